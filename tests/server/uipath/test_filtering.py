@@ -61,12 +61,12 @@ def test_any_text_is_refused_or_finds_the_same_items_through_the_engines_filters
     except InvalidInput:
         return
     queues = call(ListQueues())
-    narrowing = Narrowing(condition, queues)
+    narrowing = Narrowing(condition)
 
     def found(among, **filters):
         return [item_shape(item, queue) for queue in among for item in call(Find(queue=queue.id, **filters)).items]
 
-    narrowed = found(narrowing.queues, **narrowing.filters)
+    narrowed = found(narrowing.queues(queues), **narrowing.filters)
     kept = narrowed if narrowing.is_exact else list(filter(condition.holds, narrowed))
     assert kept == list(filter(condition.holds, found(queues, all_attempts=True)))
 

@@ -10,7 +10,7 @@ from worktray.server.uipath.errors import QueueExists
 from worktray.server.uipath.fields import Fields, parse_flag
 from worktray.server.uipath.options import DEFINITIONS, FOR_LISTS, FOR_ONE, read_options
 from worktray.server.uipath.request import Request
-from worktray.server.uipath.shapes import Shape, definition_shape
+from worktray.server.uipath.shapes import Shape, definition_shape, list_shape
 
 
 async def create_definition(request: Request) -> Shape:
@@ -50,5 +50,4 @@ async def list_definitions(request: Request) -> Shape:
     found = list(filter(options.condition.holds, map(definition_shape, await request.call(ListQueues()))))
     for order in reversed(options.orders):
         found.sort(key=order.field.of, reverse=order.is_descending)
-    page = list(map(options.selected, found[options.skip : options.end]))
-    return {"@odata.context": "$metadata#QueueDefinitions", "@odata.count": len(found), "value": page}
+    return list_shape("QueueDefinitions", map(options.selected, found[options.skip : options.end]), len(found))

@@ -23,39 +23,35 @@ Key = tuple[float, ...]
 
 
 class Matches:
-    """`total` counts the matches before paging. It is known once `page` has been read to its end."""
+    """`total` counts the matches before paging. It is known once a page has been read to its end."""
 
-    def __init__(self, request: Request, options: Options, queues: list[QueueData]) -> None:
+    def __init__(self, request: Request, options: Options, narrowing: Narrowing, queues: list[QueueData]) -> None:
         self.total = 0
         self._call = request.call
         self._options = options
-        self._narrowing = Narrowing(options.condition, queues)
-        self._filters = self._narrowing.filters
-        self._queues = {queue.name: queue for queue in self._narrowing.queues}
+        self._narrowing = narrowing
+        self._filters = narrowing.filters
+        self._queues = {queue.name: queue for queue in queues}
+        self._is_by_number = not options.orders or options.orders[0].field.path in _BY_NUMBER
+        self._is_descending = bool(options.orders) and options.orders[0].is_descending
 
-    def page(self) -> AsyncIterator[Shape]:
-        orders, top, end = self._options.orders, self._options.top, self._options.end
-        if orders and orders[0].field.path not in _BY_NUMBER:
-            return self._sorted()
-        is_descending = bool(orders) and orders[0].is_descending
-        read_from_each = top if len(self._queues) == 1 else end
-        if self._narrowing.is_exact and read_from_each is not None and read_from_each <= _PAGE:
-            return self._found(read_from_each, is_descending)
-        return self._sorted() if is_descending else self._walked()
-
-    async def _found(self, limit: int, is_descending: bool) -> AsyncIterator[Shape]:
-        """The usual case, which the engine pages and counts by itself."""
-        skip, end = self._options.skip, self._options.end or 0
+    async def short_page(self) -> list[Shape] | None:
+        """The usual case, which the engine pages and counts by itself. None in any other."""
+        skip, end = self._options.skip, self._options.end
         offset = skip if len(self._queues) == 1 else 0
+        if end is None or end - offset > _PAGE or not (self._is_by_number and self._narrowing.is_exact):
+            return None
         items: list[ItemData] = []
         for queue in self._queues.values():
-            find = Find(queue=queue.id, limit=limit, offset=offset, **self._filters)
-            find.order = "newest" if is_descending else "oldest"
+            find = Find(queue=queue.id, limit=end - offset, offset=offset, **self._filters)
+            find.order = "newest" if self._is_descending else "oldest"
             page = await self._call(find)
             self.total += page.total
-            items = sorted(items + page.items, key=attrgetter("number"), reverse=is_descending)[:limit]
-        for item in items[skip - offset : end - offset]:
-            yield self._shape(item)
+            items = sorted(items + page.items, key=attrgetter("number"), reverse=self._is_descending)[: find.limit]
+        return [self._shape(item) for item in items[skip - offset :]]
+
+    def long_page(self) -> AsyncIterator[Shape]:
+        return self._walked() if self._is_by_number and not self._is_descending else self._sorted()
 
     async def _walked(self) -> AsyncIterator[Shape]:
         skip, end = self._options.skip, self._options.end
@@ -127,7 +123,7 @@ class Matches:
                 yield item
 
     def _shape(self, item: ItemData) -> Shape:
-        return item_shape(item, self._queues[item.queue])
+        return item_shape(item, self._queues[item.queue], self._options.expand)
 
 
 def _rank(order: Order, shape: Shape) -> float:

@@ -1,6 +1,6 @@
 """As much of a `$filter` as the engine's own filters can say, so that indexes do the work."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from worktray.model.errors import InvalidInput
@@ -20,26 +20,25 @@ _OF_THE_QUEUE = {("QueueDefinitionId",), ("QueueDefinitionName",)}
 class Narrowing:
     """`queues` and `filters` let every match through. If `is_exact`, they let nothing else through."""
 
-    def __init__(self, condition: Condition, queues: list[QueueData]) -> None:
-        self.queues = queues
+    def __init__(self, condition: Condition) -> None:
         self.filters: dict[str, Any] = {}
         self.is_exact = True
+        self.names_one_queue = False
+        self._on_queues: list[Condition] = []
         for part in _needed(condition):
             if all(each.field.path in _OF_THE_QUEUE for each in _comparisons(part)):
-                self.queues = [queue for queue in self.queues if part.holds(_of_queue(queue))]
+                self._on_queues.append(part)
+                self.names_one_queue |= isinstance(part, Comparison) and part.test == "eq"
             elif (filters := _filters(part)) and not filters.keys() & self.filters.keys():
                 self.filters |= filters
             else:
                 self.is_exact = False
         self.filters.setdefault("all_attempts", True)
 
-
-def only_queue(condition: Condition, queues: Collection[QueueData]) -> QueueData | None:
-    """The queue to which the condition keeps, if it is among these."""
-    for part in _needed(condition):
-        if isinstance(part, Comparison) and part.test == "eq" and part.field.path in _OF_THE_QUEUE:
-            return next((queue for queue in queues if part.holds(_of_queue(queue))), None)
-    return None
+    def queues(self, among: Iterable[QueueData]) -> list[QueueData]:
+        for part in self._on_queues:
+            among = [queue for queue in among if part.holds(_of_queue(queue))]
+        return list(among)
 
 
 def _of_queue(queue: QueueData) -> shapes.Shape:

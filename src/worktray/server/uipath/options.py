@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 from worktray.model.errors import InvalidInput, shown
@@ -44,8 +43,7 @@ def _fields(parse: Callable[[Any], Any], tests: tuple[str, ...], *names: str) ->
     return {name: Field(tuple(name.split("/")), parse, tests) for name in names}
 
 
-@dataclass(frozen=True, eq=False)
-class Entity:
+class Entity(NamedTuple):
     fields: Mapping[str, Field]
     """Those that `$filter` may name."""
     orders: Mapping[str, Field]
@@ -105,7 +103,6 @@ class Options(NamedTuple):
         return {name: shape.get(name) for name in self.select + self.expand}
 
 
-@lru_cache(maxsize=64)  # callers poll with the same query
 def read_options(query: bytes, entity: Entity, supported: tuple[str, ...], is_from_sdk: bool = False) -> Options:
     values: dict[str, str] = {}
     for name, (text, *more) in in_query(query).items():

@@ -1,5 +1,6 @@
 """Items and queues as Orchestrator shows them."""
 
+from collections.abc import Container, Iterable
 from typing import Any
 
 from worktray.model import wire
@@ -25,10 +26,10 @@ BEFORE_DETAILS = "\n\n"
 """What parts an exception's reason from its details, in an item's error."""
 
 
-def item_shape(item: ItemData, queue: QueueData) -> Shape:
+def item_shape(item: ItemData, queue: QueueData, expand: Container[str] = ()) -> Shape:
     content, output = _as_object(item.payload) or {}, _as_object(item.result)
     exception_type = EXCEPTION_TYPES.get(item.status)
-    return {
+    shape = {
         "Id": item.number,
         "Key": item.id,
         "QueueDefinitionId": queue.number,
@@ -53,6 +54,9 @@ def item_shape(item: ItemData, queue: QueueData) -> Shape:
         "Robot": item.worker and {"Name": item.worker},
         "ReviewerUser": None,
     }
+    if "QueueDefinition" in expand:
+        shape["QueueDefinition"] = definition_shape(queue)
+    return shape
 
 
 def definition_shape(queue: QueueData) -> Shape:
@@ -67,6 +71,10 @@ def definition_shape(queue: QueueData) -> Shape:
         "EnforceUniqueReference": settings.unique_names,
         "CreationTime": queue.created_at,
     }
+
+
+def list_shape(entity: str, page: Iterable[Shape], total: int) -> Shape:
+    return {"@odata.context": f"$metadata#{entity}", "@odata.count": total, "value": list(page)}
 
 
 def _as_object(value: Any) -> Shape | None:

@@ -130,7 +130,8 @@ def test_queue_definitions_are_created_once_and_listed(robot, caller, tray):
     given = {"Name": "pay", "Description": "d", "MaxNumberOfRetries": 2, "AcceptAutomaticallyRetry": True}
     response = admin.send("POST", "QueueDefinitions", json=given)
     made = response.json()
-    assert (response.status, made) == (201, made | given | {"EnforceUniqueReference": False})
+    assert (response.status, made) == (201, made | given | {"EnforceUniqueReference": True})
+    assert [robot.add("pay", Reference="INV-1").status for _ in range(2)] == [201, 409]
     assert refusal(admin.send("POST", "QueueDefinitions", json={"Name": "pay"})) == (409, 1001)
     assert refusal(admin.send("POST", "QueueDefinitions", json={"Name": "x", "MaxNumberOfRetries": -1})) == (400, 1000)
     assert refusal(robot.send("POST", "QueueDefinitions", json={"Name": "x"})) == (403, 1000)
@@ -140,3 +141,5 @@ def test_queue_definitions_are_created_once_and_listed(robot, caller, tray):
     last = robot.get("QueueDefinitions", orderby="Name desc", skip=1, select="Name").json()
     assert (last["value"], last["@odata.count"]) == ([{"Name": "invoices"}], 2)
     assert refusal(robot.get("QueueDefinitions(99)")) == (404, 1002)
+    admin.send("POST", "QueueDefinitions", json={"Name": "calls", "EnforceUniqueReference": False})
+    assert not tray.queue("calls").settings.unique_names

@@ -22,14 +22,14 @@ async def create_definition(request: Request) -> Shape:
 
 
 def _read_definition(body: Fields) -> CreateQueue:
-    """What is left out is off, as in Orchestrator."""
+    """References are unique unless it says otherwise, because only they tell a repeated add from a new one."""
     retries = body.get("MaxNumberOfRetries", _parse_retries)
     return CreateQueue(
         queue=body.need("Name", parse_name_or_guid),
         exist_ok=False,
         description=body.get("Description", parse_text) or UNSET,
         max_retries=(retries or 0) if body.get("AcceptAutomaticallyRetry", parse_flag) else 0,
-        unique_names=bool(body.get("EnforceUniqueReference", parse_flag)),
+        unique_names=body.get("EnforceUniqueReference", parse_flag) is not False,
     )
 
 

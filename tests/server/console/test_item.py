@@ -42,7 +42,7 @@ def test_settling_keeps_the_note_and_ends_the_call_for_a_person(admin, queue, fa
     lost = queue.find(name="lost")[0]
     admin.open(f"items/{lost.id}").follow("Settle").press("Settle", outcome="success", note="Paid on Monday")
     page = admin.open(f"items/{failed.id}").follow("Settle").press("Settle", note="Sent back")
-    assert "Business failure decided by chief" in page.text
+    assert "Business failure · decided by chief" in page.text
     assert (failed.refresh().status, failed.error) == ("failed_business", "Unknown vendor")
     assert (lost.refresh().status, lost.history()[-1].note) == ("success", "Paid on Monday")
     assert "Nothing needs a person" in admin.open("").text

@@ -49,6 +49,16 @@ def test_a_large_queue_is_painted_from_bounded_counts_and_exact_ones_follow(admi
     assert refresh_in(admin.exact("")) >= 5
 
 
+def test_a_queue_named_like_uipaths_prefix_has_its_pages(admin, tray):
+    tray.create_queue("odata").add(name="N01")
+    assert listed(admin.open("").follow("odata").follow("Items")) == ["N01"]
+
+
+def test_the_table_spends_no_column_on_a_copy_of_the_name(admin, queue):
+    queue.add({"Reference": "N01", "a": 0, "b": 0, "Amount": 120}, name="N01")
+    assert admin.open("queues/invoices/items").form_with("Apply").values["column"] == ["", "a", "b", "Amount"]
+
+
 def test_the_table_has_filters_columns_and_pages_in_its_address(admin, queue):
     queue.add_many(
         {"name": f"N{n:02}", "payload": {"a": n, "b": 0, "c": 0, "Town": f"town-{n % 2}"}, "tags": ["eu"] * (n < 70)}

@@ -23,7 +23,7 @@ from worktray.server.dispatch import Dispatch
 _PAGES = [
     Page("", overview.show),
     Page("sign-in", signing_in.show, signing_in.sign_in, is_public=True),
-    Page("sign-out", overview.go_there, signing_in.sign_out),
+    Page("sign-out", signing_in.go_home, signing_in.sign_out),
     Page("new-queue", settings.show_new, settings.create),
     Page("queues/{queue}", queue.show, queue.pause_or_resume),
     Page("queues/{queue}/items", item_table.show),

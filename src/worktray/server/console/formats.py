@@ -2,7 +2,7 @@
 
 import msgspec
 
-from worktray.model import wire
+from worktray.model import plurals, wire
 from worktray.model.words import Status
 
 STATUS_WORDS = {
@@ -22,7 +22,7 @@ def number(count: int, up_to: int | None = None) -> str:
 
 
 def counted(count: int, noun: str = "item", up_to: int | None = None) -> str:
-    return f"{number(count, up_to)} {noun}{'' if count == 1 else 's'}"
+    return f"{number(count, up_to)} {noun}s" if up_to and count >= up_to else plurals.counted(count, noun)
 
 
 def span(seconds: float) -> str:

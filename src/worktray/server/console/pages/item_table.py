@@ -6,9 +6,10 @@ from itertools import islice
 from starlette.responses import Response
 
 from worktray.model.errors import InvalidInput, shown
-from worktray.model.items import ItemPage
+from worktray.model.items import ItemData, ItemPage
 from worktray.model.operations.items import Find
 from worktray.server.console import selection
+from worktray.server.console.formats import plain
 from worktray.server.console.visit import Visit
 
 _ROWS = 50
@@ -30,7 +31,7 @@ def show(visit: Visit) -> Response:
         visit.error = error
     keys = payload_keys(item.payload for item in found.items)
     chosen = visit.query.getlist("column")
-    columns = list(dict.fromkeys(filter(None, chosen))) if chosen else keys[:_DEFAULT_COLUMNS]
+    columns = list(dict.fromkeys(filter(None, chosen))) if chosen else _default_columns(found.items, keys)
     return visit.page(
         "items.html",
         queue=queue,
@@ -43,6 +44,16 @@ def show(visit: Visit) -> Response:
         columns=columns,
         keys=list(dict.fromkeys(keys + columns)),
     )
+
+
+def _default_columns(items: list[ItemData], keys: list[str]) -> list[str]:
+    """The first keys, but for one that only repeats the item's name, as an import's `Reference` does."""
+
+    def says_more(key: str) -> bool:
+        rows = (item for item in items if isinstance(item.payload, dict) and key in item.payload)
+        return any(plain(item.payload[key]) != item.name for item in rows)
+
+    return list(islice(filter(says_more, keys), _DEFAULT_COLUMNS))
 
 
 def _page(text: str) -> int:

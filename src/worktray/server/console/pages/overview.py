@@ -13,12 +13,8 @@ from worktray.server.console.visit import Visit
 
 def show(visit: Visit) -> Response:
     glances = []
-    for queue in visit.call(ListQueues.parse({})):
+    for queue in visit.call(ListQueues()):
         with suppress(QueueNotFound):  # deleted just now
             glances.append(glance.at(visit, queue, causes=1))
     glances.sort(key=attrgetter("concerns"), reverse=True)
     return visit.page("overview.html", glances=glances, troubled=[each for each in glances if any(each.concerns)])
-
-
-def go_there(visit: Visit) -> Response:
-    return visit.redirect("")

@@ -7,6 +7,6 @@ from worktray.server.console.visit import Visit
 
 
 def show(visit: Visit) -> Response:
-    robots = sorted(visit.call(ListRobots.parse({})), key=lambda robot: not robot.holding)
-    queues = {queue.name: queue for queue in visit.call(ListQueues.parse({}))}
+    robots = sorted(visit.call(ListRobots()), key=lambda robot: not robot.holding)
+    queues = {queue.name: queue for queue in visit.call(ListQueues())}
     return visit.page("robots.html", robots=robots, queues=queues)

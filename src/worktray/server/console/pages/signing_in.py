@@ -29,6 +29,10 @@ def sign_in(visit: Visit) -> Response:
     return response
 
 
+def go_home(visit: Visit) -> Response:
+    return visit.redirect("")
+
+
 def sign_out(visit: Visit) -> Response:
     response = visit.redirect("sign-in", "You have signed out.")
     cookies.write(visit.request, response, cookies.SESSION, "")

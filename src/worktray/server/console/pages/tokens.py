@@ -11,8 +11,8 @@ from worktray.server.console.visit import Visit
 
 
 def show(visit: Visit, made: NewToken | None = None) -> Response:
-    tokens = sorted(visit.call(ListTokens.parse({})), key=lambda token: token.revoked_at is not None)
-    queues = {queue.name: queue.name for queue in visit.call(ListQueues.parse({}))}
+    tokens = sorted(visit.call(ListTokens()), key=lambda token: token.revoked_at is not None)
+    queues = {queue.name: queue.name for queue in visit.call(ListQueues())}
     return visit.page("tokens.html", tokens=tokens, queues=queues, made=made)
 
 
@@ -27,7 +27,7 @@ def create(visit: Visit) -> Response:
 
 
 def show_revocation(visit: Visit) -> Response:
-    for token in visit.call(ListTokens.parse({})):
+    for token in visit.call(ListTokens()):
         if token.id == visit.parts["id"]:
             return visit.page("revoke_token.html", token=token)
     raise InvalidInput("There is no such token.")

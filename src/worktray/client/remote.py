@@ -27,7 +27,7 @@ POLL_SECONDS = 3 if sys.platform == "win32" else 45
 """The longest poll. Many proxies give up after a minute, and on Windows Ctrl-C is not seen until a poll ends."""
 PART_BYTES = 16 * limits.MIB
 
-_quoted = lru_cache(maxsize=16)(quote)
+_quoted = lru_cache(maxsize=16)(partial(quote, safe=":"))
 
 
 class RemoteBackend:
@@ -35,13 +35,13 @@ class RemoteBackend:
         token = (token or "").strip()
         if not (token.isascii() and token.isprintable()):
             raise NotAllowed("The token holds characters that no token has. Copy it again.")
-        self._authorization = {"Authorization": f"Bearer {token}"} if token else {}
+        self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
         self._timeout = timeout
         self._connections = Connections(url, ca_file)
         greet(self._connections)
 
     def call(self, operation: Operation[Answer], worker: str) -> Answer:
-        headers = {**self._authorization, WORKER_HEADER: _quoted(worker)}
+        headers = {**self._headers, WORKER_HEADER: _quoted(worker)}
         sent: Any = self._uploaded(operation, worker) if isinstance(operation, AddMany) else operation
         if not operation.is_repeatable():
             headers[KEY_HEADER] = new_claim()
@@ -95,9 +95,7 @@ class RemoteBackend:
             path, response = Path(folder, "backup.db"), None
             while response is None:
                 with path.open("wb") as file:
-                    response = outage.send(
-                        Request("GET", BACKUP_PATH, self._authorization), None, partial(_write, file)
-                    )
+                    response = outage.send(Request("GET", BACKUP_PATH, self._headers), None, partial(_write, file))
             with closing(LocalBackend(str(path), False, self._timeout)) as backup:
                 backup.copy_to(url)
 

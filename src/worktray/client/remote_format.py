@@ -63,7 +63,9 @@ def path_fields(path: str) -> list[str]:
 
 
 def _segment(value: object) -> str:
-    segment = quote(str(value), safe="")
+    segment = str(value)
+    if not (segment.isascii() and segment.isalnum()):
+        segment = quote(segment, safe="")
     return segment.replace(".", "%2E") if segment in (".", "..") else segment
 
 

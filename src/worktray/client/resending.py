@@ -3,7 +3,8 @@
 import random
 import time
 
-from worktray.client.connections import Connections, NoAnswer, NotSent, Response, Silence, Sink
+from worktray.client.connections import Connections, NoAnswer, NotSent, Silence
+from worktray.client.exchange import Response, Sink
 from worktray.client.remote_format import HEALTH_PATH, HEALTHY, Request, error_in
 from worktray.model.errors import InvalidInput, Unavailable
 

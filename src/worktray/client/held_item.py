@@ -14,14 +14,16 @@ from worktray.client.link import Link
 from worktray.model import this_process
 from worktray.model.checked import parse_each
 from worktray.model.errors import BusinessError, Error, InvalidInput, ItemNotFound, NotHolder, Unavailable
-from worktray.model.items import ForcedChanges, HeldData, ItemData, NewItemArguments, SucceedArguments
+from worktray.model.items import ForcedChanges, HeldData, NewItemArguments, SucceedArguments
 from worktray.model.json_text import JsonText, parse_json
 from worktray.model.operations.base import Answer, Operation
-from worktray.model.operations.work import Done, SucceedAndTake, SucceedMany, Take
+from worktray.model.operations.items import Attach, Delete, Detach, Update
+from worktray.model.operations.work import Done, Ending, SucceedAndTake, SucceedMany, Take
 from worktray.model.text import safe_text
 from worktray.model.words import Status
 
 _UNSTORED = "The work was done, but its result could not be stored."
+_WITH_CLAIM = (Ending, Update, Attach, Detach, Delete)
 
 
 class HeldItem(Item):
@@ -107,39 +109,27 @@ class HeldItem(Item):
         if self.is_held and not isinstance(self._unstored, Unavailable):
             self.abandon(f"{_UNSTORED} {self._unstored}", retry=False)
 
+    def _call(self, operation: Operation[Answer]) -> Answer:
+        is_ending = isinstance(operation, Ending)
+        # Once this process has ended the item, it changes it as anybody would.
+        if isinstance(operation, _WITH_CLAIM) and self._pid == this_process.pid and (is_ending or not self._has_ended):
+            operation.claim = self.claim
+        try:
+            answer = call_for_items(self._link, operation)
+        except (NotHolder, ItemNotFound, Unavailable) as error:
+            self._cut_off = error
+            if is_ending and not isinstance(error, Unavailable):
+                self._let_go()
+            raise
+        if is_ending or isinstance(operation, Delete):
+            self._has_ended = True
+            self._let_go()
+        return answer
+
     def _show_success(self, finished_at: datetime | None, result: JsonText | UnsetType) -> None:
         if result is not UNSET:
             self.result = result.value()
         self.status, self.finished_at, self.error = Status.SUCCESS, finished_at, None
-        self._has_ended = True
-        self._let_go()
-
-    def _call(self, operation: Operation[Answer]) -> Answer:
-        try:
-            return call_for_items(self._link, operation)
-        except (NotHolder, ItemNotFound, Unavailable) as error:
-            self._cut_off = error
-            raise
-
-    def _proof(self) -> str | None:
-        return self.claim if self._pid == this_process.pid else None
-
-    def _proof_for_change(self) -> str | None:
-        """Once this process has ended the item, it changes it as anybody would."""
-        return None if self._has_ended else self._proof()
-
-    def _end(self, operation: Operation[ItemData]) -> Self:
-        return self._show(self._send_ending(operation))
-
-    def _send_ending(self, operation: Operation[Answer]) -> Answer:
-        try:
-            answer = self._call(operation)
-        except (NotHolder, ItemNotFound):
-            self._let_go()
-            raise
-        self._has_ended = True
-        self._let_go()
-        return answer
 
     def _let_go(self) -> None:
         self._is_open = False
@@ -150,7 +140,7 @@ def succeed_and_take(item: HeldItem, result: Any, take: Take) -> HeldItem | None
     """Both in one commit, which nearly doubles a robot's rate."""
     try:
         text = UNSET if result is UNSET else parse_json(result)
-        handover = item._send_ending(SucceedAndTake(id=item.id, claim=item.claim, result=text, take=take))
+        handover = item._call(SucceedAndTake(id=str(item.number), result=text, take=take))
     except Exception as error:
         item._unstored = error
         raise
@@ -175,7 +165,9 @@ def _succeed_many(link: Link, queue: str, items: list[HeldItem], results: list[A
     if stranger := next((item for item in items if not isinstance(item, HeldItem) or item._pid != pid), None):
         raise NotHolder(f"{stranger!r} is not held here. Take it first.")
     texts: list[Any] = [UNSET] * len(items) if results is None else parse_each(parse_json, results)
-    done = [Done(id=item.id, claim=item.claim, result=text) for item, text in zip(items, texts, strict=True)]
+    done = [Done(id=str(item.number), claim=item.claim, result=text) for item, text in zip(items, texts, strict=True)]
     finished_at = link.call(SucceedMany(queue=queue, items=done))
     for item, text in zip(items, texts, strict=True):
         item._show_success(finished_at, text)
+        item._has_ended = True
+        item._let_go()

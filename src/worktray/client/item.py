@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from datetime import datetime
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from msgspec import UNSET, structs
 
@@ -25,38 +24,15 @@ from worktray.model.operations import items as ops
 from worktray.model.operations.base import Answer, Operation
 from worktray.model.operations.work import Abandon, Fail, Postpone, Release, Succeed
 from worktray.model.times import DurationLike, TimeLike
-from worktray.model.words import Priority, Status
+
+if TYPE_CHECKING:
+    _Fields = ItemData  # which __init__ copies, so editors should offer them
+else:
+    _Fields = object
 
 
-class Item:
+class Item(_Fields):
     """One attempt at a piece of work, as it was when it was last read. Each call refreshes the fields."""
-
-    id: str
-    number: int
-    queue: str
-    name: str | None
-    type: str | None
-    priority: Priority
-    status: Status
-    stage: str | None
-    tags: list[str]
-    payload: Any
-    result: Any
-    error: str | None
-    remarks: str | None
-    deadline: datetime | None
-    not_before: datetime | None
-    attempt: int
-    retry_of: str | None
-    retried_as: str | None
-    parent: str | None
-    batch: str | None
-    worker: str | None
-    created_at: datetime
-    started_at: datetime | None
-    finished_at: datetime | None
-    blocked: bool
-    draft: bool
 
     def __init__(self, link: Link, data: ItemData) -> None:
         self.__dict__ = structs.asdict(data)
@@ -131,7 +107,6 @@ class Item:
     def delete(self, *, force: bool = False, note: str | None = None) -> None:
         """Deletes the item with all its attempts, files and history, so a `note` is not kept."""
         self._call(ops.Delete.parse(self._change({"force": force})))
-        self._let_go()
 
     def refresh(self) -> Self:
         """Reads the fields again."""
@@ -169,28 +144,18 @@ class Item:
         """The content of an attached file."""
         return self._call(ops.ReadFile.parse({"id": self.id, "name": name}))
 
-    # The rest is where `HeldItem` differs.
-
-    def _proof(self) -> str | None:
-        return None
-
-    def _proof_for_change(self) -> str | None:
-        return None
-
     def _ending(self, fields: Mapping[str, object], **more: object) -> dict[str, object]:
-        return merged(fields, id=self.id, claim=self._proof(), **more)
+        return merged(fields, id=self.id, claim=None, **more)
 
     def _change(self, fields: Mapping[str, object]) -> dict[str, object]:
-        return merged(fields, id=self.id, claim=self._proof_for_change(), draft=self.draft)
-
-    def _call(self, operation: Operation[Answer]) -> Answer:
-        return call_for_items(self._link, operation)
+        return merged(fields, id=self.id, claim=None, draft=self.draft)
 
     def _end(self, operation: Operation[ItemData]) -> Self:
         return self._show(self._call(operation))
 
-    def _let_go(self) -> None:
-        pass
+    def _call(self, operation: Operation[Answer]) -> Answer:
+        """A `HeldItem` adds its claim here."""
+        return call_for_items(self._link, operation)
 
     def _show(self, data: ItemData) -> Self:
         self.__dict__.update(structs.asdict(data))

@@ -4,7 +4,8 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from worktray.model import this_process
 from worktray.model.errors import Error
@@ -14,7 +15,7 @@ from worktray.model.operations.work import Proof, Renew
 _RENEWALS_IN_A_LEASE = 3
 
 
-class Lease(NamedTuple):
+class Lease(Struct, gc=False):
     id: str
     seconds: float
     is_workflow: bool

@@ -1,10 +1,12 @@
 """Which items a take gets: the first that match, in queue order, that no other take has locked."""
 
-from typing import NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from worktray.engine.context import Context
 from worktray.engine.item_rows import DUE, IS_NEW, IS_PARKED, QUEUE_ORDER, unindexed
-from worktray.engine.matching import Match
+from worktray.engine.matching import Match, has_conditions
 from worktray.engine.queue_rows import QueueRow
 from worktray.model.operations.work import Taking
 from worktray.model.words import RANKS, Status
@@ -12,19 +14,23 @@ from worktray.model.words import RANKS, Status
 _FRONT = 16
 
 
-class Wish(NamedTuple):
+class Wish(Struct, frozen=True):
     """What a take asks for, as far as that shapes its query."""
 
-    matches: str
-    parked: bool
-    is_new: str
-    has_own_index: bool
-    needed_tag: str | None
+    matches: str = "TRUE"
+    parked: bool = False
+    is_new: str = IS_NEW
+    has_own_index: bool = False
+    needed_tag: str | None = None
 
 
-def wish(match: Match, op: Taking) -> Wish:
+def wish(ctx: Context, op: Taking) -> tuple[Wish, dict[str, Any]]:
+    """With the values of its parameters."""
+    if not has_conditions(op):
+        return Wish(parked=op.parked), {}
+    match = Match(ctx.db, op)
     is_new = IS_NEW if match.has_own_index else match.is_new
-    return Wish(match.condition, op.parked, is_new, match.has_own_index, match.needed_tag)
+    return Wish(match.condition, op.parked, is_new, match.has_own_index, match.needed_tag), match.parameters
 
 
 def can_match(op: Taking) -> bool:
@@ -63,8 +69,8 @@ def next_in_line(queue_number: str, wish: Wish, limit: int = 1, also: str = "TRU
 
 
 def choose(ctx: Context, queue: QueueRow, op: Taking, limit: int) -> list[int]:
-    match = Match(ctx.db, op)
-    parameters = match.parameters | {"queue": queue.number}
+    wished, parameters = wish(ctx, op)
+    parameters["queue"] = queue.number
     groups = ["TRUE"]
     if queue.settings.overdue_first:
         # Within one priority the overdue items come first anyway, so each group is one stretch of the index.
@@ -73,7 +79,7 @@ def choose(ctx: Context, queue: QueueRow, op: Taking, limit: int) -> list[int]:
     chosen: list[int] = []
     for group in groups:
         missing = op.offset + limit - len(chosen)
-        for query in next_in_line(":queue", wish(match, op), missing, also=group):
+        for query in next_in_line(":queue", wished, missing, also=group):
             if len(found := ctx.db.column(query, **parameters)) == missing:
                 return (chosen + found)[op.offset :]
         chosen += found

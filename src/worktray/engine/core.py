@@ -4,7 +4,9 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from worktray.engine import holding, present, queue_rows, receipts, tokens, waiting
 from worktray.engine.context import Behind, Context, RefusedOnRecord
@@ -23,7 +25,7 @@ from worktray.storage.base import Conflict, Mode, Storage, Transaction
 _LONG_WRITE_SECONDS = 0.25
 
 
-class Call(NamedTuple):
+class Call(Struct, gc=False):
     operation: Operation[Any]
     caller: Caller
     receipt: Receipt | None = None
@@ -110,8 +112,8 @@ class Engine:
         return self.storage.transact(Mode.WRITE, partial(self._handle, call))
 
     def _handle(self, call: Call, db: Transaction) -> Any:
-        operation, caller, receipt = call
-        ctx, began = Context(db, caller), time.monotonic()
+        operation, receipt = call.operation, call.receipt
+        ctx, began = Context(db, call.caller), time.monotonic()
         handle = partial(handler_for(operation), ctx, operation)
         try:
             answer = receipts.once(ctx, operation, receipt, handle) if receipt else handle()

@@ -5,7 +5,7 @@ from collections import Counter
 from worktray.engine import pace, present, reading
 from worktray.engine.context import Context, handles
 from worktray.engine.forecast_words import summary
-from worktray.engine.item_rows import DUE, QUEUE_ORDER
+from worktray.engine.item_rows import DUE, IN_QUEUE, QUEUE_ORDER
 from worktray.engine.projection import Aside, Backlog, Projection, Stretch
 from worktray.engine.queue_rows import QueueRow
 from worktray.engine.robots import REPORTED
@@ -21,7 +21,6 @@ _ARRIVALS_OVER_AT_LEAST = 300
 _MOST_DEADLINES = 50_000
 _MOST_AT_RISK = 100
 _TOO_FAR_AHEAD = 100 * 365 * 86_400
-_IN_QUEUE = "queue_number = :queue"
 
 
 @handles(GetForecast)
@@ -64,7 +63,7 @@ def _project(ctx: Context, forecast: Forecast, projection: Projection, robots: i
 def _latest_attempts(ctx: Context, queue: QueueRow) -> list[pace.Attempt]:
     latest = f"ORDER BY finished_at DESC LIMIT {_LATEST_ATTEMPTS}"
     of_each_outcome = " UNION ALL ".join(
-        f"SELECT * FROM (SELECT number, finished_at FROM items WHERE {_IN_QUEUE} AND {ended} {latest}) AS outcome"
+        f"SELECT * FROM (SELECT number, finished_at FROM items WHERE {IN_QUEUE} AND {ended} {latest}) AS outcome"
         for ended in REPORTED
     )
     rows = ctx.db.rows(
@@ -81,8 +80,8 @@ def _latest_attempts(ctx: Context, queue: QueueRow) -> list[pace.Attempt]:
 def _presences(ctx: Context, queue: QueueRow, attempts: list[pace.Attempt], now: float) -> list[pace.Presence]:
     there_now = ctx.db.rows(
         f"""
-        SELECT worker, min(started_at) FROM items WHERE {_IN_QUEUE} AND status = 'in_progress' GROUP BY worker
-        UNION ALL SELECT worker, seen_at FROM sightings WHERE {_IN_QUEUE} AND seen_at >= :lately
+        SELECT worker, min(started_at) FROM items WHERE {IN_QUEUE} AND status = 'in_progress' GROUP BY worker
+        UNION ALL SELECT worker, seen_at FROM sightings WHERE {IN_QUEUE} AND seen_at >= :lately
         """,
         queue=queue.number,
         lately=now - pace.LONGEST_BREAK,
@@ -130,7 +129,7 @@ def _backlog(ctx: Context, queue: QueueRow, now: float, count_up_to: int | None)
     complete = len(postponed) < may_read
     line: list[Stretch] = []
     for priority, has_deadline, due in _order_of_taking(queue):
-        condition = f"{_IN_QUEUE} AND status = 'new' AND priority = {priority} AND {due}"
+        condition = f"{IN_QUEUE} AND status = 'new' AND priority = {priority} AND {due}"
         size = reading.count_where(ctx, condition, count_up_to, queue=queue.number, moment=now)
         deadlines = []
         if has_deadline and size and may_read:
@@ -159,7 +158,7 @@ def _order_of_taking(queue: QueueRow) -> list[tuple[int, bool, str]]:
 
 def _aside(ctx: Context, queue: QueueRow, now: float, starts: str, condition: str) -> list[Aside]:
     rows = ctx.db.rows(
-        f"SELECT number, {starts} - :moment, deadline - :moment FROM items WHERE {_IN_QUEUE} AND {condition}",
+        f"SELECT number, {starts} - :moment, deadline - :moment FROM items WHERE {IN_QUEUE} AND {condition}",
         queue=queue.number,
         moment=now,
     )

@@ -6,7 +6,7 @@ from statistics import median
 
 from worktray.engine import causes, present, reading
 from worktray.engine.context import Context, handles
-from worktray.engine.item_rows import last_attempts
+from worktray.engine.item_rows import IN_QUEUE, last_attempts
 from worktray.engine.matching import Match
 from worktray.engine.queue_rows import QueueRow
 from worktray.model.errors import InvalidInput
@@ -16,7 +16,6 @@ from worktray.model.operations.insights import MOST_NUMBERS, Failures, GetFailur
 from worktray.model.times import to_datetime
 from worktray.model.words import FINISHED, RETRYABLE, Status
 
-_IN_QUEUE = "queue_number = :queue"
 _OUTCOMES = sorted(FINISHED | RETRYABLE)
 # Each has an index by time, which can be counted without reading a row.
 _ENDINGS = [*last_attempts(_OUTCOMES), "retried_as IS NOT NULL"]
@@ -33,14 +32,14 @@ def get_trend(ctx: Context, op: GetTrend) -> list[Period]:
     start = now - (now + op.utc_offset) % op.step - (op.periods - 1) * op.step
     if op.count_up_to and any(
         reading.count_where(
-            ctx, f"{_IN_QUEUE} AND {ending} AND finished_at >= :start", op.count_up_to, queue=queue.number, start=start
+            ctx, f"{IN_QUEUE} AND {ending} AND finished_at >= :start", op.count_up_to, queue=queue.number, start=start
         )
         == op.count_up_to
         for ending in _ENDINGS
     ):
         return []
     within = "finished_at >= :start + n * :step AND finished_at < :start + (n + 1) * :step"
-    counts = ", ".join(f"(SELECT count(*) FROM items WHERE {_IN_QUEUE} AND {each} AND {within})" for each in _ENDINGS)
+    counts = ", ".join(f"(SELECT count(*) FROM items WHERE {IN_QUEUE} AND {each} AND {within})" for each in _ENDINGS)
     rows = ctx.db.rows(
         f"""
         WITH RECURSIVE periods (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM periods WHERE n + 1 < {op.periods})
@@ -65,7 +64,7 @@ def _times(ctx: Context, queue: QueueRow, start: float, step: float) -> list[flo
     times = ctx.db.column(
         f"""
         SELECT CASE WHEN NOT settled THEN finished_at - started_at END FROM items
-        WHERE {_IN_QUEUE} AND status = 'success' AND retried_as IS NULL AND finished_at >= :start AND finished_at < :end
+        WHERE {IN_QUEUE} AND status = 'success' AND retried_as IS NULL AND finished_at >= :start AND finished_at < :end
         ORDER BY finished_at DESC LIMIT {_TIMED}
         """,
         queue=queue.number,

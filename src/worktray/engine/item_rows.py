@@ -1,7 +1,7 @@
 """Reading an item's row: whole for the caller, or the few columns that the engine decides by."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import UTC
 from typing import Any, TypeVar
 
 import msgspec
@@ -9,7 +9,7 @@ import msgspec
 from worktray.engine.context import Context
 from worktray.model.items import ItemData
 from worktray.model.json_text import decode
-from worktray.model.times import to_datetime_or_none
+from worktray.model.times import stamp, to_datetime_or_none
 from worktray.model.words import PRIORITIES, Status
 from worktray.storage.base import Row
 
@@ -17,6 +17,7 @@ ORIGIN = "coalesce(origin, number)"
 """The number of an item's first attempt, which stands for all its attempts."""
 DUE = "coalesce(deadline, 1e18)"
 QUEUE_ORDER = f"priority, {DUE}, {ORIGIN}"
+IN_QUEUE = "queue_number = :queue"
 IS_NEW = "status = 'new'"
 IS_PARKED = "status = 'postponed' AND wake_at IS NULL AND NOT blocked"
 ATTEMPTS = """number IN (
@@ -24,8 +25,13 @@ ATTEMPTS = """number IN (
     UNION ALL SELECT number FROM items WHERE origin = ANY(:origins) AND origin IS NOT NULL
 )"""
 
-_QUEUE_NAME = "(SELECT name FROM queues WHERE queues.number = queue_number)"
-PUBLIC = ", ".join(_QUEUE_NAME if name == "queue" else name for name in ItemData.__struct_fields__)
+
+def public_columns(queue: str) -> str:
+    """The columns that `public` reads. `queue` is SQL for the queue's name."""
+    return ", ".join(queue if name == "queue" else name for name in ItemData.__struct_fields__)
+
+
+PUBLIC = public_columns(queue="(SELECT name FROM queues WHERE queues.number = queue_number)")
 _PUBLIC_COUNT = len(ItemData.__struct_fields__)
 
 PLAIN_FIELDS = ("payload", "name", "type", "stage", "remarks", "batch")
@@ -33,7 +39,6 @@ PLAIN_FIELDS = ("payload", "name", "type", "stage", "remarks", "batch")
 
 _STATUSES = {status.value: status for status in Status}
 _STEP = 5000
-_stamp = datetime.fromtimestamp  # twice as fast as to_datetime, but on Windows only for times near ours
 
 Data = TypeVar("Data", bound=ItemData)
 Anything = TypeVar("Anything")
@@ -58,9 +63,9 @@ def public(row: Row, kind: type[Data], *more: Any) -> Data:
     raw.blocked, raw.draft = bool(raw.blocked), bool(raw.draft)
     if raw.deadline is not None or raw.not_before is not None:
         raw.deadline, raw.not_before = to_datetime_or_none(raw.deadline), to_datetime_or_none(raw.not_before)
-    raw.created_at = _stamp(raw.created_at, UTC)
-    raw.started_at = raw.started_at and _stamp(raw.started_at, UTC)
-    raw.finished_at = raw.finished_at and _stamp(raw.finished_at, UTC)
+    raw.created_at = stamp(raw.created_at, UTC)
+    raw.started_at = raw.started_at and stamp(raw.started_at, UTC)
+    raw.finished_at = raw.finished_at and stamp(raw.finished_at, UTC)
     item: Data = raw
     return item
 
@@ -174,3 +179,12 @@ def numbers(items: Iterable[Standing]) -> list[int]:
 def naming(item_id: str) -> tuple[str, int | str]:
     """The condition and the value of `:item` for an item's GUID or number."""
     return ("items.number = :item", int(item_id)) if item_id.isdigit() else ("items.id = :item", item_id)
+
+
+def by_column(item_ids: list[str]) -> dict[str, list[Any]]:
+    """GUIDs and numbers, under the columns that hold them."""
+    found: dict[str, list[Any]] = {
+        "id": [each for each in item_ids if not each.isdigit()],
+        "number": [int(each) for each in item_ids if each.isdigit()],
+    }
+    return {column: keys for column, keys in found.items() if keys}

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from worktray.engine.item_rows import IS_NEW, IS_PARKED, unindexed
+from worktray.engine.item_rows import IS_NEW, IS_PARKED, by_column, unindexed
 from worktray.model.filters import Filters
 from worktray.model.json_text import JsonText
 from worktray.model.patterns import Wild, anywhere, read_wildcards
@@ -39,11 +39,9 @@ class Match:
         """The parameter with a tag that every match has."""
         self._db = db
         self._filters = filters
-        values = _values_of(filters)
-        if values.count(None) < len(values):
-            for (name, compile_filter), value in zip(_COMPILERS.items(), values, strict=True):
-                if value is not None:
-                    compile_filter(self, name, value)
+        for (name, compile_filter), value in zip(_COMPILERS.items(), _values_of(filters), strict=True):
+            if value is not None:
+                compile_filter(self, name, value)
 
     @property
     def condition(self) -> str:
@@ -85,12 +83,11 @@ class Match:
         return f":{name}"
 
     def _ids(self, _: str, ids: list[str]) -> None:
-        guids = self.bind([each for each in ids if not each.isdigit()])
-        numbers = self.bind([int(each) for each in ids if each.isdigit()])
-        self.terms.append(
-            f"number IN (SELECT number FROM items WHERE id = ANY({guids}) "
-            f"UNION ALL SELECT number FROM items WHERE number = ANY({numbers}))"
+        found = (
+            f"SELECT number FROM items WHERE {column} = ANY({self.bind(keys)})"
+            for column, keys in (by_column(ids) or {"number": []}).items()
         )
+        self.terms.append(f"number IN ({' UNION ALL '.join(found)})")
         self.has_own_index = True
 
     def _wildcards(self, column: str, text: str) -> None:
@@ -171,6 +168,12 @@ _COMPILERS: dict[str, Callable[[Match, str, Any], None]] = {
     "search": Match._search,
 }
 _values_of = attrgetter(*_COMPILERS)
+_NO_VALUES = _values_of(Filters())
+
+
+def has_conditions(filters: Filters) -> bool:
+    """Whether any filter but `status` is given."""
+    return _values_of(filters) != _NO_VALUES
 
 
 def _one_of(column: str, literals: Iterable[str]) -> str:

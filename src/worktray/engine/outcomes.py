@@ -1,5 +1,6 @@
 """A robot reports how an item ended, or a person decides it."""
 
+from collections import defaultdict
 from datetime import datetime
 
 from msgspec import UNSET
@@ -22,7 +23,7 @@ from worktray.engine import (
 from worktray.engine.context import Context, RefusedOnRecord, handles
 from worktray.engine.ending import Outcome
 from worktray.engine.item_rows import Standing
-from worktray.engine.queue_rows import QueueRow
+from worktray.engine.queue_rows import IS_PLAIN, QueueRow
 from worktray.model.errors import Error, NotHolder, Unavailable, WrongStatus
 from worktray.model.items import ItemData
 from worktray.model.json_text import NULL
@@ -43,9 +44,9 @@ from worktray.model.times import to_datetime
 from worktray.model.words import Status
 
 
-def is_plain_success(plain_work: str = "(SELECT plain_work FROM queues WHERE number = queue_number)") -> str:
+def is_plain_success(is_plain: str = f"(SELECT {IS_PLAIN} FROM queues WHERE number = queue_number)") -> str:
     """A success has no consequences where the queue has no use for one and nothing waits for the item."""
-    return f"finished_at IS NULL AND NOT awaited AND {plain_work}"
+    return f"finished_at IS NULL AND NOT awaited AND {is_plain}"
 
 
 @handles(Succeed, Fail, Postpone, Release, Abandon)
@@ -146,26 +147,30 @@ def succeed_and_take(ctx: Context, op: SucceedAndTake) -> Handover:
 def succeed_many(ctx: Context, op: SucceedMany) -> datetime:
     queue = queue_rows.get(ctx, op.queue)
     # The claims are checked below, where a wrong one undoes this.
-    plain = ctx.db.pairs(
-        f"""
-        {status.succeeding()}
-        WHERE id = ANY(:ids) AND queue_number + 0 = :queue AND claim IS NOT NULL AND {is_plain_success(":plain")}
-        RETURNING id, claim
-        """,
-        queue=queue.number,
-        plain=bool(queue.plain_work),
-        ids=[done.id for done in op.items],
-    )
-    results = []
+    plain: dict[str, str] = {}
+    for column, keys in item_rows.by_column([done.id for done in op.items]).items():
+        plain |= ctx.db.pairs(
+            f"""
+            {status.succeeding()}
+            WHERE {column} = ANY(:keys) AND queue_number + 0 = :queue AND claim IS NOT NULL
+                AND {is_plain_success(":plain")}
+            RETURNING CAST({column} AS TEXT), claim
+            """,
+            queue=queue.number,
+            plain=bool(queue.is_plain),
+            keys=keys,
+        )
+    results = defaultdict(list)
     for done in op.items:
         if done.id not in plain:
             _succeed_one_of_many(ctx, done)
         elif plain[done.id] != done.claim:
             raise _not_all_held(done)
         elif done.result is not UNSET:
-            results.append({"id": done.id, "result": done.result})
-    if results:
-        ctx.db.run_many("UPDATE items SET result = :result WHERE id = :id", results)
+            is_the_item, item = item_rows.naming(done.id)
+            results[is_the_item].append({"item": item, "result": done.result})
+    for is_the_item, each in results.items():
+        ctx.db.run_many(f"UPDATE items SET result = :result WHERE {is_the_item}", each)
     return to_datetime(ctx.db.now())
 
 

@@ -17,9 +17,11 @@ IS_BEHIND = """(
     OR EXISTS (SELECT 1 FROM items WHERE queue_number = queues.number AND wake_at <= :now)
 )"""
 IS_WATCHED = "watched_until > :now"
+# A take or a success has no rule to follow. A breaker is no rule until an item has failed.
+IS_PLAIN = "(plain_work AND failures_in_row = 0 AND breaker_until IS NULL)"
 
 _SELECT = f"""
-    SELECT number, id, name, paused, plain_work, failures_in_row, breaker_until, probe, tidy_at, created_at,
+    SELECT number, id, name, paused, {IS_PLAIN}, failures_in_row, breaker_until, probe, tidy_at, created_at,
         {IS_WATCHED}, {IS_BEHIND}, settings
     FROM queues
 """
@@ -30,7 +32,7 @@ class QueueRow(msgspec.Struct):
     id: str
     name: str
     paused: bool
-    plain_work: bool
+    is_plain: bool
     failures_in_row: int
     breaker_until: float | None
     probe: int | None

@@ -66,7 +66,7 @@ def configure(ctx: Context, op: Configure | CreateQueue) -> QueueData:
 
 
 def _store(ctx: Context, queue: QueueRow, settings: Settings, stored: str) -> None:
-    has_rules = settings.breaker_failures or settings.max_in_progress or settings.overdue_first
+    has_rules = settings.result_schema is not None or settings.max_in_progress or settings.overdue_first
     ctx.db.run(
         """
         UPDATE queues SET settings = :stored, unique_names = :unique_names, sla = :sla, time_limit = :time_limit,
@@ -78,7 +78,7 @@ def _store(ctx: Context, queue: QueueRow, settings: Settings, stored: str) -> No
         sla=settings.sla,
         time_limit=settings.time_limit,
         plain_adds=settings.payload_schema is None,
-        plain_work=settings.result_schema is None and not has_rules,
+        plain_work=not has_rules,
         tidy_at=None if settings.keep_for is None else 0.0,
         number=queue.number,
     )

@@ -5,8 +5,10 @@ and the operation's handler runs instead.
 """
 
 from collections.abc import Callable
+from datetime import UTC
 from enum import Enum, auto
-from functools import lru_cache
+from functools import cache, lru_cache
+from operator import attrgetter, itemgetter
 from typing import Any
 
 from msgspec import UNSET
@@ -14,15 +16,14 @@ from msgspec import UNSET
 from worktray.engine import choosing, item_rows, messages, names, queue_rows, status, taking
 from worktray.engine.context import Context
 from worktray.engine.item_rows import PLAIN_FIELDS, PUBLIC
-from worktray.engine.matching import Match
 from worktray.engine.outcomes import is_plain_success
-from worktray.engine.queue_rows import IS_BEHIND, IS_WATCHED
+from worktray.engine.queue_rows import IS_BEHIND, IS_PLAIN, IS_WATCHED
 from worktray.model.items import HeldData, ItemData
 from worktray.model.operations.items import Add
 from worktray.model.operations.work import Handover, Succeed, SucceedAndTake, Success, Take
 from worktray.model.operations.workflows import Receive, Send
-from worktray.model.times import to_datetime
-from worktray.model.words import RANKS, Priority
+from worktray.model.times import stamp
+from worktray.model.words import RANKS, Priority, Status
 from worktray.model.workflows import Message
 
 
@@ -33,41 +34,55 @@ class Missed(Enum):
 MISSED = Missed.MISSED
 
 
+_NEW_ROW = dict.fromkeys(ItemData.__struct_fields__) | {"status": Status.NEW, "attempt": 1}
+_public_columns = itemgetter(*_NEW_ROW)
+_plain_fields = attrgetter(*PLAIN_FIELDS)
+
+
+def _the_queue(is_limited: bool) -> str:
+    """A queue that is named by its id is left to the handler."""
+    return f"queues.name = :queue AND {queue_rows.among_allowed(is_limited)}"
+
+
 def _add(ctx: Context, op: Add) -> ItemData | Missed:
     waits = op.not_before or op.after or op.after_batch or op.draft
     if waits or op.secret or op.files or op.parent or (op.deadline and op.deadline.from_now):
         return MISSED
-    parameters = {name: getattr(op, name) for name in PLAIN_FIELDS} | {
-        "queue": op.queue,
-        "id": op.id,
-        "priority": RANKS[op.priority or Priority.NORMAL],
-        "tags": item_rows.list_column(op.tags),
-        "deadline": op.deadline and op.deadline.seconds,
-        "who": ctx.caller.who,
-    }
-    rows = ctx.db.query(_adding(queue_rows.naming(op.queue, ctx.is_limited)), parameters)
+    parameters = dict(
+        zip(PLAIN_FIELDS, _plain_fields(op), strict=True),
+        queue=op.queue,
+        id=op.id,
+        priority=RANKS[op.priority or Priority.NORMAL],
+        tags=item_rows.list_column(op.tags),
+        deadline=op.deadline and op.deadline.seconds,
+        who=ctx.caller.who,
+    )
+    rows = ctx.db.query(_adding(ctx.is_limited), parameters)
     if not rows:
         return MISSED
-    item = item_rows.public(rows[0], ItemData)
-    if watched_id := rows[0][-1]:
-        ctx.db.wake(item.queue)
+    # Only what the database decided comes back, which spares a large payload the way.
+    row = {**_NEW_ROW, **parameters, "payload": op.payload.encode()}
+    row["number"], row["created_at"], row["deadline"], watched_id = rows[0]
+    if watched_id:
+        ctx.db.wake(op.queue)
         ctx.db.wake(watched_id)
-    return item
+    return item_rows.public(_public_columns(row), ItemData)
 
 
-@lru_cache
-def _adding(is_the_queue: str) -> str:
+@cache
+def _adding(is_limited: bool) -> str:
     return f"""
         INSERT INTO items (
             queue_number, id, owns_name, priority, tags, deadline, created_at, created_by, {", ".join(PLAIN_FIELDS)}
         )
         SELECT number, :id, nullif(unique_names, FALSE), :priority, :tags, coalesce(:deadline, :now + sla), :now, :who,
             {", ".join(f":{name}" for name in PLAIN_FIELDS)}
-        FROM queues WHERE {is_the_queue} AND plain_adds AND (NOT unique_names OR {names.IS_FREE})
+        FROM queues WHERE {_the_queue(is_limited)} AND plain_adds AND (NOT unique_names OR {names.IS_FREE})
             AND NOT EXISTS (SELECT 1 FROM spent_ids WHERE id = :id)
         FOR KEY SHARE
         ON CONFLICT DO NOTHING
-        RETURNING {PUBLIC}, (SELECT id FROM queues WHERE queues.number = queue_number AND {IS_WATCHED})
+        RETURNING number, created_at, deadline,
+            (SELECT id FROM queues WHERE queues.number = queue_number AND {IS_WATCHED})
     """
 
 
@@ -80,58 +95,59 @@ def _take(ctx: Context, op: Take) -> HeldData | Missed:
 def _taking(ctx: Context, op: Take) -> tuple[str | None, dict[str, Any]]:
     if op.offset or not choosing.can_match(op):
         return None, {}
-    match = Match(ctx.db, op)
-    statement = _taking_statement(queue_rows.naming(op.queue, ctx.is_limited), choosing.wish(match, op))
-    return statement, {"queue": op.queue, **match.parameters, **taking.taker(ctx, op)}
+    wish, parameters = choosing.wish(ctx, op)
+    return _taking_statement(ctx.is_limited, wish), {"queue": op.queue, **parameters, **taking.taker(ctx, op)}
 
 
 @lru_cache
-def _taking_statement(is_the_queue: str, wish: choosing.Wish) -> str:
+def _taking_statement(is_limited: bool, wish: choosing.Wish) -> str:
     # A repeat of the call fails on the unique index over claims, or has lapsed. Its handler then finds the item.
     queue_number = f"""(
         SELECT number FROM queues
-        WHERE {is_the_queue} AND plain_work AND NOT paused AND NOT {IS_BEHIND} AND hold_lock(:claim) AND NOT EXISTS (
+        WHERE {_the_queue(is_limited)} AND {IS_PLAIN} AND NOT paused AND NOT {IS_BEHIND} AND hold_lock(:claim)
+        AND NOT EXISTS (
             SELECT 1 FROM items WHERE queue_number = queues.number AND status = 'abandoned' AND claim = :claim
         )
     )"""
     chosen = ", ".join(f"({query})" for query in choosing.next_in_line(queue_number, wish))
-    return f"{status.starting(':claim')} WHERE number = coalesce({chosen}, NULL) AND secret IS NULL RETURNING {PUBLIC}"
+    return f"""
+        {status.starting(":claim")} WHERE number = coalesce({chosen}, NULL) AND secret IS NULL
+        RETURNING {item_rows.public_columns(queue=":queue")}
+    """
 
 
 def _succeed(ctx: Context, op: Succeed) -> ItemData | Missed:
-    statement, parameters = _succeeding(ctx, op, PUBLIC)
-    rows = ctx.db.query(statement, parameters) if statement else []
+    statement, parameters = _succeeding(ctx, op)
+    rows = ctx.db.query(f"{statement} RETURNING {PUBLIC}", parameters) if statement else []
     return item_rows.public(rows[0], ItemData) if rows else MISSED
 
 
-def _succeeding(ctx: Context, op: Success, returning: str) -> tuple[str | None, dict[str, Any]]:
+def _succeeding(ctx: Context, op: Success) -> tuple[str | None, dict[str, Any]]:
     if op.claim is None or op.force or op.note or op.then or op.changes_more_than_result():
         return None, {}
     is_the_item, item = item_rows.naming(op.id)
-    result = None if op.result is UNSET else op.result
-    parameters = {"item": item, "proof": op.claim, "result": result}
+    parameters = {"item": item, "proof": op.claim, "result": None if op.result is UNSET else op.result}
     if op.by_token:
         parameters["taker"] = ctx.caller.token_id
-    return _succeeding_statement(is_the_item, ctx.is_limited, op.by_token, returning), parameters
+    return _succeeding_statement(is_the_item, ctx.is_limited, op.by_token), parameters
 
 
-@lru_cache
-def _succeeding_statement(is_the_item: str, is_limited: bool, by_token: bool, returning: str) -> str:
+@cache
+def _succeeding_statement(is_the_item: str, is_limited: bool, by_token: bool) -> str:
     is_holder = "token_id = :taker" if by_token else "claim = :proof"
     return f"""
         {status.succeeding("coalesce(:result, result)")}{", claim = :proof" if by_token else ""}
         WHERE {is_the_item} AND {is_holder} AND {is_plain_success()} AND {queue_rows.item_is_allowed(is_limited)}
-        RETURNING {returning}
     """
 
 
 def _succeed_and_take(ctx: Context, op: SucceedAndTake) -> Handover | Missed:
-    (succeed, to_succeed), (take, to_take) = _succeeding(ctx, op, "finished_at"), _taking(ctx, op.take)
+    (succeed, to_succeed), (take, to_take) = _succeeding(ctx, op), _taking(ctx, op.take)
     finished_at, row = ctx.db.chain(succeed, take, to_succeed | to_take) if succeed and take else (None, None)
     if finished_at is None:
         return MISSED
     taken = item_rows.public(row, HeldData, op.take.claim, op.take.lease) if row else None
-    return Handover(to_datetime(finished_at), taken)
+    return Handover(stamp(finished_at, UTC), taken)
 
 
 def _send(ctx: Context, op: Send) -> Message | Missed:

@@ -2,13 +2,12 @@
 
 from worktray.engine import batches, present, reading
 from worktray.engine.context import Context, handles
-from worktray.engine.item_rows import DUE, ORIGIN, QUEUE_ORDER, last_attempts
+from worktray.engine.item_rows import DUE, IN_QUEUE, ORIGIN, QUEUE_ORDER, last_attempts
 from worktray.engine.queue_rows import QueueRow
 from worktray.model.operations.queues import GetBatch, GetStats, IsBatchDone
 from worktray.model.reports import BatchData, Stats
 from worktray.model.words import FINISHED, RANKS, Status
 
-_IN_QUEUE = "queue_number = :queue"
 _LATEST = 1000
 
 
@@ -18,7 +17,7 @@ def get_stats(ctx: Context, op: GetStats) -> Stats:
     return Stats(
         queue=queue.name,
         counts=reading.count_by_status(ctx, queue, up_to),
-        retries=reading.count_where(ctx, f"{_IN_QUEUE} AND retried_as IS NOT NULL", up_to, queue=queue.number),
+        retries=reading.count_where(ctx, f"{IN_QUEUE} AND retried_as IS NOT NULL", up_to, queue=queue.number),
         oldest_waiting_age=_oldest_waiting_age(ctx, queue, up_to),
         overdue=_overdue(ctx, queue, up_to),
         mean_handling_time=_mean_handling_time(ctx, queue),
@@ -31,7 +30,7 @@ def _oldest_waiting_age(ctx: Context, queue: QueueRow, up_to: int | None) -> flo
     places = " UNION ALL ".join(
         f"""
         SELECT min(place) AS place FROM (
-            SELECT {ORIGIN} AS place FROM items WHERE {_IN_QUEUE} AND status = 'new' AND priority = {rank} AND {stretch}
+            SELECT {ORIGIN} AS place FROM items WHERE {IN_QUEUE} AND status = 'new' AND priority = {rank} AND {stretch}
             {limit and f"ORDER BY {QUEUE_ORDER} {limit}"}
         ) AS stretch
         """
@@ -51,7 +50,7 @@ def _overdue(ctx: Context, queue: QueueRow, up_to: int | None) -> int:
     limit = f"LIMIT {up_to}" if up_to else ""
     counts = " + ".join(
         f"""
-        (SELECT count(*) FROM (SELECT {DUE} AS due FROM items WHERE {_IN_QUEUE} AND {group}
+        (SELECT count(*) FROM (SELECT {DUE} AS due FROM items WHERE {IN_QUEUE} AND {group}
             {f"AND {DUE} < :moment" if "'new'" in group else ""} {limit}) AS part WHERE due < :moment)
         """
         for group in groups
@@ -64,7 +63,7 @@ def _mean_handling_time(ctx: Context, queue: QueueRow) -> float | None:
     latest = " UNION ALL ".join(
         f"""
         SELECT * FROM (
-            SELECT finished_at - started_at AS took, settled FROM items WHERE {_IN_QUEUE} AND {group}
+            SELECT finished_at - started_at AS took, settled FROM items WHERE {IN_QUEUE} AND {group}
             ORDER BY finished_at DESC LIMIT {_LATEST}
         ) AS latest WHERE NOT settled
         """

@@ -25,7 +25,7 @@ def parse_item_id(value: object) -> str:
     """An item's GUID or its number, as text. The item itself will do too."""
     text = parse_name(getattr(value, "id", value))
     if text.isascii() and text.isdigit() and len(text) < 19:
-        return text
+        return text.lstrip("0") or "0"
     guid = as_guid(text)
     if guid is None:
         raise InvalidInput(f"{shown(value)} is neither an item's GUID nor its number.")

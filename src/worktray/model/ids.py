@@ -11,21 +11,23 @@ EMPTY_GUID = "00000000-0000-0000-0000-000000000000"
 
 def new_ids(count: int) -> list[str]:
     """Version 7 GUIDs that count up from a random start."""
-    clock, random = f"{time.time_ns() // 1_000_000:012x}", os.urandom(9).hex()
-    stem = f"{clock[:8]}-{clock[8:]}-7{random[:3]}-8{random[3:6]}-"
-    start = int(random[6:], 16) // 2
-    return [f"{stem}{serial:012x}" for serial in range(start, start + count)]
+    first = new_id()
+    stem, start = first[:-12], int(first[-12:], 16) // 2
+    return [stem + serial.to_bytes(6).hex() for serial in range(start, start + count)]
 
 
 def new_id() -> str:
-    return new_ids(1)[0]
+    digits = new_claim()
+    return f"{digits[:8]}-{digits[8:12]}-7{digits[12:15]}-8{digits[15:18]}-{digits[18:30]}"
 
 
 def new_claim() -> str:
-    return f"{time.time_ns() // 1_000_000:012x}{os.urandom(14).hex()}"
+    return ((time.time_ns() // 1_000_000).to_bytes(6) + os.urandom(14)).hex()
 
 
 def as_guid(text: str) -> str | None:
     """The usual spelling of a GUID, or None if the text is not one."""
+    if len(text) < 32:
+        return None
     match = _GUID.fullmatch(text.lower())
     return match and "-".join(match.groups())

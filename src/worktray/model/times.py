@@ -36,6 +36,10 @@ class When:
         return timedelta(seconds=self.seconds) if self.from_now else to_datetime(self.seconds)
 
 
+stamp = datetime.fromtimestamp
+"""With `UTC`, twice as fast as `to_datetime`. But on Windows it is only for times near ours."""
+
+
 def to_datetime(seconds: float) -> datetime:
     return _EPOCH + timedelta(0, seconds)
 

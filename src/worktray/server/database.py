@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
+from msgspec.structs import astuple
+
 from worktray.engine.core import Call, Engine
 from worktray.model.access import TokenInfo
 from worktray.model.errors import Error, Unavailable
@@ -47,11 +49,11 @@ class Database:
             return self._writer.submit(call)
         if key := _key_of_sendings(call):
             return self.aside(self._call_in_turn, call, self._turns.setdefault(key, threading.Lock()))
-        return self.aside(self.engine.call, *call)
+        return self.aside(self.engine.call, *astuple(call))
 
     def _call_in_turn(self, call: Call, turn: threading.Lock) -> Any:
         with turn:
-            return self.engine.call(*call)
+            return self.engine.call(*astuple(call))
 
     async def recognise(self, reading_key: str) -> TokenInfo | None:
         if self._at_once:

@@ -72,10 +72,10 @@ class Polls:
         return polling.result()
 
     async def _poll(self, call: Call) -> Any:
-        operation, caller, receipt = call
+        operation, receipt = call.operation, call.receipt
         loop, patience = asyncio.get_running_loop(), operation.patience()
         deadline = math.inf if patience is None else loop.time() + patience
-        not_the_last = Call(operation, caller, receipt and structs.replace(receipt, will_look_again=True))
+        not_the_last = Call(operation, call.caller, receipt and structs.replace(receipt, will_look_again=True))
         answer = await self._database.call(not_the_last)
         if operation.is_final(answer):
             return answer

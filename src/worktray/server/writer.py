@@ -6,20 +6,20 @@ those that are one short statement, if the file is free at that moment. All else
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from worktray.engine.core import Call, Engine
+from worktray.engine.matching import has_conditions
 from worktray.engine.shortcuts import MISSED
 from worktray.model.errors import Unavailable
-from worktray.model.filters import Filters
 from worktray.model.operations.work import SucceedAndTake, Take
 from worktray.storage.base import Mode, Storage, Transaction
 
-_filters_of = attrgetter(*Filters.__struct_fields__)
 
-
-class Waiting(NamedTuple):
+class Waiting(Struct):
     call: Call
     answer: asyncio.Future[Any]
 
@@ -95,7 +95,7 @@ class Writer:
     def _commit(self, calls: list[Call]) -> list[Any]:
         try:
             if len(calls) == 1:  # spares a large call its savepoint
-                return [self._engine.call(*calls[0])]
+                return [self._engine.call(*astuple(calls[0]))]
             return self._engine.call_together(calls)
         except Exception as error:
             if len(calls) == 1 or isinstance(error, Unavailable):
@@ -107,5 +107,5 @@ class Writer:
 def _is_short(call: Call) -> bool:
     operation = call.operation
     take = operation.take if isinstance(operation, SucceedAndTake) else operation
-    may_search = isinstance(take, Take) and any(_filters_of(take))
+    may_search = isinstance(take, Take) and has_conditions(take)
     return call.has_shortcut and not may_search

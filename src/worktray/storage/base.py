@@ -58,8 +58,8 @@ class Transaction(ABC):
     def run_many(self, sql: str, each: Sequence[dict[str, Any]]) -> None: ...
 
     @abstractmethod
-    def chain(self, first: str, second: str, parameters: dict[str, Any]) -> tuple[Any, Row | None]:
-        """Runs `first`, which returns one value, and only if it did runs `second`, which returns one row."""
+    def chain(self, first: str, second: str, parameters: dict[str, Any]) -> tuple[float | None, Row | None]:
+        """Runs `first`, and only if it changed a row `second`. Gives the time of that, and the row of `second`."""
 
     @abstractmethod
     def load(self, table: str, same: Mapping[str, object], varying: Mapping[str, Sequence[object]]) -> None:

@@ -57,7 +57,10 @@ def translate(sql: str) -> tuple[bytes, list[str]]:
 @lru_cache(maxsize=100)
 def _chained(first: str, second: str) -> str:
     second = second.replace("RETURNING", "AND EXISTS (SELECT FROM first) RETURNING")
-    return f"WITH first AS ({first}), second AS ({second}) SELECT second.*, first.* FROM first LEFT JOIN second ON TRUE"
+    return f"""
+        WITH first AS ({first} RETURNING :now), second AS ({second})
+        SELECT second.*, first.* FROM first LEFT JOIN second ON TRUE
+    """
 
 
 class PostgresTransaction(Transaction):
@@ -80,7 +83,7 @@ class PostgresTransaction(Transaction):
         statement, names = translate(sql)
         self._cursor.executemany(statement, [[parameters[name] for name in names] for parameters in each])
 
-    def chain(self, first: str, second: str, parameters: dict[str, Any]) -> tuple[Any, Row | None]:
+    def chain(self, first: str, second: str, parameters: dict[str, Any]) -> tuple[float | None, Row | None]:
         rows = self.query(_chained(first, second), parameters)
         return (rows[0][-1], None if rows[0][0] is None else rows[0]) if rows else (None, None)
 

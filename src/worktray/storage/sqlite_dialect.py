@@ -84,13 +84,15 @@ class SqliteTransaction(Transaction):
     def run_many(self, sql: str, each: Sequence[dict[str, Any]]) -> None:
         self._connection.executemany(translate(sql)[0], each)
 
-    def chain(self, first: str, second: str, parameters: dict[str, Any]) -> tuple[Any, Row | None]:
-        values = self.query(first, parameters)
-        rows = values and self.query(second, parameters)
-        return values[0][0] if values else None, rows[0] if rows else None
+    def chain(self, first: str, second: str, parameters: dict[str, Any]) -> tuple[float | None, Row | None]:
+        self.query(first, parameters)
+        if not self._connection.changes():
+            return None, None
+        changed_at, rows = parameters["now"], self.query(second, parameters)
+        return changed_at, rows[0] if rows else None
 
     def now(self) -> float:
-        return round(clock(), 6)  # as times are returned, so that a filter can name one exactly
+        return int(clock() * 1e6) / 1e6  # as times are returned, so that a filter can name one exactly
 
     def load(self, table: str, same: Mapping[str, object], varying: Mapping[str, Sequence[object]]) -> None:
         # Many rows in one statement open each index once. OR FAIL spares the statement its own journal.

@@ -127,7 +127,9 @@ class SucceedAndTake(Success, Operation[Handover], kw_only=True):
     take: Take
 
 
-class Done(Proof, kw_only=True):
+class Done(Checked, kw_only=True):
+    id: ItemId
+    claim: Text
     result: Json | UnsetType = UNSET
 
 

@@ -97,6 +97,6 @@ def _opened_impatiently(storage: Storage) -> Storage | None:
     """A SQLite file once more, for the event loop's own use: it gives up where the other would wait."""
     if not isinstance(storage, Sqlite) or storage.name == MEMORY:
         return None
-    impatient = Sqlite(storage.name, create=False, timeout=0)
+    impatient = Sqlite(storage.name, create=False, timeout=0, one_thread=True)
     impatient.wakeups = storage.wakeups
     return impatient

@@ -33,11 +33,12 @@ class Sqlite(Storage):
     one_writer = True
     loses_answers = False
 
-    def __init__(self, url: str, create: bool, timeout: float) -> None:
+    def __init__(self, url: str, create: bool, timeout: float, one_thread: bool = False) -> None:
+        """For `one_thread`, reads use the writer's connection, whose own commits leave its cache warm."""
         in_memory = url == MEMORY
         super().__init__(url if in_memory else str(_checked_path(url, create)), timeout)
         self._writer = Pool(self._connect, _reset, 1, timeout, keep=in_memory)
-        self._readers = self._writer if in_memory else Pool(self._connect, _reset, 8, timeout)
+        self._readers = self._writer if in_memory or one_thread else Pool(self._connect, _reset, 8, timeout)
         self._wal = WalKeeper(_patient_for, timeout)
 
     def _connect(self) -> apsw.Connection:

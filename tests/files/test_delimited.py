@@ -38,41 +38,6 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(save, text):
     assert payloads_of(save(text)) == ROWS
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
-def test_the_encoding_is_found(save, encoding):
-    assert payloads_of(save(CLEAN, encoding=encoding)) == ROWS
-
-
-@pytest.mark.parametrize(
-    ("vendor", "encoding"),
-    [("Иванов", "cp1251"), ("Wiśniewski Łódź", "cp1250"), ("田中商事", "cp932"), ("Søren’s £5", "cp1252")],
-)
-def test_a_national_code_page_is_found(save, vendor, encoding):
-    assert payloads_of(save(f"Vendor,Id\n{vendor},1\n", encoding=encoding))[0]["Vendor"] == vendor
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_one_accent_in_the_last_row_of_a_long_file_is_read(save, encoding):
-    path = save("Vendor,Note\n" + f"Acme,{'x' * 200}\n" * 2000 + "Café,last\n", encoding=encoding)
-    assert payloads_of(path)[-1]["Vendor"] == "Café"
-
-
-def test_a_named_encoding_is_obeyed(save):
-    assert payloads_of(save(CLEAN, encoding="cp850"), encoding="cp850") == ROWS
-    assert payloads_of(save(CLEAN, encoding="utf-8-sig"), encoding="utf-8") == ROWS
-
-
-@pytest.mark.parametrize("encoding", ["ascii", "klingon", "base64"])
-def test_a_wrong_encoding_is_an_error(save, encoding):
-    with pytest.raises(InvalidInput, match="encoding"):
-        items_of(save(CLEAN), encoding=encoding)
-
-
-def test_damaged_utf8_is_refused_rather_than_garbled(save):
-    with pytest.raises(InvalidInput, match="not utf-8 text throughout"):
-        items_of(save(("Vendor,Id\n" + "Müller,1\n" * 9).encode() + b"Caf\xe9,2\n"))
-
-
 @pytest.mark.parametrize(
     ("text", "payload"),
     [

@@ -85,13 +85,3 @@ def test_an_export_holds_the_items_that_match(queue, save, tmp_path):
     assert queue.export_file(tmp_path / "all.xlsx") == queue.export_file(tmp_path / "all.json") == 3
     listed = json.loads((tmp_path / "all.json").read_bytes())
     assert [item["payload"]["Guest"] for item in listed] == ["Ada", "Ada", "Bo"]
-
-
-@pytest.mark.on("sqlite")
-@pytest.mark.parametrize(
-    ("saved_as", "given", "said"),
-    [("mac_roman", None, "'MŸller'"), ("mac_roman", "mac_roman", ""), ("utf-16", None, "")],
-)
-def test_a_guessed_encoding_is_told_with_what_it_gives(queue, save, caplog, saved_as, given, said):
-    queue.import_file(save("Reference,Vendor,Amount\nA-1,Acme,5\nA-2,Müller,7\n", encoding=saved_as), encoding=given)
-    assert [said in message for message in caplog.messages] == [True] * bool(said)

@@ -110,7 +110,7 @@ def _open(path: Path, options: _Options, problems: Problems) -> tuple[Iterator[C
         from worktray.files.delimited import Delimited
 
         is_long = text.may_have_too_many(b"\n\r")
-        return table_chunks(Delimited(text), options.header, problems, count_first=is_long), text.doubt()
+        return table_chunks(Delimited(text), options.header, problems, count_first=is_long), text.doubt
     from worktray.files.json_files import json_lines_chunks, json_list_chunks
 
-    return (json_list_chunks if suffix == ".json" else json_lines_chunks)(text, problems), text.doubt()
+    return (json_list_chunks if suffix == ".json" else json_lines_chunks)(text, problems), text.doubt

@@ -27,6 +27,12 @@ def test_robocorp_work_items_give_their_payloads(save):
     assert (first.name, first.tags, second.payload) == ("7", ["eu", "vip"], "[1,2]")
 
 
+def test_a_work_item_is_never_imported_without_its_files(save):
+    wrapped = [{"payload": {}, "files": {}}, {"payload": {}, "files": {"orders.xlsx": "in/orders.xlsx"}}]
+    with pytest.raises(BadRows, match=r"Row 2: it has 'files'.*`add`"):
+        items_of(save(json.dumps(wrapped), "work-items.json"))
+
+
 def test_a_column_called_payload_among_others_is_ordinary(save):
     assert payloads_of(save('[{"payload": 1, "id": 2}]', "a.json")) == [{"payload": 1, "id": 2}]
 

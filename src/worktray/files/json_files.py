@@ -134,6 +134,11 @@ def _records(entries: Entries, problems: Problems) -> Iterator[tuple[int, str, d
                 raise InvalidInput(f"{shown(entry)} is not an object of columns and their values.")
             if is_wrapped and not _is_work_item(entry):
                 raise InvalidInput("it must hold 'payload', perhaps 'files', and no more, as the first does.")
+            # Following paths that a file names would let whoever wrote it read any file of this machine.
+            if is_wrapped and entry.get("files") not in (None, {}, []):
+                raise InvalidInput(
+                    "it has 'files', and an import attaches none. Add the item with `add`, or empty its 'files'."
+                )
             payload = entry["payload"] if is_wrapped else entry
             yield number, parse_json(payload), payload if isinstance(payload, dict) else {"": payload}
         except InvalidInput as error:

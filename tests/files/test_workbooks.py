@@ -106,6 +106,20 @@ def test_a_text_that_many_cells_share_counts_for_each(book, monkeypatch):
         items_of(write_xlsx(book, Work=[["Note"], *[["x" * 30_000]] * 40]))
 
 
+def test_a_full_sheet_within_the_limit_is_read(book, monkeypatch):
+    monkeypatch.setattr(limits, "IMPORT_BYTES", 100_000)
+    rows = ("<row>" + "<c><v>1</v></c>" * 2 + "</row>") * 2000
+    change_part(write_xlsx(book, Work=TABLE), SHEET, lambda xml: xml.replace("</sheetData>", rows + "</sheetData>"))
+    assert len(items_of(book)) == 2001
+
+
+def test_a_sheet_is_not_read_on_once_it_is_past_the_limit(book, monkeypatch):
+    monkeypatch.setattr(limits, "IMPORT_BYTES", limits.MIB)
+    write_xlsx(book, Work=[["Note"], *[["x" * 30_000]] * 40])
+    with pytest.raises(InvalidInput, match="once unpacked"):
+        items_of(change_part(book, SHEET, lambda xml: xml.replace("</sheetData>", "<damaged")))
+
+
 def test_a_workbook_that_unpacks_past_the_limit_is_refused(book, monkeypatch):
     monkeypatch.setattr(limits, "IMPORT_BYTES", limits.MIB)
     change_part(write_xlsx(book, Work=TABLE), SHEET, lambda xml: xml + " " * limits.MIB)

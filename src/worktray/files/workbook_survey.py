@@ -15,29 +15,23 @@ from worktray.files.problems import bad_row, check_row_count, check_unpacked_siz
 from worktray.model.errors import InvalidInput, shown
 
 Attributes = dict[str, str]
+SheetCheck = Callable[[str], None]
 
 _CELL_BYTES = 32
 _SMALL_AREA = 4_000_000
 
 
-class Survey:
-    """Nothing needs checking sheet by sheet: an .xls sheet is small, and an .ods is checked whole."""
-
-    def check_sheet(self, name: str) -> None:
-        pass
-
-
-def survey_workbook(path: Path) -> Survey:
-    if not is_zipfile(path):
-        return Survey()
-    with ZipFile(path) as archive:
-        check_unpacked_size(sum(part.file_size for part in archive.infolist()))
-        if archive.testzip():  # a part that is larger than it says fails its checksum
-            raise ValueError("a checksum is wrong")
-        if "content.xml" in archive.namelist():
+def survey_workbook(path: Path) -> SheetCheck:
+    """Checks all that is loaded with the workbook, and returns the check for a sheet that is loaded later."""
+    if is_zipfile(path):
+        with ZipFile(path) as archive:
+            check_unpacked_size(sum(part.file_size for part in archive.infolist()))
+            if archive.testzip():  # a part that is larger than it says fails its checksum
+                raise ValueError("a checksum is wrong")
+            if "content.xml" not in archive.namelist():
+                return _XlsxBook(path, archive).check_sheet
             _OdsSheets().read(archive, "content.xml")
-            return Survey()
-        return _XlsxSurvey(path, archive)
+    return lambda name: None
 
 
 class _Part:
@@ -67,25 +61,41 @@ class _Part:
 
 
 class _Extent:
-    """How far a sheet's filled cells reach, and what they hold."""
+    """How far a sheet's filled cells reach, and what the reader would add to the size of the file."""
 
-    def __init__(self, sheet: str) -> None:
+    def __init__(self, sheet: str, earlier_bytes: int = 0) -> None:
         self.sheet = sheet
-        self.rows = self.columns = self.cells = self.text_bytes = 0
+        self._rows = self._columns = self._filled_rows = self._filled = self._written = 0
+        self._copied_bytes = earlier_bytes
 
-    def check(self) -> int:
-        """Returns the bytes that the sheet needs."""
-        area = self.rows * self.columns
-        if area > max(_SMALL_AREA, 100 * self.cells):
+    @property
+    def added_bytes(self) -> int:
+        return (self._rows * self._columns - self._written) * _CELL_BYTES + self._copied_bytes
+
+    def fill(self, row: int, column: int, text_bytes: int, rows: int = 1, columns: int = 1) -> None:
+        """One cell of the file, which stands for a block of `rows` and `columns` that ends at this place."""
+        if row > self._rows:
+            self._rows = row
+            self._filled_rows += rows
+            # Checked row by row, since reading to the end of a sheet that is far too large would take minutes.
+            check_row_count(self._filled_rows - 1)
+            check_unpacked_size(self._copied_bytes)
+        if column > self._columns:
+            self._columns = column
+        self._written += 1
+        self._filled += rows * columns
+        self._copied_bytes += rows * columns * text_bytes
+
+    def check(self) -> None:
+        if self._rows * self._columns > max(_SMALL_AREA, 100 * self._filled):
             raise InvalidInput(
-                f"Sheet {shown(self.sheet)} reaches to row {self.rows:,} and column {self.columns:,}, but "
+                f"Sheet {shown(self.sheet)} reaches to row {self._rows:,} and column {self._columns:,}, but "
                 "is nearly all empty. Delete the stray cells far from the table."
             )
-        check_unpacked_size(size := area * _CELL_BYTES + self.text_bytes)
-        return size
+        check_unpacked_size(self.added_bytes)
 
 
-class _XlsxSurvey(Survey):
+class _XlsxBook:
     def __init__(self, path: Path, archive: ZipFile) -> None:
         self._path = path
         sheets = _elements(archive, "xl/workbook.xml", "sheet")
@@ -121,7 +131,7 @@ class _XlsxSheet(_Part):
         super().__init__()
         self.extent = _Extent(name)
         self._text_sizes = text_sizes
-        self._row = self._column = self._filled_rows = 0
+        self._row = self._column = 0
         self._columns_by_letters: dict[str, int] = {}
         self._type: str | None = None
         self._is_formula = False
@@ -160,16 +170,8 @@ class _XlsxSheet(_Part):
                 "calculated. Open the workbook in a spreadsheet program and save it.",
             )
         if content or self._type:
-            extent.cells += 1
-            if self._row > extent.rows:
-                extent.rows = self._row
-                # Reading to the end of a sheet that is far too large would take minutes.
-                check_row_count(self._filled_rows)
-                self._filled_rows += 1
-            if self._column > extent.columns:
-                extent.columns = self._column
-            if self._type == "s" and content.strip():
-                extent.text_bytes += self._text_sizes[int(content)]
+            is_shared = self._type == "s" and content.strip()
+            extent.fill(self._row, self._column, self._text_sizes[int(content)] if is_shared else 0)
 
 
 class _OdsSheets(_Part):
@@ -178,17 +180,17 @@ class _OdsSheets(_Part):
     def __init__(self) -> None:
         super().__init__()
         self._extent = _Extent("")
-        self._size = self._row = self._column = self._began = self._filled_rows = 0
+        self._row = self._column = self._began = 0
         self._row_repeats = self._cell_repeats = 1
         self._is_filled = False
         self.starts |= {"table": self._start_sheet, "table-row": self._start_row, "s": self._add_spaces}
         self.starts |= dict.fromkeys(("table-cell", "covered-table-cell"), self._start_cell)
         self.ends |= dict.fromkeys(("table-cell", "covered-table-cell"), self._end_cell)
-        self.ends["table"] = self._end_sheet
+        self.ends["table"] = lambda: self._extent.check()
 
     def _start_sheet(self, attributes: Attributes) -> None:
-        self._extent = _Extent(attributes.get("table:name", ""))
-        self._row = self._filled_rows = 0
+        # The reader loads every sheet of such a file at once.
+        self._extent, self._row = _Extent(attributes.get("table:name", ""), self._extent.added_bytes), 0
 
     def _start_row(self, attributes: Attributes) -> None:
         self._row_repeats = abs(int(attributes.get("table:number-rows-repeated", 1)))
@@ -205,13 +207,5 @@ class _OdsSheets(_Part):
 
     def _end_cell(self) -> None:
         if self._is_filled:
-            extent, copies = self._extent, self._row_repeats * self._cell_repeats
-            self._filled_rows += self._row_repeats if extent.rows < self._row else 0
-            extent.rows, extent.columns = self._row, max(extent.columns, self._column)
-            extent.cells += copies
-            extent.text_bytes += copies * (self.parser.CurrentByteIndex - self._began)
-
-    def _end_sheet(self) -> None:
-        check_row_count(self._filled_rows - 1)
-        self._size += self._extent.check()
-        check_unpacked_size(self._size)
+            text_bytes = self.parser.CurrentByteIndex - self._began
+            self._extent.fill(self._row, self._column, text_bytes, self._row_repeats, self._cell_repeats)

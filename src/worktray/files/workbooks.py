@@ -20,7 +20,7 @@ from python_calamine import (
 )
 
 from worktray.files.cells import folded, is_blank
-from worktray.files.workbook_survey import Survey, survey_workbook
+from worktray.files.workbook_survey import SheetCheck, survey_workbook
 from worktray.model.errors import InvalidInput, shown
 
 _LARGEST_EXACT = 2**63
@@ -34,7 +34,7 @@ class Sheet:
     """The rows of a sheet, blank ones too, as JSON values. It can be read more than once."""
 
     def __init__(self, sheet: CalamineSheet) -> None:
-        self._sheet = sheet
+        self._sheet, self.name = sheet, sheet.name
 
     def __iter__(self) -> Iterator[list[Any]]:
         for row in self._sheet.iter_rows(preserve_errors=True):
@@ -53,10 +53,10 @@ def _plain(cell: object) -> object:
 
 def read_sheet(path: Path, wanted: str | None) -> Sheet:
     try:
-        survey = survey_workbook(path)
+        check = survey_workbook(path)
         # From an open file the content decides the format, since an ".xls" is often something else.
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            return _only_filled(book, survey) if wanted is None else _load(book, _named(book, wanted), survey)
+            return _only_filled(book, check) if wanted is None else _load(book, _named(book, wanted), check)
     except PasswordError:
         raise InvalidInput("The workbook has a password. Save a copy without one.") from None
     except _DAMAGED as error:
@@ -66,8 +66,8 @@ def read_sheet(path: Path, wanted: str | None) -> Sheet:
         ) from None
 
 
-def _load(book: CalamineWorkbook, name: str, survey: Survey) -> Sheet:
-    survey.check_sheet(name)
+def _load(book: CalamineWorkbook, name: str, check: SheetCheck) -> Sheet:
+    check(name)
     return Sheet(book.get_sheet_by_name(name, load_merged_cells=False))
 
 
@@ -78,19 +78,19 @@ def _named(book: CalamineWorkbook, wanted: str) -> str:
     raise InvalidInput(f"sheet: the workbook has no sheet {shown(wanted)}. It has {shown(book.sheet_names)}.")
 
 
-def _only_filled(book: CalamineWorkbook, survey: Survey) -> Sheet:
-    names, chosen = [], None
-    for about in book.sheets_metadata:
-        if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
-            sheet = _load(book, about.name, survey)
-            if not all(map(is_blank, sheet)):
-                names.append(about.name)
-                chosen = chosen or sheet
+def _only_filled(book: CalamineWorkbook, check: SheetCheck) -> Sheet:
+    names = [
+        about.name
+        for about in book.sheets_metadata
+        if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
+    ]
+    filled = (sheet for name in names if not all(map(is_blank, sheet := _load(book, name, check))))
+    chosen = next(filled, None)
     if chosen is None:
         raise InvalidInput("The workbook is empty: no visible sheet has any rows.")
-    if len(names) > 1:
+    if next(filled, None):
         raise InvalidInput(
-            f"The workbook has several filled sheets: {', '.join(map(shown, names[:20]))}. "
-            f"Choose one with `sheet`, such as sheet={shown(names[0])}."
+            f"The workbook has several filled sheets, among {', '.join(map(shown, names[:20]))}. "
+            f"Choose one with `sheet`, such as sheet={shown(chosen.name)}."
         )
     return chosen

@@ -33,6 +33,7 @@ def test_unicode_is_read_in_every_form(save, encoding):
         ("cp1250", ["Dvořák a synové", "Jiří Černý", "České Budějovice"]),
         ("cp1252", ["Sandra Almagià", "Costantino Segrè", "Nicolò Boldù"]),
         ("cp1251", ["Иванов"]),
+        ("cp1251", ["Ивaнов и партнёры", "ITсервис"]),  # with Latin letters in the words
         ("cp932", ["田中商事"]),
         ("cp850", GERMAN),
         ("mac-roman", GERMAN),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
 import chardet
@@ -24,7 +24,7 @@ _CELL = re.compile(rb'[^\r\n\t,;"]+')
 # Windows' euro and pound, curly quotes, dashes and the like tell nothing of a language.
 _SIGNS = re.compile(rb"[\x80\x85\x91-\x97\xa0\xa9\xae\xb0]|\B\xa3(?![A-Za-z.])")
 _CONTROL = re.compile("[\x80-\x9f]")
-_MIXED_ALPHABETS = re.compile("[A-Za-z][\u0370-\u0e7f]|[\u0370-\u0e7f][A-Za-z]")
+_STRAY_LETTER = re.compile("[A-Za-z]{2}[\u0370-\u0e7f](?![\u0370-\u0e7f])")  # from Greek to Thai, in a Latin word
 
 
 class Guess(NamedTuple):
@@ -50,7 +50,7 @@ def guess_encoding(pieces: Iterator[bytes]) -> Guess:
     for other in others:
         is_close = best.score - other.score < (_WESTERN_LEAD if best.encoding == _WESTERN else _LEAD)
         if is_close and other.cells != best.cells and not _is_nonsense(other):
-            one, two = next(pair for pair in zip(best.cells, other.cells, strict=False) if pair[0] != pair[1])
+            one, two = next(pair for pair in zip_longest(best.cells, other.cells) if pair[0] != pair[1])
             raise InvalidInput(
                 f"The file is not Unicode, and can be read in several ways, such as {shown(one)} in {best.encoding} "
                 f"and {shown(two)} in {other.encoding}. {WAY_OUT}"
@@ -79,7 +79,7 @@ def _reading(sample: bytes, encoding: str, score: float = 0) -> Guess:
 
 def _is_nonsense(guess: Guess) -> bool:
     """chardet scores pairs of letters, and so takes the Italian "Almagià" for a word that ends in Cyrillic."""
-    mixed = sum(1 for cell in guess.cells if _MIXED_ALPHABETS.search(cell))
+    mixed = sum(1 for cell in guess.cells if _STRAY_LETTER.search(cell))
     return 2 * mixed > len(guess.cells) or any(map(_CONTROL.search, guess.cells))
 
 

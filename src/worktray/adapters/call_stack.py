@@ -1,4 +1,8 @@
-"""What the libraries never tell an adapter, and its callers' frames show."""
+"""What the libraries never tell an adapter, and only its callers' frames show.
+
+Neither library gives its adapter the item or the loop, and Python tells an exit hook nothing of `sys.exit(1)`.
+Without these three facts, work that was cut short would count as done.
+"""
 
 import dis
 import inspect
@@ -25,7 +29,7 @@ def files_to_come() -> set[str]:
 
 
 def watch_script() -> Callable[[], bool]:
-    """A check for an exit hook: whether the script ran to its last line. No hook is told of `sys.exit(1)`."""
+    """A check for an exit hook: whether the script ran to its last line."""
     *_, script = _callers()
     is_script = threading.current_thread() is threading.main_thread() and not hasattr(sys, "ps1")
     return lambda: is_script and dis.opname[script.f_code.co_code[script.f_lasti]].startswith("RETURN")

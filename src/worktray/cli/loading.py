@@ -22,8 +22,6 @@ _AS_OPTIONS = {
     "unique_names=False": "--no-unique-names",
     "header=": "--header ",
     "sheet=": "--sheet ",
-    "encoding=": "--encoding ",
-    "name=": "--name ",
     "`sheet`": "--sheet",
     "`encoding`": "--encoding",
     "`name`": "--name",

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from operator import attrgetter
 from typing import IO, Any
 
-from worktray.files.problems import MOST_COLUMNS
+from worktray.files.sizes import MOST_COLUMNS
 from worktray.model.errors import InvalidInput
 from worktray.model.items import ItemData
 from worktray.model.wire import decoder, encode

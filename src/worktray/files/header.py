@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
+from worktray.files.bad_rows import bad_row
 from worktray.files.cells import cell_texts, header_text, is_blank, is_number_or_date
-from worktray.files.problems import MOST_COLUMNS, bad_row
+from worktray.files.sizes import MOST_COLUMNS
 from worktray.model import limits
 from worktray.model.errors import InvalidInput, shown
 

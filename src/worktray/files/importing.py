@@ -8,11 +8,12 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import Annotated
 
+from worktray.files.bad_rows import BadRows, Problems
 from worktray.files.chunks import Chunk
 from worktray.files.item_fields import FieldReader
 from worktray.files.name_pattern import NamePattern
 from worktray.files.paths import file_errors, parse_path
-from worktray.files.problems import BadRows, Problems, check_row_count, check_unpacked_size
+from worktray.files.sizes import check_row_count, check_unpacked_size
 from worktray.files.spool import Spool
 from worktray.files.tables import table_chunks
 from worktray.model import limits

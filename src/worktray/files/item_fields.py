@@ -5,12 +5,12 @@ from datetime import tzinfo
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
+from worktray.files.bad_rows import Problems, bad_row
 from worktray.files.cells import find_column
 from worktray.files.chunks import Chunk
 from worktray.files.dates import parse_typed_time
+from worktray.files.made_names import made_names
 from worktray.files.name_pattern import NamePattern
-from worktray.files.names import made_names
-from worktray.files.problems import Problems, bad_row
 from worktray.model import limits
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.json_text import decode

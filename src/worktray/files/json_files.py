@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from itertools import groupby, islice
 from typing import Any, TextIO
 
+from worktray.files.bad_rows import Problems, bad_row
 from worktray.files.cells import cell_texts
 from worktray.files.chunks import CELLS_IN_A_CHUNK, Chunk
-from worktray.files.problems import LONGEST_ROW, Problems, bad_row, count_rows
+from worktray.files.sizes import LONGEST_ROW, count_rows
 from worktray.files.text_files import TextFile
 from worktray.model import limits
 from worktray.model.errors import InvalidInput, shown

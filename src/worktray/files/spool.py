@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 from itertools import chain, repeat
 from typing import IO
 
+from worktray.files.bad_rows import Problems
 from worktray.files.item_fields import Fields
-from worktray.files.problems import Problems
 from worktray.files.repeats import Repeats
 from worktray.model import limits
 from worktray.model.errors import InvalidInput, shown
@@ -71,7 +71,7 @@ class Spool(Collection[ImportedItem]):
                         numbers[index],
                         f"it has the name {shown(name)}, as row {numbers[firsts[index]]} has, but other "
                         'values. Pass a `name` pattern that tells them apart, such as "{Reference}/{ID}", '
-                        "or set the queue's unique_names to False.",
+                        "or give the queue the setting unique_names=False.",
                     )
 
     def _read(self) -> Iterator[tuple[int, Fields]]:

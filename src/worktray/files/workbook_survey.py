@@ -11,7 +11,8 @@ from string import digits
 from xml.parsers import expat
 from zipfile import ZipFile, is_zipfile
 
-from worktray.files.problems import bad_row, check_row_count, check_unpacked_size
+from worktray.files.bad_rows import bad_row
+from worktray.files.sizes import check_row_count, check_unpacked_size
 from worktray.model.errors import InvalidInput, shown
 
 Attributes = dict[str, str]

@@ -1,13 +1,6 @@
-"""What can be wrong with a file: some of its rows, or its size."""
+"""The rows of a file that are bad, and the one error that lists them."""
 
-from collections.abc import Iterable
-from itertools import islice
-
-from worktray.model import limits
 from worktray.model.errors import InvalidInput
-
-MOST_COLUMNS = 16_384  # as in Excel
-LONGEST_ROW = 8 * limits.JSON_BYTES  # characters: room for the largest payload with all of it escaped
 
 _KEPT = 100
 _SHOWN = 10
@@ -62,18 +55,3 @@ class Problems:
 
     def _rows(self) -> list[tuple[int, str]]:
         return sorted(self._first.items())[:_KEPT]
-
-
-def check_row_count(rows: int) -> None:
-    if rows > limits.IMPORT_ROWS:
-        raise InvalidInput(f"The file has more than {limits.IMPORT_ROWS:,} rows, the limit. Split it.")
-
-
-def count_rows(rows: Iterable[object]) -> None:
-    """Reads no further than the limit."""
-    check_row_count(sum(1 for _ in islice(rows, limits.IMPORT_ROWS + 1)))
-
-
-def check_unpacked_size(size: int) -> None:
-    if size > limits.IMPORT_BYTES:
-        raise InvalidInput("The file is larger than 1 GiB once unpacked, which is the limit. Split it.")

@@ -1,0 +1,18 @@
+def test_filters_make_a_change_apply_to_every_match(cli, queue):
+    queue.add_many({"name": f"INV-{n}", "stage": "old", "type": "ab"[n % 2]} for n in range(4))
+    changes = ("--set", "priority=low", "--set", "stage=")
+    assert cli("update", "invoices", "--type", "a", *changes).out == "Updated 2 items.\n"
+    assert [(item.priority, item.stage) for item in queue.scan()] == [("low", None), ("normal", "old")] * 2
+    for item in queue.take_many(4):
+        item.fail("down")
+    failed = ("invoices", "--status", "failed_application")
+    assert cli.json("retry", *failed, "--type", "a") == {"retried": 2}
+    assert cli.json("settle", *failed, "--as", "success") == {"settled": 2}
+    assert cli.json("delete", "invoices", "--status", "success") == {"deleted": 2}
+    cli.refused("add", "invoices", "--name", "INV-1")
+    assert cli("forget", "invoices", "INV-1", "other").out == "Freed 1 name.\n"
+    cli("add", "invoices", "--name", "INV-1")
+    taken = queue.take()
+    cli.refused("delete", taken.number)
+    cli("delete", taken.number, "--force")
+    assert queue.count() == 2

@@ -1,0 +1,12 @@
+def test_reports_show_queues_and_robots(cli, queue):
+    queue.add_many([{"name": "A"}, {"name": "B"}, {"name": "C"}])
+    queue.take().succeed()
+    queue.take()
+    assert cli("stats").out.split() == ["queue", "new", "in_progress", "success", "invoices", "1", "1", "1"]
+    assert cli.json("stats")[0]["counts"] == cli.json("stats", "invoices")["counts"] == queue.stats().counts
+    assert "oldest waiting" in cli("stats", "invoices").out
+    assert cli("robots").out.split()[-3:] == ["1", "invoices", "B"]
+    assert [robot["worker"] for robot in cli.json("robots", "--since", "-1h")] == ["robot-1"]
+    forecast = cli.json("forecast", "invoices")
+    assert forecast["backlog"] == queue.forecast().backlog
+    assert cli("forecast", "invoices").out == forecast["summary"] + "\n"

@@ -31,7 +31,8 @@ def public_columns(queue: str) -> str:
     return ", ".join(queue if name == "queue" else name for name in ItemData.__struct_fields__)
 
 
-PUBLIC = public_columns(queue="(SELECT name FROM queues WHERE queues.number = queue_number)")
+QUEUE_NAME = "(SELECT name FROM queues WHERE queues.number = queue_number)"
+PUBLIC = public_columns(QUEUE_NAME)
 _PUBLIC_COUNT = len(ItemData.__struct_fields__)
 
 PLAIN_FIELDS = ("payload", "name", "type", "stage", "remarks", "batch")

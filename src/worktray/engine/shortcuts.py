@@ -18,6 +18,7 @@ from worktray.engine.context import Context
 from worktray.engine.item_rows import PLAIN_FIELDS, PUBLIC
 from worktray.engine.outcomes import is_plain_success
 from worktray.engine.queue_rows import IS_BEHIND, IS_PLAIN, IS_WATCHED
+from worktray.model.ids import as_guid
 from worktray.model.items import HeldData, ItemData
 from worktray.model.operations.items import Add
 from worktray.model.operations.work import Handover, Succeed, SucceedAndTake, Success, Take
@@ -39,9 +40,9 @@ _public_columns = itemgetter(*_NEW_ROW)
 _plain_fields = attrgetter(*PLAIN_FIELDS)
 
 
-def _the_queue(is_limited: bool) -> str:
-    """A queue that is named by its id is left to the handler."""
-    return f"queues.name = :queue AND {queue_rows.among_allowed(is_limited)}"
+def _the_queue(ctx: Context, name_or_id: str) -> tuple[str, str]:
+    """The condition for the queue, and SQL for its name, which needs no look where the caller gave it."""
+    return queue_rows.naming(name_or_id, ctx.is_limited), item_rows.QUEUE_NAME if as_guid(name_or_id) else ":queue"
 
 
 def _add(ctx: Context, op: Add) -> ItemData | Missed:
@@ -57,31 +58,31 @@ def _add(ctx: Context, op: Add) -> ItemData | Missed:
         deadline=op.deadline and op.deadline.seconds,
         who=ctx.caller.who,
     )
-    rows = ctx.db.query(_adding(ctx.is_limited), parameters)
+    rows = ctx.db.query(_adding(*_the_queue(ctx, op.queue)), parameters)
     if not rows:
         return MISSED
     # Only what the database decided comes back, which spares a large payload the way.
-    row = {**_NEW_ROW, **parameters, "payload": op.payload.encode()}
-    row["number"], row["created_at"], row["deadline"], watched_id = rows[0]
+    row: dict[str, Any] = {**_NEW_ROW, **parameters, "payload": op.payload.encode()}
+    row["number"], row["queue"], row["created_at"], row["deadline"], watched_id = rows[0]
     if watched_id:
-        ctx.db.wake(op.queue)
+        ctx.db.wake(row["queue"])
         ctx.db.wake(watched_id)
     return item_rows.public(_public_columns(row), ItemData)
 
 
 @cache
-def _adding(is_limited: bool) -> str:
+def _adding(is_the_queue: str, queue_name: str) -> str:
     return f"""
         INSERT INTO items (
             queue_number, id, owns_name, priority, tags, deadline, created_at, created_by, {", ".join(PLAIN_FIELDS)}
         )
         SELECT number, :id, nullif(unique_names, FALSE), :priority, :tags, coalesce(:deadline, :now + sla), :now, :who,
             {", ".join(f":{name}" for name in PLAIN_FIELDS)}
-        FROM queues WHERE {_the_queue(is_limited)} AND plain_adds AND (NOT unique_names OR {names.IS_FREE})
+        FROM queues WHERE {is_the_queue} AND plain_adds AND (NOT unique_names OR {names.IS_FREE})
             AND NOT EXISTS (SELECT 1 FROM spent_ids WHERE id = :id)
         FOR KEY SHARE
         ON CONFLICT DO NOTHING
-        RETURNING number, created_at, deadline,
+        RETURNING number, {queue_name}, created_at, deadline,
             (SELECT id FROM queues WHERE queues.number = queue_number AND {IS_WATCHED})
     """
 
@@ -96,15 +97,16 @@ def _taking(ctx: Context, op: Take) -> tuple[str | None, dict[str, Any]]:
     if op.offset or not choosing.can_match(op):
         return None, {}
     wish, parameters = choosing.wish(ctx, op)
-    return _taking_statement(ctx.is_limited, wish), {"queue": op.queue, **parameters, **taking.taker(ctx, op)}
+    statement = _taking_statement(*_the_queue(ctx, op.queue), wish)
+    return statement, {"queue": op.queue, **parameters, **taking.taker(ctx, op)}
 
 
 @lru_cache
-def _taking_statement(is_limited: bool, wish: choosing.Wish) -> str:
+def _taking_statement(is_the_queue: str, queue_name: str, wish: choosing.Wish) -> str:
     # A repeat of the call fails on the unique index over claims, or has lapsed. Its handler then finds the item.
     queue_number = f"""(
         SELECT number FROM queues
-        WHERE {_the_queue(is_limited)} AND {IS_PLAIN} AND NOT paused AND NOT {IS_BEHIND} AND hold_lock(:claim)
+        WHERE {is_the_queue} AND {IS_PLAIN} AND NOT paused AND NOT {IS_BEHIND} AND hold_lock(:claim)
         AND NOT EXISTS (
             SELECT 1 FROM items WHERE queue_number = queues.number AND status = 'abandoned' AND claim = :claim
         )
@@ -112,7 +114,7 @@ def _taking_statement(is_limited: bool, wish: choosing.Wish) -> str:
     chosen = ", ".join(f"({query})" for query in choosing.next_in_line(queue_number, wish))
     return f"""
         {status.starting(":claim")} WHERE number = coalesce({chosen}, NULL) AND secret IS NULL
-        RETURNING {item_rows.public_columns(queue=":queue")}
+        RETURNING {item_rows.public_columns(queue_name)}
     """
 
 

@@ -1,17 +1,24 @@
 """Plain HTTP to a server: as a program with a token, and as a browser that has signed in."""
 
+import re
+
 import urllib3
 
 from benchmarks.harness import PATIENCE
-from worktray.model.access import reading_key
 
 
 class Web:
     def __init__(self, place, **headers):
         self._pool = urllib3.connection_from_url(place.url, timeout=PATIENCE, retries=False)
-        cookie = f"worktray_session={reading_key(place.token)}"
-        self._headers = {"Authorization": f"Bearer {place.token}", "Cookie": cookie}
-        self._headers |= headers
+        self._headers = {"Authorization": f"Bearer {place.token}", "Cookie": self._sign_in(place.token), **headers}
+
+    def _sign_in(self, token):
+        visitor = {"Cookie": "worktray_visitor=benchmark"}
+        proof = re.search(
+            r'name="proof" value="(\w+)"', self._pool.request("GET", "/sign-in", headers=visitor).data.decode()
+        )
+        answer = self._pool.request("POST", "/sign-in", fields={"proof": proof[1], "token": token}, headers=visitor)
+        return answer.headers["set-cookie"].partition(";")[0]
 
     def get(self, path, **query):
         return self._checked(self._pool.request("GET", path, fields=query, headers=self._headers))

@@ -96,6 +96,7 @@ def test_a_copy_to_postgresql_and_back_changes_no_row(tmp_path, postgres_url):
     assert contents(back) == before
     assert {table for table, rows in before.items() if not rows} <= {
         "receipts",
+        "sessions",
         "sightings",
         "uploads",
         "wakeups",

@@ -12,7 +12,7 @@ from worktray.model.words import Role
 from worktray.storage.base import Transaction
 
 
-def _hash(key: str) -> str:
+def hashed(key: str) -> str:
     import hashlib  # slow to load, and only a server needs it
 
     return hashlib.sha256(key.encode(errors="replace")).hexdigest()
@@ -26,17 +26,21 @@ def _read(db: Transaction, condition: str, /, **parameters: object) -> list[Toke
     ]
 
 
+def unrevoked(db: Transaction, condition: str, /, **parameters: object) -> TokenInfo | None:
+    found = _read(db, condition, **parameters)
+    return found[0] if found and not found[0].revoked_at else None
+
+
 def recognise(db: Transaction, key: str) -> TokenInfo | None:
     """What the token with this reading key may do, or None if it is unknown or revoked."""
-    found = _read(db, "hash = :hash", hash=_hash(key))
-    return found[0] if found and not found[0].revoked_at else None
+    return unrevoked(db, "hash = :hash", hash=hashed(key))
 
 
 @handles(CreateToken)
 def create(ctx: Context, op: CreateToken) -> NewToken:
     key = reading_key(op.token)
     namesakes = _read(ctx.db, "name = :name AND revoked_at IS NULL", name=op.name)
-    if not _read(ctx.db, "hash = :hash FOR KEY SHARE", hash=_hash(key)):
+    if not _read(ctx.db, "hash = :hash FOR KEY SHARE", hash=hashed(key)):
         if namesakes:
             raise InvalidInput(f"There is a token named {op.name!r} already. Revoke it, or choose another name.")
         ctx.db.run(
@@ -45,7 +49,7 @@ def create(ctx: Context, op: CreateToken) -> NewToken:
             name=op.name,
             role=op.role,
             queues=item_rows.list_column(op.queues),
-            hash=_hash(key),
+            hash=hashed(key),
         )
     info = recognise(ctx.db, key)
     if info is None or (info.name, info.role, info.queues) != (op.name, op.role, op.queues):

@@ -8,8 +8,8 @@ from worktray.model.limits import MIB
 from worktray.storage.base import Mode, Row, Storage, Transaction
 from worktray.storage.schema import VERSION_TABLE
 
-# Triggers fill ready_tags as the items arrive, and wake-ups belong to running processes.
-_NOT_COPIED = {VERSION_TABLE, "ready_tags", "wakeups", "doorbells"}
+# Triggers fill ready_tags as the items arrive, wake-ups belong to running processes, and a restore must sign nobody in.
+_NOT_COPIED = {VERSION_TABLE, "ready_tags", "wakeups", "doorbells", "sessions"}
 _NUMBERED = ("queues", "items", "events", "messages")
 _PIECE_BYTES = 8 * MIB
 

@@ -6,6 +6,7 @@ import pytest
 
 import worktray
 from tests.server.console.person import Person
+from tests.support.server import serve
 
 pytestmark = pytest.mark.on("sqlite")
 
@@ -41,6 +42,26 @@ def test_the_session_ends_at_signing_out_and_when_the_token_is_revoked(signed_in
     assert not queue.refresh().paused
     admin.open("").press("Sign out")
     assert "Sign in" in admin.open("").actions
+
+
+@pytest.mark.on("sqlite", "postgres")
+def test_a_copied_cookie_dies_at_signing_out_on_every_server_and_after_12_hours(server, database_url, clock):
+    def signed_in_and_copied(url):
+        owner, copy = Person(server.url), Person(url)
+        owner.sign_in(server.token)
+        copy.cookies["worktray_session"] = owner.cookies["worktray_session"].value
+        assert "Sign out" in copy.open("").actions
+        return owner, copy
+
+    with serve(database_url) as second:
+        (owner, copy), (_, forgotten) = signed_in_and_copied(second.url), signed_in_and_copied(second.url)
+        owner.open("").press("Sign out")
+        assert copy.cookies["worktray_session"].value
+        assert "Sign in" in copy.open("").actions
+        clock.advance(11 * 3600)
+        assert "Sign out" in forgotten.open("").actions
+        clock.advance(3600)
+        assert "Sign in" in forgotten.open("").actions
 
 
 def test_the_cookie_alone_reads_pages_and_is_neither_a_token_nor_the_right_to_change_anything(server, tray, queue):

@@ -1,4 +1,4 @@
-"""All that the console remembers is in the browser, so that any server of a tray can answer any request."""
+"""What the console has the browser remember, so that any server of a tray can answer any request."""
 
 from contextlib import suppress
 from datetime import UTC, tzinfo

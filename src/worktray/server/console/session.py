@@ -1,28 +1,45 @@
-"""The session cookie, which alone can read pages and do nothing else.
+"""The session cookie, which alone can read pages while the session lasts, and do nothing else.
 
-A browser sends a cookie to every port of a host, so other programs there get it too. It therefore holds the token's
-reading key, and the token only sealed. The key to that seal is in the page's own storage, which belongs to one port,
-and console.js sends it with each form. Where no script runs, the token is its own key, and each form asks for it.
+A browser sends a cookie to every port of a host, so other programs there get it too. It therefore holds a random id,
+and the token only sealed. The key to that seal is in the page's own storage, which belongs to one port, and
+console.js sends it with each form. Where no script runs, the token is its own key, and each form asks for it.
 """
 
 import base64
 import hashlib
+from collections.abc import Callable
+from functools import partial
+from secrets import token_hex
+from typing import TypeVar
 
 from cryptography.fernet import Fernet, InvalidToken
 
-from worktray.model.access import Caller, reading_key
+from worktray.engine import sessions
+from worktray.model.access import Caller
+from worktray.model.errors import Error, Unavailable
 from worktray.server.bearer import Bearer
 from worktray.server.dispatch import Dispatch
-from worktray.server.problems import NotAuthenticated
+from worktray.server.problems import NotAuthenticated, log
+from worktray.storage.base import Mode, Transaction
+
+Result = TypeVar("Result")
 
 
-def new_cookie(token: str, key: str) -> str:
-    return f"{reading_key(token)}.{_cipher(key or token).encrypt(token.encode()).decode()}"
+async def start(dispatch: Dispatch, token: str, key: str) -> str:
+    """The new session's cookie."""
+    token_id = (await dispatch.authenticate(token)).token_id or ""
+    cookie = f"{token_hex()}.{_cipher(key or token).encrypt(token.encode()).decode()}"
+    await _on_session(dispatch, cookie, Mode.WRITE, partial(sessions.start, token_id=token_id))
+    return cookie
+
+
+async def end(dispatch: Dispatch, cookie: str) -> None:
+    await _on_session(dispatch, cookie, Mode.WRITE, sessions.end)
 
 
 async def reader(dispatch: Dispatch, cookie: str) -> Caller:
     """Who looks at a page. It is checked at each request, so the session ends when the token is revoked."""
-    token = await dispatch.database.recognise(cookie.partition(".")[0])
+    token = await _on_session(dispatch, cookie, Mode.READ, sessions.recognise)
     if token is None:
         raise NotAuthenticated("Sign in.")
     return Caller(token.name, token)
@@ -35,6 +52,17 @@ async def author(dispatch: Dispatch, cookie: str, key: str) -> Bearer:
     except InvalidToken:
         raise NotAuthenticated("Sign in again.") from None
     return await dispatch.authenticate(token.decode(errors="replace"))
+
+
+async def _on_session(
+    dispatch: Dispatch, cookie: str, mode: Mode, work: Callable[[Transaction, str], Result]
+) -> Result:
+    database, session_id = dispatch.database, cookie.partition(".")[0]
+    try:
+        return await database.aside(lambda: database.storage.run(mode, lambda db: work(db, session_id)))
+    except Error as error:
+        log.error("%s", error)  # anybody can get this far, so only the log says where the database is
+        raise Unavailable("The server cannot use its database, and its log says why.") from None
 
 
 def _cipher(key: str) -> Fernet:

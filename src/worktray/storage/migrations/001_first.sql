@@ -241,6 +241,13 @@ CREATE TABLE tokens (
 );
 CREATE UNIQUE INDEX tokens_by_name ON tokens (name) WHERE revoked_at IS NULL;
 
+-- Who is signed in to the console.
+CREATE TABLE sessions (
+    hash     TEXT NOT NULL PRIMARY KEY,
+    token_id TEXT NOT NULL,
+    ends_at  DOUBLE PRECISION NOT NULL
+);
+
 -- The answers to calls that may be sent again.
 CREATE TABLE receipts (
     key         TEXT NOT NULL PRIMARY KEY,

@@ -21,11 +21,11 @@ def show(visit: Visit) -> Response:
 def sign_in(visit: Visit) -> Response:
     token = visit.form.text("token").strip()
     try:
-        from_thread.run(visit.dispatch.authenticate, token)
+        cookie = from_thread.run(session.start, visit.dispatch, token, visit.form.text("key"))
     except NotAuthenticated:
         raise InvalidInput("This token is not known here, or has been revoked.") from None
     response = visit.redirect(visit.query.get("next", ""))
-    cookies.write(visit.request, response, cookies.SESSION, session.new_cookie(token, visit.form.text("key")))
+    cookies.write(visit.request, response, cookies.SESSION, cookie)
     return response
 
 
@@ -34,6 +34,7 @@ def go_home(visit: Visit) -> Response:
 
 
 def sign_out(visit: Visit) -> Response:
+    from_thread.run(session.end, visit.dispatch, visit.cookie)
     response = visit.redirect("sign-in", "You have signed out.")
     cookies.write(visit.request, response, cookies.SESSION, "")
     return response

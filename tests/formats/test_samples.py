@@ -10,7 +10,6 @@ import worktray
 from tests.formats import make
 from tests.server.calling import contents
 from tests.support.databases import query
-from worktray.model.access import reading_key
 from worktray.storage import schema, transfer
 
 VERSIONS = range(1, schema.FORMAT_VERSION + 1)
@@ -52,7 +51,7 @@ def check_and_work_on(tray):
     with tray.start_workflow(id=make.WORKFLOW) as flow:
         assert flow.receive("replies").body == make.PAYLOAD
         assert [message.state for message in tray.messages(flow.id)] == ["received", "received"]
-    token = tray._link.backend.engine.recognise(reading_key(make.TOKEN))
+    token = tray._link.backend.engine.recognise(make.TOKEN)
     assert (token.name, token.role, token.queues, len(tray.tokens.list())) == ("pay", "robot", ["invoices"], 2)
 
 

@@ -65,8 +65,8 @@ class Engine:
 
         return self.storage.run(Mode.WRITE, run_each)
 
-    def recognise(self, reading_key: str) -> TokenInfo | None:
-        return self.storage.run(Mode.READ, lambda db: tokens.recognise(db, reading_key))
+    def recognise(self, token: str) -> TokenInfo | None:
+        return self.storage.run(Mode.READ, lambda db: tokens.recognise(db, token))
 
     def prepare_to_wait(self, operation: Operation[Any], caller: Caller, longest: float | None = None) -> float:
         """For a caller that got no final answer, and has subscribed to `waiting.topic`: how long it may sleep."""

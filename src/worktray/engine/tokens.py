@@ -1,8 +1,8 @@
-"""Tokens. They are long and random, so a plain hash of the reading key keeps them safe."""
+"""Tokens. They are long and random, so a plain hash keeps them safe."""
 
 from worktray.engine import item_rows
 from worktray.engine.context import Context, handles
-from worktray.model.access import NewToken, TokenInfo, reading_key
+from worktray.model.access import NewToken, TokenInfo
 from worktray.model.errors import InvalidInput, did_you_mean
 from worktray.model.ids import new_id
 from worktray.model.json_text import decode
@@ -31,16 +31,15 @@ def unrevoked(db: Transaction, condition: str, /, **parameters: object) -> Token
     return found[0] if found and not found[0].revoked_at else None
 
 
-def recognise(db: Transaction, key: str) -> TokenInfo | None:
-    """What the token with this reading key may do, or None if it is unknown or revoked."""
-    return unrevoked(db, "hash = :hash", hash=hashed(key))
+def recognise(db: Transaction, token: str) -> TokenInfo | None:
+    """What the token may do, or None if it is unknown or revoked."""
+    return unrevoked(db, "hash = :hash", hash=hashed(token))
 
 
 @handles(CreateToken)
 def create(ctx: Context, op: CreateToken) -> NewToken:
-    key = reading_key(op.token)
     namesakes = _read(ctx.db, "name = :name AND revoked_at IS NULL", name=op.name)
-    if not _read(ctx.db, "hash = :hash FOR KEY SHARE", hash=hashed(key)):
+    if not _read(ctx.db, "hash = :hash FOR KEY SHARE", hash=hashed(op.token)):
         if namesakes:
             raise InvalidInput(f"There is a token named {op.name!r} already. Revoke it, or choose another name.")
         ctx.db.run(
@@ -49,9 +48,9 @@ def create(ctx: Context, op: CreateToken) -> NewToken:
             name=op.name,
             role=op.role,
             queues=item_rows.list_column(op.queues),
-            hash=hashed(key),
+            hash=hashed(op.token),
         )
-    info = recognise(ctx.db, key)
+    info = recognise(ctx.db, op.token)
     if info is None or (info.name, info.role, info.queues) != (op.name, op.role, op.queues):
         raise InvalidInput("token: it has been used before. Leave it out to get a new one.")
     return NewToken(info.id, info.name, info.role, info.queues, info.created_at, None, op.token)

@@ -47,12 +47,5 @@ class Caller(Struct, frozen=True):
         return self.token is None or self.token.role.covers(role)
 
 
-def reading_key(token: str) -> str:
-    """What a server knows a token by. Shown alone it opens the console's pages, and the token cannot be got from it."""
-    import hashlib  # slow to load, and only a server needs it
-
-    return hashlib.sha256(f"reading {token}".encode(errors="replace")).hexdigest()
-
-
 def new_token() -> str:
     return f"wt_{os.urandom(24).hex()}"

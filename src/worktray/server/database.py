@@ -55,25 +55,25 @@ class Database:
         with turn:
             return self.engine.call(*astuple(call))
 
-    async def recognise(self, reading_key: str) -> TokenInfo | None:
+    async def recognise(self, token: str) -> TokenInfo | None:
         if self._at_once:
             try:
-                return self._recognise_at_once(self._at_once, reading_key)
+                return self._recognise_at_once(self._at_once, token)
             except Unavailable:  # a reader meets a lock only while the file is recovered after a crash
                 pass
         try:
-            return await self.aside(self.engine.recognise, reading_key)
+            return await self.aside(self.engine.recognise, token)
         except Error as error:
             # Anybody can get this far, so only the log says where the database is.
             log.error("%s", error)
             raise Unavailable("The server cannot use its database, and its log says why.") from None
 
-    def _recognise_at_once(self, engine: Engine, reading_key: str) -> TokenInfo | None:
+    def _recognise_at_once(self, engine: Engine, token: str) -> TokenInfo | None:
         """The requests that are in line for the event loop now share this look, because they all came before it."""
-        if reading_key not in self._just_read:
-            self._just_read[reading_key] = engine.recognise(reading_key)
+        if token not in self._just_read:
+            self._just_read[token] = engine.recognise(token)
             asyncio.get_running_loop().call_soon(self._just_read.clear)
-        return self._just_read[reading_key]
+        return self._just_read[token]
 
     def close(self) -> None:
         if self._writer:

@@ -6,7 +6,7 @@ from starlette.types import Scope
 
 from worktray.engine.core import Call
 from worktray.engine.receipts import Receipt
-from worktray.model.access import Caller, TokenInfo, reading_key
+from worktray.model.access import Caller, TokenInfo
 from worktray.model.errors import InvalidInput, NotAllowed
 from worktray.model.operations.base import Answer, Operation
 from worktray.model.operations.tokens import OnTokens
@@ -51,7 +51,7 @@ class Dispatch:
     async def _recognise(self, token: str) -> TokenInfo:
         if not token:
             raise NotAuthenticated("This call needs a token: set WORKTRAY_TOKEN, or send 'Authorization: Bearer …'.")
-        info = await self.database.recognise(reading_key(token))
+        info = await self.database.recognise(token)
         if info is None:
             raise NotAuthenticated("The token is unknown or revoked. 'worktray token create' makes a new one.")
         return info

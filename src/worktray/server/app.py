@@ -39,14 +39,11 @@ class App:
     def __init__(self, database: Database, log: TextIO | None) -> None:
         self.dispatch = Dispatch(database)
         self._api = Api(self.dispatch)
+        self._odata = uipath.OData(self.dispatch)
         self._metrics = Metrics(database.engine, self.dispatch.polls.count)
         self._log = log and AccessLog(log)
         self._pages = Starlette(
-            routes=[
-                *service.routes(self.dispatch, self._metrics),
-                *uipath.routes(self.dispatch),
-                *console.routes(self.dispatch),
-            ],
+            routes=[*service.routes(self.dispatch, self._metrics), *console.routes(self.dispatch)],
             exception_handlers={Error: _as_problem},
             lifespan=self._lifespan,
         )
@@ -65,6 +62,8 @@ class App:
         try:
             if path.startswith("/v1/") and path != BACKUP_PATH:
                 await self._api(path, scope, receive, send_and_note)
+            elif uipath.PREFIX in path:
+                await self._odata(scope, receive, send_and_note)
             else:
                 await self._pages(scope, receive, send_and_note)
         finally:

@@ -1,5 +1,5 @@
 """UiPath Orchestrator's queue routes, as a translation onto the dispatch."""
 
-from worktray.server.uipath.routing import routes
+from worktray.server.uipath.routing import PREFIX, OData
 
-__all__ = ["routes"]
+__all__ = ["PREFIX", "OData"]

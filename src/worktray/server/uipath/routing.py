@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
 from starlette.responses import Response
-from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from worktray.model import wire
@@ -21,6 +20,9 @@ from worktray.server.routing import route_of
 from worktray.server.uipath import adding, definitions, reading, transactions
 from worktray.server.uipath.errors import MEDIA_TYPE, error_response
 from worktray.server.uipath.request import Request
+
+PREFIX = "/odata/"
+"""Any organisation and tenant may stand before it."""
 
 
 class Endpoint(NamedTuple):
@@ -48,11 +50,6 @@ _BY_LOWER = {path.lower(): methods for path, methods in _ENDPOINTS.items()}
 _PATH = re.compile(r"(\w+)(?:\('?([^()']*)'?\))?(?:/UiPathODataSvc\.(\w+))?/?", re.IGNORECASE)
 
 
-def routes(dispatch: Dispatch) -> list[Route]:
-    app = OData(dispatch)
-    return [Route("/odata/{call:path}", app), Route("/{tenant:path}/odata/{call:path}", app)]
-
-
 class OData:
     def __init__(self, dispatch: Dispatch) -> None:
         self._dispatch = dispatch
@@ -68,7 +65,7 @@ class OData:
     async def _respond(self, scope: Scope, receive: Receive) -> Response:
         headers: dict[bytes, bytes] = dict(scope["headers"])
         caller = await self._dispatch.identify(scope)
-        endpoint, key = _find(scope["method"], scope["path_params"]["call"])
+        endpoint, key = _find(scope["method"], scope["path"].rpartition(PREFIX)[2])
         scope[OPERATION] = f"uipath.{endpoint.handler.__name__}"
         require_role(caller, endpoint.like.lowest_role)
         body = await read_body(receive, headers.get(b"content-length", b""), route_of(endpoint.like).body_limit)

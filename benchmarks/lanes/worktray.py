@@ -24,7 +24,7 @@ class Worktray(Lane):
             self.queue.add(each)
 
     def add_many(self, payloads):
-        self.queue.add_many([{"payload": each} for each in payloads])
+        self.queue.add_many({"payload": each} for each in payloads)
 
     def work(self, until):
         numbers = []

@@ -156,8 +156,7 @@ def _insert(
     draft: bool = False,
 ) -> None:
     """Works column by column, so that a field which no item uses costs next to nothing."""
-    # Every kind of new item starts with the fields of NewItem.
-    fields = dict(zip(NewItem.__struct_fields__, zip(*map(msgspec.structs.astuple, items), strict=True), strict=False))
+    fields = {name: list(map(attrgetter(name), items)) for name in NewItem.__struct_fields__}
     used = {
         name: values for name, values in fields.items() if values[0] is not None or values.count(None) < len(values)
     }

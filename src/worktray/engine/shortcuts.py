@@ -58,7 +58,7 @@ def _add(ctx: Context, op: Add) -> ItemData | Missed:
         deadline=op.deadline and op.deadline.seconds,
         who=ctx.caller.who,
     )
-    rows = ctx.db.query(_adding(*_the_queue(ctx, op.queue)), parameters)
+    rows = ctx.db.query(_adding(*_the_queue(ctx, op.queue), op.name is not None), parameters)
     if not rows:
         return MISSED
     # Only what the database decided comes back, which spares a large payload the way.
@@ -71,17 +71,18 @@ def _add(ctx: Context, op: Add) -> ItemData | Missed:
 
 
 @cache
-def _adding(is_the_queue: str, queue_name: str) -> str:
+def _adding(is_the_queue: str, queue_name: str, has_name: bool) -> str:
+    # A repeat of the call fails on the unique index over ids. Its handler then finds the item.
+    name_is_free = f"(NOT unique_names OR {names.IS_FREE})" if has_name else "TRUE"
     return f"""
         INSERT INTO items (
             queue_number, id, owns_name, priority, tags, deadline, created_at, created_by, {", ".join(PLAIN_FIELDS)}
         )
         SELECT number, :id, nullif(unique_names, FALSE), :priority, :tags, coalesce(:deadline, :now + sla), :now, :who,
             {", ".join(f":{name}" for name in PLAIN_FIELDS)}
-        FROM queues WHERE {is_the_queue} AND plain_adds AND (NOT unique_names OR {names.IS_FREE})
+        FROM queues WHERE {is_the_queue} AND plain_adds AND {name_is_free}
             AND NOT EXISTS (SELECT 1 FROM spent_ids WHERE id = :id)
         FOR KEY SHARE
-        ON CONFLICT DO NOTHING
         RETURNING number, {queue_name}, created_at, deadline,
             (SELECT id FROM queues WHERE queues.number = queue_number AND {IS_WATCHED})
     """

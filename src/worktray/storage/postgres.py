@@ -75,6 +75,7 @@ class Session:
             # A queue grows and drains faster than statistics follow, so plans must not depend on them.
             "enable_seqscan": "off",
             "enable_bitmapscan": "off",
+            "plan_cache_mode": "force_generic_plan",
             "jit": "off",
         }
         # A pooler makes up the process id that it greets a client with.

@@ -8,7 +8,7 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from http.client import HTTPConnection, HTTPSConnection, RemoteDisconnected
+from http.client import HTTPConnection, HTTPException, HTTPSConnection, RemoteDisconnected
 from typing import Any, cast
 
 import httptools
@@ -59,6 +59,8 @@ class Response:
         self._has_length |= name.lower() in (b"content-length", b"transfer-encoding")
 
     def on_headers_complete(self) -> None:
+        if self._is_whole:
+            raise HTTPException("one request got two answers")
         self.status = self._parser.get_status_code()
 
     def on_body(self, piece: bytes) -> None:

@@ -44,3 +44,9 @@ def test_no_variable_that_a_debugger_prints_shows_a_secret_or_a_token(tray, queu
     assert (held.secret, printed.count("name='INV-1'")) == ("tiger-lily", 2)
     assert "tiger-lily" not in printed
     assert made.token not in printed
+
+
+@pytest.mark.usefixtures("key")
+def test_a_short_secret_is_hidden_where_it_stands_alone(queue):
+    queue.add(secret={"check digits": 737, "suffix": ""})
+    assert queue.take().fail("cvv=737 was refused for order 17370").error == "cvv=[secret] was refused for order 17370"

@@ -1,6 +1,7 @@
 """Secrets are stored encrypted, under the keys in WORKTRAY_KEY. The first key seals, and any of them opens."""
 
 import os
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ from worktray.model.json_text import decode
 if TYPE_CHECKING:
     from cryptography.fernet import MultiFernet
 
-_SHORTEST_HIDDEN = 4
+_SHORT = 3
 _WHERE = "WORKTRAY_KEY of the process that opens the database"
 
 
@@ -42,7 +43,7 @@ def hidden_in(text: str, sealed: str) -> str:
     from urllib.parse import quote, quote_plus
 
     try:
-        values = [value for value in _values(decode(unseal(sealed))) if len(value) >= _SHORTEST_HIDDEN]
+        values = [value for value in _values(decode(unseal(sealed))) if value.strip()]
     except InvalidInput:  # reporting a failure must not fail
         return "[hidden, because it may quote the item's secret and WORKTRAY_KEY cannot open that]"
     spellings = {
@@ -54,7 +55,9 @@ def hidden_in(text: str, sealed: str) -> str:
         )
     }
     for spelling in sorted(spellings, key=len, reverse=True):
-        text = text.replace(spelling, "[secret]")
+        # A short one, such as a card's check digits, is part of too many other words.
+        alone = rf"(?<![^\W_]){re.escape(spelling)}(?![^\W_])"
+        text = text.replace(spelling, "[secret]") if len(spelling) > _SHORT else re.sub(alone, "[secret]", text)
     return text
 
 

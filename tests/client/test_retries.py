@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from tests.client.helpers import add_with_status, attempts, drain
@@ -80,3 +82,15 @@ def test_a_refused_correction_adds_no_retry(queue):
     with pytest.raises(DuplicateName):
         add_with_status(queue, "abandoned").retry(name="taken")
     assert attempts(queue) == [(1, "new"), (1, "abandoned")]
+
+
+def test_a_retry_waits_for_the_time_that_the_failure_names_or_for_the_queues_delay(queue, clock):
+    queue.configure(max_retries=1, retry_delay=60).add_many([{"name": "soon"}, {"name": "late"}])
+    queue.take().fail("down", not_before=timedelta(seconds=1))
+    queue.take().fail("closed until morning", not_before=timedelta(hours=8))
+    clock.advance(59)
+    assert drain(queue) == []
+    clock.advance(7 * 3600)
+    assert drain(queue) == ["soon"]
+    clock.advance(3600)
+    assert drain(queue) == ["late"]

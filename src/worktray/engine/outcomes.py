@@ -75,7 +75,8 @@ def report(ctx: Context, op: Ending) -> ItemData:
 
 
 def _outcome(ctx: Context, op: Ending) -> Outcome:
-    outcome = Outcome(status=Status.SUCCESS, note=op.note, claim=op.claim, forced=op.force)
+    not_before = op.not_before.at(ctx.db.now()) if op.not_before else None
+    outcome = Outcome(status=Status.SUCCESS, not_before=not_before, note=op.note, claim=op.claim, forced=op.force)
     match op:
         case Fail():
             outcome.status = Status.FAILED_BUSINESS if op.business else Status.FAILED_APPLICATION
@@ -84,7 +85,6 @@ def _outcome(ctx: Context, op: Ending) -> Outcome:
             outcome.status, outcome.error, outcome.may_retry = Status.ABANDONED, op.error, op.retry
         case Postpone() | Release():
             outcome.status = Status.POSTPONED if isinstance(op, Postpone) else Status.NEW
-            outcome.not_before = op.not_before.at(ctx.db.now()) if op.not_before else None
     return outcome
 
 

@@ -41,14 +41,17 @@ def add(ctx: Context, items: Sequence[Standing], delay: float = 0, by: str | Non
     )
 
 
-def add_automatic(ctx: Context, queue: QueueRow, items: Sequence[Standing], status: Status, lapsed: bool) -> None:
+def add_automatic(
+    ctx: Context, queue: QueueRow, items: Sequence[Standing], status: Status, lapsed: bool, not_before: float | None
+) -> None:
     settings = queue.settings
     if status not in settings.retry_on:
         return
+    asked = 0 if not_before is None else not_before - ctx.db.now()
 
     def delay(item: Standing) -> float:
         # A robot whose lease lapsed may only be cut off, and gets one more lease to report in.
-        return max(settings.delay_after(item.attempt), (item.lease or 0) if lapsed else 0)
+        return max(settings.delay_after(item.attempt), (item.lease or 0) if lapsed else 0, asked)
 
     due = sorted((item for item in items if item.attempt <= settings.max_retries), key=delay)
     for seconds, alike in groupby(due, delay):

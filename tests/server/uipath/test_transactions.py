@@ -79,6 +79,13 @@ def test_a_retry_is_a_new_item_and_the_old_one_shows_as_retried(robot, queue):
     assert refusal(robot.result(first["Id"], IsSuccessful=True)) == (409, 1000)
 
 
+def test_a_failure_can_defer_its_retry(robot, queue):
+    queue.configure(max_retries=1)
+    first = robot.start(SpecificContent={}).json()
+    robot.result(first["Id"], ProcessingException="closed", DeferDate="2099-01-01T00:00:00")
+    assert (robot.start().status, queue.count(status="postponed")) == (204, 1)
+
+
 def test_only_the_token_that_took_an_item_or_an_operators_may_end_it(robot, caller, queue):
     item, waiting = queue.add(), queue.add()
     robot.start()

@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import UNSET, structs
 
 from worktray.model import limits, wire
+from worktray.model.error_texts import error_text
 from worktray.model.errors import InvalidInput, NotHolder, WrongStatus
 from worktray.model.fields import parse_item_id
 from worktray.model.ids import new_claim
@@ -12,7 +13,7 @@ from worktray.model.items import ItemData
 from worktray.model.operations.items import GetItem, Update
 from worktray.model.operations.work import AddAndTake, Fail, Postpone, Succeed, Take
 from worktray.model.patterns import escape
-from worktray.model.text import error_text, parse_label, parse_name_or_guid
+from worktray.model.text import parse_label, parse_name_or_guid
 from worktray.model.words import Role, Status
 from worktray.server.uipath.fields import (
     Fields,
@@ -89,10 +90,11 @@ def _read_result(result: Fields, key: str) -> Succeed | Fail | Postpone:
     is_successful, deferred = result.get("IsSuccessful", parse_flag), result.get("DeferDate", parse_date)
     if is_successful:
         return Succeed(**common)
+    common["not_before"] = deferred or UNSET
     if exception := result.get("ProcessingException", _parse_exception):
         return Fail(**common, error=exception[0], business=exception[1])
     if deferred:
-        return Postpone(**common, not_before=deferred)
+        return Postpone(**common)
     if is_successful is None:
         raise InvalidInput("transactionResult: give IsSuccessful, a ProcessingException or a DeferDate.")
     return Fail(**common, error="The robot gave no reason.")

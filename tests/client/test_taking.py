@@ -7,6 +7,7 @@ import pytest
 from tests.client.helpers import add_named, add_with_status, drain, names
 from tests.support.needs import eventually
 from worktray import HeldItem, InvalidInput, Item, NotHolder, Status
+from worktray.model.operations.work import SucceedMany, TakeMany
 
 
 def test_a_taken_item_has_one_holder(queue, other_tray):
@@ -62,6 +63,24 @@ def test_many_are_taken_and_ended_in_one_step(queue):
     queue.succeed_many(rest)
     assert [(item.status, item.result) for item in first] == [("success", 1), ("success", 2), ("success", 3)]
     assert [item.result for item in queue.scan(status="success")] == [1, 2, 3, None]
+
+
+@pytest.mark.usefixtures("key")
+def test_one_claim_of_many_opens_no_other_item(tray, queue):
+    queue.add_many([{"secret": "tiger-lily"}] * 2)
+    given, other = queue.take_many(2)
+    assert sum(map(str.__ne__, given.claim, other.claim)) > 5
+    assert tray._link.call(TakeMany(queue=queue.name, n=2, claim=given.claim[:24])) == []
+
+
+def test_many_are_ended_by_any_spelling_of_their_ids(tray, queue):
+    add_named(queue, "ABC")
+    a, b, c = queue.take_many(3)
+    done = [
+        {"id": id, "claim": item.claim, "result": 7} for id, item in ((a.id, a), (b.number, b), (f"00{c.number}", c))
+    ]
+    tray._link.call(SucceedMany.parse({"queue": queue.name, "items": done}))
+    assert [(item.status, item.result) for item in queue.scan()] == [("success", 7)] * 3
 
 
 def test_succeed_many_ends_none_if_one_is_not_held(tray, queue):

@@ -12,20 +12,18 @@ from worktray.model.json_text import decode
 from worktray.model.operations.work import AddAndTake, Hold, Take, TakeMany, Taking
 from worktray.storage.base import Row
 
-_HELD = f"{PUBLIC}, claim, lease, secret"
-# Each item of a take-many has a claim of its own: the call's, a full stop, and the item's number.
-_ONE_OF_MANY = "CAST(:claim AS TEXT) || '.' || CAST(number AS TEXT)"
+_HELD = f"{item_rows.public_columns(':name')}, claim, lease, secret"
 
 
 @handles(Take)
 def take(ctx: Context, op: Take) -> HeldData | None:
-    taken = _take(ctx, op, 1, claim=":claim")
+    taken = _take(ctx, op, 1)
     return taken[0] if taken else None
 
 
 @handles(TakeMany)
 def take_many(ctx: Context, op: TakeMany) -> list[HeldData]:
-    return _take(ctx, op, op.n, claim=_ONE_OF_MANY)
+    return _take(ctx, op, op.n)
 
 
 @handles(AddAndTake)
@@ -37,7 +35,7 @@ def add_and_take(ctx: Context, op: AddAndTake) -> HeldData:
     return taken
 
 
-def _take(ctx: Context, op: Taking, wanted: int, claim: str) -> list[HeldData]:
+def _take(ctx: Context, op: Taking, wanted: int) -> list[HeldData]:
     ctx.db.lock(op.claim)  # the first sending of this call may still be on its way to its commit
     queue = present.queue(ctx, op.queue)
     if earlier := _taken_before(ctx, queue, op):
@@ -50,14 +48,24 @@ def _take(ctx: Context, op: Taking, wanted: int, claim: str) -> list[HeldData]:
         return []
     if queue.breaker_until is not None:
         breaker.note_probe(ctx, queue, chosen[0])
+    claim, lot = (":lot || random_text()", _lot(op)) if isinstance(op, TakeMany) else (":claim", None)
     rows = ctx.db.rows(
         f"{status.starting(claim, ':time_limit')} WHERE number = ANY(:chosen) RETURNING {_HELD}",
         chosen=chosen,
+        lot=lot,
+        name=queue.name,
         time_limit=float(queue.settings.time_limit),
         **taker(ctx, op),
     )
     by_number = {item.number: item for item in map(_held, rows)}
     return [by_number[number] for number in chosen]
+
+
+def _lot(op: TakeMany) -> str:
+    """How the claims of its items begin. A repeat finds them by that, and yet one of them tells no other."""
+    import hashlib  # slow to load
+
+    return hashlib.sha256(op.claim.encode()).hexdigest()[:24]
 
 
 def taker(ctx: Context, op: Taking) -> dict[str, Any]:
@@ -84,7 +92,7 @@ def in_progress(ctx: Context, queue: QueueRow) -> int:
 
 
 def _taken_before(ctx: Context, queue: QueueRow, op: Taking) -> list[HeldData]:
-    low, high = (f"{op.claim}.", f"{op.claim}.a") if isinstance(op, TakeMany) else (op.claim, op.claim)
+    low, high = (_lot(op), f"{_lot(op)}~") if isinstance(op, TakeMany) else (op.claim, op.claim)
     claimed = "SELECT number FROM items WHERE queue_number = :queue AND claim >= :low AND claim <= :high AND status ="
     either = f"{claimed} 'in_progress' UNION ALL {claimed} 'abandoned'"
     if not (numbers := ctx.db.column(either, queue=queue.number, low=low, high=high)):
@@ -94,7 +102,7 @@ def _taken_before(ctx: Context, queue: QueueRow, op: Taking) -> list[HeldData]:
     items = [item for item in items if low <= (item.claim or "") <= high]
     held = [item.number for item in items if holding.may_go_on(ctx, queue, item, item.claim, has_begun=False)]
     in_order = f"SELECT {_HELD} FROM items WHERE number = ANY(:held) ORDER BY 0 + {QUEUE_ORDER}"
-    return [_held(row) for row in ctx.db.rows(in_order, held=held)]
+    return [_held(row) for row in ctx.db.rows(in_order, held=held, name=queue.name)]
 
 
 def _held(row: Row) -> HeldData:

@@ -17,6 +17,8 @@ SCHEMA = "worktray"
 _FUNCTIONS = """
     CREATE OR REPLACE FUNCTION clock() RETURNS float8 LANGUAGE sql STABLE
         AS $$ SELECT date_part('epoch', statement_timestamp()) $$;
+    CREATE OR REPLACE FUNCTION random_text() RETURNS text LANGUAGE sql VOLATILE
+        AS $$ SELECT right(gen_random_uuid()::text, 17) $$;
     CREATE OR REPLACE FUNCTION json_elements(list text) RETURNS TABLE (value text) LANGUAGE sql IMMUTABLE
         AS $$ SELECT json_array_elements_text(list::json) $$;
     CREATE OR REPLACE FUNCTION has_members(payload text, wanted text) RETURNS boolean LANGUAGE plpgsql IMMUTABLE

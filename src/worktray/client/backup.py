@@ -7,7 +7,7 @@ from pathlib import Path
 
 from worktray.client.backend import Backend
 from worktray.model.errors import InvalidInput, Unavailable
-from worktray.model.text import looks_like_address
+from worktray.storage import looks_like_address
 from worktray.storage.transfer import require_one_file
 
 

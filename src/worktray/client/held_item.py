@@ -13,13 +13,13 @@ from worktray.client.leases import Lease
 from worktray.client.link import Link
 from worktray.model import this_process
 from worktray.model.checked import parse_each
+from worktray.model.error_texts import safe_text
 from worktray.model.errors import BusinessError, Error, InvalidInput, ItemNotFound, NotHolder, Unavailable
 from worktray.model.items import ForcedChanges, HeldData, NewItemArguments, SucceedArguments
 from worktray.model.json_text import JsonText, parse_json
 from worktray.model.operations.base import Answer, Operation
 from worktray.model.operations.items import Attach, Delete, Detach, Update
 from worktray.model.operations.work import Done, Ending, SucceedAndTake, SucceedMany, Take
-from worktray.model.text import safe_text
 from worktray.model.words import Status
 
 _UNSTORED = "The work was done, but its result could not be stored."

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from worktray.engine.context import Context
 from worktray.engine.item_rows import ATTEMPTS, ORIGIN, Standing, numbers
+from worktray.model.error_texts import error_text
 from worktray.model.items import Event
-from worktray.model.text import error_text
 from worktray.model.times import to_datetime
 from worktray.model.words import FINISHED, Status
 

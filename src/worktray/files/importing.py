@@ -18,9 +18,9 @@ from worktray.files.spool import Spool
 from worktray.files.tables import table_chunks
 from worktray.model import limits
 from worktray.model.checked import Checked
+from worktray.model.error_texts import error_text
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.fields import Label
-from worktray.model.text import error_text
 
 __all__ = ["SUFFIXES", "BadRows", "read_items"]
 

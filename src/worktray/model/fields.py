@@ -6,18 +6,11 @@ from msgspec import Meta
 
 from worktray.model import limits
 from worktray.model.checked import one_or_several
+from worktray.model.error_texts import error_text
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.ids import as_guid
 from worktray.model.json_text import JsonText, parse_json
-from worktray.model.text import (
-    error_text,
-    parse_guid,
-    parse_label,
-    parse_name,
-    parse_name_or_guid,
-    parse_tags,
-    parse_text,
-)
+from worktray.model.text import parse_guid, parse_label, parse_name, parse_name_or_guid, parse_tags, parse_text
 from worktray.model.times import When, parse_duration, parse_positive_duration, parse_time
 
 

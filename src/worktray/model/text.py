@@ -8,7 +8,7 @@ from worktray.model import limits
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.ids import as_guid
 
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def parse_text(value: object, limit: int = limits.TEXT_LENGTH) -> str:
@@ -16,7 +16,7 @@ def parse_text(value: object, limit: int = limits.TEXT_LENGTH) -> str:
         raise InvalidInput(f"{shown(value)} is not text.")
     if len(value) > limit:
         raise InvalidInput(f"the text has {len(value):,} characters, and the limit is {limit:,}.")
-    if not value.isprintable() and (found := _UNSTORABLE.search(value)):
+    if not value.isprintable() and (found := UNSTORABLE.search(value)):
         what = "a NUL character" if found[0] == "\0" else "a lone surrogate"
         raise InvalidInput(f"the text holds {what} ({found[0]!a}), which cannot be stored. Remove it.")
     return value
@@ -70,34 +70,3 @@ def parse_tags(value: object) -> list[str]:
     if any(";" in tag for tag in tags):
         raise InvalidInput("a tag must not hold a semicolon, because that parts the tags in a filter.")
     return tags
-
-
-def looks_like_address(path: str) -> bool:
-    """Whether a "path" was meant for a server. No message may quote it, because it may hold a password."""
-    return bool(re.search(r"(?i)://|^(postgres(ql)?|https?):|password\s*=|:[^/\\]*@", path))
-
-
-def safe_text(anything: object) -> str:
-    try:
-        return str(anything)
-    except Exception:
-        return f"an unprintable {type(anything).__name__}"
-
-
-def error_text(error: object) -> str:
-    """Any error as text that can be stored. It is cut and escaped, never refused."""
-    if isinstance(error, BaseException):
-        from traceback import format_exception, format_exception_only
-
-        # The cause comes first, so that lists can show the first line alone.
-        cause = "".join(format_exception_only(error)).strip()
-        error = f"{cause}\n\n{''.join(format_exception(error))}" if error.__traceback__ else cause
-    # Cut first too, so that a huge text is not escaped whole.
-    return _cut(_UNSTORABLE.sub(lambda found: ascii(found[0])[1:-1], _cut(safe_text(error))))
-
-
-def _cut(text: str) -> str:
-    if len(text) <= limits.TEXT_LENGTH:
-        return text
-    half = limits.TEXT_LENGTH // 2 - 10
-    return f"{text[:half]}\n[... cut ...]\n{text[-half:]}"

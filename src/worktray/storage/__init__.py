@@ -1,7 +1,8 @@
 """Connections, transactions, waking waiters, migrations, and the few differences between the databases."""
 
+import re
+
 from worktray.model.errors import InvalidInput, missing_extra
-from worktray.model.text import looks_like_address
 from worktray.storage.base import Storage
 from worktray.storage.schema import bring_up_to_date
 
@@ -30,3 +31,8 @@ def _storage_for(url: str, create: bool, timeout: float) -> Storage:
     from worktray.storage.sqlite import Sqlite
 
     return Sqlite(url, create, timeout)
+
+
+def looks_like_address(path: str) -> bool:
+    """Whether a "path" was meant for a server. No message may quote it, because it may hold a password."""
+    return bool(re.search(r"(?i)://|^(postgres(ql)?|https?):|password\s*=|:[^/\\]*@", path))

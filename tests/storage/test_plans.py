@@ -44,25 +44,18 @@ def crowd(prefix, **fields):
     return [{"name": f"{prefix}-{n}", **common} for n in range(CROWD)]
 
 
-@pytest.mark.parametrize("statistics", ["none", "of the crowd alone", "of all"])
-def test_a_call_passes_over_a_crowd_that_does_not_concern_it(tray, queue, database_url, work_of, statistics):
-    queue.add_many(crowd("done"))
-    queue.succeed_many(queue.take_many(CROWD))
-    queue.add_many([*crowd("later", not_before="2999-01-01"), *crowd("ahead")])
-    if statistics == "of the crowd alone" and is_postgres(database_url):
-        query(database_url, "VACUUM ANALYZE")
-    small = tray.create_queue("small")
-    for each in (queue, small):
-        each.add_many({"name": f"R-{n}", **RARE} for n in range(70))
-    if statistics == "of all" and is_postgres(database_url):
-        query(database_url, "VACUUM ANALYZE")
-    fresh = iter(range(100))
-    calls = {
+def calls_on(queue, small, fresh):
+    return {
         "take": lambda: queue.take().succeed(),
         "take by id": lambda: queue.take(id=queue.add().id),
         "add": lambda: queue.add(name=f"fresh-{next(fresh)}"),
         "add among old names": lambda: queue.add_many({"name": f"{each}-{next(fresh)}"} for each in "az"),
         "fail": lambda: queue.take().fail("down"),
+        "take many": lambda: not queue.succeed_many(queue.take_many(3)),
+        "checkpoint": lambda: queue.take().update(stage="paid").release().refresh().history(),
+        "retry": lambda: queue.take().fail("down").retry(remarks="again"),
+        "rename and delete": lambda: not queue.add().update(name=f"new-{next(fresh)}").delete(),
+        "wait for an item": lambda: queue.add(after=[queue.add()]).inputs(),
         "loop": lambda: queue.process(lambda item: None, limit=2).success,
         "first page": lambda: queue.find(order="newest", limit=5, count_up_to=10),
         "small queue": lambda: small.stats() and small.find(limit=5) and small.take(),
@@ -70,7 +63,38 @@ def test_a_call_passes_over_a_crowd_that_does_not_concern_it(tray, queue, databa
         "small batch": lambda: not queue.batch("late").done and list(queue.scan(batch="late")),
         **{f"take {filters}": lambda filters=filters: queue.take(**filters) for filters in TAKES},
     }
-    for call in calls.values():
-        for _ in range(8):  # PostgreSQL settles on a plan for good after a few runs
-            call()
+
+
+@pytest.mark.parametrize("statistics", ["none", "of a tray with next to nothing", "of the crowd alone", "of all"])
+def test_a_call_passes_over_a_crowd_that_does_not_concern_it(tray, queue, database_url, work_of, statistics):
+    small, fresh = tray.create_queue("small"), iter(range(1000))
+    calls = calls_on(queue, small, fresh)
+
+    def add_rare():
+        for each in (queue, small):
+            each.add_many({"name": f"R-{next(fresh)}", **RARE} for _ in range(70))
+
+    def run_all():
+        for call in calls.values():
+            for _ in range(3):  # PostgreSQL keeps a statement's plan from its second run on
+                call()
+
+    def analyse(when):
+        if statistics == when and is_postgres(database_url):
+            query(database_url, "VACUUM ANALYZE")
+
+    if statistics == "of a tray with next to nothing":
+        queue.add()
+        analyse(statistics)
+        add_rare()
+        run_all()
+        for each in (queue, small):
+            each.delete_all(name="R-*")
+    queue.add_many(crowd("done"))
+    queue.succeed_many(queue.take_many(CROWD))
+    queue.add_many([*crowd("later", not_before="2999-01-01"), *crowd("ahead")])
+    analyse("of the crowd alone")
+    add_rare()
+    analyse("of all")
+    run_all()
     assert {name: work for name, call in calls.items() if (work := work_of(call)) > CROWD / 2} == {}

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from worktray.engine.context import Context
-from worktray.engine.item_rows import DUE, IS_NEW, IS_PARKED, QUEUE_ORDER, unindexed
+from worktray.engine.item_rows import DUE, IS_NEW, IS_PARKED, QUEUE_ORDER, numbered, unindexed
 from worktray.engine.matching import Match, has_conditions
 from worktray.engine.queue_rows import QueueRow
 from worktray.model.operations.work import Taking
@@ -49,9 +49,8 @@ def next_in_line(queue_number: str, wish: Wish, limit: int = 1, also: str = "TRU
     if wish.has_own_index:
         # An index on names or batches is not in queue order, so all its matches must be sorted. That is
         # quick if they are few. If they are many, some are most likely at the front of the queue.
-        at_front = (
-            f"number IN (SELECT number FROM items WHERE {in_line} LIMIT {_FRONT * limit}) AND {unindexed(wish.matches)}"
-        )
+        front = numbered(f"SELECT number FROM items WHERE {in_line} LIMIT {_FRONT * limit}")
+        at_front = f"{front} AND {unindexed(wish.matches)}"
         return [
             f"SELECT number FROM items WHERE {found} AND {unindexed(can_be_taken)} ORDER BY 0 + {QUEUE_ORDER} {first}"
             for found in (at_front, f"{in_queue} AND {wish.matches}")

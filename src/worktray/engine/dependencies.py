@@ -25,7 +25,9 @@ def note_ending(ctx: Context, items: Sequence[Standing], succeeded: bool) -> Non
     ctx.db.wake(OUTCOMES)
     is_open = "prerequisite = ANY(:origins) AND NOT met"
     # Of two prerequisites that end at once, the second waits here and then sees the first.
-    dependants = item_rows.lock(ctx, f"number IN (SELECT dependant FROM needs WHERE {is_open})", origins=origins)
+    dependants = item_rows.lock(
+        ctx, item_rows.numbered(f"SELECT dependant FROM needs WHERE {is_open}"), origins=origins
+    )
     if not dependants:
         return
     if succeeded:

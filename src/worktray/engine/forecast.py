@@ -5,7 +5,7 @@ from collections import Counter
 from worktray.engine import pace, present, reading
 from worktray.engine.context import Context, handles
 from worktray.engine.forecast_words import summary
-from worktray.engine.item_rows import DUE, IN_QUEUE, QUEUE_ORDER
+from worktray.engine.item_rows import DUE, IN_QUEUE, QUEUE_ORDER, numbered
 from worktray.engine.projection import Aside, Backlog, Projection, Stretch
 from worktray.engine.queue_rows import QueueRow
 from worktray.engine.robots import REPORTED
@@ -69,7 +69,7 @@ def _latest_attempts(ctx: Context, queue: QueueRow) -> list[pace.Attempt]:
     rows = ctx.db.rows(
         f"""
         SELECT worker, coalesce(not_before, created_at), started_at, finished_at, retried_as IS NULL FROM items
-        WHERE number IN (SELECT number FROM ({of_each_outcome}) AS outcomes {latest})
+        WHERE {numbered(f"SELECT number FROM ({of_each_outcome}) AS outcomes {latest}")}
             AND started_at IS NOT NULL AND NOT settled
         """,
         queue=queue.number,

@@ -7,10 +7,10 @@ from worktray.engine.context import Context, RefusedOnRecord, handles
 from worktray.engine.item_rows import Standing
 from worktray.engine.queue_rows import QueueRow
 from worktray.engine.workflows import renew_workflows
+from worktray.model.error_texts import error_text
 from worktray.model.errors import ItemNotFound, NotAllowed, NotHolder
 from worktray.model.operations.items import Attach, Detach, Update
 from worktray.model.operations.work import Proof, Renew
-from worktray.model.text import error_text
 from worktray.model.words import Role, Status
 
 _IS_HELD_IN_TIME = "claim IN (SELECT value FROM json_elements(:claims)) AND status = 'in_progress' AND wake_at > :now"
@@ -85,7 +85,7 @@ def renew(ctx: Context, op: Renew) -> list[str]:
     in_time = ctx.db.column(
         f"""
         {status.hold_until(":now + lease")}
-        WHERE number IN (SELECT number FROM items WHERE id = ANY(:ids) FOR UPDATE SKIP LOCKED)
+        WHERE {item_rows.numbered("SELECT number FROM items WHERE id = ANY(:ids) FOR UPDATE SKIP LOCKED")}
             AND {item_rows.unindexed(_IS_HELD_IN_TIME)}
             AND {queue_rows.item_is_allowed(ctx.is_limited)}
         RETURNING claim

@@ -20,10 +20,17 @@ QUEUE_ORDER = f"priority, {DUE}, {ORIGIN}"
 IN_QUEUE = "queue_number = :queue"
 IS_NEW = "status = 'new'"
 IS_PARKED = "status = 'postponed' AND wake_at IS NULL AND NOT blocked"
-ATTEMPTS = """number IN (
-    SELECT number FROM items WHERE number = ANY(:origins)
-    UNION ALL SELECT number FROM items WHERE origin = ANY(:origins) AND origin IS NOT NULL
-)"""
+
+
+def numbered(query: str) -> str:
+    """The items whose numbers the query gives. With IN, PostgreSQL could keep a plan that walks the whole table."""
+    return f"number = ANY(ARRAY({query}))"
+
+
+ATTEMPTS = numbered(
+    "SELECT number FROM items WHERE number = ANY(:origins) "
+    "UNION ALL SELECT number FROM items WHERE origin = ANY(:origins) AND origin IS NOT NULL"
+)
 
 
 def public_columns(queue: str) -> str:

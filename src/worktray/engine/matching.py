@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from worktray.engine.item_rows import IS_NEW, IS_PARKED, by_column, unindexed
+from worktray.engine.item_rows import IS_NEW, IS_PARKED, by_column, numbered, unindexed
 from worktray.model.filters import Filters
 from worktray.model.json_text import JsonText
 from worktray.model.patterns import Wild, anywhere, read_wildcards
@@ -87,7 +87,7 @@ class Match:
             f"SELECT number FROM items WHERE {column} = ANY({self.bind(keys)})"
             for column, keys in (by_column(ids) or {"number": []}).items()
         )
-        self.terms.append(f"number IN ({' UNION ALL '.join(found)})")
+        self.terms.append(numbered(" UNION ALL ".join(found)))
         self.has_own_index = True
 
     def _wildcards(self, column: str, text: str) -> None:

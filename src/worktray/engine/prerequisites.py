@@ -102,7 +102,7 @@ def _waiting(ctx: Context, need: str, /, **parameters: object) -> dict[int, tupl
     rows = ctx.db.rows(
         f"""
         SELECT number, queue_number, coalesce(batch, '') FROM items
-        WHERE number IN (SELECT dependant FROM needs WHERE {need} AND NOT met)
+        WHERE {item_rows.numbered(f"SELECT dependant FROM needs WHERE {need} AND NOT met")}
         """,
         **parameters,
     )

@@ -54,9 +54,9 @@ def _store(ctx: Context, key: str, fingerprint: str, answer: Any, cutoff: float)
     )
     ctx.db.run(
         """
-        DELETE FROM receipts WHERE key IN (
+        DELETE FROM receipts WHERE key = ANY(ARRAY(
             SELECT key FROM receipts WHERE created_at <= :cutoff ORDER BY created_at LIMIT 10 FOR UPDATE SKIP LOCKED
-        )
+        ))
         """,
         cutoff=cutoff,
     )

@@ -1,7 +1,8 @@
 """What the engine needs from a database.
 
 The engine's SQL is written once, as PostgreSQL reads it, with `:name` for parameters. `:now` is the
-database's clock, and `= ANY(:list)` tests against a list. SQLite gets it through a few replacements.
+database's clock, and `= ANY(:list)` or `= ANY(ARRAY(query))` tests against a list. SQLite gets it through a few
+replacements.
 """
 
 import random

@@ -1,5 +1,6 @@
 """The tokens that give access to a tray's server."""
 
+import builtins
 from collections.abc import Iterable
 
 from worktray.client.link import Link
@@ -15,7 +16,7 @@ class Tokens:
         """Makes a token and returns it. It cannot be shown again: only its hash is stored."""
         return self._link.call(CreateToken.parse({"name": name, "role": role, "queues": queues})).token
 
-    def list(self) -> list[TokenInfo]:
+    def list(self) -> builtins.list[TokenInfo]:
         """Every token, revoked ones too."""
         return self._link.call(ListTokens())
 

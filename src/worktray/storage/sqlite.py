@@ -3,6 +3,7 @@
 import random
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import apsw
@@ -136,9 +137,11 @@ def _patient_for(timeout: float) -> Callable[[int], bool]:
 
 
 def _checked_path(url: str, create: bool) -> Path:
+    size = None
     try:
         path = Path(url).expanduser().resolve()
-        size = path.stat().st_size if path.is_file() else None
+        with suppress(FileNotFoundError):
+            size = path.stat().st_size
     except (OSError, ValueError, RuntimeError) as error:
         raise InvalidInput(f"{shown(url)} cannot be the path of a tray: {error}.") from None
     if size is None and not create:

@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 
 import worktray
-from tests.processes.queue_model import FINISHED, LEASE, PRIORITIES, Model, Work
+from tests.engine.queue_model import FINISHED, LEASE, PRIORITIES, Model, Work
 
 RUNS = int(os.environ.get("MODEL_RUNS", 8))
 STEPS = 70

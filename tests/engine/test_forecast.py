@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import worktray
-from tests.processes.simulated_day import simulate
+from tests.engine.simulated_day import simulate
 from worktray.engine import pace
 from worktray.engine.projection import Backlog, Projection, Stretch
 

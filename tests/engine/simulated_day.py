@@ -1,6 +1,6 @@
 """A working day on a real queue with a moved clock, to compare forecasts with what then happened.
 
-`python -m tests.processes.simulated_day` prints the errors over twenty such days.
+`python -m tests.engine.simulated_day` prints the errors over twenty such days.
 """
 
 import heapq

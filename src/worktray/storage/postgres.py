@@ -38,6 +38,7 @@ _BEGIN = {
     Mode.ONE_STEP: "BEGIN ISOLATION LEVEL READ COMMITTED",
 }
 _LONGEST_TIMEOUT_MS = 2**31 - 1
+_IDLE = TransactionStatus.IDLE
 _IDLE_SECONDS = 0.01
 _LOST_RACE = (errors.UniqueViolation, errors.DeadlockDetected, errors.SerializationFailure)
 
@@ -106,10 +107,12 @@ class Session:
     def reset(self) -> bool:
         """Undoes an open transaction, and says whether the connection can be used again."""
         raw = self.connection.pgconn
+        if raw.transaction_status == _IDLE:
+            return True
         if raw.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
             with suppress(psycopg.Error):
                 raw.exec_(b"ROLLBACK")  # through psycopg, this would drop all prepared statements
-        if raw.transaction_status != TransactionStatus.IDLE:
+        if raw.transaction_status != _IDLE:
             self.close()
         return not self.connection.closed
 

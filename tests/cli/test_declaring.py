@@ -85,5 +85,5 @@ def test_take_imports_nothing_heavy(bare_cli):
     script = "import sys, worktray.cli; worktray.cli.main(['take', 'q']); print(*sys.modules)"
     item, modules = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
     assert "claim" in item
-    heavy = {"rich", "psutil", "multiprocessing", "psycopg", "httptools", "cryptography", "starlette", "worktray.files"}
+    heavy = {"rich", "psutil", "multiprocessing", "psycopg", "http", "cryptography", "starlette", "worktray.files"}
     assert heavy.isdisjoint(modules.split())

@@ -20,8 +20,9 @@ def answering(*answers):
 
     def serve(answer):
         with listener.accept()[0] as caller:
-            caller.recv(1000)
+            request = caller.recv(1000)
             caller.sendall(answer)
+        return request
 
     with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as thread:
         listener.settimeout(30)
@@ -42,9 +43,9 @@ def test_an_answer_is_read_however_it_is_framed(answer):
 
 
 @pytest.mark.parametrize(
-    "answer", [b"", WHOLE[:20], WHOLE[:-1], CHUNKS, b"HTTP/1.1 100 Continue\r\n\r\n", b"SSH-2.0\r\n", WHOLE + WHOLE]
+    "answer", [b"", WHOLE[:20], WHOLE[:-1], CHUNKS, b"HTTP/1.1 100 Continue\r\n\r\n", b"SSH-2.0\r\n"]
 )
-def test_an_answer_that_is_not_one_whole_counts_as_lost(answer):
+def test_an_answer_that_is_not_whole_counts_as_lost(answer):
     with answering(answer) as (connections, _), pytest.raises(NoAnswer):
         connections.exchange(REQUEST, 30)
 
@@ -54,6 +55,18 @@ def test_no_request_is_sent_on_a_connection_that_was_hung_up_meanwhile():
         connections.exchange(REQUEST, 30)
         served[0].result()
         assert connections.exchange(REQUEST, 30).body == b"true"
+
+
+@pytest.mark.parametrize("answer", [WHOLE[:20], WHOLE[:-1], CHUNKS])
+def test_a_download_that_is_not_whole_counts_as_lost(answer):
+    with answering(answer) as (connections, _), pytest.raises(NoAnswer):
+        connections.exchange(REQUEST, 30, len)
+
+
+def test_a_request_names_its_sender_and_asks_for_no_compression():
+    with answering(WHOLE) as (connections, served):
+        connections.exchange(REQUEST, 30)
+    assert {b"User-Agent: worktray", b"Accept-Encoding: identity"} < set(served[0].result().splitlines())
 
 
 def test_ctrl_c_in_the_middle_of_an_answer_passes_through():

@@ -11,15 +11,13 @@ from functools import partial
 from http.client import HTTPException
 from urllib.parse import quote, urlsplit
 
-import httptools
-
 from worktray.client.exchange import Connection, Response, SecureConnection, Sink
 from worktray.client.remote_format import Request
 from worktray.model import this_process
 from worktray.model.errors import InvalidInput
 
 _CONNECT_SECONDS = 10
-_BROKEN = (OSError, HTTPException, httptools.HttpParserError, httptools.HttpParserUpgrade)
+_BROKEN = (OSError, HTTPException)
 
 
 class NotSent(Exception):
@@ -44,7 +42,7 @@ class Connections:
             port = parts.port or (443 if parts.scheme == "https" else 80)
             self._new = partial(kind, parts.hostname.encode("idna").decode(), port, timeout=_CONNECT_SECONDS)
             self._prefix = quote(parts.path.rstrip("/"), safe="/%")
-        except (ValueError, HTTPException):
+        except ValueError:
             # The URL is not quoted, because it may hold a password.
             raise InvalidInput("Write the server's URL as https://host:port, and give the token apart.") from None
         self.url = f"{parts.scheme}://{parts.netloc}{self._prefix}"

@@ -62,7 +62,7 @@ class App:
         try:
             if path.startswith("/v1/") and path != BACKUP_PATH:
                 await self._api(path, scope, receive, send_and_note)
-            elif uipath.PREFIX in path:
+            elif uipath.PREFIX in path and not path.startswith("/queues/"):  # a queue may be named odata
                 await self._odata(scope, receive, send_and_note)
             else:
                 await self._pages(scope, receive, send_and_note)

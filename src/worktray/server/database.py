@@ -61,10 +61,13 @@ class Database:
                 return self._recognise_at_once(self._at_once, token)
             except Unavailable:  # a reader meets a lock only while the file is recovered after a crash
                 pass
+        return await self.for_anybody(self.engine.recognise, token)
+
+    async def for_anybody(self, function: Callable[..., Result], *arguments: object) -> Result:
+        """For a caller that is not yet known. If the database fails, only the log says where it is."""
         try:
-            return await self.aside(self.engine.recognise, token)
+            return await self.aside(function, *arguments)
         except Error as error:
-            # Anybody can get this far, so only the log says where the database is.
             log.error("%s", error)
             raise Unavailable("The server cannot use its database, and its log says why.") from None
 

@@ -52,6 +52,7 @@ def test_a_large_queue_is_painted_from_bounded_counts_and_exact_ones_follow(admi
 def test_a_queue_named_like_uipaths_prefix_has_its_pages(admin, tray):
     tray.create_queue("odata").add(name="N01")
     assert listed(admin.open("").follow("odata").follow("Items")) == ["N01"]
+    assert listed(admin.open("queues/odata/items")) == ["N01"]
 
 
 def test_the_table_spends_no_column_on_a_copy_of_the_name(admin, queue):

@@ -16,10 +16,9 @@ from cryptography.fernet import Fernet, InvalidToken
 
 from worktray.engine import sessions
 from worktray.model.access import Caller
-from worktray.model.errors import Error, Unavailable
 from worktray.server.bearer import Bearer
 from worktray.server.dispatch import Dispatch
-from worktray.server.problems import NotAuthenticated, log
+from worktray.server.problems import NotAuthenticated
 from worktray.storage.base import Mode, Transaction
 
 Result = TypeVar("Result")
@@ -58,11 +57,7 @@ async def _on_session(
     dispatch: Dispatch, cookie: str, mode: Mode, work: Callable[[Transaction, str], Result]
 ) -> Result:
     database, session_id = dispatch.database, cookie.partition(".")[0]
-    try:
-        return await database.aside(lambda: database.storage.run(mode, lambda db: work(db, session_id)))
-    except Error as error:
-        log.error("%s", error)  # anybody can get this far, so only the log says where the database is
-        raise Unavailable("The server cannot use its database, and its log says why.") from None
+    return await database.for_anybody(database.storage.run, mode, lambda db: work(db, session_id))
 
 
 def _cipher(key: str) -> Fernet:

@@ -85,6 +85,13 @@ def tray(url):
 
 
 @pytest.fixture
+def other_tray(url):
+    """The same tray, as somebody else sees it."""
+    with worktray.connect(url, worker="robot-2") as connected:
+        yield connected
+
+
+@pytest.fixture
 def queue(tray):
     return tray.create_queue("invoices")
 

@@ -4,15 +4,6 @@ import textwrap
 
 import pytest
 
-import worktray
-
-
-@pytest.fixture
-def other_tray(url):
-    """The same tray, as somebody else sees it."""
-    with worktray.connect(url, worker="robot-2") as connected:
-        yield connected
-
 
 @pytest.fixture
 def start_robot(url):

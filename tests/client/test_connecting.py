@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import worktray
-from tests.client.helpers import names
+from tests.support.items import names
 from tests.support.postgres import free_port
 from worktray import InvalidInput, Unavailable
 

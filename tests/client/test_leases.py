@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.client.helpers import actions, add_named, attempts
+from tests.support.items import actions, add_named, attempts
 from tests.support.needs import eventually
 
 

@@ -4,7 +4,7 @@ import hashlib
 
 import pytest
 
-from tests.client.helpers import drain
+from tests.support.items import drain
 from worktray import InvalidInput
 
 MIB = 1024 * 1024

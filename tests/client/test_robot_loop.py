@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.client.helpers import add_named, attempts, drain, names, raising
+from tests.support.items import add_named, attempts, drain, names, raising
 from tests.support.needs import eventually
 from worktray import BusinessError, Counts, InvalidInput, TooManyFailures
 

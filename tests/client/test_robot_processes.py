@@ -1,6 +1,6 @@
 """Real processes, which race each other and get killed."""
 
-from tests.client.helpers import actions, add_named, attempts
+from tests.support.items import actions, add_named, attempts
 from tests.support.needs import eventually
 
 

@@ -4,7 +4,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from tests.client.helpers import add_named, attempts, raising
+from tests.support.items import add_named, attempts, raising
 from worktray import BusinessError, Counts
 
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 import worktray
-from tests.client.helpers import add_named, attempts
+from tests.support.items import add_named, attempts
 from tests.support.needs import eventually
 
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.client.helpers import attempts, notes
+from tests.support.items import attempts, notes
 from worktray import BusinessError, Error, InvalidInput, NotHolder
 
 

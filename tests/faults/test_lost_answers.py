@@ -27,7 +27,7 @@ CALLER = Caller("robot-1")
 def scenes(postgres_url, monkeypatch):
     """Gives a call of each changing operation in turn, each on the same rows. The database's clock stands still."""
     query(postgres_url, "CREATE OR REPLACE FUNCTION clock() RETURNS float8 LANGUAGE sql AS 'SELECT 1.8e9::float8'")
-    with worktray.connect(postgres_url) as tray:
+    with worktray.connect(postgres_url, worker=CALLER.worker) as tray:
         scene = Scene(tray)
     tables = list(contents(postgres_url).keys() - {"ready_tags"})
     query(postgres_url, "".join(f"CREATE TABLE public.saved_{name} AS TABLE {name};" for name in tables))

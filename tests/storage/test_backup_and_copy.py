@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 import worktray
-from tests.client.helpers import add_with_status
+from tests.support.items import add_with_status
 from worktray import DuplicateName, InvalidInput, Status
 
 pytestmark = pytest.mark.on("sqlite", "postgres")

@@ -6,6 +6,7 @@ The work is counted, not timed: in SQLite's virtual machine steps, and in the ro
 import pytest
 
 from tests.support.databases import is_postgres, query
+from worktray.engine.item_sql import numbered, unindexed
 from worktray.storage.base import Mode
 
 pytestmark = pytest.mark.on("sqlite", "postgres")
@@ -98,3 +99,11 @@ def test_a_call_passes_over_a_crowd_that_does_not_concern_it(tray, queue, databa
     analyse("of all")
     run_all()
     assert {name: work for name, call in calls.items() if (work := work_of(call)) > CROWD / 2} == {}
+
+
+@pytest.mark.on("postgres")
+def test_a_list_that_is_checked_on_each_row_is_hashed(tray):
+    condition = unindexed(numbered("SELECT number FROM items WHERE id = ANY(:ids)"))
+    explain = f"EXPLAIN SELECT number FROM items WHERE {condition}"
+    plan = tray._link.backend.engine.storage.run(Mode.READ, lambda db: db.column(explain, ids=["a"]))
+    assert "hashed SubPlan" in "".join(plan)

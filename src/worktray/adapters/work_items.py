@@ -16,6 +16,7 @@ from worktray.client.held_item import HeldItem
 from worktray.client.item import Item
 from worktray.client.queue import Queue
 from worktray.client.tray import connect
+from worktray.model import this_process
 from worktray.model.errors import Error, InvalidInput, ItemNotFound, NotHolder, Unavailable, WrongStatus
 
 _UNKNOWN = "Its outcome is unknown: check the target system, then retry or settle it."
@@ -36,7 +37,7 @@ class WorkItems:
         """If one of these is still open at the end, an exception has cut its work short."""
         self._outputs: dict[str, Outputs] = {}
         self._with_drafts: dict[str, Outputs] = {}
-        self._pid = os.getpid()
+        self._pid = this_process.pid
         self._has_run_well = self._watch_run()
         atexit.register(self._at_exit)
 
@@ -123,7 +124,7 @@ class WorkItems:
                 steps.callback(self._end_unreported, item)
 
     def _at_exit(self) -> None:
-        if self._pid == os.getpid():
+        if self._pid == this_process.pid:
             with self._tray:
                 self._finish_run()
 

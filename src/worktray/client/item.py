@@ -76,10 +76,7 @@ class Item(_Fields):
         return self._end(Succeed.parse(arguments))
 
     def fail(self, error: object, *, business: bool = False, **fields: Unpack[ForcedChanges]) -> Self:
-        """Ends the item as a failure, and adds a retry if one is due. `error` is text or an exception.
-
-        With `not_before`, the retry waits at least until then.
-        """
+        """Ends the item as a failure, and adds a retry if one is due. `error` is text or an exception."""
         return self._end(Fail.parse(self._ending(fields, error=error, business=business)))
 
     def postpone(self, not_before: TimeLike | None = None, **fields: Unpack[PostponeArguments]) -> Self:

@@ -1,6 +1,5 @@
 """A running workflow instance, and its messages."""
 
-import os
 import time
 from contextlib import suppress
 from types import UnionType
@@ -11,6 +10,7 @@ import msgspec
 
 from worktray.client.leases import Lease
 from worktray.client.link import Link
+from worktray.model import this_process
 from worktray.model.errors import InvalidInput, Unavailable, WorkflowNotRunning, WrongMessageType, shown
 from worktray.model.ids import new_claim
 from worktray.model.operations.workflows import CloseWorkflow, CreateMailbox, DeleteMailbox, Receive, Send
@@ -25,7 +25,7 @@ class Workflow:
 
     def __init__(self, link: Link, data: RunningWorkflow) -> None:
         self.id, self.name, self.task_id, self.step_id = data.id, data.name, data.task_id, data.step_id
-        self._link, self._claim, self._pid = link, data.claim, os.getpid()
+        self._link, self._claim, self._pid = link, data.claim, this_process.pid
         self._is_closed = False
         link.leases.keep(data.claim, Lease(data.id, data.lease, True))
 
@@ -41,7 +41,7 @@ class Workflow:
 
     def close(self) -> None:
         """Stops running. The mailboxes and their unread messages stay, for when it is resumed."""
-        if self._pid == os.getpid() and not self._is_closed:
+        if self._pid == this_process.pid and not self._is_closed:
             self._link.leases.let_go(self._claim)
             self._link.call(CloseWorkflow(workflow=self.id, claim=self._claim))
             self._is_closed = True
@@ -89,7 +89,7 @@ class Workflow:
         return None
 
     def _own(self, mailbox: object) -> dict[str, object]:
-        if self._pid != os.getpid():
+        if self._pid != this_process.pid:
             raise WorkflowNotRunning(
                 f"The workflow instance {self.id} runs in the process that this one was forked from."
             )

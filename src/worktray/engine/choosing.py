@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from worktray.engine.context import Context
-from worktray.engine.item_rows import DUE, IS_NEW, IS_PARKED, QUEUE_ORDER, numbered, unindexed
+from worktray.engine.item_sql import DUE, IS_NEW, IS_PARKED, QUEUE_ORDER, numbered, unindexed
 from worktray.engine.matching import Match, has_conditions
 from worktray.engine.queue_rows import QueueRow
 from worktray.model.operations.work import Taking

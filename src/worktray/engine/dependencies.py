@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from worktray.engine import batches, item_rows, queue_rows, status
+from worktray.engine import batches, item_rows, item_sql, queue_rows, status
 from worktray.engine.context import Context
 from worktray.engine.item_rows import Standing
 from worktray.engine.queue_rows import QueueRow
@@ -25,9 +25,7 @@ def note_ending(ctx: Context, items: Sequence[Standing], succeeded: bool) -> Non
     ctx.db.wake(OUTCOMES)
     is_open = "prerequisite = ANY(:origins) AND NOT met"
     # Of two prerequisites that end at once, the second waits here and then sees the first.
-    dependants = item_rows.lock(
-        ctx, item_rows.numbered(f"SELECT dependant FROM needs WHERE {is_open}"), origins=origins
-    )
+    dependants = item_rows.lock(ctx, item_sql.numbered(f"SELECT dependant FROM needs WHERE {is_open}"), origins=origins)
     if not dependants:
         return
     if succeeded:

@@ -1,4 +1,7 @@
-"""The one place where an item ends: by its robot, by a person, or by the passing of time."""
+"""The consequences of an ending, whether a robot, a person or the passing of time brings it.
+
+Only a success that has none, `outcomes.is_plain_success`, does not come this way.
+"""
 
 from collections.abc import Sequence
 
@@ -15,7 +18,6 @@ class Outcome(msgspec.Struct, kw_only=True):
     status: Status
     error: str | None = None
     not_before: float | None = None
-    """For an item that waits again, or for the retry of one that failed."""
     note: str | None = None
     claim: str | None = None
     forced: bool = False
@@ -40,7 +42,7 @@ def end(ctx: Context, queue: QueueRow, items: Sequence[Standing], outcome: Outco
         # After a lapse the claim stays good, because its robot may only have been cut off.
         status.finish(ctx, items, outcome.status, outcome.error, settled=outcome.forced, keep_claim=outcome.lapsed)
         if outcome.may_retry and not outcome.forced:
-            retries.add_automatic(ctx, queue, items, outcome.status, outcome.lapsed, outcome.not_before)
+            retries.add_automatic(ctx, queue, items, outcome.status, outcome.lapsed)
         dependencies.note_ending(ctx, items, succeeded=outcome.status == Status.SUCCESS)
     breaker.count_ending(ctx, queue, items, None if outcome.forced or outcome.lapsed else outcome.status)
     queue_rows.wake_robots(ctx, queue)

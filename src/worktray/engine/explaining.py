@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from worktray.engine import breaker, item_rows, present, reading, taking
 from worktray.engine.context import Context, handles
+from worktray.engine.item_sql import IS_PARKED
 from worktray.engine.matching import Match
 from worktray.engine.queue_rows import QueueRow, among_allowed
 from worktray.model.filters import Filters
@@ -62,7 +63,7 @@ def _lacks(ctx: Context, queue: QueueRow, match: Match) -> list[Reason]:
     ):
         example = f"item {blocked[0]} is waiting for {_awaited_by(ctx, blocked[0])}"
         reasons.append(Reason("waiting_for", f"{_items(len(blocked))} must wait for others: {example}."))
-    is_parked = f"{postponed} AND wake_at IS NULL AND NOT blocked"
+    is_parked = f"{postponed} AND {IS_PARKED}"
     if parked := reading.count_where(ctx, is_parked, _COUNT_UP_TO, **match.parameters):
         reasons.append(Reason("parked", f"{_items(parked)} must be released first, being parked."))
     if drafts := reading.count_where(ctx, f"{postponed} AND draft", _COUNT_UP_TO, **match.parameters):

@@ -5,7 +5,7 @@ from collections import Counter
 from worktray.engine import pace, present, reading
 from worktray.engine.context import Context, handles
 from worktray.engine.forecast_words import summary
-from worktray.engine.item_rows import DUE, IN_QUEUE, QUEUE_ORDER, numbered
+from worktray.engine.item_sql import DUE, IN_QUEUE, QUEUE_ORDER, numbered
 from worktray.engine.projection import Aside, Backlog, Projection, Stretch
 from worktray.engine.queue_rows import QueueRow
 from worktray.engine.robots import REPORTED

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from worktray.engine.context import Context
-from worktray.engine.item_rows import ATTEMPTS, ORIGIN, Standing, numbers
+from worktray.engine.item_rows import Standing, numbers
+from worktray.engine.item_sql import ATTEMPTS, ORIGIN
 from worktray.model.error_texts import error_text
 from worktray.model.items import Event
 from worktray.model.times import to_datetime

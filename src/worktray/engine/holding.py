@@ -2,7 +2,7 @@
 
 from typing import NoReturn
 
-from worktray.engine import history, item_rows, present, queue_rows, retries, status
+from worktray.engine import history, item_rows, item_sql, present, queue_rows, retries, status
 from worktray.engine.context import Context, RefusedOnRecord, handles
 from worktray.engine.item_rows import Standing
 from worktray.engine.queue_rows import QueueRow
@@ -85,8 +85,8 @@ def renew(ctx: Context, op: Renew) -> list[str]:
     in_time = ctx.db.column(
         f"""
         {status.hold_until(":now + lease")}
-        WHERE {item_rows.numbered("SELECT number FROM items WHERE id = ANY(:ids) FOR UPDATE SKIP LOCKED")}
-            AND {item_rows.unindexed(_IS_HELD_IN_TIME)}
+        WHERE {item_sql.numbered("SELECT number FROM items WHERE id = ANY(:ids) FOR UPDATE SKIP LOCKED")}
+            AND {item_sql.unindexed(_IS_HELD_IN_TIME)}
             AND {queue_rows.item_is_allowed(ctx.is_limited)}
         RETURNING claim
         """,

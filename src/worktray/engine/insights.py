@@ -6,7 +6,7 @@ from statistics import median
 
 from worktray.engine import causes, present, reading
 from worktray.engine.context import Context, handles
-from worktray.engine.item_rows import IN_QUEUE, last_attempts
+from worktray.engine.item_sql import IN_QUEUE, last_attempts
 from worktray.engine.matching import Match
 from worktray.engine.queue_rows import QueueRow
 from worktray.model.errors import InvalidInput

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from worktray.engine.item_rows import IS_NEW, IS_PARKED, by_column, numbered, unindexed
+from worktray.engine.item_sql import IS_NEW, IS_PARKED, by_column, numbered, unindexed
 from worktray.model.filters import Filters
 from worktray.model.json_text import JsonText
 from worktray.model.patterns import Wild, anywhere, read_wildcards

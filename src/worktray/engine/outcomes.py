@@ -12,6 +12,7 @@ from worktray.engine import (
     history,
     holding,
     item_rows,
+    item_sql,
     present,
     queue_rows,
     retries,
@@ -45,8 +46,12 @@ from worktray.model.words import Status
 
 
 def is_plain_success(is_plain: str = f"(SELECT {IS_PLAIN} FROM queues WHERE number = queue_number)") -> str:
-    """A success has no consequences where the queue has no use for one and nothing waits for the item."""
-    return f"finished_at IS NULL AND NOT awaited AND {is_plain}"
+    """A success has no consequences where the queue has no use for one and nothing waits for the item.
+
+    It leaves no event either, so it must be by the `:worker` and `:token_id` that the row names.
+    """
+    is_taker = "worker = :worker AND coalesce(token_id, '') = coalesce(:token_id, '')"
+    return f"finished_at IS NULL AND NOT awaited AND {is_taker} AND {is_plain}"
 
 
 @handles(Succeed, Fail, Postpone, Release, Abandon)
@@ -75,8 +80,7 @@ def report(ctx: Context, op: Ending) -> ItemData:
 
 
 def _outcome(ctx: Context, op: Ending) -> Outcome:
-    not_before = op.not_before.at(ctx.db.now()) if op.not_before else None
-    outcome = Outcome(status=Status.SUCCESS, not_before=not_before, note=op.note, claim=op.claim, forced=op.force)
+    outcome = Outcome(status=Status.SUCCESS, note=op.note, claim=op.claim, forced=op.force)
     match op:
         case Fail():
             outcome.status = Status.FAILED_BUSINESS if op.business else Status.FAILED_APPLICATION
@@ -85,6 +89,7 @@ def _outcome(ctx: Context, op: Ending) -> Outcome:
             outcome.status, outcome.error, outcome.may_retry = Status.ABANDONED, op.error, op.retry
         case Postpone() | Release():
             outcome.status = Status.POSTPONED if isinstance(op, Postpone) else Status.NEW
+            outcome.not_before = op.not_before.at(ctx.db.now()) if op.not_before else None
     return outcome
 
 
@@ -148,7 +153,7 @@ def succeed_many(ctx: Context, op: SucceedMany) -> datetime:
     queue = queue_rows.get(ctx, op.queue)
     # The claims are checked below, where a wrong one undoes this.
     plain: dict[str, str] = {}
-    for column, keys in item_rows.by_column([done.id for done in op.items]).items():
+    for column, keys in item_sql.by_column([done.id for done in op.items]).items():
         plain |= ctx.db.pairs(
             f"""
             {status.succeeding()}
@@ -158,6 +163,8 @@ def succeed_many(ctx: Context, op: SucceedMany) -> datetime:
             """,
             queue=queue.number,
             plain=bool(queue.is_plain),
+            worker=ctx.caller.worker,
+            token_id=ctx.caller.token_id,
             keys=keys,
         )
     results = defaultdict(list)
@@ -167,7 +174,7 @@ def succeed_many(ctx: Context, op: SucceedMany) -> datetime:
         elif plain[done.id] != done.claim:
             raise _not_all_held(done)
         elif done.result is not UNSET:
-            is_the_item, item = item_rows.naming(done.id)
+            is_the_item, item = item_sql.naming(done.id)
             results[is_the_item].append({"item": item, "result": done.result})
     for is_the_item, each in results.items():
         ctx.db.run_many(f"UPDATE items SET result = :result WHERE {is_the_item}", each)

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
-from worktray.engine import batches, dependencies, item_rows, queue_rows
+from worktray.engine import batches, dependencies, item_rows, item_sql, queue_rows
 from worktray.engine.context import Context
-from worktray.engine.item_rows import ORIGIN, Standing
+from worktray.engine.item_rows import Standing
+from worktray.engine.item_sql import ORIGIN
 from worktray.engine.queue_rows import QueueRow
 from worktray.model.errors import InvalidInput, ItemNotFound
 from worktray.model.items import NewItem
@@ -57,14 +58,10 @@ def _lock_prerequisites(ctx: Context, added: Mapping[int, NewItem]) -> dict[str,
         return {}
     is_visible = queue_rows.item_is_allowed(ctx.is_limited)
     origins: dict[int | str, int] = {}
-    for column, values in (
-        ("id", [each for each in item_ids if not each.isdigit()]),
-        ("number", [int(each) for each in item_ids if each.isdigit()]),
-    ):
-        if values:
-            origins |= ctx.db.pairs(
-                f"SELECT {column}, {ORIGIN} FROM items WHERE {column} = ANY(:values) AND {is_visible}", values=values
-            )
+    for column, keys in item_sql.by_column(item_ids).items():
+        origins |= ctx.db.pairs(
+            f"SELECT {column}, {ORIGIN} FROM items WHERE {column} = ANY(:keys) AND {is_visible}", keys=keys
+        )
     last = {each.origin: each for each in item_rows.lock_last_attempts(ctx, set(origins.values()) - added.keys())}
     batches.mark_awaited(ctx, list(last.values()))
     found = {}
@@ -102,7 +99,7 @@ def _waiting(ctx: Context, need: str, /, **parameters: object) -> dict[int, tupl
     rows = ctx.db.rows(
         f"""
         SELECT number, queue_number, coalesce(batch, '') FROM items
-        WHERE {item_rows.numbered(f"SELECT dependant FROM needs WHERE {need} AND NOT met")}
+        WHERE {item_sql.numbered(f"SELECT dependant FROM needs WHERE {need} AND NOT met")}
         """,
         **parameters,
     )

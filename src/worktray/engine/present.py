@@ -1,6 +1,6 @@
 """Finding a queue or an item as it is now. There is no daemon: whoever looks first writes what time has done."""
 
-from worktray.engine import ending, item_rows, queue_rows, removal, status
+from worktray.engine import ending, item_rows, item_sql, queue_rows, removal, status
 from worktray.engine.context import Behind, Context
 from worktray.engine.item_rows import Standing
 from worktray.engine.queue_rows import QueueRow
@@ -19,7 +19,7 @@ def queue(ctx: Context, name_or_id: str) -> QueueRow:
 
 def item(ctx: Context, item_id: str) -> tuple[QueueRow, Standing]:
     """An item and its queue. In a call that writes, the item is locked."""
-    condition, value = item_rows.naming(item_id)
+    condition, value = item_sql.naming(item_id)
     queue_number = ctx.db.value(f"SELECT queue_number FROM items WHERE {condition}", item=value)
     home = queue_number and queue_rows.by_number(ctx, queue_number)
     if home and queue_rows.is_allowed(ctx, home.name):

@@ -2,7 +2,7 @@
 
 from worktray.engine import batches, history, item_rows, paging, present, queue_rows
 from worktray.engine.context import Context, handles
-from worktray.engine.item_rows import ATTEMPTS, QUEUE_ORDER
+from worktray.engine.item_sql import ATTEMPTS, QUEUE_ORDER
 from worktray.engine.matching import Match
 from worktray.engine.queue_rows import QueueRow
 from worktray.model.filters import Filters

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from itertools import accumulate
 
-from worktray.engine import batches, dependencies, history, item_rows, names
+from worktray.engine import batches, dependencies, history, item_rows, item_sql, names
 from worktray.engine.context import Context
 from worktray.engine.item_rows import Standing
 from worktray.engine.queue_rows import QueueRow
@@ -14,9 +14,9 @@ _ITEMS_IN_A_STEP = 500
 _FILE_BYTES_IN_A_STEP = 8_000_000
 _REST_FOR_EACH_SECOND_OF_WORK = 25  # high, because the commit of a step cannot be timed from inside it
 _LONGEST_REST = 60  # what was spared for a waiting item is looked at again after this
-# Each is one stretch of an index, in the order of `finished_at`.
 _AN_ADD_MAY_COME_AGAIN_FOR = 900
-_FINISHED = [f"queue_number = :queue AND {finished}" for finished in item_rows.last_attempts(FINISHED)]
+# Each is one stretch of an index, in the order of `finished_at`.
+_FINISHED = [f"queue_number = :queue AND {finished}" for finished in item_sql.last_attempts(FINISHED)]
 
 
 def remove(ctx: Context, items: Sequence[Standing], maybe_paid: bool = False) -> None:

@@ -5,7 +5,8 @@ from itertools import groupby
 
 from worktray.engine import history, item_rows
 from worktray.engine.context import Context
-from worktray.engine.item_rows import ORIGIN, Standing, numbers
+from worktray.engine.item_rows import Standing, numbers
+from worktray.engine.item_sql import ORIGIN
 from worktray.engine.queue_rows import QueueRow
 from worktray.model.ids import new_id
 from worktray.model.words import WAITING, Status
@@ -24,34 +25,33 @@ def add(ctx: Context, items: Sequence[Standing], delay: float = 0, by: str | Non
         numbers=numbers(items),
     )
     now = ctx.db.now()
+    due = "CAST(:due AS DOUBLE PRECISION)"
+    if by is None:  # an automatic retry also waits for a time that its robot has named
+        due = f"CASE WHEN not_before > coalesce({due}, :moment) THEN not_before ELSE {due} END"
     ctx.db.run(
         f"""
         INSERT INTO items (
             id, retry_of, origin, attempt, status, not_before, wake_at, created_at, created_by, {_CARRIED}
         )
-        SELECT retried_as, id, {ORIGIN}, attempt + 1, :status, :not_before, :wake_at, :moment, :by, {_CARRIED}
+        SELECT retried_as, id, {ORIGIN}, attempt + 1, CASE WHEN {due} IS NULL THEN 'new' ELSE 'postponed' END,
+            {due}, {due}, :moment, :by, {_CARRIED}
         FROM items WHERE number = ANY(:numbers) ORDER BY number
         """,
-        status=Status.POSTPONED if delay else Status.NEW,
-        not_before=now + delay if delay else None,
-        wake_at=now + delay if delay else None,
+        due=now + delay if delay else None,
         moment=now,
         by=by,
         numbers=numbers(items),
     )
 
 
-def add_automatic(
-    ctx: Context, queue: QueueRow, items: Sequence[Standing], status: Status, lapsed: bool, not_before: float | None
-) -> None:
+def add_automatic(ctx: Context, queue: QueueRow, items: Sequence[Standing], status: Status, lapsed: bool) -> None:
     settings = queue.settings
     if status not in settings.retry_on:
         return
-    asked = 0 if not_before is None else not_before - ctx.db.now()
 
     def delay(item: Standing) -> float:
         # A robot whose lease lapsed may only be cut off, and gets one more lease to report in.
-        return max(settings.delay_after(item.attempt), (item.lease or 0) if lapsed else 0, asked)
+        return max(settings.delay_after(item.attempt), (item.lease or 0) if lapsed else 0)
 
     due = sorted((item for item in items if item.attempt <= settings.max_retries), key=delay)
     for seconds, alike in groupby(due, delay):

@@ -2,7 +2,7 @@
 
 from worktray.engine import present, queue_rows
 from worktray.engine.context import Context, handles
-from worktray.engine.item_rows import last_attempts
+from worktray.engine.item_sql import last_attempts
 from worktray.engine.queue_rows import QueueRow
 from worktray.model.operations.queues import ListRobots
 from worktray.model.reports import Holding, Robot

@@ -1,7 +1,7 @@
 """The hottest calls as one statement each, because on PostgreSQL a round trip costs as much as the work.
 
-Each is guarded in its WHERE. Where anything is out of the ordinary it changes nothing and returns MISSED,
-and the operation's handler runs instead.
+Each is guarded in its WHERE. Where anything is out of the ordinary it changes nothing: it returns MISSED, or
+a repeat raises Conflict. The operation's handler then runs instead.
 """
 
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from typing import Any
 
 from msgspec import UNSET
 
-from worktray.engine import choosing, item_rows, messages, names, queue_rows, status, taking
+from worktray.engine import choosing, item_rows, item_sql, messages, names, queue_rows, status, taking
 from worktray.engine.context import Context
 from worktray.engine.item_rows import PLAIN_FIELDS, PUBLIC
 from worktray.engine.outcomes import is_plain_success
@@ -36,7 +36,7 @@ MISSED = Missed.MISSED
 
 
 _NEW_ROW = dict.fromkeys(ItemData.__struct_fields__) | {"status": Status.NEW, "attempt": 1}
-_public_columns = itemgetter(*_NEW_ROW)
+_public_values = itemgetter(*_NEW_ROW)
 _plain_fields = attrgetter(*PLAIN_FIELDS)
 
 
@@ -67,7 +67,7 @@ def _add(ctx: Context, op: Add) -> ItemData | Missed:
     if watched_id:
         ctx.db.wake(row["queue"])
         ctx.db.wake(watched_id)
-    return item_rows.public(_public_columns(row), ItemData)
+    return item_rows.public(_public_values(row), ItemData)
 
 
 @cache
@@ -128,16 +128,15 @@ def _succeed(ctx: Context, op: Succeed) -> ItemData | Missed:
 def _succeeding(ctx: Context, op: Success) -> tuple[str | None, dict[str, Any]]:
     if op.claim is None or op.force or op.note or op.then or op.changes_more_than_result():
         return None, {}
-    is_the_item, item = item_rows.naming(op.id)
+    is_the_item, item = item_sql.naming(op.id)
     parameters = {"item": item, "proof": op.claim, "result": None if op.result is UNSET else op.result}
-    if op.by_token:
-        parameters["taker"] = ctx.caller.token_id
+    parameters["worker"], parameters["token_id"] = ctx.caller.worker, ctx.caller.token_id
     return _succeeding_statement(is_the_item, ctx.is_limited, op.by_token), parameters
 
 
 @cache
 def _succeeding_statement(is_the_item: str, is_limited: bool, by_token: bool) -> str:
-    is_holder = "token_id = :taker" if by_token else "claim = :proof"
+    is_holder = "token_id = :token_id" if by_token else "claim = :proof"
     return f"""
         {status.succeeding("coalesce(:result, result)")}{", claim = :proof" if by_token else ""}
         WHERE {is_the_item} AND {is_holder} AND {is_plain_success()} AND {queue_rows.item_is_allowed(is_limited)}

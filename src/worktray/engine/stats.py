@@ -2,7 +2,7 @@
 
 from worktray.engine import batches, present, reading
 from worktray.engine.context import Context, handles
-from worktray.engine.item_rows import DUE, IN_QUEUE, ORIGIN, QUEUE_ORDER, last_attempts
+from worktray.engine.item_sql import DUE, IN_QUEUE, ORIGIN, QUEUE_ORDER, last_attempts
 from worktray.engine.queue_rows import QueueRow
 from worktray.model.operations.queues import GetBatch, GetStats, IsBatchDone
 from worktray.model.reports import BatchData, Stats

@@ -4,7 +4,8 @@ from typing import Any
 
 from worktray.engine import adding, breaker, choosing, holding, item_rows, present, queue_rows, secrets, status
 from worktray.engine.context import Context, handles
-from worktray.engine.item_rows import PUBLIC, QUEUE_ORDER
+from worktray.engine.item_rows import PUBLIC
+from worktray.engine.item_sql import QUEUE_ORDER
 from worktray.engine.queue_rows import QueueRow
 from worktray.model.errors import WrongStatus
 from worktray.model.items import HeldData

@@ -1,4 +1,4 @@
-"""GUIDs and claims. Both start with the time, so that an index on them only grows at its end."""
+"""New GUIDs and claims. Both start with the time, so that an index on them only grows at its end."""
 
 import os
 import re

@@ -22,7 +22,7 @@ _REPLACEMENTS = {
     r"FOR (UPDATE|NO KEY UPDATE|SHARE|KEY SHARE)( OF \w+)?( SKIP LOCKED)?": "",  # a writer has the whole file
     r"hold_lock\(:\w+\)": "TRUE",
     _LIST.pattern: r"IN (SELECT value FROM json_each(:\1))",
-    r"= ANY\(ARRAY\(": "IN (SELECT * FROM (",
+    r"= ANY\((ARRAY)?\(": "IN (SELECT * FROM (",
     r"\bjson_elements\(": "json_each(",
     r"\brandom_text\(\)": "lower(hex(randomblob(8)))",
     r"\bleast\(": "min(",

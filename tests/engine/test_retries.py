@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.client.helpers import add_with_status, attempts, drain
+from tests.support.items import add_with_status, attempts, drain
 from worktray import DuplicateName, Status, WrongStatus
 
 RETRYABLE = ["failed_application", "failed_business", "abandoned"]
@@ -87,7 +87,8 @@ def test_a_refused_correction_adds_no_retry(queue):
 def test_a_retry_waits_for_the_time_that_the_failure_names_or_for_the_queues_delay(queue, clock):
     queue.configure(max_retries=1, retry_delay=60).add_many([{"name": "soon"}, {"name": "late"}])
     queue.take().fail("down", not_before=timedelta(seconds=1))
-    queue.take().fail("closed until morning", not_before=timedelta(hours=8))
+    queue.take().update(not_before=timedelta(hours=8)).fail("closed until morning")
+    assert len({attempt.not_before for attempt in queue.scan(name="late", all_attempts=True)}) == 1
     clock.advance(59)
     assert drain(queue) == []
     clock.advance(7 * 3600)

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.client.helpers import add_with_status
+from tests.support.items import add_with_status
 from worktray import Status
 
 

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.client.helpers import add_with_status, attempts
+from tests.support.items import add_with_status, attempts
 from worktray import InvalidInput, ItemNotFound, WrongStatus
 
 CHANGES = {

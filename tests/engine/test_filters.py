@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from tests.client.helpers import add_named, add_with_status, names
+from tests.support.items import add_named, add_with_status, names
 
 
 def found(queue, **filters):

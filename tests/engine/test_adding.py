@@ -3,7 +3,7 @@ from uuid import UUID
 
 import pytest
 
-from tests.client.helpers import drain, names
+from tests.support.items import drain, names
 from worktray import InvalidInput
 
 FIELDS = {

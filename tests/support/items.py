@@ -1,3 +1,6 @@
+"""Short ways to add items and to see what became of them."""
+
+
 def names(items):
     return [item.name for item in items]
 

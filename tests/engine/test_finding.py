@@ -1,4 +1,4 @@
-from tests.client.helpers import add_named, add_with_status, names
+from tests.support.items import add_named, add_with_status, names
 
 
 def test_a_page_is_a_sequence_with_the_total_of_all_matches(queue):

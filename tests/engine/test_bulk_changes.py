@@ -1,6 +1,6 @@
 import pytest
 
-from tests.client.helpers import actions, add_with_status, attempts, drain, names, notes
+from tests.support.items import actions, add_with_status, attempts, drain, names, notes
 from worktray import InvalidInput, Status
 
 

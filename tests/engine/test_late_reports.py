@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.client.helpers import actions, attempts, notes
+from tests.support.items import actions, attempts, notes
 from tests.support.needs import eventually
 from worktray import NotHolder
 

@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from tests.client.helpers import add_named, drain, names
+from tests.support.items import add_named, drain, names
 
 
 def test_priority_comes_first_then_the_earliest_deadline_then_age(queue):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.client.helpers import actions, add_with_status, attempts, notes
+from tests.support.items import actions, add_with_status, attempts, notes
 from worktray import ItemNotFound, NotHolder, WrongStatus
 
 FORCED = {

@@ -3,7 +3,7 @@ from uuid import UUID
 
 import pytest
 
-from tests.client.helpers import names
+from tests.support.items import names
 from worktray import QueueNotFound, WrongStatus
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.client.helpers import add_named, add_with_status, names
+from tests.support.items import add_named, add_with_status, names
 from worktray import DuplicateName, Status
 
 

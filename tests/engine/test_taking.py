@@ -4,7 +4,7 @@ from time import monotonic
 
 import pytest
 
-from tests.client.helpers import add_named, add_with_status, drain, names
+from tests.support.items import add_named, add_with_status, drain, names
 from tests.support.needs import eventually
 from worktray import HeldItem, InvalidInput, Item, NotHolder, Status
 from worktray.model.operations.work import SucceedMany, TakeMany

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.client.helpers import add_with_status, attempts, drain
+from tests.support.items import add_with_status, attempts, drain
 from worktray import ItemNotFound, NotHolder
 
 ENDINGS = [

@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from tests.client.helpers import actions
+from tests.support.items import actions
 
 
 def story(item):
@@ -13,6 +13,14 @@ def test_an_ordinary_item_was_added_taken_and_ended(queue, other_tray):
     other_tray.queue("invoices").take().succeed()
     assert story(item) == [(1, "added", "robot-1"), (1, "taken", "robot-2"), (1, "success", "robot-2")]
     assert [event.at for event in item.refresh().history()] == [item.created_at, item.started_at, item.finished_at]
+
+
+def test_a_success_is_credited_to_whoever_reported_it(queue, other_tray):
+    queue.add_many([{}] * 2)
+    one, two = (other_tray.item(held.id, held.claim) for held in queue.take_many(2))
+    one.succeed()
+    other_tray.queue(queue.name).succeed_many([two])
+    assert story(one)[1:] == story(two)[1:] == [(1, "taken", "robot-1"), (1, "success", "robot-2")]
 
 
 def test_the_history_spans_all_attempts_and_is_the_same_from_each(queue, other_tray, clock):

@@ -28,15 +28,14 @@ def test_unicode_is_read_in_every_form(save, encoding):
         ("cp1252", GERMAN),
         ("cp1252", ["Søren’s £5"]),
         ("cp1252", ["£120", "12 €", "O’Brien – “urgent”"]),
-        ("cp1252", ["Müller", "£120"]),
         ("cp1250", ["Wiśniewski i Wąsik", "Paweł Jabłoński", "Spółdzielnia Mleczarska", "Białystok"]),
         ("cp1250", ["Dvořák a synové", "Jiří Černý", "České Budějovice"]),
         ("cp1252", ["Sandra Almagià", "Costantino Segrè", "Nicolò Boldù"]),
         ("cp1251", ["Иванов"]),
         ("cp1251", ["Ивaнов и партнёры", "ITсервис"]),  # with Latin letters in the words
-        ("cp932", ["田中商事"]),
-        ("cp850", GERMAN),
-        ("mac-roman", GERMAN),
+        ("cp1252", ["ÄNGELHOLM"]),
+        ("cp1250", ["Łukasz"]),
+        ("cp932", ["株式会社田中商事", "やまだ工業", "サクラ運輸"]),
     ],
 )
 def test_the_code_page_of_a_spreadsheet_is_found(save, encoding, vendors):
@@ -49,7 +48,8 @@ def test_one_foreign_word_at_the_end_of_a_long_file_is_read(save, last, encoding
 
 
 @pytest.mark.parametrize(
-    ("vendor", "encoding"), [("LELIÈVRE GUÉRIN", "cp1252"), ("ÄNGELHOLM", "cp1252"), ("Łukasz", "cp1250")]
+    ("vendor", "encoding"),
+    [("LELIÈVRE GUÉRIN", "cp1252"), ("£120", "cp1252"), ("田中商事", "cp932"), ("Müller & Söhne", "mac-roman")],
 )
 def test_letters_that_fit_several_code_pages_are_refused_until_one_is_named(save, vendor, encoding):
     path = save(table([vendor]), encoding=encoding)

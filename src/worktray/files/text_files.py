@@ -23,9 +23,9 @@ class TextFile:
         if encoding:
             self.encoding = _known(encoding)
             return
-        self.encoding, _, cells = guess_encoding(self._pieces())
-        if cells and not self.encoding.startswith("utf"):
-            examples = ", ".join(map(shown, cells[:3]))
+        self.encoding, cells = guess_encoding(self._pieces())
+        if cells:
+            examples = ", ".join(map(shown, list(dict.fromkeys(cells))[:3]))
             self.doubt = f"The file is not Unicode, so its encoding is a guess: {self.encoding} gives {examples}."
 
     @contextmanager

@@ -54,7 +54,7 @@ def hidden_in(text: str, sealed: str) -> str:
             *(json.dumps(value, ensure_ascii=in_ascii)[1:-1] for in_ascii in (True, False)),
         )
     }
-    for spelling in sorted(spellings, key=len, reverse=True):
+    for spelling in sorted(filter(text.__contains__, spellings), key=len, reverse=True):
         # A short one, such as a card's check digits, is part of too many other words.
         alone = rf"(?<![^\W_]){re.escape(spelling)}(?![^\W_])"
         text = text.replace(spelling, "[secret]") if len(spelling) > _SHORT else re.sub(alone, "[secret]", text)

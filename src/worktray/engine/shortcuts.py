@@ -34,7 +34,6 @@ class Missed(Enum):
 
 MISSED = Missed.MISSED
 
-
 _NEW_ROW = dict.fromkeys(ItemData.__struct_fields__) | {"status": Status.NEW, "attempt": 1}
 _public_values = itemgetter(*_NEW_ROW)
 _plain_fields = attrgetter(*PLAIN_FIELDS)

@@ -10,7 +10,7 @@ from worktray.model.settings import QueueData
 from worktray.model.words import RETRYABLE, Priority
 from worktray.server.console import assets, formats
 
-_FITS_AN_ADDRESS = re.compile(r"(?!odata$)[\w-]+", re.ASCII)  # a path with /odata/ in it is UiPath's
+_FITS_AN_ADDRESS = re.compile(r"[\w-]+", re.ASCII)
 
 
 def link(path: str, /, **query: object) -> str:

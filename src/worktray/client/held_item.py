@@ -122,14 +122,17 @@ class HeldItem(Item):
                 self._let_go()
             raise
         if is_ending or isinstance(operation, Delete):
-            self._has_ended = True
-            self._let_go()
+            self._note_ending()
         return answer
 
     def _show_success(self, finished_at: datetime | None, result: JsonText | UnsetType) -> None:
         if result is not UNSET:
             self.result = result.value()
         self.status, self.finished_at, self.error = Status.SUCCESS, finished_at, None
+
+    def _note_ending(self) -> None:
+        self._has_ended = True
+        self._let_go()
 
     def _let_go(self) -> None:
         self._is_open = False
@@ -169,5 +172,4 @@ def _succeed_many(link: Link, queue: str, items: list[HeldItem], results: list[A
     finished_at = link.call(SucceedMany(queue=queue, items=done))
     for item, text in zip(items, texts, strict=True):
         item._show_success(finished_at, text)
-        item._has_ended = True
-        item._let_go()
+        item._note_ending()

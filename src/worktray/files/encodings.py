@@ -64,6 +64,6 @@ def _refuse_if_unlike(cells: list[str], encoding: str, rival_cells: list[str], r
 def _refuse_partly_utf8(sample: bytes) -> None:
     """UTF-8 with a few rows from elsewhere fits some code page, in which all the other rows would be garbled."""
     cells = _cells(sample, "utf-8")
-    damaged = [word for word in cells if "\ufffd" in word]
+    damaged = [cell for cell in cells if "\ufffd" in cell]
     if 0 < 2 * len(damaged) <= len(cells):
         raise InvalidInput(f"The file is UTF-8 only in part: see {shown(damaged[0])}. {WAY_OUT}")

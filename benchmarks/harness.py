@@ -127,7 +127,9 @@ def ready():
 @contextmanager
 def crew(jobs):
     """Runs each job in a process of its own. The block begins when all are ready, and gets a call for their answers."""
-    _processes.set_forkserver_preload(["benchmarks.subjects.peers", "worktray.client.local", "worktray.client.remote"])
+    _processes.set_forkserver_preload(
+        ["benchmarks.subjects.peers", "worktray.client.backends.local", "worktray.client.backends.remote"]
+    )
     start_line = _processes.Barrier(len(jobs) + 1)
     with _processes.Pool(len(jobs), _join, [start_line]) as pool:
         running = [pool.apply_async(job, error_callback=lambda _: start_line.abort()) for job in jobs]

@@ -4,6 +4,9 @@ To narrow a test, mark it: `@pytest.mark.on("postgres")`.
 """
 
 import os
+import subprocess
+import sys
+import textwrap
 
 import pytest
 from hypothesis import settings
@@ -105,7 +108,24 @@ def clock(tray, database_url, monkeypatch):
 @pytest.fixture
 def key(monkeypatch):
     """Sets WORKTRAY_KEY."""
-    from worktray.engine.secrets import new_key
+    from worktray.engine.rules.secrets import new_key
 
     monkeypatch.setenv("WORKTRAY_KEY", made := new_key())
     return made
+
+
+@pytest.fixture
+def start_robot(url):
+    """Runs a script in a process of its own, where `queue` is the queue of invoices."""
+    started = []
+
+    def start(script):
+        opening = "import sys, worktray\nqueue = worktray.connect(sys.argv[1]).create_queue('invoices')\n"
+        command = [sys.executable, "-u", "-c", opening + textwrap.dedent(script), url]
+        started.append(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
+        return started[-1]
+
+    yield start
+    for robot in started:
+        with robot:
+            robot.kill()

@@ -8,6 +8,7 @@ from worktray.client.robot import Counts
 from worktray.client.tray import Tray, connect
 from worktray.client.workflow import Workflow
 from worktray.model.access import TokenInfo
+from worktray.model.enums import Priority, Role, Status
 from worktray.model.errors import (
     BusinessError,
     DuplicateName,
@@ -27,7 +28,6 @@ from worktray.model.errors import (
 from worktray.model.items import Added, Event
 from worktray.model.reports import Explanation, Forecast, Robot, Stats
 from worktray.model.settings import Settings
-from worktray.model.words import Priority, Role, Status
 from worktray.model.workflows import Message, MessageState, WorkflowInfo
 
 __all__ = [

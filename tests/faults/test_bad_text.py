@@ -6,10 +6,10 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from tests.model.test_parsers import text_like
+from tests.model.parsing.test_parsers import text_like
 from worktray import InvalidInput
 from worktray.cli import values
-from worktray.model.times import parse_time
+from worktray.model.parsing.times import parse_time
 
 WILD = text_like(*"*?\\[]^-$(){}|.+%_'\"\naßİ𝄞", "*a" * 200, "?" * 500)
 TAGS = text_like(*"+-;,\\\"'[{%", "eu", "x" * 500)

@@ -11,8 +11,8 @@ from tests.support.databases import connect_directly, query
 from tests.support.needs import eventually
 from tests.support.races import Race, run_race
 from worktray import DuplicateName, NotHolder
-from worktray.engine import item_rows
-from worktray.engine.core import Call, Engine
+from worktray.engine.dispatch import Call, Engine
+from worktray.engine.sql import item_rows
 from worktray.model.access import Caller
 from worktray.model.operations.items import Add
 from worktray.model.operations.work import Proof, Renew, Take

@@ -9,12 +9,12 @@ import pytest
 import worktray
 from tests.faults.test_lost_answers import CALLER, scenes  # noqa: F401
 from tests.support.races import Race
-from worktray.engine.core import Call, Engine
+from worktray.engine.dispatch import Call, Engine
 from worktray.engine.receipts import Receipt
 from worktray.model.operations.items import UploadPart
 from worktray.model.operations.work import Take, TakeMany
 from worktray.model.operations.workflows import Receive, Send
-from worktray.server.database import Database
+from worktray.server.calls.database import Database
 from worktray.storage import open_storage
 from worktray.storage.base import Mode
 from worktray.storage.postgres import Postgres

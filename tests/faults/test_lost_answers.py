@@ -10,7 +10,7 @@ from tests.server.scene import Scene
 from tests.support.databases import Clock, query
 from tests.support.proxy import COMMIT
 from tests.support.races import run_race
-from worktray.engine.core import Engine
+from worktray.engine.dispatch import Engine
 from worktray.engine.receipts import Receipt
 from worktray.model.access import Caller
 from worktray.model.operations import all_operations

@@ -17,7 +17,7 @@ from tests.support.databases import connect_directly, query
 from tests.support.needs import eventually
 from worktray import InvalidInput, Unavailable
 from worktray.storage import sqlite, sqlite_wal
-from worktray.storage.shares import is_on_network_share
+from worktray.storage.network_shares import is_on_network_share
 
 pytestmark = pytest.mark.on("sqlite")
 

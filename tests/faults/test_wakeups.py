@@ -8,7 +8,7 @@ import pytest
 import worktray
 from tests.support.databases import query
 from tests.support.needs import eventually
-from worktray.engine.core import Engine
+from worktray.engine.dispatch import Engine
 from worktray.storage import wakeups
 from worktray.storage.postgres import Postgres
 from worktray.storage.wakeups import Wakeups

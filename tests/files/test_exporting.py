@@ -8,9 +8,9 @@ from python_calamine import load_workbook
 
 from worktray.files import export_workbook
 from worktray.files.exporting import write_items
+from worktray.model.enums import Priority, Status
 from worktray.model.errors import InvalidInput, Unavailable
 from worktray.model.items import ItemData
-from worktray.model.words import Priority, Status
 
 FORMULAS = ["=1+1", "+1", "-2+3", "@SUM(A1)", "\t=1", " =1"]
 

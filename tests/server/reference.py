@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from worktray.client.remote_format import path_fields
+from worktray.client.backends.remote_format import path_fields
 from worktray.model.filters import Filters
 from worktray.model.items import Changes, NewItem
 from worktray.model.operations import all_operations
 from worktray.model.settings import SettingChanges
-from worktray.server.openapi import summary
+from worktray.server.api.openapi import summary
 
 PAGE = Path(__file__).parents[2] / "docs/reference/http.md"
 START = "<!-- The rest is written by: python -m tests.reference -->\n"

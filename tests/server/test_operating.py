@@ -17,7 +17,7 @@ from tests.server.certificates import make_certificates
 from tests.support.needs import eventually, missing
 from tests.support.proxy import Proxy
 from tests.support.server import Served, serve
-from worktray.server import metrics
+from worktray.server.api import metrics
 
 GUIDE = Path(__file__).parents[2] / "docs/guides/server.md"
 

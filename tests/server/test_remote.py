@@ -11,8 +11,8 @@ import worktray
 from tests.server.certificates import make_certificates
 from tests.support.needs import eventually
 from tests.support.server import serve
-from worktray.client import resending
-from worktray.client.remote_format import HEALTHY
+from worktray.client.backends import resending
+from worktray.client.backends.remote_format import HEALTHY
 from worktray.engine.context import HANDLERS
 from worktray.model.operations.queues import Pause
 

@@ -6,7 +6,7 @@ The work is counted, not timed: in SQLite's virtual machine steps, and in the ro
 import pytest
 
 from tests.support.databases import is_postgres, query
-from worktray.engine.item_sql import numbered, unindexed
+from worktray.engine.sql.phrases import numbered, unindexed
 from worktray.storage.base import Mode
 
 pytestmark = pytest.mark.on("sqlite", "postgres")

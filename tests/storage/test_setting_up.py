@@ -15,7 +15,7 @@ from worktray import InvalidInput
 from worktray.storage import schema
 
 RACER = """
-import sys, worktray, worktray.client.local
+import sys, worktray, worktray.client.backends.local
 if "://" in sys.argv[1]:
     import worktray.storage.postgres
 print("ready", flush=True)

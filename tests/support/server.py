@@ -7,7 +7,7 @@ from worktray.model.access import Caller
 from worktray.model.ids import new_id
 from worktray.model.operations.tokens import CreateToken
 from worktray.server import create_app
-from worktray.server.running import Server, listen
+from worktray.server.hosting.running import Server, listen
 
 
 class Served:

@@ -9,8 +9,8 @@ from worktray.client.held_item import HeldItem
 from worktray.client.item import Item
 from worktray.client.queue import Queue
 from worktray.client.tray import Tray
+from worktray.model.enums import Status
 from worktray.model.errors import ItemNotFound, WrongStatus
-from worktray.model.words import Status
 
 _FAILED = (Status.FAILED_APPLICATION, Status.FAILED_BUSINESS)
 _STOPS = ("paused", "breaker_open", "at_capacity")

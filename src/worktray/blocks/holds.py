@@ -10,9 +10,9 @@ from msgspec import Struct
 from worktray.blocks.inputs import read
 from worktray.client.held_item import HeldItem
 from worktray.client.item import Item
+from worktray.model.enums import Status
 from worktray.model.errors import ItemNotFound, NotHolder
-from worktray.model.fields import parse_item_id
-from worktray.model.words import Status
+from worktray.model.parsing.fields import parse_item_id
 
 log = logging.getLogger("worktray")
 

@@ -7,7 +7,7 @@ from worktray.blocks.inputs import read
 from worktray.blocks.levels import Levels, Outputs, block
 from worktray.blocks.session import Session
 from worktray.client.workflow import MessageType
-from worktray.model.times import DurationLike, parse_duration
+from worktray.model.parsing.times import DurationLike, parse_duration
 
 
 class SentMessage(Outputs, kw_only=True):

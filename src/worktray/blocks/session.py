@@ -14,7 +14,7 @@ from worktray.client.queue import Queue
 from worktray.client.tray import PathLike, Tray, connect
 from worktray.client.workflow import Workflow
 from worktray.model.errors import InvalidInput
-from worktray.model.times import DurationLike, parse_positive_duration
+from worktray.model.parsing.times import DurationLike, parse_positive_duration
 
 
 class Session:

@@ -8,8 +8,8 @@ from worktray.blocks.levels import Levels, Outputs, block
 from worktray.blocks.messages import MessageBlocks
 from worktray.blocks.tasks import TaskBlocks
 from worktray.blocks.work_items import WorkItemBlocks
-from worktray.model.error_texts import error_text
 from worktray.model.errors import Error, QueueNotFound, WrongStatus
+from worktray.model.parsing.error_texts import error_text
 
 _NEW_QUEUE: dict[str, Any] = {"unique_names": True, "max_retries": 1}
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from worktray.blocks.inputs import Words
 from worktray.blocks.levels import Outputs
 from worktray.client.item import Item
-from worktray.model.words import Priority, Status
+from worktray.model.enums import Priority, Status
 
 _STATUS_WORDS = {
     Status.NEW: "New",

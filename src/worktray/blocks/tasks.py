@@ -12,9 +12,9 @@ from worktray.blocks.session import Session
 from worktray.blocks.task_outputs import PRIORITIES, STATUSES, AddedTask, GotTask, got_task
 from worktray.client.item import Item
 from worktray.client.queue import Queue
+from worktray.model.enums import Priority, Status
 from worktray.model.errors import ItemNotFound, NotHolder
-from worktray.model.times import DurationLike, TimeLike, parse_duration
-from worktray.model.words import Priority, Status
+from worktray.model.parsing.times import DurationLike, TimeLike, parse_duration
 
 _LOOK_AGAIN_SECONDS = 0.25
 _FIELDS = {"id": "task_guid", "payload": "parameters", "not_before": "postpone", "remarks": "comment"}

@@ -6,11 +6,11 @@ import msgspec
 
 from worktray.blocks.inputs import Words, filled, read
 from worktray.blocks.work_item_outputs import FAILED, IN_PROGRESS, PENDING, PRIORITY_WORDS, SUCCESS
+from worktray.model.enums import RETRYABLE, WAITING, Status
 from worktray.model.errors import InvalidInput, shown
-from worktray.model.json_text import decode
-from worktray.model.patterns import escape
-from worktray.model.text import parse_name
-from worktray.model.words import RETRYABLE, WAITING, Status
+from worktray.model.parsing.json_text import decode
+from worktray.model.parsing.patterns import escape
+from worktray.model.parsing.text import parse_name
 
 _LARGEST_LIMIT = 100
 

@@ -7,7 +7,7 @@ import msgspec
 
 from worktray.blocks.levels import Outputs
 from worktray.client.item import Item
-from worktray.model.words import Priority, Status
+from worktray.model.enums import Priority, Status
 
 PENDING, IN_PROGRESS, SUCCESS, FAILED = "Pending", "In Progress", "Success", "Failed"
 

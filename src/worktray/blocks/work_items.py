@@ -31,9 +31,9 @@ from worktray.blocks.work_item_outputs import (
     show,
 )
 from worktray.client.item import Item
+from worktray.model.enums import Status
 from worktray.model.errors import DuplicateName, InvalidInput, NotHolder, shown
-from worktray.model.times import TimeLike
-from worktray.model.words import Status
+from worktray.model.parsing.times import TimeLike
 
 _NEW_FIELDS = {"payload": "request_content", "deadline": "sla"}
 

@@ -14,7 +14,7 @@ from worktray.cli.commands import COMMANDS
 from worktray.cli.connection import Connection
 from worktray.cli.declaring import Group
 from worktray.cli.values import DURATION
-from worktray.client.backend import resolve_url
+from worktray.client.backends.base import resolve_url
 from worktray.model.errors import Error, did_you_mean
 
 

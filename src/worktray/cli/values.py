@@ -11,8 +11,8 @@ import msgspec
 
 from worktray.model import limits
 from worktray.model.errors import InvalidInput, shown
-from worktray.model.json_text import decode
-from worktray.model.times import TimeLike, When, parse_duration, parse_stop_time, parse_time
+from worktray.model.parsing.json_text import decode
+from worktray.model.parsing.times import TimeLike, When, parse_duration, parse_stop_time, parse_time
 
 # Indented JSON is longer than what is stored of it, so the exact limit is left to the tray.
 READ_LIMIT = 4 * limits.JSON_BYTES

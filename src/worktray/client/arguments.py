@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from worktray.model.attachments import NewFile, read_attachment
-from worktray.model.checked import one_or_several
 from worktray.model.errors import InvalidInput
+from worktray.model.parsing.checked import one_or_several
 
 
 def with_files(arguments: Any) -> Any:

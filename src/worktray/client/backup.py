@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from worktray.client.backend import Backend
+from worktray.client.backends.base import Backend
 from worktray.model.errors import InvalidInput, Unavailable
 from worktray.storage import looks_like_address
 from worktray.storage.transfer import require_one_file

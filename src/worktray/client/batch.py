@@ -1,9 +1,9 @@
 """A batch: the items of a queue that share a label."""
 
 from worktray.client.link import Link
+from worktray.model.enums import Status
 from worktray.model.operations.queues import GetBatch, IsBatchDone
-from worktray.model.times import DurationLike
-from worktray.model.words import Status
+from worktray.model.parsing.times import DurationLike
 
 
 class Batch:

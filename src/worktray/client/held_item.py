@@ -12,15 +12,15 @@ from worktray.client.item import Item, call_for_items
 from worktray.client.leases import Lease
 from worktray.client.link import Link
 from worktray.model import this_process
-from worktray.model.checked import parse_each
-from worktray.model.error_texts import safe_text
+from worktray.model.enums import Status
 from worktray.model.errors import BusinessError, Error, InvalidInput, ItemNotFound, NotHolder, Unavailable
 from worktray.model.items import ForcedChanges, HeldData, NewItemArguments, SucceedArguments
-from worktray.model.json_text import JsonText, parse_json
 from worktray.model.operations.base import Answer, Operation
 from worktray.model.operations.items import Attach, Delete, Detach, Update
 from worktray.model.operations.work import Done, Ending, SucceedAndTake, SucceedMany, Take
-from worktray.model.words import Status
+from worktray.model.parsing.checked import parse_each
+from worktray.model.parsing.error_texts import safe_text
+from worktray.model.parsing.json_text import JsonText, parse_json
 
 _UNSTORED = "The work was done, but its result could not be stored."
 _WITH_CLAIM = (Ending, Update, Attach, Detach, Delete)

@@ -23,7 +23,7 @@ from worktray.model.items import (
 from worktray.model.operations import items as ops
 from worktray.model.operations.base import Answer, Operation
 from worktray.model.operations.work import Abandon, Fail, Postpone, Release, Succeed
-from worktray.model.times import DurationLike, TimeLike
+from worktray.model.parsing.times import DurationLike, TimeLike
 
 if TYPE_CHECKING:
     _Fields = ItemData  # which __init__ copies, so editors should offer them

@@ -2,7 +2,7 @@
 
 import platform
 
-from worktray.client.backend import Backend
+from worktray.client.backends.base import Backend
 from worktray.client.leases import Leases
 from worktray.model import this_process
 from worktray.model.operations.base import Answer, Operation

@@ -17,9 +17,9 @@ from worktray.model.items import Added, ChangeArguments, NewItemArguments, Singl
 from worktray.model.log import log
 from worktray.model.operations import items as item_ops
 from worktray.model.operations import queues, work
+from worktray.model.parsing.times import DurationLike, TimeLike
 from worktray.model.reports import Explanation, Forecast, Stats
 from worktray.model.settings import QueueData, SettingArguments, Settings
-from worktray.model.times import DurationLike, TimeLike
 
 Progress = Callable[[int], object]
 

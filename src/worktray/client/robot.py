@@ -12,14 +12,14 @@ from msgspec import UNSET
 
 from worktray.client.held_item import HeldItem, succeed_and_take
 from worktray.client.link import Link
-from worktray.model.checked import Checked
+from worktray.model.enums import Status
 from worktray.model.errors import Error, InvalidInput, ItemNotFound, NotHolder, TooManyFailures, Unavailable
-from worktray.model.fields import Count, PositiveCount
 from worktray.model.ids import new_claim
 from worktray.model.log import log
 from worktray.model.operations.work import Take
-from worktray.model.times import When, parse_stop_time
-from worktray.model.words import Status
+from worktray.model.parsing.checked import Checked
+from worktray.model.parsing.fields import Count, PositiveCount
+from worktray.model.parsing.times import When, parse_stop_time
 
 _STOP_CHECK_SECONDS = 0.5
 

@@ -8,20 +8,20 @@ from msgspec import structs
 
 from worktray.client import workflow
 from worktray.client.arguments import merged
-from worktray.client.backend import open_backend, resolve_url
+from worktray.client.backends.base import open_backend, resolve_url
 from worktray.client.held_item import HeldItem
 from worktray.client.item import Item
 from worktray.client.link import Link
 from worktray.client.queue import Queue
 from worktray.client.tokens import Tokens
 from worktray.client.workflow import MessageType, Workflow
-from worktray.model.checked import Checked
 from worktray.model.errors import InvalidInput
-from worktray.model.fields import Duration, Label
 from worktray.model.operations import items, queues, work, workflows
+from worktray.model.parsing.checked import Checked
+from worktray.model.parsing.fields import Duration, Label
+from worktray.model.parsing.times import DurationLike, TimeLike
 from worktray.model.reports import Robot
 from worktray.model.settings import SettingArguments
-from worktray.model.times import DurationLike, TimeLike
 from worktray.model.workflows import Message, WorkflowInfo
 
 PathLike = str | os.PathLike[str]

@@ -14,7 +14,7 @@ from worktray.model import this_process
 from worktray.model.errors import InvalidInput, Unavailable, WorkflowNotRunning, WrongMessageType, shown
 from worktray.model.ids import new_claim
 from worktray.model.operations.workflows import CloseWorkflow, CreateMailbox, DeleteMailbox, Receive, Send
-from worktray.model.times import DurationLike
+from worktray.model.parsing.times import DurationLike
 from worktray.model.workflows import Message, RunningWorkflow
 
 MessageType = str | type | None

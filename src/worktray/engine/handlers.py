@@ -1,21 +1,17 @@
-"""Finding an operation's handler."""
+"""Finding an operation's handler. Any module of the engine can declare one with `@handles`."""
 
 from importlib import import_module
+from pkgutil import walk_packages
 from typing import Any
 
+from worktray import engine
 from worktray.engine.context import HANDLERS, Handler
 from worktray.model.operations.base import Operation
 
-# They are loaded in this order and only as far as needed, so that a robot starts quickly.
-_MODULES = (
-    *("adding", "taking", "holding", "outcomes", "editing", "attachments", "uploads", "workflows", "messages"),
-    *("queues", "reading", "bulk", "stats", "explaining", "robots", "tokens", "forecast", "insights"),
-)
-
 
 def handler_for(operation: Operation[Any]) -> Handler:
-    for module in _MODULES:
-        if type(operation) in HANDLERS:
-            break
-        import_module(f"worktray.engine.{module}")
+    """Loads modules only until one declares the handler, so that a robot starts quickly."""
+    modules = walk_packages(engine.__path__, f"{engine.__name__}.")
+    while type(operation) not in HANDLERS:
+        import_module(next(modules).name)
     return HANDLERS[type(operation)]

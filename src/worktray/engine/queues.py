@@ -2,13 +2,13 @@
 
 import msgspec
 
-from worktray.engine import breaker, dependencies, item_rows, queue_rows, removal, schemas, status
 from worktray.engine.context import Context, handles
-from worktray.engine.queue_rows import QueueRow
+from worktray.engine.rules import breaker, dependencies, removal, schemas
+from worktray.engine.sql import item_rows, queue_rows, status
+from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model import wire
 from worktray.model.errors import InvalidInput, WrongStatus
 from worktray.model.ids import as_guid, new_id
-from worktray.model.json_text import decode
 from worktray.model.operations.queues import (
     Configure,
     CreateQueue,
@@ -19,6 +19,7 @@ from worktray.model.operations.queues import (
     Pause,
     Resume,
 )
+from worktray.model.parsing.json_text import decode
 from worktray.model.settings import QueueData, SettingChanges, Settings
 
 _TO_CHANGE = "FOR NO KEY UPDATE"

@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from worktray.engine import taking
 from worktray.engine.context import Context
+from worktray.engine.items import taking
 from worktray.model import wire
 from worktray.model.access import NewToken
 from worktray.model.errors import InvalidInput

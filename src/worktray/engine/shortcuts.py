@@ -13,18 +13,21 @@ from typing import Any
 
 from msgspec import UNSET
 
-from worktray.engine import choosing, item_rows, item_sql, messages, names, queue_rows, status, taking
 from worktray.engine.context import Context
-from worktray.engine.item_rows import PLAIN_FIELDS, PUBLIC
-from worktray.engine.outcomes import is_plain_success
-from worktray.engine.queue_rows import IS_BEHIND, IS_PLAIN, IS_WATCHED
+from worktray.engine.items import choosing, taking
+from worktray.engine.items.ending import is_plain_success
+from worktray.engine.rules import names
+from worktray.engine.sql import item_rows, phrases, queue_rows, status
+from worktray.engine.sql.item_rows import PLAIN_FIELDS, PUBLIC
+from worktray.engine.sql.queue_rows import IS_BEHIND, IS_PLAIN, IS_WATCHED
+from worktray.engine.workflows import messages
+from worktray.model.enums import RANKS, Priority, Status
 from worktray.model.ids import as_guid
 from worktray.model.items import HeldData, ItemData
 from worktray.model.operations.items import Add
 from worktray.model.operations.work import Handover, Succeed, SucceedAndTake, Success, Take
 from worktray.model.operations.workflows import Receive, Send
-from worktray.model.times import stamp
-from worktray.model.words import RANKS, Priority, Status
+from worktray.model.parsing.times import stamp
 from worktray.model.workflows import Message
 
 
@@ -102,7 +105,7 @@ def _taking(ctx: Context, op: Take) -> tuple[str | None, dict[str, Any]]:
 
 
 @lru_cache
-def _taking_statement(is_the_queue: str, queue_name: str, wish: choosing.Wish) -> str:
+def _taking_statement(is_the_queue: str, queue_name: str, wish: choosing.TakeFilter) -> str:
     # A repeat of the call fails on the unique index over claims, or has lapsed. Its handler then finds the item.
     queue_number = f"""(
         SELECT number FROM queues
@@ -127,7 +130,7 @@ def _succeed(ctx: Context, op: Succeed) -> ItemData | Missed:
 def _succeeding(ctx: Context, op: Success) -> tuple[str | None, dict[str, Any]]:
     if op.claim is None or op.force or op.note or op.then or op.changes_more_than_result():
         return None, {}
-    is_the_item, item = item_sql.naming(op.id)
+    is_the_item, item = phrases.naming(op.id)
     parameters = {"item": item, "proof": op.claim, "result": None if op.result is UNSET else op.result}
     parameters["worker"], parameters["token_id"] = ctx.caller.worker, ctx.caller.token_id
     return _succeeding_statement(is_the_item, ctx.is_limited, op.by_token), parameters

@@ -6,14 +6,18 @@ ending only if the item is marked as awaited.
 
 from typing import Any
 
-from worktray.engine import batches, dependencies, item_rows, present, queue_rows, robots, workflows
 from worktray.engine.context import Context
+from worktray.engine.items import catch_up
+from worktray.engine.reports import robots
+from worktray.engine.rules import batches, dependencies
+from worktray.engine.sql import item_rows, queue_rows
+from worktray.engine.workflows import instances
+from worktray.model.enums import FINISHED
 from worktray.model.operations.base import Operation
 from worktray.model.operations.items import GetOutcome
 from worktray.model.operations.queues import IsBatchDone
 from worktray.model.operations.work import Taking
 from worktray.model.operations.workflows import Receive
-from worktray.model.words import FINISHED
 
 WATCH_SECONDS = 30.0
 """A mark on a queue lasts this long. A waiter renews it at half that."""
@@ -23,7 +27,7 @@ LOOK_SOON = 0.005
 
 def topic(op: Operation[Any]) -> str:
     if isinstance(op, Receive):
-        return workflows.topic(op.workflow)
+        return instances.topic(op.workflow)
     return op.queue if isinstance(op, Taking) else dependencies.OUTCOMES
 
 
@@ -58,6 +62,6 @@ def mark_items(ctx: Context, op: GetOutcome | IsBatchDone) -> bool:
     """Marks the item whose ending the caller waits for. Says whether there is still one."""
     if isinstance(op, IsBatchDone):
         return batches.await_batch(ctx, queue_rows.get(ctx, op.queue).number, op.label) is not None
-    last = item_rows.lock_last_attempts(ctx, [present.item(ctx, op.id)[1].origin])
+    last = item_rows.lock_last_attempts(ctx, [catch_up.item(ctx, op.id)[1].origin])
     batches.mark_awaited(ctx, last)
     return any(item.status not in FINISHED for item in last)

@@ -4,7 +4,7 @@ import re
 from datetime import datetime, tzinfo
 
 from worktray.model.errors import InvalidInput, shown
-from worktray.model.times import When, parse_time
+from worktray.model.parsing.times import When, parse_time
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _CLOCK = r"(?:,? +(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))? ?(?P<half>[ap]m)?)?"

@@ -17,10 +17,10 @@ from worktray.files.sizes import check_row_count, check_unpacked_size
 from worktray.files.spool import Spool
 from worktray.files.tables import table_chunks
 from worktray.model import limits
-from worktray.model.checked import Checked
-from worktray.model.error_texts import error_text
 from worktray.model.errors import InvalidInput, shown
-from worktray.model.fields import Label
+from worktray.model.parsing.checked import Checked
+from worktray.model.parsing.error_texts import error_text
+from worktray.model.parsing.fields import Label
 
 __all__ = ["SUFFIXES", "BadRows", "read_items"]
 

@@ -12,10 +12,10 @@ from worktray.files.dates import parse_typed_time
 from worktray.files.made_names import made_names
 from worktray.files.name_pattern import NamePattern
 from worktray.model import limits
+from worktray.model.enums import Priority
 from worktray.model.errors import InvalidInput, shown
-from worktray.model.json_text import decode
-from worktray.model.text import parse_label, parse_tags
-from worktray.model.words import Priority
+from worktray.model.parsing.json_text import decode
+from worktray.model.parsing.text import parse_label, parse_tags
 
 _REMEMBERED_CELLS = 4096
 

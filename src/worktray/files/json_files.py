@@ -13,7 +13,7 @@ from worktray.files.sizes import LONGEST_ROW, count_rows
 from worktray.files.text_files import TextFile
 from worktray.model import limits
 from worktray.model.errors import InvalidInput, shown
-from worktray.model.json_text import parse_json
+from worktray.model.parsing.json_text import parse_json
 
 Entries = Iterator[tuple[int, Any]]
 

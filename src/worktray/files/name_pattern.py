@@ -9,7 +9,7 @@ from itertools import repeat
 
 from worktray.files.cells import find_column
 from worktray.model.errors import InvalidInput, did_you_mean, shown
-from worktray.model.text import parse_text
+from worktray.model.parsing.text import parse_text
 
 _TOKEN = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[^{}]+|.")
 

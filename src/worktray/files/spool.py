@@ -12,7 +12,7 @@ from worktray.files.repeats import Repeats
 from worktray.model import limits
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.items import ImportedItem
-from worktray.model.json_text import JsonText
+from worktray.model.parsing.json_text import JsonText
 
 _LARGEST = 8 * limits.IMPORT_BYTES
 

@@ -15,7 +15,7 @@ from worktray.files.header import Header, Rows, read_header
 from worktray.files.sizes import count_rows
 from worktray.model import limits
 from worktray.model.errors import InvalidInput, shown
-from worktray.model.json_text import parse_json
+from worktray.model.parsing.json_text import parse_json
 
 _encode_lines = msgspec.json.Encoder().encode_lines
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|summe|gesamt|итого):?", re.IGNORECASE)

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from worktray.model.discreet import Discreet
-from worktray.model.words import Role
+from worktray.model.enums import Role
+from worktray.model.redacted_repr import RedactedRepr
 
 
 class TokenInfo(Struct):
@@ -19,7 +19,7 @@ class TokenInfo(Struct):
     revoked_at: datetime | None
 
 
-class NewToken(Discreet, TokenInfo):
+class NewToken(RedactedRepr, TokenInfo):
     token: str
 
 

@@ -8,9 +8,9 @@ from typing import Annotated
 import msgspec
 
 from worktray.model import limits
-from worktray.model.checked import Checked
 from worktray.model.errors import InvalidInput, shown
-from worktray.model.text import parse_name
+from worktray.model.parsing.checked import Checked
+from worktray.model.parsing.text import parse_name
 
 # Robots write these files out under their names, on Windows too, where "C:x" is a path.
 _PATH_PARTS = re.compile(r"[/\\:\x00-\x1f]|^\.+$")

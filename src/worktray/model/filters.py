@@ -6,14 +6,14 @@ from typing import Annotated, Any, Literal, TypedDict
 import msgspec
 
 from worktray.model import limits
-from worktray.model.checked import Checked, one_or_several
+from worktray.model.enums import Priority, Status
 from worktray.model.errors import InvalidInput, shown
-from worktray.model.fields import ItemIds, Name, Time
-from worktray.model.json_text import JsonText, decode, parse_json
-from worktray.model.patterns import parse_tag_filter, parse_wildcards
-from worktray.model.text import parse_text
-from worktray.model.times import TimeLike
-from worktray.model.words import Priority, Status
+from worktray.model.parsing.checked import Checked, one_or_several
+from worktray.model.parsing.fields import ItemIds, Name, Time
+from worktray.model.parsing.json_text import JsonText, decode, parse_json
+from worktray.model.parsing.patterns import parse_tag_filter, parse_wildcards
+from worktray.model.parsing.text import parse_text
+from worktray.model.parsing.times import TimeLike
 
 
 def _parse_members(value: object) -> JsonText:

@@ -9,13 +9,13 @@ from typing import Annotated, Any, TypedDict
 from msgspec import UNSET, Struct, UnsetType
 
 from worktray.model.attachments import NewFile
-from worktray.model.checked import Checked
-from worktray.model.discreet import Discreet
+from worktray.model.enums import Priority, Status
 from worktray.model.errors import InvalidInput
-from worktray.model.fields import Count, ItemIds, Json, Label, Name, NameOrGuid, Tags, Text, Time
-from worktray.model.json_text import NULL, JsonText, parse_json
-from worktray.model.times import TimeLike
-from worktray.model.words import Priority, Status
+from worktray.model.parsing.checked import Checked
+from worktray.model.parsing.fields import Count, ItemIds, Json, Label, Name, NameOrGuid, Tags, Text, Time
+from worktray.model.parsing.json_text import NULL, JsonText, parse_json
+from worktray.model.parsing.times import TimeLike
+from worktray.model.redacted_repr import RedactedRepr
 
 
 class BatchAddress(Checked, kw_only=True):
@@ -39,7 +39,7 @@ def _parse_secret(value: object) -> JsonText:
         raise InvalidInput("it must be a JSON value of at most 4 MiB, with no NaN or NUL.") from None
 
 
-class NewItem(Discreet, Checked, kw_only=True):
+class NewItem(RedactedRepr, Checked, kw_only=True):
     payload: Json = NULL
     name: Label | None = None
     type: Label | None = None
@@ -126,7 +126,7 @@ def is_parked(status: Status, not_before: datetime | None, blocked: bool) -> boo
     return status == Status.POSTPONED and not_before is None and not blocked
 
 
-class HeldData(Discreet, ItemData, gc=False):
+class HeldData(RedactedRepr, ItemData, gc=False):
     claim: str
     lease: float | None
     secret: Any = None

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from worktray.model.words import Status
+from worktray.model.enums import Status
 
 
 class Stats(Struct):

@@ -7,11 +7,11 @@ from typing import Annotated, Any, TypedDict
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from worktray.model import limits
-from worktray.model.checked import Checked, one_or_several
+from worktray.model.enums import RETRYABLE, Status
 from worktray.model.errors import InvalidInput
-from worktray.model.fields import Count, Duration, Json, PositiveCount, PositiveDuration, Text
-from worktray.model.times import DurationLike
-from worktray.model.words import RETRYABLE, Status
+from worktray.model.parsing.checked import Checked, one_or_several
+from worktray.model.parsing.fields import Count, Duration, Json, PositiveCount, PositiveDuration, Text
+from worktray.model.parsing.times import DurationLike
 
 
 class Settings(Struct, kw_only=True):

@@ -5,8 +5,8 @@ from typing import Any
 
 import msgspec
 
-from worktray.model.json_text import JsonText
-from worktray.model.times import When
+from worktray.model.parsing.json_text import JsonText
+from worktray.model.parsing.times import When
 
 
 def _plain(value: object) -> object:

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from worktray.model.words import Word
+from worktray.model.enums import Word
 
 
 class MessageState(Word):

@@ -12,16 +12,17 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
-from worktray.client.backend import resolve_url
-from worktray.client.remote_format import BACKUP_PATH
+from worktray.client.backends.base import resolve_url
+from worktray.client.backends.remote_format import BACKUP_PATH
 from worktray.model.errors import Error, InvalidInput
-from worktray.server import console, service, uipath
-from worktray.server.access_log import WHO, AccessLog
-from worktray.server.api import Api
-from worktray.server.database import Database
-from worktray.server.dispatch import Dispatch
-from worktray.server.metrics import OPERATION, Metrics
-from worktray.server.problems import problem
+from worktray.server import console, uipath
+from worktray.server.api import service
+from worktray.server.api.endpoint import Api
+from worktray.server.api.metrics import OPERATION, Metrics
+from worktray.server.api.problems import problem
+from worktray.server.calls.database import Database
+from worktray.server.calls.dispatch import Dispatch
+from worktray.server.hosting.access_log import WHO, AccessLog
 
 
 def create_app(url: str | os.PathLike[str] | None = None, *, timeout: float = 20, log: TextIO | None = None) -> "App":

@@ -14,7 +14,7 @@ from enum import Enum, auto
 from typing import Any, ClassVar, TypeVar
 
 from worktray.model.errors import Error, Unavailable
-from worktray.model.patterns import Pattern
+from worktray.model.parsing.patterns import Pattern
 from worktray.storage.wakeups import Wakeups
 
 Row = tuple[Any, ...]
@@ -160,9 +160,9 @@ class Storage(ABC):
     def close(self) -> None: ...
 
     def run(self, mode: Mode, work: Callable[[Transaction], Result]) -> Result:
-        return self.insist(lambda: self.transact(mode, work))
+        return self.retry(lambda: self.transact(mode, work))
 
-    def insist(self, attempt: Callable[[], Result]) -> Result:
+    def retry(self, attempt: Callable[[], Result]) -> Result:
         """Tries again after a lost race or connection, until the outage has lasted `timeout` seconds."""
         deadline, pause, maybe_committed = None, 0.002, False
         while True:

@@ -14,7 +14,7 @@ from psycopg.pq import TransactionStatus
 from worktray.model.errors import Error, InvalidInput, Unavailable
 from worktray.storage import postgres_silence
 from worktray.storage.base import Conflict, Interrupted, Mode, Result, Row, Storage, Transaction
-from worktray.storage.bursts import Bursts
+from worktray.storage.notify_batching import NotifyBatcher
 from worktray.storage.pool import Pool
 from worktray.storage.postgres_dialect import SCHEMA, PostgresTransaction
 from worktray.storage.postgres_silence import WatchedConnection
@@ -131,7 +131,7 @@ class Postgres(Storage):
         if "," in given.get("host", ""):
             defaults["target_session_attrs"] = "read-write"
         self._parameters = defaults | given | {"client_encoding": "UTF8"}
-        self._bursts = Bursts(self._notify_later)
+        self._bursts = NotifyBatcher(self._notify_later)
         self._pool = Pool(self._connect, Session.reset, _CONNECTIONS, timeout)
         try:
             self._pool.lend(lambda session: None)

@@ -8,7 +8,7 @@ from typing import Any
 
 import psycopg
 
-from worktray.model.patterns import Pattern, Wild
+from worktray.model.parsing.patterns import Pattern, Wild
 from worktray.storage.base import Mode, Row, Transaction
 
 SCHEMA = "worktray"

@@ -11,9 +11,9 @@ import apsw
 from worktray.model.errors import InvalidInput, Unavailable, shown
 from worktray.storage import sqlite_notices
 from worktray.storage.base import Interrupted, Mode, Result, Storage, Transaction
+from worktray.storage.network_shares import is_on_network_share
 from worktray.storage.pool import Pool
 from worktray.storage.schema import no_tray_at, not_a_tray
-from worktray.storage.shares import is_on_network_share
 from worktray.storage.sqlite_dialect import SqliteTransaction, has_members
 from worktray.storage.sqlite_wal import WalKeeper
 
@@ -62,7 +62,7 @@ class Sqlite(Storage):
             except apsw.Error as error:
                 raise self._explained(error) from None
 
-        self.insist(use_wal)
+        self.retry(use_wal)
 
     def transact(self, mode: Mode, work: Callable[[Transaction], Result]) -> Result:
         committing = False

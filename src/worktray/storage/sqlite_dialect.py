@@ -10,8 +10,8 @@ from typing import Any
 import apsw
 import msgspec
 
-from worktray.model.json_text import decode
-from worktray.model.patterns import Pattern, Wild
+from worktray.model.parsing.json_text import decode
+from worktray.model.parsing.patterns import Pattern, Wild
 from worktray.storage.base import Conflict, Mode, Row, Transaction
 
 clock = time.time

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from worktray.engine import causes
+from worktray.engine.reports import causes
+from worktray.model.enums import FINISHED, RETRYABLE, Status
 from worktray.model.operations.insights import GetFailures, GetTrend, Period
-from worktray.model.words import FINISHED, RETRYABLE, Status
 from worktray.server.console import charts
 
 

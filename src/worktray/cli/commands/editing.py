@@ -9,11 +9,11 @@ from worktray.cli import output
 from worktray.cli.connection import open_queue, open_tray
 from worktray.cli.declaring import command, json_option
 from worktray.cli.options import FILTERS, changes_option, claim_option, note_option
+from worktray.model.enums import FINISHED, RETRYABLE
 from worktray.model.errors import shown
-from worktray.model.fields import parse_item_id
 from worktray.model.items import ChangeArguments
+from worktray.model.parsing.fields import parse_item_id
 from worktray.model.plurals import counted
-from worktray.model.words import FINISHED, RETRYABLE
 
 _target_argument = click.argument("target", metavar="ID|QUEUE")
 _force_option = click.option("--force", is_flag=True, help="Do it although the item is held. Its holder loses it.")

@@ -14,7 +14,7 @@ from worktray.cli.holders import held_fields, put_back
 from worktray.cli.options import FILTERS, changes_option, item_argument, parked_option
 from worktray.cli.values import NUMBER, TIME, VALUE, WAIT
 from worktray.model.filters import FilterArguments
-from worktray.model.times import TimeLike
+from worktray.model.parsing.times import TimeLike
 
 _ENDING = OptionSet(
     "ending",

@@ -10,7 +10,7 @@ from worktray import InvalidInput, Role
 from worktray.cli import output
 from worktray.cli.connection import current_connection
 from worktray.cli.declaring import command
-from worktray.engine.core import Engine
+from worktray.engine.dispatch import Engine
 from worktray.model.access import Caller
 from worktray.model.operations.tokens import CreateToken, ListTokens
 
@@ -27,7 +27,7 @@ _FILE = click.Path(exists=True, dir_okay=False)
 def serve(host: str, port: int, cert: str | None, key: str | None, behind_proxy: bool, quiet: bool) -> None:
     """Serve the tray over HTTP, with the console. On a tray with no token, it makes an admin token and prints it."""
     from worktray.server import create_app
-    from worktray.server.running import Server, listen, tune_process
+    from worktray.server.hosting.running import Server, listen, tune_process
 
     if bool(cert) != bool(key):
         raise click.UsageError("Give both --cert and --key.")

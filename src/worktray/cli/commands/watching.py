@@ -10,7 +10,7 @@ from worktray.cli.options import FILTERS
 from worktray.cli.tables import brief, say_counts, say_list, say_table
 from worktray.cli.values import PAST_TIME, WAIT
 from worktray.model.filters import FilterArguments
-from worktray.model.times import TimeLike
+from worktray.model.parsing.times import TimeLike
 
 
 @command("worktray stats", "worktray stats invoices --json")

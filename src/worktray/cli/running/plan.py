@@ -10,7 +10,7 @@ from worktray.cli.connection import Connection
 from worktray.cli.running.functions import Function
 from worktray.client.robot import Limits
 from worktray.model.operations.work import Take
-from worktray.model.times import to_datetime
+from worktray.model.parsing.times import to_datetime
 
 if sys.platform == "win32":
     from multiprocessing.connection import PipeConnection as Pipe

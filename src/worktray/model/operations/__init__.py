@@ -6,6 +6,9 @@ from worktray.model.operations.base import OPERATIONS, Operation
 
 
 def all_operations() -> list[type[Operation[Any]]]:
-    from worktray.model.operations import insights, items, queues, tokens, work, workflows  # noqa: F401
+    from importlib import import_module
+    from pkgutil import iter_modules
 
+    for module in iter_modules(__path__):
+        import_module(f"{__name__}.{module.name}")
     return OPERATIONS

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, ClassVar, Generic, TypeVar, get_args, get_origin
 
-from worktray.model.words import Role
+from worktray.model.enums import Role
 
 Answer = TypeVar("Answer")
 

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from worktray.model.fields import Count, Name, PositiveCount, PositiveDuration
+from worktray.model.enums import Role, Status
 from worktray.model.operations.base import Operation, route
 from worktray.model.operations.queues import OnMatches, OnQueue
-from worktray.model.words import Role, Status
+from worktray.model.parsing.fields import Count, Name, PositiveCount, PositiveDuration
 
 MOST_NUMBERS = 1_000_000
 

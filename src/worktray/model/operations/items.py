@@ -6,14 +6,24 @@ from typing import Annotated, Literal
 from msgspec import field
 
 from worktray.model.attachments import FileInfo, FileName, NewFile
-from worktray.model.checked import Checked
+from worktray.model.enums import FINISHED, RETRYABLE, Role, Status
 from worktray.model.errors import InvalidInput
-from worktray.model.fields import Count, Duration, Guid, ItemId, NameOrGuid, Number, PageSize, PositiveCount, Text
 from worktray.model.ids import new_id
 from worktray.model.items import Added, Changes, Event, ImportedItem, ItemData, ItemPage, NewItem
 from worktray.model.operations.base import Operation, Repeatable, route
 from worktray.model.operations.queues import OnMatches, OnQueue
-from worktray.model.words import FINISHED, RETRYABLE, Role, Status
+from worktray.model.parsing.checked import Checked
+from worktray.model.parsing.fields import (
+    Count,
+    Duration,
+    Guid,
+    ItemId,
+    NameOrGuid,
+    Number,
+    PageSize,
+    PositiveCount,
+    Text,
+)
 
 
 def parse_outcome(value: object) -> Status:

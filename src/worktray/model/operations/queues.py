@@ -1,12 +1,12 @@
 """Operations on queues, and reports about them."""
 
-from worktray.model.checked import Checked
-from worktray.model.fields import Duration, Name, NameOrGuid, Names, PositiveCount, Time
+from worktray.model.enums import Role
 from worktray.model.filters import Filters
 from worktray.model.operations.base import Operation, route
+from worktray.model.parsing.checked import Checked
+from worktray.model.parsing.fields import Duration, Name, NameOrGuid, Names, PositiveCount, Time
 from worktray.model.reports import BatchData, Explanation, Forecast, Robot, Stats
 from worktray.model.settings import QueueData, SettingChanges
-from worktray.model.words import Role
 
 
 class OnQueue(Checked, kw_only=True):

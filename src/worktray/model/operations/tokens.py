@@ -5,12 +5,12 @@ from typing import Annotated
 from msgspec import field
 
 from worktray.model.access import NewToken, TokenInfo, new_token
-from worktray.model.checked import Checked
-from worktray.model.discreet import Discreet
+from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput
-from worktray.model.fields import Name, NameOrGuid, Names
 from worktray.model.operations.base import Operation, Repeatable, route
-from worktray.model.words import Role
+from worktray.model.parsing.checked import Checked
+from worktray.model.parsing.fields import Name, NameOrGuid, Names
+from worktray.model.redacted_repr import RedactedRepr
 
 
 def _parse_token(value: object) -> str:
@@ -24,7 +24,7 @@ class OnTokens(Checked):
 
 
 @route("POST /v1/tokens", Role.ADMIN, created=True)
-class CreateToken(Discreet, OnTokens, Repeatable, Operation[NewToken], kw_only=True):
+class CreateToken(RedactedRepr, OnTokens, Repeatable, Operation[NewToken], kw_only=True):
     """Make a token. Only this answer shows it: what is stored is its hash."""
 
     name: Name

@@ -6,15 +6,25 @@ from typing import Annotated
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from worktray.model import limits
-from worktray.model.checked import Checked
+from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput
-from worktray.model.fields import Count, Duration, ErrorText, Guid, ItemId, Json, NewClaim, PositiveDuration, Text
 from worktray.model.ids import new_claim
 from worktray.model.items import Changes, HeldData, ImportedItem, ItemData
 from worktray.model.operations.base import Operation, Repeatable, route
 from worktray.model.operations.items import Addition, OnItem
 from worktray.model.operations.queues import OnMatches, OnQueue
-from worktray.model.words import Role
+from worktray.model.parsing.checked import Checked
+from worktray.model.parsing.fields import (
+    Count,
+    Duration,
+    ErrorText,
+    Guid,
+    ItemId,
+    Json,
+    NewClaim,
+    PositiveDuration,
+    Text,
+)
 
 
 class Taking(OnMatches, kw_only=True):

@@ -4,9 +4,12 @@ from typing import Annotated
 
 from msgspec import field
 
-from worktray.model.checked import Checked
+from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput
-from worktray.model.fields import (
+from worktray.model.ids import EMPTY_GUID, new_claim, new_id
+from worktray.model.operations.base import Operation, Repeatable, route
+from worktray.model.parsing.checked import Checked
+from worktray.model.parsing.fields import (
     Duration,
     Guid,
     Json,
@@ -19,11 +22,8 @@ from worktray.model.fields import (
     PositiveDuration,
     Text,
 )
-from worktray.model.ids import EMPTY_GUID, new_claim, new_id
-from worktray.model.json_text import NULL
-from worktray.model.operations.base import Operation, Repeatable, route
-from worktray.model.text import parse_guid, parse_name_or_guid
-from worktray.model.words import Role
+from worktray.model.parsing.json_text import NULL
+from worktray.model.parsing.text import parse_guid, parse_name_or_guid
 from worktray.model.workflows import Message, RunningWorkflow, WorkflowInfo
 
 

@@ -2,6 +2,7 @@
 
 from starlette.routing import Route
 
+from worktray.server.calls.dispatch import Dispatch
 from worktray.server.console import assets
 from worktray.server.console.pages import (
     bulk,
@@ -18,7 +19,6 @@ from worktray.server.console.pages import (
     workflows,
 )
 from worktray.server.console.serving import Page, Pages
-from worktray.server.dispatch import Dispatch
 
 _PAGES = [
     Page("", overview.show),

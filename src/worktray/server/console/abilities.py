@@ -6,7 +6,7 @@ from worktray.model.access import Caller
 from worktray.model.errors import NotAllowed
 from worktray.model.operations import items, queues, tokens, work, workflows
 from worktray.model.operations.base import Operation
-from worktray.server.dispatch import require_right
+from worktray.server.calls.dispatch import require_right
 
 _SAMPLES: dict[str, Operation[Any]] = {
     "import": items.AddMany(queue=""),

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from worktray.model.enums import Status
 from worktray.model.operations.insights import Period
-from worktray.model.words import Status
 from worktray.server.console import formats
 
 _OUTCOMES = (Status.SUCCESS, Status.FAILED_BUSINESS, Status.FAILED_APPLICATION, Status.ABANDONED)

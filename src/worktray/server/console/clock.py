@@ -7,7 +7,7 @@ from datetime import UTC, datetime, tzinfo
 from markupsafe import Markup
 
 from worktray.model.errors import InvalidInput
-from worktray.model.times import When, parse_time, to_datetime
+from worktray.model.parsing.times import When, parse_time, to_datetime
 from worktray.server.console.formats import span
 
 _IN_UTC = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d) UTC")

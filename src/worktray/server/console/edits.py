@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from worktray.server.console import formats
 from worktray.server.console.forms import Form, fingerprint
-from worktray.server.console.visit import Visit
+from worktray.server.console.page_request import Visit
 
 _TEXTS = ("name", "type", "stage", "priority", "tags", "remarks")
 _TIMES = ("deadline", "not_before")

@@ -3,7 +3,7 @@
 import msgspec
 
 from worktray.model import plurals, wire
-from worktray.model.words import Status
+from worktray.model.enums import Status
 
 STATUS_WORDS = {
     Status.NEW: "New",

@@ -6,7 +6,7 @@ import msgspec
 from starlette.datastructures import FormData, UploadFile
 
 from worktray.model.errors import InvalidInput
-from worktray.model.json_text import decode
+from worktray.model.parsing.json_text import decode
 
 
 def fingerprint(text: str) -> str:

@@ -5,9 +5,9 @@ from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from worktray.engine.causes import headline
+from worktray.engine.reports.causes import headline
+from worktray.model.enums import RETRYABLE, Priority
 from worktray.model.settings import QueueData
-from worktray.model.words import RETRYABLE, Priority
 from worktray.server.console import assets, formats
 
 _FITS_AN_ADDRESS = re.compile(r"[\w-]+", re.ASCII)

@@ -8,7 +8,7 @@ from itertools import accumulate, chain, pairwise
 
 from worktray.model.errors import InvalidInput
 from worktray.model.operations.insights import MOST_NUMBERS, ListNumbers
-from worktray.server.console.visit import Visit
+from worktray.server.console.page_request import Visit
 
 _LISTS = ("id", "status", "priority")
 _TIMES = ("created_from", "created_to", "finished_from", "finished_to")

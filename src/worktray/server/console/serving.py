@@ -14,13 +14,13 @@ from starlette.routing import Route
 
 from worktray.model import limits
 from worktray.model.errors import Error, InvalidInput, NotAllowed
-from worktray.server.access_log import WHO
+from worktray.server.api.problems import NotAuthenticated
+from worktray.server.calls.dispatch import Dispatch
 from worktray.server.console import cookies, session
 from worktray.server.console.forms import Form
+from worktray.server.console.page_request import Visit
 from worktray.server.console.rendering import link
-from worktray.server.console.visit import Visit
-from worktray.server.dispatch import Dispatch
-from worktray.server.problems import NotAuthenticated
+from worktray.server.hosting.access_log import WHO
 
 _HEADERS = {
     "Content-Security-Policy": (

@@ -14,11 +14,11 @@ from typing import TypeVar
 
 from cryptography.fernet import Fernet, InvalidToken
 
-from worktray.engine import sessions
+from worktray.engine.access import sessions
 from worktray.model.access import Caller
-from worktray.server.bearer import Bearer
-from worktray.server.dispatch import Dispatch
-from worktray.server.problems import NotAuthenticated
+from worktray.server.api.problems import NotAuthenticated
+from worktray.server.calls.bearer import Bearer
+from worktray.server.calls.dispatch import Dispatch
 from worktray.storage.base import Mode, Transaction
 
 Result = TypeVar("Result")

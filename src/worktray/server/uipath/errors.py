@@ -5,8 +5,8 @@ from starlette.responses import Response
 from worktray.model import wire
 from worktray.model.errors import DuplicateName, ItemNotFound, QueueNotFound, WrongStatus
 from worktray.model.ids import new_id
-from worktray.model.json_text import decode
-from worktray.server.problems import problem
+from worktray.model.parsing.json_text import decode
+from worktray.server.api.problems import problem
 
 MEDIA_TYPE = "application/json"
 DUPLICATE_REFERENCE = "Error creating Transaction. Duplicate Reference."  # callers compare it letter by letter

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
+from worktray.model.enums import Priority
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.items import NewItem
-from worktray.model.json_text import JsonText, parse_json
-from worktray.model.text import parse_label, parse_text
-from worktray.model.times import When, parse_time
-from worktray.model.words import Priority
+from worktray.model.parsing.json_text import JsonText, parse_json
+from worktray.model.parsing.text import parse_label, parse_text
+from worktray.model.parsing.times import When, parse_time
 
 Value = TypeVar("Value")
 New = TypeVar("New", bound=NewItem)

@@ -5,9 +5,9 @@ from typing import Any
 
 from worktray.model.errors import InvalidInput
 from worktray.model.filters import Filters
-from worktray.model.patterns import escape
+from worktray.model.parsing.patterns import escape
+from worktray.model.parsing.times import When
 from worktray.model.settings import QueueData
-from worktray.model.times import When
 from worktray.server.uipath import shapes
 from worktray.server.uipath.filtering import Comparison, Condition, Group
 

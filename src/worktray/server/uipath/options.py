@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from worktray.model.errors import InvalidInput, shown
-from worktray.model.text import parse_guid, parse_text
-from worktray.server.arguments import in_query
+from worktray.model.parsing.text import parse_guid, parse_text
+from worktray.server.api.arguments import in_query
 from worktray.server.uipath import shapes
 from worktray.server.uipath.fields import Fields, one_of, parse_flag, parse_moment
 from worktray.server.uipath.filtering import (

@@ -9,8 +9,8 @@ from worktray.model.errors import NotAllowed, QueueNotFound
 from worktray.model.operations.base import Answer, Operation
 from worktray.model.operations.queues import GetQueue
 from worktray.model.settings import QueueData
-from worktray.server.arguments import in_body
-from worktray.server.dispatch import Dispatch
+from worktray.server.api.arguments import in_body
+from worktray.server.calls.dispatch import Dispatch
 from worktray.server.uipath.fields import Fields
 
 Value = TypeVar("Value")

@@ -12,11 +12,11 @@ from worktray.model.operations.items import Add, AddMany, Find, GetItem, Update
 from worktray.model.operations.queues import CreateQueue, GetQueue, ListQueues
 from worktray.model.operations.work import Succeed
 from worktray.model.settings import QueueData
-from worktray.server.arguments import read_body
-from worktray.server.dispatch import Dispatch, require_role
-from worktray.server.metrics import OPERATION
-from worktray.server.problems import NoRoute, WrongMethod
-from worktray.server.routing import route_of
+from worktray.server.api.arguments import read_body
+from worktray.server.api.metrics import OPERATION
+from worktray.server.api.problems import NoRoute, WrongMethod
+from worktray.server.api.routing import route_of
+from worktray.server.calls.dispatch import Dispatch, require_role
 from worktray.server.uipath import adding, definitions, reading, transactions
 from worktray.server.uipath.errors import MEDIA_TYPE, error_response
 from worktray.server.uipath.request import Request

@@ -4,9 +4,9 @@ from collections.abc import Container, Iterable
 from typing import Any
 
 from worktray.model import wire
+from worktray.model.enums import Priority, Status
 from worktray.model.items import ItemData
 from worktray.model.settings import QueueData
-from worktray.model.words import Priority, Status
 
 Shape = dict[str, Any]
 

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
+from worktray.model.enums import RETRYABLE, Status
 from worktray.model.errors import InvalidInput
 from worktray.model.operations.insights import MOST_NUMBERS, ListNumbers
 from worktray.model.operations.items import DeleteAll, Find, RetryAll, SettleAll, UpdateAll
-from worktray.model.words import RETRYABLE, Status
 from worktray.server.console import edits, selection
 from worktray.server.console.formats import counted
+from worktray.server.console.page_request import Visit
 from worktray.server.console.rendering import queue_link
-from worktray.server.console.visit import Visit
 
 _EXAMPLES = 8
 _NOT_HELD = frozenset(Status) - {Status.IN_PROGRESS}

@@ -11,7 +11,7 @@ from worktray.files.exporting import SUFFIXES, write_items
 from worktray.files.paths import parse_path
 from worktray.model.operations.items import Scan
 from worktray.server.console import selection
-from worktray.server.console.visit import Visit
+from worktray.server.console.page_request import Visit
 
 
 class _Download(FileResponse):

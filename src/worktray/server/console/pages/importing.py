@@ -21,9 +21,9 @@ from worktray.model.errors import InvalidInput
 from worktray.model.operations.items import AddMany
 from worktray.server.console.formats import counted
 from worktray.server.console.forms import Form
+from worktray.server.console.page_request import Visit
 from worktray.server.console.pages.item_table import payload_keys
 from worktray.server.console.rendering import queue_link
-from worktray.server.console.visit import Visit
 
 _SHOWN_ROWS = 10
 _ANSWERS = {"true": True, "false": False}

@@ -7,13 +7,13 @@ from urllib.parse import quote
 
 from starlette.responses import Response
 
+from worktray.model.enums import Status
 from worktray.model.errors import WrongStatus
 from worktray.model.items import ItemData
 from worktray.model.operations.items import GetHistory, GetItem, ListFiles, ReadFile, Retry, Update, parse_outcome
 from worktray.model.operations.work import Fail, Release, Succeed
-from worktray.model.words import Status
 from worktray.server.console import edits
-from worktray.server.console.visit import Visit
+from worktray.server.console.page_request import Visit
 
 
 def _item(visit: Visit) -> ItemData:

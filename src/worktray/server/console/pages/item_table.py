@@ -10,7 +10,7 @@ from worktray.model.items import ItemData, ItemPage
 from worktray.model.operations.items import Find
 from worktray.server.console import selection
 from worktray.server.console.formats import plain
-from worktray.server.console.visit import Visit
+from worktray.server.console.page_request import Visit
 
 _ROWS = 50
 _DEFAULT_COLUMNS = 3

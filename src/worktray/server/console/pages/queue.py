@@ -3,9 +3,9 @@
 from starlette.responses import Response
 
 from worktray.model.operations.queues import Explain, Pause, Resume
-from worktray.server.console import charts, glance
+from worktray.server.console import charts, queue_summary
+from worktray.server.console.page_request import Visit
 from worktray.server.console.rendering import queue_link
-from worktray.server.console.visit import Visit
 
 # Each with the seconds in a period, and the number of periods.
 _RANGES = {"1 hour": (120, 30), "24 hours": (3600, 24), "7 days": (21_600, 28), "30 days": (86_400, 30)}
@@ -19,7 +19,7 @@ def show(visit: Visit) -> Response:
     last = asked if (asked := visit.query.get("last", "")) in _RANGES else _DEFAULT_RANGE
     step, periods = _RANGES[last]
     causes = _ALL_CAUSES if "causes" in visit.query else _CAUSES
-    standing = glance.at(visit, queue, causes, step=step, periods=periods, handling_times=True)
+    standing = queue_summary.at(visit, queue, causes, step=step, periods=periods, handling_times=True)
     return visit.page(
         "queue.html",
         queue=queue,

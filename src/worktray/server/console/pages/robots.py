@@ -3,7 +3,7 @@
 from starlette.responses import Response
 
 from worktray.model.operations.queues import ListQueues, ListRobots
-from worktray.server.console.visit import Visit
+from worktray.server.console.page_request import Visit
 
 
 def show(visit: Visit) -> Response:

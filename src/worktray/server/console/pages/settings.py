@@ -6,8 +6,8 @@ from worktray.model.errors import InvalidInput
 from worktray.model.operations.queues import Configure, CreateQueue, DeleteQueue, GetStats
 from worktray.model.settings import SettingChanges, Settings
 from worktray.server.console.forms import Form
+from worktray.server.console.page_request import Visit
 from worktray.server.console.rendering import queue_link
-from worktray.server.console.visit import Visit
 
 
 def show_new(visit: Visit) -> Response:

@@ -6,9 +6,9 @@ from anyio import from_thread
 from starlette.responses import Response
 
 from worktray.model.errors import InvalidInput
+from worktray.server.api.problems import NotAuthenticated
 from worktray.server.console import cookies, session
-from worktray.server.console.visit import Visit
-from worktray.server.problems import NotAuthenticated
+from worktray.server.console.page_request import Visit
 
 
 def show(visit: Visit) -> Response:

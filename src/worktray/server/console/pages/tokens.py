@@ -7,7 +7,7 @@ from worktray.model.errors import InvalidInput
 from worktray.model.operations.queues import ListQueues
 from worktray.model.operations.tokens import CreateToken, ListTokens, RevokeToken
 from worktray.server.console.forms import Form
-from worktray.server.console.visit import Visit
+from worktray.server.console.page_request import Visit
 
 
 def show(visit: Visit, made: NewToken | None = None) -> Response:

@@ -5,7 +5,7 @@ from starlette.responses import Response
 from worktray.model.errors import InvalidInput
 from worktray.model.operations.workflows import DeleteWorkflow, ListMessages, ListWorkflows
 from worktray.model.workflows import WorkflowInfo
-from worktray.server.console.visit import Visit
+from worktray.server.console.page_request import Visit
 
 _ROWS = 100
 

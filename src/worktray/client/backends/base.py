@@ -1,0 +1,33 @@
+"""The one seam: everything that a tray does is an operation that goes through a backend."""
+
+import os
+from typing import Protocol
+
+from worktray.model.operations.base import Answer, Operation
+
+DEFAULT_URL = "worktray.db"
+
+
+class Backend(Protocol):
+    def call(self, operation: Operation[Answer], worker: str) -> Answer:
+        """Runs the operation once, and waits for a final answer for as long as its `wait` says."""
+
+    def copy_to(self, url: str) -> None:
+        """Copies the whole tray into an empty database."""
+
+    def close(self) -> None: ...
+
+
+def resolve_url(url: str | os.PathLike[str] | None) -> str:
+    return os.fspath(url) if url is not None else os.environ.get("WORKTRAY_URL") or DEFAULT_URL
+
+
+def open_backend(url: str, token: str | None, ca_file: str | None, create: bool, timeout: float) -> Backend:
+    if url.startswith(("http://", "https://")):
+        from worktray.client.backends.remote import RemoteBackend
+
+        return RemoteBackend(url, token, ca_file, timeout)
+
+    from worktray.client.backends.local import LocalBackend
+
+    return LocalBackend(url, create, timeout)

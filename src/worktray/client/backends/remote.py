@@ -1,0 +1,123 @@
+"""A backend that sends each operation to a server."""
+
+import math
+import sys
+import time
+from collections.abc import Collection, Iterator
+from contextlib import closing
+from functools import lru_cache, partial
+from itertools import chain
+from typing import IO, Any
+from urllib.parse import quote
+
+import msgspec
+from msgspec import structs
+
+from worktray.client.backends.connections import Connections
+from worktray.client.backends.remote_format import BACKUP_PATH, KEY_HEADER, WORKER_HEADER, Request, request_for
+from worktray.client.backends.resending import Outage, greet
+from worktray.model import limits, wire
+from worktray.model.errors import NotAllowed, Unavailable
+from worktray.model.ids import new_claim, new_id
+from worktray.model.items import ImportedItem
+from worktray.model.operations.base import Answer, Operation
+from worktray.model.operations.items import AddMany, UploadPart
+
+POLL_SECONDS = 3 if sys.platform == "win32" else 45
+"""The longest poll. Many proxies give up after a minute, and on Windows Ctrl-C is not seen until a poll ends."""
+PART_BYTES = 16 * limits.MIB
+
+_quoted = lru_cache(maxsize=16)(partial(quote, safe=":"))
+
+
+class RemoteBackend:
+    def __init__(self, url: str, token: str | None, ca_file: str | None, timeout: float) -> None:
+        token = (token or "").strip()
+        if not (token.isascii() and token.isprintable()):
+            raise NotAllowed("The token holds characters that no token has. Copy it again.")
+        self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+        self._timeout = timeout
+        self._connections = Connections(url, ca_file)
+        greet(self._connections)
+
+    def call(self, operation: Operation[Answer], worker: str) -> Answer:
+        headers = {**self._headers, WORKER_HEADER: _quoted(worker)}
+        sent: Any = self._uploaded(operation, worker) if isinstance(operation, AddMany) else operation
+        if not operation.is_repeatable():
+            headers[KEY_HEADER] = new_claim()
+        outage, patience = Outage(self._connections, self._timeout, operation.writes), operation.patience()
+        deadline = math.inf if patience is None else time.monotonic() + patience
+        wait = 0.0
+        while True:
+            if patience != 0:
+                wait = min(max(deadline - time.monotonic(), 0), POLL_SECONDS)
+                sent = structs.replace(sent, wait=wait)
+            if response := outage.send(request_for(sent, headers), wait):
+                answer: Answer = self._read(operation, response.status, response.body)
+                if operation.is_final(answer) or time.monotonic() >= deadline:
+                    return answer
+
+    def _read(self, operation: Operation[Any], status: int, body: bytes) -> Any:
+        if operation.answer_type is bytes:
+            return body
+        try:
+            return wire.decoder(operation.answer_type).decode(b"null" if status == 204 else body)
+        except (msgspec.DecodeError, UnicodeError) as error:
+            raise Unavailable(
+                f"The answer from {self._connections.url} cannot be read: {error}. "
+                "Check any proxy on the way, and that both sides have the same version of worktray.",
+                operation.writes,
+            ) from None
+
+    def _uploaded(self, operation: AddMany, worker: str) -> AddMany:
+        """The add with its items as JSON, or, if they are too many for one request, with an upload of them."""
+        parts = _parts(operation.items)
+        first, second = next(parts), next(parts, None)
+        if second is None:
+            return structs.replace(operation, items=first)
+        upload, count = new_id(), 0
+        try:
+            for items in chain([first, second], parts):
+                self.call(UploadPart(queue=operation.queue, upload=upload, part=count, items=items), worker)
+                count += 1
+        except Unavailable as error:  # parts alone add nothing
+            raise Unavailable(str(error).replace("may have taken effect", "changed nothing")) from None
+        return structs.replace(operation, items=(), upload=upload, parts=count)
+
+    def copy_to(self, url: str) -> None:
+        import tempfile
+        from pathlib import Path
+
+        from worktray.client.backends.local import LocalBackend
+
+        outage = Outage(self._connections, self._timeout, writes=False)
+        with tempfile.TemporaryDirectory(prefix="worktray-") as folder:
+            path, response = Path(folder, "backup.db"), None
+            while response is None:
+                with path.open("wb") as file:
+                    response = outage.send(Request("GET", BACKUP_PATH, self._headers), None, partial(_write, file))
+            with closing(LocalBackend(str(path), False, self._timeout)) as backup:
+                backup.copy_to(url)
+
+    def close(self) -> None:
+        self._connections.close()
+
+
+def _write(file: IO[bytes], piece: bytes) -> None:
+    try:
+        file.write(piece)
+    except OSError as error:  # no fault of the connection, so sending again would not help
+        raise Unavailable(f"Cannot write the copy to {file.name}: {error}.") from None
+
+
+def _parts(items: Collection[ImportedItem]) -> Iterator[Any]:
+    """The items as JSON lists of up to PART_BYTES, or of one larger item. There is at least one list."""
+    part: list[bytes] = []
+    size = 0
+    for encoded in map(wire.encode, items):
+        size += len(encoded)
+        if size > PART_BYTES and part:
+            yield msgspec.Raw(b"[%b]" % b",".join(part))
+            part, size = [], len(encoded)
+        part.append(encoded)
+    yield msgspec.Raw(b"[%b]" % b",".join(part))

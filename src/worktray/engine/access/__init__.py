@@ -1,0 +1,1 @@
+"""Tokens, and who is signed in to the console."""

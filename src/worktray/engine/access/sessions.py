@@ -1,0 +1,27 @@
+"""Who is signed in to the console. The database keeps it, so that signing out holds on every server."""
+
+from worktray.engine.access import tokens
+from worktray.model.access import TokenInfo
+from worktray.storage.base import Transaction
+
+LASTS_SECONDS = 12 * 3600
+
+
+def start(db: Transaction, key: str, token_id: str) -> None:
+    db.run("DELETE FROM sessions WHERE ends_at <= :now")
+    db.run(
+        "INSERT INTO sessions VALUES (:hash, :token_id, :ends_at) ON CONFLICT DO NOTHING",
+        hash=tokens.hashed(key),
+        token_id=token_id,
+        ends_at=db.now() + LASTS_SECONDS,
+    )
+
+
+def recognise(db: Transaction, key: str) -> TokenInfo | None:
+    """The token that began the session, or None once either has ended."""
+    is_its_token = "id = (SELECT token_id FROM sessions WHERE sessions.hash = :hash AND ends_at > :now)"
+    return tokens.unrevoked(db, is_its_token, hash=tokens.hashed(key))
+
+
+def end(db: Transaction, key: str) -> None:
+    db.run("DELETE FROM sessions WHERE hash = :hash", hash=tokens.hashed(key))

@@ -1,0 +1,72 @@
+"""Tokens. They are long and random, so a plain hash keeps them safe."""
+
+from worktray.engine.context import Context, handles
+from worktray.engine.sql import item_rows
+from worktray.model.access import NewToken, TokenInfo
+from worktray.model.enums import Role
+from worktray.model.errors import InvalidInput, did_you_mean
+from worktray.model.ids import new_id
+from worktray.model.operations.tokens import CreateToken, ListTokens, RevokeToken
+from worktray.model.parsing.json_text import decode
+from worktray.model.parsing.times import to_datetime, to_datetime_or_none
+from worktray.storage.base import Transaction
+
+
+def hashed(key: str) -> str:
+    import hashlib  # slow to load, and only a server needs it
+
+    return hashlib.sha256(key.encode(errors="replace")).hexdigest()
+
+
+def _read(db: Transaction, condition: str, /, **parameters: object) -> list[TokenInfo]:
+    rows = db.query(f"SELECT id, name, role, queues, created_at, revoked_at FROM tokens WHERE {condition}", parameters)
+    return [
+        TokenInfo(id, name, Role(role), queues and decode(queues), to_datetime(created), to_datetime_or_none(revoked))
+        for id, name, role, queues, created, revoked in rows
+    ]
+
+
+def unrevoked(db: Transaction, condition: str, /, **parameters: object) -> TokenInfo | None:
+    found = _read(db, condition, **parameters)
+    return found[0] if found and not found[0].revoked_at else None
+
+
+def recognise(db: Transaction, token: str) -> TokenInfo | None:
+    """What the token may do, or None if it is unknown or revoked."""
+    return unrevoked(db, "hash = :hash", hash=hashed(token))
+
+
+@handles(CreateToken)
+def create(ctx: Context, op: CreateToken) -> NewToken:
+    namesakes = _read(ctx.db, "name = :name AND revoked_at IS NULL", name=op.name)
+    if not _read(ctx.db, "hash = :hash FOR KEY SHARE", hash=hashed(op.token)):
+        if namesakes:
+            raise InvalidInput(f"There is a token named {op.name!r} already. Revoke it, or choose another name.")
+        ctx.db.run(
+            "INSERT INTO tokens VALUES (:id, :name, :role, :queues, :hash, :now, NULL)",
+            id=new_id(),
+            name=op.name,
+            role=op.role,
+            queues=item_rows.list_column(op.queues),
+            hash=hashed(op.token),
+        )
+    info = recognise(ctx.db, op.token)
+    if info is None or (info.name, info.role, info.queues) != (op.name, op.role, op.queues):
+        raise InvalidInput("token: it has been used before. Leave it out to get a new one.")
+    return NewToken(info.id, info.name, info.role, info.queues, info.created_at, None, op.token)
+
+
+@handles(ListTokens)
+def list_tokens(ctx: Context, op: ListTokens) -> list[TokenInfo]:
+    return _read(ctx.db, "TRUE ORDER BY created_at")
+
+
+@handles(RevokeToken)
+def revoke(ctx: Context, op: RevokeToken) -> TokenInfo:
+    is_named = "(name = :name OR id = :name)"
+    ctx.db.run(f"UPDATE tokens SET revoked_at = :now WHERE {is_named} AND revoked_at IS NULL", name=op.name)
+    found = _read(ctx.db, f"{is_named} ORDER BY created_at", name=op.name)
+    if not found:
+        hint = did_you_mean(op.name, (token.name for token in _read(ctx.db, "revoked_at IS NULL")))
+        raise InvalidInput(f"There is no token {op.name!r}.{hint}")
+    return found[-1]

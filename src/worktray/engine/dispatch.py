@@ -1,0 +1,146 @@
+"""The engine's door: it runs an operation in a transaction, once, however often it is sent."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from msgspec import Struct
+
+from worktray.engine import receipts, waiting
+from worktray.engine.access import tokens
+from worktray.engine.context import Behind, Context, RefusedOnRecord
+from worktray.engine.handlers import handler_for
+from worktray.engine.items import catch_up, holding
+from worktray.engine.receipts import Receipt
+from worktray.engine.shortcuts import MISSED, SHORTCUTS
+from worktray.engine.sql import queue_rows
+from worktray.model.access import Caller, TokenInfo
+from worktray.model.errors import Error, Unavailable
+from worktray.model.ids import new_claim
+from worktray.model.operations.base import Answer, Operation
+from worktray.model.operations.items import GetOutcome
+from worktray.model.operations.queues import IsBatchDone
+from worktray.model.operations.work import Taking
+from worktray.storage.base import Conflict, Mode, Storage, Transaction
+
+_LONG_WRITE_SECONDS = 0.25
+
+
+class Call(Struct, gc=False):
+    operation: Operation[Any]
+    caller: Caller
+    receipt: Receipt | None = None
+
+    @property
+    def has_shortcut(self) -> bool:
+        return self.receipt is None and type(self.operation) in SHORTCUTS
+
+    def try_shortcut(self, db: Transaction) -> Any:
+        """The answer, or `MISSED` if the call needs its handler."""
+        return SHORTCUTS[type(self.operation)](Context(db, self.caller), self.operation)
+
+
+class Engine:
+    def __init__(self, storage: Storage) -> None:
+        self.storage = storage
+        self._marked: dict[tuple[str, str], float] = {}
+
+    def call(self, operation: Operation[Answer], caller: Caller, receipt: Receipt | None = None) -> Answer:
+        """Runs the operation and commits. It never waits, and checks the caller's queues but not its role."""
+        answer: Answer
+        if not operation.writes:
+            answer = self._read(operation, caller)
+            return answer
+        if receipt is None and self.storage.loses_answers and not operation.is_repeatable():
+            receipt = Receipt(new_claim())
+        answer = self.storage.retry(partial(self._write, Call(operation, caller, receipt)))
+        if isinstance(answer, RefusedOnRecord):
+            raise answer.error
+        return answer
+
+    def call_together(self, calls: Sequence[Call]) -> list[Any]:
+        """Runs changing calls in one commit, for a database with one writer. A failed call answers with its error."""
+
+        def run_each(db: Transaction) -> list[Any]:
+            return [self._run_apart(db, call) for call in calls]
+
+        return self.storage.run(Mode.WRITE, run_each)
+
+    def recognise(self, token: str) -> TokenInfo | None:
+        return self.storage.run(Mode.READ, lambda db: tokens.recognise(db, token))
+
+    def prepare_to_wait(self, operation: Operation[Any], caller: Caller, longest: float | None = None) -> float:
+        """For a caller that got no final answer, and has subscribed to `waiting.topic`: how long it may sleep."""
+        longest = longest or self.storage.wakeups.poll_seconds
+        if isinstance(operation, GetOutcome | IsBatchDone):
+            is_open = self.storage.run(Mode.WRITE, lambda db: waiting.mark_items(Context(db, caller), operation))
+            return longest if is_open else 0
+        if not isinstance(operation, Taking):
+            return longest
+        key, now = (operation.queue, caller.worker), time.monotonic()
+        if now > self._marked.get(key, 0):
+            self.storage.run(Mode.WRITE, lambda db: waiting.mark_queue(Context(db, caller), operation))
+            if len(self._marked) > 10_000:
+                self._marked.clear()
+            self._marked[key] = now + waiting.WATCH_SECONDS / 2
+            return waiting.LOOK_SOON
+        until = self.storage.run(Mode.READ, lambda db: waiting.until_next_change(Context(db, caller), operation))
+        return longest if until is None else min(until + 0.001, longest)
+
+    def _read(self, operation: Operation[Any], caller: Caller) -> Any:
+        caught_up: set[int] = set()
+        handler = handler_for(operation)
+        while True:
+            try:
+                return self.storage.run(Mode.READ, lambda db: handler(Context(db, caller, caught_up), operation))
+            except Behind as behind:
+                caught_up.add(behind.queue_number)
+                self.storage.run(Mode.WRITE, partial(self._catch_up, behind.queue_number, caller))
+
+    def _catch_up(self, queue_number: int, caller: Caller, db: Transaction) -> None:
+        ctx, began = Context(db, caller), time.monotonic()
+        if queue := queue_rows.by_number(ctx, queue_number):
+            catch_up.apply(ctx, queue)
+        self._spare_leases(ctx, began)
+
+    def _write(self, call: Call) -> Any:
+        if call.has_shortcut:
+            try:
+                if (answer := self.storage.transact(Mode.ONE_STEP, call.try_shortcut)) is not MISSED:
+                    return answer
+            except Conflict:
+                pass
+        return self.storage.transact(Mode.WRITE, partial(self._handle, call))
+
+    def _handle(self, call: Call, db: Transaction) -> Any:
+        operation, receipt = call.operation, call.receipt
+        ctx, began = Context(db, call.caller), time.monotonic()
+        handle = partial(handler_for(operation), ctx, operation)
+        try:
+            answer = receipts.once(ctx, operation, receipt, handle) if receipt else handle()
+        except RefusedOnRecord as refusal:
+            return refusal
+        self._spare_leases(ctx, began)
+        return answer
+
+    def _run_apart(self, db: Transaction, call: Call) -> Any:
+        try:
+            if call.has_shortcut:
+                with suppress(Conflict), db.savepoint():
+                    if (answer := call.try_shortcut(db)) is not MISSED:
+                        return answer
+            with db.savepoint():
+                answer = self._handle(call, db)
+        except Unavailable:
+            raise
+        except Error as error:
+            return error
+        return answer.error if isinstance(answer, RefusedOnRecord) else answer
+
+    def _spare_leases(self, ctx: Context, began: float) -> None:
+        took = time.monotonic() - began
+        if self.storage.one_writer and took > _LONG_WRITE_SECONDS:
+            # Twice the time so far, because the commit of a long write is long too.
+            holding.extend_all_leases(ctx, since=ctx.db.now() - took, by=2 * took)

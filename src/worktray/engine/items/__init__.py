@@ -1,0 +1,1 @@
+"""An item's life: adding, taking, holding, ending, editing and reading it."""

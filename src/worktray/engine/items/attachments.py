@@ -1,0 +1,78 @@
+"""Attached files. They belong to an item, and all its attempts share them."""
+
+from worktray.engine.context import Context, handles
+from worktray.engine.items import catch_up, holding
+from worktray.engine.sql import history, item_rows
+from worktray.engine.sql.item_rows import ItemState
+from worktray.model.attachments import FileInfo, NewFile
+from worktray.model.errors import InvalidInput, did_you_mean
+from worktray.model.operations.items import Attach, Detach, ListFiles, ReadFile
+from worktray.model.parsing.times import to_datetime
+
+
+def store_all(ctx: Context, origin: int, files: list[NewFile]) -> None:
+    if len({file.name for file in files}) < len(files):
+        raise InvalidInput("files: two of them have the same name, so one would be lost. Rename one.")
+    for file in files:
+        _store(ctx, origin, file)
+
+
+def _store(ctx: Context, origin: int, file: NewFile) -> FileInfo:
+    ctx.db.run("DELETE FROM files WHERE origin = :origin AND name = :name", origin=origin, name=file.name)
+    attached_at = ctx.db.value(
+        "INSERT INTO files VALUES (:origin, :name, :size, :now, :content) RETURNING attached_at",
+        origin=origin,
+        name=file.name,
+        size=len(file.content),
+        content=file.content,
+    )
+    return FileInfo(file.name, len(file.content), to_datetime(attached_at))
+
+
+@handles(Attach)
+def attach(ctx: Context, op: Attach) -> FileInfo:
+    item = _to_change(ctx, op, report=f"attach {op.name}")
+    history.record(ctx, [item], "file attached", op.name)
+    return _store(ctx, item.origin, op)
+
+
+@handles(Detach)
+def detach(ctx: Context, op: Detach) -> None:
+    item = _to_change(ctx, op, report=f"remove {op.name}")
+    if not ctx.db.run("DELETE FROM files WHERE origin = :origin AND name = :name", origin=item.origin, name=op.name):
+        raise _no_such_file(ctx, item.origin, op.name)
+    history.record(ctx, [item], "file removed", op.name)
+
+
+def _to_change(ctx: Context, op: Attach | Detach, report: str) -> ItemState:
+    queue, item = catch_up.item(ctx, op.id)
+    if op.claim is None and item.retried_as:  # these are the retry's files too, and a robot may hold that
+        (item,) = item_rows.lock_last_attempts(ctx, [item.origin])
+    holding.require_right_to_change(ctx, queue, item, op, report)
+    return item
+
+
+@handles(ListFiles)
+def list_files(ctx: Context, op: ListFiles) -> list[FileInfo]:
+    return _listed(ctx, catch_up.item(ctx, op.id)[1].origin)
+
+
+@handles(ReadFile)
+def read_file(ctx: Context, op: ReadFile) -> bytes:
+    origin = catch_up.item(ctx, op.id)[1].origin
+    content = ctx.db.value(
+        "SELECT content FROM files WHERE origin = :origin AND name = :name", origin=origin, name=op.name
+    )
+    if content is None:
+        raise _no_such_file(ctx, origin, op.name)
+    return bytes(content)
+
+
+def _listed(ctx: Context, origin: int) -> list[FileInfo]:
+    rows = ctx.db.rows("SELECT name, size, attached_at FROM files WHERE origin = :origin ORDER BY name", origin=origin)
+    return [FileInfo(name, size, to_datetime(attached_at)) for name, size, attached_at in rows]
+
+
+def _no_such_file(ctx: Context, origin: int, name: str) -> InvalidInput:
+    hint = did_you_mean(name, (file.name for file in _listed(ctx, origin)))
+    return InvalidInput(f"The item has no file {name!r}.{hint}")

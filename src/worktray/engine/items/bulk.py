@@ -1,0 +1,59 @@
+"""Changes to every item that matches. They pass over held items."""
+
+from collections.abc import Callable
+
+from worktray.engine.context import Context, handles
+from worktray.engine.items import catch_up, consequences, editing
+from worktray.engine.rules import removal
+from worktray.engine.sql import item_rows
+from worktray.engine.sql.item_rows import ItemState
+from worktray.engine.sql.matching import Match
+from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model.filters import Filters
+from worktray.model.operations.items import DeleteAll, RetryAll, SettleAll, UpdateAll
+from worktray.model.operations.queues import OnMatches
+
+
+def _for_matches(ctx: Context, op: OnMatches, change: Callable[[QueueRow, list[ItemState]], int | None]) -> int:
+    """`change` returns how many it changed, or None for all."""
+    queue = catch_up.queue(ctx, op.queue)
+    # An item goes by its last attempt: deleting a failure that a retry mended must not delete the success.
+    is_free = "status <> 'in_progress' AND retried_as IS NULL"
+    match = Match(ctx.db, op)
+    found = item_rows.numbers_where(ctx, f"{match.in_queue(queue.number)} AND {is_free}", **match.parameters)
+    # An id cannot change, and a long list of them would be searched again for each step.
+    rest = Match(ctx.db, Filters(**op.given(set(Filters.__struct_fields__) - {"id"})))
+    count = 0
+    for items in item_rows.lock_if_still(ctx, found, f"{rest.in_queue(queue.number)} AND {is_free}", **rest.parameters):
+        changed = change(queue, items)
+        count += len(items) if changed is None else changed
+    return count
+
+
+@handles(RetryAll)
+def retry_all(ctx: Context, op: RetryAll) -> int:
+    return _for_matches(ctx, op, lambda queue, items: editing.retry_by_hand(ctx, queue, items, op.note))
+
+
+@handles(SettleAll)
+def settle_all(ctx: Context, op: SettleAll) -> int:
+    outcome = consequences.Outcome(status=op.outcome, note=op.note, forced=True)
+    return _for_matches(ctx, op, lambda queue, items: consequences.end(ctx, queue, items, outcome))
+
+
+@handles(UpdateAll)
+def update_all(ctx: Context, op: UpdateAll) -> int:
+    def update(queue: QueueRow, items: list[ItemState]) -> None:
+        editing.change_by_hand(ctx, queue, items, op.changes, note=None, force=False)
+
+    return _for_matches(ctx, op, update)
+
+
+@handles(DeleteAll)
+def delete_all(ctx: Context, op: DeleteAll) -> int:
+    def delete(_: QueueRow, items: list[ItemState]) -> int:
+        free = removal.not_needed(ctx, items)
+        removal.remove(ctx, free)
+        return len(free)
+
+    return _for_matches(ctx, op, delete)

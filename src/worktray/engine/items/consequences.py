@@ -1,0 +1,49 @@
+"""The consequences of an ending, whether a robot, a person or the passing of time brings it.
+
+Only a success that has none, `outcomes.is_plain_success`, does not come this way.
+"""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from worktray.engine.context import Context
+from worktray.engine.rules import breaker, dependencies, retries
+from worktray.engine.sql import history, queue_rows, status
+from worktray.engine.sql.item_rows import ItemState
+from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model.enums import WAITING, Status
+
+
+class Outcome(msgspec.Struct, kw_only=True):
+    status: Status
+    error: str | None = None
+    not_before: float | None = None
+    note: str | None = None
+    claim: str | None = None
+    forced: bool = False
+    lapsed: bool = False
+    may_retry: bool = True
+
+    @property
+    def action(self) -> str:
+        """Its name in the history."""
+        return "released" if self.status == Status.NEW else self.status.value
+
+
+def end(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcome: Outcome) -> None:
+    """Gives locked items their outcome, with every consequence."""
+    note = "\n".join(filter(None, (outcome.note, outcome.error))) or None
+    history.record(ctx, items, outcome.action, note, by_time=outcome.lapsed, forced=outcome.forced, claim=outcome.claim)
+    dependencies.excuse(ctx, items)
+    if outcome.status in WAITING:
+        history.keep_taking(ctx, items)
+        status.put_back(ctx, items, outcome.status, outcome.not_before)
+    else:
+        # After a lapse the claim stays good, because its robot may only have been cut off.
+        status.finish(ctx, items, outcome.status, outcome.error, settled=outcome.forced, keep_claim=outcome.lapsed)
+        if outcome.may_retry and not outcome.forced:
+            retries.add_automatic(ctx, queue, items, outcome.status, outcome.lapsed)
+        dependencies.note_ending(ctx, items, succeeded=outcome.status == Status.SUCCESS)
+    breaker.count_ending(ctx, queue, items, None if outcome.forced or outcome.lapsed else outcome.status)
+    queue_rows.wake_robots(ctx, queue)

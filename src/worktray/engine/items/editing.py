@@ -1,0 +1,125 @@
+"""Changing an item's fields, retrying it by hand, and deleting it."""
+
+from collections.abc import Sequence
+
+from msgspec import UNSET
+
+from worktray.engine.context import Context, handles
+from worktray.engine.items import catch_up, consequences, holding
+from worktray.engine.rules import breaker, names, removal, retries, schemas
+from worktray.engine.sql import history, item_rows, queue_rows, status
+from worktray.engine.sql.item_rows import ItemState, numbers
+from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model import wire
+from worktray.model.enums import RANKS, RETRYABLE, WAITING, Status
+from worktray.model.errors import WrongStatus
+from worktray.model.items import Changes, ItemData
+from worktray.model.operations.items import Delete, Retry, Update
+from worktray.model.parsing.times import When
+
+
+def apply_changes(ctx: Context, queue: QueueRow, items: Sequence[ItemState], changes: Changes) -> None:
+    """Changes the fields of locked items."""
+    fields = changes.changed()
+    if "payload" in fields and (check := schemas.checker(queue, "payload")):
+        check(fields["payload"])
+    if "name" in fields:
+        name = fields.pop("name")
+        for item in items:
+            names.rename(ctx, queue, item, name)
+    if not fields:
+        return
+    values = {name: value.at(ctx.db.now()) if isinstance(value, When) else value for name, value in fields.items()}
+    if "priority" in values:
+        values["priority"] = RANKS[fields["priority"]]
+    if "tags" in values:
+        values["tags"] = item_rows.list_column(fields["tags"])
+    assignments = ", ".join(f"{column} = :{column}" for column in values)
+    ctx.db.run(f"UPDATE items SET {assignments} WHERE number = ANY(:numbers)", numbers=numbers(items), **values)
+    if "not_before" in values:
+        # A parked item has no time to clear, so clearing it does not release the item.
+        waiting = [item for item in items if item.status in WAITING and not item.blocked]
+        status.schedule(ctx, [item.number for item in waiting if fields["not_before"] or not item.is_parked])
+    if any(item.status in WAITING for item in items):
+        queue_rows.wake_robots(ctx, queue)
+
+
+def describe(action: str, changes: Changes) -> str:
+    """What a robot reported, for the history of an item that is no longer its own."""
+    fields = changes.changed()
+    return f"{action} {wire.encode(fields).decode()}" if fields else action
+
+
+def record_changes(ctx: Context, items: Sequence[ItemState], changes: Changes, note: str | None = None) -> None:
+    if fields := ", ".join(changes.changed()):
+        history.record(ctx, items, "updated", f"{fields}: {note}" if note else fields)
+
+
+def change_by_hand(
+    ctx: Context, queue: QueueRow, items: Sequence[ItemState], changes: Changes, note: str | None, force: bool
+) -> None:
+    """A robot that has the item, or may come back for it, works from the old fields. So it loses its claim."""
+    seized = [item for item in items if item.is_claimed] if force or changes.payload is not UNSET else []
+    if seized and changes.name is not UNSET:
+        names.keep(ctx, [item for item in seized if item.name != changes.name])
+    apply_changes(ctx, queue, items, changes)
+    record_changes(ctx, items, changes, note)
+    if seized:
+        reason = "A person changed it after a robot had taken it, so its outcome is unknown."
+        consequences.end(ctx, queue, seized, consequences.Outcome(status=Status.ABANDONED, error=reason, forced=True))
+
+
+@handles(Update)
+def update(ctx: Context, op: Update) -> ItemData:
+    queue, item = catch_up.item(ctx, op.id)
+    if not op.force:
+        holding.require_right_to_change(ctx, queue, item, op, describe("update", op))
+    if op.changed().keys() - {"remarks"}:
+        _require_last(item)  # the correction would never reach a robot
+    if op.force or not (op.claim or op.by_token):
+        change_by_hand(ctx, queue, [item], op, op.note, op.force)
+    else:
+        apply_changes(ctx, queue, [item], op)
+        record_changes(ctx, [item], op, op.note)
+    return item_rows.read(ctx, item.number)
+
+
+@handles(Retry)
+def retry(ctx: Context, op: Retry) -> ItemData:
+    queue, item = catch_up.item(ctx, op.id)
+    if item.status not in RETRYABLE:
+        raise WrongStatus(f"{item} is {item.status}. Only a failed or abandoned item can be retried.")
+    _require_last(item)
+    retry_by_hand(ctx, queue, [item], op.note)
+    added = item_rows.lock_last_attempts(ctx, [item.origin])
+    apply_changes(ctx, queue, added, op)
+    record_changes(ctx, added, op)
+    return item_rows.read(ctx, added[0].number)
+
+
+def _require_last(item: ItemState) -> None:
+    if item.retried_as:
+        raise WrongStatus(f"{item} has been retried already, as {item.retried_as}. Go on with that attempt.")
+
+
+def retry_by_hand(ctx: Context, queue: QueueRow, items: Sequence[ItemState], note: str | None) -> None:
+    history.record(ctx, items, "retried", note)
+    retries.add(ctx, items, by=ctx.caller.who)
+    queue_rows.wake_robots(ctx, queue)
+
+
+@handles(Delete)
+def delete(ctx: Context, op: Delete) -> None:
+    queue, item = catch_up.item(ctx, op.id)
+    (last,) = item_rows.lock_last_attempts(ctx, [item.origin])
+    holding.require_draft_or_operator(ctx, last)
+    is_held = last.status == Status.IN_PROGRESS
+    if is_held and not op.force and last.claim != op.claim:
+        holding.refuse(ctx, last, None, "delete")
+    if not removal.not_needed(ctx, [last]):
+        raise WrongStatus(f"Another item waits for {item}. Delete that one first, or release it with force.")
+    # A robot that loses its item to a deletion may pay it all the same.
+    removal.remove(ctx, [last], maybe_paid=is_held and last.claim != op.claim)
+    if is_held:
+        breaker.count_ending(ctx, queue, [last], None)
+        queue_rows.wake_robots(ctx, queue)

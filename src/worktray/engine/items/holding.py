@@ -1,0 +1,121 @@
+"""Who holds an item. A robot that was only cut off gets its item back, unless somebody has acted on it since."""
+
+from typing import NoReturn
+
+from worktray.engine.context import Context, RefusedOnRecord, handles
+from worktray.engine.items import catch_up
+from worktray.engine.rules import retries
+from worktray.engine.sql import history, item_rows, phrases, queue_rows, status
+from worktray.engine.sql.item_rows import ItemState
+from worktray.engine.sql.queue_rows import QueueRow
+from worktray.engine.workflows.instances import renew_workflows
+from worktray.model.enums import Role, Status
+from worktray.model.errors import ItemNotFound, NotAllowed, NotHolder
+from worktray.model.operations.items import Attach, Detach, Update
+from worktray.model.operations.work import Proof, Renew
+from worktray.model.parsing.error_texts import error_text
+
+_IS_HELD_IN_TIME = "claim IN (SELECT value FROM json_elements(:claims)) AND status = 'in_progress' AND wake_at > :now"
+
+
+def may_end(ctx: Context, item: ItemState, claim: str | None, is_done: bool = True) -> bool:
+    """Whether the claim is good for an ending. If the item had lapsed, its waiting retry is withdrawn.
+
+    A retry that a person made gives way only to work that is done, or being done, which it would repeat.
+    """
+    return item.is_claimed and item.claim == claim and retries.withdraw(ctx, item, also_by_hand=is_done)
+
+
+def may_go_on(ctx: Context, queue: QueueRow, item: ItemState, claim: str | None, has_begun: bool = True) -> bool:
+    """Whether the claim is good for more work. If the item had lapsed, it is in progress again."""
+    if item.status == Status.IN_PROGRESS:
+        return item.claim == claim
+    is_in_time = ctx.db.now() < (item.started_at or 0) + queue.settings.time_limit
+    if not (is_in_time and may_end(ctx, item, claim, is_done=has_begun)):
+        return False
+    ctx.db.run(f"{status.hold_until(':now + lease')} WHERE number = :number", number=item.number)
+    history.record(ctx, [item], "resumed", "Its robot was only cut off.")
+    item.status = Status.IN_PROGRESS
+    return True
+
+
+def require_right_to_change(
+    ctx: Context, queue: QueueRow, item: ItemState, op: Update | Attach | Detach, report: str
+) -> None:
+    """With a claim the caller must hold the item. Without one, nobody may."""
+    claim = op.claim
+    if isinstance(op, Update) and op.by_token:
+        claim = _claim_of_token(ctx, item) or refuse(ctx, item, None, report)
+    if not (item.status != Status.IN_PROGRESS if claim is None else may_go_on(ctx, queue, item, claim)):
+        refuse(ctx, item, claim, report)
+    if claim is None:
+        require_draft_or_operator(ctx, item)
+
+
+def _claim_of_token(ctx: Context, item: ItemState) -> str | None:
+    is_taker = item.token_id is not None and item.token_id == ctx.caller.token_id
+    return item.claim if is_taker and item.is_claimed else None
+
+
+def accept_token(ctx: Context, item: ItemState, new_claim: str) -> None:
+    """If the caller's token took the item, the item is held under this claim from now on."""
+    if _claim_of_token(ctx, item):
+        ctx.db.run("UPDATE items SET claim = :claim WHERE number = :number", claim=new_claim, number=item.number)
+        item.claim = new_claim
+
+
+def require_draft_or_operator(ctx: Context, item: ItemState) -> None:
+    if not (item.draft or ctx.caller.has_role(Role.OPERATOR)):
+        raise NotAllowed(f"{item} is no draft, so this needs the operator role.")
+
+
+def refuse(ctx: Context, item: ItemState, claim: str | None, report: str) -> NoReturn:
+    """Raises `NotHolder`. If the claim was once good, what its robot reports is kept in the history."""
+    events = history.under_claim(ctx, item, claim) if claim else []
+    if claim is None or not (events or item.claim == claim):
+        raise NotHolder(
+            f"{item} is {item.status}, and this call has no claim to it. Take it first, or use force with a note."
+        )
+    if (history.LATE_REPORT, False, error_text(report)) not in events:
+        history.record(ctx, [item], history.LATE_REPORT, report, claim=claim)
+    since = "it has been retried" if item.retried_as else f"it is {item.status}"
+    raise RefusedOnRecord(NotHolder(f"{item} is no longer yours: {since}. Your report is kept in its history."))
+
+
+@handles(Renew)
+def renew(ctx: Context, op: Renew) -> list[str]:
+    in_time = ctx.db.column(
+        f"""
+        {status.hold_until(":now + lease")}
+        WHERE {phrases.numbered("SELECT number FROM items WHERE id = ANY(:ids) FOR UPDATE SKIP LOCKED")}
+            AND {phrases.unindexed(_IS_HELD_IN_TIME)}
+            AND {queue_rows.item_is_allowed(ctx.is_limited)}
+        RETURNING claim
+        """,
+        ids=[proof.id for proof in op.items],
+        claims=item_rows.list_column([proof.claim for proof in op.items]),
+    )
+    renewed = set(in_time)
+    lost = [proof.claim for proof in op.items if proof.claim not in renewed and not _renew_late(ctx, proof)]
+    return lost + renew_workflows(ctx, op.workflows)
+
+
+def _renew_late(ctx: Context, proof: Proof) -> bool:
+    try:
+        queue, item = catch_up.item(ctx, proof.id)
+    except ItemNotFound:
+        return False
+    if not may_go_on(ctx, queue, item, proof.claim):
+        return False
+    ctx.db.run(f"{status.hold_until(':now + lease')} WHERE number = :number", number=item.number)
+    return True
+
+
+def extend_all_leases(ctx: Context, since: float, by: float) -> None:
+    """Makes up for a long write, during which no robot could renew."""
+    ctx.db.run(
+        f"{status.hold_until('lease_until + :by')} WHERE status = 'in_progress' AND lease_until > :since",
+        by=by,
+        since=since,
+    )
+    ctx.db.run("UPDATE workflows SET lease_until = lease_until + :by WHERE lease_until > :since", by=by, since=since)

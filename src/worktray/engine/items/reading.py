@@ -1,0 +1,121 @@
+"""Reading items without claiming them."""
+
+from worktray.engine.context import Context, handles
+from worktray.engine.items import catch_up
+from worktray.engine.rules import batches
+from worktray.engine.sql import history, item_rows, paging, queue_rows
+from worktray.engine.sql.matching import Match
+from worktray.engine.sql.phrases import ATTEMPTS, QUEUE_ORDER
+from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model.enums import FINISHED, Status
+from worktray.model.filters import Filters
+from worktray.model.items import Event, ItemData, ItemPage
+from worktray.model.operations.items import CountItems, Find, GetHistory, GetInputs, GetItem, GetOutcome, Scan
+
+_ORDERS = {"queue": QUEUE_ORDER, "newest": "number + 0 DESC", "oldest": "number + 0"}
+_SIZE = "octet_length(payload) + coalesce(octet_length(result), 0) + coalesce(octet_length(error), 0)"
+
+
+@handles(GetItem)
+def get_item(ctx: Context, op: GetItem) -> ItemData:
+    return item_rows.read(ctx, catch_up.item(ctx, op.id)[1].number)
+
+
+@handles(GetOutcome)
+def get_outcome(ctx: Context, op: GetOutcome) -> ItemData | None:
+    last = item_rows.attempts(ctx, [catch_up.item(ctx, op.id)[1].origin])[-1]
+    return item_rows.read(ctx, last.number) if last.status in FINISHED else None
+
+
+@handles(GetHistory)
+def get_history(ctx: Context, op: GetHistory) -> list[Event]:
+    return history.read(ctx, catch_up.item(ctx, op.id)[1].origin)
+
+
+@handles(Find)
+def find(ctx: Context, op: Find) -> ItemPage:
+    queue = catch_up.queue(ctx, op.queue)
+    page = _page(ctx, queue, op)
+    is_last_page = len(page) < op.limit and (page or not op.offset)
+    total = op.offset + len(page) if is_last_page else count(ctx, queue, op, op.count_up_to)
+    return ItemPage(_read_in_order(ctx, page), total)
+
+
+def _page(ctx: Context, queue: QueueRow, op: Find) -> list[int]:
+    match = Match(ctx.db, op)
+    # Attempts of one item share a place in the queue.
+    order = _ORDERS[op.order] + (", number" if op.all_attempts and op.order == "queue" else "")
+    columns = "number, priority, deadline, origin" if op.order == "queue" else "number"
+    end = op.offset + op.limit
+    is_one_walk = op.order != "queue" and op.status is None
+    firsts = " UNION ALL ".join(
+        f"SELECT * FROM (SELECT {columns} FROM items WHERE {part} ORDER BY {order} LIMIT {end}) AS part"
+        for part in ([match.in_queue(queue.number)] if is_one_walk else match.parts(queue.number))
+    )
+    page = f"SELECT number FROM ({firsts}) AS firsts ORDER BY {order} LIMIT {op.limit} OFFSET {op.offset}"
+    return ctx.db.column(page, **match.parameters)
+
+
+@handles(CountItems)
+def count_items(ctx: Context, op: CountItems) -> int:
+    return count(ctx, catch_up.queue(ctx, op.queue), op)
+
+
+def count(ctx: Context, queue: QueueRow, filters: Filters, up_to: int | None = None) -> int:
+    match = Match(ctx.db, filters)
+    total = sum(count_where(ctx, part, up_to, **match.parameters) for part in match.parts(queue.number))
+    return min(total, up_to or total)
+
+
+def count_by_status(ctx: Context, queue: QueueRow, up_to: int | None) -> dict[Status, int]:
+    """Each status has an index that can be counted without reading a row."""
+    match = Match(ctx.db, Filters())
+    return {each: count_where(ctx, match.in_queue(queue.number, each), up_to, **match.parameters) for each in Status}
+
+
+def count_where(ctx: Context, condition: str, up_to: int | None, /, **parameters: object) -> int:
+    rows = f"items WHERE {condition}"
+    if up_to:
+        rows = f"(SELECT 1 FROM {rows} LIMIT {up_to}) AS some_items"
+    found: int = ctx.db.value(f"SELECT count(*) FROM {rows}", **parameters)
+    return found
+
+
+@handles(Scan)
+def scan(ctx: Context, op: Scan) -> list[ItemData]:
+    queue = catch_up.queue(ctx, op.queue)
+    match = Match(ctx.db, op)
+    condition = match.in_order_of_number(queue.number)
+    return _next_page(ctx, condition, op.after, **match.parameters)
+
+
+@handles(GetInputs)
+def get_inputs(ctx: Context, op: GetInputs) -> list[ItemData]:
+    _, item = catch_up.item(ctx, op.id)
+    needs = ctx.db.rows(
+        f"""
+        SELECT prerequisite, queue_number, batch FROM needs JOIN queues ON queues.number = queue_number
+        WHERE dependant = :origin AND {queue_rows.among_allowed(ctx.is_limited)}
+        """,
+        origin=item.origin,
+    )
+    origins = [prerequisite for prerequisite, _, batch in needs if batch is None]
+    pages = [_next_page(ctx, f"{ATTEMPTS} AND retried_as IS NULL", op.after, origins=origins)]
+    pages += [
+        _next_page(ctx, f"{batches.IN_BATCH} AND retried_as IS NULL", op.after, queue_number=number, label=batch)
+        for _, number, batch in needs
+        if batch is not None
+    ]
+    # Past the end of the shortest page, that page's source may have more.
+    end = min((page[-1].number for page in pages if page), default=0)
+    merged = {each.number: each for page in pages for each in page if each.number <= end}
+    return [merged[number] for number in sorted(merged)]
+
+
+def _next_page(ctx: Context, condition: str, after: int, /, **parameters: object) -> list[ItemData]:
+    return _read_in_order(ctx, paging.next_numbers(ctx, "items", _SIZE, condition, parameters | {"after": after}))
+
+
+def _read_in_order(ctx: Context, numbers: list[int]) -> list[ItemData]:
+    by_number = {item.number: item for item in item_rows.read_where(ctx, "number = ANY(:numbers)", numbers=numbers)}
+    return [by_number[number] for number in numbers]

@@ -1,0 +1,51 @@
+"""An add that is too large for one request comes in parts, and is then made in one commit."""
+
+from collections.abc import Iterator
+
+from worktray.engine.context import Context, handles
+from worktray.engine.rules import secrets
+from worktray.engine.sql import queue_rows
+from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model import limits, wire
+from worktray.model.errors import InvalidInput
+from worktray.model.items import ImportedItem
+from worktray.model.operations.items import UploadPart
+from worktray.model.parsing.json_text import decode
+
+_KEPT_SECONDS = 86_400
+
+
+@handles(UploadPart)
+def keep_part(ctx: Context, op: UploadPart) -> None:
+    queue = queue_rows.get(ctx, op.queue)
+    ctx.db.run("DELETE FROM uploads WHERE created_at < :now - :kept", kept=_KEPT_SECONDS)
+    text = wire.encode(op.items).decode()
+    is_sealed = any(item.secret for item in op.items)
+    ctx.db.run(
+        "INSERT INTO uploads VALUES (:id, :part, :queue, :now, :size, :sealed, :items) ON CONFLICT DO NOTHING",
+        id=op.upload,
+        part=op.part,
+        queue=queue.number,
+        size=len(op.items),
+        sealed=is_sealed,
+        items=secrets.seal(text) if is_sealed else text,
+    )
+    if ctx.db.value("SELECT sum(size) FROM uploads WHERE id = :id", id=op.upload) > limits.IMPORT_ROWS:
+        raise InvalidInput(f"One add is limited to {limits.IMPORT_ROWS:,} items. Split it.")
+
+
+def consume(ctx: Context, queue: QueueRow, upload: str, parts: int) -> Iterator[ImportedItem]:
+    is_ours = "id = :id AND queue_number = :queue"
+    arrived = ctx.db.column(f"SELECT part FROM uploads WHERE {is_ours} ORDER BY part", id=upload, queue=queue.number)
+    if not arrived or len(arrived) != parts or arrived[-1] != parts - 1:
+        raise InvalidInput(
+            f"parts: the upload has {len(arrived)}, numbered up to {max(arrived, default=0)}, not {parts}."
+        )
+    for part in arrived:
+        ((is_sealed, text),) = ctx.db.rows(
+            f"DELETE FROM uploads WHERE {is_ours} AND part = :part RETURNING sealed, items",
+            id=upload,
+            queue=queue.number,
+            part=part,
+        )
+        yield from map(ImportedItem.parse, decode(secrets.unseal(text) if is_sealed else text))

@@ -1,0 +1,1 @@
+"""Figures, explanations and forecasts. Nothing here decides what happens to an item."""

@@ -1,0 +1,97 @@
+"""Why a take would get nothing."""
+
+from collections.abc import Iterator
+
+from worktray.engine.context import Context, handles
+from worktray.engine.items import catch_up, reading, taking
+from worktray.engine.rules import breaker
+from worktray.engine.sql import item_rows
+from worktray.engine.sql.matching import Match
+from worktray.engine.sql.phrases import IS_PARKED
+from worktray.engine.sql.queue_rows import QueueRow, among_allowed
+from worktray.model.enums import Status
+from worktray.model.filters import Filters
+from worktray.model.operations.queues import Explain
+from worktray.model.parsing.times import to_datetime
+from worktray.model.reports import Explanation, Reason
+
+_COUNT_UP_TO = 10_000
+
+
+@handles(Explain)
+def explain(ctx: Context, op: Explain) -> Explanation:
+    queue = catch_up.queue(ctx, op.queue)
+    match = Match(ctx.db, op)
+    reasons = list(_stops(ctx, queue))
+    wants_new = op.status is None or Status.NEW in op.status
+    ready = wants_new and reading.count_where(
+        ctx, match.in_queue(queue.number, Status.NEW), _COUNT_UP_TO, **match.parameters
+    )
+    if not ready:
+        reasons += _lacks(ctx, queue, match)
+    if reasons:
+        return Explanation(False, reasons)
+    return Explanation(True, [Reason("ready", f"{_items(ready)} can be taken.")])
+
+
+def _stops(ctx: Context, queue: QueueRow) -> Iterator[Reason]:
+    if queue.paused:
+        yield Reason("paused", "The queue is paused. Resume it to hand items out.")
+    if queue.breaker_until is not None and not breaker.lets_probe(queue, ctx.db.now()):
+        probe = (
+            f"Item {queue.probe} is probing it."
+            if queue.probe
+            else f"One item probes it at {_time(queue.breaker_until)}."
+        )
+        yield Reason("breaker_open", f"The breaker is open after {queue.failures_in_row} failures in a row. {probe}")
+    capacity = queue.settings.max_in_progress
+    if capacity and taking.in_progress(ctx, queue) >= capacity:
+        yield Reason("at_capacity", f"The queue is at capacity, with {_items(capacity)} in progress.")
+
+
+def _lacks(ctx: Context, queue: QueueRow, match: Match) -> list[Reason]:
+    reasons = []
+    if waiting := reading.count(ctx, queue, Filters(status=[Status.NEW]), _COUNT_UP_TO):
+        reasons.append(Reason("no_match", f"The filters matched none of {_items(waiting)} that could be taken."))
+    postponed = match.in_queue(queue.number, Status.POSTPONED)
+    next_due = ctx.db.value(
+        f"SELECT wake_at FROM items WHERE {postponed} AND wake_at IS NOT NULL ORDER BY wake_at LIMIT 1",
+        **match.parameters,
+    )
+    if next_due is not None:
+        reasons.append(Reason("next_due", f"The next item is due at {_time(next_due)}."))
+    if blocked := ctx.db.column(
+        f"SELECT number FROM items WHERE {postponed} AND blocked AND NOT draft LIMIT {_COUNT_UP_TO}", **match.parameters
+    ):
+        example = f"item {blocked[0]} is waiting for {_awaited_by(ctx, blocked[0])}"
+        reasons.append(Reason("waiting_for", f"{_items(len(blocked))} must wait for others: {example}."))
+    is_parked = f"{postponed} AND {IS_PARKED}"
+    if parked := reading.count_where(ctx, is_parked, _COUNT_UP_TO, **match.parameters):
+        reasons.append(Reason("parked", f"{_items(parked)} must be released first, being parked."))
+    if drafts := reading.count_where(ctx, f"{postponed} AND draft", _COUNT_UP_TO, **match.parameters):
+        reasons.append(Reason("draft", f"{_items(drafts)} must be released first, having been added as a draft."))
+    return reasons or [Reason("empty", "No item is waiting.")]
+
+
+def _awaited_by(ctx: Context, dependant: int) -> str:
+    needs = ctx.db.rows(
+        f"""
+        SELECT prerequisite, batch, name FROM needs JOIN queues ON queues.number = queue_number
+        WHERE dependant = :dependant AND met = FALSE AND {among_allowed(ctx.is_limited)} LIMIT 1
+        """,
+        dependant=dependant,
+    )
+    for prerequisite, batch, queue_name in needs:
+        if batch:
+            return f"the batch {batch!r} in {queue_name!r}"
+        last = item_rows.attempts(ctx, [prerequisite])[-1]
+        return f"item {last.number} in {queue_name!r}, which is {last.status}"
+    return "work in another queue"
+
+
+def _items(count: int) -> str:
+    return "1 item" if count == 1 else f"{count:,}{' or more' if count == _COUNT_UP_TO else ''} items"
+
+
+def _time(seconds: float) -> str:
+    return f"{to_datetime(seconds):%Y-%m-%d %H:%M:%S} UTC"

@@ -1,0 +1,168 @@
+"""Where a queue is heading: this reads its backlog and its recent past, and puts the projection into words."""
+
+from collections import Counter
+
+from worktray.engine.context import Context, handles
+from worktray.engine.items import catch_up, reading
+from worktray.engine.reports import throughput
+from worktray.engine.reports.forecast_words import summary
+from worktray.engine.reports.projection import Aside, Backlog, Projection, Stretch
+from worktray.engine.reports.robots import REPORTED
+from worktray.engine.sql.phrases import DUE, IN_QUEUE, QUEUE_ORDER, numbered
+from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model.enums import RANKS
+from worktray.model.operations.queues import GetForecast
+from worktray.model.parsing.times import to_datetime
+from worktray.model.reports import Forecast
+
+_LATEST_ATTEMPTS = 200
+_LATEST_ARRIVALS = 3000
+_ARRIVALS_OVER_AT_MOST = 3600
+_ARRIVALS_OVER_AT_LEAST = 300
+_MOST_DEADLINES = 50_000
+_MOST_AT_RISK = 100
+_TOO_FAR_AHEAD = 100 * 365 * 86_400
+
+
+@handles(GetForecast)
+def get_forecast(ctx: Context, op: GetForecast) -> Forecast:
+    queue, now = catch_up.queue(ctx, op.queue), ctx.db.now()
+    capacity = queue.settings.max_in_progress
+    attempts = _latest_attempts(ctx, queue)
+    # Under a capacity, a robot's time between items may be a wait for room.
+    handling_time = throughput.handling_time(attempts, with_breaks=capacity is None)
+    robots = throughput.robots_at_work(_presences(ctx, queue, attempts, now), now)
+    arrivals = _arrivals(ctx, queue, now)
+    backlog, complete = _backlog(ctx, queue, now, op.count_up_to)
+    forecast = Forecast(
+        summary="",
+        backlog=backlog.size,
+        complete=complete,
+        enough_history=handling_time is not None,
+        robots=robots,
+        handling_time=handling_time,
+        arrivals_per_hour=None if arrivals is None else 3600 * sum(arrivals.values()),
+    )
+    if handling_time is not None:
+        projection = Projection(backlog, handling_time, arrivals or {})
+        forecast.robots_needed = projection.robots_needed()
+        if robots and not queue.paused and queue.breaker_until is None:
+            _project(ctx, forecast, projection, min(robots, capacity or robots), now)
+    forecast.summary = summary(forecast, queue, now)
+    return forecast
+
+
+def _project(ctx: Context, forecast: Forecast, projection: Projection, robots: int, now: float) -> None:
+    done_in, late = projection.done_in(robots), projection.late(robots)
+    ids = ctx.db.pairs("SELECT number, id FROM items WHERE number = ANY(:late)", late=late[:_MOST_AT_RISK])
+    forecast.done_at = to_datetime(now + done_in) if done_in < _TOO_FAR_AHEAD else None
+    forecast.keeps_up = projection.keeps_up(robots)
+    forecast.missed_deadlines = len(late)
+    forecast.at_risk = [ids[number] for number in late[:_MOST_AT_RISK]]
+
+
+def _latest_attempts(ctx: Context, queue: QueueRow) -> list[throughput.Attempt]:
+    latest = f"ORDER BY finished_at DESC LIMIT {_LATEST_ATTEMPTS}"
+    of_each_outcome = " UNION ALL ".join(
+        f"SELECT * FROM (SELECT number, finished_at FROM items WHERE {IN_QUEUE} AND {ended} {latest}) AS outcome"
+        for ended in REPORTED
+    )
+    rows = ctx.db.rows(
+        f"""
+        SELECT worker, coalesce(not_before, created_at), started_at, finished_at, retried_as IS NULL FROM items
+        WHERE {numbered(f"SELECT number FROM ({of_each_outcome}) AS outcomes {latest}")}
+            AND started_at IS NOT NULL AND NOT settled
+        """,
+        queue=queue.number,
+    )
+    return [throughput.Attempt(*row) for row in rows]
+
+
+def _presences(
+    ctx: Context, queue: QueueRow, attempts: list[throughput.Attempt], now: float
+) -> list[throughput.Presence]:
+    there_now = ctx.db.rows(
+        f"""
+        SELECT worker, min(started_at) FROM items WHERE {IN_QUEUE} AND status = 'in_progress' GROUP BY worker
+        UNION ALL SELECT worker, seen_at FROM sightings WHERE {IN_QUEUE} AND seen_at >= :lately
+        """,
+        queue=queue.number,
+        lately=now - throughput.LONGEST_BREAK,
+    )
+    earlier = [throughput.Presence(each.worker, each.started_at, each.finished_at) for each in attempts]
+    return earlier + [throughput.Presence(worker, since, now) for worker, since in there_now]
+
+
+def _rank(priority: int, has_deadline: bool) -> int:
+    return 2 * priority + (not has_deadline)
+
+
+def _arrivals(ctx: Context, queue: QueueRow, now: float) -> dict[int, float] | None:
+    """None if the latest items all came within the last few minutes, which may be one import."""
+    latest = f"""(
+        SELECT created_at, priority, deadline, attempt FROM items WHERE queue_number = :queue
+        AND number > 0 ORDER BY number + 0 DESC LIMIT {_LATEST_ARRIVALS}
+    ) AS latest"""
+    oldest = ctx.db.value(f"SELECT min(created_at) FROM {latest}", queue=queue.number)
+    if oldest is None or now - oldest < _ARRIVALS_OVER_AT_LEAST:
+        return None
+    seconds_each = min(now - oldest, _ARRIVALS_OVER_AT_MOST) / throughput.ARRIVAL_SLICES
+    counts = [Counter[int]() for _ in range(throughput.ARRIVAL_SLICES)]
+    for slices_ago, priority, has_deadline, added in ctx.db.rows(
+        f"""
+        SELECT floor((:moment - created_at) / :seconds_each), priority, deadline IS NOT NULL, count(*) FROM {latest}
+        WHERE attempt = 1 AND created_at > :since AND created_at <= :moment GROUP BY 1, 2, 3
+        """,
+        queue=queue.number,
+        moment=now,
+        seconds_each=seconds_each,
+        since=max(oldest, now - _ARRIVALS_OVER_AT_MOST),
+    ):
+        counts[min(int(slices_ago), len(counts) - 1)][_rank(priority, has_deadline)] += added
+    return throughput.arrival_rates(counts, seconds_each)
+
+
+def _backlog(ctx: Context, queue: QueueRow, now: float, count_up_to: int | None) -> tuple[Backlog, bool]:
+    """The backlog, and whether all of it was counted and each deadline read."""
+    may_read = min(count_up_to or _MOST_DEADLINES, _MOST_DEADLINES)
+    held = _aside(ctx, queue, now, "started_at", "status = 'in_progress'")
+    postponed = _aside(
+        ctx, queue, now, "coalesce(wake_at, :moment)", f"status = 'postponed' AND retried_as IS NULL LIMIT {may_read}"
+    )
+    complete = len(postponed) < may_read
+    line: list[Stretch] = []
+    for priority, has_deadline, due in _order_of_taking(queue):
+        condition = f"{IN_QUEUE} AND status = 'new' AND priority = {priority} AND {due}"
+        size = reading.count_where(ctx, condition, count_up_to, queue=queue.number, moment=now)
+        deadlines = []
+        if has_deadline and size and may_read:
+            deadlines = ctx.db.rows(
+                f"SELECT number, {DUE} - :moment FROM items WHERE {condition} ORDER BY {QUEUE_ORDER} LIMIT :most",
+                queue=queue.number,
+                moment=now,
+                most=may_read,
+            )
+            may_read -= len(deadlines)
+        if size:
+            line.append(Stretch(_rank(priority, has_deadline), size, deadlines))
+            complete &= size != count_up_to and (size == len(deadlines) or not has_deadline)
+    return Backlog(line, held, postponed), complete
+
+
+def _order_of_taking(queue: QueueRow) -> list[tuple[int, bool, str]]:
+    """The stretches of the index of new items: a priority, whether they have deadlines, and the condition on those."""
+    overdue, dated = [], f"{DUE} < 1e18"
+    if queue.settings.overdue_first:
+        overdue = [(priority, True, f"{DUE} < :moment") for priority in RANKS.values()]
+        dated += f" AND {DUE} >= :moment"
+    kinds = ((True, dated), (False, f"{DUE} = 1e18"))
+    return overdue + [(priority, has_deadline, due) for priority in RANKS.values() for has_deadline, due in kinds]
+
+
+def _aside(ctx: Context, queue: QueueRow, now: float, starts: str, condition: str) -> list[Aside]:
+    rows = ctx.db.rows(
+        f"SELECT number, {starts} - :moment, deadline - :moment FROM items WHERE {IN_QUEUE} AND {condition}",
+        queue=queue.number,
+        moment=now,
+    )
+    return [Aside(*row) for row in rows]

@@ -1,0 +1,51 @@
+"""A forecast in a few sentences."""
+
+from collections.abc import Iterator
+
+from worktray.engine.reports.throughput import LEAST_HISTORY
+from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model.plurals import counted
+from worktray.model.reports import Forecast
+
+
+def summary(forecast: Forecast, queue: QueueRow, now: float) -> str:
+    return " ".join([_outlook(forecast, queue, now), *_warnings(forecast, queue)])
+
+
+def _outlook(forecast: Forecast, queue: QueueRow, now: float) -> str:
+    if not forecast.backlog:
+        return "There is no backlog."
+    backlog = f"The backlog is {_at_least(forecast)}{counted(forecast.backlog, 'item')}"
+    if queue.paused or queue.breaker_until is not None:
+        return f"{backlog}, and {'the queue is paused' if queue.paused else 'the breaker is open'}."
+    if not forecast.enough_history:
+        return f"{backlog}. There is too little history for a forecast: {LEAST_HISTORY} items must have finished."
+    if not forecast.robots:
+        return f"{backlog}, and no robot is at work."
+    robots = counted(forecast.robots, "robot")
+    if forecast.done_at is None:
+        return f"{backlog}, and {robots} will never get to the end of it."
+    span = _span(forecast.done_at.timestamp() - now)
+    return f"{backlog}, which will take {robots} {_at_least(forecast) or 'about '}{span}."
+
+
+def _warnings(forecast: Forecast, queue: QueueRow) -> Iterator[str]:
+    if forecast.keeps_up is False:
+        yield f"Arrivals outrun the robots: {forecast.arrivals_per_hour:,.0f} items come in an hour."
+    if forecast.missed_deadlines:
+        yield f"{_at_least(forecast).capitalize()}{counted(forecast.missed_deadlines, 'deadline')} will be missed."
+    needed, capacity = forecast.robots_needed, queue.settings.max_in_progress
+    if needed and needed > min(forecast.robots, capacity or needed):
+        limit = f", but max_in_progress is {capacity:,}" if capacity and capacity < needed else ""
+        yield f"It takes {_at_least(forecast)}{counted(needed, 'robot')} to meet every deadline still in reach{limit}."
+
+
+def _at_least(forecast: Forecast) -> str:
+    return "" if forecast.complete else "at least "
+
+
+def _span(seconds: float) -> str:
+    for unit, length in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if seconds >= 2 * length:
+            return f"{round(seconds / length, 0 if unit == 'minute' else 1):,g} {unit}s"
+    return counted(max(1, round(seconds)), "second")

@@ -1,0 +1,125 @@
+"""A queue's recent past: outcomes and handling time by period, and failures by cause."""
+
+import math
+from collections import defaultdict
+from statistics import median
+
+from worktray.engine.context import Context, handles
+from worktray.engine.items import catch_up, reading
+from worktray.engine.reports import causes
+from worktray.engine.sql.matching import Match
+from worktray.engine.sql.phrases import IN_QUEUE, last_attempts
+from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model.enums import FINISHED, RETRYABLE, Status
+from worktray.model.errors import InvalidInput
+from worktray.model.filters import Filters
+from worktray.model.limits import DURATION_SECONDS
+from worktray.model.operations.insights import MOST_NUMBERS, Failures, GetFailures, GetTrend, ListNumbers, Period
+from worktray.model.parsing.times import to_datetime
+
+_OUTCOMES = sorted(FINISHED | RETRYABLE)
+# Each has an index by time, which can be counted without reading a row.
+_ENDINGS = [*last_attempts(_OUTCOMES), "retried_as IS NOT NULL"]
+_TIMED = 100
+# An item that a person's change took from its robot is abandoned, and so still open.
+_IS_OPEN = "retried_as IS NULL AND (status = 'abandoned' OR NOT settled)"
+
+
+@handles(GetTrend)
+def get_trend(ctx: Context, op: GetTrend) -> list[Period]:
+    if op.step < 1 or op.step * op.periods > DURATION_SECONDS:
+        raise InvalidInput("step: it must be a second or more, and all periods together at most 100 years.")
+    queue, now = catch_up.queue(ctx, op.queue), ctx.db.now()
+    start = now - (now + op.utc_offset) % op.step - (op.periods - 1) * op.step
+    if op.count_up_to and any(
+        reading.count_where(
+            ctx, f"{IN_QUEUE} AND {ending} AND finished_at >= :start", op.count_up_to, queue=queue.number, start=start
+        )
+        == op.count_up_to
+        for ending in _ENDINGS
+    ):
+        return []
+    within = "finished_at >= :start + n * :step AND finished_at < :start + (n + 1) * :step"
+    counts = ", ".join(f"(SELECT count(*) FROM items WHERE {IN_QUEUE} AND {each} AND {within})" for each in _ENDINGS)
+    rows = ctx.db.rows(
+        f"""
+        WITH RECURSIVE periods (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM periods WHERE n + 1 < {op.periods})
+        SELECT n, {counts} FROM periods ORDER BY n
+        """,
+        queue=queue.number,
+        start=start,
+        step=float(op.step),
+    )
+    periods = []
+    for n, *by_outcome, retried in rows:
+        begins = start + n * op.step
+        periods.append(period := Period(to_datetime(begins), dict(zip(_OUTCOMES, by_outcome, strict=True)), retried))
+        if op.handling_times and period.counts[Status.SUCCESS] and (times := _times(ctx, queue, begins, op.step)):
+            period.median_handling_time = median(times)
+            period.slow_handling_time = times[math.ceil(0.9 * len(times)) - 1]
+    return periods
+
+
+def _times(ctx: Context, queue: QueueRow, start: float, step: float) -> list[float]:
+    """How long robots took. What a person settled hours later says nothing of that."""
+    times = ctx.db.column(
+        f"""
+        SELECT CASE WHEN NOT settled THEN finished_at - started_at END FROM items
+        WHERE {IN_QUEUE} AND status = 'success' AND retried_as IS NULL AND finished_at >= :start AND finished_at < :end
+        ORDER BY finished_at DESC LIMIT {_TIMED}
+        """,
+        queue=queue.number,
+        start=start,
+        end=start + step,
+    )
+    return sorted(time for time in times if time is not None)
+
+
+@handles(GetFailures)
+def get_failures(ctx: Context, op: GetFailures) -> Failures:
+    queue = catch_up.queue(ctx, op.queue)
+    failures = Failures({}, [], complete=True)
+    for status in sorted(RETRYABLE):
+        groups, is_complete = _groups(ctx, queue, Filters(), status, op.count_up_to)
+        failures.counts[status] = sum(len(group.numbers) for group in groups)
+        failures.causes += [group.public() for group in groups[: op.limit]]
+        failures.complete &= is_complete
+    failures.causes.sort(key=lambda cause: -cause.count)
+    return failures
+
+
+def _groups(
+    ctx: Context, queue: QueueRow, filters: Filters, status: Status, up_to: int | None = None
+) -> tuple[list[causes.Group], bool]:
+    """The matches that wait for a person, and whether those are all."""
+    match = Match(ctx.db, filters)
+    latest = f"ORDER BY finished_at DESC LIMIT {up_to}" if up_to else ""
+    rows = ctx.db.rows(
+        f"""
+        SELECT number, finished_at, worker, {causes.ERROR}, CASE WHEN {_IS_OPEN} THEN 1 END
+        FROM items WHERE {match.in_queue(queue.number, status)} {latest}
+        """,
+        **match.parameters,
+    )
+    still_open = ((number, at, worker, error) for number, at, worker, error, is_open in rows if is_open)
+    return causes.group(status, still_open), len(rows) != up_to
+
+
+@handles(ListNumbers)
+def list_numbers(ctx: Context, op: ListNumbers) -> dict[Status, list[int]]:
+    queue = catch_up.queue(ctx, op.queue)
+    if op.cause:
+        return {
+            status: sorted(group.numbers)[:MOST_NUMBERS]
+            for status in RETRYABLE.intersection(Status if op.status is None else op.status)
+            for group in _groups(ctx, queue, op, status)[0]
+            if group.key == op.cause
+        }
+    match = Match(ctx.db, op)
+    numbers = defaultdict(list)
+    matches = f"items WHERE {match.in_queue(queue.number)}"
+    for status, number in ctx.db.rows(
+        f"SELECT status, number FROM {matches} ORDER BY number + 0 LIMIT {MOST_NUMBERS}", **match.parameters
+    ):
+        numbers[status].append(number)
+    return {Status(status): each for status, each in numbers.items()}

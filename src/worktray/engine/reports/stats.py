@@ -1,0 +1,95 @@
+"""Figures about a queue and its batches."""
+
+from worktray.engine.context import Context, handles
+from worktray.engine.items import catch_up, reading
+from worktray.engine.rules import batches
+from worktray.engine.sql.phrases import DUE, IN_QUEUE, ORIGIN, QUEUE_ORDER, last_attempts
+from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model.enums import FINISHED, RANKS, Status
+from worktray.model.operations.queues import GetBatch, GetStats, IsBatchDone
+from worktray.model.reports import BatchData, Stats
+
+_LATEST = 1000
+
+
+@handles(GetStats)
+def get_stats(ctx: Context, op: GetStats) -> Stats:
+    queue, up_to = catch_up.queue(ctx, op.queue), op.count_up_to
+    return Stats(
+        queue=queue.name,
+        counts=reading.count_by_status(ctx, queue, up_to),
+        retries=reading.count_where(ctx, f"{IN_QUEUE} AND retried_as IS NOT NULL", up_to, queue=queue.number),
+        oldest_waiting_age=_oldest_waiting_age(ctx, queue, up_to),
+        overdue=_overdue(ctx, queue, up_to),
+        mean_handling_time=_mean_handling_time(ctx, queue),
+    )
+
+
+def _oldest_waiting_age(ctx: Context, queue: QueueRow, up_to: int | None) -> float | None:
+    # Items with no deadline are in order of age, so the first of each priority will do.
+    stretches = [(f"{DUE} >= 1e18", "LIMIT 1"), (f"{DUE} < 1e18", f"LIMIT {up_to}" if up_to else "")]
+    places = " UNION ALL ".join(
+        f"""
+        SELECT min(place) AS place FROM (
+            SELECT {ORIGIN} AS place FROM items WHERE {IN_QUEUE} AND status = 'new' AND priority = {rank} AND {stretch}
+            {limit and f"ORDER BY {QUEUE_ORDER} {limit}"}
+        ) AS stretch
+        """
+        for rank in RANKS.values()
+        for stretch, limit in stretches
+    )
+    age: float | None = ctx.db.value(
+        f"SELECT :now - created_at FROM items WHERE number = (SELECT min(place) FROM ({places}) AS places)",
+        queue=queue.number,
+    )
+    return age
+
+
+def _overdue(ctx: Context, queue: QueueRow, up_to: int | None) -> int:
+    groups = [f"status = 'new' AND priority = {rank}" for rank in RANKS.values()]
+    groups += ["status = 'in_progress'", "status = 'postponed' AND retried_as IS NULL"]
+    limit = f"LIMIT {up_to}" if up_to else ""
+    counts = " + ".join(
+        f"""
+        (SELECT count(*) FROM (SELECT {DUE} AS due FROM items WHERE {IN_QUEUE} AND {group}
+            {f"AND {DUE} < :moment" if "'new'" in group else ""} {limit}) AS part WHERE due < :moment)
+        """
+        for group in groups
+    )
+    total: int = ctx.db.value(f"SELECT {counts}", queue=queue.number, moment=ctx.db.now())
+    return min(total, up_to or total)
+
+
+def _mean_handling_time(ctx: Context, queue: QueueRow) -> float | None:
+    latest = " UNION ALL ".join(
+        f"""
+        SELECT * FROM (
+            SELECT finished_at - started_at AS took, settled FROM items WHERE {IN_QUEUE} AND {group}
+            ORDER BY finished_at DESC LIMIT {_LATEST}
+        ) AS latest WHERE NOT settled
+        """
+        for group in last_attempts(FINISHED)
+    )
+    mean: float | None = ctx.db.value(f"SELECT avg(took) FROM ({latest}) AS attempts", queue=queue.number)
+    return mean
+
+
+@handles(GetBatch)
+def get_batch(ctx: Context, op: GetBatch) -> BatchData:
+    queue = catch_up.queue(ctx, op.queue)
+    batches.require_known(ctx, queue, op.label)
+    found = ctx.db.pairs(
+        f"SELECT status, count(*) FROM items WHERE {batches.IN_BATCH} AND retried_as IS NULL GROUP BY status",
+        queue_number=queue.number,
+        label=op.label,
+    )
+    return BatchData(
+        queue.name, op.label, {status: found.get(status, 0) for status in Status}, FINISHED.issuperset(found)
+    )
+
+
+@handles(IsBatchDone)
+def is_batch_done(ctx: Context, op: IsBatchDone) -> bool:
+    queue = catch_up.queue(ctx, op.queue)
+    batches.require_known(ctx, queue, op.label)
+    return batches.an_unfinished_item(ctx, queue.number, op.label) is None

@@ -1,0 +1,55 @@
+"""A batch is the items of a queue that share a label."""
+
+from worktray.engine.context import Context
+from worktray.engine.sql import item_rows
+from worktray.engine.sql.item_rows import ItemState, numbers
+from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model.errors import InvalidInput
+from worktray.model.limits import LARGEST_NUMBER
+
+IN_BATCH = "queue_number = :queue_number AND batch = :label"
+IS_UNFINISHED = "retried_as IS NULL AND status NOT IN ('success', 'failed_application', 'failed_business')"
+_EVERY_NUMBER = ("0", str(LARGEST_NUMBER))
+
+
+def require_known(ctx: Context, queue: QueueRow, label: str) -> None:
+    if not ctx.db.value(f"SELECT 1 FROM items WHERE {IN_BATCH} LIMIT 1", queue_number=queue.number, label=label):
+        raise InvalidInput(f"The queue {queue.name!r} has no batch {label!r}. Add its items first.")
+
+
+def an_unfinished_item(ctx: Context, queue_number: int, label: str, below: int | None = None) -> ItemState | None:
+    """One that is likely to finish late: the one added last, or after `below` has ended, one added before it."""
+    stretches = [_EVERY_NUMBER]
+    if below is not None:
+        # Without the first stretch, a batch that is worked from its end would need a new choice after each item.
+        first = f"SELECT number FROM items WHERE {IN_BATCH} ORDER BY number + 0 LIMIT 1"
+        halfway = f"(CAST(:below AS BIGINT) + ({first})) / 2"
+        stretches = [(f"{halfway} - 100", halfway), ("0", ":below - 1"), (":below", _EVERY_NUMBER[1])]
+    choices = ", ".join(
+        f"""(
+            SELECT number FROM items WHERE {IN_BATCH} AND number + 0 BETWEEN {low} AND {high} AND {IS_UNFINISHED}
+            ORDER BY number + 0 DESC LIMIT 1
+        )"""
+        for low, high in stretches
+    )
+    # In one statement, because a retry that is added or withdrawn moves an item from one stretch to another.
+    found = item_rows.states(
+        ctx, f"number = (SELECT coalesce({choices}, NULL))", queue_number=queue_number, label=label, below=below
+    )
+    return found[0] if found else None
+
+
+def await_batch(ctx: Context, queue_number: int, label: str, below: int | None = None) -> ItemState | None:
+    """Marks one unfinished item as awaited, or returns None if the batch is done.
+
+    The batch cannot be done before that item is, so all its other items end without a look at the batch.
+    """
+    while candidate := an_unfinished_item(ctx, queue_number, label, below):
+        if locked := item_rows.lock(ctx, f"number = :number AND {IS_UNFINISHED}", number=candidate.number):
+            mark_awaited(ctx, locked)
+            return locked[0]
+    return None
+
+
+def mark_awaited(ctx: Context, items: list[ItemState]) -> None:
+    ctx.db.run("UPDATE items SET awaited = TRUE WHERE number = ANY(:numbers) AND NOT awaited", numbers=numbers(items))

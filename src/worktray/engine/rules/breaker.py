@@ -1,0 +1,53 @@
+"""The breaker stops a queue after a run of application failures, until a probe succeeds."""
+
+from collections.abc import Sequence
+
+from worktray.engine.context import Context
+from worktray.engine.sql import queue_rows
+from worktray.engine.sql.item_rows import ItemState, numbers
+from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model.enums import FINISHED, Status
+
+
+def lets_probe(queue: QueueRow, now: float) -> bool:
+    return queue.breaker_until is not None and now >= queue.breaker_until and queue.probe is None
+
+
+def note_probe(ctx: Context, queue: QueueRow, item_number: int) -> None:
+    ctx.db.run("UPDATE queues SET probe = :item WHERE number = :queue", item=item_number, queue=queue.number)
+
+
+def count_ending(ctx: Context, queue: QueueRow, items: Sequence[ItemState], reported: Status | None) -> None:
+    """`reported` is what a robot said. A lapse, a person or a deletion says nothing of the target system."""
+    limit = queue.settings.breaker_failures
+    is_clean = queue.failures_in_row == 0 and queue.breaker_until is None
+    # While all goes well, robots do not queue up behind the queue's row.
+    if limit is None or (is_clean and reported in (Status.SUCCESS, Status.FAILED_BUSINESS)):
+        return
+    latest = queue_rows.by_number(ctx, queue.number, "FOR NO KEY UPDATE")
+    if latest is None:
+        return
+    was_probe = latest.probe in numbers(items)
+    failures, open_until = latest.failures_in_row, latest.breaker_until
+    if open_until is None or was_probe:
+        if reported == Status.FAILED_APPLICATION:
+            failures += len(items)
+            if was_probe or failures >= limit:
+                open_until = ctx.db.now() + queue.settings.breaker_cooldown
+        elif reported == Status.SUCCESS or (reported in FINISHED and not was_probe):
+            failures, open_until = 0, None
+    if was_probe or (failures, open_until) != (latest.failures_in_row, latest.breaker_until):
+        _store(ctx, queue, failures, open_until)
+
+
+def close(ctx: Context, queue: QueueRow) -> None:
+    _store(ctx, queue, 0, None)
+
+
+def _store(ctx: Context, queue: QueueRow, failures: int, open_until: float | None) -> None:
+    ctx.db.run(
+        "UPDATE queues SET failures_in_row = :failures, breaker_until = :until, probe = NULL WHERE number = :queue",
+        failures=failures,
+        until=open_until,
+        queue=queue.number,
+    )

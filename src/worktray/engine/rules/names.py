@@ -1,0 +1,84 @@
+"""Unique names. A name is taken while any attempt has it, or while it is kept after a deletion."""
+
+from collections.abc import Collection, Sequence
+
+from worktray.engine.context import Context
+from worktray.engine.sql import item_rows
+from worktray.engine.sql.item_rows import ItemState
+from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model.enums import Status
+from worktray.model.errors import DuplicateName
+
+MAYBE_PAID = (Status.SUCCESS, Status.ABANDONED)
+_TABLES = ("items", "kept_names")
+
+# For a statement that has a row of `queues` at hand.
+IS_FREE = " AND ".join(
+    f"NOT EXISTS (SELECT 1 FROM {table} WHERE queue_number = queues.number AND {table}.name = :name)"
+    for table in _TABLES
+)
+
+
+def taken(ctx: Context, queue: QueueRow, names: Collection[str]) -> set[str]:
+    if not names:
+        return set()
+    # New invoices mostly lie outside the range of the old ones, and then one look settles them all.
+    in_range = _any_name("name >= :low AND name <= :high")
+    if not ctx.db.value(f"SELECT {in_range}", queue=queue.number, low=min(names), high=max(names)):
+        return set()
+    # One look for each name. Given a list, PostgreSQL may read all the queue's names instead.
+    each = f"SELECT value FROM json_elements(:names) WHERE {_any_name('name = value')}"
+    return set(ctx.db.column(each, queue=queue.number, names=item_rows.list_column(list(names))))
+
+
+def _any_name(condition: str) -> str:
+    looks = (f"(SELECT 1 FROM {table} WHERE queue_number = :queue AND {condition} LIMIT 1)" for table in _TABLES)
+    return f"coalesce({', '.join(looks)}) = 1"
+
+
+def duplicate(ctx: Context, queue: QueueRow, name: str) -> DuplicateName:
+    owners = item_rows.read_where(
+        ctx, "queue_number = :queue AND name = :name ORDER BY number + 0 DESC LIMIT 1", queue=queue.number, name=name
+    )
+    if owners:
+        return DuplicateName(
+            f"The queue {queue.name!r} already has an item named {name!r}: item {owners[0].number}, "
+            f"which is {owners[0].status}.",
+            owners[0],
+        )
+    return DuplicateName(
+        f"The name {name!r} stays taken in {queue.name!r}, because a deleted item of that name succeeded or was "
+        "abandoned. To use it again, forget it first."
+    )
+
+
+def rename(ctx: Context, queue: QueueRow, item: ItemState, name: str | None) -> None:
+    if name == item.name:
+        return
+    owns_name = None
+    if name is not None and queue.settings.unique_names and not _had_name(ctx, item, name):
+        if taken(ctx, queue, [name]):
+            raise duplicate(ctx, queue, name)
+        owns_name = True
+    if item.status in MAYBE_PAID:
+        keep(ctx, [item])
+    ctx.db.run(
+        "UPDATE items SET name = :name, owns_name = :owns_name WHERE number = :number",
+        name=name,
+        owns_name=owns_name,
+        number=item.number,
+    )
+
+
+def _had_name(ctx: Context, item: ItemState, name: str) -> bool:
+    return any(attempt.name == name for attempt in item_rows.attempts(ctx, [item.origin]))
+
+
+def keep(ctx: Context, items: Sequence[ItemState]) -> None:
+    ctx.db.run(
+        """
+        INSERT INTO kept_names SELECT queue_number, name FROM items
+        WHERE number = ANY(:numbers) AND coalesce(name, '') <> '' ON CONFLICT DO NOTHING
+        """,
+        numbers=item_rows.numbers(items),
+    )

@@ -1,0 +1,1 @@
+"""The rows of items and queues, and the SQL phrases that every room shares."""

@@ -1,0 +1,132 @@
+"""Who did what and when. An attempt's own row tells that it was added, taken and succeeded; events tell the rest."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from worktray.engine.context import Context
+from worktray.engine.sql.item_rows import ItemState, numbers
+from worktray.engine.sql.phrases import ATTEMPTS, ORIGIN
+from worktray.model.enums import FINISHED, Status
+from worktray.model.items import Event
+from worktray.model.parsing.error_texts import error_text
+from worktray.model.parsing.times import to_datetime
+
+TAKEN = "taken"
+LATE_REPORT = "late report refused"
+
+_INSERT = "INSERT INTO events (origin, attempt, at, action, who, note, forced, claim)"
+
+
+def record(
+    ctx: Context,
+    items: Sequence[ItemState],
+    action: str,
+    note: str | None = None,
+    *,
+    by_time: bool = False,
+    forced: bool = False,
+    claim: str | None = None,
+) -> None:
+    """Adds an event to each item. A forced one uses up the claim of whoever held the item."""
+    ctx.db.run(
+        f"""
+        {_INSERT}
+        SELECT {ORIGIN}, attempt, :now, :action, :who, :note, :forced, {"claim" if forced else ":claim"}
+        FROM items WHERE number = ANY(:numbers)
+        """,
+        action=action,
+        who=None if by_time else ctx.caller.who,
+        note=note and error_text(note),
+        forced=forced,
+        claim=claim,
+        numbers=numbers(items),
+    )
+
+
+def keep_taking(ctx: Context, items: Sequence[ItemState]) -> None:
+    """Saves who took the items, before their rows forget it."""
+    ctx.db.run(
+        f"""
+        {_INSERT}
+        SELECT {ORIGIN}, attempt, started_at, '{TAKEN}', worker, NULL, FALSE, NULL
+        FROM items WHERE number = ANY(:numbers) AND started_at IS NOT NULL
+        """,
+        numbers=numbers(items),
+    )
+
+
+def was_ever_taken(ctx: Context, item: ItemState) -> bool:
+    return item.started_at is not None or bool(
+        ctx.db.value(
+            f"SELECT 1 FROM events WHERE origin = :origin AND attempt = :attempt AND action = '{TAKEN}' LIMIT 1",
+            origin=item.origin,
+            attempt=item.attempt,
+        )
+    )
+
+
+def once_in_doubt(ctx: Context, origins: list[int]) -> set[int]:
+    """Those that were abandoned, or taken from a robot at work, and whose outcome nobody has given since."""
+    in_doubt: set[int] = set()
+    for origin, action, was_seized in ctx.db.rows(
+        """
+        SELECT origin, action, forced AND claim IS NOT NULL FROM events
+        WHERE origin = ANY(:origins) ORDER BY number + 0
+        """,
+        origins=origins,
+    ):
+        if action in FINISHED:
+            in_doubt.discard(origin)
+        elif action == Status.ABANDONED or was_seized:
+            in_doubt.add(origin)
+    return in_doubt
+
+
+def has_events(ctx: Context, item: ItemState) -> bool:
+    any_event = "SELECT 1 FROM events WHERE origin = :origin AND attempt = :attempt LIMIT 1"
+    return bool(ctx.db.value(any_event, origin=item.origin, attempt=item.attempt))
+
+
+def under_claim(ctx: Context, item: ItemState, claim: str) -> list[tuple[str, bool, str | None]]:
+    """The action, `forced` and note of each event that concerns this claim."""
+    return ctx.db.rows(
+        "SELECT action, forced, note FROM events WHERE origin = :origin AND attempt = :attempt AND claim = :claim",
+        origin=item.origin,
+        attempt=item.attempt,
+        claim=claim,
+    )
+
+
+def read(ctx: Context, origin: int) -> list[Event]:
+    stored = ctx.db.rows(
+        "SELECT at, attempt, action, who, note, forced FROM events WHERE origin = :origin ORDER BY number + 0",
+        origin=origin,
+    )
+    later = [
+        Event(to_datetime(at), attempt, action, who, note, bool(forced))
+        for at, attempt, action, who, note, forced in stored
+    ]
+    has_success = any(event.action == Status.SUCCESS for event in later)
+    added, taken = [], []
+    for attempt, created_at, created_by, started_at, worker, status, finished_at in ctx.db.rows(
+        f"SELECT attempt, created_at, created_by, started_at, worker, status, finished_at FROM items WHERE {ATTEMPTS}",
+        origins=[origin],
+    ):
+        added.append(Event(to_datetime(created_at), attempt, "added", created_by))
+        if started_at is not None:
+            taken.append(Event(to_datetime(started_at), attempt, TAKEN, worker))
+        if status == Status.SUCCESS and not has_success:
+            later.append(Event(to_datetime(finished_at), attempt, status, worker))
+    return sorted(added + _with_takings_in_place(later, taken), key=lambda event: (event.at, event.attempt))
+
+
+def _with_takings_in_place(stored: list[Event], still_in_rows: list[Event]) -> list[Event]:
+    """A taking is stored only after its hold has ended, and a coarse clock cannot sort it back. Windows has one."""
+    put_back: dict[int, list[int]] = defaultdict(lambda: [-1, -1])
+    placed = []
+    for place, event in enumerate(stored):
+        if event.action in ("released", Status.POSTPONED):
+            put_back[event.attempt].append(place)
+        placed.append((put_back[event.attempt][-2] + 0.5 if event.action == TAKEN else place, event))
+    placed += [(put_back[event.attempt][-1] + 0.5, event) for event in still_in_rows]
+    return [event for _, event in sorted(placed, key=lambda pair: pair[0])]

@@ -1,0 +1,156 @@
+"""Reading an item's row: whole for the caller, or the few columns that the engine decides by."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC
+from typing import Any, TypeVar
+
+import msgspec
+
+from worktray.engine.context import Context
+from worktray.engine.sql.phrases import ATTEMPTS, ORIGIN, unindexed
+from worktray.model.enums import PRIORITIES, Status
+from worktray.model.items import ItemData
+from worktray.model.parsing.json_text import decode
+from worktray.model.parsing.times import stamp, to_datetime_or_none
+from worktray.storage.base import Row
+
+
+def public_columns(queue: str) -> str:
+    """The columns that `public` reads. `queue` is SQL for the queue's name."""
+    return ", ".join(queue if name == "queue" else name for name in ItemData.__struct_fields__)
+
+
+QUEUE_NAME = "(SELECT name FROM queues WHERE queues.number = queue_number)"
+PUBLIC = public_columns(QUEUE_NAME)
+_PUBLIC_COUNT = len(ItemData.__struct_fields__)
+
+PLAIN_FIELDS = ("payload", "name", "type", "stage", "remarks", "batch")
+"""The fields of a new item that go into the column of their name as they are."""
+
+_STATUSES = {status.value: status for status in Status}
+_STEP = 5000
+
+Data = TypeVar("Data", bound=ItemData)
+Anything = TypeVar("Anything")
+
+
+def public(row: Row, kind: type[Data], *more: Any) -> Data:
+    """An item from a row that starts with the `PUBLIC` columns."""
+    raw: Any = kind(*row[:_PUBLIC_COUNT], *more)
+    raw.priority, raw.status = PRIORITIES[raw.priority], _STATUSES[raw.status]
+    raw.tags = decode(raw.tags) if raw.tags else []
+    raw.payload, raw.result = decode(raw.payload), raw.result and decode(raw.result)
+    raw.blocked, raw.draft = bool(raw.blocked), bool(raw.draft)
+    if raw.deadline is not None or raw.not_before is not None:
+        raw.deadline, raw.not_before = to_datetime_or_none(raw.deadline), to_datetime_or_none(raw.not_before)
+    raw.created_at = stamp(raw.created_at, UTC)
+    raw.started_at = raw.started_at and stamp(raw.started_at, UTC)
+    raw.finished_at = raw.finished_at and stamp(raw.finished_at, UTC)
+    item: Data = raw
+    return item
+
+
+def list_column(texts: list[str] | None) -> str | None:
+    return msgspec.json.encode(texts).decode() if texts else None
+
+
+def read_where(ctx: Context, condition: str, /, **parameters: object) -> list[ItemData]:
+    rows = ctx.db.query(f"SELECT {PUBLIC} FROM items WHERE {condition}", parameters)
+    return [public(row, ItemData) for row in rows]
+
+
+def read(ctx: Context, number: int) -> ItemData:
+    return read_where(ctx, "number = :number", number=number)[0]
+
+
+class ItemState(msgspec.Struct, gc=False):
+    """Where one attempt stands."""
+
+    number: int
+    id: str
+    queue_number: int
+    origin: int
+    attempt: int
+    name: str | None
+    status: str
+    claim: str | None
+    token_id: str | None
+    lease: float | None
+    lease_until: float | None
+    started_at: float | None
+    wake_at: float | None
+    retried_as: str | None
+    awaited: bool
+    blocked: bool
+    draft: bool
+    has_secret: bool
+    created_by: str | None
+
+    @property
+    def is_parked(self) -> bool:
+        return self.status == Status.POSTPONED and self.wake_at is None and not self.blocked
+
+    @property
+    def is_claimed(self) -> bool:
+        """A robot holds it, or lost it to a lapse and may still report."""
+        return self.claim is not None and self.status in (Status.IN_PROGRESS, Status.ABANDONED)
+
+    def lease_ends_within(self, time_limit: float) -> bool:
+        return self.lease_until is not None and self.lease_until < (self.started_at or 0) + time_limit
+
+    def __str__(self) -> str:
+        return f"Item {self.number}" + (f" ({self.name})" if self.name else "")
+
+
+_COMPUTED = {"origin": ORIGIN, "has_secret": "secret IS NOT NULL"}
+_STATE = ", ".join(_COMPUTED.get(name, name) for name in ItemState.__struct_fields__)
+
+
+def states(ctx: Context, condition: str, /, **parameters: object) -> list[ItemState]:
+    return [ItemState(*row) for row in ctx.db.query(f"SELECT {_STATE} FROM items WHERE {condition}", parameters)]
+
+
+def lock(ctx: Context, condition: str, /, **parameters: object) -> list[ItemState]:
+    """Locks the rows, always in one order. On PostgreSQL, one that stopped matching meanwhile is left out."""
+    # "+ 0" keeps planners from walking the whole table in order to save the sort.
+    return states(ctx, f"{condition} ORDER BY number + 0 FOR UPDATE", **parameters)
+
+
+def lock_in_steps(ctx: Context, condition: str, /, **parameters: object) -> Iterator[list[ItemState]]:
+    """Locks any number of matches, a few thousand at a time."""
+    return lock_if_still(ctx, numbers_where(ctx, condition, **parameters), condition, **parameters)
+
+
+def numbers_where(ctx: Context, condition: str, /, **parameters: object) -> list[int]:
+    return sorted(ctx.db.column(f"SELECT number FROM items WHERE {condition}", **parameters))
+
+
+def lock_if_still(ctx: Context, found: list[int], condition: str, /, **parameters: object) -> Iterator[list[ItemState]]:
+    for step in in_steps(found):
+        items = lock(ctx, f"number = ANY(:step) AND {unindexed(condition)}", step=step, **parameters)
+        if items:
+            yield items
+
+
+def attempts(ctx: Context, origins: Iterable[int]) -> list[ItemState]:
+    """Every attempt of these items, oldest first."""
+    return states(ctx, ATTEMPTS + " ORDER BY number + 0", origins=list(origins))
+
+
+def lock_last_attempts(ctx: Context, origins: Iterable[int]) -> list[ItemState]:
+    """Locks each item's last attempt, also if another transaction adds a retry meanwhile."""
+    origins = list(origins)
+    while True:
+        locked = lock(ctx, ATTEMPTS, origins=origins)
+        last = [item for item in locked if not item.retried_as]
+        ids = {item.id for item in locked}
+        if all(item.retried_as in ids for item in locked if item.retried_as):
+            return last
+
+
+def in_steps(values: Sequence[Anything]) -> Iterator[Sequence[Anything]]:
+    return (values[start : start + _STEP] for start in range(0, len(values), _STEP))
+
+
+def numbers(items: Iterable[ItemState]) -> list[int]:
+    return [item.number for item in items]

@@ -1,0 +1,185 @@
+"""The one filter compiler: filters become a condition on `items`."""
+
+import re
+from collections.abc import Callable, Iterable
+from itertools import takewhile
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+
+from worktray.engine.sql.phrases import IS_NEW, IS_PARKED, by_column, numbered, unindexed
+from worktray.model.enums import RANKS, RETRYABLE, Status
+from worktray.model.filters import Filters
+from worktray.model.parsing.json_text import JsonText
+from worktray.model.parsing.patterns import Wild, anywhere, read_wildcards
+from worktray.storage.base import Transaction
+
+_TIME_BOUNDS = {
+    "created_from": "created_at >=",
+    "created_to": "created_at <=",
+    "finished_from": "finished_at >=",
+    "finished_to": "finished_at <=",
+}
+_HALF_A_MICROSECOND = 5e-7  # times are returned to the microsecond, and a bound includes what it equals
+_LAST_CHARACTER = "\U0010ffff"
+
+
+class Match:
+    """The conditions of all filters but `status`, and the values of their parameters."""
+
+    def __init__(self, db: Transaction, filters: Filters) -> None:
+        self.terms: list[str] = []
+        self.parameters: dict[str, Any] = {}
+        self.has_own_index = False
+        """Whether an index on its id, name or batch finds the matches."""
+        self.is_new = IS_NEW
+        """That an item is new, spelt for the index that suits the filters."""
+        self.needed_tag: str | None = None
+        """The parameter with a tag that every match has."""
+        self._db = db
+        self._filters = filters
+        for (name, compile_filter), value in zip(_COMPILERS.items(), _values_of(filters), strict=True):
+            if value is not None:
+                compile_filter(self, name, value)
+
+    @property
+    def condition(self) -> str:
+        return " AND ".join(self.terms) or "TRUE"
+
+    def in_queue(self, queue_number: int, status: Status | None = None) -> str:
+        """The whole condition, `status` filter included, or with one status in its place."""
+        self.parameters["queue_number"] = queue_number
+        statuses = [status] if status else self._filters.status
+        terms = ["queue_number = :queue_number", *self.terms]
+        if statuses == [Status.NEW]:
+            terms.append(self.is_new)
+        elif statuses is not None:
+            terms.append(_one_of("status", (f"'{each}'" for each in statuses)))
+        # Only a failed or abandoned attempt can have a retry. Each status has an index of last attempts.
+        only_last = not self._filters.all_attempts or RETRYABLE.isdisjoint(Status if statuses is None else statuses)
+        if only_last and statuses not in ([Status.NEW], [Status.IN_PROGRESS]):
+            terms.append("retried_as IS NULL")
+        if not (self.has_own_index or (only_last and len(statuses or ()) == 1)):
+            terms.append("number > 0")  # asks for the index items_by_queue
+        return " AND ".join(terms)
+
+    def parts(self, queue_number: int) -> list[str]:
+        """The whole condition, cut into one for each status where the statuses' own indexes are the quicker way."""
+        statuses = self._filters.status
+        if self.has_own_index or self._filters.all_attempts or statuses == [] or (statuses is None and self.terms):
+            return [self.in_queue(queue_number)]
+        return [self.in_queue(queue_number, status) for status in sorted(set(statuses or Status))]
+
+    def in_order_of_number(self, queue_number: int) -> str:
+        """The whole condition, for a walk in pages. Any other index would sort all matches again for each page."""
+        whole = self.in_queue(queue_number)
+        way = "batch = " + self.bind(self._filters.batch) if self._filters.batch else "number > 0"
+        return f"queue_number = :queue_number AND {way} AND {unindexed(whole)}"
+
+    def bind(self, value: object) -> str:
+        name = f"filter_{len(self.parameters)}"
+        self.parameters[name] = value
+        return f":{name}"
+
+    def _ids(self, _: str, ids: list[str]) -> None:
+        found = (
+            f"SELECT number FROM items WHERE {column} = ANY({self.bind(keys)})"
+            for column, keys in (by_column(ids) or {"number": []}).items()
+        )
+        self.terms.append(numbered(" UNION ALL ".join(found)))
+        self.has_own_index = True
+
+    def _wildcards(self, column: str, text: str) -> None:
+        pattern = read_wildcards(text)
+        prefix = "".join(map(str, takewhile(lambda piece: not isinstance(piece, Wild), pattern)))
+        self.has_own_index |= column == "name" and bool(prefix)
+        if len(prefix) == len(pattern):
+            self._equal(column, prefix)
+            return
+        if prefix:  # the range lets an index find it
+            self.terms.append(f"{column} >= {self.bind(prefix)} AND {column} < {self.bind(prefix + _LAST_CHARACTER)}")
+        self.terms.append(f"coalesce({column}, '') ~ {self.bind(self._db.pattern(pattern))}")
+
+    def _equal(self, column: str, value: str) -> None:
+        self.terms.append(f"{column} = {self.bind(value)}")
+        self.has_own_index |= column == "batch"
+        if column in ("type", "stage"):
+            self.is_new = "status >= 'new' AND status <= 'new'"
+
+    def _priorities(self, _: str, priorities: list[Any]) -> None:
+        self.terms.append(_one_of("priority", (str(RANKS[priority]) for priority in priorities)))
+
+    def _postponed(self, _: str, kind: str) -> None:
+        self.terms.append(f"(status <> 'postponed' OR {IS_PARKED})" if kind == "parked" else f"NOT ({IS_PARKED})")
+
+    def _tags(self, _: str, signed_tags: list[str]) -> None:
+        for signed in signed_tags:
+            tag = self.bind(signed[1:])
+            if signed[0] == "+":
+                self.needed_tag = self.needed_tag or tag
+            has_tag = f"EXISTS (SELECT 1 FROM json_elements(tags) WHERE value = {tag})"
+            self.terms.append(f"{'' if signed[0] == '+' else 'NOT '}(tags IS NOT NULL AND {has_tag})")
+
+    def _time(self, name: str, when: Any) -> None:
+        slack = -_HALF_A_MICROSECOND if name.endswith("from") else _HALF_A_MICROSECOND
+        bound = self.bind(when.seconds + slack)
+        self.terms.append(f"{_TIME_BOUNDS[name]} {f':now + {bound}' if when.from_now else bound}")
+
+    def _payload(self, _: str, wanted: JsonText) -> None:
+        members = wanted.value()
+        # Stored JSON has one spelling for text, so a plain search rules out most rows unparsed.
+        for key, value in members.items():
+            if isinstance(value, str):
+                self.terms.append(f"strpos(payload, {self.bind(_as_json({key: value})[1:-1])}) > 0")
+        if members:
+            self.terms.append(f"has_members(payload, {self.bind(wanted)})")
+
+    def _search(self, _: str, text: str) -> None:
+        if not text:
+            return
+        in_json = _as_json(text)[1:-1]
+        places = (("name", text), ("error", text), ("nullif(payload, 'null')", in_json))
+        self.terms.append(f"({' OR '.join(self._holds(column, wanted) for column, wanted in places)})")
+
+    def _holds(self, column: str, text: str) -> str:
+        # lower() knows ASCII alone, and is many times quicker than a pattern.
+        in_ascii = max(re.split(r"[^\x00-\x7f]+", text), key=len)
+        holds_part = f"strpos(lower({column}), {self.bind(in_ascii.lower())}) > 0"
+        return (
+            holds_part
+            if text.isascii()
+            else f"{holds_part} AND {column} ~ {self.bind(self._db.pattern(anywhere(text)))}"
+        )
+
+
+_COMPILERS: dict[str, Callable[[Match, str, Any], None]] = {
+    "id": Match._ids,
+    "name": Match._wildcards,
+    "type": Match._wildcards,
+    "priority": Match._priorities,
+    "stage": Match._equal,
+    "batch": Match._equal,
+    "worker": Match._equal,
+    **dict.fromkeys(_TIME_BOUNDS, Match._time),
+    "postponed": Match._postponed,
+    "tags": Match._tags,
+    "payload": Match._payload,
+    "search": Match._search,
+}
+_values_of = attrgetter(*_COMPILERS)
+_NO_VALUES = _values_of(Filters())
+
+
+def has_conditions(filters: Filters) -> bool:
+    """Whether any filter but `status` is given."""
+    return _values_of(filters) != _NO_VALUES
+
+
+def _one_of(column: str, literals: Iterable[str]) -> str:
+    """Values stand in the text, where a planner can match them with a partial index."""
+    return f"({' OR '.join(f'{column} = {literal}' for literal in sorted(set(literals))) or 'FALSE'})"
+
+
+def _as_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

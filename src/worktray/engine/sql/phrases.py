@@ -1,0 +1,50 @@
+"""The phrases that statements about items share. Many are spelt so that a planner has one index to choose."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from worktray.model.enums import Status
+
+ORIGIN = "coalesce(origin, number)"
+"""The number of an item's first attempt, which stands for all its attempts."""
+DUE = "coalesce(deadline, 1e18)"
+QUEUE_ORDER = f"priority, {DUE}, {ORIGIN}"
+IN_QUEUE = "queue_number = :queue"
+IS_NEW = "status = 'new'"
+IS_PARKED = "status = 'postponed' AND wake_at IS NULL AND NOT blocked"
+
+
+def numbered(query: str) -> str:
+    """The items whose numbers the query gives. With IN, PostgreSQL could keep a plan that walks the whole table."""
+    return f"number = ANY(ARRAY({query}))"
+
+
+ATTEMPTS = numbered(
+    "SELECT number FROM items WHERE number = ANY(:origins) "
+    "UNION ALL SELECT number FROM items WHERE origin = ANY(:origins) AND origin IS NOT NULL"
+)
+
+
+def last_attempts(statuses: Iterable[Status]) -> list[str]:
+    """A condition for each status, because each is a stretch of an index that is in order of `finished_at`."""
+    return [f"status = '{status}' AND retried_as IS NULL" for status in sorted(statuses)]
+
+
+def unindexed(condition: str) -> str:
+    """The condition in a form that is checked on each row, and has no say in the choice of index."""
+    hashed = condition.replace("ANY(ARRAY(", "ANY((")  # an array would be searched anew for each row
+    return f"CASE WHEN {hashed} THEN TRUE END"
+
+
+def naming(item_id: str) -> tuple[str, int | str]:
+    """The condition and the value of `:item` for an item's GUID or number."""
+    return ("items.number = :item", int(item_id)) if item_id.isdigit() else ("items.id = :item", item_id)
+
+
+def by_column(item_ids: Collection[str]) -> dict[str, list[Any]]:
+    """GUIDs and numbers, under the columns that hold them."""
+    found: dict[str, list[Any]] = {
+        "id": [each for each in item_ids if not each.isdigit()],
+        "number": [int(each) for each in item_ids if each.isdigit()],
+    }
+    return {column: keys for column, keys in found.items() if keys}

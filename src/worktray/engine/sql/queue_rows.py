@@ -1,0 +1,120 @@
+"""Reading a queue's row. A queue outside the caller's token is never found."""
+
+from functools import lru_cache
+
+import msgspec
+
+from worktray.engine.context import Context
+from worktray.model.errors import NotAllowed, QueueNotFound, did_you_mean
+from worktray.model.ids import as_guid
+from worktray.model.parsing.times import to_datetime, to_datetime_or_none
+from worktray.model.settings import QueueData, Settings
+from worktray.storage.base import Row
+
+# Whether time has changed anything in the row of `queues` at hand, or in its items.
+IS_BEHIND = """(
+    coalesce(tidy_at, 1e18) <= :now
+    OR EXISTS (SELECT 1 FROM items WHERE queue_number = queues.number AND wake_at <= :now)
+)"""
+IS_WATCHED = "watched_until > :now"
+# A take or a success has no rule to follow. A breaker is no rule until an item has failed.
+IS_PLAIN = "(plain_work AND failures_in_row = 0 AND breaker_until IS NULL)"
+
+_SELECT = f"""
+    SELECT number, id, name, paused, {IS_PLAIN}, failures_in_row, breaker_until, probe, tidy_at, created_at,
+        {IS_WATCHED}, {IS_BEHIND}, settings
+    FROM queues
+"""
+
+
+class QueueRow(msgspec.Struct):
+    number: int
+    id: str
+    name: str
+    paused: bool
+    is_plain: bool
+    failures_in_row: int
+    breaker_until: float | None
+    probe: int | None
+    tidy_at: float | None
+    created_at: float
+    is_watched: bool
+    is_behind: bool
+    stored_settings: str
+
+    @property
+    def settings(self) -> Settings:
+        return _cached_settings(self.stored_settings)
+
+    def public(self) -> QueueData:
+        return QueueData(
+            self.id,
+            self.number,
+            self.name,
+            msgspec.json.decode(self.stored_settings, type=Settings),  # the caller's own copy
+            bool(self.paused),
+            to_datetime_or_none(self.breaker_until),
+            to_datetime(self.created_at),
+        )
+
+
+@lru_cache(maxsize=256)
+def _cached_settings(stored: str) -> Settings:
+    return msgspec.json.decode(stored, type=Settings)
+
+
+@lru_cache(maxsize=1024)
+def naming(name_or_id: str, is_limited: bool) -> str:
+    """The condition for the queue `:queue`, among the `:allowed` ones. No name has the form of a GUID."""
+    return f"queues.{'id' if as_guid(name_or_id) else 'name'} = :queue AND {among_allowed(is_limited)}"
+
+
+def among_allowed(is_limited: bool) -> str:
+    return "queues.name = ANY(:allowed)" if is_limited else "TRUE"
+
+
+def item_is_allowed(is_limited: bool) -> str:
+    return f"queue_number IN (SELECT number FROM queues WHERE {among_allowed(True)})" if is_limited else "TRUE"
+
+
+def find(ctx: Context, name_or_id: str, lock: str = "") -> QueueRow | None:
+    condition = naming(name_or_id, ctx.is_limited)
+    return _first(ctx.db.rows(f"{_SELECT} WHERE {condition} {lock}", queue=name_or_id))
+
+
+def get(ctx: Context, name_or_id: str, lock: str = "") -> QueueRow:
+    queue = find(ctx, name_or_id, lock)
+    if queue is None:
+        require_allowed(ctx, name_or_id)
+        hint = did_you_mean(name_or_id, (other.name for other in visible(ctx))) or " Create it first."
+        raise QueueNotFound(f"There is no queue {name_or_id!r}.{hint}")
+    return queue
+
+
+def is_allowed(ctx: Context, name: str) -> bool:
+    return ctx.caller.queues is None or name in ctx.caller.queues
+
+
+def require_allowed(ctx: Context, name: str) -> None:
+    if not is_allowed(ctx, name):
+        raise NotAllowed(f"This token is limited to these queues: {', '.join(ctx.caller.queues or ())}.")
+
+
+def by_number(ctx: Context, number: int, lock: str = "") -> QueueRow | None:
+    """For a queue that the engine itself came upon, whatever the caller may see."""
+    return _first(ctx.db.rows(f"{_SELECT} WHERE number = :number {lock}", number=number))
+
+
+def visible(ctx: Context) -> list[QueueRow]:
+    rows = ctx.db.rows(f"{_SELECT} WHERE {among_allowed(ctx.is_limited)} ORDER BY name")
+    return [QueueRow(*row) for row in rows]
+
+
+def wake_robots(ctx: Context, queue: QueueRow) -> None:
+    if queue.is_watched:
+        ctx.db.wake(queue.name)
+        ctx.db.wake(queue.id)
+
+
+def _first(rows: list[Row]) -> QueueRow | None:
+    return QueueRow(*rows[0]) if rows else None

@@ -1,0 +1,79 @@
+"""The only statements that change an item's status."""
+
+from collections.abc import Sequence
+
+from worktray.engine.context import Context
+from worktray.engine.sql.item_rows import ItemState, numbers
+from worktray.model.enums import Status
+
+_TIME_LIMIT = "(SELECT time_limit FROM queues WHERE queues.number = queue_number)"
+
+
+def starting(claim: str, time_limit: str = _TIME_LIMIT) -> str:
+    """The start of a statement that gives items to a robot. The arguments are SQL."""
+    return f"""
+        UPDATE items SET status = 'in_progress', claim = {claim}, worker = :worker, token_id = :token_id,
+            started_at = :now, lease = :lease, lease_until = :now + :lease,
+            wake_at = :now + least(coalesce(:lease, 1e18), {time_limit})
+    """
+
+
+def succeeding(result: str = "result") -> str:
+    """The start of a statement for a success that has no consequences. The claim stays, to tell a repeat."""
+    return f"UPDATE items SET status = 'success', finished_at = :now, wake_at = NULL, result = {result}"
+
+
+def hold_until(lease_until: str) -> str:
+    """The start of a statement that moves the end of a lease, and so when the item lapses."""
+    return f"""
+        UPDATE items SET status = 'in_progress', finished_at = NULL, error = NULL, lease_until = {lease_until},
+            wake_at = least(coalesce({lease_until}, 1e18), started_at + {_TIME_LIMIT})
+    """
+
+
+def finish(
+    ctx: Context, items: Sequence[ItemState], status: str, error: str | None, *, settled: bool, keep_claim: bool
+) -> None:
+    """A failure with no `error` keeps the one it has, and one that a person only confirms keeps its time."""
+    ctx.db.run(
+        f"""
+        UPDATE items SET status = :status, wake_at = NULL, blocked = FALSE, draft = FALSE, settled = :settled,
+            error = {"NULL" if status == Status.SUCCESS else "coalesce(:error, error)"},
+            finished_at = CASE WHEN status = :status THEN finished_at ELSE :now END,
+            claim = {"claim" if keep_claim else "NULL"}
+        WHERE number = ANY(:numbers)
+        """,
+        status=status,
+        error=error,
+        settled=settled,
+        numbers=numbers(items),
+    )
+
+
+def put_back(ctx: Context, items: Sequence[ItemState], status: str, not_before: float | None) -> None:
+    """Makes items wait again, as if nobody had taken them."""
+    ctx.db.run(
+        """
+        UPDATE items SET status = :status, not_before = :not_before, wake_at = :not_before, blocked = FALSE,
+            draft = FALSE, settled = FALSE, claim = NULL, worker = NULL, token_id = NULL,
+            lease = NULL, lease_until = NULL, started_at = NULL, finished_at = NULL, error = NULL
+        WHERE number = ANY(:numbers)
+        """,
+        status=Status.POSTPONED if not_before is not None else status,
+        not_before=not_before,
+        numbers=numbers(items),
+    )
+
+
+def schedule(ctx: Context, item_numbers: Sequence[int]) -> None:
+    """Makes waiting items new, or postponed if their `not_before` lies ahead."""
+    ctx.db.run(
+        """
+        UPDATE items SET blocked = FALSE,
+            status = CASE WHEN not_before > :moment THEN 'postponed' ELSE 'new' END,
+            wake_at = CASE WHEN not_before > :moment THEN not_before END
+        WHERE number = ANY(:numbers)
+        """,
+        moment=ctx.db.now(),
+        numbers=item_numbers,
+    )

@@ -1,0 +1,1 @@
+"""Running workflow instances, their mailboxes and their messages."""

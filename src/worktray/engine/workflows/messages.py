@@ -1,0 +1,178 @@
+"""Sending and receiving messages."""
+
+from typing import Any
+
+from worktray.engine.context import Context, handles
+from worktray.engine.sql import paging
+from worktray.engine.workflows import instances
+from worktray.engine.workflows.instances import IS_RUNNING, IS_UNEXPIRED
+from worktray.model.errors import InvalidInput, NotAllowed, WorkflowNotRunning, WrongMessageType
+from worktray.model.limits import LARGEST_NUMBER
+from worktray.model.operations.workflows import ListMessages, Receive, Send
+from worktray.model.parsing.json_text import decode
+from worktray.model.parsing.times import to_datetime, to_datetime_or_none
+from worktray.model.workflows import Message, MessageState
+from worktray.storage.base import Row
+
+_COLUMNS = f"""
+    id, number, workflow_id, mailbox, body, type, sender,
+    CASE WHEN state <> 'unread' OR {IS_UNEXPIRED} THEN state ELSE 'expired' END, sent_at, received_at, expires_at
+"""
+_UNREAD = "workflow_id = :workflow AND mailbox = :mailbox AND state = 'unread'"
+
+
+def _message(row: Row) -> Message:
+    id, number, workflow_id, mailbox, body, type, sender, state, sent_at, received_at, expires_at = row
+    times = to_datetime(sent_at), to_datetime_or_none(received_at), to_datetime_or_none(expires_at)
+    return Message(id, number, workflow_id, mailbox, decode(body), type, sender, MessageState(state), *times)
+
+
+def _read(ctx: Context, condition: str, /, **parameters: object) -> list[Message]:
+    return [_message(row) for row in ctx.db.query(f"SELECT {_COLUMNS} FROM messages WHERE {condition}", parameters)]
+
+
+def _runs(workflow: str) -> str:
+    return f"EXISTS (SELECT 1 FROM workflows WHERE id = {workflow} AND claim = :claim)"
+
+
+def try_send(ctx: Context, op: Send) -> Message | None:
+    """One statement, which stores nothing unless all is well."""
+    parameters: dict[str, Any] = op.given(Send.__struct_fields__)
+    parameters["type"] = op.type or type(op.body.value()).__name__
+    rows = ctx.db.query(
+        f"""
+        INSERT INTO messages (id, workflow_id, mailbox, body, type, sender, sent_at, expires_at)
+        SELECT :id, workflow_id, name, :body, :type, :sender, :now, :now + :ttl FROM mailboxes
+        WHERE workflow_id = :workflow AND name = :mailbox AND {_runs(":sender") if op.sender else "TRUE"}
+            AND EXISTS (SELECT 1 FROM workflows WHERE id = :workflow AND {IS_RUNNING}) AND hold_lock(:id)
+        FOR KEY SHARE
+        ON CONFLICT DO NOTHING RETURNING {_COLUMNS}
+        """,
+        parameters,
+    )
+    if rows:
+        ctx.db.wake(instances.topic(op.workflow), urgent=True)  # its sender may be waiting for the reply
+    return _message(rows[0]) if rows else None
+
+
+@handles(Send)
+def send(ctx: Context, op: Send) -> Message:
+    ctx.db.lock(op.id)  # the first sending of this call may still be on its way to its commit
+    # If nothing stands in its way, what did has just gone: the instance was resumed, or made the mailbox.
+    while not (message := try_send(ctx, op) or _sent_before(ctx, op)):
+        _require_addresses(ctx, op)
+    return message
+
+
+def _sent_before(ctx: Context, op: Send) -> Message | None:
+    for earlier in _read(ctx, "id = :id FOR KEY SHARE", id=op.id):
+        if (earlier.workflow_id, earlier.mailbox) != (op.workflow, op.mailbox):
+            raise InvalidInput("id: it is in use. Leave it out, or make a new GUID for each message.")
+        return earlier
+    return None
+
+
+def _require_addresses(ctx: Context, op: Send) -> None:
+    if op.sender:
+        instances.own(ctx, op.sender, op.claim)
+    target = instances.find(ctx, op.workflow)
+    if target is None or not target.is_running:
+        raise WorkflowNotRunning(f"The workflow instance {op.workflow} is not running, so nothing was sent.")
+    target.check_mailbox_name(op.mailbox)
+    instances.require_mailbox(ctx, op.workflow, op.mailbox)
+
+
+def try_receive(ctx: Context, op: Receive) -> Message | None:
+    """One statement, which receives the oldest message only if all is well with it."""
+    if op.peek:
+        return None
+    rows = ctx.db.query(
+        f"""
+        UPDATE messages SET state = 'received', received_at = :now, receipt = :receipt
+        WHERE number = (
+            SELECT number FROM messages WHERE {_UNREAD} AND hold_lock(:receipt) ORDER BY number + 0 LIMIT 1 FOR UPDATE
+        )
+            AND {IS_UNEXPIRED} AND type = coalesce(:type, type) AND id = coalesce(:only, id) AND {_runs(":workflow")}
+        RETURNING {_COLUMNS}
+        """,
+        op.given(Receive.__struct_fields__),
+    )
+    return _message(rows[0]) if rows else None
+
+
+def is_just_empty(ctx: Context, op: Receive) -> bool:
+    """Whether all is well but that no message is there, which is what a waiting receive mostly finds.
+
+    It needs no lock. What an earlier sending of this call receives is seen here: as unread, or under its receipt.
+    """
+    return bool(
+        ctx.db.query(
+            f"""
+            SELECT 1 FROM mailboxes WHERE workflow_id = :workflow AND name = :mailbox AND {_runs(":workflow")}
+                AND (SELECT number FROM messages WHERE {_UNREAD} ORDER BY number + 0 LIMIT 1) IS NULL
+                AND NOT EXISTS (SELECT 1 FROM messages WHERE receipt = :receipt)
+            """,
+            op.given(("workflow", "mailbox", "claim", "receipt")),
+        )
+    )
+
+
+@handles(Receive)
+def receive(ctx: Context, op: Receive) -> Message | None:
+    ctx.db.lock(op.receipt)  # the first sending of this call may still be on its way to its commit
+    address = {"workflow": op.workflow, "mailbox": op.mailbox}
+    # Before the claim is checked: nobody else will get this message, even if another process runs the instance by now.
+    for earlier in _read(ctx, "receipt = :receipt FOR KEY SHARE", receipt=op.receipt):
+        if earlier.workflow_id != op.workflow:
+            raise InvalidInput("receipt: it is in use. Leave it out, or make a new one for each call.")
+        return earlier
+    instances.own(ctx, op.workflow, op.claim).check_mailbox_name(op.mailbox)
+    instances.require_mailbox(ctx, op.workflow, op.mailbox)
+    while found := _read(ctx, f"{_UNREAD} ORDER BY number + 0 LIMIT 1 FOR UPDATE", **address):
+        (oldest,) = found
+        if oldest.state == MessageState.EXPIRED:
+            _mark_expired(ctx, address)
+        elif op.type not in (None, oldest.type):
+            raise WrongMessageType(
+                f"The oldest message in {op.mailbox!r} is of type {oldest.type!r}, not {op.type!r}. It stays there: "
+                f"receive it as {oldest.type!r}, or with no type."
+            )
+        elif op.peek:
+            return oldest
+        elif op.only not in (None, oldest.id):
+            return None
+        elif received := try_receive(ctx, op):
+            return received
+        else:
+            instances.own(ctx, op.workflow, op.claim)  # it has just expired, unless the instance was closed
+    return None
+
+
+def _mark_expired(ctx: Context, address: dict[str, str]) -> None:
+    """The expired messages at the front of the mailbox, so that no receive meets them again."""
+    first_good = f"SELECT number FROM messages WHERE {_UNREAD} AND {IS_UNEXPIRED} ORDER BY number + 0 LIMIT 1"
+    ctx.db.run(
+        f"""
+        UPDATE messages SET state = 'expired'
+        WHERE {_UNREAD} AND NOT {IS_UNEXPIRED} AND number < coalesce(({first_good}), {LARGEST_NUMBER})
+        """,
+        **address,
+    )
+
+
+@handles(ListMessages)
+def list_messages(ctx: Context, op: ListMessages) -> list[Message]:
+    instance, token = instances.find(ctx, op.workflow), ctx.caller.token
+    if instance is None:
+        raise WorkflowNotRunning(f"There is no workflow instance {op.workflow}.")
+    if token and ctx.is_limited and instance.token_name != token.name:
+        raise NotAllowed("A token that is limited to some queues reads the messages of its own workflows alone.")
+    page = paging.next_numbers(
+        ctx,
+        "messages",
+        "octet_length(body)",
+        "workflow_id = :workflow AND number > 0 AND mailbox = coalesce(:mailbox, mailbox)",
+        op.given(("workflow", "mailbox", "after")),
+        op.limit,
+    )
+    return _read(ctx, "number = ANY(:page) ORDER BY number", page=page)

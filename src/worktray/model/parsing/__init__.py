@@ -1,0 +1,1 @@
+"""The strict reading of input: text, times, JSON and patterns."""

@@ -1,0 +1,1 @@
+"""The JSON API under /v1, and the routes for health, metrics and backups."""

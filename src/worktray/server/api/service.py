@@ -1,0 +1,77 @@
+"""The routes that are no operations: health, metrics, the API's description and the backup."""
+
+import asyncio
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+from starlette.routing import Route
+
+from worktray.client.backends.remote_format import BACKUP_PATH, HEALTH_PATH, HEALTHY
+from worktray.model.enums import Role
+from worktray.model.errors import Unavailable
+from worktray.model.limits import MIB
+from worktray.server.api import openapi
+from worktray.server.api.metrics import Metrics
+from worktray.server.calls.dispatch import Dispatch, require_all_queues, require_role
+from worktray.storage import open_storage
+from worktray.storage.base import Storage
+from worktray.storage.transfer import copy_all, require_one_file
+
+_HEALTH_SECONDS = 2
+
+
+def routes(dispatch: Dispatch, metrics: Metrics) -> list[Route]:
+    async def health(_: Request) -> Response:
+        try:
+            await asyncio.wait_for(dispatch.database.recognise(""), _HEALTH_SECONDS)
+        except TimeoutError:
+            raise Unavailable("The server's database does not answer.") from None
+        return Response(HEALTHY, media_type="application/json")
+
+    async def figures(request: Request) -> Response:
+        text = await dispatch.database.aside(metrics.text, await dispatch.identify(request.scope))
+        return Response(text, media_type="text/plain; version=0.0.4")
+
+    def description(_: Request) -> Response:
+        return Response(openapi.description(), media_type="application/json")
+
+    async def backup(request: Request) -> Response:
+        caller = await dispatch.identify(request.scope)
+        require_role(caller, Role.ADMIN)
+        require_all_queues(caller)
+        file = await dispatch.database.aside(_backed_up, dispatch.database.storage)
+        headers = {"Content-Length": str(file.tell())}
+        return StreamingResponse(_pieces(file), headers=headers, media_type=openapi.BACKUP_TYPE)
+
+    return [
+        Route(HEALTH_PATH, health),
+        Route("/metrics", figures),
+        Route("/openapi.json", description),
+        Route(BACKUP_PATH, backup),
+    ]
+
+
+def _backed_up(storage: Storage) -> IO[bytes]:
+    """The backup in a file with no name, which is gone however the download ends."""
+    with tempfile.TemporaryDirectory(prefix="worktray-") as folder:
+        path = Path(folder, "backup.db")
+        with closing(open_storage(str(path))) as target:
+            copy_all(storage, target)
+        require_one_file(path)
+        nameless = tempfile.TemporaryFile()  # noqa: SIM115
+        with path.open("rb") as whole:
+            shutil.copyfileobj(whole, nameless)
+    return nameless
+
+
+def _pieces(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        yield from iter(partial(file.read, MIB), b"")

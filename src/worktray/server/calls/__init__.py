@@ -1,0 +1,1 @@
+"""How a request's operation reaches the engine: who may send it, and where it runs or waits."""

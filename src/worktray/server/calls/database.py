@@ -1,0 +1,105 @@
+"""The engine, as an event loop may use it: whatever can take long runs in a thread."""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+from msgspec.structs import astuple
+
+from worktray.engine.dispatch import Call, Engine
+from worktray.model.access import TokenInfo
+from worktray.model.errors import Error, Unavailable
+from worktray.model.operations.work import SucceedAndTake, Taking
+from worktray.model.operations.workflows import Send
+from worktray.server.api.problems import log
+from worktray.server.calls.writer import Writer
+from worktray.storage import open_storage
+from worktray.storage.base import Storage
+from worktray.storage.sqlite import MEMORY, Sqlite
+
+Result = TypeVar("Result")
+
+_THREADS = 32
+_PARSED_AT_ONCE = 64 * 1024
+
+
+class Database:
+    def __init__(self, url: str, timeout: float) -> None:
+        self.storage = open_storage(url, timeout=timeout)
+        self.engine = Engine(self.storage)
+        self._threads = ThreadPoolExecutor(_THREADS, "worktray-database")
+        impatient = _opened_impatiently(self.storage)
+        self._at_once = impatient and Engine(impatient)
+        self._just_read: dict[str, TokenInfo | None] = {}
+        self._writer = Writer(self.engine, impatient) if self.storage.one_writer else None
+        self._turns: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+
+    def aside(self, function: Callable[..., Result], *arguments: object) -> Awaitable[Result]:
+        return asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
+
+    async def aside_if_large(self, body: bytes, parse: Callable[[], Result]) -> Result:
+        """Parsing a large body would hold other requests up, and a thread costs more than parsing a small one."""
+        return parse() if len(body) <= _PARSED_AT_ONCE else await self.aside(parse)
+
+    def call(self, call: Call) -> Awaitable[Any]:
+        if self._writer and call.operation.writes:
+            return self._writer.submit(call)
+        if key := _key_of_sendings(call):
+            return self.aside(self._call_in_turn, call, self._turns.setdefault(key, threading.Lock()))
+        return self.aside(self.engine.call, *astuple(call))
+
+    def _call_in_turn(self, call: Call, turn: threading.Lock) -> Any:
+        with turn:
+            return self.engine.call(*astuple(call))
+
+    async def recognise(self, token: str) -> TokenInfo | None:
+        if self._at_once:
+            try:
+                return self._recognise_at_once(self._at_once, token)
+            except Unavailable:  # a reader meets a lock only while the file is recovered after a crash
+                pass
+        return await self.for_anybody(self.engine.recognise, token)
+
+    async def for_anybody(self, function: Callable[..., Result], *arguments: object) -> Result:
+        """For a caller that is not yet known. If the database fails, only the log says where it is."""
+        try:
+            return await self.aside(function, *arguments)
+        except Error as error:
+            log.error("%s", error)
+            raise Unavailable("The server cannot use its database, and its log says why.") from None
+
+    def _recognise_at_once(self, engine: Engine, token: str) -> TokenInfo | None:
+        """The requests that are in line for the event loop now share this look, because they all came before it."""
+        if token not in self._just_read:
+            self._just_read[token] = engine.recognise(token)
+            asyncio.get_running_loop().call_soon(self._just_read.clear)
+        return self._just_read[token]
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.close()
+        if self._at_once:
+            self._at_once.storage.close()
+        self.storage.close()
+        self._threads.shutdown(cancel_futures=True)
+
+
+def _key_of_sendings(call: Call) -> str | None:
+    """These calls' repeats wait for the first sending, which may be sitting out an outage with its caller gone.
+
+    Left behind, it could take another item once the repeat's is finished, or send what the repeat was refused.
+    """
+    operation = call.operation.take if isinstance(call.operation, SucceedAndTake) else call.operation
+    return operation.claim if isinstance(operation, Taking) else operation.id if isinstance(operation, Send) else None
+
+
+def _opened_impatiently(storage: Storage) -> Storage | None:
+    """A SQLite file once more, for the event loop's own use: it gives up where the other would wait."""
+    if not isinstance(storage, Sqlite) or storage.name == MEMORY:
+        return None
+    impatient = Sqlite(storage.name, create=False, timeout=0, one_thread=True)
+    impatient.wakeups = storage.wakeups
+    return impatient

@@ -1,0 +1,81 @@
+"""The one door to the engine for the API, the console and the UiPath routes: it checks who may do what."""
+
+from typing import Any
+
+from starlette.types import Scope
+
+from worktray.engine.dispatch import Call
+from worktray.engine.receipts import Receipt
+from worktray.model.access import Caller, TokenInfo
+from worktray.model.enums import Role
+from worktray.model.errors import InvalidInput, NotAllowed
+from worktray.model.operations.base import Answer, Operation
+from worktray.model.operations.tokens import OnTokens
+from worktray.model.parsing.text import parse_label
+from worktray.server.api.problems import NotAuthenticated
+from worktray.server.calls.bearer import Bearer
+from worktray.server.calls.database import Database
+from worktray.server.calls.polls import Gone, Polls
+from worktray.server.hosting.access_log import WHO
+
+
+class Dispatch:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.polls = Polls(database, self._look_again)
+
+    async def identify(self, scope: Scope, worker: str | None = None) -> Bearer:
+        """Whose token is in the request's Authorization header. The log is told too."""
+        scheme, _, token = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1").partition(" ")
+        caller = await self.authenticate(token.strip() if scheme.lower() == "bearer" else "", worker)
+        scope[WHO] = caller.who
+        return caller
+
+    async def authenticate(self, token: str, worker: str | None = None) -> Bearer:
+        info = await self._recognise(token)
+        try:
+            name = worker and parse_label(worker)
+        except InvalidInput as error:
+            raise InvalidInput(f"worker: {error}") from None
+        return Bearer(name or info.name, info, shown=token)
+
+    async def call(
+        self, operation: Operation[Answer], caller: Caller, receipt: Receipt | None = None, gone: Gone | None = None
+    ) -> Answer:
+        """Runs the operation if the caller may, and waits for as long as its `wait` says, or until `gone`."""
+        require_right(caller, operation)
+        call = Call(operation, caller, receipt)
+        answer: Answer = await (self.database.call(call) if operation.patience() == 0 else self.polls.wait(call, gone))
+        return answer
+
+    async def _recognise(self, token: str) -> TokenInfo:
+        if not token:
+            raise NotAuthenticated("This call needs a token: set WORKTRAY_TOKEN, or send 'Authorization: Bearer …'.")
+        info = await self.database.recognise(token)
+        if info is None:
+            raise NotAuthenticated("The token is unknown or revoked. 'worktray token create' makes a new one.")
+        return info
+
+    async def _look_again(self, call: Call) -> Any:
+        if isinstance(call.caller, Bearer):
+            await self._recognise(call.caller.shown)
+        return await self.database.call(call)
+
+
+def require_right(caller: Caller, operation: Operation[Any]) -> None:
+    """As far as the operation alone tells. The engine sees to the token's queues."""
+    require_role(caller, operation.least_role())
+    if isinstance(operation, OnTokens):
+        require_all_queues(caller)
+
+
+def require_role(caller: Caller, role: Role) -> None:
+    if caller.token and not caller.has_role(role):
+        raise NotAllowed(
+            f"This call needs the role {role}, and the token {caller.token.name!r} has the role {caller.token.role}."
+        )
+
+
+def require_all_queues(caller: Caller) -> None:
+    if caller.queues is not None:
+        raise NotAllowed("This call needs a token that is not limited to some queues.")

@@ -1,0 +1,136 @@
+"""Long polls. They hold no thread and no connection to the database.
+
+Polls that wait for the same thing stand in a line, and only the first of them looks. When it leaves, the next
+looks at once. So one new item costs two looks, however many robots wait.
+"""
+
+import asyncio
+import math
+from collections.abc import Awaitable, Callable, Hashable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+from msgspec import structs
+
+from worktray.engine import waiting
+from worktray.engine.dispatch import Call
+from worktray.model import wire
+from worktray.model.operations.work import Taking
+from worktray.model.operations.workflows import Receive
+from worktray.server.api.problems import HungUp
+from worktray.server.calls.database import Database
+
+Gone = Callable[[], Awaitable[object]]
+"""Returns once the caller has hung up."""
+
+_LINES_A_STEP = 50
+_PAUSE_FURTHER_BACK = 300
+
+
+class Line:
+    def __init__(self) -> None:
+        self.alarms: list[asyncio.Event] = []
+        self.subscription = ExitStack()
+        self._loop = asyncio.get_running_loop()
+
+    def wake_first(self) -> None:
+        if self.alarms:
+            self.alarms[0].set()
+
+    def wake_from_any_thread(self) -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            self._loop.call_soon_threadsafe(self.wake_first)
+
+
+class Polls:
+    def __init__(self, database: Database, look: Callable[[Call], Awaitable[Any]]) -> None:
+        self._database, self._look = database, look
+        self._lines: dict[Hashable, Line] = {}
+        self._is_draining = False
+
+    def count(self) -> int:
+        return sum(len(line.alarms) for line in self._lines.copy().values())  # another thread may ask
+
+    def drain(self) -> None:
+        """Ends every poll, now and from now on, as if nothing had come."""
+        self._is_draining = True
+        for line in self._lines.values():
+            for alarm in line.alarms:
+                alarm.set()
+
+    async def wait(self, call: Call, gone: Gone | None) -> Any:
+        if gone is None:
+            return await self._poll(call)
+        polling, hung_up = asyncio.create_task(self._poll(call)), asyncio.ensure_future(gone())
+        try:
+            await asyncio.wait([polling, hung_up], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            hung_up.cancel()
+            is_over = not polling.cancel()  # which also withdraws a look that waits for the database
+        if not is_over:
+            raise HungUp("The caller has hung up.")
+        return polling.result()
+
+    async def _poll(self, call: Call) -> Any:
+        operation, receipt = call.operation, call.receipt
+        loop, patience = asyncio.get_running_loop(), operation.patience()
+        deadline = math.inf if patience is None else loop.time() + patience
+        not_the_last = Call(operation, call.caller, receipt and structs.replace(receipt, will_look_again=True))
+        answer = await self._database.call(not_the_last)
+        if operation.is_final(answer):
+            return answer
+        alarm = asyncio.Event()
+        with self._in_line(call, alarm) as line:
+            while not self._is_draining:
+                pause = await self._prepare(call, is_first=line.alarms[0] is alarm)
+                timer = loop.call_at(min(loop.time() + pause, deadline), alarm.set)
+                try:
+                    await alarm.wait()
+                finally:
+                    timer.cancel()
+                alarm.clear()  # before the look, so that no change can fall between it and the sleep
+                if self._is_draining:
+                    break
+                is_last = loop.time() >= deadline
+                answer = await self._look(call if is_last else not_the_last)
+                if is_last or operation.is_final(answer):
+                    break
+        return answer
+
+    async def _prepare(self, call: Call, is_first: bool) -> float:
+        """How long the poll may sleep. Those further back come here too, so that their robots count as seen."""
+        database = self._database
+        # A look that nobody asked for only guards against a lost wake-up. Many lines share that cost.
+        longest = database.storage.wakeups.poll_seconds * min(1 + len(self._lines) // _LINES_A_STEP, 10)
+        pause = await database.aside(database.engine.prepare_to_wait, call.operation, call.caller, longest)
+        return pause if is_first else _PAUSE_FURTHER_BACK
+
+    @contextmanager
+    def _in_line(self, call: Call, alarm: asyncio.Event) -> Iterator[Line]:
+        wish = _wish(call)
+        line = self._lines.get(wish)
+        if line is None:
+            line = self._lines[wish] = Line()
+            news = self._database.storage.wakeups.subscribe(waiting.topic(call.operation), line.wake_from_any_thread)
+            line.subscription.enter_context(news)
+            alarm.set()  # for what came between the first look and now
+        line.alarms.append(alarm)
+        try:
+            yield line
+        finally:
+            was_first = line.alarms[0] is alarm
+            line.alarms.remove(alarm)
+            if not line.alarms:
+                del self._lines[wish]
+                line.subscription.close()
+            elif was_first:
+                line.wake_first()
+
+
+def _wish(call: Call) -> Hashable:
+    """Equal for two calls only if one that finds nothing shows that the other would find nothing."""
+    operation: Any = call.operation
+    own = {"claim": ""} if isinstance(operation, Taking) else {"receipt": ""} if isinstance(operation, Receive) else {}
+    arguments = wire.encode(structs.replace(operation, wait=0, **own))
+    # A repeat under an Idempotency-Key finds its first answer, whatever the queue holds.
+    return operation.path, arguments, tuple(call.caller.queues or ()), call.receipt

@@ -1,0 +1,116 @@
+"""One request to the console, as a page sees it. Pages are plain functions, which run in a thread."""
+
+import hmac
+import time
+from collections.abc import Mapping
+from secrets import token_hex
+from typing import TypeVar
+from urllib.parse import quote
+
+from anyio import from_thread
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from worktray.engine.receipts import Receipt
+from worktray.model.access import Caller
+from worktray.model.errors import Error, InvalidInput, did_you_mean
+from worktray.model.operations.base import Answer, Operation
+from worktray.model.operations.queues import GetQueue
+from worktray.model.settings import QueueData
+from worktray.server.calls.bearer import Bearer
+from worktray.server.calls.dispatch import Dispatch
+from worktray.server.console import abilities, cookies, rendering, session
+from worktray.server.console.clock import Clock
+from worktray.server.console.forms import Form
+
+Action = TypeVar("Action")
+
+_AT_FIRST_SIGHT = 1000
+_FASTEST_REFRESH = 5
+_SLOWEST_REFRESH = 1800
+_REST_FOR_EACH_SECOND = 50  # so that an open page keeps the database busy for a fiftieth of the time
+
+
+class Visit:
+    caller: Caller
+    """Not set on a public page."""
+
+    def __init__(self, request: Request, dispatch: Dispatch, pattern: str) -> None:
+        self.request, self.dispatch = request, dispatch
+        self.parts: dict[str, str] = request.path_params
+        self.query = request.query_params
+        self.clock = Clock(cookies.zone(request))
+        self.form = Form()
+        self.error: Error | None = None
+        self.cookie = ""
+        """The session's, or on a public page the visitor's."""
+        self.count_up_to: int | None = None
+        self.is_update = "hx-request" in request.headers
+        """A page that is open asks for news."""
+        # Every address is relative, so that a proxy may put the console under any prefix.
+        self.root = "../" * pattern.count("/") or "./"
+        self.path = pattern.format_map({name: quote(part, safe="") for name, part in self.parts.items()})
+        self.here = f"{self.path}?{self.query}" if self.query else self.path
+        self._began = time.monotonic()
+
+    @property
+    def proof(self) -> str:
+        """In every form, against cross-site request forgery."""
+        return hmac.new(self.cookie.encode(), b"form", "sha256").hexdigest()
+
+    def bound_counts(self) -> None:
+        """Lets the page be painted at once, whatever the queue's size. Its first update brings the exact counts."""
+        self.count_up_to = None if self.is_update else _AT_FIRST_SIGHT
+
+    def refresh_in(self) -> int:
+        rest = _REST_FOR_EACH_SECOND * (time.monotonic() - self._began)
+        return 0 if self.count_up_to else round(min(max(rest, _FASTEST_REFRESH), _SLOWEST_REFRESH))
+
+    def author(self) -> Bearer:
+        """The caller of whatever writes, for which the cookie alone is not enough."""
+        return from_thread.run(session.author, self.dispatch, self.cookie, self.form.text("key"))
+
+    def call(self, operation: Operation[Answer], receipt: Receipt | None = None) -> Answer:
+        caller = self.author() if operation.writes else self.caller
+        return from_thread.run(self.dispatch.call, operation, caller, receipt)
+
+    def change(self, operation: Operation[Answer]) -> Answer:
+        """The same form, sent twice, takes effect once and gets the same answer."""
+        return self.call(operation, Receipt(self.form.digest(self.here)))
+
+    def action(self, known: Mapping[str, Action]) -> Action:
+        """What the `{action}` in the address stands for, if this person may take it."""
+        if (name := self.parts["action"]) not in known:
+            raise InvalidInput(f"There is no such action.{did_you_mean(name, known)}")
+        self.require(name)
+        return known[name]
+
+    def queue(self, name: str | None = None) -> QueueData:
+        return self.call(GetQueue.parse({"queue": name or self.parts["queue"]}))
+
+    def may(self, ability: str) -> bool:
+        return abilities.has(self.caller, ability)
+
+    def may_among(self, *abilities: str) -> list[str]:
+        return list(filter(self.may, abilities))
+
+    def require(self, ability: str) -> None:
+        """Spares a person the form that the dispatch would refuse."""
+        abilities.require(self.caller, ability)
+
+    def page(self, template: str, /, **values: object) -> Response:
+        notice = "" if self.is_update else cookies.read(self.request, cookies.NOTICE)
+        html = rendering.render(template, visit=self, clock=self.clock, once=token_hex(16), notice=notice, **values)
+        response = HTMLResponse(html, self.error.http_status if self.error else 200)
+        if notice:
+            cookies.write(self.request, response, cookies.NOTICE, "", "/")
+        return response
+
+    def redirect(self, address: str, notice: str = "") -> Response:
+        """To an address inside the console, whatever `address` holds."""
+        response: Response = RedirectResponse(self.root + address, 303)
+        if self.is_update:  # htmx reads it from the page's <base>
+            response = Response(headers={"HX-Redirect": "./" + quote(address, safe="/?&=%+")})
+        if notice:
+            cookies.write(self.request, response, cookies.NOTICE, notice[:300], "/")
+        return response

@@ -1,0 +1,70 @@
+"""How a queue stands, as the overview and the queue's own page both need it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from worktray.model.enums import Status
+from worktray.model.operations.insights import Failures, GetFailures, GetTrend, Period
+from worktray.model.operations.queues import GetForecast, GetStats
+from worktray.model.reports import Forecast, Stats
+from worktray.model.settings import QueueData
+from worktray.server.console import charts
+from worktray.server.console.page_request import Visit
+
+_FAILURES_AT_FIRST_SIGHT = 100  # each is read and compared, where other rows are only counted
+
+
+class Glance(NamedTuple):
+    queue: QueueData
+    stats: Stats
+    failures: Failures
+    forecast: Forecast
+    trend: list[Period]
+
+    def total(self, statuses: Iterable[Status]) -> int:
+        return sum(self.stats.counts[status] for status in statuses)
+
+    @property
+    def failures_up_to(self) -> int | None:
+        """For `formats.number`: while older failures are left out, any count of them is a lower bound."""
+        return None if self.failures.complete else 1
+
+    @property
+    def outcomes(self) -> charts.Chart:
+        return charts.outcomes(self.trend)
+
+    @property
+    def abandoned(self) -> int:
+        return self.failures.counts[Status.ABANDONED]
+
+    @property
+    def failed(self) -> int:
+        return self.failures.counts[Status.FAILED_APPLICATION] + self.failures.counts[Status.FAILED_BUSINESS]
+
+    @property
+    def at_risk(self) -> int:
+        """Deadlines that have passed, or will."""
+        return max(self.stats.overdue, self.forecast.missed_deadlines or 0)
+
+    @property
+    def holds_work_back(self) -> bool:
+        return self.queue.paused and self.stats.counts[Status.NEW] > 0
+
+    @property
+    def concerns(self) -> tuple[bool, ...]:
+        """What needs a person, the gravest first."""
+        is_broken = self.queue.breaker_open_until is not None
+        return self.abandoned > 0, is_broken, self.failed > 0, self.at_risk > 0, self.holds_work_back
+
+
+def at(visit: Visit, queue: QueueData, causes: int, **trend: object) -> Glance:
+    visit.bound_counts()
+    bounded = {"queue": queue.id, "count_up_to": visit.count_up_to}
+    failures_up_to = visit.count_up_to and _FAILURES_AT_FIRST_SIGHT
+    return Glance(
+        queue,
+        visit.call(GetStats.parse(bounded)),
+        visit.call(GetFailures.parse(bounded | {"limit": causes, "count_up_to": failures_up_to})),
+        visit.call(GetForecast.parse(bounded)),
+        visit.call(GetTrend.parse(bounded | trend | {"utc_offset": visit.clock.utc_offset})),
+    )

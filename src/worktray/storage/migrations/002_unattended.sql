@@ -1,0 +1,1 @@
+-- What a process needs to run with nobody watching. The conventions are those of the first script.

@@ -1,0 +1,44 @@
+"""Sending the wake-ups of a burst of commits together, because on PostgreSQL each costs a round trip."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from worktray.model import this_process
+
+GATHER_SECONDS = 0.01
+
+
+class NotifyBatcher:
+    """The first wake-up of a burst goes at once. Those close behind it wait for one timer."""
+
+    def __init__(self, send: Callable[[set[str]], None]) -> None:
+        self._send = send
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._pid = this_process.pid
+        self._lock = threading.Lock()
+        self._gathered: set[str] = set()
+        self._quiet_from = 0.0
+
+    def gather(self, topics: set[str]) -> bool:
+        """Says whether they will be sent later. If not, the caller sends them now."""
+        if self._pid != this_process.pid:
+            self._start_afresh()
+        with self._lock:
+            now = time.monotonic()
+            is_burst, self._quiet_from = now < self._quiet_from, now + GATHER_SECONDS / 2
+            if is_burst:
+                if not self._gathered:
+                    threading.Timer(GATHER_SECONDS, self.flush).start()
+                self._gathered |= topics
+            return is_burst
+
+    def flush(self) -> None:
+        if self._pid != this_process.pid:
+            return
+        with self._lock:
+            topics, self._gathered = self._gathered, set()
+        if topics:
+            self._send(topics)

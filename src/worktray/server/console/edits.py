@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from worktray.server.console import formats
 from worktray.server.console.forms import Form, fingerprint
-from worktray.server.console.page_request import Visit
+from worktray.server.console.page_request import PageRequest
 
 _TEXTS = ("name", "type", "stage", "priority", "tags", "remarks")
 _TIMES = ("deadline", "not_before")
@@ -30,13 +30,13 @@ def members(payload: object) -> list[Member]:
     ]
 
 
-def changes(visit: Visit, payload: Any = None) -> dict[str, object]:
+def changes(request: PageRequest, payload: Any = None) -> dict[str, object]:
     """What was edited, as the arguments of `Changes`."""
-    form = visit.form
+    form = request.form
     edited: dict[str, object] = {name: None for name in form.texts("empty") if name in _TEXTS + _TIMES}
     for name in filter(form.is_edited, _TEXTS + _TIMES):
         text = form.text(name)
-        edited[name] = (visit.clock.from_field(text) if name in _TIMES else text) or None
+        edited[name] = (request.clock.from_field(text) if name in _TIMES else text) or None
     if form.is_edited("payload"):
         edited["payload"] = form.json("payload", "Payload")
     elif corrected := {each.key: _value(form, each) for each in members(payload) if form.is_edited(each.field)}:

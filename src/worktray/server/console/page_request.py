@@ -31,21 +31,21 @@ _SLOWEST_REFRESH = 1800
 _REST_FOR_EACH_SECOND = 50  # so that an open page keeps the database busy for a fiftieth of the time
 
 
-class Visit:
+class PageRequest:
     caller: Caller
     """Not set on a public page."""
 
-    def __init__(self, request: Request, dispatch: Dispatch, pattern: str) -> None:
-        self.request, self.dispatch = request, dispatch
-        self.parts: dict[str, str] = request.path_params
-        self.query = request.query_params
-        self.clock = Clock(cookies.zone(request))
+    def __init__(self, http: Request, dispatch: Dispatch, pattern: str) -> None:
+        self.http, self.dispatch = http, dispatch
+        self.parts: dict[str, str] = http.path_params
+        self.query = http.query_params
+        self.clock = Clock(cookies.zone(http))
         self.form = Form()
         self.error: Error | None = None
         self.cookie = ""
         """The session's, or on a public page the visitor's."""
         self.count_up_to: int | None = None
-        self.is_update = "hx-request" in request.headers
+        self.is_update = "hx-request" in http.headers
         """A page that is open asks for news."""
         # Every address is relative, so that a proxy may put the console under any prefix.
         self.root = "../" * pattern.count("/") or "./"
@@ -99,11 +99,11 @@ class Visit:
         abilities.require(self.caller, ability)
 
     def page(self, template: str, /, **values: object) -> Response:
-        notice = "" if self.is_update else cookies.read(self.request, cookies.NOTICE)
-        html = rendering.render(template, visit=self, clock=self.clock, once=token_hex(16), notice=notice, **values)
+        notice = "" if self.is_update else cookies.read(self.http, cookies.NOTICE)
+        html = rendering.render(template, request=self, clock=self.clock, once=token_hex(16), notice=notice, **values)
         response = HTMLResponse(html, self.error.http_status if self.error else 200)
         if notice:
-            cookies.write(self.request, response, cookies.NOTICE, "", "/")
+            cookies.write(self.http, response, cookies.NOTICE, "", "/")
         return response
 
     def redirect(self, address: str, notice: str = "") -> Response:
@@ -112,5 +112,5 @@ class Visit:
         if self.is_update:  # htmx reads it from the page's <base>
             response = Response(headers={"HX-Redirect": "./" + quote(address, safe="/?&=%+")})
         if notice:
-            cookies.write(self.request, response, cookies.NOTICE, notice[:300], "/")
+            cookies.write(self.http, response, cookies.NOTICE, notice[:300], "/")
         return response

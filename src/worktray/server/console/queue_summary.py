@@ -9,12 +9,12 @@ from worktray.model.operations.queues import GetForecast, GetStats
 from worktray.model.reports import Forecast, Stats
 from worktray.model.settings import QueueData
 from worktray.server.console import charts
-from worktray.server.console.page_request import Visit
+from worktray.server.console.page_request import PageRequest
 
 _FAILURES_AT_FIRST_SIGHT = 100  # each is read and compared, where other rows are only counted
 
 
-class Glance(NamedTuple):
+class QueueSummary(NamedTuple):
     queue: QueueData
     stats: Stats
     failures: Failures
@@ -57,14 +57,14 @@ class Glance(NamedTuple):
         return self.abandoned > 0, is_broken, self.failed > 0, self.at_risk > 0, self.holds_work_back
 
 
-def at(visit: Visit, queue: QueueData, causes: int, **trend: object) -> Glance:
-    visit.bound_counts()
-    bounded = {"queue": queue.id, "count_up_to": visit.count_up_to}
-    failures_up_to = visit.count_up_to and _FAILURES_AT_FIRST_SIGHT
-    return Glance(
+def read(request: PageRequest, queue: QueueData, causes: int, **trend: object) -> QueueSummary:
+    request.bound_counts()
+    bounded = {"queue": queue.id, "count_up_to": request.count_up_to}
+    failures_up_to = request.count_up_to and _FAILURES_AT_FIRST_SIGHT
+    return QueueSummary(
         queue,
-        visit.call(GetStats.parse(bounded)),
-        visit.call(GetFailures.parse(bounded | {"limit": causes, "count_up_to": failures_up_to})),
-        visit.call(GetForecast.parse(bounded)),
-        visit.call(GetTrend.parse(bounded | trend | {"utc_offset": visit.clock.utc_offset})),
+        request.call(GetStats.parse(bounded)),
+        request.call(GetFailures.parse(bounded | {"limit": causes, "count_up_to": failures_up_to})),
+        request.call(GetForecast.parse(bounded)),
+        request.call(GetTrend.parse(bounded | trend | {"utc_offset": request.clock.utc_offset})),
     )

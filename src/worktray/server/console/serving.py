@@ -18,7 +18,7 @@ from worktray.server.api.problems import NotAuthenticated
 from worktray.server.calls.dispatch import Dispatch
 from worktray.server.console import cookies, session
 from worktray.server.console.forms import Form
-from worktray.server.console.page_request import Visit
+from worktray.server.console.page_request import PageRequest
 from worktray.server.console.rendering import link
 from worktray.server.hosting.access_log import WHO
 
@@ -39,8 +39,8 @@ _NOT_GENUINE = "This form is out of date, or came from another site. Nothing was
 
 class Page(NamedTuple):
     path: str
-    show: Callable[[Visit], Response]
-    submit: Callable[[Visit], Response] | None = None
+    show: Callable[[PageRequest], Response]
+    submit: Callable[[PageRequest], Response] | None = None
     """If it raises, the page is shown again, with the error and all that was entered."""
     is_public: bool = False
     takes_file: bool = False
@@ -53,58 +53,60 @@ class Pages:
         self._in_thread = partial(to_thread.run_sync, limiter=CapacityLimiter(_THREADS))
 
     def route(self, page: Page) -> Route:
-        async def endpoint(request: Request) -> Response:
+        async def endpoint(http: Request) -> Response:
             try:
-                response = await self._answer(page, Visit(request, self._dispatch, page.path))
+                response = await self._answer(page, PageRequest(http, self._dispatch, page.path))
             finally:
-                await request.close()
+                await http.close()
             response.headers.update(_HEADERS)
             return response
 
         return Route(f"/{page.path}", endpoint, methods=["GET", "POST"] if page.submit else ["GET"])
 
-    async def _answer(self, page: Page, visit: Visit) -> Response:
-        visit.cookie = cookies.read(visit.request, cookies.VISITOR if page.is_public else cookies.SESSION)
+    async def _answer(self, page: Page, request: PageRequest) -> Response:
+        request.cookie = cookies.read(request.http, cookies.VISITOR if page.is_public else cookies.SESSION)
         try:
             if not page.is_public:
-                visit.caller = await session.reader(self._dispatch, visit.cookie)
-                visit.request.scope[WHO] = visit.caller.who
-            if page.submit and visit.request.method == "POST":
-                visit.form = await _genuine_form(page, visit)
-                return await self._in_thread(_submit, page.submit, page.show, visit)
-            return await self._in_thread(page.show, visit)
+                request.caller = await session.reader(self._dispatch, request.cookie)
+                request.http.scope[WHO] = request.caller.who
+            if page.submit and request.http.method == "POST":
+                request.form = await _genuine_form(page, request)
+                return await self._in_thread(_submit, page.submit, page.show, request)
+            return await self._in_thread(page.show, request)
         except NotAuthenticated:
-            return visit.redirect(link("sign-in", next=visit.here if page.path != "sign-out" else None))
+            return request.redirect(link("sign-in", next=request.here if page.path != "sign-out" else None))
         except Error as error:
-            visit.error = error
-            return await self._in_thread(partial(visit.page, "error.html"))
+            request.error = error
+            return await self._in_thread(partial(request.page, "error.html"))
 
 
-def _submit(submit: Callable[[Visit], Response], show: Callable[[Visit], Response], visit: Visit) -> Response:
+def _submit(
+    submit: Callable[[PageRequest], Response], show: Callable[[PageRequest], Response], request: PageRequest
+) -> Response:
     try:
-        return submit(visit)
+        return submit(request)
     except NotAllowed:
         raise
     except Error as error:
-        visit.error = error
-        return show(visit)
+        request.error = error
+        return show(request)
 
 
-async def _genuine_form(page: Page, visit: Visit) -> Form:
-    if not visit.cookie or visit.request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+async def _genuine_form(page: Page, request: PageRequest) -> Form:
+    if not request.cookie or request.http.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
         raise NotAllowed(_NOT_GENUINE)
-    form = Form(await _read_form(page, visit.request))
-    if not hmac.compare_digest(form.text("proof").encode(), visit.proof.encode()):
+    form = Form(await _read_form(page, request.http))
+    if not hmac.compare_digest(form.text("proof").encode(), request.proof.encode()):
         raise NotAllowed(_NOT_GENUINE)
     return form
 
 
-async def _read_form(page: Page, request: Request) -> FormData:
+async def _read_form(page: Page, http: Request) -> FormData:
     most = _PUBLIC_FORM_BYTES if page.is_public else limits.IMPORT_BYTES if page.takes_file else _FORM_BYTES
-    length = request.headers.get("content-length", "")
+    length = http.headers.get("content-length", "")
     if not length.isdecimal() or int(length) > most:
         raise InvalidInput(f"What was sent is of unknown size, or over the limit of {most:,} bytes.")
     try:
-        return await request.form(max_files=int(page.takes_file), max_part_size=_FORM_BYTES)
+        return await http.form(max_files=int(page.takes_file), max_part_size=_FORM_BYTES)
     except HTTPException as error:
         raise InvalidInput(f"The form could not be read: {error.detail}") from None

@@ -13,7 +13,7 @@ from worktray.model.operations.insights import MOST_NUMBERS, ListNumbers
 from worktray.model.operations.items import DeleteAll, Find, RetryAll, SettleAll, UpdateAll
 from worktray.server.console import edits, selection
 from worktray.server.console.formats import counted
-from worktray.server.console.page_request import Visit
+from worktray.server.console.page_request import PageRequest
 from worktray.server.console.rendering import queue_link
 
 _EXAMPLES = 8
@@ -34,18 +34,18 @@ _ACTIONS = {
 }
 
 
-def show(visit: Visit) -> Response:
-    action, queue = visit.action(_ACTIONS), visit.queue()
-    arguments = selection.arguments(visit) | {"all_attempts": False}
-    if picked := visit.query.getlist("pick"):
+def show(request: PageRequest) -> Response:
+    action, queue = request.action(_ACTIONS), request.queue()
+    arguments = selection.arguments(request) | {"all_attempts": False}
+    if picked := request.query.getlist("pick"):
         arguments["id"] = picked
-    matches = visit.call(ListNumbers.parse(arguments))
+    matches = request.call(ListNumbers.parse(arguments))
     chosen = {status: numbers for status, numbers in matches.items() if status in action.statuses}
     numbers = sorted(number for each in chosen.values() for number in each)
     matched = sum(map(len, matches.values()))
-    examples = visit.call(Find.parse({"queue": queue.id, "id": numbers[:_EXAMPLES], "order": "oldest"}))
-    return visit.page(
-        f"bulk/{visit.parts['action']}.html",
+    examples = request.call(Find.parse({"queue": queue.id, "id": numbers[:_EXAMPLES], "order": "oldest"}))
+    return request.page(
+        f"bulk/{request.parts['action']}.html",
         queue=queue,
         count=len(numbers),
         counts={status: len(numbers) for status, numbers in chosen.items()},
@@ -53,12 +53,12 @@ def show(visit: Visit) -> Response:
         is_cut=matched == MOST_NUMBERS,
         packed=selection.pack(numbers),
         examples=examples.items,
-        back=visit.query.get("back") or queue_link(queue),
+        back=request.query.get("back") or queue_link(queue),
     )
 
 
-def carry_out(visit: Visit) -> Response:
-    action, queue, form = visit.action(_ACTIONS), visit.queue(), visit.form
+def carry_out(request: PageRequest) -> Response:
+    action, queue, form = request.action(_ACTIONS), request.queue(), request.form
     numbers = selection.unpack(form.text("items"))
     # With its status in the filter, an item that has moved on since it was counted is passed over.
     arguments: dict[str, object] = {"queue": queue.id, "id": numbers, "status": form.texts("status")}
@@ -69,12 +69,12 @@ def carry_out(visit: Visit) -> Response:
     if action.operation is SettleAll:
         arguments["outcome"] = form.text("outcome")
     if action.operation is UpdateAll:
-        arguments["changes"] = edits.changes(visit)
+        arguments["changes"] = edits.changes(request)
         if not arguments["changes"]:
             raise InvalidInput("Fill in at least one field.")
-    changed = visit.change(action.operation.parse(arguments))
+    changed = request.change(action.operation.parse(arguments))
     notice = f"{action.done} {counted(changed)}."
     if left := len(numbers) - changed:
         needed = ", or other items wait for them" if action.operation is DeleteAll else ""
         notice += f" Left alone: {left:,} that had changed since they were counted{needed}."
-    return visit.redirect(visit.query.get("back") or queue_link(queue), notice)
+    return request.redirect(request.query.get("back") or queue_link(queue), notice)

@@ -11,7 +11,7 @@ from worktray.files.exporting import SUFFIXES, write_items
 from worktray.files.paths import parse_path
 from worktray.model.operations.items import Scan
 from worktray.server.console import selection
-from worktray.server.console.page_request import Visit
+from worktray.server.console.page_request import PageRequest
 
 
 class _Download(FileResponse):
@@ -24,16 +24,16 @@ class _Download(FileResponse):
             await super().__call__(scope, receive, send)
 
 
-def download(visit: Visit) -> Response:
-    queue, first_page = visit.queue(), Scan.parse(selection.filters(visit))
-    suffix = parse_path(f"items.{visit.query.get('format', 'xlsx')}", SUFFIXES).suffix
+def download(request: PageRequest) -> Response:
+    queue, first_page = request.queue(), Scan.parse(selection.filters(request))
+    suffix = parse_path(f"items.{request.query.get('format', 'xlsx')}", SUFFIXES).suffix
     folder = TemporaryDirectory()
     try:
-        write_items(path := Path(folder.name, f"items{suffix}"), lambda: walk(visit.call, first_page))
+        write_items(path := Path(folder.name, f"items{suffix}"), lambda: walk(request.call, first_page))
     except BaseException:
         folder.cleanup()
         raise
-    name = f"{queue.name.replace('/', '-')} {visit.clock.now:%Y-%m-%d %H%M}{suffix}"
+    name = f"{queue.name.replace('/', '-')} {request.clock.now:%Y-%m-%d %H%M}{suffix}"
     response = _Download(path, media_type="application/octet-stream", filename=name)
     response.folder = folder
     return response

@@ -21,7 +21,7 @@ from worktray.model.errors import InvalidInput
 from worktray.model.operations.items import AddMany
 from worktray.server.console.formats import counted
 from worktray.server.console.forms import Form
-from worktray.server.console.page_request import Visit
+from worktray.server.console.page_request import PageRequest
 from worktray.server.console.pages.item_table import payload_keys
 from worktray.server.console.rendering import queue_link
 
@@ -29,15 +29,15 @@ _SHOWN_ROWS = 10
 _ANSWERS = {"true": True, "false": False}
 
 
-def show(visit: Visit, preview: Mapping[str, object] | None = None) -> Response:
-    visit.require("import")
-    bad_rows = visit.error if isinstance(visit.error, BadRows) else None
-    return visit.page("import.html", queue=visit.queue(), suffixes=SUFFIXES, preview=preview, bad_rows=bad_rows)
+def show(request: PageRequest, preview: Mapping[str, object] | None = None) -> Response:
+    request.require("import")
+    bad_rows = request.error if isinstance(request.error, BadRows) else None
+    return request.page("import.html", queue=request.queue(), suffixes=SUFFIXES, preview=preview, bad_rows=bad_rows)
 
 
-def preview_or_add(visit: Visit) -> Response:
-    visit.require("import")
-    queue, form = visit.queue(), visit.form
+def preview_or_add(request: PageRequest) -> Response:
+    request.require("import")
+    queue, form = request.queue(), request.form
     with _saved(form) as (path, file_name, digest):
         options = _options(form, file_name)
         again = _ANSWERS.get(form.text("again"))
@@ -45,24 +45,24 @@ def preview_or_add(visit: Visit) -> Response:
         # Only the very file and options that were previewed are added.
         is_confirmed = form.text("confirmed") == digest.hexdigest()
         operation = AddMany.parse({"queue": queue.id, "again": again, "dry_run": not is_confirmed})
-        with read_items(path, unique_names=queue.settings.unique_names, zone=visit.clock.zone, **options) as rows:
+        with read_items(path, unique_names=queue.settings.unique_names, zone=request.clock.zone, **options) as rows:
             operation.items = rows
             if is_confirmed:
-                added = visit.change(operation)
+                added = request.change(operation)
                 skipped = f" Skipped {len(added.duplicates):,} that were there already." if added.duplicates else ""
-                return visit.redirect(queue_link(queue, "items"), f"Imported {counted(added.added)}.{skipped}")
+                return request.redirect(queue_link(queue, "items"), f"Imported {counted(added.added)}.{skipped}")
             first = list(islice(rows, _SHOWN_ROWS))
             payloads = [row.payload.value() for row in first]
-            deadlines = [row.deadline and visit.clock.moment(row.deadline) for row in first]
+            deadlines = [row.deadline and request.clock.moment(row.deadline) for row in first]
             preview = {
-                "outcome": visit.call(operation),
+                "outcome": request.call(operation),
                 "doubt": rows.doubt,
                 "total": len(rows),
                 "rows": list(zip(first, payloads, deadlines, strict=True)),
                 "columns": payload_keys(payloads),
                 "digest": digest.hexdigest(),
             }
-    return show(visit, preview)
+    return show(request, preview)
 
 
 @contextmanager

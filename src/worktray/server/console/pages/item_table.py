@@ -10,29 +10,29 @@ from worktray.model.items import ItemData, ItemPage
 from worktray.model.operations.items import Find
 from worktray.server.console import selection
 from worktray.server.console.formats import plain
-from worktray.server.console.page_request import Visit
+from worktray.server.console.page_request import PageRequest
 
 _ROWS = 50
 _DEFAULT_COLUMNS = 3
 _MOST_KEYS = 40
 
 
-def show(visit: Visit) -> Response:
-    queue, found, offset, up_to = visit.queue(), ItemPage([], 0), 0, None
-    filters = selection.given(visit)
-    order = visit.query.get("order") or ("queue" if filters.get("status") == ["new"] else "newest")
-    visit.bound_counts()
+def show(request: PageRequest) -> Response:
+    queue, found, offset, up_to = request.queue(), ItemPage([], 0), 0, None
+    filters = selection.given(request)
+    order = request.query.get("order") or ("queue" if filters.get("status") == ["new"] else "newest")
+    request.bound_counts()
     try:
-        offset = _ROWS * (_page(visit.query.get("page", "1")) - 1)
-        up_to = visit.count_up_to and offset + visit.count_up_to
+        offset = _ROWS * (_page(request.query.get("page", "1")) - 1)
+        up_to = request.count_up_to and offset + request.count_up_to
         paging = {"limit": _ROWS, "offset": offset, "order": order, "count_up_to": up_to}
-        found = visit.call(Find.parse(selection.filters(visit) | paging))
+        found = request.call(Find.parse(selection.filters(request) | paging))
     except InvalidInput as error:
-        visit.error = error
+        request.error = error
     keys = payload_keys(item.payload for item in found.items)
-    chosen = visit.query.getlist("column")
+    chosen = request.query.getlist("column")
     columns = list(dict.fromkeys(filter(None, chosen))) if chosen else _default_columns(found.items, keys)
-    return visit.page(
+    return request.page(
         "items.html",
         queue=queue,
         found=found,
@@ -40,7 +40,7 @@ def show(visit: Visit) -> Response:
         offset=offset,
         page=offset // _ROWS + 1,
         filters=filters,
-        view={"column": chosen, "order": visit.query.get("order")},
+        view={"column": chosen, "order": request.query.get("order")},
         columns=columns,
         keys=list(dict.fromkeys(keys + columns)),
     )

@@ -1,4 +1,4 @@
-"""Every queue at a glance, with what needs a person first."""
+"""Every queue on one page, with what needs a person first."""
 
 from contextlib import suppress
 from operator import attrgetter
@@ -8,13 +8,15 @@ from starlette.responses import Response
 from worktray.model.errors import QueueNotFound
 from worktray.model.operations.queues import ListQueues
 from worktray.server.console import queue_summary
-from worktray.server.console.page_request import Visit
+from worktray.server.console.page_request import PageRequest
 
 
-def show(visit: Visit) -> Response:
-    glances = []
-    for queue in visit.call(ListQueues()):
+def show(request: PageRequest) -> Response:
+    summaries = []
+    for queue in request.call(ListQueues()):
         with suppress(QueueNotFound):  # deleted just now
-            glances.append(queue_summary.at(visit, queue, causes=1))
-    glances.sort(key=attrgetter("concerns"), reverse=True)
-    return visit.page("overview.html", glances=glances, troubled=[each for each in glances if any(each.concerns)])
+            summaries.append(queue_summary.read(request, queue, causes=1))
+    summaries.sort(key=attrgetter("concerns"), reverse=True)
+    return request.page(
+        "overview.html", summaries=summaries, troubled=[each for each in summaries if any(each.concerns)]
+    )

@@ -4,7 +4,7 @@ from starlette.responses import Response
 
 from worktray.model.operations.queues import Explain, Pause, Resume
 from worktray.server.console import charts, queue_summary
-from worktray.server.console.page_request import Visit
+from worktray.server.console.page_request import PageRequest
 from worktray.server.console.rendering import queue_link
 
 # Each with the seconds in a period, and the number of periods.
@@ -14,18 +14,18 @@ _CAUSES = 6
 _ALL_CAUSES = 200
 
 
-def show(visit: Visit) -> Response:
-    queue = visit.queue()
-    last = asked if (asked := visit.query.get("last", "")) in _RANGES else _DEFAULT_RANGE
+def show(request: PageRequest) -> Response:
+    queue = request.queue()
+    last = asked if (asked := request.query.get("last", "")) in _RANGES else _DEFAULT_RANGE
     step, periods = _RANGES[last]
-    causes = _ALL_CAUSES if "causes" in visit.query else _CAUSES
-    standing = queue_summary.at(visit, queue, causes, step=step, periods=periods, handling_times=True)
-    return visit.page(
+    causes = _ALL_CAUSES if "causes" in request.query else _CAUSES
+    summary = queue_summary.read(request, queue, causes, step=step, periods=periods, handling_times=True)
+    return request.page(
         "queue.html",
         queue=queue,
-        glance=standing,
-        explanation=visit.call(Explain.parse({"queue": queue.id})),
-        handling_times=charts.handling_times(standing.trend),
+        summary=summary,
+        explanation=request.call(Explain.parse({"queue": queue.id})),
+        handling_times=charts.handling_times(summary.trend),
         series=charts.SERIES,
         ranges=_RANGES,
         last=last,
@@ -33,8 +33,8 @@ def show(visit: Visit) -> Response:
     )
 
 
-def pause_or_resume(visit: Visit) -> Response:
-    operation = Pause if visit.form.text("paused") == "true" else Resume
-    queue = visit.change(operation.parse({"queue": visit.parts["queue"]}))
+def pause_or_resume(request: PageRequest) -> Response:
+    operation = Pause if request.form.text("paused") == "true" else Resume
+    queue = request.change(operation.parse({"queue": request.parts["queue"]}))
     notice = "Paused. Robots finish what they hold, and get no more." if queue.paused else "Items are handed out again."
-    return visit.redirect(queue_link(queue), notice)
+    return request.redirect(queue_link(queue), notice)

@@ -3,10 +3,10 @@
 from starlette.responses import Response
 
 from worktray.model.operations.queues import ListQueues, ListRobots
-from worktray.server.console.page_request import Visit
+from worktray.server.console.page_request import PageRequest
 
 
-def show(visit: Visit) -> Response:
-    robots = sorted(visit.call(ListRobots()), key=lambda robot: not robot.holding)
-    queues = {queue.name: queue for queue in visit.call(ListQueues())}
-    return visit.page("robots.html", robots=robots, queues=queues)
+def show(request: PageRequest) -> Response:
+    robots = sorted(request.call(ListRobots()), key=lambda robot: not robot.holding)
+    queues = {queue.name: queue for queue in request.call(ListQueues())}
+    return request.page("robots.html", robots=robots, queues=queues)

@@ -5,6 +5,7 @@ import msgspec
 from worktray.engine.context import Context, handles
 from worktray.engine.rules import breaker, dependencies, removal, schemas
 from worktray.engine.sql import item_rows, queue_rows, status
+from worktray.engine.sql.phrases import USE_LISTING_INDEX
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model import wire
 from worktray.model.errors import InvalidInput, WrongStatus
@@ -106,7 +107,7 @@ def pause_or_resume(ctx: Context, op: Pause | Resume) -> QueueData:
 @handles(DeleteQueue)
 def delete_queue(ctx: Context, op: DeleteQueue) -> None:
     queue = queue_rows.get(ctx, op.queue, "FOR UPDATE")
-    in_queue = "queue_number = :queue AND number > 0"
+    in_queue = f"queue_number = :queue AND {USE_LISTING_INDEX}"
     if not op.force and ctx.db.value(f"SELECT 1 FROM items WHERE {in_queue} LIMIT 1", queue=queue.number):
         raise WrongStatus(f"The queue {queue.name!r} has items. To delete them with it, use force.")
     # A robot that fails an item meanwhile may add a retry, so go on until none is left.

@@ -8,6 +8,7 @@ import msgspec
 
 from worktray.engine.context import Context
 from worktray.engine.items import taking
+from worktray.engine.sql.phrases import no_index
 from worktray.model import wire
 from worktray.model.access import NewToken
 from worktray.model.errors import InvalidInput
@@ -31,7 +32,8 @@ def once(ctx: Context, operation: Operation[Any], receipt: Receipt, handle: Call
     ctx.db.lock(key)
     cutoff = ctx.db.now() - KEPT_SECONDS
     # A repeat locks what it finds, so that its commit waits for the standby, which the first may never have reached.
-    earlier = "SELECT fingerprint, answer FROM receipts WHERE key = :key AND created_at + 0 > :cutoff FOR KEY SHARE"
+    is_recent = f"{no_index('created_at')} > :cutoff"
+    earlier = f"SELECT fingerprint, answer FROM receipts WHERE key = :key AND {is_recent} FOR KEY SHARE"
     for fingerprint, stored in ctx.db.rows(earlier, key=key, cutoff=cutoff):
         if fingerprint != receipt.fingerprint:
             raise InvalidInput("This Idempotency-Key was used for another request. Use a new key for each.")

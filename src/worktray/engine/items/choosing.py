@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from worktray.engine.context import Context
 from worktray.engine.sql.matching import Match, has_conditions
-from worktray.engine.sql.phrases import DUE, IS_NEW, IS_PARKED, QUEUE_ORDER, numbered, unindexed
+from worktray.engine.sql.phrases import DUE, IS_NEW, IS_PARKED, QUEUE_ORDER, SORTED_IN_QUEUE_ORDER, numbered, unindexed
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import RANKS, Status
 from worktray.model.operations.work import Taking
@@ -51,8 +51,9 @@ def next_in_line(queue_number: str, wish: TakeFilter, limit: int = 1, also: str 
         # quick if they are few. If they are many, some are most likely at the front of the queue.
         front = numbered(f"SELECT number FROM items WHERE {in_line} LIMIT {_FRONT * limit}")
         at_front = f"{front} AND {unindexed(wish.matches)}"
+        first_of_them = f"{unindexed(can_be_taken)} ORDER BY {SORTED_IN_QUEUE_ORDER} {first}"
         return [
-            f"SELECT number FROM items WHERE {found} AND {unindexed(can_be_taken)} ORDER BY 0 + {QUEUE_ORDER} {first}"
+            f"SELECT number FROM items WHERE {found} AND {first_of_them}"
             for found in (at_front, f"{in_queue} AND {wish.matches}")
         ]
     if wish.needed_tag and not wish.parked:

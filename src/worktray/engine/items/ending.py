@@ -11,6 +11,7 @@ from worktray.engine.items.consequences import Outcome
 from worktray.engine.rules import retries, schemas, secrets
 from worktray.engine.sql import history, item_rows, phrases, queue_rows, status
 from worktray.engine.sql.item_rows import ItemState
+from worktray.engine.sql.phrases import no_index
 from worktray.engine.sql.queue_rows import IS_PLAIN, QueueRow
 from worktray.model.enums import Status
 from worktray.model.errors import Error, NotHolder, Unavailable, WrongStatus
@@ -144,7 +145,7 @@ def succeed_many(ctx: Context, op: SucceedMany) -> datetime:
         plain |= ctx.db.pairs(
             f"""
             {status.succeeding()}
-            WHERE {column} = ANY(:keys) AND queue_number + 0 = :queue AND claim IS NOT NULL
+            WHERE {column} = ANY(:keys) AND {no_index("queue_number")} = :queue AND claim IS NOT NULL
                 AND {is_plain_success(":plain")}
             RETURNING CAST({column} AS TEXT), claim
             """,

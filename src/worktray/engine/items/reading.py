@@ -5,14 +5,14 @@ from worktray.engine.items import catch_up
 from worktray.engine.rules import batches
 from worktray.engine.sql import history, item_rows, paging, queue_rows
 from worktray.engine.sql.matching import Match
-from worktray.engine.sql.phrases import ATTEMPTS, QUEUE_ORDER
+from worktray.engine.sql.phrases import ATTEMPTS, NUMBER, QUEUE_ORDER
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import FINISHED, Status
 from worktray.model.filters import Filters
 from worktray.model.items import Event, ItemData, ItemPage
 from worktray.model.operations.items import CountItems, Find, GetHistory, GetInputs, GetItem, GetOutcome, Scan
 
-_ORDERS = {"queue": QUEUE_ORDER, "newest": "number + 0 DESC", "oldest": "number + 0"}
+_ORDERS = {"queue": QUEUE_ORDER, "newest": f"{NUMBER} DESC", "oldest": NUMBER}
 _SIZE = "octet_length(payload) + coalesce(octet_length(result), 0) + coalesce(octet_length(error), 0)"
 
 

@@ -7,7 +7,7 @@ from worktray.engine.items import adding, catch_up, choosing, holding
 from worktray.engine.rules import breaker, secrets
 from worktray.engine.sql import item_rows, queue_rows, status
 from worktray.engine.sql.item_rows import PUBLIC
-from worktray.engine.sql.phrases import QUEUE_ORDER
+from worktray.engine.sql.phrases import SORTED_IN_QUEUE_ORDER
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.errors import WrongStatus
 from worktray.model.items import HeldData
@@ -104,7 +104,7 @@ def _taken_before(ctx: Context, queue: QueueRow, op: Taking) -> list[HeldData]:
     items = item_rows.lock(ctx, "number = ANY(:numbers)", numbers=numbers)
     items = [item for item in items if low <= (item.claim or "") <= high]
     held = [item.number for item in items if holding.may_go_on(ctx, queue, item, item.claim, has_begun=False)]
-    in_order = f"SELECT {_HELD} FROM items WHERE number = ANY(:held) ORDER BY 0 + {QUEUE_ORDER}"
+    in_order = f"SELECT {_HELD} FROM items WHERE number = ANY(:held) ORDER BY {SORTED_IN_QUEUE_ORDER}"
     return [_held(row) for row in ctx.db.rows(in_order, held=held, name=queue.name)]
 
 

@@ -8,7 +8,7 @@ from worktray.engine.reports import throughput
 from worktray.engine.reports.forecast_words import summary
 from worktray.engine.reports.projection import Aside, Backlog, Projection, Stretch
 from worktray.engine.reports.robots import REPORTED
-from worktray.engine.sql.phrases import DUE, IN_QUEUE, QUEUE_ORDER, numbered
+from worktray.engine.sql.phrases import DUE, IN_QUEUE, NEVER, NUMBER, QUEUE_ORDER, USE_LISTING_INDEX, numbered
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import RANKS
 from worktray.model.operations.queues import GetForecast
@@ -101,7 +101,7 @@ def _arrivals(ctx: Context, queue: QueueRow, now: float) -> dict[int, float] | N
     """None if the latest items all came within the last few minutes, which may be one import."""
     latest = f"""(
         SELECT created_at, priority, deadline, attempt FROM items WHERE queue_number = :queue
-        AND number > 0 ORDER BY number + 0 DESC LIMIT {_LATEST_ARRIVALS}
+        AND {USE_LISTING_INDEX} ORDER BY {NUMBER} DESC LIMIT {_LATEST_ARRIVALS}
     ) AS latest"""
     oldest = ctx.db.value(f"SELECT min(created_at) FROM {latest}", queue=queue.number)
     if oldest is None or now - oldest < _ARRIVALS_OVER_AT_LEAST:
@@ -151,11 +151,11 @@ def _backlog(ctx: Context, queue: QueueRow, now: float, count_up_to: int | None)
 
 def _order_of_taking(queue: QueueRow) -> list[tuple[int, bool, str]]:
     """The stretches of the index of new items: a priority, whether they have deadlines, and the condition on those."""
-    overdue, dated = [], f"{DUE} < 1e18"
+    overdue, dated = [], f"{DUE} < {NEVER}"
     if queue.settings.overdue_first:
         overdue = [(priority, True, f"{DUE} < :moment") for priority in RANKS.values()]
         dated += f" AND {DUE} >= :moment"
-    kinds = ((True, dated), (False, f"{DUE} = 1e18"))
+    kinds = ((True, dated), (False, f"{DUE} = {NEVER}"))
     return overdue + [(priority, has_deadline, due) for priority in RANKS.values() for has_deadline, due in kinds]
 
 

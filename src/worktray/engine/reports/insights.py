@@ -8,7 +8,7 @@ from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, reading
 from worktray.engine.reports import causes
 from worktray.engine.sql.matching import Match
-from worktray.engine.sql.phrases import IN_QUEUE, last_attempts
+from worktray.engine.sql.phrases import IN_QUEUE, NUMBER, last_attempts
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import FINISHED, RETRYABLE, Status
 from worktray.model.errors import InvalidInput
@@ -119,7 +119,7 @@ def list_numbers(ctx: Context, op: ListNumbers) -> dict[Status, list[int]]:
     numbers = defaultdict(list)
     matches = f"items WHERE {match.in_queue(queue.number)}"
     for status, number in ctx.db.rows(
-        f"SELECT status, number FROM {matches} ORDER BY number + 0 LIMIT {MOST_NUMBERS}", **match.parameters
+        f"SELECT status, number FROM {matches} ORDER BY {NUMBER} LIMIT {MOST_NUMBERS}", **match.parameters
     ):
         numbers[status].append(number)
     return {Status(status): each for status, each in numbers.items()}

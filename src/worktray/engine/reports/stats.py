@@ -3,7 +3,7 @@
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, reading
 from worktray.engine.rules import batches
-from worktray.engine.sql.phrases import DUE, IN_QUEUE, ORIGIN, QUEUE_ORDER, last_attempts
+from worktray.engine.sql.phrases import DUE, IN_QUEUE, NEVER, ORIGIN, QUEUE_ORDER, last_attempts
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import FINISHED, RANKS, Status
 from worktray.model.operations.queues import GetBatch, GetStats, IsBatchDone
@@ -27,7 +27,7 @@ def get_stats(ctx: Context, op: GetStats) -> Stats:
 
 def _oldest_waiting_age(ctx: Context, queue: QueueRow, up_to: int | None) -> float | None:
     # Items with no deadline are in order of age, so the first of each priority will do.
-    stretches = [(f"{DUE} >= 1e18", "LIMIT 1"), (f"{DUE} < 1e18", f"LIMIT {up_to}" if up_to else "")]
+    stretches = [(f"{DUE} >= {NEVER}", "LIMIT 1"), (f"{DUE} < {NEVER}", f"LIMIT {up_to}" if up_to else "")]
     places = " UNION ALL ".join(
         f"""
         SELECT min(place) AS place FROM (

@@ -3,6 +3,7 @@
 from worktray.engine.context import Context
 from worktray.engine.sql import item_rows
 from worktray.engine.sql.item_rows import ItemState, numbers
+from worktray.engine.sql.phrases import NUMBER
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.errors import InvalidInput
 from worktray.model.limits import LARGEST_NUMBER
@@ -22,13 +23,13 @@ def an_unfinished_item(ctx: Context, queue_number: int, label: str, below: int |
     stretches = [_EVERY_NUMBER]
     if below is not None:
         # Without the first stretch, a batch that is worked from its end would need a new choice after each item.
-        first = f"SELECT number FROM items WHERE {IN_BATCH} ORDER BY number + 0 LIMIT 1"
+        first = f"SELECT number FROM items WHERE {IN_BATCH} ORDER BY {NUMBER} LIMIT 1"
         halfway = f"(CAST(:below AS BIGINT) + ({first})) / 2"
         stretches = [(f"{halfway} - 100", halfway), ("0", ":below - 1"), (":below", _EVERY_NUMBER[1])]
     choices = ", ".join(
         f"""(
-            SELECT number FROM items WHERE {IN_BATCH} AND number + 0 BETWEEN {low} AND {high} AND {IS_UNFINISHED}
-            ORDER BY number + 0 DESC LIMIT 1
+            SELECT number FROM items WHERE {IN_BATCH} AND {NUMBER} BETWEEN {low} AND {high} AND {IS_UNFINISHED}
+            ORDER BY {NUMBER} DESC LIMIT 1
         )"""
         for low, high in stretches
     )

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from worktray.engine.context import Context
 from worktray.engine.sql import item_rows
 from worktray.engine.sql.item_rows import ItemState
+from worktray.engine.sql.phrases import NUMBER
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import Status
 from worktray.model.errors import DuplicateName
@@ -38,7 +39,7 @@ def _any_name(condition: str) -> str:
 
 def duplicate(ctx: Context, queue: QueueRow, name: str) -> DuplicateName:
     owners = item_rows.read_where(
-        ctx, "queue_number = :queue AND name = :name ORDER BY number + 0 DESC LIMIT 1", queue=queue.number, name=name
+        ctx, f"queue_number = :queue AND name = :name ORDER BY {NUMBER} DESC LIMIT 1", queue=queue.number, name=name
     )
     if owners:
         return DuplicateName(

@@ -8,6 +8,7 @@ from worktray.engine.context import Context
 from worktray.engine.rules import batches, dependencies, names
 from worktray.engine.sql import history, item_rows, phrases
 from worktray.engine.sql.item_rows import ItemState
+from worktray.engine.sql.phrases import no_index
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import FINISHED
 
@@ -69,7 +70,9 @@ def tidy(ctx: Context, queue: QueueRow) -> None:
     cutoff = now - keep_for
     chosen, reached = _choose(ctx, queue, start, _finish_time(ctx, queue, start, _ITEMS_IN_A_STEP, at_most=cutoff))
     if chosen:
-        is_still_old = f"number = ANY(:chosen) AND NOT ({batches.IS_UNFINISHED}) AND finished_at + 0 <= :cutoff"
+        is_still_old = (
+            f"number = ANY(:chosen) AND NOT ({batches.IS_UNFINISHED}) AND {no_index('finished_at')} <= :cutoff"
+        )
         old = item_rows.states(ctx, f"{is_still_old} FOR UPDATE SKIP LOCKED", chosen=chosen, cutoff=cutoff)
         remove(ctx, not_needed(ctx, [item for item in old if not item.retried_as], until_finished=True))
     next_at = now + (time.monotonic() - began) * _REST_FOR_EACH_SECOND_OF_WORK

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from worktray.engine.context import Context
 from worktray.engine.sql.item_rows import ItemState, numbers
-from worktray.engine.sql.phrases import ATTEMPTS, ORIGIN
+from worktray.engine.sql.phrases import ATTEMPTS, NUMBER, ORIGIN
 from worktray.model.enums import FINISHED, Status
 from worktray.model.items import Event
 from worktray.model.parsing.error_texts import error_text
@@ -69,9 +69,9 @@ def once_in_doubt(ctx: Context, origins: list[int]) -> set[int]:
     """Those that were abandoned, or taken from a robot at work, and whose outcome nobody has given since."""
     in_doubt: set[int] = set()
     for origin, action, was_seized in ctx.db.rows(
-        """
+        f"""
         SELECT origin, action, forced AND claim IS NOT NULL FROM events
-        WHERE origin = ANY(:origins) ORDER BY number + 0
+        WHERE origin = ANY(:origins) ORDER BY {NUMBER}
         """,
         origins=origins,
     ):
@@ -99,7 +99,7 @@ def under_claim(ctx: Context, item: ItemState, claim: str) -> list[tuple[str, bo
 
 def read(ctx: Context, origin: int) -> list[Event]:
     stored = ctx.db.rows(
-        "SELECT at, attempt, action, who, note, forced FROM events WHERE origin = :origin ORDER BY number + 0",
+        f"SELECT at, attempt, action, who, note, forced FROM events WHERE origin = :origin ORDER BY {NUMBER}",
         origin=origin,
     )
     later = [

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from worktray.engine.context import Context
-from worktray.engine.sql.phrases import ATTEMPTS, ORIGIN, unindexed
+from worktray.engine.sql.phrases import ATTEMPTS, NUMBER, ORIGIN, unindexed
 from worktray.model.enums import PRIORITIES, Status
 from worktray.model.items import ItemData
 from worktray.model.parsing.json_text import decode
@@ -112,8 +112,7 @@ def states(ctx: Context, condition: str, /, **parameters: object) -> list[ItemSt
 
 def lock(ctx: Context, condition: str, /, **parameters: object) -> list[ItemState]:
     """Locks the rows, always in one order. On PostgreSQL, one that stopped matching meanwhile is left out."""
-    # "+ 0" keeps planners from walking the whole table in order to save the sort.
-    return states(ctx, f"{condition} ORDER BY number + 0 FOR UPDATE", **parameters)
+    return states(ctx, f"{condition} ORDER BY {NUMBER} FOR UPDATE", **parameters)
 
 
 def lock_in_steps(ctx: Context, condition: str, /, **parameters: object) -> Iterator[list[ItemState]]:
@@ -134,7 +133,7 @@ def lock_if_still(ctx: Context, found: list[int], condition: str, /, **parameter
 
 def attempts(ctx: Context, origins: Iterable[int]) -> list[ItemState]:
     """Every attempt of these items, oldest first."""
-    return states(ctx, ATTEMPTS + " ORDER BY number + 0", origins=list(origins))
+    return states(ctx, ATTEMPTS + f" ORDER BY {NUMBER}", origins=list(origins))
 
 
 def lock_last_attempts(ctx: Context, origins: Iterable[int]) -> list[ItemState]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from worktray.engine.sql.phrases import IS_NEW, IS_PARKED, by_column, numbered, unindexed
+from worktray.engine.sql.phrases import IS_NEW, IS_PARKED, USE_LISTING_INDEX, by_column, numbered, unindexed
 from worktray.model.enums import RANKS, RETRYABLE, Status
 from worktray.model.filters import Filters
 from worktray.model.parsing.json_text import JsonText
@@ -61,7 +61,7 @@ class Match:
         if only_last and statuses not in ([Status.NEW], [Status.IN_PROGRESS]):
             terms.append("retried_as IS NULL")
         if not (self.has_own_index or (only_last and len(statuses or ()) == 1)):
-            terms.append("number > 0")  # asks for the index items_by_queue
+            terms.append(USE_LISTING_INDEX)
         return " AND ".join(terms)
 
     def parts(self, queue_number: int) -> list[str]:
@@ -74,7 +74,7 @@ class Match:
     def in_order_of_number(self, queue_number: int) -> str:
         """The whole condition, for a walk in pages. Any other index would sort all matches again for each page."""
         whole = self.in_queue(queue_number)
-        way = "batch = " + self.bind(self._filters.batch) if self._filters.batch else "number > 0"
+        way = "batch = " + self.bind(self._filters.batch) if self._filters.batch else USE_LISTING_INDEX
         return f"queue_number = :queue_number AND {way} AND {unindexed(whole)}"
 
     def bind(self, value: object) -> str:

@@ -4,6 +4,7 @@ from itertools import accumulate
 from typing import Any
 
 from worktray.engine.context import Context
+from worktray.engine.sql.phrases import NUMBER
 
 _PAGE_BYTES = 8_000_000
 
@@ -14,8 +15,8 @@ def next_numbers(
     """The numbers of the next rows past `:after`. `size` is SQL for the bytes of a row."""
     rows = ctx.db.query(
         f"""
-        SELECT number, {size} FROM {table} WHERE {condition} AND number + 0 > :after
-        ORDER BY number + 0 LIMIT {limit}
+        SELECT number, {size} FROM {table} WHERE {condition} AND {NUMBER} > :after
+        ORDER BY {NUMBER} LIMIT {limit}
         """,
         parameters,
     )

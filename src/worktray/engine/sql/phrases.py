@@ -1,14 +1,29 @@
-"""The phrases that statements about items share. Many are spelt so that a planner has one index to choose."""
+"""The SQL phrases that statements share. Many are spelt so that a query planner has only one index to choose."""
 
 from collections.abc import Collection, Iterable
 from typing import Any
 
 from worktray.model.enums import Status
 
+
+def no_index(column: str) -> str:
+    """A numeric column as an expression, so that a planner cannot use a plain index on that column."""
+    return f"{column} + 0"
+
+
+NUMBER = no_index("number")
+"""A row's number, to sort or bound by. Given the bare column, a planner may walk the whole table to save a sort."""
+USE_LISTING_INDEX = "number > 0"
+"""Always true. A query must say it to use the partial index that lists a queue's items, or a workflow's messages."""
+NEVER = "1e18"
+"""Stands in for a missing time, which then sorts last on both databases. The indexes spell it the same way."""
+
 ORIGIN = "coalesce(origin, number)"
 """The number of an item's first attempt, which stands for all its attempts."""
-DUE = "coalesce(deadline, 1e18)"
+DUE = f"coalesce(deadline, {NEVER})"
 QUEUE_ORDER = f"priority, {DUE}, {ORIGIN}"
+SORTED_IN_QUEUE_ORDER = f"{no_index('priority')}, {DUE}, {ORIGIN}"
+"""The same order, for a few rows that another index has found."""
 IN_QUEUE = "queue_number = :queue"
 IS_NEW = "status = 'new'"
 IS_PARKED = "status = 'postponed' AND wake_at IS NULL AND NOT blocked"

@@ -5,6 +5,7 @@ from functools import lru_cache
 import msgspec
 
 from worktray.engine.context import Context
+from worktray.engine.sql.phrases import NEVER
 from worktray.model.errors import NotAllowed, QueueNotFound, did_you_mean
 from worktray.model.ids import as_guid
 from worktray.model.parsing.times import to_datetime, to_datetime_or_none
@@ -12,8 +13,8 @@ from worktray.model.settings import QueueData, Settings
 from worktray.storage.base import Row
 
 # Whether time has changed anything in the row of `queues` at hand, or in its items.
-IS_BEHIND = """(
-    coalesce(tidy_at, 1e18) <= :now
+IS_BEHIND = f"""(
+    coalesce(tidy_at, {NEVER}) <= :now
     OR EXISTS (SELECT 1 FROM items WHERE queue_number = queues.number AND wake_at <= :now)
 )"""
 IS_WATCHED = "watched_until > :now"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from worktray.engine.context import Context
 from worktray.engine.sql.item_rows import ItemState, numbers
+from worktray.engine.sql.phrases import NEVER
 from worktray.model.enums import Status
 
 _TIME_LIMIT = "(SELECT time_limit FROM queues WHERE queues.number = queue_number)"
@@ -14,7 +15,7 @@ def starting(claim: str, time_limit: str = _TIME_LIMIT) -> str:
     return f"""
         UPDATE items SET status = 'in_progress', claim = {claim}, worker = :worker, token_id = :token_id,
             started_at = :now, lease = :lease, lease_until = :now + :lease,
-            wake_at = :now + least(coalesce(:lease, 1e18), {time_limit})
+            wake_at = :now + least(coalesce(:lease, {NEVER}), {time_limit})
     """
 
 
@@ -27,7 +28,7 @@ def hold_until(lease_until: str) -> str:
     """The start of a statement that moves the end of a lease, and so when the item lapses."""
     return f"""
         UPDATE items SET status = 'in_progress', finished_at = NULL, error = NULL, lease_until = {lease_until},
-            wake_at = least(coalesce({lease_until}, 1e18), started_at + {_TIME_LIMIT})
+            wake_at = least(coalesce({lease_until}, {NEVER}), started_at + {_TIME_LIMIT})
     """
 
 

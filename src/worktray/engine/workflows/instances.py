@@ -5,6 +5,7 @@ from collections import defaultdict
 import msgspec
 
 from worktray.engine.context import Context, handles
+from worktray.engine.sql.phrases import NEVER, USE_LISTING_INDEX
 from worktray.model.enums import Role
 from worktray.model.errors import (
     InvalidInput,
@@ -27,7 +28,7 @@ from worktray.model.parsing.times import to_datetime
 from worktray.model.workflows import RunningWorkflow, WorkflowInfo
 
 IS_RUNNING = "coalesce(lease_until, 0) > :now"
-IS_UNEXPIRED = "coalesce(expires_at, 1e18) > :now"
+IS_UNEXPIRED = f"coalesce(expires_at, {NEVER}) > :now"
 
 
 class Instance(msgspec.Struct):
@@ -128,7 +129,7 @@ def delete(ctx: Context, op: DeleteWorkflow) -> None:
         raise WrongStatus(f"The workflow instance {op.workflow} is running on {instance.worker}. Close it first.")
     # Mailboxes first: that waits for a send which is under way, whose message is then deleted too.
     ctx.db.run("DELETE FROM mailboxes WHERE workflow_id = :id", id=op.workflow)
-    ctx.db.run("DELETE FROM messages WHERE workflow_id = :id AND number > 0", id=op.workflow)
+    ctx.db.run(f"DELETE FROM messages WHERE workflow_id = :id AND {USE_LISTING_INDEX}", id=op.workflow)
     ctx.db.run("DELETE FROM workflows WHERE id = :id", id=op.workflow)
 
 

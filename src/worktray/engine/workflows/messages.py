@@ -4,6 +4,7 @@ from typing import Any
 
 from worktray.engine.context import Context, handles
 from worktray.engine.sql import paging
+from worktray.engine.sql.phrases import NUMBER, USE_LISTING_INDEX
 from worktray.engine.workflows import instances
 from worktray.engine.workflows.instances import IS_RUNNING, IS_UNEXPIRED
 from worktray.model.errors import InvalidInput, NotAllowed, WorkflowNotRunning, WrongMessageType
@@ -90,7 +91,7 @@ def try_receive(ctx: Context, op: Receive) -> Message | None:
         f"""
         UPDATE messages SET state = 'received', received_at = :now, receipt = :receipt
         WHERE number = (
-            SELECT number FROM messages WHERE {_UNREAD} AND hold_lock(:receipt) ORDER BY number + 0 LIMIT 1 FOR UPDATE
+            SELECT number FROM messages WHERE {_UNREAD} AND hold_lock(:receipt) ORDER BY {NUMBER} LIMIT 1 FOR UPDATE
         )
             AND {IS_UNEXPIRED} AND type = coalesce(:type, type) AND id = coalesce(:only, id) AND {_runs(":workflow")}
         RETURNING {_COLUMNS}
@@ -109,7 +110,7 @@ def is_just_empty(ctx: Context, op: Receive) -> bool:
         ctx.db.query(
             f"""
             SELECT 1 FROM mailboxes WHERE workflow_id = :workflow AND name = :mailbox AND {_runs(":workflow")}
-                AND (SELECT number FROM messages WHERE {_UNREAD} ORDER BY number + 0 LIMIT 1) IS NULL
+                AND (SELECT number FROM messages WHERE {_UNREAD} ORDER BY {NUMBER} LIMIT 1) IS NULL
                 AND NOT EXISTS (SELECT 1 FROM messages WHERE receipt = :receipt)
             """,
             op.given(("workflow", "mailbox", "claim", "receipt")),
@@ -128,7 +129,7 @@ def receive(ctx: Context, op: Receive) -> Message | None:
         return earlier
     instances.own(ctx, op.workflow, op.claim).check_mailbox_name(op.mailbox)
     instances.require_mailbox(ctx, op.workflow, op.mailbox)
-    while found := _read(ctx, f"{_UNREAD} ORDER BY number + 0 LIMIT 1 FOR UPDATE", **address):
+    while found := _read(ctx, f"{_UNREAD} ORDER BY {NUMBER} LIMIT 1 FOR UPDATE", **address):
         (oldest,) = found
         if oldest.state == MessageState.EXPIRED:
             _mark_expired(ctx, address)
@@ -150,7 +151,7 @@ def receive(ctx: Context, op: Receive) -> Message | None:
 
 def _mark_expired(ctx: Context, address: dict[str, str]) -> None:
     """The expired messages at the front of the mailbox, so that no receive meets them again."""
-    first_good = f"SELECT number FROM messages WHERE {_UNREAD} AND {IS_UNEXPIRED} ORDER BY number + 0 LIMIT 1"
+    first_good = f"SELECT number FROM messages WHERE {_UNREAD} AND {IS_UNEXPIRED} ORDER BY {NUMBER} LIMIT 1"
     ctx.db.run(
         f"""
         UPDATE messages SET state = 'expired'
@@ -171,7 +172,7 @@ def list_messages(ctx: Context, op: ListMessages) -> list[Message]:
         ctx,
         "messages",
         "octet_length(body)",
-        "workflow_id = :workflow AND number > 0 AND mailbox = coalesce(:mailbox, mailbox)",
+        f"workflow_id = :workflow AND {USE_LISTING_INDEX} AND mailbox = coalesce(:mailbox, mailbox)",
         op.given(("workflow", "mailbox", "after")),
         op.limit,
     )

@@ -1,8 +1,7 @@
 """The engine's door: it runs an operation in a transaction, once, however often it is sent."""
 
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -35,6 +34,7 @@ class Call(Struct, gc=False):
 
     @property
     def has_shortcut(self) -> bool:
+        handler_for(self.operation)  # its module also declares the shortcut
         return self.receipt is None and type(self.operation) in SHORTCUTS
 
     def try_shortcut(self, db: Transaction) -> Any:
@@ -55,7 +55,7 @@ class Engine:
             return answer
         if receipt is None and self.storage.loses_answers and not operation.is_repeatable():
             receipt = Receipt(new_claim())
-        answer = self.storage.retry(partial(self._write, Call(operation, caller, receipt)))
+        answer = self.storage.retry(partial(self._write, Call(operation, caller, receipt), self.storage.transact))
         if isinstance(answer, RefusedOnRecord):
             raise answer.error
         return answer
@@ -105,14 +105,15 @@ class Engine:
             catch_up.apply(ctx, queue)
         self._spare_leases(ctx, began)
 
-    def _write(self, call: Call) -> Any:
+    def _write(self, call: Call, in_step: Callable[[Mode, Callable[[Transaction], Any]], Any]) -> Any:
+        """The shortcut, and if that misses the handler. `in_step` runs each so that its failure undoes it alone."""
         if call.has_shortcut:
             try:
-                if (answer := self.storage.transact(Mode.ONE_STEP, call.try_shortcut)) is not MISSED:
+                if (answer := in_step(Mode.ONE_STEP, call.try_shortcut)) is not MISSED:
                     return answer
             except Conflict:
                 pass
-        return self.storage.transact(Mode.WRITE, partial(self._handle, call))
+        return in_step(Mode.WRITE, partial(self._handle, call))
 
     def _handle(self, call: Call, db: Transaction) -> Any:
         operation, receipt = call.operation, call.receipt
@@ -126,13 +127,12 @@ class Engine:
         return answer
 
     def _run_apart(self, db: Transaction, call: Call) -> Any:
-        try:
-            if call.has_shortcut:
-                with suppress(Conflict), db.savepoint():
-                    if (answer := call.try_shortcut(db)) is not MISSED:
-                        return answer
+        def in_savepoint(_: Mode, work: Callable[[Transaction], Any]) -> Any:
             with db.savepoint():
-                answer = self._handle(call, db)
+                return work(db)
+
+        try:
+            answer = self._write(call, in_savepoint)
         except Unavailable:
             raise
         except Error as error:

@@ -1,17 +1,20 @@
 """Finding an operation's handler. Any module of the engine can declare one with `@handles`."""
 
 from importlib import import_module
-from pkgutil import walk_packages
+from pathlib import Path
 from typing import Any
 
-from worktray import engine
 from worktray.engine.context import HANDLERS, Handler
 from worktray.model.operations.base import Operation
 
+_FOLDER = Path(__file__).parent
+
 
 def handler_for(operation: Operation[Any]) -> Handler:
-    """Loads modules only until one declares the handler, so that a robot starts quickly."""
-    modules = walk_packages(engine.__path__, f"{engine.__name__}.")
-    while type(operation) not in HANDLERS:
-        import_module(next(modules).name)
+    if type(operation) not in HANDLERS:
+        # A robot's modules come first, and the search stops early, so that it starts quickly.
+        for path in sorted(_FOLDER.rglob("[!_]*.py"), key=lambda path: (path.parent.name != "items", path)):
+            import_module(".".join((__package__, *path.relative_to(_FOLDER).with_suffix("").parts)))
+            if type(operation) in HANDLERS:
+                break
     return HANDLERS[type(operation)]

@@ -3,7 +3,9 @@
 import msgspec
 
 from worktray.engine.context import Context, handles
-from worktray.engine.rules import breaker, dependencies, removal, schemas
+from worktray.engine.rules import dependencies, removal, schemas
+from worktray.engine.rules.gate import breaker
+from worktray.engine.shortcuts import QUEUE_FLAGS
 from worktray.engine.sql import item_rows, queue_rows, status
 from worktray.engine.sql.phrases import USE_LISTING_INDEX
 from worktray.engine.sql.queue_rows import QueueRow
@@ -68,19 +70,17 @@ def configure(ctx: Context, op: Configure | CreateQueue) -> QueueData:
 
 
 def _store(ctx: Context, queue: QueueRow, settings: Settings, stored: str) -> None:
-    has_rules = settings.result_schema is not None or settings.max_in_progress or settings.overdue_first
     ctx.db.run(
-        """
+        f"""
         UPDATE queues SET settings = :stored, unique_names = :unique_names, sla = :sla, time_limit = :time_limit,
-            plain_adds = :plain_adds, plain_work = :plain_work, tidy_at = :tidy_at
+            tidy_at = :tidy_at, {", ".join(f"{flag} = :{flag}" for flag in QUEUE_FLAGS)}
         WHERE number = :number
         """,
         stored=stored,
         unique_names=settings.unique_names,
         sla=settings.sla,
         time_limit=settings.time_limit,
-        plain_adds=settings.payload_schema is None,
-        plain_work=not has_rules,
+        **{flag: allows(settings) for flag, allows in QUEUE_FLAGS.items()},
         tidy_at=None if settings.keep_for is None else 0.0,
         number=queue.number,
     )

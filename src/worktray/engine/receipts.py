@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from worktray.engine.context import Context
-from worktray.engine.items import taking
+from worktray.engine.items import holding
 from worktray.engine.sql.phrases import no_index
 from worktray.model import wire
 from worktray.model.access import NewToken
@@ -83,5 +83,5 @@ def _with_secrets(ctx: Context, operation: Any, answer: Any) -> Any:
     if isinstance(answer, NewToken):
         answer.token = operation.token
     for item in _held_items(answer):
-        item.secret = taking.secret_for(ctx, item.number, item.claim)
+        item.secret = holding.secret_for(ctx, item.number, item.claim)
     return answer

@@ -9,8 +9,9 @@ from typing import Any
 from worktray.engine.context import Context
 from worktray.engine.items import catch_up
 from worktray.engine.reports import robots
-from worktray.engine.rules import batches, dependencies
+from worktray.engine.rules import batches, dependencies, gate
 from worktray.engine.sql import item_rows, queue_rows
+from worktray.engine.sql.phrases import IN_QUEUE
 from worktray.engine.workflows import instances
 from worktray.model.enums import FINISHED
 from worktray.model.operations.base import Operation
@@ -46,16 +47,12 @@ def mark_queue(ctx: Context, op: Taking) -> None:
 
 def until_next_change(ctx: Context, op: Taking) -> float | None:
     """Seconds until time alone may let the take get an item."""
-    ((due, cooled),) = ctx.db.rows(
-        f"""
-        SELECT (SELECT min(wake_at) FROM items WHERE queue_number = queues.number AND wake_at IS NOT NULL) - :now,
-            breaker_until - :now
-        FROM queues WHERE {queue_rows.naming(op.queue, ctx.is_limited)}
-        """,
-        queue=op.queue,
-    ) or [(0, None)]
-    moments = [max(due, 0)] if due is not None else []
-    return min([*moments, cooled] if cooled and cooled > 0 else moments, default=None)
+    queue = queue_rows.find(ctx, op.queue)
+    if queue is None:
+        return 0
+    due = ctx.db.value(f"SELECT min(wake_at) FROM items WHERE {IN_QUEUE} AND wake_at IS NOT NULL", queue=queue.number)
+    moments = [due, *(reason.until and reason.until.timestamp() for reason in gate.reasons(ctx, queue))]
+    return min((max(moment - queue.now, 0) for moment in moments if moment), default=None)
 
 
 def mark_items(ctx: Context, op: GetOutcome | IsBatchDone) -> bool:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from operator import attrgetter
 from typing import Annotated, Any, TypedDict
 
 from msgspec import UNSET, Struct, UnsetType
@@ -79,13 +78,6 @@ class Changes(Checked, kw_only=True):
 
     def changed(self) -> dict[str, Any]:
         return self.given(Changes.__struct_fields__)
-
-    def changes_more_than_result(self) -> bool:
-        others = _all_but_result(self)
-        return others.count(UNSET) < len(others)
-
-
-_all_but_result = attrgetter(*(name for name in Changes.__struct_fields__ if name != "result"))
 
 
 class ItemData(Struct, gc=False):

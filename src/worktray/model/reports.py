@@ -36,6 +36,8 @@ Cause = Literal[
 class Reason(Struct):
     cause: Cause
     text: str
+    until: datetime | None = None
+    """When the passing of time ends it, if it does."""
 
 
 class Explanation(Struct):

@@ -1,6 +1,6 @@
 """The consequences of an ending, whether a robot, a person or the passing of time brings it.
 
-Only a success that has none, `outcomes.is_plain_success`, does not come this way.
+Only an ordinary success, which has none, does not come this way: see `succeeding`.
 """
 
 from collections.abc import Sequence
@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import msgspec
 
 from worktray.engine.context import Context
-from worktray.engine.rules import breaker, dependencies, retries
+from worktray.engine.rules import dependencies, retries
+from worktray.engine.rules.gate import breaker
 from worktray.engine.sql import history, queue_rows, status
 from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.queue_rows import QueueRow
@@ -41,7 +42,8 @@ def end(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcome: Outc
         status.put_back(ctx, items, outcome.status, outcome.not_before)
     else:
         # After a lapse the claim stays good, because its robot may only have been cut off.
-        status.finish(ctx, items, outcome.status, outcome.error, settled=outcome.forced, keep_claim=outcome.lapsed)
+        keep_claim = outcome.lapsed or (outcome.status == Status.SUCCESS and not outcome.forced)
+        status.finish(ctx, items, outcome.status, outcome.error, settled=outcome.forced, keep_claim=keep_claim)
         if outcome.may_retry and not outcome.forced:
             retries.add_automatic(ctx, queue, items, outcome.status, outcome.lapsed)
         dependencies.note_ending(ctx, items, succeeded=outcome.status == Status.SUCCESS)

@@ -6,7 +6,8 @@ from msgspec import UNSET
 
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, consequences, holding
-from worktray.engine.rules import breaker, names, removal, retries, schemas
+from worktray.engine.rules import names, removal, retries, schemas
+from worktray.engine.rules.gate import breaker
 from worktray.engine.sql import history, item_rows, queue_rows, status
 from worktray.engine.sql.item_rows import ItemState, numbers
 from worktray.engine.sql.queue_rows import QueueRow

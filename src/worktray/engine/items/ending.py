@@ -1,48 +1,22 @@
 """A robot reports how an item ended, or a person decides it."""
 
-from collections import defaultdict
-from datetime import datetime
-
 from msgspec import UNSET
 
-from worktray.engine.context import Context, RefusedOnRecord, handles
-from worktray.engine.items import adding, catch_up, consequences, editing, holding, taking
+from worktray.engine.context import Context, handles
+from worktray.engine.items import adding_many, catch_up, consequences, editing, holding
 from worktray.engine.items.consequences import Outcome
 from worktray.engine.rules import retries, schemas, secrets
-from worktray.engine.sql import history, item_rows, phrases, queue_rows, status
+from worktray.engine.sql import history, item_rows, queue_rows
 from worktray.engine.sql.item_rows import ItemState
-from worktray.engine.sql.phrases import no_index
-from worktray.engine.sql.queue_rows import IS_PLAIN, QueueRow
+from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import Status
-from worktray.model.errors import Error, NotHolder, Unavailable, WrongStatus
+from worktray.model.errors import WrongStatus
 from worktray.model.items import ItemData
-from worktray.model.operations.work import (
-    Abandon,
-    Done,
-    Ending,
-    Fail,
-    Handover,
-    Postpone,
-    Release,
-    Succeed,
-    SucceedAndTake,
-    SucceedMany,
-    Success,
-)
+from worktray.model.operations.work import Abandon, Ending, Fail, Postpone, Release, Success
 from worktray.model.parsing.json_text import NULL
-from worktray.model.parsing.times import to_datetime
 
 
-def is_plain_success(is_plain: str = f"(SELECT {IS_PLAIN} FROM queues WHERE number = queue_number)") -> str:
-    """A success has no consequences where the queue has no use for one and nothing waits for the item.
-
-    It leaves no event either, so it must be by the `:worker` and `:token_id` that the row names.
-    """
-    is_taker = "worker = :worker AND coalesce(token_id, '') = coalesce(:token_id, '')"
-    return f"finished_at IS NULL AND NOT awaited AND {is_taker} AND {is_plain}"
-
-
-@handles(Succeed, Fail, Postpone, Release, Abandon)
+@handles(Fail, Postpone, Release, Abandon)
 def report(ctx: Context, op: Ending) -> ItemData:
     queue, item = catch_up.item(ctx, op.id)
     outcome = _outcome(ctx, op)
@@ -119,62 +93,6 @@ def _check_result(ctx: Context, queue: QueueRow, item: ItemState, op: Success) -
 
 def _add_follow_ons(ctx: Context, item: ItemState, op: Success) -> None:
     for name, items in (op.then or {}).items():
-        added = adding.add_all(ctx, queue_rows.get(ctx, name, "FOR KEY SHARE"), items, parent=item.id)
+        added = adding_many.add_all(ctx, queue_rows.get(ctx, name, "FOR KEY SHARE"), items, parent=item.id)
         if added.duplicates:
             history.record(ctx, [item], "follow-on skipped", f"These names were taken: {', '.join(added.duplicates)}")
-
-
-@handles(SucceedAndTake)
-def succeed_and_take(ctx: Context, op: SucceedAndTake) -> Handover:
-    finished_at = report(ctx, op).finished_at
-    try:
-        with ctx.db.savepoint():
-            return Handover(finished_at, taking.take(ctx, op.take))
-    except Unavailable:
-        raise
-    except Error:  # the caller meets it in its next take
-        return Handover(finished_at, None)
-
-
-@handles(SucceedMany)
-def succeed_many(ctx: Context, op: SucceedMany) -> datetime:
-    queue = queue_rows.get(ctx, op.queue)
-    # The claims are checked below, where a wrong one undoes this.
-    plain: dict[str, str] = {}
-    for column, keys in phrases.by_column([done.id for done in op.items]).items():
-        plain |= ctx.db.pairs(
-            f"""
-            {status.succeeding()}
-            WHERE {column} = ANY(:keys) AND {no_index("queue_number")} = :queue AND claim IS NOT NULL
-                AND {is_plain_success(":plain")}
-            RETURNING CAST({column} AS TEXT), claim
-            """,
-            queue=queue.number,
-            plain=bool(queue.is_plain),
-            worker=ctx.caller.worker,
-            token_id=ctx.caller.token_id,
-            keys=keys,
-        )
-    results = defaultdict(list)
-    for done in op.items:
-        if done.id not in plain:
-            _succeed_one_of_many(ctx, done)
-        elif plain[done.id] != done.claim:
-            raise _not_all_held(done)
-        elif done.result is not UNSET:
-            is_the_item, item = phrases.naming(done.id)
-            results[is_the_item].append({"item": item, "result": done.result})
-    for is_the_item, each in results.items():
-        ctx.db.run_many(f"UPDATE items SET result = :result WHERE {is_the_item}", each)
-    return to_datetime(ctx.db.now())
-
-
-def _succeed_one_of_many(ctx: Context, done: Done) -> None:
-    try:
-        report(ctx, Succeed(id=done.id, claim=done.claim, result=done.result))
-    except RefusedOnRecord:
-        raise _not_all_held(done) from None
-
-
-def _not_all_held(done: Done) -> NotHolder:
-    return NotHolder(f"No item was ended, because item {done.id} is no longer yours. End them one by one.")

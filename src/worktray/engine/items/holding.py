@@ -1,19 +1,21 @@
 """Who holds an item. A robot that was only cut off gets its item back, unless somebody has acted on it since."""
 
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from worktray.engine.context import Context, RefusedOnRecord, handles
 from worktray.engine.items import catch_up
-from worktray.engine.rules import retries
+from worktray.engine.rules import retries, secrets
 from worktray.engine.sql import history, item_rows, phrases, queue_rows, status
-from worktray.engine.sql.item_rows import ItemState
+from worktray.engine.sql.item_rows import PUBLIC, ItemState
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.engine.workflows.instances import renew_workflows
 from worktray.model.enums import Role, Status
 from worktray.model.errors import ItemNotFound, NotAllowed, NotHolder
+from worktray.model.items import HeldData
 from worktray.model.operations.items import Attach, Detach, Update
-from worktray.model.operations.work import Proof, Renew
+from worktray.model.operations.work import Hold, Proof, Renew
 from worktray.model.parsing.error_texts import error_text
+from worktray.model.parsing.json_text import decode
 
 _IS_HELD_IN_TIME = "claim IN (SELECT value FROM json_elements(:claims)) AND status = 'in_progress' AND wake_at > :now"
 
@@ -119,3 +121,27 @@ def extend_all_leases(ctx: Context, since: float, by: float) -> None:
         since=since,
     )
     ctx.db.run("UPDATE workflows SET lease_until = lease_until + :by WHERE lease_until > :since", by=by, since=since)
+
+
+@handles(Hold)
+def hold(ctx: Context, op: Hold) -> HeldData:
+    _, item = catch_up.item(ctx, op.id)
+    claim = op.claim
+    # A claim that is not good fails where it is used, so that repeating an ending stays harmless.
+    is_holder = item.is_claimed and item.claim == claim
+    (row,) = ctx.db.rows(f"SELECT {PUBLIC} FROM items WHERE number = :number", number=item.number)
+    return item_rows.public(
+        row, HeldData, claim, item.lease if is_holder else None, secret_for(ctx, item.number, claim)
+    )
+
+
+def secret_for(ctx: Context, number: int, claim: str) -> Any:
+    sealed = ctx.db.value(
+        """
+        SELECT secret FROM items
+        WHERE number = :number AND claim = :claim AND status <> 'success' AND retried_as IS NULL
+        """,
+        number=number,
+        claim=claim,
+    )
+    return sealed and decode(secrets.unseal(sealed))

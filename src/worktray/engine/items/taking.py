@@ -1,21 +1,57 @@
 """Handing items out."""
 
+from functools import lru_cache
 from typing import Any
 
 from worktray.engine.context import Context, handles
 from worktray.engine.items import adding, catch_up, choosing, holding
-from worktray.engine.rules import breaker, secrets
+from worktray.engine.rules import gate, secrets
+from worktray.engine.shortcuts import MISSED, Missed, shortcut, uses_only
 from worktray.engine.sql import item_rows, queue_rows, status
-from worktray.engine.sql.item_rows import PUBLIC
 from worktray.engine.sql.phrases import SORTED_IN_QUEUE_ORDER
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.errors import WrongStatus
+from worktray.model.filters import Filters
 from worktray.model.items import HeldData
-from worktray.model.operations.work import AddAndTake, Hold, Take, TakeMany, Taking
+from worktray.model.operations.work import AddAndTake, Take, TakeMany, Taking
 from worktray.model.parsing.json_text import decode
 from worktray.storage.base import Row
 
 _HELD = f"{item_rows.public_columns(':name')}, claim, lease, secret"
+_is_ordinary = uses_only(Take, "queue", "wait", "lease", "parked", "claim", *Filters.__struct_fields__)
+
+
+@shortcut(Take)
+def take_ordinary(ctx: Context, op: Take) -> HeldData | Missed:
+    statement = ordinary_statement(ctx, op)
+    rows = ctx.db.query(*statement) if statement else []
+    return item_rows.public(rows[0], HeldData, op.claim, op.lease) if rows else MISSED
+
+
+def ordinary_statement(ctx: Context, op: Take) -> tuple[str, dict[str, Any]] | None:
+    """The whole take as one statement with its parameters, if its arguments allow that."""
+    if not (_is_ordinary(op) and choosing.can_match(op)):
+        return None
+    wish, parameters = choosing.wish(ctx, op)
+    statement = _statement(*queue_rows.naming_for_shortcut(ctx, op.queue), wish)
+    return statement, {"queue": op.queue, **parameters, **_taker(ctx, op)}
+
+
+@lru_cache
+def _statement(is_the_queue: str, queue_name: str, wish: choosing.TakeFilter) -> str:
+    # A repeat of the call fails on the unique index over claims, or has lapsed. The handler then finds the item.
+    queue_number = f"""(
+        SELECT number FROM queues
+        WHERE {is_the_queue} AND plain_work AND {gate.IS_OPEN} AND NOT {queue_rows.IS_BEHIND} AND hold_lock(:claim)
+        AND NOT EXISTS (
+            SELECT 1 FROM items WHERE queue_number = queues.number AND status = 'abandoned' AND claim = :claim
+        )
+    )"""
+    chosen = ", ".join(f"({query})" for query in choosing.next_in_line(queue_number, wish))
+    return f"""
+        {status.starting(":claim")} WHERE number = coalesce({chosen}, NULL) AND secret IS NULL
+        RETURNING {item_rows.public_columns(queue_name)}
+    """
 
 
 @handles(Take)
@@ -43,59 +79,38 @@ def _take(ctx: Context, op: Taking, wanted: int) -> list[HeldData]:
     queue = catch_up.queue(ctx, op.queue)
     if earlier := _taken_before(ctx, queue, op):
         return earlier
-    if queue.settings.max_in_progress or queue.breaker_until is not None:
-        queue = queue_rows.get(ctx, op.queue, "FOR NO KEY UPDATE")
-    limit = room(ctx, queue, wanted)
+    queue, limit = gate.admit(ctx, queue, wanted)
     chosen = choosing.choose(ctx, queue, op, limit) if limit and choosing.can_match(op) else []
     if not chosen:
         return []
-    if queue.breaker_until is not None:
-        breaker.note_probe(ctx, queue, chosen[0])
-    claim, lot = (":lot || random_text()", _lot(op)) if isinstance(op, TakeMany) else (":claim", None)
+    claim, prefix = (":prefix || random_text()", _claim_prefix(op)) if isinstance(op, TakeMany) else (":claim", None)
     rows = ctx.db.rows(
         f"{status.starting(claim, ':time_limit')} WHERE number = ANY(:chosen) RETURNING {_HELD}",
         chosen=chosen,
-        lot=lot,
+        prefix=prefix,
         name=queue.name,
         time_limit=float(queue.settings.time_limit),
-        **taker(ctx, op),
+        **_taker(ctx, op),
     )
+    gate.note_take(ctx, queue, chosen)
     by_number = {item.number: item for item in map(_held, rows)}
     return [by_number[number] for number in chosen]
 
 
-def _lot(op: TakeMany) -> str:
-    """How the claims of its items begin. A repeat finds them by that, and yet one of them tells no other."""
+def _claim_prefix(op: TakeMany) -> str:
+    """Claims share a hashed prefix, so a resent call finds them all, but one claim does not reveal another."""
     import hashlib  # slow to load
 
     return hashlib.sha256(op.claim.encode()).hexdigest()[:24]
 
 
-def taker(ctx: Context, op: Taking) -> dict[str, Any]:
+def _taker(ctx: Context, op: Taking) -> dict[str, Any]:
     """The parameters of `status.starting`."""
     return {"claim": op.claim, "lease": op.lease, "worker": ctx.caller.worker, "token_id": ctx.caller.token_id}
 
 
-def room(ctx: Context, queue: QueueRow, wanted: int) -> int:
-    """How many items the queue lets out now."""
-    if queue.paused:
-        return 0
-    if queue.breaker_until is not None:
-        wanted = min(wanted, breaker.lets_probe(queue, ctx.db.now()))
-    if capacity := queue.settings.max_in_progress:
-        wanted = min(wanted, max(0, capacity - in_progress(ctx, queue)))
-    return wanted
-
-
-def in_progress(ctx: Context, queue: QueueRow) -> int:
-    count: int = ctx.db.value(
-        "SELECT count(*) FROM items WHERE queue_number = :queue AND status = 'in_progress'", queue=queue.number
-    )
-    return count
-
-
 def _taken_before(ctx: Context, queue: QueueRow, op: Taking) -> list[HeldData]:
-    low, high = (_lot(op), f"{_lot(op)}~") if isinstance(op, TakeMany) else (op.claim, op.claim)
+    low, high = (_claim_prefix(op), f"{_claim_prefix(op)}~") if isinstance(op, TakeMany) else (op.claim, op.claim)
     claimed = "SELECT number FROM items WHERE queue_number = :queue AND claim >= :low AND claim <= :high AND status ="
     either = f"{claimed} 'in_progress' UNION ALL {claimed} 'abandoned'"
     if not (numbers := ctx.db.column(either, queue=queue.number, low=low, high=high)):
@@ -112,27 +127,3 @@ def _held(row: Row) -> HeldData:
     """A secret that cannot be opened raises here, and so undoes the take."""
     claim, lease, sealed = row[-3:]
     return item_rows.public(row, HeldData, claim, lease, sealed and decode(secrets.unseal(sealed)))
-
-
-@handles(Hold)
-def hold(ctx: Context, op: Hold) -> HeldData:
-    _, item = catch_up.item(ctx, op.id)
-    claim = op.claim
-    # A claim that is not good fails where it is used, so that repeating an ending stays harmless.
-    is_holder = item.is_claimed and item.claim == claim
-    (row,) = ctx.db.rows(f"SELECT {PUBLIC} FROM items WHERE number = :number", number=item.number)
-    return item_rows.public(
-        row, HeldData, claim, item.lease if is_holder else None, secret_for(ctx, item.number, claim)
-    )
-
-
-def secret_for(ctx: Context, number: int, claim: str) -> Any:
-    sealed = ctx.db.value(
-        """
-        SELECT secret FROM items
-        WHERE number = :number AND claim = :claim AND status <> 'success' AND retried_as IS NULL
-        """,
-        number=number,
-        claim=claim,
-    )
-    return sealed and decode(secrets.unseal(sealed))

@@ -1,10 +1,8 @@
 """Why a take would get nothing."""
 
-from collections.abc import Iterator
-
 from worktray.engine.context import Context, handles
-from worktray.engine.items import catch_up, reading, taking
-from worktray.engine.rules import breaker
+from worktray.engine.items import catch_up, reading
+from worktray.engine.rules import gate
 from worktray.engine.sql import item_rows
 from worktray.engine.sql.matching import Match
 from worktray.engine.sql.phrases import IS_PARKED
@@ -22,7 +20,7 @@ _COUNT_UP_TO = 10_000
 def explain(ctx: Context, op: Explain) -> Explanation:
     queue = catch_up.queue(ctx, op.queue)
     match = Match(ctx.db, op)
-    reasons = list(_stops(ctx, queue))
+    reasons = gate.reasons(ctx, queue)
     wants_new = op.status is None or Status.NEW in op.status
     ready = wants_new and reading.count_where(
         ctx, match.in_queue(queue.number, Status.NEW), _COUNT_UP_TO, **match.parameters
@@ -32,21 +30,6 @@ def explain(ctx: Context, op: Explain) -> Explanation:
     if reasons:
         return Explanation(False, reasons)
     return Explanation(True, [Reason("ready", f"{_items(ready)} can be taken.")])
-
-
-def _stops(ctx: Context, queue: QueueRow) -> Iterator[Reason]:
-    if queue.paused:
-        yield Reason("paused", "The queue is paused. Resume it to hand items out.")
-    if queue.breaker_until is not None and not breaker.lets_probe(queue, ctx.db.now()):
-        probe = (
-            f"Item {queue.probe} is probing it."
-            if queue.probe
-            else f"One item probes it at {_time(queue.breaker_until)}."
-        )
-        yield Reason("breaker_open", f"The breaker is open after {queue.failures_in_row} failures in a row. {probe}")
-    capacity = queue.settings.max_in_progress
-    if capacity and taking.in_progress(ctx, queue) >= capacity:
-        yield Reason("at_capacity", f"The queue is at capacity, with {_items(capacity)} in progress.")
 
 
 def _lacks(ctx: Context, queue: QueueRow, match: Match) -> list[Reason]:
@@ -59,7 +42,8 @@ def _lacks(ctx: Context, queue: QueueRow, match: Match) -> list[Reason]:
         **match.parameters,
     )
     if next_due is not None:
-        reasons.append(Reason("next_due", f"The next item is due at {_time(next_due)}."))
+        due = to_datetime(next_due)
+        reasons.append(Reason("next_due", f"The next item is due at {due:%Y-%m-%d %H:%M:%S %Z}.", due))
     if blocked := ctx.db.column(
         f"SELECT number FROM items WHERE {postponed} AND blocked AND NOT draft LIMIT {_COUNT_UP_TO}", **match.parameters
     ):
@@ -91,7 +75,3 @@ def _awaited_by(ctx: Context, dependant: int) -> str:
 
 def _items(count: int) -> str:
     return "1 item" if count == 1 else f"{count:,}{' or more' if count == _COUNT_UP_TO else ''} items"
-
-
-def _time(seconds: float) -> str:
-    return f"{to_datetime(seconds):%Y-%m-%d %H:%M:%S} UTC"

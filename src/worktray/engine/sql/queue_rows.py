@@ -5,6 +5,7 @@ from functools import lru_cache
 import msgspec
 
 from worktray.engine.context import Context
+from worktray.engine.sql.item_rows import QUEUE_NAME
 from worktray.engine.sql.phrases import NEVER
 from worktray.model.errors import NotAllowed, QueueNotFound, did_you_mean
 from worktray.model.ids import as_guid
@@ -18,12 +19,10 @@ IS_BEHIND = f"""(
     OR EXISTS (SELECT 1 FROM items WHERE queue_number = queues.number AND wake_at <= :now)
 )"""
 IS_WATCHED = "watched_until > :now"
-# A take or a success has no rule to follow. A breaker is no rule until an item has failed.
-IS_PLAIN = "(plain_work AND failures_in_row = 0 AND breaker_until IS NULL)"
 
 _SELECT = f"""
-    SELECT number, id, name, paused, {IS_PLAIN}, failures_in_row, breaker_until, probe, tidy_at, created_at,
-        {IS_WATCHED}, {IS_BEHIND}, settings
+    SELECT number, id, name, paused, failures_in_row, breaker_until, probe, tidy_at, created_at,
+        {IS_WATCHED}, {IS_BEHIND}, :now, settings
     FROM queues
 """
 
@@ -33,7 +32,6 @@ class QueueRow(msgspec.Struct):
     id: str
     name: str
     paused: bool
-    is_plain: bool
     failures_in_row: int
     breaker_until: float | None
     probe: int | None
@@ -41,6 +39,8 @@ class QueueRow(msgspec.Struct):
     created_at: float
     is_watched: bool
     is_behind: bool
+    now: float
+    """The database's time when the row was read."""
     stored_settings: str
 
     @property
@@ -68,6 +68,11 @@ def _cached_settings(stored: str) -> Settings:
 def naming(name_or_id: str, is_limited: bool) -> str:
     """The condition for the queue `:queue`, among the `:allowed` ones. No name has the form of a GUID."""
     return f"queues.{'id' if as_guid(name_or_id) else 'name'} = :queue AND {among_allowed(is_limited)}"
+
+
+def naming_for_shortcut(ctx: Context, name_or_id: str) -> tuple[str, str]:
+    """The condition for the queue, and SQL on `items` for its name, which needs no lookup if the caller gave it."""
+    return naming(name_or_id, ctx.is_limited), QUEUE_NAME if as_guid(name_or_id) else ":queue"
 
 
 def among_allowed(is_limited: bool) -> str:

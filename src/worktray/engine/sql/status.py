@@ -1,4 +1,8 @@
-"""The only statements that change an item's status."""
+"""The only statements that change an item's status.
+
+The trigger that keeps `ready_tags` does not watch `status`, because that would slow each success. It watches
+`started_at` and `blocked`, so a statement that can move an item into or out of `new` must set one of those.
+"""
 
 from collections.abc import Sequence
 
@@ -19,9 +23,9 @@ def starting(claim: str, time_limit: str = _TIME_LIMIT) -> str:
     """
 
 
-def succeeding(result: str = "result") -> str:
-    """The start of a statement for a success that has no consequences. The claim stays, to tell a repeat."""
-    return f"UPDATE items SET status = 'success', finished_at = :now, wake_at = NULL, result = {result}"
+def succeeding(also_set: str = "") -> str:
+    """The start of every statement that ends items as successes. The claim stays, so that a repeat is recognised."""
+    return f"UPDATE items SET status = 'success', finished_at = :now, wake_at = NULL{also_set}"
 
 
 def hold_until(lease_until: str) -> str:
@@ -36,18 +40,14 @@ def finish(
     ctx: Context, items: Sequence[ItemState], status: str, error: str | None, *, settled: bool, keep_claim: bool
 ) -> None:
     """A failure with no `error` keeps the one it has, and one that a person only confirms keeps its time."""
+    for_all = f", blocked = FALSE, draft = FALSE, settled = :settled{'' if keep_claim else ', claim = NULL'}"
+    failing = f"""
+        UPDATE items SET status = :status, wake_at = NULL, error = coalesce(:error, error),
+            finished_at = CASE WHEN status = :status THEN finished_at ELSE :now END {for_all}
+    """
+    statement = succeeding(f", error = NULL{for_all}") if status == Status.SUCCESS else failing
     ctx.db.run(
-        f"""
-        UPDATE items SET status = :status, wake_at = NULL, blocked = FALSE, draft = FALSE, settled = :settled,
-            error = {"NULL" if status == Status.SUCCESS else "coalesce(:error, error)"},
-            finished_at = CASE WHEN status = :status THEN finished_at ELSE :now END,
-            claim = {"claim" if keep_claim else "NULL"}
-        WHERE number = ANY(:numbers)
-        """,
-        status=status,
-        error=error,
-        settled=settled,
-        numbers=numbers(items),
+        f"{statement} WHERE number = ANY(:numbers)", status=status, error=error, settled=settled, numbers=numbers(items)
     )
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from worktray.engine.context import Context, handles
+from worktray.engine.shortcuts import MISSED, Missed, shortcut
 from worktray.engine.sql import paging
 from worktray.engine.sql.phrases import NUMBER, USE_LISTING_INDEX
 from worktray.engine.workflows import instances
@@ -54,6 +55,11 @@ def try_send(ctx: Context, op: Send) -> Message | None:
     if rows:
         ctx.db.wake(instances.topic(op.workflow), urgent=True)  # its sender may be waiting for the reply
     return _message(rows[0]) if rows else None
+
+
+@shortcut(Send)
+def send_ordinary(ctx: Context, op: Send) -> Message | Missed:
+    return try_send(ctx, op) or MISSED
 
 
 @handles(Send)
@@ -116,6 +122,11 @@ def is_just_empty(ctx: Context, op: Receive) -> bool:
             op.given(("workflow", "mailbox", "claim", "receipt")),
         )
     )
+
+
+@shortcut(Receive)
+def receive_ordinary(ctx: Context, op: Receive) -> Message | Missed | None:
+    return try_receive(ctx, op) or (None if is_just_empty(ctx, op) else MISSED)
 
 
 @handles(Receive)

@@ -3,18 +3,38 @@
 from collections.abc import Sequence
 
 from worktray.engine.context import Context
+from worktray.engine.rules.gate.rule import Rule
 from worktray.engine.sql import queue_rows
 from worktray.engine.sql.item_rows import ItemState, numbers
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import FINISHED, Status
+from worktray.model.parsing.times import to_datetime
+from worktray.model.reports import Reason
+
+IS_CLEAN = "failures_in_row = 0 AND breaker_until IS NULL"
+"""SQL on `queues`: a success would change nothing here."""
 
 
-def lets_probe(queue: QueueRow, now: float) -> bool:
-    return queue.breaker_until is not None and now >= queue.breaker_until and queue.probe is None
+class Breaker(Rule):
+    is_open = "breaker_until IS NULL"
 
+    def room(self, ctx: Context, queue: QueueRow, wanted: int) -> int | Reason:
+        if queue.breaker_until is None:
+            return wanted
+        why = f"The breaker is open after {queue.failures_in_row} failures in a row."
+        if queue.probe:
+            return Reason("breaker_open", f"{why} Item {queue.probe} is probing it.")
+        if queue.now < queue.breaker_until:
+            until = to_datetime(queue.breaker_until)
+            return Reason("breaker_open", f"{why} One item probes it at {until:%Y-%m-%d %H:%M:%S %Z}.", until)
+        return 1
 
-def note_probe(ctx: Context, queue: QueueRow, item_number: int) -> None:
-    ctx.db.run("UPDATE queues SET probe = :item WHERE number = :queue", item=item_number, queue=queue.number)
+    def counts_takes(self, queue: QueueRow) -> bool:
+        return queue.breaker_until is not None
+
+    def note_take(self, ctx: Context, queue: QueueRow, numbers: list[int]) -> None:
+        if queue.breaker_until is not None:
+            ctx.db.run("UPDATE queues SET probe = :item WHERE number = :queue", item=numbers[0], queue=queue.number)
 
 
 def count_ending(ctx: Context, queue: QueueRow, items: Sequence[ItemState], reported: Status | None) -> None:
@@ -33,7 +53,7 @@ def count_ending(ctx: Context, queue: QueueRow, items: Sequence[ItemState], repo
         if reported == Status.FAILED_APPLICATION:
             failures += len(items)
             if was_probe or failures >= limit:
-                open_until = ctx.db.now() + queue.settings.breaker_cooldown
+                open_until = latest.now + queue.settings.breaker_cooldown
         elif reported == Status.SUCCESS or (reported in FINISHED and not was_probe):
             failures, open_until = 0, None
     if was_probe or (failures, open_until) != (latest.failures_in_row, latest.breaker_until):

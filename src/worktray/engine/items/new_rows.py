@@ -1,0 +1,96 @@
+"""Checking new items and writing their rows, for an add of one or of many."""
+
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import Any
+
+from worktray.engine.context import Context
+from worktray.engine.items import attachments
+from worktray.engine.rules import prerequisites, schemas, secrets
+from worktray.engine.sql import item_rows, queue_rows
+from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model.enums import RANKS, Priority, Status
+from worktray.model.errors import InvalidInput
+from worktray.model.items import NewItem
+
+
+def check_payloads(queue: QueueRow, items: Sequence[NewItem], start: int | None = None) -> None:
+    check = schemas.checker(queue, "payload")
+    if check is None:
+        return
+    for index, item in enumerate(items, start or 0):
+        try:
+            check(item.payload)
+        except InvalidInput as error:
+            row = getattr(item, "row", None)
+            place = "" if start is None else f"items: at index {index}: " if row is None else f"Row {row}: "
+            raise InvalidInput(f"{place}{error}") from None
+
+
+def insert(
+    ctx: Context,
+    queue: QueueRow,
+    items: Sequence[NewItem],
+    ids: list[str],
+    parent: str | None = None,
+    draft: bool = False,
+) -> None:
+    """Works column by column, so that a field which no item uses costs next to nothing."""
+    fields = {name: list(map(attrgetter(name), items)) for name in NewItem.__struct_fields__}
+    used = {
+        name: values for name, values in fields.items() if values[0] is not None or values.count(None) < len(values)
+    }
+    has_needs = "after" in used or "after_batch" in used
+    now = ctx.db.now()
+    same: dict[str, object] = {"queue_number": queue.number, "created_at": now, "created_by": ctx.caller.who}
+    if parent:
+        same["parent"] = parent
+    if queue.settings.unique_names:
+        same["owns_name"] = True
+    columns = {name: used[name] for name in item_rows.PLAIN_FIELDS if name in used} | _converted(
+        used, queue, now, len(items)
+    )
+    if draft:
+        same["draft"] = True
+    if has_needs or draft or "not_before" in columns:
+        blocked = [draft or bool(item.after or item.after_batch) for item in items]
+        columns |= _waiting(columns.get("not_before") or [None] * len(items), blocked, now)
+    ctx.db.load("items", same, {"id": ids, **columns})
+    if has_needs or "files" in used:
+        _add_belongings(ctx, queue, items, ids)
+    queue_rows.wake_robots(ctx, queue)
+
+
+def _converted(used: dict[str, Any], queue: QueueRow, now: float, count: int) -> dict[str, Sequence[Any]]:
+    sla = queue.settings.sla
+    columns: dict[str, Sequence[Any]] = {}
+    if "priority" in used:
+        columns["priority"] = [RANKS[priority or Priority.NORMAL] for priority in used["priority"]]
+    if "tags" in used:
+        columns["tags"] = [item_rows.list_column(tags) for tags in used["tags"]]
+    if "deadline" in used or sla:
+        columns["deadline"] = [
+            when.at(now) if when else sla and now + sla for when in used.get("deadline", [None] * count)
+        ]
+    if "not_before" in used:
+        columns["not_before"] = [when and when.at(now) for when in used["not_before"]]
+    if "secret" in used:
+        columns["secret"] = [secret and secrets.seal(secret) for secret in used["secret"]]
+    return columns
+
+
+def _waiting(not_before: Sequence[float | None], blocked: list[bool], now: float) -> dict[str, Sequence[Any]]:
+    pairs = zip(not_before, blocked, strict=True)
+    wake_at = [None if waits or moment is None or moment <= now else moment for moment, waits in pairs]
+    statuses = [Status.POSTPONED if wake or waits else Status.NEW for wake, waits in zip(wake_at, blocked, strict=True)]
+    return {"wake_at": wake_at, "status": statuses, "blocked": blocked}
+
+
+def _add_belongings(ctx: Context, queue: QueueRow, items: Sequence[NewItem], ids: list[str]) -> None:
+    numbers = ctx.db.pairs("SELECT id, number FROM items WHERE id = ANY(:ids)", ids=ids)
+    stored = {numbers[item_id]: item for item, item_id in zip(items, ids, strict=True)}
+    for number, item in stored.items():
+        if item.files:
+            attachments.store_all(ctx, number, item.files)
+    if waiting := {number: item for number, item in stored.items() if item.after or item.after_batch}:
+        prerequisites.record(ctx, queue, waiting)

@@ -1,0 +1,134 @@
+"""Ending items as successes: one, one together with the next take, or many.
+
+An ordinary success has no consequences, and the item's row tells its whole history. It is one statement, `_ordinary`.
+Any other success goes the way of all endings, `ending.report`.
+"""
+
+from collections import defaultdict
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any
+
+from msgspec import UNSET
+
+from worktray.engine.context import Context, RefusedOnRecord, handles
+from worktray.engine.items import ending, taking
+from worktray.engine.rules.gate import breaker
+from worktray.engine.shortcuts import MISSED, Missed, shortcut, uses_only
+from worktray.engine.sql import item_rows, phrases, queue_rows, status
+from worktray.model.errors import Error, NotHolder, Unavailable
+from worktray.model.items import HeldData, ItemData
+from worktray.model.operations.work import Done, Handover, Succeed, SucceedAndTake, SucceedMany, Success
+from worktray.model.parsing.times import stamp, to_datetime
+
+_is_ordinary = uses_only(Success, "id", "claim", "by_token", "result")
+# A success may free a place under a rule of the gate, and then robots that wait must be woken.
+_QUEUE_ALLOWS = f"plain_successes AND {breaker.IS_CLEAN} AND (plain_work OR NOT {queue_rows.IS_WATCHED})"
+
+
+def _ordinary(which: str, queue_allows: str, also_set: str = "") -> str:
+    """Ends those of the items that are held in time, by the caller, with nothing waiting for them."""
+    return f"""
+        {status.succeeding(also_set)}
+        WHERE {which} AND {phrases.unindexed("status = 'in_progress' AND wake_at > :now")} AND NOT awaited
+            AND worker = :worker AND coalesce(token_id, '') = coalesce(:token_id, '') AND {queue_allows}
+    """
+
+
+def _ordinary_statement(
+    ctx: Context, op: Success, queue_allows: str = _QUEUE_ALLOWS
+) -> tuple[str, dict[str, Any]] | None:
+    if op.claim is None or not _is_ordinary(op):
+        return None
+    is_the_item, item = phrases.naming(op.id)
+    parameters = {"item": item, "proof": op.claim, "result": None if op.result is UNSET else op.result}
+    parameters["worker"], parameters["token_id"] = ctx.caller.worker, ctx.caller.token_id
+    return _for_one(is_the_item, queue_allows, ctx.is_limited, op.by_token), parameters
+
+
+@cache
+def _for_one(is_the_item: str, queue_allows: str, is_limited: bool, by_token: bool) -> str:
+    return _ordinary(
+        f"{is_the_item} AND {'token_id = :token_id' if by_token else 'claim = :proof'}",
+        f"(SELECT {queue_allows} AND {queue_rows.among_allowed(is_limited)} FROM queues WHERE number = queue_number)",
+        f", result = coalesce(:result, result){', claim = :proof' if by_token else ''}",
+    )
+
+
+@shortcut(Succeed)
+def succeed_ordinary(ctx: Context, op: Success) -> ItemData | Missed:
+    statement = _ordinary_statement(ctx, op)
+    rows = ctx.db.query(f"{statement[0]} RETURNING {item_rows.PUBLIC}", statement[1]) if statement else []
+    return item_rows.public(rows[0], ItemData) if rows else MISSED
+
+
+handles(Succeed)(ending.report)
+
+
+@shortcut(SucceedAndTake)
+def succeed_and_take_ordinary(ctx: Context, op: SucceedAndTake) -> Handover | Missed:
+    """What a robot's loop runs for each ordinary item."""
+    succeed = _ordinary_statement(ctx, op, f"plain_work AND {breaker.IS_CLEAN}")
+    take = taking.ordinary_statement(ctx, op.take)
+    if not (succeed and take):
+        return MISSED
+    finished_at, row = ctx.db.chain(succeed[0], take[0], succeed[1] | take[1])
+    if finished_at is None:
+        return MISSED
+    taken = item_rows.public(row, HeldData, op.take.claim, op.take.lease) if row else None
+    return Handover(stamp(finished_at, UTC), taken)
+
+
+@handles(SucceedAndTake)
+def succeed_and_take(ctx: Context, op: SucceedAndTake) -> Handover:
+    ended = succeed_ordinary(ctx, op)
+    finished_at = (ending.report(ctx, op) if ended is MISSED else ended).finished_at
+    try:
+        with ctx.db.savepoint():
+            return Handover(finished_at, taking.take(ctx, op.take))
+    except Unavailable:
+        raise
+    except Error:  # the caller gets this error from its next take
+        return Handover(finished_at, None)
+
+
+@handles(SucceedMany)
+def succeed_many(ctx: Context, op: SucceedMany) -> datetime:
+    queue = queue_rows.get(ctx, op.queue)
+    # The claims are checked below, where a wrong one undoes this.
+    ended: dict[str, str] = {}
+    for column, keys in phrases.by_column([done.id for done in op.items]).items():
+        statement = _ordinary(
+            f"{column} = ANY(:keys) AND {phrases.no_index('queue_number')} = :queue",
+            f"(SELECT {_QUEUE_ALLOWS} FROM queues WHERE number = :queue)",
+        )
+        ended |= ctx.db.pairs(
+            f"{statement} RETURNING CAST({column} AS TEXT), claim",
+            queue=queue.number,
+            worker=ctx.caller.worker,
+            token_id=ctx.caller.token_id,
+            keys=keys,
+        )
+    results = defaultdict(list)
+    for done in op.items:
+        if done.id not in ended:
+            _succeed_one_of_many(ctx, done)
+        elif ended[done.id] != done.claim:
+            raise _not_all_held(done)
+        elif done.result is not UNSET:
+            is_the_item, item = phrases.naming(done.id)
+            results[is_the_item].append({"item": item, "result": done.result})
+    for is_the_item, each in results.items():
+        ctx.db.run_many(f"UPDATE items SET result = :result WHERE {is_the_item}", each)
+    return to_datetime(ctx.db.now())
+
+
+def _succeed_one_of_many(ctx: Context, done: Done) -> None:
+    try:
+        ending.report(ctx, Succeed(id=done.id, claim=done.claim, result=done.result))
+    except RefusedOnRecord:
+        raise _not_all_held(done) from None
+
+
+def _not_all_held(done: Done) -> NotHolder:
+    return NotHolder(f"No item was ended, because item {done.id} is no longer yours. End them one by one.")

@@ -1,0 +1,38 @@
+"""The one gate: how many items a queue hands out now, why none, and until when.
+
+Taking, `explain`, waiting and the forecast all ask it. A new rule is one file here, and a line in `_RULES`.
+"""
+
+from worktray.engine.context import Context
+from worktray.engine.rules.gate.breaker import Breaker
+from worktray.engine.rules.gate.capacity import Capacity
+from worktray.engine.rules.gate.pause import Pause
+from worktray.engine.sql import queue_rows
+from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model.reports import Reason
+
+_RULES = (Pause(), Breaker(), Capacity())
+
+IS_OPEN = " AND ".join(rule.is_open for rule in _RULES)
+
+
+def admit(ctx: Context, queue: QueueRow, wanted: int) -> tuple[QueueRow, int]:
+    """The queue as it is once this take has its turn, and how many items the take may get."""
+    if any(rule.counts_takes(queue) for rule in _RULES):
+        queue = queue_rows.get(ctx, queue.name, "FOR NO KEY UPDATE")
+    for rule in _RULES:
+        room = rule.room(ctx, queue, wanted)
+        if isinstance(room, Reason):
+            return queue, 0
+        wanted = room
+    return queue, wanted
+
+
+def note_take(ctx: Context, queue: QueueRow, numbers: list[int]) -> None:
+    for rule in _RULES:
+        rule.note_take(ctx, queue, numbers)
+
+
+def reasons(ctx: Context, queue: QueueRow) -> list[Reason]:
+    """Why no item may go out. The list is empty if one may."""
+    return [room for rule in _RULES if isinstance(room := rule.room(ctx, queue, 1), Reason)]

@@ -36,5 +36,6 @@ def test_a_time_is_a_moment_or_a_span_from_now(cli, queue):
     assert deadline("28.02.2027 10:00:00") == datetime(2027, 2, 28, 10).astimezone()
     assert abs(deadline("90m") - datetime.now(UTC) - timedelta(minutes=90)) < timedelta(minutes=1)
     assert abs(deadline("-2d") - datetime.now(UTC) + timedelta(days=2)) < timedelta(minutes=1)
+    assert deadline("2027-02-28") == datetime(2027, 2, 28, 23, 59, 59, 999_999).astimezone()
     deadline("9999-12-31")
     assert "9999-12-31" in cli("list", "invoices").out

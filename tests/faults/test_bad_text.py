@@ -61,4 +61,4 @@ def test_any_field_or_filter_works_or_is_invalid_input(queue, fields, filters):
 def test_a_time_on_the_command_line_is_one_for_the_tray_or_refused(text):
     with suppress(InvalidInput):
         read = values.PAST_TIME.read(text)
-        assert parse_time(read).to_value() == read
+        assert parse_time(read).from_now == (not isinstance(read, str))

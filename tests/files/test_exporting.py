@@ -27,6 +27,7 @@ def item(payload=None, **fields):
         "attempt": 1,
         "created_at": datetime(2027, 3, 4, 10, 30, tzinfo=UTC),
         "blocked": False,
+        "settled": False,
         "draft": False,
     }
     return ItemData(**dict.fromkeys(ItemData.__struct_fields__) | usual | fields)

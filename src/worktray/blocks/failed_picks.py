@@ -40,9 +40,10 @@ class FailedPicks:
         return None
 
     def _candidates(self, queue: Queue, filters: dict[str, Any]) -> Iterator[Item]:
+        filters = filters | {"status": _FAILED, "settled": False}  # a person's decision stands
         # What failed before the first pick cannot have been picked, so these spare a walk over all that were.
-        yield from queue.find(status=_FAILED, finished_to=self._began, limit=_FIRST_FEW, count_up_to=1, **filters)
-        yield from queue.scan(status=_FAILED, **filters)
+        yield from queue.find(finished_to=self._began, limit=_FIRST_FEW, count_up_to=1, **filters)
+        yield from queue.scan(**filters)
 
     def _was_picked(self, tray: Tray, failed: Item) -> bool:
         """Whether this attempt or an earlier one of the same item is a retry that was added here."""

@@ -8,6 +8,7 @@ from worktray.blocks.inputs import Words, filled, read
 from worktray.blocks.work_item_outputs import FAILED, IN_PROGRESS, PENDING, PRIORITY_WORDS, SUCCESS
 from worktray.model.enums import RETRYABLE, WAITING, Status
 from worktray.model.errors import InvalidInput, shown
+from worktray.model.filters import Postponed
 from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.patterns import escape
 from worktray.model.parsing.text import parse_name
@@ -19,8 +20,11 @@ PRIORITIES = Words({word: priority for priority, word in PRIORITY_WORDS.items()}
 LOCKS = Words({"Release": False, "Lock": True})
 STATUS_FILTERS = Words[dict[str, Any]](
     {
-        PENDING: {"status": sorted(WAITING), "postponed": "waiting"},
-        IN_PROGRESS: {"status": [Status.IN_PROGRESS, Status.POSTPONED], "postponed": "parked"},
+        PENDING: {"status": sorted(WAITING), "not_postponed": Postponed.PARKED},
+        IN_PROGRESS: {
+            "status": [Status.IN_PROGRESS, Status.POSTPONED],
+            "not_postponed": set(Postponed) - {Postponed.PARKED},
+        },
         SUCCESS: {"status": [Status.SUCCESS]},
         FAILED: {"status": sorted(RETRYABLE)},
         "None": {},

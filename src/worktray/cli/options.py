@@ -8,6 +8,7 @@ from worktray import Priority, Status
 from worktray.cli.declaring import OptionSet, one, several, switch
 from worktray.cli.values import DURATION, NUMBER, PAST_TIME, TIME, VALUE, VALUE_FILE, Value
 from worktray.model.errors import did_you_mean
+from worktray.model.filters import Postponed
 from worktray.model.items import Changes
 
 FILTERS = OptionSet(
@@ -18,7 +19,8 @@ FILTERS = OptionSet(
         one("--name", str, "The name. * and ? are wildcards.", "PATTERN"),
         one("--type", str, "The type. * and ? are wildcards.", "PATTERN"),
         several("--status", ",", f"Any of {', '.join(Status)}.", "STATUS"),
-        one("--postponed", str, "Of the postponed items, only those that are this.", "parked|waiting"),
+        several("--postponed", ",", f"Postponed for any of these reasons: {', '.join(Postponed)}.", "REASON"),
+        several("--not-postponed", ",", "Leave out the items that are postponed for these reasons.", "REASON"),
         several("--priority", ",", f"Any of {', '.join(Priority)}.", "PRIORITY"),
         one("--stage", str, "The stage."),
         several("--tags", ";", "'+eu;-vip' needs eu and rules out vip.", "TAG"),
@@ -28,6 +30,10 @@ FILTERS = OptionSet(
         one("--created-to", PAST_TIME, "Added at this time or earlier."),
         one("--finished-from", PAST_TIME, "Ended at this time or later."),
         one("--finished-to", PAST_TIME, "Ended at this time or earlier."),
+        one("--deadline-from", TIME, "With a deadline at this time or later."),
+        one("--deadline-to", TIME, "With a deadline at this time or earlier."),
+        switch("--overdue/--no-overdue", "Whether it is past its deadline, and is still waiting or held."),
+        switch("--settled/--no-settled", "Whether a person gave it its outcome."),
         one("--payload", VALUE, "Top-level values of the payload that must be equal.", "JSON"),
         one("--search", str, "Text anywhere in the name, payload or error, in any letter case."),
         switch("--all-attempts", "Also the attempts that have been retried."),

@@ -86,12 +86,16 @@ def _read_text(file: BinaryIO) -> str:
 
 
 def _read_time(text: str, looks_back: bool = False, parse: Callable[[str], When] = parse_time) -> TimeLike:
-    """A span with no sign counts from now, or with `looks_back` up to now."""
+    """A span with no sign counts from now, or with `looks_back` up to now.
+
+    Other text is checked and passed on, because its argument decides whether a date is the day's start or end.
+    """
     try:
         if text.lower().endswith(("s", "m", "h", "d")) and not text.startswith(("P", "-P")):
             span = timedelta(seconds=parse_duration(text.lstrip("+-")))
             return -span if text.startswith("-") or (looks_back and not text.startswith("+")) else span
-        return parse(text).to_value()
+        parse(text)
+        return text
     except InvalidInput:
         raise InvalidInput(
             f"{shown(text)} is not a time. Use 2027-02-28T10:00, '28.02.2027 10:00:00', or a span such as 15m or 7d."

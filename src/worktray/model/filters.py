@@ -1,19 +1,28 @@
 """The filters that choose items, the same in every call."""
 
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Any, TypedDict
 
 import msgspec
 
 from worktray.model import limits
-from worktray.model.enums import Priority, Status
+from worktray.model.enums import Priority, Status, Word
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.parsing.checked import Checked, one_or_several
-from worktray.model.parsing.fields import ItemIds, Name, Time
+from worktray.model.parsing.fields import EndTime, ItemIds, Name, StartTime
 from worktray.model.parsing.json_text import JsonText, decode, parse_json
 from worktray.model.parsing.patterns import parse_tag_filter, parse_wildcards
 from worktray.model.parsing.text import parse_text
 from worktray.model.parsing.times import TimeLike
+
+
+class Postponed(Word):
+    """Why an item is postponed."""
+
+    PARKED = "parked"
+    """Until somebody releases it."""
+    WAITING = "waiting"
+    """For a time, for other items, or as a draft."""
 
 
 def _parse_members(value: object) -> JsonText:
@@ -40,23 +49,32 @@ class Filters(Checked, kw_only=True):
     tags: Annotated[list[str], parse_tag_filter] | None = None
     batch: Name | None = None
     worker: Name | None = None
-    created_from: Time | None = None
-    created_to: Time | None = None
-    finished_from: Time | None = None
-    finished_to: Time | None = None
+    created_from: StartTime | None = None
+    created_to: EndTime | None = None
+    finished_from: StartTime | None = None
+    finished_to: EndTime | None = None
+    deadline_from: StartTime | None = None
+    deadline_to: EndTime | None = None
+    overdue: bool | None = None
+    """Whether it is past its deadline, and is still waiting or held."""
+    settled: bool | None = None
+    """Whether a person gave it its outcome."""
     payload: Annotated[JsonText, _parse_members] | None = None
     search: Annotated[str, _parse_search] | None = None
-    postponed: Literal["parked", "waiting"] | None = None
-    """Narrows the postponed matches alone: to those that wait for a release, or for a time or other items."""
+    postponed: Annotated[list[Postponed], one_or_several(Postponed.parse)] | None = None
+    """Only the items that are postponed for one of these reasons."""
+    not_postponed: Annotated[list[Postponed], one_or_several(Postponed.parse)] | None = None
+    """Leaves out the items that are postponed for one of these reasons."""
     all_attempts: bool = False
 
     def narrows(self) -> bool:
         """Whether any filter could rule an item out."""
-        values = (getattr(self, name) for name in _NARROWING)
-        return self.payload not in (None, "{}") or bool(self.tags or self.search) or any(v is not None for v in values)
+        if self.payload not in (None, "{}") or self.tags or self.search or self.not_postponed:
+            return True
+        return any(getattr(self, name) is not None for name in _NARROWING)
 
 
-_NARROWING = set(Filters.__struct_fields__) - {"payload", "tags", "search", "postponed", "all_attempts"}
+_NARROWING = set(Filters.__struct_fields__) - {"payload", "tags", "search", "not_postponed", "all_attempts"}
 
 
 class FiltersButStatus(TypedDict, total=False):
@@ -72,9 +90,14 @@ class FiltersButStatus(TypedDict, total=False):
     created_to: TimeLike | None
     finished_from: TimeLike | None
     finished_to: TimeLike | None
+    deadline_from: TimeLike | None
+    deadline_to: TimeLike | None
+    overdue: bool | None
+    settled: bool | None
     payload: dict[str, Any] | None
     search: str | None
-    postponed: Literal["parked", "waiting"] | None
+    postponed: str | Iterable[str] | None
+    not_postponed: str | Iterable[str] | None
     all_attempts: bool
 
 

@@ -11,7 +11,7 @@ from worktray.model.attachments import NewFile
 from worktray.model.enums import Priority, Status
 from worktray.model.errors import InvalidInput
 from worktray.model.parsing.checked import Checked
-from worktray.model.parsing.fields import Count, ItemIds, Json, Label, Name, NameOrGuid, Tags, Text, Time
+from worktray.model.parsing.fields import Count, EndTime, ItemIds, Json, Label, Name, NameOrGuid, Tags, Text, Time
 from worktray.model.parsing.json_text import NULL, JsonText, parse_json
 from worktray.model.parsing.times import TimeLike
 from worktray.model.redacted_repr import RedactedRepr
@@ -45,7 +45,7 @@ class NewItem(RedactedRepr, Checked, kw_only=True):
     priority: Priority | None = None
     stage: Label | None = None
     tags: Tags | None = None
-    deadline: Time | None = None
+    deadline: EndTime | None = None
     not_before: Time | None = None
     remarks: Text | None = None
     batch: Label | None = None
@@ -72,7 +72,7 @@ class Changes(Checked, kw_only=True):
     priority: Priority | UnsetType = UNSET
     stage: Label | UnsetType | None = UNSET
     tags: Tags | UnsetType | None = UNSET
-    deadline: Time | UnsetType | None = UNSET
+    deadline: EndTime | UnsetType | None = UNSET
     not_before: Time | UnsetType | None = UNSET
     remarks: Text | UnsetType | None = UNSET
 
@@ -108,6 +108,8 @@ class ItemData(Struct, gc=False):
     blocked: bool
     """It is postponed until other items are done, or until its draft is released."""
     draft: bool
+    settled: bool
+    """A person gave it its outcome."""
 
     @property
     def parked(self) -> bool:

@@ -19,6 +19,14 @@ def test_retry_all_retries_each_match_once(queue, one_of_each):
             queue.retry_all(status)
 
 
+def test_retry_all_passes_over_settled_items_unless_it_is_asked_for_them(queue):
+    add_with_status(queue, "abandoned", name="do not pay")
+    queue.settle_all("abandoned", "failed_business")
+    add_with_status(queue, "failed_business", name="open")
+    assert (queue.retry_all("failed_business"), drain(queue)) == (1, ["open"])
+    assert (queue.retry_all("failed_business", settled=True), drain(queue)) == (1, ["do not pay"])
+
+
 def test_settle_all_gives_each_match_its_outcome(queue, one_of_each):
     assert queue.settle_all("abandoned", "success", note="On the bank statement.") == 1
     assert names(queue.scan(status="success")) == ["success", "abandoned"]

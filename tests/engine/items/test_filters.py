@@ -1,8 +1,9 @@
 """Each filter by example. test_filters_against_a_model.py tries them together, on awkward text."""
 
-from datetime import timedelta
+from datetime import datetime, time, timedelta
 
 from tests.support.items import add_named, add_with_status, names
+from worktray import Status
 
 
 def found(queue, **filters):
@@ -86,4 +87,41 @@ def test_postponed_tells_parked_items_from_those_that_wait_for_a_time(queue):
     queue.add(name="timed", not_before=timedelta(hours=1))
     queue.add(name="new")
     assert found(queue, status="postponed", postponed="parked") == ["parked"]
-    assert found(queue, postponed="waiting") == ["timed", "new"]
+    assert found(queue, postponed="waiting") == ["timed"]
+    assert found(queue, postponed=["parked", "waiting"]) == ["parked", "timed"]
+    assert found(queue, not_postponed="parked") == ["timed", "new"]
+    assert queue.delete_all(postponed="parked") == 1
+
+
+def test_settled_matches_the_outcomes_that_a_person_gave(queue):
+    add_with_status(queue, "failed_business", name="by a robot")
+    add_with_status(queue, "abandoned", name="by a person").fail("Do not pay.", business=True, force=True)
+    add_with_status(queue, "in_progress", name="unknown").update(stage="moved", force=True)
+    assert found(queue, settled=True) == ["by a person"]
+    assert found(queue, settled=False) == ["by a robot", "unknown"]
+    assert [item.settled for item in queue.scan()] == [False, True, False]
+
+
+def test_overdue_matches_what_stats_count_as_overdue(queue):
+    for status in Status:
+        add_with_status(queue, status, name=status, deadline=timedelta(hours=-1))
+    queue.add(name="in time", deadline=timedelta(hours=1))
+    queue.add(name="no deadline")
+    assert found(queue, overdue=True) == ["new", "in_progress", "postponed"]
+    assert (queue.stats().overdue, queue.count(overdue=False)) == (3, 6)
+
+
+def test_process_asks_at_each_take_what_is_overdue(queue, clock):
+    for name, minutes in {"past": -1, "first": 10, "missed meanwhile": 20, "last": 600}.items():
+        queue.add(name=name, deadline=timedelta(minutes=minutes))
+    queue.process(lambda item: clock.advance(3600), overdue=False, lease=None)
+    assert found(queue, status="success") == ["first", "last"]
+
+
+def test_a_date_as_a_deadline_or_an_upper_bound_includes_the_whole_day(queue):
+    item = queue.add(name="A")
+    day = item.created_at.astimezone().date()
+    end_of_day = datetime.combine(day, time.max).astimezone()
+    assert queue.add(deadline=day).deadline == item.update(deadline=str(day)).deadline == end_of_day
+    assert queue.count(created_from=day, created_to=day, deadline_from=day, deadline_to=day) == 2
+    assert queue.count(deadline_to=day - timedelta(days=1)) == queue.count(deadline_from=day + timedelta(days=1)) == 0

@@ -1,4 +1,7 @@
-"""Random filters on awkward text choose the same items as a few lines of plain Python."""
+"""Random filters on awkward text choose the same items as a few lines of plain Python.
+
+The model keeps an item only if it passes each filter on its own, so this also shows that every filter only narrows.
+"""
 
 import json
 import operator
@@ -8,6 +11,7 @@ import re
 import pytest
 
 from worktray import Priority, Status
+from worktray.model.filters import Filters
 
 LETTERS = "aAbéÉжЖ*?\\%_'\"[]^$.(:😀"
 LABELS = ["a", "A", "a%", "a_", "a*", "it's", '"', "\\", "é", "É", ":now", "$1", "[a]", "a,b", "{a}", "NULL"]
@@ -28,14 +32,14 @@ def fill(rng, queue, other_queue):
             "batch": rng.choice([None, *LABELS]),
             "tags": rng.sample(LABELS, rng.randint(0, 5)),
             "priority": rng.choice(list(Priority)),
-            "deadline": rng.choice([None, "2040-01-01", "2041-01-01"]),
+            "deadline": rng.choice([None, "2020-01-01", "2040-01-01", "2041-01-01"]),
             "payload": {key: rng.choice(VALUES) for key in rng.sample(LABELS, rng.randint(0, 4))} or some_text(rng),
         }
         for _ in range(120)
     )
     for _ in range(50):
         item = rng.choice([queue, other_queue]).take(offset=rng.randrange(40))
-        match rng.randrange(6):
+        match rng.randrange(8):
             case 0:
                 item.succeed()
             case 1 | 2:
@@ -44,6 +48,10 @@ def fill(rng, queue, other_queue):
                 item.postpone()
             case 4:
                 item.abandon(some_text(rng))
+            case 5:
+                item.postpone("2040-01-01")
+            case 6:
+                item.fail(some_text(rng), force=True)
 
 
 def some_pattern(rng, text):
@@ -71,7 +79,11 @@ def some_filters(rng, items):
         "search": (item.error or item.name or some_text(rng))[: rng.randint(1, 3)].swapcase(),
         **dict.fromkeys(["created_from", "created_to"], item.created_at),
         **dict.fromkeys(["finished_from", "finished_to"], item.finished_at or item.created_at),
+        **dict.fromkeys(["deadline_from", "deadline_to"], item.deadline or item.created_at),
+        **{name: rng.random() < 0.5 for name in ("overdue", "settled")},
+        **{name: rng.sample(["parked", "waiting"], rng.randint(1, 2)) for name in ("postponed", "not_postponed")},
     }
+    assert choices.keys() == set(Filters.__struct_fields__) - {"all_attempts"}, "A new filter must join the model."
     return dict(rng.sample(sorted(choices.items()), rng.randint(1, 3))) | {"all_attempts": rng.random() < 0.3}
 
 
@@ -98,6 +110,14 @@ def matches(item, name, wanted):
             return getattr(item, name) in wanted
         case "stage" | "batch" | "worker":
             return getattr(item, name) == wanted
+        case "settled":
+            return item.settled == wanted
+        case "overdue":
+            is_late = item.deadline is not None and item.deadline < item.created_at
+            return (is_late and item.status in ("new", "in_progress", "postponed")) == wanted
+        case "postponed" | "not_postponed":
+            is_postponed = item.status == "postponed" and ("parked" if item.parked else "waiting") in wanted
+            return is_postponed == (name == "postponed")
         case "tags":
             return all((term.lstrip("+-") in item.tags) != term.startswith("-") for term in wanted.split(";"))
         case "payload":
@@ -107,7 +127,7 @@ def matches(item, name, wanted):
             in_payload = as_json(wanted)[1:-1].lower() in as_json(item.payload).lower()
             return in_payload or any(wanted.lower() in (text or "").lower() for text in (item.name, item.error))
     field, end = name.split("_")
-    moment = getattr(item, f"{field}_at")
+    moment = item.deadline if field == "deadline" else getattr(item, f"{field}_at")
     return moment is not None and (operator.ge if end == "from" else operator.le)(moment, wanted)
 
 

@@ -1,14 +1,23 @@
 import time
 from datetime import UTC, date, datetime, timedelta, timezone
+from zoneinfo import ZoneInfo
 
 import pytest
 
 from worktray import InvalidInput
-from worktray.model.parsing.times import parse_duration, parse_stop_time, parse_time, to_datetime
+from worktray.model.parsing import times
+from worktray.model.parsing.times import (
+    parse_duration,
+    parse_end_time,
+    parse_start_time,
+    parse_stop_time,
+    parse_time,
+    to_datetime,
+)
 
 
-def read(value):
-    return to_datetime(parse_time(value).at(now=0))
+def read(value, parse=parse_time):
+    return to_datetime(parse(value).at(now=0))
 
 
 @pytest.fixture
@@ -41,6 +50,41 @@ def test_a_time_with_no_zone_is_local(in_berlin, value):
 @pytest.mark.parametrize("value", [date(2027, 7, 1), "2027-07-01", "01.07.2027"])
 def test_a_day_is_its_start_and_follows_summer_time(in_berlin, value):
     assert read(value) == datetime(2027, 6, 30, 22, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("value", [date(2027, 7, 1), "2027-07-01", "20270701", "01.07.2027"])
+def test_a_day_is_its_end_as_a_deadline_or_an_upper_bound(in_berlin, value):
+    assert read(value, parse_end_time) == read(value, parse_stop_time) == datetime(2027, 7, 1, 21, 59, 59, 999_999, UTC)
+
+
+@pytest.mark.parametrize("zone", [None, ZoneInfo("Europe/Berlin")])
+def test_a_time_that_the_clocks_skip_or_repeat_never_comes_early(in_berlin, zone):
+    def in_utc(text, parse):
+        return f"{to_datetime(parse(text, zone).seconds):%H:%M}"
+
+    parsers = (parse_time, parse_end_time, parse_start_time)
+    assert [in_utc("2027-03-28 02:30", parse) for parse in parsers] == ["01:30", "01:30", "01:30"]
+    assert [in_utc("2027-10-31 02:30", parse) for parse in parsers] == ["01:30", "01:30", "00:30"]
+
+
+@pytest.mark.parametrize(
+    ("now", "stop"),
+    [
+        ("2027-03-28T00:45Z", "2027-03-28T01:30Z"),
+        ("2027-10-31T00:10Z", "2027-10-31T00:30Z"),
+        ("2027-10-31T00:45Z", "2027-10-31T01:30Z"),
+        ("2027-10-31T01:10Z", "2027-10-31T01:30Z"),
+        ("2027-10-31T01:45Z", "2027-11-01T01:30Z"),
+    ],
+)
+def test_a_time_of_day_to_stop_at_lies_ahead_on_the_nights_when_the_clocks_change(in_berlin, monkeypatch, now, stop):
+    class Frozen(datetime):
+        @classmethod
+        def now(cls, tz=None):
+            return datetime.fromtimestamp(datetime.fromisoformat(now).timestamp(), tz)
+
+    monkeypatch.setattr(times, "datetime", Frozen)
+    assert read("02:30", parse_stop_time) == datetime.fromisoformat(stop)
 
 
 @pytest.mark.parametrize("minutes", [-10, 10])

@@ -55,7 +55,7 @@ class Plan(NamedTuple):
         return cls(connection, queue, work, session, loop, filters)
 
     def expected(self, queue: Queue) -> int:
-        takeable: dict[str, Any] = {"status": "postponed" if self.loop.get("parked") else "new", "postponed": "parked"}
+        takeable: dict[str, Any] = {"postponed": "parked"} if self.loop.get("parked") else {"status": "new"}
         waiting = queue.count(**self.filters | takeable)
         return min(waiting, int(self.loop.get("limit", waiting)))
 

@@ -14,10 +14,14 @@ from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.times import stamp, to_datetime_or_none
 from worktray.storage.base import Row
 
+IS_SETTLED = "(settled AND status <> 'abandoned')"
+"""A person gave the item its outcome. One that a person abandoned still has none."""
+
 
 def public_columns(queue: str) -> str:
     """The columns that `public` reads. `queue` is SQL for the queue's name."""
-    return ", ".join(queue if name == "queue" else name for name in ItemData.__struct_fields__)
+    computed = {"queue": queue, "settled": IS_SETTLED}
+    return ", ".join(computed.get(name, name) for name in ItemData.__struct_fields__)
 
 
 QUEUE_NAME = "(SELECT name FROM queues WHERE queues.number = queue_number)"
@@ -40,7 +44,7 @@ def public(row: Row, kind: type[Data], *more: Any) -> Data:
     raw.priority, raw.status = PRIORITIES[raw.priority], _STATUSES[raw.status]
     raw.tags = decode(raw.tags) if raw.tags else []
     raw.payload, raw.result = decode(raw.payload), raw.result and decode(raw.result)
-    raw.blocked, raw.draft = bool(raw.blocked), bool(raw.draft)
+    raw.blocked, raw.draft, raw.settled = bool(raw.blocked), bool(raw.draft), bool(raw.settled)
     if raw.deadline is not None or raw.not_before is not None:
         raw.deadline, raw.not_before = to_datetime_or_none(raw.deadline), to_datetime_or_none(raw.not_before)
     raw.created_at = stamp(raw.created_at, UTC)

@@ -8,9 +8,10 @@ from typing import Any
 
 import msgspec
 
-from worktray.engine.sql.phrases import IS_NEW, IS_PARKED, USE_LISTING_INDEX, by_column, numbered, unindexed
+from worktray.engine.sql.item_rows import IS_SETTLED
+from worktray.engine.sql.phrases import DUE, IS_NEW, IS_PARKED, USE_LISTING_INDEX, by_column, numbered, unindexed
 from worktray.model.enums import RANKS, RETRYABLE, Status
-from worktray.model.filters import Filters
+from worktray.model.filters import Filters, Postponed
 from worktray.model.parsing.json_text import JsonText
 from worktray.model.parsing.patterns import Wild, anywhere, read_wildcards
 from worktray.storage.base import Transaction
@@ -20,7 +21,14 @@ _TIME_BOUNDS = {
     "created_to": "created_at <=",
     "finished_from": "finished_at >=",
     "finished_to": "finished_at <=",
+    "deadline_from": f"deadline IS NOT NULL AND {DUE} >=",
+    "deadline_to": f"{DUE} <=",
 }
+_IS_POSTPONED = {
+    Postponed.PARKED: IS_PARKED,
+    Postponed.WAITING: "status = 'postponed' AND (wake_at IS NOT NULL OR blocked)",
+}
+_IS_OVERDUE = f"{DUE} < :now AND status IN ('new', 'in_progress', 'postponed')"
 _HALF_A_MICROSECOND = 5e-7  # times are returned to the microsecond, and a bound includes what it equals
 _LAST_CHARACTER = "\U0010ffff"
 
@@ -39,6 +47,8 @@ class Match:
         """The parameter with a tag that every match has."""
         self._db = db
         self._filters = filters
+        # Naming the status that `postponed` implies lets that status's index find the matches.
+        self._statuses = [Status.POSTPONED] if filters.postponed and filters.status is None else filters.status
         for (name, compile_filter), value in zip(_COMPILERS.items(), _values_of(filters), strict=True):
             if value is not None:
                 compile_filter(self, name, value)
@@ -50,7 +60,7 @@ class Match:
     def in_queue(self, queue_number: int, status: Status | None = None) -> str:
         """The whole condition, `status` filter included, or with one status in its place."""
         self.parameters["queue_number"] = queue_number
-        statuses = [status] if status else self._filters.status
+        statuses = [status] if status else self._statuses
         terms = ["queue_number = :queue_number", *self.terms]
         if statuses == [Status.NEW]:
             terms.append(self.is_new)
@@ -66,7 +76,7 @@ class Match:
 
     def parts(self, queue_number: int) -> list[str]:
         """The whole condition, cut into one for each status where the statuses' own indexes are the quicker way."""
-        statuses = self._filters.status
+        statuses = self._statuses
         if self.has_own_index or self._filters.all_attempts or statuses == [] or (statuses is None and self.terms):
             return [self.in_queue(queue_number)]
         return [self.in_queue(queue_number, status) for status in sorted(set(statuses or Status))]
@@ -110,8 +120,19 @@ class Match:
     def _priorities(self, _: str, priorities: list[Any]) -> None:
         self.terms.append(_one_of("priority", (str(RANKS[priority]) for priority in priorities)))
 
-    def _postponed(self, _: str, kind: str) -> None:
-        self.terms.append(f"(status <> 'postponed' OR {IS_PARKED})" if kind == "parked" else f"NOT ({IS_PARKED})")
+    def _postponed(self, name: str, reasons: list[Postponed]) -> None:
+        self._require(
+            " OR ".join(_IS_POSTPONED[reason] for reason in sorted(set(reasons))) or "FALSE", name == "postponed"
+        )
+
+    def _overdue(self, _: str, wanted: bool) -> None:
+        self._require(_IS_OVERDUE, wanted)
+
+    def _settled(self, _: str, wanted: bool) -> None:
+        self._require(IS_SETTLED, wanted)
+
+    def _require(self, condition: str, is_true: bool) -> None:
+        self.terms.append(f"({condition})" if is_true else f"NOT ({condition})")
 
     def _tags(self, _: str, signed_tags: list[str]) -> None:
         for signed in signed_tags:
@@ -162,7 +183,10 @@ _COMPILERS: dict[str, Callable[[Match, str, Any], None]] = {
     "batch": Match._equal,
     "worker": Match._equal,
     **dict.fromkeys(_TIME_BOUNDS, Match._time),
+    "overdue": Match._overdue,
+    "settled": Match._settled,
     "postponed": Match._postponed,
+    "not_postponed": Match._postponed,
     "tags": Match._tags,
     "payload": Match._payload,
     "search": Match._search,

@@ -172,12 +172,13 @@ class Delete(OnItem, Operation[None], kw_only=True):
 
 @route("POST /v1/queues/{queue}/retry-all", Role.OPERATOR)
 class RetryAll(OnMatches, Operation[int], kw_only=True):
-    """Retry every match that has no retry yet. `status` is required."""
+    """Retry every match that has no retry yet. `status` is required. Settled items match only if `settled` is true."""
 
     note: Text | None = None
 
     def __post_init__(self) -> None:
         require_retryable(self.status)
+        self.settled = bool(self.settled)
 
 
 @route("POST /v1/queues/{queue}/settle-all", Role.OPERATOR)

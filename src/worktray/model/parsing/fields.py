@@ -11,7 +11,14 @@ from worktray.model.parsing.checked import one_or_several
 from worktray.model.parsing.error_texts import error_text
 from worktray.model.parsing.json_text import JsonText, parse_json
 from worktray.model.parsing.text import parse_guid, parse_label, parse_name, parse_name_or_guid, parse_tags, parse_text
-from worktray.model.parsing.times import When, parse_duration, parse_positive_duration, parse_time
+from worktray.model.parsing.times import (
+    When,
+    parse_duration,
+    parse_end_time,
+    parse_positive_duration,
+    parse_start_time,
+    parse_time,
+)
 
 
 def parse_item_id(value: object) -> str:
@@ -45,6 +52,8 @@ NewClaim = Annotated[str, parse_new_claim]
 Tags = Annotated[list[str], parse_tags]
 Json = Annotated[JsonText, parse_json]
 Time = Annotated[When, parse_time]
+StartTime = Annotated[When, parse_start_time]
+EndTime = Annotated[When, parse_end_time]
 Duration = Annotated[float, parse_duration]
 PositiveDuration = Annotated[float, parse_positive_duration]
 Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]

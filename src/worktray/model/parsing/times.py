@@ -15,6 +15,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DAY_FIRST = re.compile(r"(\d\d)\.(\d\d)\.(\d{4})( \d\d:\d\d(?::\d\d)?)?", re.ASCII)
 _TIME_OF_DAY = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?", re.ASCII)
 _DURATION = re.compile(r"(\d+(?:\.\d*)?(?:e-?\d+)?|\.\d+) ?([smhd]?)", re.ASCII)
+_START_OF_DAY, _END_OF_DAY = time.min, time.max.replace(fold=1)
 _UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 _EARLIEST = (datetime(1, 1, 2, tzinfo=UTC) - _EPOCH).total_seconds()
 _LATEST = (datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC) - _EPOCH).total_seconds()
@@ -49,15 +50,47 @@ def to_datetime_or_none(seconds: float | None) -> datetime | None:
 
 
 def parse_time(value: object, zone: tzinfo | None = None) -> When:
-    """A time that names no zone is in `zone`, or else in this machine's."""
+    """A time to wait for. One that names no zone is in `zone`, or else in this machine's.
+
+    A date is its start. In the hour that the clocks repeat, the second pass counts, so that nothing comes early.
+    """
+    return _parse(value, zone, _START_OF_DAY, fold=1)
+
+
+def parse_start_time(value: object, zone: tzinfo | None = None) -> When:
+    """A lower bound. A date is its start, and in the repeated hour the first pass counts."""
+    return _parse(value, zone, _START_OF_DAY, fold=0)
+
+
+def parse_end_time(value: object, zone: tzinfo | None = None) -> When:
+    """A deadline or an upper bound. A date is its end, and in the repeated hour the second pass counts."""
+    return _parse(value, zone, _END_OF_DAY, fold=1)
+
+
+def parse_stop_time(value: object) -> When:
+    """An upper bound, or a time of day such as 18:00, which means the next time that the clock shows it."""
+    if isinstance(value, str) and (clock := _TIME_OF_DAY.fullmatch(value.strip())):
+        hour, minute, second = map(int, clock.groups("0"))
+        value = time(hour, minute, second)
+    if not isinstance(value, time):
+        return parse_end_time(value)
+    now = datetime.now(value.tzinfo)
+    today = datetime.combine(now, value, tzinfo=None)
+    shown_at = (_seconds(today + timedelta(days), value.tzinfo, fold) for days in (0, 1) for fold in (0, 1))
+    return When(min(seconds for seconds in shown_at if seconds > now.timestamp()))
+
+
+def _parse(value: object, zone: tzinfo | None, time_of_day: time, fold: int) -> When:
     if isinstance(value, When):
         return value
     try:
         moment = _read_time(value.strip()) if isinstance(value, str) else value
         if isinstance(moment, timedelta) and abs(moment.total_seconds()) <= limits.DURATION_SECONDS:
             return When(moment.total_seconds(), from_now=True)
+        if isinstance(moment, datetime):
+            return When(_seconds(moment, zone, fold or moment.fold))
         if isinstance(moment, date):
-            return When(_seconds(moment, zone))
+            return When(_seconds(datetime.combine(moment, time_of_day), zone, time_of_day.fold))
     except (ValueError, OverflowError, OSError):
         pass
     raise InvalidInput(
@@ -66,35 +99,26 @@ def parse_time(value: object, zone: tzinfo | None = None) -> When:
     )
 
 
-def parse_stop_time(value: object) -> When:
-    """A time, or a time of day such as 18:00, which means the next time that the clock shows it."""
-    if isinstance(value, str) and (clock := _TIME_OF_DAY.fullmatch(value.strip())):
-        hour, minute, second = map(int, clock.groups("0"))
-        value = time(hour, minute, second)
-    if isinstance(value, time):
-        now = datetime.now(value.tzinfo)
-        today = datetime.combine(now, value)
-        value = today if today > now else today + timedelta(days=1)
-    return parse_time(value)
-
-
-def _read_time(text: str) -> datetime | timedelta:
+def _read_time(text: str) -> date | timedelta:
     if text.startswith(("P", "-P")):
         return msgspec.convert(text, timedelta)
     if day_first := _DAY_FIRST.fullmatch(text):
         day, month, year, clock = day_first.groups("")
         text = f"{year}-{month}-{day}{clock}"
-    return datetime.fromisoformat(text)
+    return date.fromisoformat(text) if len(text) <= len("2027-02-28") else datetime.fromisoformat(text)
 
 
-def _seconds(day: date, zone: tzinfo | None) -> float:
-    moment = day if isinstance(day, datetime) else datetime.combine(day, time())
-    if moment.tzinfo is None and zone:
-        moment = moment.replace(tzinfo=zone)
-    elif moment.tzinfo is None:
+def _seconds(moment: datetime, zone: tzinfo | None, fold: int) -> float:
+    """`fold` chooses the first (0) or second (1) pass of a local time that the clocks repeat."""
+    if moment.tzinfo is not None:
+        seconds = moment.timestamp()
+    elif zone or 1970 < moment.year < 3000:
+        # A skipped time lies after the change with fold 0 and before it with fold 1. It must not come early.
+        seconds = max(moment.replace(tzinfo=zone, fold=each).timestamp() for each in {0, fold})
+    else:
         # Business systems write 31.12.9999 for "never", where local time is not defined.
-        moment = moment.astimezone() if 1970 < moment.year < 3000 else moment.replace(tzinfo=UTC)
-    return min(max((moment - _EPOCH).total_seconds(), _EARLIEST), _LATEST)
+        seconds = moment.replace(tzinfo=UTC).timestamp()
+    return min(max(seconds, _EARLIEST), _LATEST)
 
 
 def parse_duration(value: object) -> float:

@@ -1,7 +1,10 @@
-"""A company's own CA, and a server's certificate that it has signed."""
+"""A company's own CA, and a server's certificate that it has signed.
 
-import ipaddress
+Like the CA that `openssl req -x509` makes, it has no key usage, which Python 3.13 demands by default.
+"""
+
 from datetime import UTC, datetime, timedelta
+from ipaddress import ip_address
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
@@ -10,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 PEM = serialization.Encoding.PEM
 
 
-def make_certificates(folder, address="127.0.0.1"):
+def make_certificates(folder, host=None):
     """The paths of the CA's certificate, the server's, and the server's key."""
     ca_key, key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
 
@@ -29,12 +32,11 @@ def make_certificates(folder, address="127.0.0.1"):
         ca_key,
         x509.BasicConstraints(ca=True, path_length=None),
         x509.SubjectKeyIdentifier.from_public_key(ca_key.public_key()),
-        x509.KeyUsage(*[False] * 5, key_cert_sign=True, crl_sign=True, encipher_only=False, decipher_only=False),
     )
     cert = signed(
         "tray",
         key,
-        x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(address))]),
+        x509.SubjectAlternativeName([x509.DNSName(host) if host else x509.IPAddress(ip_address("127.0.0.1"))]),
         x509.AuthorityKeyIdentifier.from_issuer_public_key(ca_key.public_key()),
     )
     private = key.private_bytes(PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())

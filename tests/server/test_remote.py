@@ -1,7 +1,9 @@
 """The client on its way to a server: TLS, wrong URLs, proxies and silence."""
 
 import socket
+import sys
 import threading
+import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -15,20 +17,22 @@ from worktray.client.backends import resending
 from worktray.client.backends.remote_format import HEALTHY
 from worktray.engine.context import HANDLERS
 from worktray.model.operations.queues import Pause
+from worktray.server.api.problems import problem
 
 
 @contextmanager
 def stranger(*answers):
-    """Gives these answers in turn, each a status and a body. It yields its URL and the requests that it saw."""
+    """Gives these answers in turn, each a status, a body and any headers. Yields its URL and the requests seen."""
     left, seen = list(answers), []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             seen.append((self.path, self.headers["Authorization"]))
             self.rfile.read(int(self.headers["Content-Length"]))
-            status, body = left.pop(0)
+            status, body, *headers = left.pop(0)
             self.send_response(status)
-            self.send_header("Location", "/elsewhere")
+            for header in [("Location", "/elsewhere"), *headers]:
+                self.send_header(*header)
             self.end_headers()
             self.wfile.write(body)
 
@@ -55,9 +59,21 @@ def test_tls_is_verified_against_a_companys_own_ca(path, tmp_path, monkeypatch):
 
 
 def test_a_certificate_for_another_host_is_refused(path, tmp_path):
-    ca, cert, key = make_certificates(tmp_path, address="127.0.0.2")
-    with serve(path, cert=cert, key=key) as served, pytest.raises(worktray.Unavailable, match="mismatch"):
+    ca, cert, key = make_certificates(tmp_path, host="elsewhere.test")
+    with serve(path, cert=cert, key=key) as served, pytest.raises(worktray.Unavailable, match="mismatch") as error:
         worktray.connect(served.url, ca_file=ca)
+    assert "WORKTRAY_CA_FILE" not in str(error.value)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only on Linux can a test add a CA to the system's")
+def test_the_systems_cas_are_trusted_unless_a_ca_file_is_given(path, tmp_path, tmp_path_factory, monkeypatch):
+    ca, cert, key = make_certificates(tmp_path)
+    other_ca, *_ = make_certificates(tmp_path_factory.mktemp("other"))
+    monkeypatch.setenv("SSL_CERT_FILE", ca)
+    with serve(path, cert=cert, key=key) as served:
+        worktray.connect(served.url).close()
+        with pytest.raises(worktray.Unavailable, match="certificate is refused"):
+            worktray.connect(served.url, ca_file=other_ca)
 
 
 def test_a_mistyped_url_is_told_at_once(served):
@@ -103,6 +119,33 @@ def test_a_proxys_troubles_are_sat_out_and_a_garbled_answer_is_no_success():
         with pytest.raises(worktray.Unavailable, match="cannot be read") as error:
             tray.tokens.revoke("r")
     assert error.value.outcome_unknown
+
+
+@pytest.mark.parametrize("status", [429, 503])
+@pytest.mark.parametrize("retry_after", ["5", "Fri, 01 Jan 2100 00:00:00 GMT"])
+def test_nothing_is_sent_before_retry_after(status, retry_after):
+    with (
+        stranger((200, HEALTHY), (status, b"", ("Retry-After", retry_after)), (200, b"[]")) as (url, seen),
+        pytest.raises(worktray.Unavailable, match=f"{status}. The call changed nothing"),
+    ):
+        worktray.connect(url, token="t", timeout=0.05).queues()
+    assert len(seen) == 2
+
+
+def test_connecting_waits_out_a_rate_limit():
+    answers = [(429, b"", ("Retry-After", "soon")), (429, b"", ("Retry-After", "1")), (200, HEALTHY)]
+    began = time.monotonic()
+    with stranger(*answers) as (url, _), worktray.connect(url):
+        assert time.monotonic() - began >= 1
+
+
+def test_an_error_says_one_thing_of_what_the_call_changed():
+    locked = problem(worktray.Unavailable("The file is locked. The call changed nothing, so try again.")).body
+    with (
+        stranger((200, HEALTHY), (502, b""), (503, locked, ("Retry-After", "60"))) as (url, _),
+        pytest.raises(worktray.Unavailable, match=r": The file is locked\. The call may have taken effect\.$"),
+    ):
+        worktray.connect(url, token="t", timeout=0.3).tokens.revoke("r")
 
 
 def test_a_slow_call_on_a_healthy_server_is_no_outage(served, api, monkeypatch):

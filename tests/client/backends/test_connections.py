@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from worktray.client.backends.connections import Connections, NoAnswer
+from worktray.client.backends.connections import Connections, NoAnswer, NotSent, Silence
 from worktray.client.backends.remote_format import Request
 
 REQUEST = Request("POST", "/v1/renew", {}, b"{}")
@@ -20,7 +20,9 @@ def answering(*answers):
 
     def serve(answer):
         with listener.accept()[0] as caller:
-            request = caller.recv(1000)
+            request = b""
+            while not request.endswith(REQUEST.body):
+                request += caller.recv(1000)
             caller.sendall(answer)
         return request
 
@@ -75,3 +77,19 @@ def test_ctrl_c_in_the_middle_of_an_answer_passes_through():
 
     with answering(WHOLE) as (connections, _), pytest.raises(KeyboardInterrupt):
         connections.exchange(REQUEST, 30, interrupt)
+
+
+def test_a_request_that_found_no_listener_counts_as_not_sent():
+    with socket.socket() as deaf, pytest.raises(NotSent, match="refused"):  # noqa: PT012
+        deaf.bind(("127.0.0.1", 0))
+        Connections(f"http://127.0.0.1:{deaf.getsockname()[1]}", None).exchange(REQUEST, 30)
+
+
+@pytest.mark.parametrize("size", [2, 32_000_000], ids=["while it answers", "while it reads"])
+def test_a_server_that_falls_silent_is_given_up_on(size):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        closing(Connections(f"http://127.0.0.1:{listener.getsockname()[1]}", None)) as connections,
+        pytest.raises(Silence),
+    ):
+        connections.exchange(Request("POST", "/", {}, bytes(size)), 0.05)

@@ -1,23 +1,28 @@
-"""HTTP connections to one server, which threads share, and which never cross a fork.
-
-A general client's pool cannot end another thread's long poll, nor always tell whether a failed request was sent.
-"""
+"""HTTP connections to one server. urllib3 pools them; this adds whether a failed request may have been sent."""
 
 import socket
-import ssl
 import threading
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from http.client import HTTPException
-from urllib.parse import quote, urlsplit
+from typing import Any
+from weakref import WeakValueDictionary
 
-from worktray.client.backends.exchange import Connection, Response, SecureConnection, Sink
+import urllib3
+from msgspec import Struct
+from urllib3.exceptions import HTTPError, InvalidHeader, ReadTimeoutError
+
+from worktray.client.backends import network
 from worktray.client.backends.remote_format import Request
 from worktray.model import this_process
 from worktray.model.errors import InvalidInput
+from worktray.model.limits import MIB
+
+Sink = Callable[[bytes], object]
 
 _CONNECT_SECONDS = 10
-_BROKEN = (OSError, HTTPException)
+_BROKEN = "the connection broke before a whole answer came"
+_NO_RETRIES = urllib3.Retry(False, redirect=False)
 
 
 class NotSent(Exception):
@@ -32,49 +37,81 @@ class Silence(NoAnswer):
     """The connection stayed open, and nothing came."""
 
 
-class Connections:
-    def __init__(self, url: str, ca_file: str | None) -> None:
-        try:
-            parts = urlsplit(url)
-            if not parts.hostname or "@" in url or parts.query or parts.fragment:
-                raise ValueError
-            kind = partial(SecureConnection, context=_trusting(ca_file)) if parts.scheme == "https" else Connection
-            port = parts.port or (443 if parts.scheme == "https" else 80)
-            self._new = partial(kind, parts.hostname.encode("idna").decode(), port, timeout=_CONNECT_SECONDS)
-            self._prefix = quote(parts.path.rstrip("/"), safe="/%")
-        except ValueError:
-            # The URL is not quoted, because it may hold a password.
-            raise InvalidInput("Write the server's URL as https://host:port, and give the token apart.") from None
-        self.url = f"{parts.scheme}://{parts.netloc}{self._prefix}"
-        self.closed = threading.Event()
-        self._start_afresh()
+class Response(Struct, gc=False):
+    status: int
+    body: bytes
+    retry_after: float = 0
 
-    def _start_afresh(self) -> None:
-        self._pid = this_process.pid
-        self._idle: list[Connection] = []
-        self._busy: set[Connection] = set()
+
+class Connections:
+    """Threads share them. A forked child makes its own."""
+
+    def __init__(self, url: str, ca_file: str | None) -> None:
+        self.url = network.server_url(url)
+        self.closed = threading.Event()
+        self._ca_file, self._proxy = ca_file, network.proxy_for(self.url)
+        self._is_plain = self.url.startswith("http://")
+        # A proxy that does not tunnel needs the whole URL in each request.
+        self._prefix = self.url if self._proxy and self._is_plain else urllib3.util.parse_url(self.url).path or ""
+        self._open_pool()
+
+    def _open_pool(self) -> None:
+        trust = None if self._is_plain else network.tls_context(self._ca_file)
+        no_delay = urllib3.connection.HTTPConnection.default_socket_options  # urllib3 would drop it for a proxy
+        options: dict[str, Any] = {"maxsize": 0, "ssl_context": trust, "socket_options": no_delay}  # 0 is no limit
+        manager = urllib3.PoolManager(**options)
+        if proxy := self._proxy:
+            options |= {"proxy_headers": proxy.headers, "proxy_ssl_context": network.tls_context(None)}
+            manager = urllib3.ProxyManager(proxy.url, **options)
+        pool = manager.connection_from_url(self.url)
+        pool.ConnectionCls = self._watched(pool.ConnectionCls)
+        self._sockets: WeakValueDictionary[int, Any] = WeakValueDictionary()
+        self._pool, self._pid = pool, this_process.pid
+
+    def _watched(self, base: Any) -> Any:
+        """urllib3's errors do not say whether they came before the request was sent, so catch those that did."""
+        owner = self
+
+        class Connection(base):  # type: ignore[misc]
+            def connect(self: Any) -> None:
+                silence, self.timeout = self.timeout, _CONNECT_SECONDS
+                try:
+                    super().connect()
+                except (OSError, HTTPException, HTTPError) as error:
+                    cause = error.__cause__ or error
+                    raise NotSent(network.why_not_connected(cause, owner._ca_file, owner._proxy)) from None
+                self.timeout = silence
+                self.sock.settimeout(silence)
+                owner._sockets[id(self)] = getattr(self.sock, "socket", self.sock)  # TLS inside TLS wraps the socket
+                owner.require_open()
+
+        return Connection
 
     def exchange(self, request: Request, silence: float | None, sink: Sink | None = None) -> Response:
         """Sends the request once, and gives up when nothing has moved for `silence` seconds.
 
         The body of a successful answer goes to `sink`, if there is one.
         """
-        connection, response = self._borrow(), None
-        self._busy.add(connection)
+        self.require_open()
+        if self._pid != this_process.pid:
+            self._open_pool()
+        size = len(request.body)
         try:
-            self.require_open()
-            response = connection.exchange(request, self._prefix, silence, sink)
-        except TimeoutError:
-            raise Silence("it did not answer") from None
-        except _BROKEN:
-            raise NoAnswer("the connection broke before a whole answer came") from None
-        finally:
-            self._busy.discard(connection)
-            if response and not self.closed.is_set():
-                self._idle.append(connection)
-            else:
-                connection.close()
-        return response
+            with self._pool.urlopen(
+                request.method,
+                self._prefix + request.target,
+                (request.body[start : start + MIB] for start in range(0, size, MIB)),  # each has its own time limit
+                {"User-Agent": "worktray", "Content-Length": str(size), **request.headers},
+                retries=_NO_RETRIES,
+                redirect=False,
+                assert_same_host=False,
+                timeout=silence,
+                preload_content=False,
+            ) as answer:
+                return _read(answer, sink)
+        except HTTPError as error:
+            is_silent = isinstance(error, ReadTimeoutError) or isinstance(error.__context__, TimeoutError)
+            raise Silence("it did not answer") if is_silent else NoAnswer(_BROKEN) from None
 
     def require_open(self) -> None:
         if self.closed.is_set():
@@ -82,44 +119,23 @@ class Connections:
 
     def close(self) -> None:
         self.closed.set()
-        if self._pid != this_process.pid:
-            return
-        for connection in self._busy.copy():
-            if opened := connection.sock:
+        if self._pid == this_process.pid:
+            for opened in filter(None, [found() for found in self._sockets.valuerefs()]):
                 with suppress(OSError):  # ends another thread's long poll, so that it takes nothing
                     socket.socket.shutdown(opened, socket.SHUT_RDWR)
-        while idle := self._take_idle():
-            idle.close()
-
-    def _borrow(self) -> Connection:
-        if self._pid != this_process.pid:
-            self._start_afresh()
-        while idle := self._take_idle():
-            if idle.is_open:
-                return idle
-            idle.close()
-        self.require_open()
-        try:
-            connection = self._new()
-            connection.connect()
-        except ssl.SSLCertVerificationError as error:
-            raise NotSent(
-                f"its certificate is refused: {error.verify_message.rstrip('.')}. "
-                "If your company's own CA signed it, give that as ca_file or WORKTRAY_CA_FILE"
-            ) from None
-        except _BROKEN as error:
-            raise NotSent(error) from None
-        return connection
-
-    def _take_idle(self) -> Connection | None:
-        try:
-            return self._idle.pop()
-        except IndexError:
-            return None
+            self._pool.close()
 
 
-def _trusting(ca_file: str | None) -> ssl.SSLContext:
-    try:
-        return ssl.create_default_context(cafile=ca_file or None)
-    except OSError as error:
-        raise InvalidInput(f"Cannot read {ca_file} as CA certificates (PEM): {error}.") from None
+def _read(answer: Any, sink: Sink | None) -> Response:
+    response = Response(answer.status, b"")
+    if sink and answer.status == 200:
+        for piece in answer.stream(MIB):
+            sink(piece)
+    else:
+        response.body = answer.read()
+    if answer.status >= 300:
+        with suppress(InvalidHeader):
+            response.retry_after = _NO_RETRIES.get_retry_after(answer) or 0
+    elif answer.length_remaining is None and not (answer.chunked or answer.tell()):
+        raise NoAnswer(_BROKEN)  # urllib3 takes headers that break off for a whole, empty answer
+    return response

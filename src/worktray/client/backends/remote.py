@@ -38,7 +38,7 @@ class RemoteBackend:
         self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
         self._timeout = timeout
         self._connections = Connections(url, ca_file)
-        greet(self._connections)
+        greet(self._connections, timeout)
 
     def call(self, operation: Operation[Answer], worker: str) -> Answer:
         headers = {**self._headers, WORKER_HEADER: _quoted(worker)}

@@ -1,16 +1,17 @@
 """Sending a request again and again until it is answered, or the outage has lasted too long."""
 
 import random
+import re
 import time
 
-from worktray.client.backends.connections import Connections, NoAnswer, NotSent, Silence
-from worktray.client.backends.exchange import Response, Sink
+from worktray.client.backends.connections import Connections, NoAnswer, NotSent, Response, Silence, Sink
 from worktray.client.backends.remote_format import HEALTH_PATH, HEALTHY, Request, error_in
 from worktray.model.errors import InvalidInput, Unavailable
 
 _TURNED_AWAY = (408, 429)
 _IN_TROUBLE = (502, 503, 504)
 _HEALTH = Request("GET", HEALTH_PATH, {})
+_EFFECT = re.compile(r" The call (changed nothing|may have taken effect).*")
 _LEAST_SILENCE = 2
 _HEALTH_SECONDS = 3
 _GREETING_SECONDS = 15
@@ -41,7 +42,7 @@ class Outage:
             if response.status < 300:
                 self._began = None
                 return response
-            self._refused(response)
+            self.refused(response)
         return None
 
     def _note_silence(self) -> None:
@@ -57,12 +58,13 @@ class Outage:
         except (NotSent, NoAnswer):
             return False
 
-    def _refused(self, response: Response) -> None:
+    def refused(self, response: Response) -> None:
+        """Pauses before the next sending, or raises the error that the answer stands for."""
         status, error = response.status, error_in(response.body)
         if isinstance(error, Unavailable) and status == 503:
-            self._sit_out(str(error), error.outcome_unknown)
+            self._sit_out(str(error), error.outcome_unknown, response.retry_after)
         elif error is None and status in _TURNED_AWAY + _IN_TROUBLE:
-            self._sit_out(f"a proxy answered with HTTP status {status}", maybe_done=status in _IN_TROUBLE)
+            self._sit_out(f"a proxy answered with HTTP status {status}", status in _IN_TROUBLE, response.retry_after)
         elif isinstance(error, Unavailable) or status >= 500:
             raise Unavailable(str(error or _stranger(self._connections, status)), self._writes)
         elif self._maybe_done and (error is None or status == 401):
@@ -71,25 +73,28 @@ class Outage:
         else:
             raise error or InvalidInput(_stranger(self._connections, status))
 
-    def _sit_out(self, cause: str, maybe_done: bool) -> None:
+    def _sit_out(self, cause: str, maybe_done: bool, retry_after: float = 0) -> None:
         self._maybe_done |= maybe_done and self._writes
         self._began = self._began or time.monotonic()
         left = self._began + self._timeout - time.monotonic()
-        if left <= 0:
+        self._connections.closed.wait(min(retry_after + self._pause * random.uniform(0.5, 1), left))
+        self._pause = min(2 * self._pause, 1)
+        if left <= retry_after:
+            self._connections.require_open()
+            cause = _EFFECT.sub("", cause).rstrip(".")  # a server knows only of the sending that it answered
             effect = "may have taken effect" if self._maybe_done else "changed nothing"
             raise Unavailable(
-                f"Could not use {self._connections.url} for {self._timeout:g} seconds: {cause.rstrip('.')}. "
-                f"The call {effect}.",
+                f"Could not use {self._connections.url} for {self._timeout:g} seconds: {cause}. The call {effect}.",
                 self._maybe_done,
             ) from None
-        self._connections.closed.wait(min(self._pause * random.uniform(0.5, 1), left))
-        self._pause = min(2 * self._pause, 1)
 
 
-def greet(connections: Connections) -> None:
-    """A mistyped URL is told at once, and is sent no token. Only a server that was reached is waited for."""
+def greet(connections: Connections, timeout: float) -> None:
+    """Reports a mistyped URL at once, before any token is sent. It waits only if it is told to come back later."""
+    outage = Outage(connections, timeout, writes=False)
     try:
-        response = connections.exchange(_HEALTH, _GREETING_SECONDS)
+        while (response := connections.exchange(_HEALTH, _GREETING_SECONDS)).status in _TURNED_AWAY:
+            outage.refused(response)
     except (NotSent, NoAnswer) as error:
         raise Unavailable(
             f"Cannot reach {connections.url}: {str(error).rstrip('.')}. Check the URL, and that the server runs."
@@ -102,6 +107,8 @@ def greet(connections: Connections) -> None:
 def _stranger(connections: Connections, status: int) -> str:
     if 300 <= status < 400:
         advice = "It redirects, and the token is sent nowhere else: give the final URL, perhaps with https."
+    elif status == 407:
+        advice = "The proxy wants a login: write HTTP_PROXY as http://user:password@host:port."
     elif status == 413:
         advice = "Raise the proxy's limit on the size of a request."
     else:

@@ -13,6 +13,7 @@ from worktray.engine.context import Behind, Context, RefusedOnRecord
 from worktray.engine.handlers import handler_for
 from worktray.engine.items import catch_up, holding
 from worktray.engine.receipts import Receipt
+from worktray.engine.rules import stale_guard
 from worktray.engine.shortcuts import MISSED, SHORTCUTS
 from worktray.engine.sql import queue_rows
 from worktray.model.access import Caller, TokenInfo
@@ -22,6 +23,7 @@ from worktray.model.operations.base import Answer, Operation
 from worktray.model.operations.items import GetOutcome
 from worktray.model.operations.queues import IsBatchDone
 from worktray.model.operations.work import Taking
+from worktray.model.seen import Seen
 from worktray.storage.base import Conflict, Mode, Storage, Transaction
 
 _LONG_WRITE_SECONDS = 0.25
@@ -31,11 +33,12 @@ class Call(Struct, gc=False):
     operation: Operation[Any]
     caller: Caller
     receipt: Receipt | None = None
+    seen: Seen | None = None
 
     @property
     def has_shortcut(self) -> bool:
         handler_for(self.operation)  # its module also declares the shortcut
-        return self.receipt is None and type(self.operation) in SHORTCUTS
+        return self.receipt is None and self.seen is None and type(self.operation) in SHORTCUTS
 
     def try_shortcut(self, db: Transaction) -> Any:
         """The answer, or `MISSED` if the call needs its handler."""
@@ -47,7 +50,9 @@ class Engine:
         self.storage = storage
         self._marked: dict[tuple[str, str], float] = {}
 
-    def call(self, operation: Operation[Answer], caller: Caller, receipt: Receipt | None = None) -> Answer:
+    def call(
+        self, operation: Operation[Answer], caller: Caller, receipt: Receipt | None = None, seen: Seen | None = None
+    ) -> Answer:
         """Runs the operation and commits. It never waits, and checks the caller's queues but not its role."""
         answer: Answer
         if not operation.writes:
@@ -55,7 +60,7 @@ class Engine:
             return answer
         if receipt is None and self.storage.loses_answers and not operation.is_repeatable():
             receipt = Receipt(new_claim())
-        answer = self.storage.retry(partial(self._write, Call(operation, caller, receipt), self.storage.transact))
+        answer = self.storage.retry(partial(self._write, Call(operation, caller, receipt, seen), self.storage.transact))
         if isinstance(answer, RefusedOnRecord):
             raise answer.error
         return answer
@@ -118,7 +123,10 @@ class Engine:
     def _handle(self, call: Call, db: Transaction) -> Any:
         operation, receipt = call.operation, call.receipt
         ctx, began = Context(db, call.caller), time.monotonic()
-        handle = partial(handler_for(operation), ctx, operation)
+
+        def handle() -> Any:
+            return handler_for(operation)(ctx, stale_guard.apply(ctx, operation, call.seen) if call.seen else operation)
+
         try:
             answer = receipts.once(ctx, operation, receipt, handle) if receipt else handle()
         except RefusedOnRecord as refusal:

@@ -93,6 +93,11 @@ class Person:
         """What the page's script adds to each form."""
         self._http = urllib3.PoolManager(retries=False)
 
+    @property
+    def session(self):
+        """Its cookie."""
+        return next(cookie for name, cookie in self.cookies.items() if name.startswith("worktray_session"))
+
     def sign_in(self, token):
         return self.open("sign-in").press("Sign in", token=token)
 
@@ -110,6 +115,8 @@ class Person:
             self.cookies.load(cookie)
         if response.status == 303:
             return self.open(urljoin(url, response.headers["location"]))
+        if response.status == 307:
+            return self.open(urljoin(url, response.headers["location"]), fields)
         return Page(self, url, response)
 
     def exact(self, address):

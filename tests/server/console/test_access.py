@@ -24,7 +24,7 @@ def test_signing_in_gives_a_guarded_cookie_and_leads_to_the_page_that_was_asked_
 
     page = refused.press("Sign in", token=f" {server.token}\n", headers={"Origin": "https://tray.example"})
     assert page.url == f"{server.url}/queues/invoices/items?status=new"
-    cookie = person.cookies["worktray_session"]
+    cookie = person.session
     assert (cookie["httponly"], cookie["samesite"], cookie["secure"]) == (True, "lax", True)
 
 
@@ -49,14 +49,14 @@ def test_a_copied_cookie_dies_at_signing_out_on_every_server_and_after_12_hours(
     def signed_in_and_copied(url):
         owner, copy = Person(server.url), Person(url)
         owner.sign_in(server.token)
-        copy.cookies["worktray_session"] = owner.cookies["worktray_session"].value
+        copy.cookies[f"worktray_session_{urlsplit(url).port}"] = owner.session.value
         assert "Sign out" in copy.open("").actions
         return owner, copy
 
     with serve(database_url) as second:
         (owner, copy), (_, forgotten) = signed_in_and_copied(second.url), signed_in_and_copied(second.url)
         owner.open("").press("Sign out")
-        assert copy.cookies["worktray_session"].value
+        assert copy.session.value
         assert "Sign in" in copy.open("").actions
         clock.advance(11 * 3600)
         assert "Sign out" in forgotten.open("").actions
@@ -67,7 +67,7 @@ def test_a_copied_cookie_dies_at_signing_out_on_every_server_and_after_12_hours(
 def test_the_cookie_alone_reads_pages_and_is_neither_a_token_nor_the_right_to_change_anything(server, tray, queue):
     owner, neighbour = Person(server.url), Person(server.url)
     owner.sign_in(server.token)
-    cookie = unquote(owner.cookies["worktray_session"].value)
+    cookie = unquote(owner.session.value)
     assert server.token not in cookie
     for part in (cookie, *cookie.split(".")):
         assert neighbour.open("v1/queues", headers={"Authorization": f"Bearer {part}"}).status == 401

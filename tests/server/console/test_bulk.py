@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from worktray.server.console import selection
+from worktray.model.seen import Seen
+from worktray.server.console import seen_field
 
 pytestmark = pytest.mark.on("sqlite", "postgres")
 
@@ -58,7 +59,7 @@ def test_editing_changes_only_the_filled_fields_of_the_ticked_items(admin, queue
     question = admin.open("queues/invoices/items").press("Edit…", pick=[str(a.number), str(b.number)])
     assert "Fill in at least one field." in question.press("Edit 2 items").text
     refused = question.press("Edit 2 items", priority="high", deadline="soon")
-    assert (refused.status, "deadline: 'soon' is not a valid time" in refused.text) == (400, True)
+    assert (refused.status, "Deadline: 'soon' is not a valid time" in refused.text) == (400, True)
     refused.press("Edit 2 items", deadline="", empty="stage")
     assert [
         (item.priority, item.stage, item.tags, item.remarks) for item in (a.refresh(), b.refresh(), c.refresh())
@@ -71,13 +72,14 @@ def test_a_misspelt_filter_or_a_damaged_or_empty_list_deletes_nothing(admin, que
     assert "Did you mean 'status'?" in admin.open("queues/invoices/bulk/delete?staus=success").text
     assert "Nothing to delete" in admin.open("queues/invoices/bulk/delete?cause=gone").text
     question = admin.open("queues/invoices/bulk/delete")
-    (packed,) = question.form_with("Delete 1 item").values["items"]
+    (packed,) = question.form_with("Delete 1 item").values["seen"]
     for damaged in (packed[:-4], "", "ä"):
-        assert "did not arrive whole" in question.press("Delete 1 item", items=damaged).text
-    question.press("Delete 1 item", items=selection.pack([]))
+        assert "did not arrive whole" in question.press("Delete 1 item", seen=damaged).text
+    question.press("Delete 1 item", seen=seen_field.pack(Seen()))
     assert queue.count() == 1
 
 
 @given(st.sets(st.integers(1, 2**59)))
 def test_numbers_come_back_from_their_hidden_field(numbers):
-    assert selection.unpack(selection.pack(numbers)) == [str(number) for number in sorted(numbers)]
+    seen = Seen(items={"new 0": sorted(numbers)})
+    assert seen_field.unpack(seen_field.pack(seen)) == seen

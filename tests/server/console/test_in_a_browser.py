@@ -138,7 +138,7 @@ def test_a_form_works_after_an_update_and_without_scripts_it_asks_for_the_token(
     plain.goto("queues/invoices")
     plain.get_by_label("Your token").fill(server.token)
     plain.get_by_role("button", name="Resume").click()
-    expect(plain.get_by_role("status")).to_have_text("Items are handed out again.")
+    expect(plain.get_by_role("status")).to_have_text("Resumed. No item is waiting.")
     assert not queue.refresh().paused
 
 

@@ -10,8 +10,8 @@ def test_a_correction_changes_what_was_edited_and_nothing_else(admin, tray, queu
     item = fail("Wrong amount", "INV-1", payload)
     deadline = datetime(2031, 1, 1, 10, 0, 42, tzinfo=UTC)
     item.update(deadline=deadline)
+    item.update(stage="checked")
     form = admin.open(f"items/{item.number}").follow("Correct and retry")
-    item.update(stage="changed meanwhile")
 
     refused = form.press("Retry", {"Account": "008", "Amount": "1,5"})
     assert (refused.status, "Amount: " in refused.text, queue.count(status="new")) == (400, True, 0)
@@ -19,7 +19,7 @@ def test_a_correction_changes_what_was_edited_and_nothing_else(admin, tray, queu
     retry = tray.item(item.refresh().retried_as)
     assert done.url.endswith(f"/items/{retry.number}")
     assert list(retry.payload.items()) == list((payload | {"Account": "008", "Amount": 1.5}).items())
-    assert (retry.deadline, retry.stage) == (deadline, "changed meanwhile")
+    assert (retry.deadline, retry.stage) == (deadline, "checked")
     assert all(words in done.text for words in ("Attempt 1", "Wrong amount", "Retried by chief", "Attempt 2"))
 
 

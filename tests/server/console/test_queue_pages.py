@@ -121,20 +121,20 @@ def test_an_import_adds_only_the_file_that_was_previewed_and_once(admin, queue):
 
 def test_a_queue_is_made_configured_and_deleted(admin, tray):
     form = admin.open("").follow("Create a queue")
-    summary = form.press("Create the queue", queue="pay/roll ä", max_retries="2", sla="4h")
+    summary = form.press("Create the queue", queue="pay/roll ä", max_retries="2", sla="4")
     queue = tray.queue("pay/roll ä")
     assert "already" in form.press("Create the queue", queue=queue.name, max_retries="9").text
     assert "No items yet" in summary.text
 
+    queue.configure(description="Salaries")
     settings = summary.follow("Settings")
-    queue.configure(description="changed meanwhile")
     entered = {"sla": "", "retry_on": [], "unique_names": "false", "payload_schema": '{"type": "object"}'}
     refused = settings.press("Save", entered, time_limit="long")
-    assert "time_limit: 'long' is not a duration" in refused.text
-    saved = refused.press("Save", time_limit="90m")
+    assert "Time limit for a robot: type only a number" in refused.text
+    saved = refused.press("Save", {"time_limit": "90", "time_limit-unit": "m"})
     now = queue.refresh().settings
     assert (now.max_retries, now.sla, now.retry_on, now.unique_names) == (2, None, [], False)
-    assert (now.time_limit, now.payload_schema, now.description) == (5400, {"type": "object"}, "changed meanwhile")
+    assert (now.time_limit, now.payload_schema, now.description) == (5400, {"type": "object"}, "Salaries")
     assert set(now.__struct_fields__) <= set(saved.form_with("Save").values)
 
     question = saved.press("Save", payload_schema="").follow("Delete this queue")

@@ -7,6 +7,7 @@ from statistics import median
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, reading
 from worktray.engine.reports import causes
+from worktray.engine.rules import dependencies, stale_guard
 from worktray.engine.sql.matching import Match
 from worktray.engine.sql.phrases import IN_QUEUE, NUMBER, last_attempts
 from worktray.engine.sql.queue_rows import QueueRow
@@ -14,7 +15,16 @@ from worktray.model.enums import FINISHED, RETRYABLE, Status
 from worktray.model.errors import InvalidInput
 from worktray.model.filters import Filters
 from worktray.model.limits import DURATION_SECONDS
-from worktray.model.operations.insights import MOST_NUMBERS, Failures, GetFailures, GetTrend, ListNumbers, Period
+from worktray.model.operations.insights import (
+    MOST_NUMBERS,
+    CountExpired,
+    Failures,
+    GetFailures,
+    GetTrend,
+    ListNumbers,
+    ListVersions,
+    Period,
+)
 from worktray.model.parsing.times import to_datetime
 
 _OUTCOMES = sorted(FINISHED | RETRYABLE)
@@ -115,11 +125,35 @@ def list_numbers(ctx: Context, op: ListNumbers) -> dict[Status, list[int]]:
             for group in _groups(ctx, queue, op, status)[0]
             if group.key == op.cause
         }
-    match = Match(ctx.db, op)
+    return {Status(status): numbers for status, numbers in _numbers_by(ctx, queue, op, "status").items()}
+
+
+@handles(ListVersions)
+def list_versions(ctx: Context, op: ListVersions) -> dict[str, list[int]]:
+    return _numbers_by(ctx, catch_up.queue(ctx, op.queue), op, stale_guard.VERSION)
+
+
+def _numbers_by(ctx: Context, queue: QueueRow, filters: Filters, key: str) -> dict[str, list[int]]:
+    """The matches, grouped by the SQL expression `key`."""
+    match = Match(ctx.db, filters)
     numbers = defaultdict(list)
     matches = f"items WHERE {match.in_queue(queue.number)}"
-    for status, number in ctx.db.rows(
-        f"SELECT status, number FROM {matches} ORDER BY {NUMBER} LIMIT {MOST_NUMBERS}", **match.parameters
+    for value, number in ctx.db.rows(
+        f"SELECT {key}, number FROM {matches} ORDER BY {NUMBER} LIMIT {MOST_NUMBERS}", **match.parameters
     ):
-        numbers[status].append(number)
-    return {Status(status): each for status, each in numbers.items()}
+        numbers[value].append(number)
+    return dict(numbers)
+
+
+@handles(CountExpired)
+def count_expired(ctx: Context, op: CountExpired) -> int:
+    queue = catch_up.queue(ctx, op.queue)
+    keep_for = queue.settings.keep_for if op.keep_for is None else op.keep_for
+    if keep_for is None:
+        return 0
+    is_expired = f"finished_at <= :cutoff AND NOT {dependencies.is_needed(until_finished=True)}"
+    parameters = {"queue": queue.number, "cutoff": ctx.db.now() - keep_for}
+    finished = last_attempts(FINISHED)
+    return sum(
+        reading.count_where(ctx, f"{IN_QUEUE} AND {each} AND {is_expired}", None, **parameters) for each in finished
+    )

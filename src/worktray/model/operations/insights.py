@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from worktray.model.enums import Role, Status
 from worktray.model.operations.base import Operation, route
 from worktray.model.operations.queues import OnMatches, OnQueue
-from worktray.model.parsing.fields import Count, Name, PositiveCount, PositiveDuration
+from worktray.model.parsing.fields import Count, Duration, Name, PositiveCount, PositiveDuration
 
 MOST_NUMBERS = 1_000_000
 
@@ -70,3 +70,17 @@ class ListNumbers(OnMatches, Operation[dict[Status, list[int]]], kw_only=True):
 
     cause: Name | None = None
     """The `key` of a cause of failure."""
+    at_risk: bool = False
+    """Only the items that are past their deadline, or that the forecast expects to miss it."""
+
+
+@route("GET /v1/queues/{queue}/versions", Role.VIEWER)
+class ListVersions(OnMatches, Operation[dict[str, list[int]]]):
+    """The numbers of the first million matches, by version. An item's version changes whenever the item does."""
+
+
+@route("GET /v1/queues/{queue}/expired", Role.VIEWER)
+class CountExpired(OnQueue, Operation[int], kw_only=True):
+    """How many items this `keep_for` would delete now. Without one, the queue's own setting counts."""
+
+    keep_for: Duration | None = None

@@ -12,6 +12,7 @@ from worktray.model.errors import InvalidInput, NotAllowed
 from worktray.model.operations.base import Answer, Operation
 from worktray.model.operations.tokens import OnTokens
 from worktray.model.parsing.text import parse_label
+from worktray.model.seen import Seen
 from worktray.server.api.problems import NotAuthenticated
 from worktray.server.calls.bearer import Bearer
 from worktray.server.calls.database import Database
@@ -40,11 +41,16 @@ class Dispatch:
         return Bearer(name or info.name, info, shown=token)
 
     async def call(
-        self, operation: Operation[Answer], caller: Caller, receipt: Receipt | None = None, gone: Gone | None = None
+        self,
+        operation: Operation[Answer],
+        caller: Caller,
+        receipt: Receipt | None = None,
+        gone: Gone | None = None,
+        seen: Seen | None = None,
     ) -> Answer:
         """Runs the operation if the caller may, and waits for as long as its `wait` says, or until `gone`."""
         require_right(caller, operation)
-        call = Call(operation, caller, receipt)
+        call = Call(operation, caller, receipt, seen)
         answer: Answer = await (self.database.call(call) if operation.patience() == 0 else self.polls.wait(call, gone))
         return answer
 

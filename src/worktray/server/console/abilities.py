@@ -6,7 +6,7 @@ from worktray.model.access import Caller
 from worktray.model.errors import NotAllowed
 from worktray.model.operations import items, queues, tokens, work, workflows
 from worktray.model.operations.base import Operation
-from worktray.server.calls.dispatch import require_right
+from worktray.server.calls.dispatch import require_all_queues, require_right
 
 _SAMPLES: dict[str, Operation[Any]] = {
     "import": items.AddMany(queue=""),
@@ -17,6 +17,7 @@ _SAMPLES: dict[str, Operation[Any]] = {
     "delete": items.Delete(id=""),
     "pause": queues.Pause(queue=""),
     "configure": queues.Configure(queue=""),
+    "create queues": queues.CreateQueue(queue=""),
     "delete workflows": workflows.DeleteWorkflow(workflow=""),
     "manage tokens": tokens.ListTokens(),
 }
@@ -24,6 +25,8 @@ _SAMPLES: dict[str, Operation[Any]] = {
 
 def require(caller: Caller, ability: str) -> None:
     require_right(caller, _SAMPLES[ability])
+    if ability == "create queues":
+        require_all_queues(caller)
 
 
 def has(caller: Caller, ability: str) -> bool:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, tzinfo
 from markupsafe import Markup
 
 from worktray.model.errors import InvalidInput
-from worktray.model.parsing.times import When, parse_time, to_datetime
+from worktray.model.parsing.times import When, parse_end_time, parse_start_time, parse_time, to_datetime
 from worktray.server.console.formats import span
 
 _IN_UTC = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d) UTC")
@@ -45,17 +45,18 @@ class Clock:
         """The engine's sentences give times in UTC."""
         return _IN_UTC.sub(lambda found: self.words(datetime.fromisoformat(found[1]).replace(tzinfo=UTC)), text)
 
-    def to_field(self, moment: datetime | str | None) -> str:
-        """For an input of the type `datetime-local`. Text is a filter from an address, in any form of time."""
-        if isinstance(moment, str):
-            with suppress(InvalidInput):
-                return self.to_field(self.moment(parse_time(moment, self.zone)))
+    def to_field(self, moment: datetime | str | None, name: str = "") -> str:
+        """For an input of the type `datetime-local`. Text is the filter `name` from an address, in any form of time."""
+        if isinstance(moment, str) and isinstance(when := self.from_field(name, moment), When):
+            moment = self.moment(when)
         return self.local(moment).isoformat()[:16] if isinstance(moment, datetime) else ""
 
-    def from_field(self, text: str) -> When | str:
+    def from_field(self, name: str, text: str) -> When | str:
         """Text that is no time is passed on, so that the operation's error names the field."""
+        is_end = name == "deadline" or name.endswith("_to")
+        parse = parse_end_time if is_end else parse_start_time if name.endswith("_from") else parse_time
         with suppress(InvalidInput):
-            return parse_time(text, self.zone)
+            return parse(text, self.zone)
         return text
 
     def moment(self, when: When) -> datetime:

@@ -1,13 +1,14 @@
 """The fields of an item that a person changes, for one item or for many."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+from worktray.model.errors import InvalidInput, shown
 from worktray.server.console import formats
 from worktray.server.console.forms import Form, fingerprint
 from worktray.server.console.page_request import PageRequest
 
-_TEXTS = ("name", "type", "stage", "priority", "tags", "remarks")
-_TIMES = ("deadline", "not_before")
+_FIELDS = ("payload", "name", "type", "stage", "priority", "tags", "remarks", "deadline", "not_before")
 _MOST_MEMBERS = 60
 
 
@@ -16,34 +17,56 @@ class Member(NamedTuple):
 
     key: str
     field: str
-    text: str
-    is_text: bool
+    value: object
+
+    @property
+    def text(self) -> str:
+        return "" if self.value is None else formats.plain(self.value)
 
 
 def members(payload: object) -> list[Member]:
-    """None, if the payload can only be edited whole."""
+    """Empty if the payload can only be edited whole."""
     if not isinstance(payload, dict) or len(payload) > _MOST_MEMBERS:
         return []
-    return [
-        Member(key, f"member-{fingerprint(key)}", formats.plain(value), isinstance(value, str))
-        for key, value in payload.items()
-    ]
+    return [Member(key, f"member-{fingerprint(key)}", value) for key, value in payload.items()]
 
 
 def changes(request: PageRequest, payload: Any = None) -> dict[str, object]:
     """What was edited, as the arguments of `Changes`."""
     form = request.form
-    edited: dict[str, object] = {name: None for name in form.texts("empty") if name in _TEXTS + _TIMES}
-    for name in filter(form.is_edited, _TEXTS + _TIMES):
-        text = form.text(name)
-        edited[name] = (request.clock.from_field(text) if name in _TIMES else text) or None
-    if form.is_edited("payload"):
-        edited["payload"] = form.json("payload", "Payload")
-    elif corrected := {each.key: _value(form, each) for each in members(payload) if form.is_edited(each.field)}:
-        edited["payload"] = payload | corrected
+    edited: dict[str, object] = {name: None for name in form.texts("empty") if name in _FIELDS}
+    edited |= form.edited(_FIELDS, request.clock)
+    if (corrected := corrected_payload(form, payload)) is not payload:
+        edited["payload"] = corrected
+    inputs = [*_FIELDS, *(member.field for member in members(payload))]
+    if emptied := [form.fields[name].label for name in inputs if form.is_edited(name) and not form.text(name).strip()]:
+        form.require_confirmation(f"You have emptied {', '.join(emptied)}. What was there will be lost.", emptied)
     return edited
 
 
+def corrected_payload(form: Form, payload: Any) -> Any:
+    """The payload with what was typed into its members' inputs, or the payload itself if none was edited."""
+    corrected = {member.key: _value(form, member) for member in members(payload) if form.is_edited(member.field)}
+    return payload | corrected if corrected else payload
+
+
 def _value(form: Form, member: Member) -> object:
-    """Text stays text, so that 007 keeps its zeros."""
-    return form.text(member.field) if member.is_text else form.json(member.field, member.key)
+    """A value keeps its type, so that the text 007 keeps its zeros and an amount stays a number."""
+    text = form.text(member.field)
+    if isinstance(member.value, str):
+        return text
+    if isinstance(member.value, dict | list) or not text.strip():
+        return form.json(member.field)
+    with suppress(InvalidInput):
+        value = form.json(member.field)
+        if member.value is None or (_kind(value) is not None and _kind(value) == _kind(member.value)):
+            return value
+    if member.value is None:
+        return text
+    raise InvalidInput(f"{member.field}: {shown(text)} is not {_kind(member.value)}.")
+
+
+def _kind(value: object) -> str | None:
+    if isinstance(value, bool):
+        return "true or false"
+    return "a number. Write decimals with a point, such as 1.5" if formats.is_number(value) else None

@@ -1,5 +1,7 @@
 """Values as a person reads them."""
 
+from numbers import Number
+
 import msgspec
 
 from worktray.model import plurals, wire
@@ -36,13 +38,13 @@ def span(seconds: float) -> str:
 
 
 def duration(seconds: float | None) -> str:
-    """Exactly, and as it is typed."""
+    """Exactly, as a number and a unit."""
     if seconds is None:
         return ""
     for unit, length in (("d", 86_400), ("h", 3600), ("m", 60)):
         if seconds and not seconds % length:
-            return f"{seconds / length:.0f}{unit}"
-    return f"{seconds:.15g}s"
+            return f"{seconds / length:.0f} {unit}"
+    return f"{seconds:.15g} s"
 
 
 def size(length: int) -> str:
@@ -50,6 +52,10 @@ def size(length: int) -> str:
         if length >= unit_length:
             return f"{length / unit_length:.1f} {unit}"
     return counted(length, "byte")
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, Number) and not isinstance(value, bool)
 
 
 def plain(value: object) -> str:

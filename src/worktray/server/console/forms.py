@@ -1,12 +1,36 @@
-"""What a person entered."""
+"""What a person entered.
+
+Each input of `parts/fields.html` comes with a hidden `field-NAME`, which holds its kind, a fingerprint of the value
+that it first showed, and its label. So a page can read a form without a second list of its fields.
+"""
 
 import hashlib
+from collections.abc import Iterable
+from typing import NamedTuple, Self
 
 import msgspec
 from starlette.datastructures import FormData, UploadFile
 
 from worktray.model.errors import InvalidInput
 from worktray.model.parsing.json_text import decode
+from worktray.server.console.clock import Clock
+
+_SECRETS = ("proof", "key", "token")
+
+
+class Unconfirmed(InvalidInput):
+    """The form is shown again with this warning and a box to tick, whose value is `subject`."""
+
+    def __init__(self, warning: str, subject: str) -> None:
+        super().__init__(warning)
+        self.subject = subject
+
+
+class Field(NamedTuple):
+    kind: str
+    first_value: str
+    """A fingerprint."""
+    label: str
 
 
 def fingerprint(text: str) -> str:
@@ -21,6 +45,22 @@ def _with_plain_line_ends(text: str) -> str:
 class Form:
     def __init__(self, data: FormData | None = None) -> None:
         self._data = data or FormData()
+        self.fields = {
+            name.removeprefix("field-"): Field(*parts)
+            for name in self._data
+            if name.startswith("field-") and len(parts := self.text(name).split(" ", 2)) == len(Field._fields)
+        }
+
+    @classmethod
+    def from_draft(cls, draft: str) -> Self:
+        try:
+            return cls(FormData(list(msgspec.json.decode(draft, type=list[tuple[str, str]]))))
+        except msgspec.DecodeError:
+            return cls()
+
+    def to_draft(self) -> str:
+        """The entries as one text, which the sign-in form carries along."""
+        return msgspec.json.encode([entry for entry in self._entries() if entry[0] not in _SECRETS]).decode()
 
     def texts(self, name: str) -> list[str]:
         return [_with_plain_line_ends(value) for value in self._data.getlist(name) if isinstance(value, str)]
@@ -32,28 +72,59 @@ class Form:
         value = self._data.get(name)
         return value if isinstance(value, UploadFile) and value.filename else None
 
-    def is_edited(self, name: str) -> bool:
-        """A field that was left alone is not sent on, so it neither loses precision nor undoes another's change."""
-        was = self.text(f"was-{name}")
-        return bool(was) and was != fingerprint(self.text(name))
-
-    def shown(self, name: str, value: str) -> tuple[str, str]:
-        """A field's text and the fingerprint of what it was at first. After an error, that is what was entered."""
-        was = self.text(f"was-{name}")
-        return (self.text(name), was) if was else (value, fingerprint(value))
-
-    def json(self, name: str, label: str) -> object:
+    def json(self, name: str) -> object:
         try:
             return decode(self.text(name).strip() or "null")
         except (msgspec.DecodeError, RecursionError) as error:
-            raise InvalidInput(f"{label}: {error}. Text needs quotes around it, and a decimal takes a point.") from None
+            raise InvalidInput(f"{name}: {error}") from None
+
+    def is_edited(self, name: str) -> bool:
+        """A field that was left alone is not sent on, so it loses no precision."""
+        return name in self.fields and self.fields[name].first_value != fingerprint(self._entered(name))
+
+    def edited(self, names: Iterable[str], clock: Clock) -> dict[str, object]:
+        """Those of the named fields that were edited, as an operation's arguments. An empty one is None."""
+        return {name: self._value(name, clock) for name in names if self.is_edited(name)}
+
+    def to_show(self, name: str, stored: str) -> str:
+        """An input's text. When a form is shown again, what was typed stays, and the other fields are up to date."""
+        return self._entered(name) if self.is_edited(name) else stored
+
+    def has_conflict(self, name: str, stored: str) -> bool:
+        """Whether this person edited a field that somebody else has changed since."""
+        known = (self.fields[name].first_value, fingerprint(self._entered(name))) if self.is_edited(name) else None
+        return known is not None and fingerprint(stored) not in known
 
     def require_tick(self) -> None:
         """Under the warning that the work may be done twice. Not every browser insists on it."""
         if not self.text("checked"):
             raise InvalidInput("This may pay twice, so nothing was done. Tick that you have checked it first.")
 
+    def require_confirmation(self, warning: str, subject: object) -> None:
+        """Asks before a loss. The answer holds only for the same `subject`, so another entry is asked about again."""
+        if self.text("agreed") != (key := fingerprint(repr(subject))):
+            raise Unconfirmed(warning, key)
+
     def digest(self, address: str) -> str:
         """The same for the same sending. Each showing of a form has its own random field, `once`."""
-        fields = [(name, value) for name, value in self._data.multi_items() if isinstance(value, str)]
-        return hashlib.sha256(ascii((address, fields)).encode()).hexdigest()
+        return hashlib.sha256(ascii((address, self._entries())).encode()).hexdigest()
+
+    def _entries(self) -> list[tuple[str, str]]:
+        return [(name, value) for name, value in self._data.multi_items() if isinstance(value, str)]
+
+    def _entered(self, name: str) -> str:
+        text = self.text(name)
+        if self.fields[name].kind == "duration":
+            return text.strip() and f"{text.strip()} {self.text(f'{name}-unit')}"
+        return text
+
+    def _value(self, name: str, clock: Clock) -> object:
+        text = self._entered(name).strip()
+        match self.fields[name].kind:
+            case "ticks":
+                return self.texts(name)
+            case "json":
+                return self.json(name)
+            case "datetime-local" if text:
+                return clock.from_field(name, text)
+        return text or None

@@ -3,6 +3,7 @@
 import hmac
 import time
 from collections.abc import Mapping
+from functools import cached_property, partial
 from secrets import token_hex
 from typing import TypeVar
 from urllib.parse import quote
@@ -15,16 +16,19 @@ from worktray.engine.receipts import Receipt
 from worktray.model.access import Caller
 from worktray.model.errors import Error, InvalidInput, did_you_mean
 from worktray.model.operations.base import Answer, Operation
+from worktray.model.operations.insights import ListVersions
 from worktray.model.operations.queues import GetQueue
+from worktray.model.seen import Seen
 from worktray.model.settings import QueueData
 from worktray.server.calls.bearer import Bearer
 from worktray.server.calls.dispatch import Dispatch
-from worktray.server.console import abilities, cookies, rendering, session
+from worktray.server.console import abilities, cookies, field_errors, rendering, seen_field, session
 from worktray.server.console.clock import Clock
 from worktray.server.console.forms import Form
 
 Action = TypeVar("Action")
 
+_NOTHING = Seen()
 _AT_FIRST_SIGHT = 1000
 _FASTEST_REFRESH = 5
 _SLOWEST_REFRESH = 1800
@@ -42,6 +46,8 @@ class PageRequest:
         self.clock = Clock(cookies.zone(http))
         self.form = Form()
         self.error: Error | None = None
+        self.labels: dict[str, str] = {}
+        """For errors: the labels of inputs that are sent in the address."""
         self.cookie = ""
         """The session's, or on a public page the visitor's."""
         self.count_up_to: int | None = None
@@ -70,13 +76,27 @@ class PageRequest:
         """The caller of whatever writes, for which the cookie alone is not enough."""
         return from_thread.run(session.author, self.dispatch, self.cookie, self.form.text("key"))
 
-    def call(self, operation: Operation[Answer], receipt: Receipt | None = None) -> Answer:
-        caller = self.author() if operation.writes else self.caller
-        return from_thread.run(self.dispatch.call, operation, caller, receipt)
+    def call(self, operation: Operation[Answer]) -> Answer:
+        return from_thread.run(self.dispatch.call, operation, self.author() if operation.writes else self.caller)
 
     def change(self, operation: Operation[Answer]) -> Answer:
-        """The same form, sent twice, takes effect once and gets the same answer."""
-        return self.call(operation, Receipt(self.form.digest(self.here)))
+        """Carries a form out. It acts only on what the form showed, and only once however often it is sent."""
+        receipt = Receipt(self.form.digest(f"{self.here} {getattr(operation, 'id', '')}"))
+        return from_thread.run(partial(self.dispatch.call, operation, self.author(), receipt, seen=self.seen))
+
+    @cached_property
+    def seen(self) -> Seen:
+        """What the form that was sent had shown."""
+        return seen_field.unpack(self.form.text("seen"))
+
+    def seen_items(self, /, **filters: object) -> Seen:
+        """Read this before the items themselves, so that a change in between makes the form stale."""
+        return Seen(items=self.call(ListVersions.parse(filters)))
+
+    @property
+    def field_error(self) -> field_errors.FieldError:
+        labels = self.labels | {name: field.label for name, field in self.form.fields.items()}
+        return field_errors.describe(self.clock.sentence(str(self.error or "")), labels)
 
     def action(self, known: Mapping[str, Action]) -> Action:
         """What the `{action}` in the address stands for, if this person may take it."""
@@ -98,17 +118,19 @@ class PageRequest:
         """Spares a person the form that the dispatch would refuse."""
         abilities.require(self.caller, ability)
 
-    def page(self, template: str, /, **values: object) -> Response:
+    def page(self, template: str, /, seen: Seen = _NOTHING, **values: object) -> Response:
+        """`seen` is what the page's form shows of items or of a queue."""
         notice = "" if self.is_update else cookies.read(self.http, cookies.NOTICE)
-        html = rendering.render(template, request=self, clock=self.clock, once=token_hex(16), notice=notice, **values)
+        values |= {"request": self, "clock": self.clock, "once": token_hex(16), "notice": notice, "seen": seen}
+        html = rendering.render(template, **values)
         response = HTMLResponse(html, self.error.http_status if self.error else 200)
         if notice:
             cookies.write(self.http, response, cookies.NOTICE, "", "/")
         return response
 
-    def redirect(self, address: str, notice: str = "") -> Response:
-        """To an address inside the console, whatever `address` holds."""
-        response: Response = RedirectResponse(self.root + address, 303)
+    def redirect(self, address: str, notice: str = "", with_form: bool = False) -> Response:
+        """To an address inside the console, whatever `address` holds. `with_form` sends the form on too."""
+        response: Response = RedirectResponse(self.root + address, 307 if with_form else 303)
         if self.is_update:  # htmx reads it from the page's <base>
             response = Response(headers={"HX-Redirect": "./" + quote(address, safe="/?&=%+")})
         if notice:

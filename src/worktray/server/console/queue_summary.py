@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from worktray.model.enums import Status
 from worktray.model.operations.insights import Failures, GetFailures, GetTrend, Period
+from worktray.model.operations.items import Find
 from worktray.model.operations.queues import GetForecast, GetStats
 from worktray.model.reports import Forecast, Stats
 from worktray.model.settings import QueueData
@@ -20,6 +21,7 @@ class QueueSummary(NamedTuple):
     failures: Failures
     forecast: Forecast
     trend: list[Period]
+    parked: int
 
     def total(self, statuses: Iterable[Status]) -> int:
         return sum(self.stats.counts[status] for status in statuses)
@@ -46,16 +48,6 @@ class QueueSummary(NamedTuple):
         """Deadlines that have passed, or will."""
         return max(self.stats.overdue, self.forecast.missed_deadlines or 0)
 
-    @property
-    def holds_work_back(self) -> bool:
-        return self.queue.paused and self.stats.counts[Status.NEW] > 0
-
-    @property
-    def concerns(self) -> tuple[bool, ...]:
-        """What needs a person, the gravest first."""
-        is_broken = self.queue.breaker_open_until is not None
-        return self.abandoned > 0, is_broken, self.failed > 0, self.at_risk > 0, self.holds_work_back
-
 
 def read(request: PageRequest, queue: QueueData, causes: int, **trend: object) -> QueueSummary:
     request.bound_counts()
@@ -67,4 +59,5 @@ def read(request: PageRequest, queue: QueueData, causes: int, **trend: object) -
         request.call(GetFailures.parse(bounded | {"limit": causes, "count_up_to": failures_up_to})),
         request.call(GetForecast.parse(bounded)),
         request.call(GetTrend.parse(bounded | trend | {"utc_offset": request.clock.utc_offset})),
+        request.call(Find.parse(bounded | {"status": "postponed", "postponed": "parked", "limit": 0})).total,
     )

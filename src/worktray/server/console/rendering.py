@@ -7,8 +7,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from worktray.engine.reports.causes import headline
 from worktray.model.enums import RETRYABLE, Priority
+from worktray.model.seen import Seen
 from worktray.model.settings import QueueData
-from worktray.server.console import assets, formats
+from worktray.server.console import assets, formats, seen_field
+from worktray.server.console.forms import fingerprint
 
 _FITS_AN_ADDRESS = re.compile(r"[\w-]+", re.ASCII)
 
@@ -16,7 +18,7 @@ _FITS_AN_ADDRESS = re.compile(r"[\w-]+", re.ASCII)
 def link(path: str, /, **query: object) -> str:
     """An address from the console's root. A list repeats its name, and an empty value is left out."""
     given = urlencode({name: value for name, value in query.items() if value}, doseq=True)
-    return f"{path}?{given}" if given else path
+    return f"{path}{'&' if '?' in path else '?'}{given}" if given else path
 
 
 def queue_link(queue: QueueData, page: str = "", /, **query: object) -> str:
@@ -35,6 +37,7 @@ _ENVIRONMENT = Environment(
 _ENVIRONMENT.globals.update(
     link=link,
     queue_link=queue_link,
+    Seen=Seen,
     asset=assets.address,
     STATUS_WORDS=formats.STATUS_WORDS,
     RETRYABLE=RETRYABLE,
@@ -52,6 +55,8 @@ _ENVIRONMENT.filters.update(
     cut=formats.cut,
     capital=formats.capital,
     headline=headline,
+    fingerprint=fingerprint,
+    packed=seen_field.pack,
 )
 
 

@@ -33,14 +33,18 @@ _HEADERS = {
 }
 _THREADS = 16
 _FORM_BYTES = 8 * limits.JSON_BYTES  # the largest payload, indented and escaped
-_PUBLIC_FORM_BYTES = 8192
-_NOT_GENUINE = "This form is out of date, or came from another site. Nothing was changed. Open the page again."
+_PUBLIC_FORM_BYTES = limits.MIB  # the sign-in form carries the form whose session had ended
+_OTHER_SESSION = (
+    "You signed in again after opening this form, so nothing has been done yet. Check it, and send it again."
+)
+
+Handler = Callable[[PageRequest], Response]
 
 
 class Page(NamedTuple):
     path: str
-    show: Callable[[PageRequest], Response]
-    submit: Callable[[PageRequest], Response] | None = None
+    show: Handler
+    submit: Handler | None = None
     """If it raises, the page is shown again, with the error and all that was entered."""
     is_public: bool = False
     takes_file: bool = False
@@ -64,25 +68,33 @@ class Pages:
         return Route(f"/{page.path}", endpoint, methods=["GET", "POST"] if page.submit else ["GET"])
 
     async def _answer(self, page: Page, request: PageRequest) -> Response:
-        request.cookie = cookies.read(request.http, cookies.VISITOR if page.is_public else cookies.SESSION)
+        is_form = request.http.method == "POST"
         try:
-            if not page.is_public:
-                request.caller = await session.reader(self._dispatch, request.cookie)
+            if page.is_public:
+                request.cookie = cookies.read(request.http, cookies.VISITOR)
+            else:
+                request.cookie, request.caller = await session.reader(self._dispatch, cookies.sessions(request.http))
                 request.http.scope[WHO] = request.caller.who
-            if page.submit and request.http.method == "POST":
-                request.form = await _genuine_form(page, request)
+            if page.submit and is_form:
+                request.form = Form(await _read_form(page, request.http))
                 return await self._in_thread(_submit, page.submit, page.show, request)
             return await self._in_thread(page.show, request)
         except NotAuthenticated:
-            return request.redirect(link("sign-in", next=request.here if page.path != "sign-out" else None))
+            if page.path == "sign-out":
+                return request.redirect("sign-in")
+            return request.redirect(link("sign-in", next=request.here), with_form=is_form and not page.takes_file)
         except Error as error:
             request.error = error
             return await self._in_thread(partial(request.page, "error.html"))
 
 
-def _submit(
-    submit: Callable[[PageRequest], Response], show: Callable[[PageRequest], Response], request: PageRequest
-) -> Response:
+def _submit(submit: Handler, show: Handler, request: PageRequest) -> Response:
+    if not (request.cookie and hmac.compare_digest(request.form.text("proof").encode(), request.proof.encode())):
+        # It comes from another session, or is forged. So it is only shown again, for the person to send.
+        if draft := request.form.text("draft"):
+            request.form = Form.from_draft(draft)
+        request.error = NotAllowed(_OTHER_SESSION)
+        return show(request)
     try:
         return submit(request)
     except NotAllowed:
@@ -92,16 +104,9 @@ def _submit(
         return show(request)
 
 
-async def _genuine_form(page: Page, request: PageRequest) -> Form:
-    if not request.cookie or request.http.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
-        raise NotAllowed(_NOT_GENUINE)
-    form = Form(await _read_form(page, request.http))
-    if not hmac.compare_digest(form.text("proof").encode(), request.proof.encode()):
-        raise NotAllowed(_NOT_GENUINE)
-    return form
-
-
 async def _read_form(page: Page, http: Request) -> FormData:
+    if http.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+        raise NotAllowed("This form came from another site. Nothing was changed.")
     most = _PUBLIC_FORM_BYTES if page.is_public else limits.IMPORT_BYTES if page.takes_file else _FORM_BYTES
     length = http.headers.get("content-length", "")
     if not length.isdecimal() or int(length) > most:

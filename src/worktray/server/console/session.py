@@ -23,6 +23,8 @@ from worktray.storage.base import Mode, Transaction
 
 Result = TypeVar("Result")
 
+_MOST_CONSOLES = 20
+
 
 async def start(dispatch: Dispatch, token: str, key: str) -> str:
     """The new session's cookie."""
@@ -36,12 +38,12 @@ async def end(dispatch: Dispatch, cookie: str) -> None:
     await _on_session(dispatch, cookie, Mode.WRITE, sessions.end)
 
 
-async def reader(dispatch: Dispatch, cookie: str) -> Caller:
-    """Who looks at a page. It is checked at each request, so the session ends when the token is revoked."""
-    token = await _on_session(dispatch, cookie, Mode.READ, sessions.recognise)
-    if token is None:
-        raise NotAuthenticated("Sign in.")
-    return Caller(token.name, token)
+async def reader(dispatch: Dispatch, candidates: list[str]) -> tuple[str, Caller]:
+    """This console's cookie, and who looks at a page. The session ends at once when the token is revoked."""
+    for cookie in candidates[:_MOST_CONSOLES]:
+        if token := await _on_session(dispatch, cookie, Mode.READ, sessions.recognise):
+            return cookie, Caller(token.name, token)
+    raise NotAuthenticated("Sign in.")
 
 
 async def author(dispatch: Dispatch, cookie: str, key: str) -> Bearer:

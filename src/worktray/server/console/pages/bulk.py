@@ -1,6 +1,6 @@
-"""Retrying, settling, editing or deleting many items.
+"""Retrying, settling, releasing, editing or deleting many items.
 
-The confirmation counts the matches and carries their numbers, so the change touches no item that came later.
+The confirmation counts the matches and carries their versions, so the change leaves alone what came or changed later.
 """
 
 from typing import NamedTuple
@@ -9,12 +9,12 @@ from starlette.responses import Response
 
 from worktray.model.enums import RETRYABLE, Status
 from worktray.model.errors import InvalidInput
-from worktray.model.operations.insights import MOST_NUMBERS, ListNumbers
-from worktray.model.operations.items import DeleteAll, Find, RetryAll, SettleAll, UpdateAll
+from worktray.model.operations.insights import MOST_NUMBERS
+from worktray.model.operations.items import CountItems, DeleteAll, Find, RetryAll, SettleAll, UpdateAll
 from worktray.server.console import edits, selection
 from worktray.server.console.formats import counted
 from worktray.server.console.page_request import PageRequest
-from worktray.server.console.rendering import queue_link
+from worktray.server.console.rendering import link, queue_link
 
 _EXAMPLES = 8
 _NOT_HELD = frozenset(Status) - {Status.IN_PROGRESS}
@@ -34,37 +34,43 @@ _ACTIONS = {
 }
 
 
+def _conditions(request: PageRequest, action: _Action) -> dict[str, object]:
+    """What the action asks of an item, besides its status. A person's decision is undone only on request."""
+    return {"settled": request.query.get("settled") or False} if action.statuses == RETRYABLE else {}
+
+
 def show(request: PageRequest) -> Response:
     action, queue = request.action(_ACTIONS), request.queue()
-    arguments = selection.arguments(request) | {"all_attempts": False}
-    if picked := request.query.getlist("pick"):
-        arguments["id"] = picked
-    matches = request.call(ListNumbers.parse(arguments))
-    chosen = {status: numbers for status, numbers in matches.items() if status in action.statuses}
-    numbers = sorted(number for each in chosen.values() for number in each)
-    matched = sum(map(len, matches.values()))
+    chosen = selection.chosen(request) | {"queue": queue.id}
+    matched = CountItems.parse(chosen)
+    statuses = action.statuses.intersection(matched.status or Status)
+    fitting = chosen | _conditions(request, action) | {"status": statuses, "all_attempts": False}
+    seen = request.seen_items(**fitting)
+    numbers = seen.numbers()
     examples = request.call(Find.parse({"queue": queue.id, "id": numbers[:_EXAMPLES], "order": "oldest"}))
+    is_cut = len(numbers) == MOST_NUMBERS
     return request.page(
         f"bulk/{request.parts['action']}.html",
+        seen,
         queue=queue,
         count=len(numbers),
-        counts={status: len(numbers) for status, numbers in chosen.items()},
-        passed_over=matched - len(numbers),
-        is_cut=matched == MOST_NUMBERS,
-        packed=selection.pack(numbers),
+        counts=seen.counts(),
+        passed_over=0 if is_cut else max(request.call(matched) - len(numbers), 0),
+        is_cut=is_cut,
         examples=examples.items,
-        back=request.query.get("back") or queue_link(queue),
+        back=link(request.query.get("back") or queue_link(queue), pick=selection.picks(request)),
     )
 
 
 def carry_out(request: PageRequest) -> Response:
     action, queue, form = request.action(_ACTIONS), request.queue(), request.form
-    numbers = selection.unpack(form.text("items"))
-    # With its status in the filter, an item that has moved on since it was counted is passed over.
-    arguments: dict[str, object] = {"queue": queue.id, "id": numbers, "status": form.texts("status")}
-    if action.operation is RetryAll and Status.ABANDONED in map(Status.parse, form.texts("status")):
+    # The engine fills `id` with those of the counted items that are unchanged.
+    arguments: dict[str, object] = {"queue": queue.id, "id": [], "status": action.statuses} | _conditions(
+        request, action
+    )
+    if action.operation is RetryAll and Status.ABANDONED in request.seen.counts():
         form.require_tick()
-    if action.operation in (RetryAll, SettleAll):
+    if "note" in action.operation.__struct_fields__:
         arguments["note"] = form.text("note").strip() or None
     if action.operation is SettleAll:
         arguments["outcome"] = form.text("outcome")
@@ -74,7 +80,7 @@ def carry_out(request: PageRequest) -> Response:
             raise InvalidInput("Fill in at least one field.")
     changed = request.change(action.operation.parse(arguments))
     notice = f"{action.done} {counted(changed)}."
-    if left := len(numbers) - changed:
+    if left := len(request.seen.numbers()) - changed:
         needed = ", or other items wait for them" if action.operation is DeleteAll else ""
         notice += f" Left alone: {left:,} that had changed since they were counted{needed}."
     return request.redirect(request.query.get("back") or queue_link(queue), notice)

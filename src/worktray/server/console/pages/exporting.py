@@ -25,7 +25,7 @@ class _Download(FileResponse):
 
 
 def download(request: PageRequest) -> Response:
-    queue, first_page = request.queue(), Scan.parse(selection.filters(request))
+    queue, first_page = request.queue(), Scan.parse(selection.chosen(request))
     suffix = parse_path(f"items.{request.query.get('format', 'xlsx')}", SUFFIXES).suffix
     folder = TemporaryDirectory()
     try:

@@ -61,6 +61,7 @@ def preview_or_add(request: PageRequest) -> Response:
                 "rows": list(zip(first, payloads, deadlines, strict=True)),
                 "columns": payload_keys(payloads),
                 "digest": digest.hexdigest(),
+                "is_outdated": bool(form.text("confirmed")),
             }
     return show(request, preview)
 

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from itertools import groupby
 from operator import attrgetter
+from typing import NamedTuple
 from urllib.parse import quote
 
 from starlette.responses import Response
 
-from worktray.model.enums import Status
-from worktray.model.errors import WrongStatus
+from worktray.model.enums import RETRYABLE, Status
 from worktray.model.items import ItemData
+from worktray.model.operations.base import Operation
 from worktray.model.operations.items import GetHistory, GetItem, ListFiles, ReadFile, Retry, Update, parse_outcome
 from worktray.model.operations.work import Fail, Release, Succeed
 from worktray.server.console import edits
@@ -27,6 +28,7 @@ def show(request: PageRequest) -> Response:
         "item.html",
         item=item,
         queue=request.queue(item.queue),
+        actions=[name for name, action in _ACTIONS.items() if action.applies_to(item) and request.may(name)],
         files=request.call(ListFiles.parse({"id": item.id})),
         attempts=[(attempt, list(events)) for attempt, events in groupby(history, attrgetter("attempt"))],
     )
@@ -39,63 +41,70 @@ def download(request: PageRequest) -> Response:
     return Response(request.call(operation), 200, {"Content-Disposition": disposition}, "application/octet-stream")
 
 
-def show_action(request: PageRequest) -> Response:
-    request.action(_ACTIONS)
+def show_action(request: PageRequest, typed_payload: object = None) -> Response:
+    action, item = request.action(_ACTIONS), _item(request)
+    # Switching to JSON must not hide a change that was made since the form was first shown.
+    seen = request.seen if typed_payload else request.seen_items(queue=item.queue, id=item.id, all_attempts=True)
     item = _item(request)
+    is_whole = typed_payload or "payload" in request.form.fields
     return request.page(
-        f"item/{request.parts['action']}.html",
+        f"item/{request.parts['action']}.html" if action.applies_to(item) else "item/moved_on.html",
+        seen,
         item=item,
         queue=request.queue(item.queue),
-        members=[] if "whole" in request.query else edits.members(item.payload),
-        standing=_standing(item),
-        may_be_done=_may_be_done(item),
+        members=[] if is_whole else edits.members(item.payload),
+        typed_payload=typed_payload,
+        may_be_done=item.status in _MAY_BE_DONE,
     )
 
 
 def carry_out(request: PageRequest) -> Response:
-    (act, notice), item = request.action(_ACTIONS), _item(request)
-    # Force would take the item from a robot that got it while the form was open.
-    if request.form.text("standing") != _standing(item):
-        raise WrongStatus("The item has changed since this form was opened, so nothing was done. Look at it again.")
-    changed = act(request, item, {"id": item.id, "note": request.form.text("note").strip() or None})
-    return request.redirect(f"items/{changed.number}", notice)
+    action, item, form = request.action(_ACTIONS), _item(request), request.form
+    if form.text("as_json"):
+        return show_action(request, edits.corrected_payload(form, item.payload))
+    if action.runs_again and not _MAY_BE_DONE.isdisjoint(request.seen.counts()):
+        form.require_tick()
+    arguments: dict[str, object] = {"id": item.id, "note": form.text("note").strip() or None}
+    changed = request.change(action.operation(request, item, arguments))
+    return request.redirect(f"items/{changed.number}", action.done)
 
 
-def _standing(item: ItemData) -> str:
-    return f"{item.status} {item.started_at}"
+def _retry(request: PageRequest, item: ItemData, arguments: dict[str, object]) -> Retry:
+    return Retry.parse(arguments | edits.changes(request, item.payload))
 
 
-def _may_be_done(item: ItemData) -> bool:
-    return item.status in (Status.IN_PROGRESS, Status.ABANDONED)
+def _edit(request: PageRequest, item: ItemData, arguments: dict[str, object]) -> Update:
+    return Update.parse(arguments | edits.changes(request, item.payload))
 
 
-def _retry(request: PageRequest, item: ItemData, arguments: dict[str, object]) -> ItemData:
-    if _may_be_done(item):
-        request.form.require_tick()
-    return request.change(Retry.parse(arguments | edits.changes(request, item.payload)))
+def _release(request: PageRequest, item: ItemData, arguments: dict[str, object]) -> Release:
+    return Release.parse(arguments | {"force": not item.parked})
 
 
-def _edit(request: PageRequest, item: ItemData, arguments: dict[str, object]) -> ItemData:
-    return request.change(Update.parse(arguments | edits.changes(request, item.payload)))
-
-
-def _release(request: PageRequest, item: ItemData, arguments: dict[str, object]) -> ItemData:
-    if _may_be_done(item):
-        request.form.require_tick()
-    return request.change(Release.parse(arguments | {"force": not item.parked}))
-
-
-def _settle(request: PageRequest, item: ItemData, arguments: dict[str, object]) -> ItemData:
+def _settle(request: PageRequest, item: ItemData, arguments: dict[str, object]) -> Succeed | Fail:
     outcome = parse_outcome(request.form.text("outcome"))
     if outcome == Status.SUCCESS:
-        return request.change(Succeed.parse(arguments | {"force": True}))
+        return Succeed.parse(arguments | {"force": True})
     failure = {"error": item.error or "Settled by a person.", "business": outcome == Status.FAILED_BUSINESS}
-    return request.change(Fail.parse(arguments | failure | {"force": True}))
+    return Fail.parse(arguments | failure | {"force": True})
 
 
-_ACTIONS: dict[str, tuple[Callable[[PageRequest, ItemData, dict[str, object]], ItemData], str]] = {
-    "retry": (_retry, "Retried. This is the new attempt."),
-    "edit": (_edit, "Saved."),
-    "release": (_release, "Released. The next robot can take it."),
-    "settle": (_settle, "Settled."),
+class _Action(NamedTuple):
+    operation: Callable[[PageRequest, ItemData, dict[str, object]], Operation[ItemData]]
+    statuses: frozenset[Status]
+    done: str
+    runs_again: bool = False
+    """It gives the item to a robot."""
+
+    def applies_to(self, item: ItemData) -> bool:
+        return item.status in self.statuses and not item.retried_as
+
+
+_MAY_BE_DONE = frozenset({Status.IN_PROGRESS, Status.ABANDONED})
+_RELEASABLE = frozenset({Status.IN_PROGRESS, Status.POSTPONED})
+_ACTIONS = {
+    "retry": _Action(_retry, RETRYABLE, "Retried. This is the new attempt.", runs_again=True),
+    "release": _Action(_release, _RELEASABLE, "Released. The next robot can take it.", runs_again=True),
+    "settle": _Action(_settle, frozenset(Status) - {Status.SUCCESS}, "Settled."),
+    "edit": _Action(_edit, frozenset(Status) - {Status.IN_PROGRESS}, "Saved."),
 }

@@ -26,7 +26,7 @@ def show(request: PageRequest) -> Response:
         offset = _ROWS * (_page(request.query.get("page", "1")) - 1)
         up_to = request.count_up_to and offset + request.count_up_to
         paging = {"limit": _ROWS, "offset": offset, "order": order, "count_up_to": up_to}
-        found = request.call(Find.parse(selection.filters(request) | paging))
+        found = request.call(Find.parse(selection.matches(request) | paging))
     except InvalidInput as error:
         request.error = error
     keys = payload_keys(item.payload for item in found.items)

@@ -3,7 +3,7 @@
 from starlette.responses import Response
 
 from worktray.model.operations.queues import Explain, Pause, Resume
-from worktray.server.console import charts, queue_summary
+from worktray.server.console import charts, concerns, queue_summary
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.rendering import queue_link
 
@@ -24,6 +24,8 @@ def show(request: PageRequest) -> Response:
         "queue.html",
         queue=queue,
         summary=summary,
+        # This page itself is the answer to the other concerns.
+        concerns=[each for each in concerns.of_queues(request, [summary]) if each.address != queue_link(queue)],
         explanation=request.call(Explain.parse({"queue": queue.id})),
         handling_times=charts.handling_times(summary.trend),
         series=charts.SERIES,
@@ -36,5 +38,7 @@ def show(request: PageRequest) -> Response:
 def pause_or_resume(request: PageRequest) -> Response:
     operation = Pause if request.form.text("paused") == "true" else Resume
     queue = request.change(operation.parse({"queue": request.parts["queue"]}))
-    notice = "Paused. Robots finish what they hold, and get no more." if queue.paused else "Items are handed out again."
-    return request.redirect(queue_link(queue), notice)
+    if queue.paused:
+        return request.redirect(queue_link(queue), "Paused. Robots finish what they hold, and get no more.")
+    explanation = request.call(Explain.parse({"queue": queue.id}))
+    return request.redirect(queue_link(queue), f"Resumed. {request.clock.sentence(str(explanation))}")

@@ -3,55 +3,69 @@
 from starlette.responses import Response
 
 from worktray.model.errors import InvalidInput
+from worktray.model.operations.insights import CountExpired
+from worktray.model.operations.items import Find
 from worktray.model.operations.queues import Configure, CreateQueue, DeleteQueue, GetStats
+from worktray.model.seen import Seen
 from worktray.model.settings import SettingChanges, Settings
-from worktray.server.console.forms import Form
+from worktray.server.console.formats import counted, is_number
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.rendering import queue_link
 
 
 def show_new(request: PageRequest) -> Response:
-    request.require("configure")
+    request.require("create queues")
     return request.page("new_queue.html", settings=Settings())
 
 
 def create(request: PageRequest) -> Response:
-    operation = CreateQueue.parse({"queue": request.form.text("queue"), "exist_ok": False, **_changes(request.form)})
+    operation = CreateQueue.parse({"queue": request.form.text("queue"), "exist_ok": False, **_changes(request)})
     return request.redirect(queue_link(request.change(operation)), "The queue is ready.")
 
 
 def show(request: PageRequest) -> Response:
     queue = request.queue()
-    return request.page("settings.html", queue=queue, settings=queue.settings)
+    return request.page("settings.html", Seen.settings_of(queue), queue=queue, settings=queue.settings)
 
 
 def save(request: PageRequest) -> Response:
-    queue = request.change(Configure.parse({"queue": request.parts["queue"], **_changes(request.form)}))
-    return request.redirect(queue_link(queue, "settings"), "Saved.")
+    request.require("configure")
+    operation = Configure.parse({"queue": request.parts["queue"], **_changes(request)})
+    keep_for = operation.keep_for
+    if isinstance(keep_for, float) and (doomed := request.call(CountExpired(queue=operation.queue, keep_for=keep_for))):
+        warning = f"This deletes {counted(doomed, 'finished item')} now, with files and history. That cannot be undone."
+        request.form.require_confirmation(warning, keep_for)
+    return request.redirect(queue_link(request.change(operation), "settings"), "Saved.")
 
 
-def _changes(form: Form) -> dict[str, object]:
-    return {name: _setting(form, name) for name in filter(form.is_edited, SettingChanges.__struct_fields__)}
+def _changes(request: PageRequest) -> dict[str, object]:
+    edited = request.form.edited(SettingChanges.__struct_fields__, request.clock)
+    return {name: _when_empty(name) if value is None else value for name, value in edited.items()}
 
 
-def _setting(form: Form, name: str) -> object:
-    if name == "retry_on":
-        return form.texts(name)
-    if name.endswith("_schema"):
-        return form.json(name, name)
-    return form.text(name).strip() or Settings()[name]
+def _when_empty(name: str) -> object:
+    """An empty field switches a setting off. It never stands for a number that the page does not show."""
+    if is_number(default := Settings()[name]):
+        raise InvalidInput(f"{name}: this cannot be empty.")
+    return default
 
 
 def show_deletion(request: PageRequest) -> Response:
     request.require("configure")
     queue = request.queue()
-    counts = request.call(GetStats.parse({"queue": queue.id})).counts
-    return request.page("delete_queue.html", queue=queue, counts={status: n for status, n in counts.items() if n})
+    newest = request.call(Find(queue=queue.id, order="newest", limit=1, count_up_to=1)).items
+    counts = request.call(GetStats(queue=queue.id)).counts
+    return request.page(
+        "delete_queue.html",
+        Seen(newest_item=newest[0].number if newest else 0),
+        queue=queue,
+        counts={status: count for status, count in counts.items() if count},
+    )
 
 
 def delete(request: PageRequest) -> Response:
     queue = request.queue()
     if request.form.text("name").split() != queue.name.split():
-        raise InvalidInput("That is not the queue's name, so nothing was deleted.")
+        raise InvalidInput("name: that is not the queue's name, so nothing was deleted.")
     request.change(DeleteQueue.parse({"queue": queue.id, "force": True}))
     return request.redirect("", f"Deleted the queue {queue.name}.")

@@ -2,10 +2,11 @@
 
 from starlette.responses import Response
 
-from worktray.model.access import NewToken
+from worktray.model.access import Caller, NewToken, TokenInfo
 from worktray.model.errors import InvalidInput
 from worktray.model.operations.queues import ListQueues
 from worktray.model.operations.tokens import CreateToken, ListTokens, RevokeToken
+from worktray.server.console import abilities
 from worktray.server.console.forms import Form
 from worktray.server.console.page_request import PageRequest
 
@@ -18,21 +19,36 @@ def show(request: PageRequest, made: NewToken | None = None) -> Response:
 
 def create(request: PageRequest) -> Response:
     form = request.form
-    # The same form gives the same token, so a double click does not hide the one that was made.
+    # The same form gives the same token, so sending it again makes no second one.
     token = request.author().new_token(form.digest(request.here))
     given = {"name": form.text("name"), "role": form.text("role"), "queues": form.texts("queues") or None}
+    earlier = {each.id for each in request.call(ListTokens())}
     made = request.call(CreateToken.parse(given | {"token": token}))
+    if made.id in earlier:
+        notice = f"The token of {made.name} was shown once. If nobody copied it, revoke it and make another."
+        return request.redirect("tokens", notice)
     request.form = Form()
     return show(request, made)
 
 
-def show_revocation(request: PageRequest) -> Response:
-    for token in request.call(ListTokens()):
+def _token(request: PageRequest) -> tuple[TokenInfo, bool]:
+    """The token in the address, and whether it is the only one left that can manage tokens."""
+    tokens = request.call(ListTokens())
+    managers = [each for each in tokens if not each.revoked_at and abilities.has(Caller("", each), "manage tokens")]
+    for token in tokens:
         if token.id == request.parts["id"]:
-            return request.page("revoke_token.html", token=token)
+            return token, managers == [token]
     raise InvalidInput("There is no such token.")
 
 
+def show_revocation(request: PageRequest) -> Response:
+    token, is_last_admin = _token(request)
+    return request.page("revoke_token.html", token=token, is_last_admin=is_last_admin)
+
+
 def revoke(request: PageRequest) -> Response:
-    token = request.change(RevokeToken.parse({"name": request.parts["id"]}))
+    token, is_last_admin = _token(request)
+    if is_last_admin and not request.form.text("checked"):
+        raise InvalidInput("This is the last admin token, so nothing was done. Tick the box if you mean it.")
+    request.change(RevokeToken.parse({"name": token.id}))
     return request.redirect("tokens", f"Revoked {token.name}.")

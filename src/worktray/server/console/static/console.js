@@ -37,12 +37,26 @@ async function keepUpToDate() {
   }
 }
 
+const file = document.querySelector(".drop input");
+
+// A refusal that htmx does not swap in means that the page's queue or item is gone. The reload says so.
 document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
   const status = ctx.response.status;
-  if (ctx.sourceElement.id === "live" && status >= 400 && status < 500) location.reload(); // it is gone
-  byId("offline").hidden = status < 400 || status === 400 || status === 409;
+  const isGone = ctx.sourceElement.id === "live" ? status >= 400 && status < 500 : status === 404;
+  if (isGone) location.reload();
+  byId("offline").hidden = status < 500;
 });
-document.addEventListener("htmx:error", () => (byId("offline").hidden = false));
+// A browser refuses to send a file that has changed since it was chosen, and reports that as a network error.
+document.addEventListener("htmx:error", async () => {
+  try {
+    await file?.files[0]?.slice(0, 1).arrayBuffer();
+    byId("offline").hidden = false;
+  } catch {
+    file.value = "";
+    byId("preview").replaceChildren();
+    byId("file-changed").hidden = false;
+  }
+});
 
 function showPicked({ target }) {
   const boxes = [...document.querySelectorAll("input[name=pick]")];
@@ -63,15 +77,34 @@ byId("filters")?.addEventListener("formdata", ({ formData }) => {
   }
 });
 
-const file = document.querySelector(".drop input");
 // Choosing the same file again, once it is corrected, must count as a change.
-file?.addEventListener("click", () => (file.value = ""));
+file?.addEventListener("click", () => {
+  file.value = "";
+  byId("preview").replaceChildren();
+});
 file?.parentElement.addEventListener("dragover", (event) => event.preventDefault());
 file?.parentElement.addEventListener("drop", (event) => {
   event.preventDefault();
   file.files = event.dataTransfer.files;
   file.dispatchEvent(new Event("change", { bubbles: true }));
 });
+
+// Pressing a button also ends the edit of an option. A preview at that moment would take the button away.
+let isPressingButton = false;
+byId("import")?.addEventListener("pointerdown", ({ target }) => (isPressingButton = !!target.closest("button")));
+byId("import")?.addEventListener("keydown", () => (isPressingButton = false));
+byId("import")?.addEventListener("change", ({ target }) => {
+  if (target === file) byId("file-changed").hidden = true;
+  if (target === file || (file.files.length && !isPressingButton)) byId("import").dispatchEvent(new Event("preview"));
+});
+
+// The server shows a new token once. So a double click must send the form once, and a reload not at all.
+let sentAt = 0;
+byId("new-token")?.addEventListener("submit", (event) => {
+  if (Date.now() - sentAt < 2000) event.preventDefault();
+  else sentAt = Date.now();
+});
+if (byId("made")) history.replaceState(null, "", location.href);
 
 document.addEventListener("click", async ({ target }) => {
   document.querySelectorAll("details.menu[open]").forEach((menu) => (menu.open = !!target.closest(".menu summary")));
@@ -80,5 +113,13 @@ document.addEventListener("click", async ({ target }) => {
   target.textContent = "Copied";
 });
 
+document.addEventListener("keydown", ({ key }) => {
+  const menu = key === "Escape" && document.querySelector("details[open]:has(> summary.button)");
+  if (!menu) return;
+  menu.open = false;
+  menu.querySelector("summary").focus();
+});
+
+document.querySelector("[aria-invalid]")?.scrollIntoView({ block: "center" });
 tellZone();
 keepUpToDate();

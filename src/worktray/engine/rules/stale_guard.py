@@ -1,0 +1,66 @@
+"""Keeps a change from acting on anything but what its sender saw. It locks before it compares."""
+
+from typing import Any
+
+from msgspec import structs
+
+from worktray.engine.context import Context
+from worktray.engine.items import catch_up
+from worktray.engine.sql import history, item_rows, queue_rows
+from worktray.engine.sql.phrases import IN_QUEUE, NUMBER, USE_LISTING_INDEX
+from worktray.model.errors import WrongStatus
+from worktray.model.operations.queues import OnMatches
+from worktray.model.seen import Seen
+
+VERSION = """status || ' ' || (
+    SELECT count(*) FROM events
+    WHERE events.origin = coalesce(items.origin, items.number) AND events.attempt = items.attempt
+)"""
+"""SQL for an item's version. Every change sets a status or adds to the history, so robots write nothing for this."""
+
+_NOTHING_DONE = "since this page was opened, so nothing was done."
+
+
+def apply(ctx: Context, operation: Any, seen: Seen) -> Any:
+    """The operation to run. One on many items is narrowed to the unchanged ones; any other is refused if stale."""
+    if seen.settings or seen.pause or seen.newest_item is not None:
+        _require_same_queue(ctx, operation.queue, seen)
+    if seen.items is None:
+        return operation
+    if isinstance(operation, OnMatches):
+        return structs.replace(operation, id=_lock_unchanged(ctx, operation.queue, seen.items))
+    _require_same_item(ctx, operation.id, seen.items)
+    return operation
+
+
+def _require_same_queue(ctx: Context, name: str, seen: Seen) -> None:
+    # The stronger lock waits for adds that are under way.
+    queue = queue_rows.get(ctx, name, "FOR NO KEY UPDATE" if seen.newest_item is None else "FOR UPDATE").public()
+    if seen.settings not in (None, Seen.settings_of(queue).settings):
+        raise WrongStatus(f"Somebody has changed the settings {_NOTHING_DONE} Check them, and save again.")
+    if seen.pause not in (None, Seen.pause_of(queue).pause):
+        raise WrongStatus(f"The queue has been stopped or resumed {_NOTHING_DONE} This is how it stands now.")
+    newer = f"SELECT 1 FROM items WHERE {IN_QUEUE} AND {USE_LISTING_INDEX} AND {NUMBER} > :newest LIMIT 1"
+    if seen.newest_item is not None and ctx.db.value(newer, queue=queue.number, newest=seen.newest_item):
+        raise WrongStatus(f"Items have been added {_NOTHING_DONE}")
+
+
+def _require_same_item(ctx: Context, item_id: str, versions: dict[str, list[int]]) -> None:
+    _, item = catch_up.item(ctx, item_id)
+    version = ctx.db.value(f"SELECT {VERSION} FROM items WHERE number = :number", number=item.number)
+    if item.number not in versions.get(version, ()):
+        last = history.read(ctx, item.origin)[-1]
+        change = last.action.replace("_", " ") + (f" by {last.who}" if last.who else "")
+        raise WrongStatus(f"{item} has changed {_NOTHING_DONE} The last change: {change}.")
+
+
+def _lock_unchanged(ctx: Context, queue: str, versions: dict[str, list[int]]) -> list[str]:
+    catch_up.queue(ctx, queue)
+    seen_as = {number: version for version, numbers in versions.items() for number in numbers}
+    unchanged: list[str] = []
+    for step in item_rows.in_steps(sorted(seen_as)):
+        # Two statements, because one that had to wait for a lock would still count the events from before the wait.
+        ctx.db.run(f"SELECT 1 FROM items WHERE number = ANY(:step) ORDER BY {NUMBER} FOR UPDATE", step=step)
+        now = ctx.db.pairs(f"SELECT number, {VERSION} FROM items WHERE number = ANY(:step)", step=step)
+        unchanged += (str(number) for number, version in now.items() if version == seen_as[number])
+    return unchanged

@@ -1,0 +1,99 @@
+"""What needs a person. Each kind is a function in `_KINDS`, which gives its concern for a queue, or None."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from worktray.model.enums import Status
+from worktray.server.console.formats import counted, cut, number
+from worktray.server.console.page_request import PageRequest
+from worktray.server.console.queue_summary import QueueSummary
+from worktray.server.console.rendering import queue_link
+
+
+class Concern(NamedTuple):
+    kind: str
+    """A CSS class, which gives it its colour in theme.css."""
+    icon: str
+    title: str
+    text: str
+    action: str
+    address: str
+    place: str = ""
+    """The queue's name. `of_queues` fills it in."""
+
+
+def _abandoned(request: PageRequest, summary: QueueSummary) -> Concern | None:
+    if not summary.abandoned:
+        return None
+    title = f"{counted(summary.abandoned, up_to=summary.failures_up_to)} abandoned"
+    text = "The robot stopped midway, so nobody knows whether the work was done."
+    return Concern("abandoned", "unknown", title, text, "Review", queue_link(summary.queue))
+
+
+def _breaker(request: PageRequest, summary: QueueSummary) -> Concern | None:
+    if not (until := summary.queue.breaker_open_until):
+        return None
+    when = request.clock.words(until)
+    text = f"Too many items failed in a row, so the queue has stopped. One item tests it from {when}."
+    return Concern("breaker", "bolt", "The breaker is open", text, "Look", queue_link(summary.queue))
+
+
+def _failed(request: PageRequest, summary: QueueSummary) -> Concern | None:
+    if not summary.failed:
+        return None
+    title = f"{counted(summary.failed, up_to=summary.failures_up_to)} failed"
+    cause = next(cause for cause in summary.failures.causes if cause.status != Status.ABANDONED)
+    which = "The cause" if cause.count == summary.failed else "The commonest cause"
+    text = f"{which}: {cut(cause.text, 140) or 'no reason was given'}"
+    return Concern("failed", "failed", title, text, "See why", queue_link(summary.queue))
+
+
+def _at_risk(request: PageRequest, summary: QueueSummary) -> Concern | None:
+    if not summary.at_risk:
+        return None
+    title = f"{counted(summary.at_risk, 'deadline', request.count_up_to)} at risk"
+    passed = f"{number(summary.stats.overdue, request.count_up_to)} passed already. " if summary.stats.overdue else ""
+    address = queue_link(summary.queue, "items", at_risk="true", order="queue")
+    return Concern("late", "clock", title, passed + summary.forecast.summary, "View", address)
+
+
+def _parked(request: PageRequest, summary: QueueSummary) -> Concern | None:
+    if not summary.parked:
+        return None
+    title = f"{counted(summary.parked, up_to=request.count_up_to)} parked"
+    address = queue_link(summary.queue, "items", status="postponed", postponed="parked")
+    return Concern("parked", "pause", title, "No robot takes a parked item until it is released.", "View", address)
+
+
+def _paused(request: PageRequest, summary: QueueSummary) -> Concern | None:
+    waiting = summary.stats.counts[Status.NEW]
+    if not (summary.queue.paused and waiting):
+        return None
+    title = f"{counted(waiting, up_to=request.count_up_to)} held back"
+    text = "The queue is paused, so robots get nothing."
+    return Concern("paused", "pause", title, text, "Look", queue_link(summary.queue))
+
+
+# The gravest first.
+_KINDS: list[Callable[[PageRequest, QueueSummary], Concern | None]] = [
+    _abandoned,
+    _breaker,
+    _failed,
+    _at_risk,
+    _parked,
+    _paused,
+]
+
+
+def gravity(request: PageRequest, summary: QueueSummary) -> list[bool]:
+    """A key to sort queues by."""
+    return [kind(request, summary) is not None for kind in _KINDS]
+
+
+def of_queues(request: PageRequest, summaries: Iterable[QueueSummary]) -> list[Concern]:
+    return [
+        concern._replace(place=summary.queue.name)
+        for summary in summaries
+        for kind in _KINDS
+        if (concern := kind(request, summary))
+    ]

@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.cli.helpers import is_gone
+from tests.support.needs import eventually
+
 on_sqlite = pytest.mark.on("sqlite")
 
 
@@ -106,9 +109,50 @@ def test_a_robot_that_dies_is_replaced_until_too_many_have(cli, queue, write):
 
 
 @on_sqlite
-def test_a_robots_own_calls_reach_the_same_tray(bare_cli, url, queue, write):
+@pytest.mark.parametrize("leave", ["sys.exit()", "os._exit(0)"])
+def test_a_robot_that_exits_with_0_in_mid_item_is_replaced(cli, queue, write, leave):
+    queue.add_many({"name": name} for name in ["leave", "stay"])
+    write("robot.py", f"import os, sys\ndef handle(item):\n    if item.name == 'leave': {leave}")
+    done = cli("run", "invoices", "robot.py:handle", "--wait", "forever", "--limit", 2, status=1)
+    assert "Robot 1 exited with status 0. Item leave is abandoned." in done.err
+    assert [item.status for item in queue.scan()] == ["abandoned", "success"]
+
+
+def test_a_robot_past_the_time_limit_is_killed_with_its_children_and_replaced(cli, queue, write):
+    queue.configure(time_limit=1).add_many({"name": name} for name in ["hang", "quick"])
+    write(
+        "robot.py",
+        """
+        import pathlib, subprocess, sys
+
+        def handle(item):
+            if item.name == "hang":
+                child = subprocess.Popen([sys.executable, "-S", "-c", "import time; time.sleep(600)"])
+                pathlib.Path("child").write_text(str(child.pid))
+                child.wait()
+        """,
+    )
+    done = cli("run", "invoices", "robot.py:handle", status=1)
+    assert "Robot 1 was killed at the queue's time limit of 1s. Item hang is abandoned." in done.err
+    assert [item.status for item in queue.scan()] == ["abandoned", "success"]
+    eventually(lambda: is_gone(int(Path("child").read_text())))
+
+
+@on_sqlite
+def test_a_robot_that_changes_its_folder_still_finds_the_tray_and_the_ca_file(bare_cli, queue, write, monkeypatch):
     queue.add()
-    write("robot.py", "import worktray\ndef handle(item): return worktray.connect().queue('invoices').count()")
-    bare_cli("--url", url, "run", "invoices", "robot.py:handle")
-    assert queue.find()[0].result == 1
-    assert not Path("worktray.db").exists()
+    monkeypatch.setenv("WORKTRAY_CA_FILE", "ca.pem")
+    write(
+        "robot.py",
+        """
+        import os, worktray
+        os.mkdir("elsewhere")
+        os.chdir("elsewhere")
+
+        def handle(item):
+            return worktray.connect().queue("invoices").count(), os.environ["WORKTRAY_CA_FILE"]
+        """,
+    )
+    bare_cli("--url", "tray.db", "run", "invoices", "robot.py:handle")
+    assert queue.find()[0].result == [1, str(Path("ca.pem").absolute())]
+    assert not list(Path("elsewhere").iterdir())

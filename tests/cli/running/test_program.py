@@ -15,7 +15,7 @@ def test_the_exit_status_and_the_output_end_the_item(key, cli, queue):
     cases = {
         """print('{"paid": 1}')""": ("success", {"paid": 1}, None),
         "print('[ok] 007')": ("success", "[ok] 007", None),
-        r"os.write(1, b'caf\xe9')": ("success", r"caf\xe9", None),
+        r"os.write(1, b'caf\xc3\xa9')": ("success", "café", None),
         "pass": ("success", None, None),
         "print(item['secret'] == 'Łódź', len(item['claim']) > 15)": ("success", "True True", None),
         "print('one', 'no vendor', sep=chr(10), file=sys.stderr); sys.exit(65)": ("failed_business", None, "no vendor"),
@@ -38,6 +38,28 @@ def test_a_killed_programs_item_is_abandoned_and_counts_as_a_failure(cli, queue)
     assert "Stopped after 2" in cli("run", "invoices", "--max-failures", 2, *OBEY, status=1).err
     assert [item.status for item in queue.scan(all_attempts=True)] == ["abandoned", "abandoned", "new"]
     assert queue.find(status="abandoned")[0].error == "The program was killed by SIGKILL."
+
+
+@on_posix
+def test_a_shells_status_for_a_killed_child_abandons_the_item(cli, queue):
+    queue.configure(max_retries=1)
+    killed = queue.add("sh -c 'kill -9 $$'; exit $?")
+    queue.add_many({"payload": f"exit {status}"} for status in (129, 143, 192, 128, 193))
+    cli("run", "invoices", "--", "sh", "-c", 'eval "$(sed -E \'s/.*"payload": ?"([^"]*)".*/\\1/\')"')
+    assert killed.refresh().error.startswith("The program exited with status 137 (killed by SIGKILL).")
+    assert [(item.status, item.attempt) for item in queue.scan()] == [
+        *[("abandoned", 1)] * 4,
+        *[("failed_application", 2)] * 2,
+    ]
+
+
+def test_output_in_a_code_page_is_no_success_and_is_never_repeated(cli, queue):
+    queue.configure(max_retries=1, retry_on=["failed_application", "abandoned"])
+    item = queue.add("""os.write(1, '{"vendor":"Müller"}'.encode('cp850'))""")
+    cli("run", "invoices", *OBEY)
+    assert (item.refresh().status, item.result, item.retried_as) == ("abandoned", None, None)
+    assert "The output is not UTF-8" in item.error
+    assert r'{"vendor":"M\x81ller"}' in item.error
 
 
 @on_sqlite

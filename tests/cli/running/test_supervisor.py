@@ -3,12 +3,12 @@
 import os
 import signal
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 import psutil
 import pytest
 
+from tests.cli.helpers import is_gone
 from tests.support.needs import eventually
 
 pytestmark = [pytest.mark.on("sqlite"), pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")]
@@ -16,7 +16,7 @@ pytestmark = [pytest.mark.on("sqlite"), pytest.mark.skipif(os.name == "nt", reas
 # Each robot works through a child process, as one with a browser does, until the file `go` is there.
 WORK = "touch began-$PPID; while [ ! -e go ]; do sleep 0.02; done"
 ROBOT = f"""
-import subprocess, time
+import ctypes, subprocess, time
 
 def handle(item):
     child = subprocess.Popen(["sh", "-c", {WORK!r}])
@@ -28,6 +28,11 @@ def stubborn(item):
             handle(item)
         except KeyboardInterrupt:
             pass
+
+def hold_the_gil(item):
+    subprocess.Popen(["sh", "-c", {WORK!r}])
+    ctypes.PyDLL(None).system(b"while [ ! -e go ]; do sleep 0.02; done")
+    open("paid", "w").close()
 """
 KINDS = {"function": ["robot.py:handle"], "program": ["--", "sh", "-c", WORK], "stubborn": ["robot.py:stubborn"]}
 both_kinds = pytest.mark.parametrize("robot", ["function", "program"])
@@ -40,7 +45,7 @@ def in_mid_item(start, queue, write):
     def start_run(robot):
         queue.add_many({} for _ in range(5))
         write("robot.py", ROBOT)
-        run = start("run", "invoices", "--robots", 2, *KINDS[robot])
+        run = start("run", "invoices", "--robots", 2, *KINDS.get(robot, [f"robot.py:{robot}"]))
         eventually(lambda: len(robot_ids()) == 2)
         return run, psutil.Process(run.pid).children(recursive=True)
 
@@ -50,12 +55,6 @@ def in_mid_item(start, queue, write):
 
 def robot_ids():
     return [int(path.name.removeprefix("began-")) for path in Path().glob("began-*")]
-
-
-def is_gone(process):
-    with suppress(psutil.NoSuchProcess):
-        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
-    return True
 
 
 def statuses(queue):
@@ -98,6 +97,50 @@ def test_killing_the_command_leaves_no_process_behind(in_mid_item, queue, robot)
     assert statuses(queue) == {"new": 3, "abandoned": 2}
 
 
+def test_a_robot_that_holds_the_gil_does_not_outlive_a_killed_command(in_mid_item):
+    run, family = in_mid_item("hold_the_gil")
+    run.kill()
+    eventually(lambda: all(map(is_gone, family)))
+    assert not Path("paid").exists()
+
+
+def test_a_robot_that_lets_go_of_the_gil_after_the_command_was_killed_does_no_more_work(in_mid_item, queue):
+    run, family = in_mid_item("hold_the_gil")
+    watchdog = next(process for process in family if "trap" in " ".join(process.cmdline()))
+    run.kill()
+    eventually(watchdog.children)  # it has signalled the robots, and sleeps
+    Path("go").touch()
+    eventually(lambda: all(is_gone(process) for process in family if process != watchdog))
+    assert not Path("paid").exists()
+    assert statuses(queue) == {"new": 3, "abandoned": 2}
+
+
+def test_a_robot_that_somebody_else_stops_finishes_its_item_and_is_replaced(start, queue, write):
+    queue.add_many({} for _ in range(3))
+    write("robot.py", "import os\ndef handle(item):\n    os.kill(os.getpid(), 15)\n    return os.getpid()")
+    assert start("run", "invoices", "robot.py:handle").wait() == 0
+    assert len({item.result for item in queue.scan(status="success")}) == 3
+
+
+def test_the_end_of_a_handlers_forked_pool_does_not_stop_its_robot(cli, queue, write):
+    queue.add_many({} for _ in range(3))
+    write(
+        "robot.py",
+        """
+        import multiprocessing, os, time
+
+        def handle(item):
+            with multiprocessing.get_context("fork").Pool(2) as pool:
+                pool.apply_async(time.sleep, [600])
+                pool.apply(abs, [1])
+            return os.getpid()
+        """,
+    )
+    cli("run", "invoices", "robot.py:handle", "--wait", "forever", "--limit", 3)
+    assert len({item.result for item in queue.scan(status="success")}) == 1
+    assert statuses(queue) == {"success": 3}
+
+
 @both_kinds
 def test_a_killed_robot_leaves_one_abandoned_item_and_the_rest_gets_done(in_mid_item, queue, robot):
     run, _ = in_mid_item(robot)
@@ -114,7 +157,7 @@ def test_a_killed_robot_leaves_one_abandoned_item_and_the_rest_gets_done(in_mid_
 
 def test_ctrl_c_while_robots_start_or_wait_ends_the_run_quietly(start, queue):
     run = start("run", "invoices", "--robots", 3, "--wait", "forever", "--", sys.executable, "-V")
-    eventually(lambda: len(psutil.Process(run.pid).children()) > 1)
+    eventually(lambda: len(psutil.Process(run.pid).children()) > 2)
     os.killpg(run.pid, signal.SIGINT)
     out, err = run.communicate()
     assert (run.returncode, out.split(".")[0]) == (0, "Nothing was done")

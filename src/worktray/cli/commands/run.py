@@ -12,10 +12,10 @@ from worktray.cli.declaring import AFTER_DASHES, OptionSet, command, json_option
 from worktray.cli.loading import describe_added, load_file, queue_to_fill
 from worktray.cli.options import FILTERS, IMPORTING, SETTINGS
 from worktray.cli.progress import progress_bar
+from worktray.cli.running.fixed_crew import FixedCrew
 from worktray.cli.running.functions import Function
 from worktray.cli.running.plan import Plan
 from worktray.cli.running.program import find_program
-from worktray.cli.running.supervisor import Supervisor
 from worktray.cli.tables import say_counts
 from worktray.cli.values import DURATION, NUMBER, STOP_TIME, WAIT
 from worktray.model.plurals import counted
@@ -82,17 +82,17 @@ def run(
             output.say(describe_added(added, load))
 
     target, began = tray.queue(queue), time.monotonic()
-    supervisor = Supervisor(tray, plan._replace(keeps_off_stdout=as_json))
+    crew = FixedCrew(plan._replace(keeps_off_stdout=as_json))
     with progress_bar("Working", lambda: plan.expected(target)) as progress:
-        counts = supervisor.run(robots, progress)
+        counts = crew.run(robots, progress)
     seconds = time.monotonic() - began
     if as_json:
         _say_json(target, added, counts, seconds)
     elif counts.total:
         _say_summary(target, counts, robots, seconds)
-    elif supervisor.went_well:
+    elif crew.went_well:
         output.say(f"Nothing was done. {target.explain(**filters)}")
-    return 0 if supervisor.went_well else 1
+    return 0 if crew.went_well else 1
 
 
 def _read_robot(words: tuple[str, ...], session: str | None) -> Function | list[str]:

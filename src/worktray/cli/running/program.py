@@ -14,7 +14,8 @@ from worktray import Error, HeldItem, InvalidInput
 from worktray.cli import output
 from worktray.cli.holders import held_fields
 from worktray.cli.running import processes
-from worktray.cli.running.plan import Board
+from worktray.cli.running.board import Board, Place
+from worktray.cli.running.groups import Groups
 from worktray.cli.values import READ_LIMIT, json_or_text
 
 BUSINESS_FAILURE = 65
@@ -43,11 +44,12 @@ class Program:
     """A handler for the robot's loop."""
 
     def __init__(self, arguments: list[str], board: Board) -> None:
-        self._arguments, self._board = arguments, board
+        self._arguments, self._board, self._groups = arguments, board, Groups()
 
     def __call__(self, item: HeldItem) -> Any:
         streams = _Streams(shows_errors=item.secret is None)
-        status = self._run(streams, f"{output.ascii_json(held_fields(item))}\n".encode())
+        given = f"{output.ascii_json(held_fields(item))}\n".encode()
+        status = self._run(streams, given, self._board.place_of(item.claim))
         ending, errors = f"The program {processes.describe_exit(status)}.", _text(streams.errors)
         if processes.was_killed(status):
             raise OutcomeUnknown(item.abandon(f"{ending}\n\n{errors}".strip()).error)
@@ -60,13 +62,18 @@ class Program:
             if errors and not streams.shows_errors:
                 output.remark(item.error or "")
             return None
-        if len(streams.result) > READ_LIMIT:
-            reason = "The work was done, but its result could not be stored. The output is over the limit of 4 MiB."
-            raise OutcomeUnknown(item.abandon(reason, retry=False).error)
-        text = _text(streams.result)
-        return json_or_text(text) if text else None
+        try:
+            return _read_result(streams.result)
+        except InvalidInput as error:
+            reason = f"The work was done, but its result could not be stored. {error}"
+            raise OutcomeUnknown(item.abandon(reason, retry=False).error) from None
 
-    def _run(self, streams: "_Streams", given: bytes) -> int:
+    def kill_all(self) -> None:
+        for place in self._board.held():
+            if place.program:
+                self._groups.kill(place.program)
+
+    def _run(self, streams: "_Streams", given: bytes, place: Place) -> int:
         pipe = subprocess.PIPE
         try:
             process = subprocess.Popen(
@@ -75,24 +82,36 @@ class Program:
                 stdin=pipe,
                 stdout=pipe,
                 stderr=pipe,
+                env={"PYTHONIOENCODING": "utf-8", **os.environ},
                 start_new_session=True,
-                creationflags=processes.OWN_GROUP,
+                creationflags=processes.AWAY_FROM_TERMINAL,
             )
         except OSError as error:
             raise CannotStart(f"Cannot start {self._arguments[0]}: {error.strerror}. Check its first line.") from None
         try:
-            self._board.program = process.pid
+            place.program = process.pid
+            self._groups.adopt(process.pid)
             streams.connect(process, given)
-            status = process.wait()
-        except BaseException:
-            processes.kill_group(process.pid)
-            raise
+            process.wait()
         finally:
-            self._board.program = 0
-        if processes.was_killed(status):
-            processes.kill_group(process.pid)  # what it started must not go on with an abandoned item
+            if process.returncode is None or processes.was_killed(process.returncode):
+                self._groups.kill(process.pid)  # what it started must not go on with an abandoned item
+            self._groups.release(process.pid)
+            place.program = 0
         streams.finish()
-        return status
+        return process.returncode
+
+
+def _read_result(printed: bytearray) -> Any:
+    if len(printed) > READ_LIMIT:
+        raise InvalidInput("The output is over the limit of 4 MiB.")
+    try:
+        text = printed.decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError:
+        # Programs on one Windows machine print in different code pages, and a wrong guess would store wrong letters.
+        start = _text(printed[:_ERROR_BYTES])
+        raise InvalidInput(f"The output is not UTF-8. Have the program print UTF-8 or ASCII.\n\n{start}") from None
+    return json_or_text(text) if text else None
 
 
 class _Streams:

@@ -1,6 +1,7 @@
 """One robot's process: the library's loop, under the supervisor's orders."""
 
 import logging
+import multiprocessing
 import os
 import signal
 import sys
@@ -16,22 +17,27 @@ from worktray import Error, HeldItem, TooManyFailures
 from worktray.cli import output
 from worktray.cli.holders import put_back
 from worktray.cli.running import processes
+from worktray.cli.running.board import Board, Stage
 from worktray.cli.running.functions import Function
-from worktray.cli.running.plan import GRACE_SECONDS, Board, Notice, Pipe, Plan
+from worktray.cli.running.groups import GRACE_SECONDS, kill_own_group
+from worktray.cli.running.plan import Notice, Plan
 from worktray.cli.running.program import CannotStart, Program
 
 
-def main(plan: Plan, board: Board, supervisor: Pipe) -> None:
+def main(plan: Plan, board: Board, supervisor: processes.Pipe, print_to: int | None) -> None:
+    if print_to is not None:
+        _redirect_output(print_to)
     Robot(plan, board, supervisor).run()
 
 
 class Robot(logging.Handler):
     """It also handles the library's log, whose lines the supervisor shows."""
 
-    def __init__(self, plan: Plan, board: Board, supervisor: Pipe) -> None:
+    def __init__(self, plan: Plan, board: Board, supervisor: processes.Pipe) -> None:
         super().__init__(logging.WARNING)
         self._plan, self._board, self._supervisor = plan, board, supervisor
-        self._is_abandoning = self._is_in_users_code = False
+        self._program: Program | None = None
+        self._is_abandoning = self._is_interruptible = False
         self._sending = threading.Lock()
 
     def run(self) -> None:
@@ -43,85 +49,112 @@ class Robot(logging.Handler):
         except Exception as error:  # in the user's file or session, so they need to see where
             self._tell(Notice(f"A robot could not go on.\n{_users_traceback(error)}", is_error=True))
         finally:
+            self._board.state.chore_began_at = time.monotonic()  # a thread that the robot started may never end
             if self._is_abandoning:
                 with suppress(OSError):
                     sys.stdout.flush()
                 self._die()
+        self._board.state.has_left_loop = True
 
     def _set_up_process(self) -> None:
-        for each in processes.stop_signals():
-            signal.signal(each, self._on_signal)
+        usual = {each: signal.signal(each, self._on_signal) for each in processes.stop_signals()}
+        processes.after_fork(lambda: self._leave_forked_child(usual))
         processes.leave_terminal()
         threading.Thread(target=self._abandon_when_told, name="worktray-orders", daemon=True).start()
         logging.getLogger("worktray").addHandler(self)
         output.tolerate_any_encoding()
         if self._plan.keeps_off_stdout:
             os.dup2(2, 1)
-        os.environ["WORKTRAY_URL"] = self._plan.connection.url  # for a robot that makes calls of its own
+
+    def _leave_forked_child(self, usual_handlers: dict[signal.Signals, Any]) -> None:
+        """A pool ends its workers with SIGTERM, which must end them and not stop the robot."""
+        self._board.detach()
+        for each, handler in usual_handlers.items():
+            if signal.getsignal(each) == self._on_signal:
+                signal.signal(each, handler)
 
     def _work(self) -> None:
-        plan = self._plan
-        with self._users_code():
+        plan, board = self._plan, self._board
+        with self._interruptible(), self._chore():
             session = plan.session.load() if plan.session else None
             if isinstance(plan.work, Function):
                 handler = plan.work.load(*("item", "session") if session else ("item",))
             else:
-                handler = Program(plan.work, self._board)
+                handler = self._program = Program(plan.work, board)
         with plan.connection.open() as tray:
             tray.queue(plan.queue).process(
                 lambda item, *values: self._handle(handler, item, values),
                 session=(lambda: self._log_in(session)) if session else None,
-                stop=lambda: self._board.is_stopping,
-                on_item=lambda item: self._board.note_ended(item.status),
+                stop=lambda: board.state.is_stopping,
+                on_item=lambda item: board.note_ended(item.claim, item.status),
                 **plan.loop,
                 **plan.filters,
             )
 
     def _handle(self, handler: Callable[..., Any], item: HeldItem, values: tuple[Any, ...]) -> Any:
-        if not self._board.is_stopping:  # an order may have come during the login
-            self._board.claim, self._board.item = item.claim.encode(), item.number
+        self._board.note_taken(item.number, item.claim)
+        if not self._board.state.is_stopping:  # an order may have come during the login
+            self._board.place_of(item.claim).stage = Stage.WORKING
             try:
-                with self._users_code():
+                with self._interruptible():
                     return handler(item, *values)
             except CannotStart as error:
-                self._board.is_stopping = True
+                self._board.state.is_stopping = True
                 self._tell(Notice(str(error), is_error=True, stops_all=True))
+            finally:
+                self._board.place_of(item.claim).stage = Stage.RETURNED
         put_back(item, self._plan.loop.get("parked", False))
         return None
 
     @contextmanager
     def _log_in(self, session: Callable[[], AbstractContextManager[Any]]) -> Iterator[Any]:
         with ExitStack() as stack:
-            with self._users_code():
+            with self._interruptible():
                 value = stack.enter_context(session())
             yield value
+            with self._chore():
+                stack.close()
 
     @contextmanager
-    def _users_code(self) -> Iterator[None]:
-        """Only this is interrupted. Elsewhere an outcome may be on its way to the tray."""
-        self._is_in_users_code = True
+    def _interruptible(self) -> Iterator[None]:
+        """For the user's code. Elsewhere an outcome may be on its way to the tray."""
+        self._is_interruptible = True
         try:
             yield
         finally:
-            self._is_in_users_code = False
+            self._is_interruptible = False
+
+    @contextmanager
+    def _chore(self) -> Iterator[None]:
+        """For the user's code that no item's time limit covers."""
+        self._board.state.chore_began_at = time.monotonic()
+        try:
+            yield
+        finally:
+            self._board.state.chore_began_at = 0
 
     def _on_signal(self, *_: object) -> None:
-        self._board.is_stopping = True
-        if self._is_abandoning and self._is_in_users_code:
+        self._board.state.is_stopping = True
+        # This runs as soon as native code returns, which is before the thread that waits for orders gets the GIL.
+        supervisor = multiprocessing.parent_process()
+        if supervisor and not supervisor.is_alive():
+            self._is_abandoning = True
+        if self._is_abandoning and self._is_interruptible:
+            self._is_interruptible = False
             raise KeyboardInterrupt
 
     def _abandon_when_told(self) -> None:
         with suppress(EOFError, OSError):  # the supervisor was killed, and its robots go with it
             self._supervisor.recv_bytes()
-        self._board.is_stopping = self._is_abandoning = True
+        self._board.state.is_stopping = self._is_abandoning = True
         processes.interrupt_main_thread()
         time.sleep(GRACE_SECONDS)
         self._die()
 
     def _die(self) -> None:
-        if self._board.program:
-            processes.kill_group(self._board.program)
-        processes.kill_group(os.getpid())
+        if self._program:
+            self._program.kill_all()
+        kill_own_group()
 
     def emit(self, record: logging.LogRecord) -> None:
         # The item keeps the whole error, with its traceback.
@@ -130,6 +163,13 @@ class Robot(logging.Handler):
     def _tell(self, notice: Notice) -> None:
         with self._sending, suppress(OSError):
             self._supervisor.send(notice)
+
+
+def _redirect_output(descriptor: int) -> None:
+    for standard in (1, 2):
+        os.dup2(descriptor, standard)
+    os.close(descriptor)
+    sys.stdout, sys.stderr = (os.fdopen(each, "w", buffering=1, encoding="utf-8", closefd=False) for each in (1, 2))
 
 
 def _users_traceback(error: Exception) -> str:

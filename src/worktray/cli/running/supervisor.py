@@ -1,183 +1,149 @@
-"""Starts the robots, passes Ctrl-C on to them as orders, and clears up after one that dies."""
+"""Watches over robots' processes: passes Ctrl-C on to them, kills those that hang, and clears up after the dead."""
 
 import math
-import multiprocessing
 import signal
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from enum import Enum, auto
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
 from multiprocessing.connection import wait
+from typing import Self
 
-from worktray import Counts, Error, Status, Tray
+from worktray import Error, Status
 from worktray.cli import output
-from worktray.cli.running import processes, robot
-from worktray.cli.running.plan import GRACE_SECONDS, Board, Notice, Plan
+from worktray.cli.connection import Connection
+from worktray.cli.holders import put_back
+from worktray.cli.running import processes
+from worktray.cli.running.board import Place, Stage
+from worktray.cli.running.child import Child
+from worktray.cli.running.groups import GRACE_SECONDS, Groups
+from worktray.cli.running.plan import Plan
+
+CHORE_SECONDS = 600
+"""How long a robot may take to import its file, to log out, or to exit."""
 
 _TICK_SECONDS = 0.05
 _WINDOWS_WAIT_LIMIT = 60
-_DEFAULT_MAX_FAILURES = 10
-# Not fork: a robot then starts alike on every system, and inherits no connection or thread.
-_SPAWN = multiprocessing.get_context("spawn")
-
-
-class Order(Enum):
-    FINISH = auto()
-    ABANDON = auto()
-
-
-class _Child:
-    def __init__(self, plan: Plan, number: int, limit: int | None, deaths_in_row: int = 0) -> None:
-        self.number, self.limit, self.deaths_in_row = number, limit, deaths_in_row
-        self.board: Board = _SPAWN.RawValue(Board)
-        self.pipe, theirs = _SPAWN.Pipe()
-        worker = plan.connection.worker and f"{plan.connection.worker}-{number}"
-        own = plan._replace(connection=plan.connection._replace(worker=worker), loop=plan.loop | {"limit": limit})
-        self.process = _SPAWN.Process(target=robot.main, args=(own, self.board, theirs))
-        with theirs, processes.signals_held():
-            self.process.start()
-
-    @property
-    def done(self) -> int:
-        return sum(self.board.counts)
-
-    def tell(self, order: Order) -> None:
-        self.board.is_stopping = True
-        if order is Order.ABANDON:
-            with suppress(OSError):
-                self.pipe.send_bytes(b"abandon")
-
-    def notices(self) -> Iterator[Notice]:
-        with suppress(EOFError, OSError):
-            while self.pipe.poll():
-                yield self.pipe.recv()
-
-    def kill(self) -> None:
-        """Ends it and all that it started, so that nothing goes on working on an abandoned item."""
-        for pid in filter(None, (self.board.program, self.process.pid)):
-            processes.kill_group(pid)
-        self.process.kill()
-        self.process.join()
+_OUTAGE_SECONDS = 5  # the robots are not watched while a call sits out an outage
+_TIME_LIMIT_CACHE_SECONDS = 1
+_WIND_DOWN_SECONDS = 60
+_BY_SECOND_CTRL_C = "was stopped by a second Ctrl-C"
 
 
 class Supervisor:
-    def __init__(self, tray: Tray, plan: Plan) -> None:
-        self._tray, self._plan = tray, plan
-        self._all: list[_Child] = []
-        self._running: list[_Child] = []
-        self._wanted: Order | None = None
-        self._given: Order | None = None
-        self._was_signalled = False
+    """Its user decides how many robots to start. It is a context manager, and catches the stop signals meanwhile."""
+
+    def __init__(self, connection: Connection, say: Callable[[str], None], names_notices: bool = False) -> None:
+        self._connection = connection._replace(timeout=min(connection.timeout, _OUTAGE_SECONDS))
+        self._say, self._names_notices = say, names_notices
+        self.running: list[Child] = []
+        self.is_stopping = self.is_abandoning = False
+        self._was_signalled = self._has_said_stopping = False
         self._kill_at = math.inf
-        self._errors: set[str] = set()
-        self.went_well = True
+        self._time_limits: dict[str, tuple[float, float]] = {}
 
-    def run(self, robots: int, progress: Callable[[int], object]) -> Counts:
-        limit = self._plan.loop.get("limit")
-        with self._catching_signals():
-            try:
-                for index in range(robots):
-                    share = None if limit is None else len(range(index, limit, robots))
-                    self._start(index + 1, share)
-                while self._running:
-                    self._watch()
-                    progress(sum(child.done for child in self._all))
-            finally:
-                for child in self._running:  # only after an error here
-                    child.tell(Order.FINISH)
-                for child in self._running:
-                    child.process.join()
-        return Counts(**{status: sum(child.board.count(status) for child in self._all) for status in Status})
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            self.tray = stack.enter_context(self._connection.open())
+            self._groups = stack.enter_context(closing(Groups()))
+            for each in processes.stop_signals():
+                stack.callback(signal.signal, each, signal.signal(each, self._on_signal))
+            self._stack = stack.pop_all()
+        return self
 
-    @contextmanager
-    def _catching_signals(self) -> Iterator[None]:
-        before = {each: signal.signal(each, self._on_signal) for each in processes.stop_signals()}
-        try:
-            yield
-        finally:
-            for each, handler in before.items():
-                signal.signal(each, handler)
+    def __exit__(self, *_: object) -> None:
+        with self._stack:
+            self.is_stopping = True
+            while self.running:
+                self.watch()
+
+    def start(self, plan: Plan, name: str, on_output: Callable[[str], None] | None = None) -> Child:
+        self.running.append(Child(plan, name, self._groups, on_output))
+        return self.running[-1]
+
+    def watch(self) -> list[Child]:
+        """Waits a moment, does what is due, and returns the robots that have ended."""
+        if self.running:
+            wait([child.process.sentinel for child in self.running[:_WINDOWS_WAIT_LIMIT]], _TICK_SECONDS)
+        self._give_orders()
+        ended = []
+        for child in list(self.running):
+            if child.process.is_alive():
+                self._kill_if_overdue(child)
+            status = child.process.exitcode
+            self._read_notices(child)
+            if status is not None:
+                self.running.remove(child)
+                self._clear_up(child, status)
+                ended.append(child)
+        return ended
 
     def _on_signal(self, number: int, _: object) -> None:
-        # Tools such as `timeout` send SIGTERM twice, so only Ctrl-C can be the second signal.
-        if self._was_signalled and number == signal.SIGINT:
-            self._wanted = Order.ABANDON
-        self._wanted = self._wanted or Order.FINISH
-        self._was_signalled = True
-
-    def _start(self, number: int, limit: int | None, deaths_in_row: int = 0) -> None:
-        if limit != 0 and self._wanted is None:
-            child = _Child(self._plan, number, limit, deaths_in_row)
-            self._all.append(child)
-            self._running.append(child)
-
-    def _watch(self) -> None:
-        wait([child.process.sentinel for child in self._running[:_WINDOWS_WAIT_LIMIT]], _TICK_SECONDS)
-        self._give_orders()
-        for child in list(self._running):
-            if time.monotonic() > self._kill_at:
-                child.kill()
-            status = child.process.exitcode
-            for notice in child.notices():
-                self._show(notice)
-            if status is not None:
-                self._running.remove(child)
-                child.pipe.close()
-                if status or child.board.item:
-                    self._clear_up(child, status)
+        # Tools such as `timeout` send SIGTERM twice, so only a key can be the second signal.
+        if self._was_signalled and processes.is_keypress(number):
+            self.is_abandoning = True
+        self.is_stopping = self._was_signalled = True
 
     def _give_orders(self) -> None:
-        if (order := self._wanted) is None or order is self._given:
-            return
-        self._given = order
-        for child in self._running:
-            child.tell(order)
-        if order is Order.ABANDON:
+        if self.is_stopping:
+            for child in self.running:
+                child.finish()
+        if self._was_signalled and not self._has_said_stopping and self.running:
+            self._has_said_stopping = True
+            self._say("Stopping: each robot finishes its item. Press Ctrl-C again to abandon them.")
+        if self.is_abandoning and self._kill_at == math.inf:
             self._kill_at = time.monotonic() + GRACE_SECONDS + 1
-            self.went_well = False
-            output.remark("Abandoning the items in hand.")
-        elif self._was_signalled:
-            output.remark("Stopping: each robot finishes its item. Press Ctrl-C again to abandon them.")
+            for child in self.running:
+                child.abandon()
+            self._say("Abandoning the items in hand.")
 
-    def _show(self, notice: Notice) -> None:
-        if not notice.is_error:
-            output.remark(notice.text)
-            return
-        self.went_well = False
-        if notice.stops_all:
-            self._wanted = self._wanted or Order.FINISH
-        if notice.text not in self._errors:  # robots often meet the same one
-            self._errors.add(notice.text)
-            output.complain(notice.text)
+    def _kill_if_overdue(self, child: Child) -> None:
+        now, held_for = time.monotonic(), child.longest_hold()
+        limit = self._time_limit(child.plan.queue) if held_for else math.inf
+        if now > self._kill_at:
+            child.kill(_BY_SECOND_CTRL_C)
+        elif 0 < child.board.state.chore_began_at < now - CHORE_SECONDS:
+            child.kill(f"was killed after {output.span(CHORE_SECONDS)} of importing, logging out or exiting")
+        elif child.longest_hold() > limit:  # read again, because asking for the limit may have taken long
+            child.kill(f"was killed at the queue's time limit of {output.span(limit)}")
+        elif child.plan.slots > 1 and held_for > limit - min(limit / 4, _WIND_DOWN_SECONDS):
+            child.finish()  # so that the other slots hold nothing by the time that it is killed
 
-    def _clear_up(self, child: _Child, status: int) -> None:
-        child.kill()
-        self.went_well = False
-        is_ordered = self._given is Order.ABANDON
-        cause = "was stopped by a second Ctrl-C" if is_ordered else processes.describe_exit(status)
-        had_item, had_done_some = bool(child.board.item), child.done > 0
-        outcome = f" {self._abandon(child.board, cause)}" if had_item else ""
-        if had_item or not is_ordered:
-            output.remark(f"Robot {child.number} {cause}.{outcome}")
-        # One that dies with no item in hand and none done would only do so again.
-        if status and (had_item or had_done_some):
-            self._replace(child, 1 if had_done_some else child.deaths_in_row + 1)
+    def _time_limit(self, queue: str) -> float:
+        limit, expires_at = self._time_limits.get(queue, (math.inf, 0))
+        if time.monotonic() > expires_at:
+            with suppress(Error):
+                limit = self.tray.queue(queue).settings.time_limit
+            self._time_limits[queue] = limit, time.monotonic() + _TIME_LIMIT_CACHE_SECONDS
+        return limit
 
-    def _abandon(self, board: Board, cause: str) -> str:
+    def _read_notices(self, child: Child) -> None:
+        for notice in child.notices():
+            if notice.is_error:
+                child.error = child.error or notice
+            else:
+                self._say(f"{child.name}: {notice.text}" if self._names_notices else notice.text)
+
+    def _clear_up(self, child: Child, status: int) -> None:
+        if status or not child.board.state.has_left_loop:
+            child.kill(_BY_SECOND_CTRL_C if self.is_abandoning else processes.describe_exit(status))
+        child.close()
+        outcomes = [self._give_up(child, place) for place in child.board.held()]
+        if outcomes or (child.death and not self.is_abandoning):
+            self._say(" ".join([f"{child.name} {child.death or 'has stopped'}.", *outcomes]))
+
+    def _give_up(self, child: Child, place: Place) -> str:
         """The robot is known to be dead, so its item need not wait for the lease."""
-        number = board.item
         try:
-            item = self._tray.item(number, board.claim.decode())
-            if item.status == Status.IN_PROGRESS:
-                item.abandon(f"Its robot {cause} in the middle of the work.")
+            # On a connection of its own, whose closing ends the renewal of the item's lease.
+            with self._connection.open() as tray:
+                item = tray.item(place.item, place.claim.decode())
+                if place.stage == Stage.TAKEN:
+                    put_back(item, child.plan.loop.get("parked", False))
+                    return f"Item {item.name or item.number} was not begun, and is put back."
+                if item.status == Status.IN_PROGRESS:
+                    item.abandon(f"Its robot {child.death or 'stopped'} in the middle of the work.")
         except Error as error:
-            board.note_ended(Status.IN_PROGRESS)
-            return f"Item {number} could not be abandoned now. {error}"
-        board.note_ended(item.status)
-        return f"Item {item.name or number} is {item.status}."
-
-    def _replace(self, child: _Child, deaths_in_row: int) -> None:
-        if deaths_in_row == self._plan.loop.get("max_failures", _DEFAULT_MAX_FAILURES):
-            text = f"Stopped after {deaths_in_row} robots died in a row, so that the rest of the queue is spared."
-            self._show(Notice(text, is_error=True, stops_all=True))
-        self._start(child.number, None if child.limit is None else child.limit - child.done, deaths_in_row)
+            child.board.add_to_counts(Status.IN_PROGRESS)
+            return f"Item {place.item} could not be given up now. {error}"
+        child.board.add_to_counts(item.status)
+        return f"Item {item.name or item.number} is {item.status}."

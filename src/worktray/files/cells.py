@@ -1,9 +1,9 @@
-"""Cells and headers as text, spelt alike whatever file they came from."""
+"""Cells as text that is alike in every format, and the chunks of rows that every reader gives."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -61,3 +61,17 @@ def find_column(wanted: str, columns: Iterable[str]) -> str | None:
     if len(found) > 1:
         raise InvalidInput(f"the columns {shown(found[0])} and {shown(found[1])} are both {shown(wanted)}.")
     return found[0] if found else None
+
+
+CELLS_IN_A_CHUNK = 4096
+
+
+class Chunk(NamedTuple):
+    """Rows that have the same columns."""
+
+    numbers: Sequence[int]
+    """Each row's number in the file."""
+    payloads: Sequence[str]
+    """Each row as checked JSON text."""
+    texts: Mapping[str, Sequence[str]]
+    """The cells by column, as trimmed text that is alike in every format."""

@@ -14,7 +14,7 @@ from typing import BinaryIO, TypeVar
 
 from msgspec import to_builtins
 
-from worktray.files.export_table import ExportTable
+from worktray.files.exporting.table import ExportTable
 from worktray.files.paths import file_errors, parse_path
 from worktray.model.items import ItemData
 from worktray.model.wire import encode
@@ -47,7 +47,7 @@ def write_items(
                 table = ExportTable(scan(), spool)
                 rows = counter.count(table.rows())
                 if suffix == ".xlsx":
-                    from worktray.files.export_workbook import write_workbook
+                    from worktray.files.exporting.workbook import write_workbook
 
                     write_workbook(file, table, rows)
                 else:

@@ -6,8 +6,7 @@ from datetime import UTC, datetime
 import pytest
 from python_calamine import load_workbook
 
-from worktray.files import export_workbook
-from worktray.files.exporting import write_items
+from worktray.files.exporting import workbook, write_items
 from worktray.model.enums import Priority, Status
 from worktray.model.errors import InvalidInput, Unavailable
 from worktray.model.items import ItemData
@@ -91,7 +90,7 @@ def test_text_too_long_for_a_cell_goes_on_in_the_next(tmp_path, letter):
 
 
 def test_rows_too_many_for_a_sheet_go_on_in_the_next(tmp_path, monkeypatch):
-    monkeypatch.setattr(export_workbook, "ROWS_IN_A_SHEET", 2)
+    monkeypatch.setattr(workbook, "ROWS_IN_A_SHEET", 2)
     path = tmp_path / "out.xlsx"
     assert [row["payload"] for row in exported(path, *map(item, range(5)))] == [0, 1, 2, 3, 4]
     with load_workbook(path) as book:

@@ -9,10 +9,9 @@ from typing import Any
 import msgspec
 
 from worktray.files.bad_rows import Problems
-from worktray.files.cells import cell_texts, is_blank, is_number_or_date
-from worktray.files.chunks import CELLS_IN_A_CHUNK, Chunk
-from worktray.files.header import Header, Rows, read_header
+from worktray.files.cells import CELLS_IN_A_CHUNK, Chunk, cell_texts, is_blank, is_number_or_date
 from worktray.files.sizes import count_rows
+from worktray.files.tables.header import Header, Rows, read_header
 from worktray.model import limits
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.parsing.json_text import parse_json

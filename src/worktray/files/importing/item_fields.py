@@ -6,11 +6,9 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from worktray.files.bad_rows import Problems, bad_row
-from worktray.files.cells import find_column
-from worktray.files.chunks import Chunk
-from worktray.files.dates import parse_typed_time
-from worktray.files.made_names import made_names
-from worktray.files.name_pattern import NamePattern
+from worktray.files.cells import Chunk, find_column
+from worktray.files.importing.dates import parse_typed_time
+from worktray.files.importing.names import NamePattern, made_names
 from worktray.model import limits
 from worktray.model.enums import Priority
 from worktray.model.errors import InvalidInput, shown

@@ -2,13 +2,12 @@
 
 import pickle
 from array import array
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, repeat
 from typing import IO
 
 from worktray.files.bad_rows import Problems
-from worktray.files.item_fields import Fields
-from worktray.files.repeats import Repeats
+from worktray.files.importing.item_fields import Fields
 from worktray.model import limits
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.items import ImportedItem
@@ -111,3 +110,33 @@ class Spool(Collection[ImportedItem]):
             )
             for row, payload, name, is_made, priority, deadline, not_before, tags in rows
         ]
+
+
+_BUCKETS = 256
+
+
+class Repeats:
+    """Finds the names that repeat among millions, in twelve bytes for each: a set would take a hundred."""
+
+    def __init__(self) -> None:
+        self._hashes = [array("q") for _ in range(_BUCKETS)]
+        self._indexes = [array("I") for _ in range(_BUCKETS)]
+
+    def add(self, names: Sequence[str], first_index: int) -> None:
+        hashes, indexes = self._hashes, self._indexes
+        for index, hashed in enumerate(map(hash, names), first_index):
+            bucket = hashed % _BUCKETS
+            hashes[bucket].append(hashed)
+            indexes[bucket].append(index)
+
+    def __iter__(self) -> Iterator[tuple[int, int, int]]:
+        """For each repeat: its index, the index of the first with its name, and its count among them."""
+        for hashes, indexes in zip(self._hashes, self._indexes, strict=True):
+            if len(set(hashes)) == len(hashes):
+                continue
+            seen: dict[int, tuple[int, int]] = {}
+            for hashed, index in zip(hashes, indexes, strict=True):
+                first, count = seen.get(hashed, (index, 0))
+                seen[hashed] = first, count + 1
+                if count:
+                    yield index, first, count + 1

@@ -7,10 +7,9 @@ from itertools import groupby, islice
 from typing import Any, TextIO
 
 from worktray.files.bad_rows import Problems, bad_row
-from worktray.files.cells import cell_texts
-from worktray.files.chunks import CELLS_IN_A_CHUNK, Chunk
+from worktray.files.cells import CELLS_IN_A_CHUNK, Chunk, cell_texts
+from worktray.files.formats.text import TextFile
 from worktray.files.sizes import LONGEST_ROW, count_rows
-from worktray.files.text_files import TextFile
 from worktray.model import limits
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.parsing.json_text import parse_json

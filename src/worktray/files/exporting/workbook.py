@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 import xlsxwriter  # type: ignore[import-untyped]
 
-from worktray.files.export_table import EXCEL_CELL_LENGTH, ExportTable, check_width
+from worktray.files.exporting.table import EXCEL_CELL_LENGTH, ExportTable, check_width
 from worktray.model.errors import InvalidInput
 
 ROWS_IN_A_SHEET = 1_048_575  # and the header

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TextIO
 
-from worktray.files.encodings import WAY_OUT, guess_encoding
+from worktray.files.formats.encodings import WAY_OUT, guess_encoding
 from worktray.files.sizes import LONGEST_ROW
 from worktray.model import limits
 from worktray.model.errors import InvalidInput, shown

@@ -8,8 +8,8 @@ from itertools import islice
 import clevercsv
 
 from worktray.files.bad_rows import bad_row
+from worktray.files.formats.text import TextFile
 from worktray.files.sizes import LONGEST_ROW
-from worktray.files.text_files import TextFile
 from worktray.model.errors import InvalidInput, shown
 
 _SAMPLE_LINES = 50

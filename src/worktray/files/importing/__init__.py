@@ -9,13 +9,13 @@ from tempfile import SpooledTemporaryFile
 from typing import Annotated
 
 from worktray.files.bad_rows import BadRows, Problems
-from worktray.files.chunks import Chunk
-from worktray.files.item_fields import FieldReader
-from worktray.files.name_pattern import NamePattern
+from worktray.files.cells import Chunk
+from worktray.files.importing.item_fields import FieldReader
+from worktray.files.importing.names import NamePattern
+from worktray.files.importing.spool import Spool
 from worktray.files.paths import file_errors, parse_path
 from worktray.files.sizes import check_row_count, check_unpacked_size
-from worktray.files.spool import Spool
-from worktray.files.tables import table_chunks
+from worktray.files.tables.body import table_chunks
 from worktray.model import limits
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.parsing.checked import Checked
@@ -101,17 +101,17 @@ def _open(path: Path, options: _Options, problems: Problems) -> tuple[Iterator[C
         raise InvalidInput(f"{path} is empty.")
     check_unpacked_size(size)
     if suffix in _WORKBOOKS:
-        from worktray.files.workbooks import read_sheet
+        from worktray.files.formats.workbooks import read_sheet
 
         return table_chunks(read_sheet(path, options.sheet), options.header, problems), None
-    from worktray.files.text_files import TextFile
+    from worktray.files.formats.text import TextFile
 
     text = TextFile(path, options.encoding)
     if suffix in _DELIMITED:
-        from worktray.files.delimited import Delimited
+        from worktray.files.formats.delimited import Delimited
 
         is_long = text.may_have_too_many(b"\n\r")
         return table_chunks(Delimited(text), options.header, problems, count_first=is_long), text.doubt
-    from worktray.files.json_files import json_lines_chunks, json_list_chunks
+    from worktray.files.formats.json_files import json_lines_chunks, json_list_chunks
 
     return (json_list_chunks if suffix == ".json" else json_lines_chunks)(text, problems), text.doubt

@@ -20,7 +20,7 @@ from python_calamine import (
 )
 
 from worktray.files.cells import folded, is_blank
-from worktray.files.workbook_survey import SheetCheck, survey_workbook
+from worktray.files.formats.workbook_survey import SheetCheck, survey_workbook
 from worktray.model.errors import InvalidInput, shown
 
 _LARGEST_EXACT = 2**63

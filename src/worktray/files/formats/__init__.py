@@ -1,0 +1,1 @@
+"""Rows from each kind of file: text, CSV, JSON and workbooks."""

@@ -47,21 +47,9 @@ def test_one_foreign_word_at_the_end_of_a_long_file_is_read(save, last, encoding
     assert vendors_of(save(table(["O’Brien", *FILLER, last]), encoding=encoding))[-1] == last
 
 
-@pytest.mark.parametrize(
-    ("vendor", "encoding"),
-    [("LELIÈVRE GUÉRIN", "cp1252"), ("£120", "cp1252"), ("田中商事", "cp932"), ("Müller & Söhne", "mac-roman")],
-)
-def test_letters_that_fit_several_code_pages_are_refused_until_one_is_named(save, vendor, encoding):
-    path = save(table([vendor]), encoding=encoding)
-    with pytest.raises(InvalidInput, match=r"several ways, such as '.+' in .+ and '.+' in .*`encoding`"):
-        items_of(path)
-    assert vendors_of(path, encoding=encoding) == [vendor]
-
-
-@pytest.mark.parametrize("rows", [1, 50_000], ids=["in the sample", "past the sample"])
-def test_utf8_with_a_row_from_elsewhere_is_refused_rather_than_garbled(save, rows):
-    with pytest.raises(InvalidInput, match=r"only in part|not utf-8 text throughout"):
-        items_of(save(table(GERMAN * rows).encode() + b"Caf\xe9;2\r\n"))
+def test_a_file_that_changes_its_encoding_far_down_is_refused(save):
+    with pytest.raises(InvalidInput, match=r"not utf-8 text throughout.*`encoding`"):
+        items_of(save(table(GERMAN * 2000).encode() + b"Caf\xe9;2\r\n"))
 
 
 def test_no_letter_is_cut_in_two_where_a_line_is_long(save):
@@ -80,10 +68,10 @@ def test_a_wrong_encoding_is_an_error(save, encoding):
         items_of(save(table(GERMAN)), encoding=encoding)
 
 
-def test_only_a_guess_is_told_with_what_it_gives(save):
+def test_only_a_guess_is_reported(save):
     def doubt(saved_as, **options):
         with read_items(save(table(GERMAN), encoding=saved_as), **options) as items:
             return items.doubt
 
-    assert "cp1252 gives 'Müller & Söhne'" in doubt("cp1252")
+    assert "read as cp1252" in doubt("cp1252")
     assert doubt("cp1252", encoding="cp1252") is doubt("utf-16") is doubt("utf-8") is None

@@ -7,26 +7,24 @@ from functools import partial
 from pathlib import Path
 from typing import TextIO
 
-from worktray.files.formats.encodings import WAY_OUT, guess_encoding
+from worktray.files.formats.encodings import guess_encoding
 from worktray.files.sizes import LONGEST_ROW
 from worktray.model import limits
 from worktray.model.errors import InvalidInput, shown
 
-_PIECE = 65_536
+_WAY_OUT = "name its encoding with `encoding`, such as 'windows-1252', or save it as UTF-8."
 
 
 class TextFile:
     def __init__(self, path: Path, encoding: str | None) -> None:
         self.path = path
+        with path.open("rb") as file:
+            lines = iter(partial(file.readline, LONGEST_ROW), b"")
+            self.encoding = _known(encoding) if encoding else guess_encoding(lines)
         self.doubt: str | None = None
         """A code page that fits best can still be the wrong one, and only a person can tell."""
-        if encoding:
-            self.encoding = _known(encoding)
-            return
-        self.encoding, cells = guess_encoding(self._pieces())
-        if cells:
-            examples = ", ".join(map(shown, list(dict.fromkeys(cells))[:3]))
-            self.doubt = f"The file is not Unicode, so its encoding is a guess: {self.encoding} gives {examples}."
+        if not encoding and not self.encoding.startswith("utf"):
+            self.doubt = f"The file is not Unicode, and was read as {self.encoding}. If letters look wrong, {_WAY_OUT}"
 
     @contextmanager
     def open(self) -> Iterator[TextIO]:
@@ -37,7 +35,7 @@ class TextFile:
                     text.seek(0)
                 yield text
         except UnicodeError:
-            raise InvalidInput(f"The file is not {self.encoding} text throughout. {WAY_OUT}") from None
+            raise InvalidInput(f"The file is not {self.encoding} text throughout: {_WAY_OUT}") from None
 
     def lines(self) -> Iterator[str]:
         with self.open() as text:
@@ -49,16 +47,11 @@ class TextFile:
     def may_have_too_many(self, marks: bytes) -> bool:
         """A quick test: false unless one of these marks, of which each row has one, outnumbers the limit."""
         counts = dict.fromkeys(marks, 0)
-        for piece in self._pieces():
-            for mark in marks:
-                counts[mark] += piece.count(mark)
-        return max(counts.values()) > limits.IMPORT_ROWS
-
-    def _pieces(self) -> Iterator[bytes]:
-        """Whole lines, so that no letter is cut in two."""
         with self.path.open("rb") as file:
-            while piece := file.read(_PIECE):
-                yield piece + file.readline(LONGEST_ROW)
+            while piece := file.read(65_536):
+                for mark in marks:
+                    counts[mark] += piece.count(mark)
+        return max(counts.values()) > limits.IMPORT_ROWS
 
 
 def _known(encoding: str) -> str:

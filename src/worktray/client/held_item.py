@@ -16,14 +16,13 @@ from worktray.model.enums import Status
 from worktray.model.errors import BusinessError, Error, InvalidInput, ItemNotFound, NotHolder, Unavailable
 from worktray.model.items import ForcedChanges, HeldData, NewItemArguments, SucceedArguments
 from worktray.model.operations.base import Answer, Operation
-from worktray.model.operations.items import Attach, Delete, Detach, Update
+from worktray.model.operations.items import Delete
 from worktray.model.operations.work import Done, Ending, SucceedAndTake, SucceedMany, Take
 from worktray.model.parsing.checked import parse_each
 from worktray.model.parsing.error_texts import safe_text
 from worktray.model.parsing.json_text import JsonText, parse_json
 
 _UNSTORED = "The work was done, but its result could not be stored."
-_WITH_CLAIM = (Ending, Update, Attach, Detach, Delete)
 
 
 class HeldItem(Item):
@@ -109,11 +108,12 @@ class HeldItem(Item):
         if self.is_held and not isinstance(self._unstored, Unavailable):
             self.abandon(f"{_UNSTORED} {self._unstored}", retry=False)
 
+    def _claim(self, to_end: bool) -> str | None:
+        """Once this process has ended the item, it changes it as anybody would. A forked child has no claim."""
+        return self.claim if self._pid == this_process.pid and (to_end or not self._has_ended) else None
+
     def _call(self, operation: Operation[Answer]) -> Answer:
         is_ending = isinstance(operation, Ending)
-        # Once this process has ended the item, it changes it as anybody would.
-        if isinstance(operation, _WITH_CLAIM) and self._pid == this_process.pid and (is_ending or not self._has_ended):
-            operation.claim = self.claim
         try:
             answer = call_for_items(self._link, operation)
         except (NotHolder, ItemNotFound, Unavailable) as error:
@@ -143,7 +143,7 @@ def succeed_and_take(item: HeldItem, result: Any, take: Take) -> HeldItem | None
     """Both in one commit, which nearly doubles a robot's rate."""
     try:
         text = UNSET if result is UNSET else parse_json(result)
-        handover = item._call(SucceedAndTake(id=str(item.number), result=text, take=take))
+        handover = item._call(SucceedAndTake(id=str(item.number), claim=item.claim, result=text, take=take))
     except Exception as error:
         item._unstored = error
         raise

@@ -145,16 +145,19 @@ class Item(_Fields):
         return self._call(ops.ReadFile.parse({"id": self.id, "name": name}))
 
     def _ending(self, fields: Mapping[str, object], **more: object) -> dict[str, object]:
-        return merged(fields, id=self.id, claim=None, **more)
+        return merged(fields, id=self.id, claim=self._claim(to_end=True), **more)
 
     def _change(self, fields: Mapping[str, object]) -> dict[str, object]:
-        return merged(fields, id=self.id, claim=None, draft=self.draft)
+        return merged(fields, id=self.id, claim=self._claim(to_end=False), draft=self.draft)
+
+    def _claim(self, to_end: bool) -> str | None:
+        """Only a `HeldItem` has one."""
+        return None
 
     def _end(self, operation: Operation[ItemData]) -> Self:
         return self._show(self._call(operation))
 
     def _call(self, operation: Operation[Answer]) -> Answer:
-        """A `HeldItem` adds its claim here."""
         return call_for_items(self._link, operation)
 
     def _show(self, data: ItemData) -> Self:

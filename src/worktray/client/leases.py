@@ -7,10 +7,10 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from worktray.model import this_process
 from worktray.model.errors import Error
 from worktray.model.log import log
 from worktray.model.operations.work import Proof, Renew
+from worktray.model.this_process import ResetByFork
 
 _RENEWALS_IN_A_LEASE = 3
 
@@ -21,13 +21,12 @@ class Lease(Struct, gc=False):
     is_workflow: bool
 
 
-class Leases:
+class Leases(ResetByFork):
     def __init__(self, call: Callable[[Renew], list[str]]) -> None:
         self._call = call
-        self._start_afresh()
+        super().__init__()
 
-    def _start_afresh(self) -> None:
-        self._pid = this_process.pid
+    def _reset(self) -> None:
         self._held: dict[str, Lease] = {}
         self._lock = threading.Lock()
         self._changed = threading.Condition(self._lock)
@@ -35,8 +34,6 @@ class Leases:
         self._is_running = False
 
     def keep(self, claim: str, lease: Lease) -> None:
-        if self._pid != this_process.pid:  # a forked child holds nothing of its parent's
-            self._start_afresh()
         with self._lock:
             self._held[claim] = lease
             due = time.monotonic() + lease.seconds / _RENEWALS_IN_A_LEASE
@@ -51,11 +48,10 @@ class Leases:
         self._held.pop(claim, None)
 
     def close(self) -> None:
-        if self._pid == this_process.pid:
-            with self._lock:
-                self._held.clear()
-                self._next_renewal = 0
-                self._changed.notify()
+        with self._lock:
+            self._held.clear()
+            self._next_renewal = 0
+            self._changed.notify()
 
     def _run(self) -> None:
         while held := self._wait_for_turn():

@@ -1,9 +1,13 @@
 """What all the objects of one tray share."""
 
 import platform
+from typing import Any
+
+from msgspec import structs
 
 from worktray.client.backends.base import Backend
 from worktray.client.leases import Leases
+from worktray.client.waiting import time_left
 from worktray.model import this_process
 from worktray.model.operations.base import Answer, Operation
 
@@ -20,6 +24,18 @@ class Link:
         return self._worker or f"{self._host}:{this_process.pid}"
 
     def call(self, operation: Operation[Answer]) -> Answer:
+        """Sends the operation, and waits for a final answer for as long as its `wait` says."""
+        if (patience := operation.patience()) == 0:
+            return self.try_once(operation)
+        waiting: Any = operation
+        for left in time_left(patience):
+            answer: Answer = self.try_once(structs.replace(waiting, wait=left))
+            if operation.is_final(answer):
+                break
+        return answer
+
+    def try_once(self, operation: Operation[Answer]) -> Answer:
+        """May answer before the operation's `wait` is over, when it is time to try again."""
         return self.backend.call(operation, self.worker)
 
     def close(self) -> None:

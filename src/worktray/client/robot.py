@@ -12,6 +12,7 @@ from msgspec import UNSET
 
 from worktray.client.held_item import HeldItem, succeed_and_take
 from worktray.client.link import Link
+from worktray.client.waiting import time_left
 from worktray.model.enums import Status
 from worktray.model.errors import Error, InvalidInput, ItemNotFound, NotHolder, TooManyFailures, Unavailable
 from worktray.model.ids import new_claim
@@ -92,15 +93,14 @@ class RobotLoop:
     def _has_next(self) -> bool:
         if self._next is not None:
             return True
-        deadline = math.inf if self.take.wait is None else time.monotonic() + self.take.wait
-        while self._may_go_on():
+        for left in time_left(self.take.wait):
+            if not self._may_go_on():
+                break
             # In slices, so that `stop` and `until` are seen while nothing comes.
-            wait = min(deadline - time.monotonic(), self._until - time.time(), _STOP_CHECK_SECONDS if self.stop else 60)
-            if data := self.link.call(self._new_take(max(wait, 0))):
+            wait = min(left, self._until - time.time(), _STOP_CHECK_SECONDS if self.stop else 60)
+            if data := self.link.try_once(self._new_take(max(wait, 0))):
                 self._next = HeldItem(self.link, data)
                 return True
-            if time.monotonic() >= deadline:
-                break
         return False
 
     def _new_take(self, wait: float) -> Take:

@@ -1,6 +1,5 @@
 """A running workflow instance, and its messages."""
 
-import time
 from contextlib import suppress
 from types import UnionType
 from typing import Any, Self, get_origin
@@ -10,6 +9,7 @@ import msgspec
 
 from worktray.client.leases import Lease
 from worktray.client.link import Link
+from worktray.client.waiting import time_left
 from worktray.model import this_process
 from worktray.model.errors import InvalidInput, Unavailable, WorkflowNotRunning, WrongMessageType, shown
 from worktray.model.ids import new_claim
@@ -78,14 +78,14 @@ class Workflow:
 
     def _receive_as(self, kind: type, operation: Receive) -> Message | None:
         """Looks before it receives, so that a body which does not fit the class is not lost."""
-        deadline = None if operation.wait is None else time.monotonic() + operation.wait
-        while oldest := self._link.call(msgspec.structs.replace(operation, peek=True)):
-            body = _fitted(oldest.body, kind, "The oldest message stays in the mailbox, because its body")
-            only_that = msgspec.structs.replace(operation, only=oldest.id, wait=0, receipt=new_claim())
-            if received := self._link.call(only_that):
-                received.body = body
-                return received
-            operation.wait = deadline and max(deadline - time.monotonic(), 0)
+        for left in time_left(operation.wait):
+            while oldest := self._link.try_once(msgspec.structs.replace(operation, peek=True, wait=left)):
+                body = _fitted(oldest.body, kind, "The oldest message stays in the mailbox, because its body")
+                only_that = msgspec.structs.replace(operation, only=oldest.id, wait=0, receipt=new_claim())
+                if received := self._link.call(only_that):
+                    received.body = body
+                    return received
+                left = 0  # another receiver was quicker, but the next message may be there already
         return None
 
     def _own(self, mailbox: object) -> dict[str, object]:

@@ -4,28 +4,25 @@ import threading
 import time
 from collections.abc import Callable
 
-from worktray.model import this_process
+from worktray.model.this_process import ResetByFork
 
 GATHER_SECONDS = 0.01
 
 
-class NotifyBatcher:
+class NotifyBatcher(ResetByFork):
     """The first wake-up of a burst goes at once. Those close behind it wait for one timer."""
 
     def __init__(self, send: Callable[[set[str]], None]) -> None:
         self._send = send
-        self._start_afresh()
+        super().__init__()
 
-    def _start_afresh(self) -> None:
-        self._pid = this_process.pid
+    def _reset(self) -> None:
         self._lock = threading.Lock()
         self._gathered: set[str] = set()
         self._quiet_from = 0.0
 
     def gather(self, topics: set[str]) -> bool:
         """Says whether they will be sent later. If not, the caller sends them now."""
-        if self._pid != this_process.pid:
-            self._start_afresh()
         with self._lock:
             now = time.monotonic()
             is_burst, self._quiet_from = now < self._quiet_from, now + GATHER_SECONDS / 2
@@ -36,8 +33,6 @@ class NotifyBatcher:
             return is_burst
 
     def flush(self) -> None:
-        if self._pid != this_process.pid:
-            return
         with self._lock:
             topics, self._gathered = self._gathered, set()
         if topics:

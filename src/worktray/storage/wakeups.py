@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from worktray.model import this_process
+from worktray.model.this_process import ResetByFork
 
 POLL_SECONDS = 1.0
 """How often a waiter looks although nobody woke it."""
@@ -14,26 +14,21 @@ POLL_SECONDS_WITHOUT_WAKEUPS = 0.25
 _LINGER_SECONDS = 10
 
 
-class Wakeups:
+class Wakeups(ResetByFork):
     """The waiters of one tray. One thread listens to other processes while there are any."""
 
     def __init__(self, listen: Callable[[], None]) -> None:
         self._listen = listen
         self._closed = False
-        self._start_afresh()
+        super().__init__()
 
-    def _start_afresh(self) -> None:
-        self._pid = this_process.pid
+    def _reset(self) -> None:
         self._sender = os.urandom(6).hex()
         self._lock = threading.Lock()
         self._waiters: dict[str, set[Callable[[], None]]] = {}
         self._listener: threading.Thread | None = None
         self._last_wanted = 0.0
         self.hears_others = True
-
-    def _forget_parent(self) -> None:
-        if self._pid != this_process.pid:
-            self._start_afresh()
 
     @property
     def poll_seconds(self) -> float:
@@ -42,7 +37,6 @@ class Wakeups:
     @contextmanager
     def subscribe(self, topic: str, wake: Callable[[], None]) -> Iterator[None]:
         """Calls `wake`, from any thread, whenever the topic may have news."""
-        self._forget_parent()
         with self._lock:
             self._waiters.setdefault(topic, set()).add(wake)
             self._last_wanted = time.monotonic()
@@ -68,7 +62,6 @@ class Wakeups:
 
     def ring(self, topics: Iterable[str] | None = None) -> None:
         """Wakes the waiters in this process: those of some topics, or all."""
-        self._forget_parent()
         with self._lock:
             chosen = self._waiters if topics is None else topics
             waiters = [wake for topic in chosen for wake in self._waiters.get(topic, ())]
@@ -77,7 +70,6 @@ class Wakeups:
 
     def notice(self, topic: str) -> str:
         """What to tell other processes, which pass it to `hear`."""
-        self._forget_parent()
         return f"{self._sender} {topic}"
 
     def hear(self, notice: str) -> None:

@@ -10,7 +10,7 @@ DEFAULT_URL = "worktray.db"
 
 class Backend(Protocol):
     def call(self, operation: Operation[Answer], worker: str) -> Answer:
-        """Runs the operation once, and waits for a final answer for as long as its `wait` says."""
+        """Runs the operation. With no final answer, it waits until another try is worthwhile, at most for `wait`."""
 
     def copy_to(self, url: str) -> None:
         """Copies the whole tray into an empty database."""

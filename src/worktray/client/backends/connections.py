@@ -14,9 +14,9 @@ from urllib3.exceptions import HTTPError, InvalidHeader, ReadTimeoutError
 
 from worktray.client.backends import network
 from worktray.client.backends.remote_format import Request
-from worktray.model import this_process
 from worktray.model.errors import InvalidInput
 from worktray.model.limits import MIB
+from worktray.model.this_process import ResetByFork
 
 Sink = Callable[[bytes], object]
 
@@ -43,7 +43,7 @@ class Response(Struct, gc=False):
     retry_after: float = 0
 
 
-class Connections:
+class Connections(ResetByFork):
     """Threads share them. A forked child makes its own."""
 
     def __init__(self, url: str, ca_file: str | None) -> None:
@@ -53,9 +53,14 @@ class Connections:
         self._is_plain = self.url.startswith("http://")
         # A proxy that does not tunnel needs the whole URL in each request.
         self._prefix = self.url if self._proxy and self._is_plain else urllib3.util.parse_url(self.url).path or ""
-        self._open_pool()
+        super().__init__()
+        self._open_pool()  # now, so that a bad `ca_file` is reported at once
 
-    def _open_pool(self) -> None:
+    def _reset(self) -> None:
+        self._pool: urllib3.HTTPConnectionPool | None = None
+        self._sockets: WeakValueDictionary[int, Any] = WeakValueDictionary()
+
+    def _open_pool(self) -> urllib3.HTTPConnectionPool:
         trust = None if self._is_plain else network.tls_context(self._ca_file)
         no_delay = urllib3.connection.HTTPConnection.default_socket_options  # urllib3 would drop it for a proxy
         options: dict[str, Any] = {"maxsize": 0, "ssl_context": trust, "socket_options": no_delay}  # 0 is no limit
@@ -65,8 +70,8 @@ class Connections:
             manager = urllib3.ProxyManager(proxy.url, **options)
         pool = manager.connection_from_url(self.url)
         pool.ConnectionCls = self._watched(pool.ConnectionCls)
-        self._sockets: WeakValueDictionary[int, Any] = WeakValueDictionary()
-        self._pool, self._pid = pool, this_process.pid
+        self._pool = pool
+        return pool
 
     def _watched(self, base: Any) -> Any:
         """urllib3's errors do not say whether they came before the request was sent, so catch those that did."""
@@ -93,11 +98,9 @@ class Connections:
         The body of a successful answer goes to `sink`, if there is one.
         """
         self.require_open()
-        if self._pid != this_process.pid:
-            self._open_pool()
         size = len(request.body)
         try:
-            with self._pool.urlopen(
+            with (self._pool or self._open_pool()).urlopen(
                 request.method,
                 self._prefix + request.target,
                 (request.body[start : start + MIB] for start in range(0, size, MIB)),  # each has its own time limit
@@ -119,10 +122,10 @@ class Connections:
 
     def close(self) -> None:
         self.closed.set()
-        if self._pid == this_process.pid:
-            for opened in filter(None, [found() for found in self._sockets.valuerefs()]):
-                with suppress(OSError):  # ends another thread's long poll, so that it takes nothing
-                    socket.socket.shutdown(opened, socket.SHUT_RDWR)
+        for opened in filter(None, [found() for found in self._sockets.valuerefs()]):
+            with suppress(OSError):  # ends another thread's long poll, so that it takes nothing
+                socket.socket.shutdown(opened, socket.SHUT_RDWR)
+        if self._pool:
             self._pool.close()
 
 

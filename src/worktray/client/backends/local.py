@@ -2,7 +2,6 @@
 
 import math
 import threading
-import time
 from contextlib import closing
 
 from worktray.engine import waiting
@@ -21,16 +20,12 @@ class LocalBackend:
         caller, patience = Caller(worker), operation.patience()
         if patience == 0:
             return self.engine.call(operation, caller)
-        deadline = math.inf if patience is None else time.monotonic() + patience
         woken = threading.Event()
-        with self.engine.storage.wakeups.subscribe(waiting.topic(operation), woken.set):
-            while True:
-                woken.clear()  # before the look, so that no change can fall between it and the sleep
-                answer = self.engine.call(operation, caller)
-                if operation.is_final(answer) or time.monotonic() >= deadline:
-                    return answer
-                pause = self.engine.prepare_to_wait(operation, caller)
-                woken.wait(min(pause, deadline - time.monotonic()))
+        with self.engine.storage.wakeups.subscribe(waiting.topic(operation), woken.set):  # first, to miss no change
+            answer = self.engine.call(operation, caller)
+            if not operation.is_final(answer):
+                woken.wait(min(self.engine.prepare_to_wait(operation, caller), patience or math.inf))
+            return answer
 
     def copy_to(self, url: str) -> None:
         with closing(open_storage(url, timeout=self.engine.storage.timeout)) as target:

@@ -1,8 +1,6 @@
 """A backend that sends each operation to a server."""
 
-import math
 import sys
-import time
 from collections.abc import Collection, Iterator
 from contextlib import closing
 from functools import lru_cache, partial
@@ -45,17 +43,12 @@ class RemoteBackend:
         sent: Any = self._uploaded(operation, worker) if isinstance(operation, AddMany) else operation
         if not operation.is_repeatable():
             headers[KEY_HEADER] = new_claim()
-        outage, patience = Outage(self._connections, self._timeout, operation.writes), operation.patience()
-        deadline = math.inf if patience is None else time.monotonic() + patience
-        wait = 0.0
-        while True:
-            if patience != 0:
-                wait = min(max(deadline - time.monotonic(), 0), POLL_SECONDS)
-                sent = structs.replace(sent, wait=wait)
-            if response := outage.send(request_for(sent, headers), wait):
-                answer: Answer = self._read(operation, response.status, response.body)
-                if operation.is_final(answer) or time.monotonic() >= deadline:
-                    return answer
+        outage, wait = Outage(self._connections, self._timeout, operation.writes), operation.patience()
+        wait = POLL_SECONDS if wait is None else min(wait, POLL_SECONDS)
+        while not (response := outage.send(request_for(_waiting(sent, wait), headers), wait)):
+            wait = 0  # the outage has used up an unknown part of it
+        answer: Answer = self._read(operation, response.status, response.body)
+        return answer
 
     def _read(self, operation: Operation[Any], status: int, body: bytes) -> Any:
         if operation.answer_type is bytes:
@@ -101,6 +94,10 @@ class RemoteBackend:
 
     def close(self) -> None:
         self._connections.close()
+
+
+def _waiting(operation: Any, wait: float) -> Any:
+    return operation if operation.patience() == wait else structs.replace(operation, wait=wait)
 
 
 def _write(file: IO[bytes], piece: bytes) -> None:

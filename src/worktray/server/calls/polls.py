@@ -5,13 +5,13 @@ looks at once. So one new item costs two looks, however many robots wait.
 """
 
 import asyncio
-import math
 from collections.abc import Awaitable, Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from msgspec import structs
 
+from worktray.client.waiting import time_left
 from worktray.engine import waiting
 from worktray.engine.dispatch import Call
 from worktray.model import wire
@@ -73,27 +73,20 @@ class Polls:
 
     async def _poll(self, call: Call) -> Any:
         operation, receipt = call.operation, call.receipt
-        loop, patience = asyncio.get_running_loop(), operation.patience()
-        deadline = math.inf if patience is None else loop.time() + patience
         not_the_last = Call(operation, call.caller, receipt and structs.replace(receipt, will_look_again=True))
         answer = await self._database.call(not_the_last)
         if operation.is_final(answer):
             return answer
         alarm = asyncio.Event()
         with self._in_line(call, alarm) as line:
-            while not self._is_draining:
-                pause = await self._prepare(call, is_first=line.alarms[0] is alarm)
-                timer = loop.call_at(min(loop.time() + pause, deadline), alarm.set)
-                try:
-                    await alarm.wait()
-                finally:
-                    timer.cancel()
-                alarm.clear()  # before the look, so that no change can fall between it and the sleep
+            for left in time_left(operation.patience()):
+                if left and not self._is_draining:
+                    pause = await self._prepare(call, is_first=line.alarms[0] is alarm)
+                    await _sleep(alarm, min(pause, left))
                 if self._is_draining:
                     break
-                is_last = loop.time() >= deadline
-                answer = await self._look(call if is_last else not_the_last)
-                if is_last or operation.is_final(answer):
+                answer = await self._look(not_the_last if left else call)
+                if operation.is_final(answer):
                     break
         return answer
 
@@ -107,10 +100,10 @@ class Polls:
 
     @contextmanager
     def _in_line(self, call: Call, alarm: asyncio.Event) -> Iterator[Line]:
-        wish = _wish(call)
-        line = self._lines.get(wish)
+        key = _line_key(call)
+        line = self._lines.get(key)
         if line is None:
-            line = self._lines[wish] = Line()
+            line = self._lines[key] = Line()
             news = self._database.storage.wakeups.subscribe(waiting.topic(call.operation), line.wake_from_any_thread)
             line.subscription.enter_context(news)
             alarm.set()  # for what came between the first look and now
@@ -121,14 +114,21 @@ class Polls:
             was_first = line.alarms[0] is alarm
             line.alarms.remove(alarm)
             if not line.alarms:
-                del self._lines[wish]
+                del self._lines[key]
                 line.subscription.close()
             elif was_first:
                 line.wake_first()
 
 
-def _wish(call: Call) -> Hashable:
-    """Equal for two calls only if one that finds nothing shows that the other would find nothing."""
+async def _sleep(alarm: asyncio.Event, seconds: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await alarm.wait()
+    alarm.clear()  # before the look, so that no change can fall between it and the next sleep
+
+
+def _line_key(call: Call) -> Hashable:
+    """Groups polls that have the same filters and permissions."""
     operation: Any = call.operation
     own = {"claim": ""} if isinstance(operation, Taking) else {"receipt": ""} if isinstance(operation, Receive) else {}
     arguments = wire.encode(structs.replace(operation, wait=0, **own))

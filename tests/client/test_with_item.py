@@ -71,6 +71,30 @@ def test_done_work_whose_result_cannot_be_stored_is_abandoned_and_not_retried(qu
     assert attempts(queue) == [(1, "abandoned")]
 
 
+def test_after_a_refused_success_no_other_ending_has_the_work_done_again(queue):
+    queue.configure(max_retries=3, retry_on=["failed_application", "failed_business", "abandoned"])
+    endings = [
+        lambda item: item.fail("could not save"),
+        lambda item: item.fail("could not save", business=True),
+        lambda item: item.abandon("could not save"),
+        lambda item: item.release(),
+        lambda item: item.postpone(timedelta(hours=1)),
+    ]
+    for end in endings:
+        queue.add()
+        item = queue.take()
+        with pytest.raises(InvalidInput):
+            item.succeed(float("nan"))
+        assert "The work was done" in end(item).error
+    assert attempts(queue) == [(1, "abandoned")] * len(endings)
+
+
+def test_a_refused_success_can_be_reported_again(item):
+    with pytest.raises(InvalidInput):
+        item.succeed(float("nan"))
+    assert item.succeed("no number").status == "success"
+
+
 def test_the_robot_is_told_if_it_lost_the_item(tray, item):
     with pytest.raises(NotHolder), item:
         tray.item(item.id).fail("cancelled", business=True, force=True)

@@ -14,10 +14,10 @@ from worktray.client.link import Link
 from worktray.model import this_process
 from worktray.model.enums import Status
 from worktray.model.errors import BusinessError, Error, InvalidInput, ItemNotFound, NotHolder, Unavailable
-from worktray.model.items import ForcedChanges, HeldData, NewItemArguments, SucceedArguments
+from worktray.model.items import HeldData, ItemData, NewItemArguments, SucceedArguments
 from worktray.model.operations.base import Answer, Operation
 from worktray.model.operations.items import Delete
-from worktray.model.operations.work import Done, Ending, SucceedAndTake, SucceedMany, Take
+from worktray.model.operations.work import Abandon, Done, Ending, SucceedAndTake, SucceedMany, Success, Take
 from worktray.model.parsing.checked import parse_each
 from worktray.model.parsing.error_texts import safe_text
 from worktray.model.parsing.json_text import JsonText, parse_json
@@ -64,12 +64,6 @@ class HeldItem(Item):
             self._unstored = error  # the work is done, so this must never pass for a failure
             raise
 
-    def fail(self, error: object, *, business: bool = False, **fields: Unpack[ForcedChanges]) -> Self:
-        # An `except` around both the work and its `succeed` would otherwise have finished work retried.
-        if self._unstored is not None and self.is_held and str(self._unstored) in safe_text(error):
-            return self.abandon(f"{_UNSTORED} {self._unstored}", retry=False)
-        return super().fail(error, business=business, **fields)
-
     def __enter__(self) -> Self:
         return self
 
@@ -106,11 +100,19 @@ class HeldItem(Item):
 
     def _abandon_unstored(self) -> None:
         if self.is_held and not isinstance(self._unstored, Unavailable):
-            self.abandon(f"{_UNSTORED} {self._unstored}", retry=False)
+            self.abandon(_UNSTORED)
 
     def _claim(self, to_end: bool) -> str | None:
         """Once this process has ended the item, it changes it as anybody would. A forked child has no claim."""
         return self.claim if self._pid == this_process.pid and (to_end or not self._has_ended) else None
+
+    def _end(self, operation: Operation[ItemData]) -> Self:
+        """After a success that could not be stored, any other ending could have the finished work done again."""
+        is_other_ending = isinstance(operation, Ending) and not (isinstance(operation, Success) or operation.force)
+        if self._unstored is not None and self.is_held and is_other_ending:
+            reason = f"{_UNSTORED} {self._unstored}"
+            operation = Abandon.parse(self._ending({}, error=reason, retry=False))
+        return super()._end(operation)
 
     def _call(self, operation: Operation[Answer]) -> Answer:
         is_ending = isinstance(operation, Ending)

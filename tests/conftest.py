@@ -108,7 +108,7 @@ def clock(tray, database_url, monkeypatch):
 @pytest.fixture
 def key(monkeypatch):
     """Sets WORKTRAY_KEY."""
-    from worktray.engine.rules.secrets import new_key
+    from worktray.engine.secrets import new_key
 
     monkeypatch.setenv("WORKTRAY_KEY", made := new_key())
     return made

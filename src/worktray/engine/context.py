@@ -3,16 +3,47 @@
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
+from msgspec import Struct
+
 from worktray.model.access import Caller
 from worktray.model.errors import Error
 from worktray.model.operations.base import Operation
 from worktray.storage.base import Transaction
 
 
+class ItemChange(Struct, gc=False):
+    number: int
+    id: str
+    before: dict[str, Any]
+    after: dict[str, Any]
+
+
+class PendingEntry(Struct):
+    """What the audit trail will say of a call. `sql/audit.py` fills it in."""
+
+    action: str | None
+    """None for a call that is not recorded."""
+    note: str | None = None
+    forced: bool = False
+    by_time: bool = False
+    queue_number: int | None = None
+    queue: str | None = None
+    """Its name, if the call deletes it."""
+    before: dict[str, Any] | None = None
+    after: dict[str, Any] | None = None
+    items: dict[int, ItemChange] = {}
+    """By origin."""
+    origins: list[int] = []
+    """More items, which have no values of their own."""
+
+
+_UNRECORDED = PendingEntry(None)
+
+
 class Context:
     """One call's transaction, and who made the call."""
 
-    __slots__ = ("caller", "caught_up", "db", "is_limited")
+    __slots__ = ("caller", "caught_up", "db", "entry", "hide_secrets", "is_limited")
 
     def __init__(self, db: Transaction, caller: Caller, caught_up: Collection[int] = ()) -> None:
         self.db = db
@@ -22,6 +53,9 @@ class Context:
         """The caller may use some queues only. Any statement can name them as `:allowed`."""
         self.caught_up = caught_up
         """The queues that were brought up to the present just before this reading call."""
+        self.entry = _UNRECORDED
+        self.hide_secrets: Callable[[str], str] | None = None
+        """Set by a bulk change: see `secrets.hide_for_all`."""
 
 
 class Behind(Exception):

@@ -15,7 +15,7 @@ from worktray.engine.items import catch_up, holding
 from worktray.engine.receipts import Receipt
 from worktray.engine.rules import stale_guard
 from worktray.engine.shortcuts import MISSED, SHORTCUTS
-from worktray.engine.sql import queue_rows
+from worktray.engine.sql import audit, queue_rows
 from worktray.model.access import Caller, TokenInfo
 from worktray.model.errors import Error, Unavailable
 from worktray.model.ids import new_claim
@@ -125,7 +125,8 @@ class Engine:
         ctx, began = Context(db, call.caller), time.monotonic()
 
         def handle() -> Any:
-            return handler_for(operation)(ctx, stale_guard.apply(ctx, operation, call.seen) if call.seen else operation)
+            guarded = stale_guard.apply(ctx, operation, call.seen) if call.seen else operation
+            return audit.run(ctx, handler_for(operation), guarded)
 
         try:
             answer = receipts.once(ctx, operation, receipt, handle) if receipt else handle()

@@ -2,11 +2,12 @@
 
 import msgspec
 
+from worktray.engine.access import tokens
 from worktray.engine.context import Context, handles
 from worktray.engine.rules import dependencies, removal, schemas
 from worktray.engine.rules.gate import breaker
 from worktray.engine.shortcuts import QUEUE_FLAGS
-from worktray.engine.sql import item_rows, queue_rows, status
+from worktray.engine.sql import audit, item_rows, queue_rows, status
 from worktray.engine.sql.phrases import USE_LISTING_INDEX
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model import wire
@@ -52,7 +53,10 @@ def create_queue(ctx: Context, op: CreateQueue) -> QueueData:
         )
     elif not op.exist_ok:
         raise WrongStatus(f"There is a queue named {op.queue!r} already.")
-    return configure(ctx, op)
+    queue = configure(ctx, op)
+    if is_new:
+        audit.record_as(ctx, "queue created")
+    return queue
 
 
 @handles(Configure)
@@ -64,6 +68,7 @@ def configure(ctx: Context, op: Configure | CreateQueue) -> QueueData:
             schemas.compile_schema(changes[name], name)
     settings = msgspec.convert(decode(queue.stored_settings) | changes, Settings)
     stored = wire.encode(settings).decode()
+    audit.values(ctx, dict(queue.settings), dict(settings))
     if stored != queue.stored_settings:
         _store(ctx, queue, settings, stored)
     return queue_rows.get(ctx, op.queue).public()
@@ -113,6 +118,7 @@ def delete_queue(ctx: Context, op: DeleteQueue) -> None:
     # A robot that fails an item meanwhile may add a retry, so go on until none is left.
     while ctx.db.value(f"SELECT 1 FROM items WHERE {in_queue} LIMIT 1", queue=queue.number):
         for items in item_rows.lock_in_steps(ctx, in_queue, queue=queue.number):
+            audit.concerns_all(ctx, (item.origin for item in items))
             removal.erase(ctx, items)
     if dependencies.any_wait_for_queue(ctx, queue):
         raise WrongStatus(
@@ -121,12 +127,18 @@ def delete_queue(ctx: Context, op: DeleteQueue) -> None:
     for table in ("kept_names", "sightings", "uploads"):
         ctx.db.run(f"DELETE FROM {table} WHERE queue_number = :queue", queue=queue.number)
     ctx.db.run("DELETE FROM queues WHERE number = :queue", queue=queue.number)
+    tokens.drop_queue(ctx, queue.name)
+    audit.deletes_queue(ctx, queue)
     queue_rows.wake_robots(ctx, queue)
 
 
 @handles(Forget)
 def forget(ctx: Context, op: Forget) -> int:
     queue = queue_rows.get(ctx, op.queue)
-    return ctx.db.run(
-        "DELETE FROM kept_names WHERE queue_number = :queue AND name = ANY(:names)", queue=queue.number, names=op.names
+    freed = ctx.db.column(
+        "DELETE FROM kept_names WHERE queue_number = :queue AND name = ANY(:names) RETURNING name",
+        queue=queue.number,
+        names=op.names,
     )
+    audit.values(ctx, {"names": sorted(freed)} if freed else None, None)
+    return len(freed)

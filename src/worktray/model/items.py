@@ -147,6 +147,9 @@ class Event(Struct):
     """None where the passing of time did it."""
     note: str | None = None
     forced: bool = False
+    before: dict[str, Any] = {}
+    """The values that an edit replaced. A holder's own changes have none."""
+    after: dict[str, Any] = {}
 
 
 class Labels(TypedDict, total=False):

@@ -10,7 +10,7 @@ from worktray.storage.schema import VERSION_TABLE
 
 # Triggers fill ready_tags as the items arrive, wake-ups belong to running processes, and a restore must sign nobody in.
 _NOT_COPIED = {VERSION_TABLE, "ready_tags", "wakeups", "doorbells", "sessions"}
-_NUMBERED = ("queues", "items", "events", "messages")
+_NUMBERED = ("queues", "items", "events", "messages", "audit")
 _PIECE_BYTES = 8 * MIB
 
 

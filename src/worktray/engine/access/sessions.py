@@ -1,7 +1,9 @@
 """Who is signed in to the console. The database keeps it, so that signing out holds on every server."""
 
 from worktray.engine.access import tokens
-from worktray.model.access import TokenInfo
+from worktray.engine.context import Context, PendingEntry
+from worktray.engine.sql import audit
+from worktray.model.access import Caller, TokenInfo
 from worktray.storage.base import Transaction
 
 LASTS_SECONDS = 12 * 3600
@@ -9,12 +11,14 @@ LASTS_SECONDS = 12 * 3600
 
 def start(db: Transaction, key: str, token_id: str) -> None:
     db.run("DELETE FROM sessions WHERE ends_at <= :now")
-    db.run(
+    is_new = db.run(
         "INSERT INTO sessions VALUES (:hash, :token_id, :ends_at) ON CONFLICT DO NOTHING",
         hash=tokens.hashed(key),
         token_id=token_id,
         ends_at=db.now() + LASTS_SECONDS,
     )
+    if is_new:
+        _record(db, key, "signed in")
 
 
 def recognise(db: Transaction, key: str) -> TokenInfo | None:
@@ -24,4 +28,10 @@ def recognise(db: Transaction, key: str) -> TokenInfo | None:
 
 
 def end(db: Transaction, key: str) -> None:
+    _record(db, key, "signed out")
     db.run("DELETE FROM sessions WHERE hash = :hash", hash=tokens.hashed(key))
+
+
+def _record(db: Transaction, key: str, action: str) -> None:
+    if token := recognise(db, key):
+        audit.write(Context(db, Caller(token.name, token)), PendingEntry(action))

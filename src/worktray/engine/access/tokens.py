@@ -1,7 +1,8 @@
 """Tokens. They are long and random, so a plain hash keeps them safe."""
 
 from worktray.engine.context import Context, handles
-from worktray.engine.sql import item_rows
+from worktray.engine.sql import audit, item_rows
+from worktray.model import wire
 from worktray.model.access import NewToken, TokenInfo
 from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput, did_you_mean
@@ -39,7 +40,10 @@ def recognise(db: Transaction, token: str) -> TokenInfo | None:
 @handles(CreateToken)
 def create(ctx: Context, op: CreateToken) -> NewToken:
     namesakes = _read(ctx.db, "name = :name AND revoked_at IS NULL", name=op.name)
-    if not _read(ctx.db, "hash = :hash FOR KEY SHARE", hash=hashed(op.token)):
+    if _read(ctx.db, "hash = :hash FOR KEY SHARE", hash=hashed(op.token)):
+        audit.skip(ctx)  # the call was sent again
+    else:
+        audit.values(ctx, None, op.given(name for name in op.__struct_fields__ if name != "token"))
         if namesakes:
             raise InvalidInput(f"There is a token named {op.name!r} already. Revoke it, or choose another name.")
         ctx.db.run(
@@ -64,9 +68,21 @@ def list_tokens(ctx: Context, op: ListTokens) -> list[TokenInfo]:
 @handles(RevokeToken)
 def revoke(ctx: Context, op: RevokeToken) -> TokenInfo:
     is_named = "(name = :name OR id = :name)"
-    ctx.db.run(f"UPDATE tokens SET revoked_at = :now WHERE {is_named} AND revoked_at IS NULL", name=op.name)
+    revoked = ctx.db.rows(
+        f"UPDATE tokens SET revoked_at = :now WHERE {is_named} AND revoked_at IS NULL RETURNING name, role",
+        name=op.name,
+    )
+    audit.values(ctx, dict(zip(("name", "role"), revoked[0], strict=True)) if revoked else None, None)
     found = _read(ctx.db, f"{is_named} ORDER BY created_at", name=op.name)
     if not found:
         hint = did_you_mean(op.name, (token.name for token in _read(ctx.db, "revoked_at IS NULL")))
         raise InvalidInput(f"There is no token {op.name!r}.{hint}")
     return found[-1]
+
+
+def drop_queue(ctx: Context, name: str) -> None:
+    """Takes a deleted queue out of the tokens, so that none gets a later queue of that name."""
+    is_limited_to_it = ":name IN (SELECT value FROM json_elements(queues))"
+    for token in _read(ctx.db, f"{is_limited_to_it} ORDER BY id FOR UPDATE", name=name):
+        left = wire.encode([queue for queue in token.queues or () if queue != name]).decode()
+        ctx.db.run("UPDATE tokens SET queues = :left WHERE id = :id", left=left, id=token.id)

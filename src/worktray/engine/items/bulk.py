@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
+from worktray.engine import secrets
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, consequences, editing
 from worktray.engine.rules import removal
-from worktray.engine.sql import item_rows
+from worktray.engine.sql import audit, item_rows
 from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.matching import Match
 from worktray.engine.sql.queue_rows import QueueRow
@@ -23,10 +24,13 @@ def _for_matches(ctx: Context, op: OnMatches, change: Callable[[QueueRow, list[I
     found = item_rows.numbers_where(ctx, f"{match.in_queue(queue.number)} AND {is_free}", **match.parameters)
     # An id cannot change, and a long list of them would be searched again for each step.
     rest = Match(ctx.db, Filters(**op.given(set(Filters.__struct_fields__) - {"id"})))
+    secrets.hide_for_all(ctx, found)
     count = 0
     for items in item_rows.lock_if_still(ctx, found, f"{rest.in_queue(queue.number)} AND {is_free}", **rest.parameters):
         changed = change(queue, items)
         count += len(items) if changed is None else changed
+    if not count:
+        audit.skip(ctx)
     return count
 
 
@@ -44,7 +48,7 @@ def settle_all(ctx: Context, op: SettleAll) -> int:
 @handles(UpdateAll)
 def update_all(ctx: Context, op: UpdateAll) -> int:
     def update(queue: QueueRow, items: list[ItemState]) -> None:
-        editing.change_by_hand(ctx, queue, items, op.changes, note=None, force=False)
+        editing.change_by_hand(ctx, queue, items, op.changes, op.note, force=False)
 
     return _for_matches(ctx, op, update)
 
@@ -53,7 +57,7 @@ def update_all(ctx: Context, op: UpdateAll) -> int:
 def delete_all(ctx: Context, op: DeleteAll) -> int:
     def delete(_: QueueRow, items: list[ItemState]) -> int:
         free = removal.not_needed(ctx, items)
-        removal.remove(ctx, free)
+        editing.delete_by_hand(ctx, free)
         return len(free)
 
     return _for_matches(ctx, op, delete)

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 
 import msgspec
 
+from worktray.engine import secrets
 from worktray.engine.context import Context
 from worktray.engine.rules import dependencies, retries
 from worktray.engine.rules.gate import breaker
-from worktray.engine.sql import history, queue_rows, status
+from worktray.engine.sql import audit, history, queue_rows, status
+from worktray.engine.sql.differences import Difference
 from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import WAITING, Status
@@ -25,6 +27,7 @@ class Outcome(msgspec.Struct, kw_only=True):
     forced: bool = False
     lapsed: bool = False
     may_retry: bool = True
+    changes: Difference | None = None
 
     @property
     def action(self) -> str:
@@ -35,7 +38,20 @@ class Outcome(msgspec.Struct, kw_only=True):
 def end(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcome: Outcome) -> None:
     """Gives locked items their outcome, with every consequence."""
     note = "\n".join(filter(None, (outcome.note, outcome.error))) or None
-    history.record(ctx, items, outcome.action, note, by_time=outcome.lapsed, forced=outcome.forced, claim=outcome.claim)
+    history.record(
+        ctx,
+        items,
+        outcome.action,
+        note,
+        by_time=outcome.lapsed,
+        forced=outcome.forced,
+        claim=outcome.claim,
+        changes=outcome.changes,
+    )
+    if not outcome.lapsed and audit.is_on(ctx):
+        audit.concerns(
+            ctx, items, {item.number: ({"status": item.status}, {"status": outcome.status}) for item in items}
+        )
     dependencies.excuse(ctx, items)
     if outcome.status in WAITING:
         history.keep_taking(ctx, items)
@@ -43,7 +59,8 @@ def end(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcome: Outc
     else:
         # After a lapse the claim stays good, because its robot may only have been cut off.
         keep_claim = outcome.lapsed or (outcome.status == Status.SUCCESS and not outcome.forced)
-        status.finish(ctx, items, outcome.status, outcome.error, settled=outcome.forced, keep_claim=keep_claim)
+        error = outcome.error if outcome.lapsed else secrets.hidden(ctx, items, outcome.error)
+        status.finish(ctx, items, outcome.status, error, settled=outcome.forced, keep_claim=keep_claim)
         if outcome.may_retry and not outcome.forced:
             retries.add_automatic(ctx, queue, items, outcome.status, outcome.lapsed)
         dependencies.note_ending(ctx, items, succeeded=outcome.status == Status.SUCCESS)

@@ -1,14 +1,17 @@
 """Changing an item's fields, retrying it by hand, and deleting it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from msgspec import UNSET
 
+from worktray.engine import secrets
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, consequences, holding
 from worktray.engine.rules import names, removal, retries, schemas
 from worktray.engine.rules.gate import breaker
-from worktray.engine.sql import history, item_rows, queue_rows, status
+from worktray.engine.sql import audit, differences, history, item_rows, queue_rows, status
+from worktray.engine.sql.differences import Difference
 from worktray.engine.sql.item_rows import ItemState, numbers
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model import wire
@@ -19,9 +22,37 @@ from worktray.model.operations.items import Delete, Retry, Update
 from worktray.model.parsing.times import When
 
 
-def apply_changes(ctx: Context, queue: QueueRow, items: Sequence[ItemState], changes: Changes) -> None:
-    """Changes the fields of locked items."""
+def apply_changes(
+    ctx: Context, queue: QueueRow, items: Sequence[ItemState], changes: Changes, note: str | None = None
+) -> None:
+    """Changes the fields of locked items, and says so in their history."""
+    if fields := changes.changed():
+        history.record_update(ctx, items, fields, note, _change_fields(ctx, queue, items, fields))
+
+
+def apply_with_ending(ctx: Context, queue: QueueRow, item: ItemState, changes: Changes) -> Difference | None:
+    """A result and a time to wait for are part of an ending. Their values are returned, for the ending's own event."""
     fields = changes.changed()
+    if fields.keys() - {"result", "not_before"}:
+        apply_changes(ctx, queue, [item], changes)
+        return None
+    return _change_fields(ctx, queue, [item], fields).get(item.number) if fields else None
+
+
+def _change_fields(
+    ctx: Context, queue: QueueRow, items: Sequence[ItemState], fields: dict[str, Any]
+) -> dict[int, Difference]:
+    """The old and new values by item number, if the call is on record. A robot's checkpoints keep none."""
+    before = differences.snapshot(ctx, items, fields) if audit.is_on(ctx) else None
+    _write_fields(ctx, queue, items, dict(fields))
+    if before is None:
+        return {}
+    changed = differences.of_items(ctx, items, before, differences.snapshot(ctx, items, fields))
+    audit.concerns(ctx, items, changed)
+    return changed
+
+
+def _write_fields(ctx: Context, queue: QueueRow, items: Sequence[ItemState], fields: dict[str, Any]) -> None:
     if "payload" in fields and (check := schemas.checker(queue, "payload")):
         check(fields["payload"])
     if "name" in fields:
@@ -35,6 +66,8 @@ def apply_changes(ctx: Context, queue: QueueRow, items: Sequence[ItemState], cha
         values["priority"] = RANKS[fields["priority"]]
     if "tags" in values:
         values["tags"] = item_rows.list_column(fields["tags"])
+    if "remarks" in values:
+        values["remarks"] = secrets.hidden(ctx, items, fields["remarks"])
     assignments = ", ".join(f"{column} = :{column}" for column in values)
     ctx.db.run(f"UPDATE items SET {assignments} WHERE number = ANY(:numbers)", numbers=numbers(items), **values)
     if "not_before" in values:
@@ -51,11 +84,6 @@ def describe(action: str, changes: Changes) -> str:
     return f"{action} {wire.encode(fields).decode()}" if fields else action
 
 
-def record_changes(ctx: Context, items: Sequence[ItemState], changes: Changes, note: str | None = None) -> None:
-    if fields := ", ".join(changes.changed()):
-        history.record(ctx, items, "updated", f"{fields}: {note}" if note else fields)
-
-
 def change_by_hand(
     ctx: Context, queue: QueueRow, items: Sequence[ItemState], changes: Changes, note: str | None, force: bool
 ) -> None:
@@ -63,8 +91,7 @@ def change_by_hand(
     seized = [item for item in items if item.is_claimed] if force or changes.payload is not UNSET else []
     if seized and changes.name is not UNSET:
         names.keep(ctx, [item for item in seized if item.name != changes.name])
-    apply_changes(ctx, queue, items, changes)
-    record_changes(ctx, items, changes, note)
+    apply_changes(ctx, queue, items, changes, note)
     if seized:
         reason = "A person changed it after a robot had taken it, so its outcome is unknown."
         consequences.end(ctx, queue, seized, consequences.Outcome(status=Status.ABANDONED, error=reason, forced=True))
@@ -80,8 +107,7 @@ def update(ctx: Context, op: Update) -> ItemData:
     if op.force or not (op.claim or op.by_token):
         change_by_hand(ctx, queue, [item], op, op.note, op.force)
     else:
-        apply_changes(ctx, queue, [item], op)
-        record_changes(ctx, [item], op, op.note)
+        apply_changes(ctx, queue, [item], op, op.note)
     return item_rows.read(ctx, item.number)
 
 
@@ -94,7 +120,6 @@ def retry(ctx: Context, op: Retry) -> ItemData:
     retry_by_hand(ctx, queue, [item], op.note)
     added = item_rows.lock_last_attempts(ctx, [item.origin])
     apply_changes(ctx, queue, added, op)
-    record_changes(ctx, added, op)
     return item_rows.read(ctx, added[0].number)
 
 
@@ -109,6 +134,11 @@ def retry_by_hand(ctx: Context, queue: QueueRow, items: Sequence[ItemState], not
     queue_rows.wake_robots(ctx, queue)
 
 
+def delete_by_hand(ctx: Context, items: Sequence[ItemState], maybe_paid: bool = False) -> None:
+    audit.concerns(ctx, items, {item.number: ({"name": item.name, "status": item.status}, {}) for item in items})
+    removal.remove(ctx, items, maybe_paid)
+
+
 @handles(Delete)
 def delete(ctx: Context, op: Delete) -> None:
     queue, item = catch_up.item(ctx, op.id)
@@ -120,7 +150,7 @@ def delete(ctx: Context, op: Delete) -> None:
     if not removal.not_needed(ctx, [last]):
         raise WrongStatus(f"Another item waits for {item}. Delete that one first, or release it with force.")
     # A robot that loses its item to a deletion may pay it all the same.
-    removal.remove(ctx, [last], maybe_paid=is_held and last.claim != op.claim)
+    delete_by_hand(ctx, [last], maybe_paid=is_held and last.claim != op.claim)
     if is_held:
         breaker.count_ending(ctx, queue, [last], None)
         queue_rows.wake_robots(ctx, queue)

@@ -5,8 +5,8 @@ from msgspec import UNSET
 from worktray.engine.context import Context, handles
 from worktray.engine.items import adding_many, catch_up, consequences, editing, holding
 from worktray.engine.items.consequences import Outcome
-from worktray.engine.rules import retries, schemas, secrets
-from worktray.engine.sql import history, item_rows, queue_rows
+from worktray.engine.rules import retries, schemas
+from worktray.engine.sql import audit, history, item_rows, queue_rows
 from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import Status
@@ -20,18 +20,20 @@ from worktray.model.parsing.json_text import NULL
 def report(ctx: Context, op: Ending) -> ItemData:
     queue, item = catch_up.item(ctx, op.id)
     outcome = _outcome(ctx, op)
-    if item.has_secret and not op.force:
-        _hide_secret(ctx, item, outcome)
     if op.by_token and op.claim:
         holding.accept_token(ctx, item, op.claim)
     if op.force:
         _make_way_for_person(ctx, item)
     elif _is_repeat(ctx, item, outcome):
         return item_rows.read(ctx, item.number)
-    elif not (holding.may_end(ctx, item, op.claim, is_done=isinstance(op, Success)) or _may_release(ctx, item, op)):
+    elif _may_release(ctx, item, op):
+        audit.record_as(ctx, outcome.action)
+        if item.draft or op.changed():
+            holding.require_draft_or_operator(ctx, item)
+    elif not holding.may_end(ctx, item, op.claim, is_done=isinstance(op, Success)):
         said = " ".join(filter(None, (outcome.action, outcome.error)))
         holding.refuse(ctx, item, op.claim, editing.describe(said, op))
-    editing.apply_changes(ctx, queue, [item], op)
+    outcome.changes = editing.apply_with_ending(ctx, queue, item, op)
     if isinstance(op, Success):
         _check_result(ctx, queue, item, op)
         _add_follow_ons(ctx, item, op)
@@ -53,12 +55,6 @@ def _outcome(ctx: Context, op: Ending) -> Outcome:
             outcome.status = Status.POSTPONED if isinstance(op, Postpone) else Status.NEW
             outcome.not_before = op.not_before.at(ctx.db.now()) if op.not_before else None
     return outcome
-
-
-def _hide_secret(ctx: Context, item: ItemState, outcome: Outcome) -> None:
-    """An exception often quotes what it was given, and every viewer can read an error."""
-    sealed = ctx.db.value("SELECT secret FROM items WHERE number = :number", number=item.number)
-    outcome.error, outcome.note = (text and secrets.hidden_in(text, sealed) for text in (outcome.error, outcome.note))
 
 
 def _may_release(ctx: Context, item: ItemState, op: Ending) -> bool:

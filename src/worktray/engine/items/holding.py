@@ -2,10 +2,11 @@
 
 from typing import Any, NoReturn
 
+from worktray.engine import secrets
 from worktray.engine.context import Context, RefusedOnRecord, handles
 from worktray.engine.items import catch_up
-from worktray.engine.rules import retries, secrets
-from worktray.engine.sql import history, item_rows, phrases, queue_rows, status
+from worktray.engine.rules import retries
+from worktray.engine.sql import audit, history, item_rows, phrases, queue_rows, status
 from worktray.engine.sql.item_rows import PUBLIC, ItemState
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.engine.workflows.instances import renew_workflows
@@ -14,7 +15,6 @@ from worktray.model.errors import ItemNotFound, NotAllowed, NotHolder
 from worktray.model.items import HeldData
 from worktray.model.operations.items import Attach, Detach, Update
 from worktray.model.operations.work import Hold, Proof, Renew
-from worktray.model.parsing.error_texts import error_text
 from worktray.model.parsing.json_text import decode
 
 _IS_HELD_IN_TIME = "claim IN (SELECT value FROM json_elements(:claims)) AND status = 'in_progress' AND wake_at > :now"
@@ -67,8 +67,11 @@ def accept_token(ctx: Context, item: ItemState, new_claim: str) -> None:
 
 
 def require_draft_or_operator(ctx: Context, item: ItemState) -> None:
+    """For a change without a claim. Finishing one's own draft is routine."""
     if not (item.draft or ctx.caller.has_role(Role.OPERATOR)):
-        raise NotAllowed(f"{item} is no draft, so this needs the operator role.")
+        raise NotAllowed("Changing an item that you do not hold needs the operator role, unless it is a draft.")
+    if item.draft and item.created_by == ctx.caller.who and not ctx.entry.forced:
+        audit.skip(ctx)
 
 
 def refuse(ctx: Context, item: ItemState, claim: str | None, report: str) -> NoReturn:
@@ -78,7 +81,7 @@ def refuse(ctx: Context, item: ItemState, claim: str | None, report: str) -> NoR
         raise NotHolder(
             f"{item} is {item.status}, and this call has no claim to it. Take it first, or use force with a note."
         )
-    if (history.LATE_REPORT, False, error_text(report)) not in events:
+    if (history.LATE_REPORT, False, history.stored_note(ctx, [item], report)) not in events:
         history.record(ctx, [item], history.LATE_REPORT, report, claim=claim)
     since = "it has been retried" if item.retried_as else f"it is {item.status}"
     raise RefusedOnRecord(NotHolder(f"{item} is no longer yours: {since}. Your report is kept in its history."))

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any
 
+from worktray.engine import secrets
 from worktray.engine.context import Context
 from worktray.engine.items import attachments
-from worktray.engine.rules import prerequisites, schemas, secrets
+from worktray.engine.rules import prerequisites, schemas
 from worktray.engine.sql import item_rows, queue_rows
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import RANKS, Priority, Status
@@ -76,6 +77,11 @@ def _converted(used: dict[str, Any], queue: QueueRow, now: float, count: int) ->
         columns["not_before"] = [when and when.at(now) for when in used["not_before"]]
     if "secret" in used:
         columns["secret"] = [secret and secrets.seal(secret) for secret in used["secret"]]
+    if "secret" in used and "remarks" in used:
+        columns["remarks"] = [
+            secrets.hidden_in(remarks, secret.value()) if remarks and secret else remarks
+            for remarks, secret in zip(used["remarks"], used["secret"], strict=True)
+        ]
     return columns
 
 

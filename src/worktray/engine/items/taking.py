@@ -3,9 +3,10 @@
 from functools import lru_cache
 from typing import Any
 
+from worktray.engine import secrets
 from worktray.engine.context import Context, handles
 from worktray.engine.items import adding, catch_up, choosing, holding
-from worktray.engine.rules import gate, secrets
+from worktray.engine.rules import gate
 from worktray.engine.shortcuts import MISSED, Missed, shortcut, uses_only
 from worktray.engine.sql import item_rows, queue_rows, status
 from worktray.engine.sql.phrases import SORTED_IN_QUEUE_ORDER

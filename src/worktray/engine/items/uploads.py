@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from worktray.engine import secrets
 from worktray.engine.context import Context, handles
-from worktray.engine.rules import secrets
 from worktray.engine.sql import queue_rows
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model import limits, wire

@@ -1,9 +1,12 @@
 """Who did what and when. An attempt's own row tells that it was added, taken and succeeded; events tell the rest."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from worktray.engine import secrets
 from worktray.engine.context import Context
+from worktray.engine.sql import audit, differences
+from worktray.engine.sql.differences import Difference
 from worktray.engine.sql.item_rows import ItemState, numbers
 from worktray.engine.sql.phrases import ATTEMPTS, NUMBER, ORIGIN
 from worktray.model.enums import FINISHED, Status
@@ -14,7 +17,7 @@ from worktray.model.parsing.times import to_datetime
 TAKEN = "taken"
 LATE_REPORT = "late report refused"
 
-_INSERT = "INSERT INTO events (origin, attempt, at, action, who, note, forced, claim)"
+_INSERT = "INSERT INTO events (origin, attempt, at, action, who, note, forced, claim, old_values, new_values)"
 
 
 def record(
@@ -26,20 +29,49 @@ def record(
     by_time: bool = False,
     forced: bool = False,
     claim: str | None = None,
+    changes: Difference | None = None,
 ) -> None:
     """Adds an event to each item. A forced one uses up the claim of whoever held the item."""
+    if not by_time:
+        audit.concerns(ctx, items)
+        note = stored_note(ctx, items, note)
     ctx.db.run(
         f"""
         {_INSERT}
-        SELECT {ORIGIN}, attempt, :now, :action, :who, :note, :forced, {"claim" if forced else ":claim"}
+        SELECT {ORIGIN}, attempt, :now, :action, :who, :note, :forced, {"claim" if forced else ":claim"},
+            :before, :after
         FROM items WHERE number = ANY(:numbers)
         """,
         action=action,
         who=None if by_time else ctx.caller.who,
-        note=note and error_text(note),
+        note=note,
         forced=forced,
         claim=claim,
+        before=changes and differences.stored(changes[0]),
+        after=changes and differences.stored(changes[1]),
         numbers=numbers(items),
+    )
+
+
+def stored_note(ctx: Context, items: Sequence[ItemState], note: str | None) -> str | None:
+    return note and error_text(secrets.hidden(ctx, items, note))
+
+
+def record_update(
+    ctx: Context, items: Sequence[ItemState], fields: Iterable[str], note: str | None, changes: Mapping[int, Difference]
+) -> None:
+    """Adds an event that names the changed fields. `changes` has their values, by item number, unless it is routine."""
+    text = ": ".join(filter(None, (", ".join(fields), stored_note(ctx, items, note))))
+    before, after = zip(*(changes.get(item.number, ({}, {})) for item in items), strict=True)
+    ctx.db.load(
+        "events",
+        {"at": ctx.db.now(), "action": "updated", "who": ctx.caller.who, "note": text},
+        {
+            "origin": [item.origin for item in items],
+            "attempt": [item.attempt for item in items],
+            "old_values": list(map(differences.stored, before)),
+            "new_values": list(map(differences.stored, after)),
+        },
     )
 
 
@@ -48,7 +80,7 @@ def keep_taking(ctx: Context, items: Sequence[ItemState]) -> None:
     ctx.db.run(
         f"""
         {_INSERT}
-        SELECT {ORIGIN}, attempt, started_at, '{TAKEN}', worker, NULL, FALSE, NULL
+        SELECT {ORIGIN}, attempt, started_at, '{TAKEN}', worker, NULL, FALSE, NULL, NULL, NULL
         FROM items WHERE number = ANY(:numbers) AND started_at IS NOT NULL
         """,
         numbers=numbers(items),
@@ -99,12 +131,15 @@ def under_claim(ctx: Context, item: ItemState, claim: str) -> list[tuple[str, bo
 
 def read(ctx: Context, origin: int) -> list[Event]:
     stored = ctx.db.rows(
-        f"SELECT at, attempt, action, who, note, forced FROM events WHERE origin = :origin ORDER BY {NUMBER}",
+        f"""
+        SELECT at, attempt, action, who, note, forced, old_values, new_values FROM events
+        WHERE origin = :origin ORDER BY {NUMBER}
+        """,
         origin=origin,
     )
     later = [
-        Event(to_datetime(at), attempt, action, who, note, bool(forced))
-        for at, attempt, action, who, note, forced in stored
+        Event(to_datetime(at), attempt, action, who, note, bool(forced), *map(differences.loaded, values))
+        for at, attempt, action, who, note, forced, *values in stored
     ]
     has_success = any(event.action == Status.SUCCESS for event in later)
     added, taken = [], []

@@ -5,6 +5,7 @@ from collections import defaultdict
 import msgspec
 
 from worktray.engine.context import Context, handles
+from worktray.engine.sql import audit
 from worktray.engine.sql.phrases import NEVER, USE_LISTING_INDEX
 from worktray.model.enums import Role
 from worktray.model.errors import (
@@ -69,6 +70,16 @@ def own(ctx: Context, workflow_id: str, claim: str | None) -> Instance:
     return instance
 
 
+def require_access(ctx: Context, instance: Instance, action: str, role: Role) -> None:
+    """A token may use the instances that it started. For another's it needs the role, and must not be limited."""
+    token = ctx.caller.token
+    if token and token.name != instance.token_name and (ctx.is_limited or not ctx.caller.has_role(role)):
+        raise NotAllowed(
+            f"This token did not start the workflow instance. {action} needs the {role} role, "
+            "and a token that is not limited to some queues."
+        )
+
+
 @handles(StartWorkflow)
 def start(ctx: Context, op: StartWorkflow) -> RunningWorkflow:
     token_name = ctx.caller.token.name if ctx.caller.token else None
@@ -80,9 +91,9 @@ def start(ctx: Context, op: StartWorkflow) -> RunningWorkflow:
             id=op.id,
             token_name=token_name,
         )
-    elif instance.token_name != token_name and not ctx.caller.has_role(Role.OPERATOR):
-        raise NotAllowed("Another token started this workflow instance. Resuming it needs the operator role.")
-    elif instance.is_running and instance.claim != op.claim:
+    else:
+        require_access(ctx, instance, "Resuming it", Role.OPERATOR)
+    if instance and instance.is_running and instance.claim != op.claim:
         raise WrongStatus(
             f"The workflow instance {op.id} is running on {instance.worker}. "
             "It can be resumed once that closes it, or its lease lapses."
@@ -125,12 +136,14 @@ def delete(ctx: Context, op: DeleteWorkflow) -> None:
     instance = find(ctx, op.workflow, "FOR UPDATE")
     if instance is None:
         raise WorkflowNotRunning(f"There is no workflow instance {op.workflow}.")
+    require_access(ctx, instance, "Deleting it", Role.OPERATOR)
     if instance.is_running:
         raise WrongStatus(f"The workflow instance {op.workflow} is running on {instance.worker}. Close it first.")
     # Mailboxes first: that waits for a send which is under way, whose message is then deleted too.
     ctx.db.run("DELETE FROM mailboxes WHERE workflow_id = :id", id=op.workflow)
     ctx.db.run(f"DELETE FROM messages WHERE workflow_id = :id AND {USE_LISTING_INDEX}", id=op.workflow)
-    ctx.db.run("DELETE FROM workflows WHERE id = :id", id=op.workflow)
+    name = ctx.db.value("DELETE FROM workflows WHERE id = :id RETURNING name", id=op.workflow)
+    audit.values(ctx, {"workflow": op.workflow, "name": name}, None)
 
 
 @handles(ListWorkflows)

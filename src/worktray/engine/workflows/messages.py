@@ -8,7 +8,8 @@ from worktray.engine.sql import paging
 from worktray.engine.sql.phrases import NUMBER, USE_LISTING_INDEX
 from worktray.engine.workflows import instances
 from worktray.engine.workflows.instances import IS_RUNNING, IS_UNEXPIRED
-from worktray.model.errors import InvalidInput, NotAllowed, WorkflowNotRunning, WrongMessageType
+from worktray.model.enums import Role
+from worktray.model.errors import InvalidInput, WorkflowNotRunning, WrongMessageType
 from worktray.model.limits import LARGEST_NUMBER
 from worktray.model.operations.workflows import ListMessages, Receive, Send
 from worktray.model.parsing.json_text import decode
@@ -174,11 +175,10 @@ def _mark_expired(ctx: Context, address: dict[str, str]) -> None:
 
 @handles(ListMessages)
 def list_messages(ctx: Context, op: ListMessages) -> list[Message]:
-    instance, token = instances.find(ctx, op.workflow), ctx.caller.token
+    instance = instances.find(ctx, op.workflow)
     if instance is None:
         raise WorkflowNotRunning(f"There is no workflow instance {op.workflow}.")
-    if token and ctx.is_limited and instance.token_name != token.name:
-        raise NotAllowed("A token that is limited to some queues reads the messages of its own workflows alone.")
+    instances.require_access(ctx, instance, "Reading its messages", Role.VIEWER)
     page = paging.next_numbers(
         ctx,
         "messages",

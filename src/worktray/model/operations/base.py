@@ -7,6 +7,9 @@ from worktray.model.enums import Role
 
 Answer = TypeVar("Answer")
 
+ROUTINE = "routine"
+"""Declares a part of the robots' daily work, which the audit trail leaves out."""
+
 
 class Operation(Generic[Answer]):
     """A call as plain data. It is mixed into a `Checked` struct, whose fields are its arguments."""
@@ -21,9 +24,17 @@ class Operation(Generic[Answer]):
     writes: ClassVar[bool]
     created: ClassVar[bool] = False
     """HTTP answers it with 201."""
+    audit: ClassVar[str | None]
+    """Its action in the audit trail, or `ROUTINE`. A test requires one of the two for each operation that writes."""
+    needs_all_queues: ClassVar[bool] = False
+    """A token that is limited to some queues may not call it, whatever its role."""
 
     def least_role(self) -> Role:
         return self.lowest_role
+
+    def audit_action(self) -> str | None:
+        """What the audit trail calls this call, or None if it is routine."""
+        return None if self.audit == ROUTINE else self.audit
 
     def is_repeatable(self) -> bool:
         """Whether sending it twice takes effect once. If not, its sender attaches a key."""
@@ -44,12 +55,14 @@ OPERATIONS: list[type[Operation[Any]]] = []
 Declared = TypeVar("Declared", bound=type[Operation[Any]])
 
 
-def route(method_and_path: str, role: Role, *, created: bool = False) -> Callable[[Declared], Declared]:
+def route(
+    method_and_path: str, role: Role, *, created: bool = False, audit: str | None = None
+) -> Callable[[Declared], Declared]:
     """Declares an operation. One that is not a GET may write."""
 
     def declare(operation: Declared) -> Declared:
         operation.method, operation.path = method_and_path.split()
-        operation.lowest_role, operation.created = role, created
+        operation.lowest_role, operation.created, operation.audit = role, created, audit
         operation.writes = operation.method != "GET"
         bases = (base for parent in operation.__mro__ for base in vars(parent).get("__orig_bases__", ()))
         (operation.answer_type,) = next(get_args(base) for base in bases if get_origin(base) is Operation)

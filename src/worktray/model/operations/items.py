@@ -1,7 +1,7 @@
 """Operations that add, read, correct and delete items."""
 
 from collections.abc import Collection
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import field
 
@@ -10,7 +10,7 @@ from worktray.model.enums import FINISHED, RETRYABLE, Role, Status
 from worktray.model.errors import InvalidInput
 from worktray.model.ids import new_id
 from worktray.model.items import Added, Changes, Event, ImportedItem, ItemData, ItemPage, NewItem
-from worktray.model.operations.base import Operation, Repeatable, route
+from worktray.model.operations.base import ROUTINE, Operation, Repeatable, route
 from worktray.model.operations.queues import OnMatches, OnQueue
 from worktray.model.parsing.checked import Checked
 from worktray.model.parsing.fields import (
@@ -51,6 +51,10 @@ class ByHolderOrOperator:
         has_proof = any(getattr(self, name, None) for name in ("claim", "by_token", "draft"))
         return Role.ROBOT if has_proof and not getattr(self, "force", False) else Role.OPERATOR
 
+    def audit_action(self: Any) -> str | None:
+        is_holder = self.claim or getattr(self, "by_token", False)
+        return None if is_holder and not getattr(self, "force", False) else self.audit
+
 
 class Addition(NewItem, kw_only=True):
     queue: NameOrGuid
@@ -64,12 +68,12 @@ class Addition(NewItem, kw_only=True):
             raise InvalidInput("A draft waits for its release alone, so leave out after, after_batch and not_before.")
 
 
-@route("POST /v1/queues/{queue}/items", Role.ROBOT, created=True)
+@route("POST /v1/queues/{queue}/items", Role.ROBOT, created=True, audit=ROUTINE)
 class Add(Addition, Repeatable, Operation[ItemData]):
     """Add an item. A repeat with the same `id` adds nothing."""
 
 
-@route("POST /v1/queues/{queue}/add-many", Role.ROBOT)
+@route("POST /v1/queues/{queue}/add-many", Role.ROBOT, audit=ROUTINE)
 class AddMany(OnQueue, Operation[Added], kw_only=True):
     """Add all of the items or none, skipping duplicates. They are `items`, or the parts of an `upload`."""
 
@@ -82,7 +86,7 @@ class AddMany(OnQueue, Operation[Added], kw_only=True):
     """If not, a single duplicate means that nothing is added."""
 
 
-@route("PUT /v1/queues/{queue}/uploads/{upload}/{part}", Role.ROBOT)
+@route("PUT /v1/queues/{queue}/uploads/{upload}/{part}", Role.ROBOT, audit=ROUTINE)
 class UploadPart(OnQueue, Repeatable, Operation[None], kw_only=True):
     """Keep some items for a day, for an add-many that is too large for one request. Parts count from 0."""
 
@@ -137,7 +141,7 @@ class GetInputs(OnItem, Operation[list[ItemData]], kw_only=True):
     after: Number = 0
 
 
-@route("PATCH /v1/items/{id}", Role.ROBOT)
+@route("PATCH /v1/items/{id}", Role.ROBOT, audit="updated")
 class Update(Changes, ByHolderOrOperator, Operation[ItemData], kw_only=True):
     """Change an item's fields. Without a claim it needs the operator role."""
 
@@ -150,7 +154,7 @@ class Update(Changes, ByHolderOrOperator, Operation[ItemData], kw_only=True):
     note: Text | None = None
 
 
-@route("POST /v1/items/{id}/retry", Role.OPERATOR, created=True)
+@route("POST /v1/items/{id}/retry", Role.OPERATOR, created=True, audit="retried")
 class Retry(Changes, Operation[ItemData], kw_only=True):
     """Add a retry of a failed or abandoned item, with corrections."""
 
@@ -158,19 +162,20 @@ class Retry(Changes, Operation[ItemData], kw_only=True):
     note: Text | None = None
 
 
-@route("DELETE /v1/items/{id}", Role.ROBOT)
+@route("DELETE /v1/items/{id}", Role.ROBOT, audit="deleted")
 class Delete(OnItem, Operation[None], kw_only=True):
     """Delete an item with all its attempts and files. Unless it is a draft, that needs the operator role."""
 
     claim: Text | None = None
     draft: bool = False
     force: bool = False
+    note: Text | None = None
 
     def least_role(self) -> Role:
         return Role.ROBOT if self.draft and not self.force else Role.OPERATOR
 
 
-@route("POST /v1/queues/{queue}/retry-all", Role.OPERATOR)
+@route("POST /v1/queues/{queue}/retry-all", Role.OPERATOR, audit="retried")
 class RetryAll(OnMatches, Operation[int], kw_only=True):
     """Retry every match that has no retry yet. `status` is required. Settled items match only if `settled` is true."""
 
@@ -181,7 +186,7 @@ class RetryAll(OnMatches, Operation[int], kw_only=True):
         self.settled = bool(self.settled)
 
 
-@route("POST /v1/queues/{queue}/settle-all", Role.OPERATOR)
+@route("POST /v1/queues/{queue}/settle-all", Role.OPERATOR, audit="settled")
 class SettleAll(OnMatches, Operation[int], kw_only=True):
     """Give every failed or abandoned match the outcome that a person has found. `status` is required."""
 
@@ -192,23 +197,26 @@ class SettleAll(OnMatches, Operation[int], kw_only=True):
         require_retryable(self.status)
 
 
-@route("POST /v1/queues/{queue}/update-all", Role.OPERATOR)
+@route("POST /v1/queues/{queue}/update-all", Role.OPERATOR, audit="updated")
 class UpdateAll(OnMatches, Operation[int], kw_only=True):
     """Change every match that nobody holds."""
 
     changes: Changes
+    note: Text | None = None
 
 
-@route("POST /v1/queues/{queue}/delete-all", Role.OPERATOR)
-class DeleteAll(OnMatches, Operation[int]):
+@route("POST /v1/queues/{queue}/delete-all", Role.OPERATOR, audit="deleted")
+class DeleteAll(OnMatches, Operation[int], kw_only=True):
     """Delete every match that nobody holds or waits for. It needs a filter."""
+
+    note: Text | None = None
 
     def __post_init__(self) -> None:
         if not self.narrows():
             raise InvalidInput("delete_all needs a filter, such as status='success'.")
 
 
-@route("PUT /v1/items/{id}/files/{name}", Role.ROBOT)
+@route("PUT /v1/items/{id}/files/{name}", Role.ROBOT, audit="file attached")
 class Attach(NewFile, ByHolderOrOperator, Operation[FileInfo], kw_only=True):
     """Attach a file, or replace the one of this name. Without a claim it needs the operator role."""
 
@@ -217,7 +225,7 @@ class Attach(NewFile, ByHolderOrOperator, Operation[FileInfo], kw_only=True):
     draft: bool = False
 
 
-@route("DELETE /v1/items/{id}/files/{name}", Role.ROBOT)
+@route("DELETE /v1/items/{id}/files/{name}", Role.ROBOT, audit="file removed")
 class Detach(OnItem, ByHolderOrOperator, Operation[None], kw_only=True):
     """Remove an attached file. Without a claim it needs the operator role."""
 

@@ -17,7 +17,7 @@ class OnMatches(Filters, kw_only=True):
     queue: NameOrGuid
 
 
-@route("PUT /v1/queues/{queue}", Role.ADMIN)
+@route("PUT /v1/queues/{queue}", Role.ADMIN, audit="configured")
 class CreateQueue(SettingChanges, Operation[QueueData], kw_only=True):
     """Make the queue if it is missing, and apply the settings that are given."""
 
@@ -26,7 +26,7 @@ class CreateQueue(SettingChanges, Operation[QueueData], kw_only=True):
     """If not, a queue that exists is an error, and keeps its settings."""
 
 
-@route("PATCH /v1/queues/{queue}", Role.ADMIN)
+@route("PATCH /v1/queues/{queue}", Role.ADMIN, audit="configured")
 class Configure(SettingChanges, Operation[QueueData], kw_only=True):
     """Change the settings that are given."""
 
@@ -43,24 +43,24 @@ class ListQueues(Checked, Operation[list[QueueData]]):
     """Every queue, by name."""
 
 
-@route("POST /v1/queues/{queue}/pause", Role.OPERATOR)
+@route("POST /v1/queues/{queue}/pause", Role.OPERATOR, audit="paused")
 class Pause(OnQueue, Operation[QueueData]):
     """Go on accepting items, and hand none out."""
 
 
-@route("POST /v1/queues/{queue}/resume", Role.OPERATOR)
+@route("POST /v1/queues/{queue}/resume", Role.OPERATOR, audit="resumed")
 class Resume(OnQueue, Operation[QueueData]):
     """Hand items out again. This also closes an open breaker."""
 
 
-@route("DELETE /v1/queues/{queue}", Role.ADMIN)
+@route("DELETE /v1/queues/{queue}", Role.ADMIN, audit="queue deleted")
 class DeleteQueue(OnQueue, Operation[None], kw_only=True):
     """Delete the queue. One that has items needs `force`."""
 
     force: bool = False
 
 
-@route("POST /v1/queues/{queue}/forget", Role.OPERATOR)
+@route("POST /v1/queues/{queue}/forget", Role.OPERATOR, audit="names freed")
 class Forget(OnQueue, Operation[int], kw_only=True):
     """Free the names that deleted items left taken, and say how many."""
 

@@ -1,6 +1,6 @@
 """Operations on the tokens that give access to a server."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from msgspec import field
 
@@ -20,10 +20,10 @@ def _parse_token(value: object) -> str:
 
 
 class OnTokens(Checked):
-    """A token that is limited to some queues may call none of these, whatever its role."""
+    needs_all_queues: ClassVar[bool] = True
 
 
-@route("POST /v1/tokens", Role.ADMIN, created=True)
+@route("POST /v1/tokens", Role.ADMIN, created=True, audit="token created")
 class CreateToken(RedactedRepr, OnTokens, Repeatable, Operation[NewToken], kw_only=True):
     """Make a token. Only this answer shows it: what is stored is its hash."""
 
@@ -42,7 +42,7 @@ class ListTokens(OnTokens, Operation[list[TokenInfo]]):
     """Every token, revoked ones too."""
 
 
-@route("DELETE /v1/tokens/{name}", Role.ADMIN)
+@route("DELETE /v1/tokens/{name}", Role.ADMIN, audit="token revoked")
 class RevokeToken(OnTokens, Operation[TokenInfo], kw_only=True):
     """Revoke the token with this name or id."""
 

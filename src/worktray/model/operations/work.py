@@ -1,7 +1,7 @@
 """A robot's operations: taking items, keeping them, and ending them."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
@@ -10,7 +10,7 @@ from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput
 from worktray.model.ids import new_claim
 from worktray.model.items import Changes, HeldData, ImportedItem, ItemData
-from worktray.model.operations.base import Operation, Repeatable, route
+from worktray.model.operations.base import ROUTINE, Operation, Repeatable, route
 from worktray.model.operations.items import Addition, OnItem
 from worktray.model.operations.queues import OnMatches, OnQueue
 from worktray.model.parsing.checked import Checked
@@ -35,19 +35,19 @@ class Taking(OnMatches, kw_only=True):
     claim: NewClaim = field(default_factory=new_claim)
 
 
-@route("POST /v1/queues/{queue}/take", Role.ROBOT)
+@route("POST /v1/queues/{queue}/take", Role.ROBOT, audit=ROUTINE)
 class Take(Taking, Repeatable, Operation[HeldData | None]):
     """Claim the next item that matches. A repeat with the same `claim` gets the same item."""
 
 
-@route("POST /v1/queues/{queue}/take-many", Role.ROBOT)
+@route("POST /v1/queues/{queue}/take-many", Role.ROBOT, audit=ROUTINE)
 class TakeMany(Taking, Repeatable, Operation[list[HeldData]], kw_only=True):
     """Claim up to `n` items in one step."""
 
     n: Annotated[int, Meta(ge=1, le=limits.PAGE_ITEMS)]
 
 
-@route("POST /v1/queues/{queue}/add-and-take", Role.ROBOT, created=True)
+@route("POST /v1/queues/{queue}/add-and-take", Role.ROBOT, created=True, audit=ROUTINE)
 class AddAndTake(Addition, Repeatable, Operation[HeldData], kw_only=True):
     """Add an item and claim it in one commit. If it cannot be taken at once, it is not added."""
 
@@ -55,7 +55,7 @@ class AddAndTake(Addition, Repeatable, Operation[HeldData], kw_only=True):
     claim: NewClaim = field(default_factory=new_claim)
 
 
-@route("POST /v1/items/{id}/hold", Role.ROBOT)
+@route("POST /v1/items/{id}/hold", Role.ROBOT, audit=ROUTINE)
 class Hold(OnItem, Repeatable, Operation[HeldData], kw_only=True):
     """The item as its holder sees it."""
 
@@ -67,7 +67,7 @@ class Proof(Checked, kw_only=True):
     claim: Text
 
 
-@route("POST /v1/renew", Role.ROBOT)
+@route("POST /v1/renew", Role.ROBOT, audit=ROUTINE)
 class Renew(Checked, Repeatable, Operation[list[str]], kw_only=True):
     """Renew the leases of items and workflow instances. It answers with the claims that are lost."""
 
@@ -86,6 +86,9 @@ class Ending(Changes, kw_only=True):
     def least_role(self) -> Role:
         return Role.OPERATOR if self.force else Role.ROBOT
 
+    def audit_action(self: Any) -> str | None:
+        return self.audit if self.force else None
+
     def is_repeatable(self) -> bool:
         return self.claim is not None and not self.force
 
@@ -94,12 +97,12 @@ class Success(Ending, kw_only=True):
     then: dict[str, list[ImportedItem]] | None = None
 
 
-@route("POST /v1/items/{id}/succeed", Role.ROBOT)
+@route("POST /v1/items/{id}/succeed", Role.ROBOT, audit="settled")
 class Succeed(Success, Operation[ItemData]):
     """End the item as a success, and add the follow-on items in `then`."""
 
 
-@route("POST /v1/items/{id}/fail", Role.ROBOT)
+@route("POST /v1/items/{id}/fail", Role.ROBOT, audit="settled")
 class Fail(Ending, Operation[ItemData], kw_only=True):
     """End the item as a failure. Where a retry is due, it is added in the same commit."""
 
@@ -107,17 +110,17 @@ class Fail(Ending, Operation[ItemData], kw_only=True):
     business: bool = False
 
 
-@route("POST /v1/items/{id}/postpone", Role.ROBOT)
+@route("POST /v1/items/{id}/postpone", Role.ROBOT, audit="postponed")
 class Postpone(Ending, Operation[ItemData]):
     """Put the item back until `not_before`, or park it until it is released."""
 
 
-@route("POST /v1/items/{id}/release", Role.ROBOT)
+@route("POST /v1/items/{id}/release", Role.ROBOT, audit="released")
 class Release(Ending, Operation[ItemData]):
     """Put the item back as new. A parked item needs no claim."""
 
 
-@route("POST /v1/items/{id}/abandon", Role.ROBOT)
+@route("POST /v1/items/{id}/abandon", Role.ROBOT, audit="abandoned")
 class Abandon(Ending, Operation[ItemData], kw_only=True):
     """Give the item up with its outcome unknown. With `retry` false, no setting retries it."""
 
@@ -130,7 +133,7 @@ class Handover(Struct):
     taken: HeldData | None
 
 
-@route("POST /v1/items/{id}/succeed-and-take", Role.ROBOT)
+@route("POST /v1/items/{id}/succeed-and-take", Role.ROBOT, audit="settled")
 class SucceedAndTake(Success, Operation[Handover], kw_only=True):
     """Succeed, and take the next item in the same commit. The take never waits, or undoes the success."""
 
@@ -143,7 +146,7 @@ class Done(Checked, kw_only=True):
     result: Json | UnsetType = UNSET
 
 
-@route("POST /v1/queues/{queue}/succeed-many", Role.ROBOT)
+@route("POST /v1/queues/{queue}/succeed-many", Role.ROBOT, audit=ROUTINE)
 class SucceedMany(OnQueue, Repeatable, Operation[datetime], kw_only=True):
     """End all of the items as successes, or none. It answers with the time."""
 

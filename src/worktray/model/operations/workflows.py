@@ -7,7 +7,7 @@ from msgspec import field
 from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput
 from worktray.model.ids import EMPTY_GUID, new_claim, new_id
-from worktray.model.operations.base import Operation, Repeatable, route
+from worktray.model.operations.base import ROUTINE, Operation, Repeatable, route
 from worktray.model.parsing.checked import Checked
 from worktray.model.parsing.fields import (
     Duration,
@@ -45,7 +45,7 @@ class ByRunner(OnWorkflow, kw_only=True):
     claim: Text
 
 
-@route("POST /v1/workflows", Role.ROBOT, created=True)
+@route("POST /v1/workflows", Role.ROBOT, created=True, audit=ROUTINE)
 class StartWorkflow(Checked, Repeatable, Operation[RunningWorkflow], kw_only=True):
     """Start an instance, or resume the one with this `id`. It runs for as long as its lease is renewed."""
 
@@ -57,12 +57,12 @@ class StartWorkflow(Checked, Repeatable, Operation[RunningWorkflow], kw_only=Tru
     claim: NewClaim = field(default_factory=new_claim)
 
 
-@route("POST /v1/workflows/{workflow}/close", Role.ROBOT)
+@route("POST /v1/workflows/{workflow}/close", Role.ROBOT, audit=ROUTINE)
 class CloseWorkflow(ByRunner, Repeatable, Operation[None]):
     """Stop running. The mailboxes and their unread messages stay."""
 
 
-@route("DELETE /v1/workflows/{workflow}", Role.OPERATOR)
+@route("DELETE /v1/workflows/{workflow}", Role.OPERATOR, audit="workflow deleted")
 class DeleteWorkflow(OnWorkflow, Operation[None]):
     """Delete an instance that is not running, with its mailboxes and messages."""
 
@@ -78,21 +78,21 @@ class ListWorkflows(Checked, Operation[list[WorkflowInfo]], kw_only=True):
     limit: PageSize = 1000
 
 
-@route("PUT /v1/workflows/{workflow}/mailboxes/{mailbox}", Role.ROBOT)
+@route("PUT /v1/workflows/{workflow}/mailboxes/{mailbox}", Role.ROBOT, audit=ROUTINE)
 class CreateMailbox(ByRunner, Repeatable, Operation[None], kw_only=True):
     """Make the mailbox if it is missing."""
 
     mailbox: MailboxName
 
 
-@route("DELETE /v1/workflows/{workflow}/mailboxes/{mailbox}", Role.ROBOT)
+@route("DELETE /v1/workflows/{workflow}/mailboxes/{mailbox}", Role.ROBOT, audit=ROUTINE)
 class DeleteMailbox(ByRunner, Operation[None], kw_only=True):
     """Delete the mailbox. Its unread messages become undelivered."""
 
     mailbox: MailboxName
 
 
-@route("POST /v1/workflows/{workflow}/mailboxes/{mailbox}/send", Role.ROBOT, created=True)
+@route("POST /v1/workflows/{workflow}/mailboxes/{mailbox}/send", Role.ROBOT, created=True, audit=ROUTINE)
 class Send(OnWorkflow, Repeatable, Operation[Message], kw_only=True):
     """Send a message. An instance names itself as `sender`, and proves it with its `claim`."""
 
@@ -105,7 +105,7 @@ class Send(OnWorkflow, Repeatable, Operation[Message], kw_only=True):
     id: Guid = field(default_factory=new_id)
 
 
-@route("POST /v1/workflows/{workflow}/mailboxes/{mailbox}/receive", Role.ROBOT)
+@route("POST /v1/workflows/{workflow}/mailboxes/{mailbox}/receive", Role.ROBOT, audit=ROUTINE)
 class Receive(ByRunner, Repeatable, Operation[Message | None], kw_only=True):
     """Receive the oldest unread message. With `peek` it stays unread; with `only`, no other is received."""
 

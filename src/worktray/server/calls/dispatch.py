@@ -10,7 +10,6 @@ from worktray.model.access import Caller, TokenInfo
 from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput, NotAllowed
 from worktray.model.operations.base import Answer, Operation
-from worktray.model.operations.tokens import OnTokens
 from worktray.model.parsing.text import parse_label
 from worktray.model.seen import Seen
 from worktray.server.api.problems import NotAuthenticated
@@ -71,7 +70,7 @@ class Dispatch:
 def require_right(caller: Caller, operation: Operation[Any]) -> None:
     """As far as the operation alone tells. The engine sees to the token's queues."""
     require_role(caller, operation.least_role())
-    if isinstance(operation, OnTokens):
+    if operation.needs_all_queues:
         require_all_queues(caller)
 
 

@@ -3,3 +3,66 @@
 -- Shortcuts. A queue whose takes need a rule may still end its items in one statement.
 ALTER TABLE queues ADD COLUMN plain_successes BOOLEAN NOT NULL DEFAULT FALSE;
 UPDATE queues SET plain_successes = plain_work;
+
+-- The audit trail. It keeps the queue's name and the items' ids, because it outlives both.
+CREATE TABLE audit (
+    number       SERIAL_KEY,
+    at           DOUBLE PRECISION NOT NULL,
+    queue_number BIGINT,
+    forced       BOOLEAN NOT NULL,
+    who          TEXT, -- null where the passing of time did it
+    action       TEXT NOT NULL,
+    queue        TEXT,
+    note         TEXT,
+    old_values   TEXT,
+    new_values   TEXT
+);
+CREATE INDEX audit_by_time ON audit (at, number);
+
+-- The items of an entry. A row with a span over 1 stands for that many first attempts with consecutive numbers.
+CREATE TABLE audit_items (
+    entry      BIGINT NOT NULL,
+    item       BIGINT NOT NULL,
+    origin     BIGINT NOT NULL,
+    span       BIGINT NOT NULL,
+    item_id    TEXT,
+    old_values TEXT,
+    new_values TEXT,
+    PRIMARY KEY (entry, item)
+);
+CREATE INDEX audit_items_by_origin ON audit_items (origin);
+CREATE INDEX audit_items_by_retry ON audit_items (item) WHERE item <> origin;
+CREATE INDEX audit_items_by_id ON audit_items (item_id) WHERE item_id IS NOT NULL;
+CREATE INDEX audit_items_by_span ON audit_items ((origin + span)) WHERE span > 1;
+
+ALTER TABLE events ADD COLUMN old_values TEXT;
+ALTER TABLE events ADD COLUMN new_values TEXT;
+
+-- Copies. In a backup or a copy, a queue is paused and has the time of the copy, until somebody resumes it.
+ALTER TABLE queues ADD COLUMN copied_at DOUBLE PRECISION;
+
+-- A move. While this has a row, triggers refuse every change to the tray.
+CREATE TABLE moves (
+    id          TEXT NOT NULL PRIMARY KEY,
+    state       TEXT NOT NULL, -- 'leaving' and then 'left' in the old tray, 'arriving' in the new
+    destination TEXT NOT NULL,
+    at          DOUBLE PRECISION NOT NULL
+);
+
+-- Reports. What the removed items added to them, for each quarter of an hour, which fits every time zone.
+CREATE TABLE removed_totals (
+    queue_number  BIGINT NOT NULL,
+    quarter       DOUBLE PRECISION NOT NULL, -- its start
+    status        TEXT NOT NULL,
+    items         BIGINT NOT NULL,
+    late          BIGINT NOT NULL,
+    timed         BIGINT NOT NULL, -- how many of the items have a handling time
+    handling_time DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (queue_number, quarter, status)
+) WITHOUT ROWID;
+
+CREATE TABLE deleted_queues (
+    number        BIGINT NOT NULL PRIMARY KEY,
+    name          TEXT NOT NULL,
+    minutes_saved DOUBLE PRECISION
+);

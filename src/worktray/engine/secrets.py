@@ -1,0 +1,138 @@
+"""Secrets are stored encrypted, and are hidden in the texts that are stored beside them.
+
+The first key in WORKTRAY_KEY encrypts, and any of them decrypts.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, lru_cache, partial
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from worktray.engine.context import Context
+from worktray.model.errors import InvalidInput
+from worktray.model.parsing.json_text import decode
+
+if TYPE_CHECKING:
+    from cryptography.fernet import MultiFernet
+
+Text = TypeVar("Text", str, str | None)
+
+_MARKER = "[secret]"
+_SHORT = 3
+_WHERE = "WORKTRAY_KEY of the process that opens the database"
+
+
+def new_key() -> str:
+    from cryptography.fernet import Fernet
+
+    return Fernet.generate_key().decode()
+
+
+def seal(text: str) -> str:
+    return _cipher(os.environ.get("WORKTRAY_KEY", "")).encrypt(text.encode()).decode()
+
+
+def unseal(sealed: str) -> bytes:
+    from cryptography.fernet import InvalidToken
+
+    try:
+        return _cipher(os.environ.get("WORKTRAY_KEY", "")).decrypt(sealed)
+    except InvalidToken:
+        raise InvalidInput(
+            f"The item's secret was sealed with a key that is not in {_WHERE}. Add that key, after a comma."
+        ) from None
+
+
+class StoredItem(Protocol):
+    number: int
+    has_secret: bool
+
+
+def hidden(ctx: Context, items: Iterable[StoredItem], text: Text) -> Text:
+    """A note, an error or a remark as it may be stored for these items, where every viewer can read it."""
+    if not text:
+        return text
+    hide = ctx.hide_secrets or _hider(_sealed(ctx, [item.number for item in items if item.has_secret]))
+    return hide(text)
+
+
+def hide_for_all(ctx: Context, numbers: Sequence[int]) -> None:
+    """For a bulk change, which goes step by step, and gives each item a note that may quote any other's secret."""
+    hider = cache(lambda: cache(_hider(_sealed(ctx, numbers))))
+    ctx.hide_secrets = lambda text: hider()(text)
+
+
+def hidden_in_values(ctx: Context, item: StoredItem, *values: Any) -> list[Any]:
+    """JSON values with the item's secret hidden in each text and number."""
+    hide = _hider(_sealed(ctx, [item.number]))
+
+    def walk(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: walk(member) for name, member in value.items()}
+        if isinstance(value, list):
+            return [walk(member) for member in value]
+        text = hide(str(value))
+        return value if isinstance(value, bool | None) or text == str(value) else text
+
+    return [walk(value) for value in values]
+
+
+def hidden_in(text: str, secret: object) -> str:
+    """For an item that is not stored yet."""
+    return _without(_spellings(secret), text)
+
+
+def _sealed(ctx: Context, numbers: Sequence[int]) -> list[str]:
+    of_items = "SELECT secret FROM items WHERE number = ANY(:numbers) AND secret IS NOT NULL"
+    return ctx.db.column(of_items, numbers=numbers) if numbers else []
+
+
+def _hider(sealed: list[str]) -> Callable[[str], str]:
+    try:
+        return partial(_without, _spellings([decode(unseal(each)) for each in sealed])) if sealed else str
+    except InvalidInput:  # reporting a failure must not fail
+        return lambda _: "[hidden, because it may quote the item's secret and WORKTRAY_KEY cannot open that]"
+
+
+def _spellings(secret: object) -> set[str]:
+    """Each value of the secret, in the spellings that programs print."""
+    import json
+    from urllib.parse import quote, quote_plus
+
+    return {
+        spelling
+        for value in filter(str.strip, _values(secret))
+        for spelling in (
+            *(value, quote(value), quote(value, safe=""), quote_plus(value), repr(value)[1:-1]),
+            *(json.dumps(value, ensure_ascii=in_ascii)[1:-1] for in_ascii in (True, False)),
+        )
+    }
+
+
+def _without(spellings: set[str], text: str) -> str:
+    # The marker is matched too, so that hiding twice changes nothing more.
+    found = sorted([_MARKER, *filter(text.__contains__, spellings)], key=len, reverse=True)
+    # A short value, such as a card's check digits, is part of too many other words.
+    patterns = (re.escape(each) if len(each) > _SHORT else rf"(?<![^\W_]){re.escape(each)}(?![^\W_])" for each in found)
+    return re.sub("|".join(patterns), _MARKER, text)
+
+
+def _values(secret: object) -> Iterator[str]:
+    if isinstance(secret, dict | list):
+        for member in secret.values() if isinstance(secret, dict) else secret:
+            yield from _values(member)
+    elif not isinstance(secret, bool | None):
+        yield str(secret)
+
+
+@lru_cache(maxsize=1)
+def _cipher(keys: str) -> "MultiFernet":
+    from cryptography.fernet import Fernet, MultiFernet
+
+    if not keys.strip():
+        raise InvalidInput(f"A secret needs a key, and {_WHERE} is not set. 'worktray key' makes one.")
+    try:
+        return MultiFernet(Fernet(key) for key in keys.replace(",", " ").split())
+    except ValueError:
+        raise InvalidInput(f"{_WHERE} is not a list of keys. 'worktray key' makes one.") from None

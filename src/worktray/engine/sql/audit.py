@@ -1,0 +1,124 @@
+"""Writing the audit trail. A call gets one entry, in its own commit, if its operation declares an action.
+
+The entry's note, queue and items are found without the handler's help: an item counts once the call adds to its
+history. A handler only tells what changed (`values`), or that nothing did (`skip`).
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from worktray.engine import secrets
+from worktray.engine.context import Context, Handler, ItemChange, PendingEntry
+from worktray.engine.sql import differences, item_rows, phrases, queue_rows
+from worktray.engine.sql.differences import Difference
+from worktray.engine.sql.item_rows import ItemState
+from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model.operations.base import Operation
+
+
+def run(ctx: Context, handler: Handler, op: Operation[Any]) -> Any:
+    """Runs the handler, and records the call. A handler may run others this way, and each gets its own entry."""
+    outer = ctx.entry
+    ctx.entry = entry = PendingEntry(op.audit_action(), getattr(op, "note", None), getattr(op, "force", False))
+    try:
+        answer = handler(ctx, op)
+        if entry.action:
+            _find_subject(ctx, entry, op)
+            write(ctx, entry)
+    finally:
+        ctx.entry = outer
+    return answer
+
+
+def is_on(ctx: Context) -> bool:
+    return ctx.entry.action is not None
+
+
+def record_as(ctx: Context, action: str) -> None:
+    """For a call whose action shows only while it is handled."""
+    ctx.entry.action = action
+
+
+def skip(ctx: Context) -> None:
+    """The call has turned out to be routine, or to change nothing."""
+    ctx.entry.action = None
+
+
+def values(ctx: Context, before: Mapping[str, Any] | None, after: Mapping[str, Any] | None) -> None:
+    """What the call made (no `before`), removed (no `after`) or changed. If the two are equal, it is not recorded.
+
+    Pass no secret.
+    """
+    ctx.entry.before, ctx.entry.after = differences.between(before or {}, after or {})
+    if not (ctx.entry.before or ctx.entry.after):
+        skip(ctx)
+
+
+def concerns(ctx: Context, items: Sequence[ItemState], changes: Mapping[int, Difference] | None = None) -> None:
+    """Lists the items in the entry, with the values that changed in each, by its number."""
+    entry = ctx.entry
+    if not (entry.action and items):
+        return
+    entry.queue_number = entry.queue_number or items[0].queue_number
+    entry.note = secrets.hidden(ctx, items, entry.note)
+    for item in items:
+        listed = entry.items.setdefault(item.origin, ItemChange(item.number, item.id, {}, {}))
+        if changes and item.number in changes:
+            before, after = changes[item.number]
+            listed.before, listed.after = before | listed.before, listed.after | after
+
+
+def concerns_all(ctx: Context, origins: Iterable[int]) -> None:
+    """Lists items that come or go as a whole. A stretch of numbers takes one row, so a million cost next to nothing."""
+    if is_on(ctx):
+        ctx.entry.origins.extend(origins)
+
+
+def deletes_queue(ctx: Context, queue: QueueRow) -> None:
+    ctx.entry.queue_number, ctx.entry.queue = queue.number, queue.name
+
+
+def _find_subject(ctx: Context, entry: PendingEntry, op: Any) -> None:
+    if entry.queue_number is None and "{id}" in op.path:
+        is_the_item, item = phrases.naming(op.id)
+        concerns(ctx, item_rows.states(ctx, is_the_item, item=item))
+    elif entry.queue_number is None and (name := getattr(op, "queue", None)):
+        entry.queue_number = queue_rows.get(ctx, name).number
+
+
+def write(ctx: Context, entry: PendingEntry) -> None:
+    """Also for what is on record without being an operation, such as a sign-in."""
+    number = ctx.db.value(
+        """
+        INSERT INTO audit (at, who, action, forced, queue_number, queue, note, old_values, new_values)
+        VALUES (
+            :now, :who, :action, :forced, :queue_number,
+            coalesce(:queue, (SELECT name FROM queues WHERE number = :queue_number)), :note, :before, :after
+        )
+        RETURNING number
+        """,
+        who=None if entry.by_time else ctx.caller.who,
+        action=entry.action,
+        forced=entry.forced,
+        queue_number=entry.queue_number,
+        queue=entry.queue,
+        note=entry.note,
+        before=differences.stored(entry.before),
+        after=differences.stored(entry.after),
+    )
+    rows: list[tuple[Any, ...]] = [
+        (origin, each.number, 1, each.id, differences.stored(each.before), differences.stored(each.after))
+        for origin, each in entry.items.items()
+    ]
+    rows += [(first, first, span, None, None, None) for first, span in _stretches(entry.origins)]
+    if rows:
+        columns = ("origin", "item", "span", "item_id", "old_values", "new_values")
+        ctx.db.load("audit_items", {"entry": number}, dict(zip(columns, zip(*rows, strict=True), strict=True)))
+
+
+def _stretches(numbers: list[int]) -> Iterator[tuple[int, int]]:
+    """The first number and the length of each run of consecutive numbers."""
+    for offset, run in groupby(enumerate(sorted(set(numbers))), lambda pair: pair[1] - pair[0]):
+        places = [place for place, _ in run]
+        yield offset + places[0], len(places)

@@ -1,0 +1,82 @@
+"""The values that a change replaced, and those that it put in their place, for the history and the audit trail."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
+
+from worktray.engine import secrets
+from worktray.engine.context import Context
+from worktray.engine.sql.item_rows import ItemState, numbers
+from worktray.model import wire
+from worktray.model.enums import PRIORITIES
+from worktray.model.parsing.json_text import decode
+from worktray.model.parsing.times import to_datetime_or_none
+
+Values = dict[str, Any]
+Difference = tuple[Values, Values]
+
+_DOCUMENTS = ("payload", "result")
+_FROM_COLUMN: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(_DOCUMENTS, lambda text: text and decode(text)),
+    **dict.fromkeys(("deadline", "not_before"), to_datetime_or_none),
+    "tags": lambda text: decode(text or "[]"),
+    "priority": PRIORITIES.__getitem__,
+}
+
+
+def between(before: Mapping[str, Any], after: Mapping[str, Any], nested: Collection[str] = ()) -> Difference:
+    """The members that differ. Of those named in `nested`, only the parts that differ."""
+    old, new = {}, {}
+    for name in {**before, **after}:
+        if name in before and name in after:
+            # Compared as JSON, in which true is not 1.
+            if wire.encode(before[name]) == wire.encode(after[name]):
+                continue
+            old[name], new[name] = before[name], after[name]
+            if name in nested and type(old[name]) is type(new[name]) and isinstance(old[name], dict | list):
+                was, now = _members(old.pop(name)), _members(new.pop(name))
+                if any(parts := between(was, now, nested=was)):
+                    old[name], new[name] = parts
+        elif name in before:
+            old[name] = before[name]
+        else:
+            new[name] = after[name]
+    return old, new
+
+
+def _members(value: dict[str, Any] | list[Any]) -> Values:
+    return value if isinstance(value, dict) else {str(index): member for index, member in enumerate(value)}
+
+
+def snapshot(ctx: Context, items: Sequence[ItemState], fields: Collection[str]) -> dict[int, Values]:
+    """These fields of each item, by its number."""
+    rows = ctx.db.rows(
+        f"SELECT number, {', '.join(fields)} FROM items WHERE number = ANY(:numbers)", numbers=numbers(items)
+    )
+    return {
+        number: {
+            name: _FROM_COLUMN[name](value) if name in _FROM_COLUMN else value
+            for name, value in zip(fields, columns, strict=True)
+        }
+        for number, *columns in rows
+    }
+
+
+def of_items(
+    ctx: Context, items: Sequence[ItemState], before: Mapping[int, Values], after: Mapping[int, Values]
+) -> dict[int, Difference]:
+    """What differs between two snapshots, with each item's secret hidden."""
+    found = {}
+    for item in items:
+        old, new = between(before[item.number], after[item.number], nested=_DOCUMENTS)
+        if item.has_secret:
+            old, new = secrets.hidden_in_values(ctx, item, old, new)
+        found[item.number] = old, new
+    return found
+
+
+def stored(values: Values | None) -> str | None:
+    return wire.encode(values).decode() if values else None
+
+
+def loaded(text: str | None) -> Values:
+    return decode(text) if text else {}

@@ -28,6 +28,13 @@ class BatchData(Struct):
     done: bool
 
 
+class BatchProgress(BatchData):
+    """A batch, as it was when the batches were listed."""
+
+    added_at: datetime
+    done_at: datetime | None
+
+
 Cause = Literal[
     "paused", "breaker_open", "at_capacity", "next_due", "waiting_for", "parked", "draft", "no_match", "empty", "ready"
 ]
@@ -90,4 +97,10 @@ class Robot(Struct):
     last_seen: datetime
     holding: list[Holding]
     items_done: int
+    """The attempts that it reported as a success or a failure."""
     queues: list[str]
+    succeeded: int = 0
+    silent: bool = False
+    """It has not been seen since its hold on an item lapsed, or for five minutes while it holds one with no lease."""
+    left: list[Holding] = []
+    """The items whose hold lapsed when it went silent."""

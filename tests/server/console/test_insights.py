@@ -2,6 +2,7 @@
 
 import time
 from datetime import UTC, datetime
+from itertools import permutations
 
 import pytest
 from hypothesis import given
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 
 from worktray.engine.reports import causes
 from worktray.model.enums import FINISHED, RETRYABLE, Status
-from worktray.model.operations.insights import GetFailures, GetTrend, Period
+from worktray.model.operations.insights import GetFailures, GetTrend, ListNumbers, Period
 from worktray.server.console import charts
 
 
@@ -31,6 +32,9 @@ def ask(tray, queue):
         ("At 2027-01-02T08:00:01Z from 10.0.0.1:80", "At 9 from 10.2.0.77:80", "At … from …"),
         ("No 'a7f3e9'\n\nTraceback: here", "No '0x1F'\n\tat there", "No '…'"),
         ("Lock 1", "Lock 1", "Lock 1"),
+        ("ORA-00001: INV-1 exists", "ORA-00001: INV-2 exists", "ORA-00001: … exists"),
+        ("Error: INV-1 is unknown", "Error: INV-2 is unknown", "Error: … is unknown"),
+        ("No mailbox for ann@example.com", "No mailbox for bo.b@example.org", "No mailbox for …"),
         (
             "Traceback (most recent call last):\n  File a\nKeyError: 1",
             "Traceback (most recent call last):\n  File b\n    x\nKeyError: 2",
@@ -46,6 +50,14 @@ def test_texts_that_differ_only_in_numbers_or_ids_are_one_cause(one, other, caus
     "errors",
     [
         ("Win32Exception: denied", "S3Error: denied"),
+        ("HTTP 503 for INV-1", "HTTP 409 for INV-1"),
+        ("ORA-12170: no luck", "ORA-00001: no luck"),
+        ("The bank said: status code 503", "The bank said: status code 409"),
+        ('{"errorCode": 17}', '{"errorCode": 18}'),
+        ("[Errno 104] it broke", "[Errno 110] it broke"),
+        ("503 Server Error for url", "504 Server Error for url"),
+        ("COM said 0x80070005", "COM said 0x800706BA"),
+        ("The program exited with 2", "The program exited with 3"),
         ("GET /orders/12 failed", "GET /vendors/12 failed"),
         ("Message:\nno button", "Message:\nno window"),
         ("Traceback (most recent call last):\n  a\nKeyError", "Traceback (most recent call last):\n  a\nOSError"),
@@ -53,6 +65,34 @@ def test_texts_that_differ_only_in_numbers_or_ids_are_one_cause(one, other, caus
 )
 def test_other_words_are_another_cause(errors):
     assert len(grouped(*errors)) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "words", "causes_left"),
+    [
+        ("Vendor {} is blocked after 3 tries", ["ACME", "Globex", "Müller"], 1),
+        ("No vendor '{}' in the ERP", ["Acme Ltd", "Globex", "Van der Berg"], 1),
+        ("Session {} has expired", ["".join(each) for each in permutations("qwxz")], 1),
+        ("There is no {}", ["button", "window", "frame"], 3),
+        ("The call gave {}", ["ECONNRESET", "ETIMEDOUT", "ECONNREFUSED"], 3),
+        ("The bank said {}", ["LIMIT_EXCEEDED", "ALREADY_PAID", "TRY_LATER"], 3),
+        ("It raised {}", ["KeyError", "OSError", "TimeoutError"], 3),
+        ("The bank said HTTP {}", [str(code) for code in range(400, 412)], 12),
+    ],
+)
+def test_ids_with_no_digit_are_one_cause_but_codes_and_a_few_plain_words_are_not(text, words, causes_left):
+    assert len(grouped(*map(text.format, words))) == causes_left
+
+
+@pytest.mark.on("sqlite", "postgres")
+def test_a_cause_finds_its_items_also_when_few_are_left(fail, ask):
+    acme, globex, initech = (fail(f"Vendor {name} is blocked") for name in ("ACME", "Globex", "Initech"))
+    fail("Another cause")
+    cause = ask(GetFailures).causes[0]
+    assert (cause.text, cause.count) == ("Vendor … is blocked", 3)
+    assert ask(ListNumbers, cause=cause.key, id=acme.id) == {"failed_application": [acme.number]}
+    acme.retry()
+    assert ask(ListNumbers, cause=cause.key) == {"failed_application": [globex.number, initech.number]}
 
 
 @given(

@@ -1,8 +1,12 @@
-"""Failures whose texts differ only in numbers or ids have one cause."""
+"""Failures whose texts differ only in numbers, ids or names have one cause.
+
+An error code is never taken for an id, because it tells whether a retry is safe. When in doubt, causes stay apart.
+"""
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
 from worktray.model.enums import Status
@@ -17,13 +21,33 @@ ERROR = (
 )
 """SQL for as much of an error as `headline` needs."""
 
-_NUMBER_OR_ID = re.compile(
-    r"""(
-        (?<![\w-]) (?!\w*(?:Error|Exception)\b)  # Win32Exception is a kind of failure, not an id
-        -? (?:[^\W\d]++-)*+ [^\W\d]*+ \d\w*+ (?:-\w++ | [.,:/]\d\w*+)*+
-    )""",
+_CODE = r"""
+    \b (?i: https?(?:/[\d.]+)? | status | error | errno | winerror | sqlstate | hresult | rc | msg | exited\ with )
+        ["']? [\ :=\#(\["']{0,3} -? \d\w{0,9} \b (?!-)
+    | \b (?i: (?:status|error|sql|exit|return)? _? code ) ["']? [\ :=\#(\["']{0,3} -? [A-Z\d][\w-]*
+    | \b returned \ [45]\d\d \b
+    | \b (?:ORA|TNS|PLS|RMAN|SP2|SQL|DB2|MSSQL|AADSTS|HY|ERR|ERROR|E) [-_]? \d{3,}[A-Z]? \b (?!-)
+    | \b 0x[8Cc][\dA-Fa-f]{7} \b  # a Windows HRESULT or NTSTATUS
+    | \b [45]\d\d (?=\ (?:Client|Server)\ Error)
+    | \b \w*(?:Error|Exception) \b  # Win32Exception is a kind of failure
+"""
+_NUMBER_OR_ID = r"""
+    (?<![\w-]) -? (?:[^\W\d]++-)*+ [^\W\d]*+ \d\w*+ (?:-\w++ | [.,:/]\d\w*+)*+
+"""
+_ADDRESS = r"(?<![\w.+-]) [\w.+-]++ @ [\w-]++ (?:\.[\w-]++)++"
+_CODE_OR_VALUE = re.compile(f"(?P<code>{_CODE}) | {_ADDRESS} | {_NUMBER_OR_ID}", re.VERBOSE)
+_CODE_OR_WORD = re.compile(
+    rf"""(?P<code>{_CODE} | \b E(?:CONN|HOST|NET|TIMEDOUT|PIPE|ACCES|NOENT)[A-Z]* | \b [A-Z]+ (?:_[A-Z]+)+ \b)
+    | (?<=['"]) \w [^'"]{{0,80}} (?=['"]) | \w [\w-]*""",
     re.VERBOSE,
 )
+# How many different words must stand at one place of a text, for that place to count as a name or an id.
+_ENOUGH_NAMES = 3
+_ENOUGH_PLAIN_WORDS = 8
+_GAP = "…"
+
+Failure = tuple[int, float, str | None, str | None]
+"""An item's number, when it ended, its worker and its error."""
 
 
 def headline(error: str | None) -> str:
@@ -38,41 +62,100 @@ def headline(error: str | None) -> str:
 
 def _pieces(error: str | None) -> list[str]:
     """Plain text and numbers or ids, in turns. A long text is cut at one place, however long its numbers are."""
-    pieces, room = _NUMBER_OR_ID.split(headline(error)), _COMPARED
+    text, start = headline(error), 0
+    pieces: list[str] = []
+    for found in _CODE_OR_VALUE.finditer(text):
+        if not found["code"]:
+            pieces += text[start : found.start()], found[0]
+            start = found.end()
+    pieces.append(text[start:])
+    room = _COMPARED
     for index in range(0, len(pieces), 2):
         if len(pieces[index]) > room:
-            return [*pieces[:index], pieces[index][: max(room, 0)] + "…"]
+            return [*pieces[:index], pieces[index][: max(room, 0)] + _GAP]
         room -= len(pieces[index]) + 4
     return pieces
 
 
 class Group:
-    def __init__(self, status: Status, pieces: list[str], at: float) -> None:
+    def __init__(self, status: Status, pieces: list[str]) -> None:
         self.status = status
         self.pieces = pieces
-        self.key = hashlib.sha256(repr((status.value, pieces[::2])).encode()).hexdigest()[:16]
-        self.numbers: list[int] = []
-        self.workers: set[str | None] = set()
-        self.first_at = self.last_at = at
+        self.wording = tuple(pieces[::2])
+        self.failures: list[Failure] = []
+
+    def add(self, pieces: list[str], failures: Iterable[Failure]) -> None:
+        self.pieces = [old if old == new else _GAP for old, new in zip(self.pieces, pieces, strict=True)]
+        self.failures += failures
+
+    def variants(self) -> Iterator[tuple[list[str], str]]:
+        """Its pieces with one word taken for an id, and that word: once for each word but the first."""
+        for index in range(0, len(self.pieces), 2):
+            text = self.pieces[index]
+            for word in _CODE_OR_WORD.finditer(text):
+                if not word["code"] and (index or word.start()):
+                    split = [text[: word.start()], word[0], text[word.end() :]]
+                    yield [*self.pieces[:index], *split, *self.pieces[index + 1 :]], word[0]
 
     def public(self) -> FailureCause:
-        first_at, last_at = to_datetime(self.first_at), to_datetime(self.last_at)
-        worker = next(iter(self.workers)) if len(self.workers) == 1 else None
-        return FailureCause(self.key, self.status, "".join(self.pieces), len(self.numbers), first_at, last_at, worker)
+        times = [at for _, at, _, _ in self.failures]
+        workers = {worker for _, _, worker, _ in self.failures}
+        return FailureCause(
+            key=_key(self.status, self.pieces),
+            status=self.status,
+            text="".join(self.pieces),
+            count=len(self.failures),
+            first_at=to_datetime(min(times)),
+            last_at=to_datetime(max(times)),
+            only_worker=workers.pop() if len(workers) == 1 else None,
+        )
 
 
-def group(status: Status, failures: Iterable[tuple[int, float, str | None, str | None]]) -> list[Group]:
-    """Groups each number, time, worker and error. The largest group comes first."""
-    by_wording: dict[tuple[str, ...], Group] = {}
-    by_error: dict[str | None, Group] = {}
-    for number, at, worker, error in failures:
-        if (found := by_error.get(error)) is None:
-            pieces = _pieces(error)
-            if (found := by_wording.get(wording := tuple(pieces[::2]))) is None:
-                found = by_wording[wording] = Group(status, pieces, at)
-            found.pieces = [old if old == new else "…" for old, new in zip(found.pieces, pieces, strict=True)]
-            by_error[error] = found
-        found.numbers.append(number)
-        found.workers.add(worker)
-        found.first_at, found.last_at = min(found.first_at, at), max(found.last_at, at)
-    return sorted(by_wording.values(), key=lambda each: (-len(each.numbers), each.key))
+def _key(status: Status, pieces: list[str]) -> str:
+    return hashlib.sha256(repr((status.value, pieces[::2])).encode()).hexdigest()[:16]
+
+
+def group(status: Status, failures: Iterable[Failure]) -> list[Group]:
+    """The largest group comes first."""
+    groups = _merge_names(status, _by_wording(status, failures))
+    return sorted(groups, key=lambda each: (-len(each.failures), each.wording))
+
+
+def having(key: str, status: Status, failures: Iterable[Failure]) -> list[int]:
+    """The numbers of the items with this cause. They keep it when too few are left to tell that a word is a name."""
+    wordings = _by_wording(status, failures)
+    found = [each for each in _merge_names(status, wordings) if _key(status, each.pieces) == key]
+    found = found or [each for each in wordings if any(_key(status, pieces) == key for pieces, _ in each.variants())]
+    return [number for each in found for number, _, _, _ in each.failures]
+
+
+def _by_wording(status: Status, failures: Iterable[Failure]) -> list[Group]:
+    by_error: dict[str | None, list[Failure]] = defaultdict(list)
+    for failure in failures:
+        by_error[failure[-1]].append(failure)
+    groups: dict[tuple[str, ...], Group] = {}
+    for error, alike in by_error.items():
+        new = Group(status, _pieces(error))
+        groups.setdefault(new.wording, new).add(new.pieces, alike)
+    return list(groups.values())
+
+
+def _merge_names(status: Status, groups: list[Group]) -> list[Group]:
+    """An id with no digit looks like any word. It shows by standing at one place in many otherwise equal texts."""
+    # By hash, because the variants of many long texts would fill the memory.
+    names: Counter[int] = Counter()
+    words: Counter[int] = Counter()
+    for each in groups:
+        for pieces, word in each.variants():
+            words[place := hash(tuple(pieces[::2]))] += 1
+            names[place] += not word.islower()
+    merged: dict[tuple[str, ...], Group] = {}
+    for each in groups:
+        best, most = each.pieces, 0
+        for pieces, _ in each.variants():
+            place = hash(tuple(pieces[::2]))
+            if words[place] > most and (names[place] >= _ENOUGH_NAMES or words[place] >= _ENOUGH_PLAIN_WORDS):
+                best, most = pieces, words[place]
+        new = Group(status, best)
+        merged.setdefault(new.wording, new).add(best, each.failures)
+    return list(merged.values())

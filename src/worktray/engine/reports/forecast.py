@@ -26,14 +26,19 @@ _TOO_FAR_AHEAD = 100 * 365 * 86_400
 
 @handles(GetForecast)
 def get_forecast(ctx: Context, op: GetForecast) -> Forecast:
-    queue, now = catch_up.queue(ctx, op.queue), ctx.db.now()
+    return with_late_items(ctx, catch_up.queue(ctx, op.queue), op.count_up_to)[0]
+
+
+def with_late_items(ctx: Context, queue: QueueRow, count_up_to: int | None = None) -> tuple[Forecast, list[int]]:
+    """The forecast, and the numbers of all the items that it expects to miss their deadlines."""
+    now, late = ctx.db.now(), []
     capacity = queue.settings.max_in_progress
     attempts = _latest_attempts(ctx, queue)
     # Under a capacity, a robot's time between items may be a wait for room.
     handling_time = throughput.handling_time(attempts, with_breaks=capacity is None)
     robots = throughput.robots_at_work(_presences(ctx, queue, attempts, now), now)
     arrivals = _arrivals(ctx, queue, now)
-    backlog, complete = _backlog(ctx, queue, now, op.count_up_to)
+    backlog, complete = _backlog(ctx, queue, now, count_up_to)
     forecast = Forecast(
         summary="",
         backlog=backlog.size,
@@ -47,18 +52,19 @@ def get_forecast(ctx: Context, op: GetForecast) -> Forecast:
         projection = Projection(backlog, handling_time, arrivals or {})
         forecast.robots_needed = projection.robots_needed()
         if robots and not queue.paused and queue.breaker_until is None:
-            _project(ctx, forecast, projection, min(robots, capacity or robots), now)
+            late = _project(ctx, forecast, projection, min(robots, capacity or robots), now)
     forecast.summary = summary(forecast, queue, now)
-    return forecast
+    return forecast, late
 
 
-def _project(ctx: Context, forecast: Forecast, projection: Projection, robots: int, now: float) -> None:
+def _project(ctx: Context, forecast: Forecast, projection: Projection, robots: int, now: float) -> list[int]:
     done_in, late = projection.done_in(robots), projection.late(robots)
     ids = ctx.db.pairs("SELECT number, id FROM items WHERE number = ANY(:late)", late=late[:_MOST_AT_RISK])
     forecast.done_at = to_datetime(now + done_in) if done_in < _TOO_FAR_AHEAD else None
     forecast.keeps_up = projection.keeps_up(robots)
     forecast.missed_deadlines = len(late)
     forecast.at_risk = [ids[number] for number in late[:_MOST_AT_RISK]]
+    return late
 
 
 def _latest_attempts(ctx: Context, queue: QueueRow) -> list[throughput.Attempt]:

@@ -2,12 +2,18 @@
 
 import math
 from collections import defaultdict
+from datetime import datetime
+from itertools import chain
 from statistics import median
+
+from msgspec import structs
 
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, reading
-from worktray.engine.reports import causes
-from worktray.engine.rules import dependencies, stale_guard
+from worktray.engine.reports import causes, forecast
+from worktray.engine.rules import dependencies
+from worktray.engine.sql.changes import LAST_CHANGE, VERSION
+from worktray.engine.sql.item_rows import IS_SETTLED
 from worktray.engine.sql.matching import Match
 from worktray.engine.sql.phrases import IN_QUEUE, NUMBER, last_attempts
 from worktray.engine.sql.queue_rows import QueueRow
@@ -21,6 +27,7 @@ from worktray.model.operations.insights import (
     Failures,
     GetFailures,
     GetTrend,
+    ListLastChanges,
     ListNumbers,
     ListVersions,
     Period,
@@ -31,8 +38,6 @@ _OUTCOMES = sorted(FINISHED | RETRYABLE)
 # Each has an index by time, which can be counted without reading a row.
 _ENDINGS = [*last_attempts(_OUTCOMES), "retried_as IS NOT NULL"]
 _TIMED = 100
-# An item that a person's change took from its robot is abandoned, and so still open.
-_IS_OPEN = "retried_as IS NULL AND (status = 'abandoned' OR NOT settled)"
 
 
 @handles(GetTrend)
@@ -90,47 +95,59 @@ def get_failures(ctx: Context, op: GetFailures) -> Failures:
     queue = catch_up.queue(ctx, op.queue)
     failures = Failures({}, [], complete=True)
     for status in sorted(RETRYABLE):
-        groups, is_complete = _groups(ctx, queue, Filters(), status, op.count_up_to)
-        failures.counts[status] = sum(len(group.numbers) for group in groups)
-        failures.causes += [group.public() for group in groups[: op.limit]]
+        still_open, is_complete = _open_failures(ctx, queue, status, op.count_up_to)
+        failures.counts[status] = len(still_open)
+        failures.causes += [group.public() for group in causes.group(status, still_open)[: op.limit]]
         failures.complete &= is_complete
     failures.causes.sort(key=lambda cause: -cause.count)
     return failures
 
 
-def _groups(
-    ctx: Context, queue: QueueRow, filters: Filters, status: Status, up_to: int | None = None
-) -> tuple[list[causes.Group], bool]:
-    """The matches that wait for a person, and whether those are all."""
-    match = Match(ctx.db, filters)
+def _open_failures(
+    ctx: Context, queue: QueueRow, status: Status, up_to: int | None = None
+) -> tuple[list[causes.Failure], bool]:
+    """Those that wait for a person, and whether these are all."""
+    match = Match(ctx.db, Filters())
     latest = f"ORDER BY finished_at DESC LIMIT {up_to}" if up_to else ""
     rows = ctx.db.rows(
         f"""
-        SELECT number, finished_at, worker, {causes.ERROR}, CASE WHEN {_IS_OPEN} THEN 1 END
+        SELECT number, finished_at, worker, {causes.ERROR}, {IS_SETTLED}
         FROM items WHERE {match.in_queue(queue.number, status)} {latest}
         """,
         **match.parameters,
     )
-    still_open = ((number, at, worker, error) for number, at, worker, error, is_open in rows if is_open)
-    return causes.group(status, still_open), len(rows) != up_to
+    still_open = [(number, at, worker, error) for number, at, worker, error, is_settled in rows if not is_settled]
+    return still_open, len(rows) != up_to
 
 
 @handles(ListNumbers)
 def list_numbers(ctx: Context, op: ListNumbers) -> dict[Status, list[int]]:
     queue = catch_up.queue(ctx, op.queue)
+    groups: list[set[int]] = []
     if op.cause:
-        return {
-            status: sorted(group.numbers)[:MOST_NUMBERS]
-            for status in RETRYABLE.intersection(Status if op.status is None else op.status)
-            for group in _groups(ctx, queue, op, status)[0]
-            if group.key == op.cause
-        }
+        statuses = RETRYABLE.intersection(Status if op.status is None else op.status)
+        by_status = (causes.having(op.cause, each, _open_failures(ctx, queue, each)[0]) for each in statuses)
+        groups.append(set(chain.from_iterable(by_status)))
+    if op.at_risk:
+        overdue = _numbers_by(ctx, queue, Filters(overdue=True), "status").values()
+        groups.append(set(forecast.with_late_items(ctx, queue)[1]).union(*overdue))
+    if groups:
+        if op.id is not None:
+            groups.append(set(chain.from_iterable(_numbers_by(ctx, queue, op, "status").values())))
+        op = structs.replace(op, id=list(map(str, set.intersection(*groups))))
     return {Status(status): numbers for status, numbers in _numbers_by(ctx, queue, op, "status").items()}
 
 
 @handles(ListVersions)
 def list_versions(ctx: Context, op: ListVersions) -> dict[str, list[int]]:
-    return _numbers_by(ctx, catch_up.queue(ctx, op.queue), op, stale_guard.VERSION)
+    return _numbers_by(ctx, catch_up.queue(ctx, op.queue), op, VERSION)
+
+
+@handles(ListLastChanges)
+def list_last_changes(ctx: Context, op: ListLastChanges) -> dict[int, datetime]:
+    queue, match = catch_up.queue(ctx, op.queue), Match(ctx.db, Filters(id=op.id, all_attempts=True))
+    query = f"SELECT number, {LAST_CHANGE} FROM items WHERE {match.in_queue(queue.number)}"
+    return {number: to_datetime(at) for number, at in ctx.db.rows(query, **match.parameters)}
 
 
 def _numbers_by(ctx: Context, queue: QueueRow, filters: Filters, key: str) -> dict[str, list[int]]:

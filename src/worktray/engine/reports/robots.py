@@ -1,9 +1,12 @@
 """The robots, as their items show them. Keeping a row for each would cost every item a write."""
 
+from typing import Any
+
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up
 from worktray.engine.sql import queue_rows
-from worktray.engine.sql.phrases import last_attempts
+from worktray.engine.sql.changes import LAST_CHANGE
+from worktray.engine.sql.phrases import IN_QUEUE, last_attempts
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import FINISHED
 from worktray.model.operations.queues import ListRobots
@@ -11,6 +14,8 @@ from worktray.model.parsing.times import to_datetime
 from worktray.model.reports import Holding, Robot
 
 _A_DAY = 86_400
+_SILENT_AFTER = 300
+_LAPSED = "status = 'abandoned' AND claim IS NOT NULL"  # only a lapse leaves the claim in place
 # Each of these conditions is one stretch of an index, in the order of `finished_at`.
 REPORTED = [*last_attempts(FINISHED), "retried_as IS NOT NULL AND status <> 'abandoned'"]
 _ABANDONED = [f"status = 'abandoned' AND retried_as {test}" for test in ("IS NULL", "IS NOT NULL")]
@@ -45,31 +50,54 @@ def list_robots(ctx: Context, op: ListRobots) -> list[Robot]:
             robot.queues.append(queue.name)
         return robot
 
+    lapses: list[tuple[str, float, Holding]] = []
+    without_lease: set[str] = set()
     for queue in queue_rows.visible(ctx):
         catch_up.apply(ctx, queue)
-        for worker, at, done in _activity(ctx, queue, since):
-            seen(worker, queue, at).items_done += done
-        for worker, item_id, name, started_at, renewed_at in ctx.db.rows(
-            """
-            SELECT worker, id, name, started_at, least(coalesce(lease_until - lease, started_at), :now) FROM items
-            WHERE queue_number = :queue AND status = 'in_progress' ORDER BY started_at
-            """,
-            queue=queue.number,
-        ):
-            seen(worker, queue, renewed_at).holding.append(Holding(item_id, queue.name, name, to_datetime(started_at)))
+        for worker, at, done, succeeded in _activity(ctx, queue, since):
+            robot = seen(worker, queue, at)
+            robot.items_done += done
+            robot.succeeded += succeeded
+        # With no lease to renew, a checkpoint is the only sign of life.
+        last_sign = f"least(coalesce(lease_until - lease, {LAST_CHANGE}), :now)"
+        for held, worker, at, lease in _holdings(ctx, queue, "status = 'in_progress'", f"{last_sign}, lease"):
+            seen(worker, queue, at).holding.append(held)
+            if lease is None:
+                without_lease.add(worker)
+        lapsed_at = "least(coalesce(lease_until, finished_at), finished_at)"
+        lapses += ((worker, at, held) for held, worker, at in _holdings(ctx, queue, _LAPSED, lapsed_at))
+    for worker, at, held in lapses:
+        if worker in robots and robots[worker].last_seen < to_datetime(at):
+            robots[worker].left.append(held)
+    for worker, robot in robots.items():
+        is_quiet = worker in without_lease and robot.last_seen < to_datetime(now - _SILENT_AFTER)
+        robot.silent = is_quiet or bool(robot.left)
     return [robots[worker] for worker in sorted(robots)]
 
 
-def _activity(ctx: Context, queue: QueueRow, since: float) -> list[tuple[str, float, int]]:
-    """Each worker, when it was seen, and how many items it ended then."""
+def _holdings(ctx: Context, queue: QueueRow, condition: str, columns: str) -> list[tuple[Any, ...]]:
+    """Each item that meets the condition, its worker, and the SQL `columns`."""
+    rows = ctx.db.rows(
+        f"""
+        SELECT id, name, started_at, worker, {columns} FROM items
+        WHERE {IN_QUEUE} AND {condition} ORDER BY started_at
+        """,
+        queue=queue.number,
+    )
+    return [(Holding(item_id, queue.name, name, to_datetime(started)), *rest) for item_id, name, started, *rest in rows]
+
+
+def _activity(ctx: Context, queue: QueueRow, since: float) -> list[tuple[str, float, int, int]]:
+    """Each worker, when it was seen, and how many attempts it ended then: in all, and as a success."""
     recent = "FROM items WHERE queue_number = :queue AND finished_at >= :since AND worker IS NOT NULL"
+    successes = "count(CASE WHEN status = 'success' THEN 1 END)"
     parts = [
-        f"SELECT worker, max(finished_at), count(*) {recent} AND {ended} AND NOT settled GROUP BY worker"
+        f"SELECT worker, max(finished_at), count(*), {successes} {recent} AND {ended} AND NOT settled GROUP BY worker"
         for ended in REPORTED
     ]
     parts += [
-        f"SELECT worker, max(coalesce(lease_until - lease, started_at)), 0 {recent} AND {lost} GROUP BY worker"
+        f"SELECT worker, max(coalesce(lease_until - lease, started_at)), 0, 0 {recent} AND {lost} GROUP BY worker"
         for lost in _ABANDONED
     ]
-    parts.append("SELECT worker, seen_at, 0 FROM sightings WHERE queue_number = :queue AND seen_at >= :since")
+    parts.append("SELECT worker, seen_at, 0, 0 FROM sightings WHERE queue_number = :queue AND seen_at >= :since")
     return ctx.db.rows(" UNION ALL ".join(parts), queue=queue.number, since=since)

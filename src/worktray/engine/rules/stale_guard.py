@@ -7,16 +7,11 @@ from msgspec import structs
 from worktray.engine.context import Context
 from worktray.engine.items import catch_up
 from worktray.engine.sql import history, item_rows, queue_rows
+from worktray.engine.sql.changes import VERSION
 from worktray.engine.sql.phrases import IN_QUEUE, NUMBER, USE_LISTING_INDEX
 from worktray.model.errors import WrongStatus
 from worktray.model.operations.queues import OnMatches
 from worktray.model.seen import Seen
-
-VERSION = """status || ' ' || (
-    SELECT count(*) FROM events
-    WHERE events.origin = coalesce(items.origin, items.number) AND events.attempt = items.attempt
-)"""
-"""SQL for an item's version. Every change sets a status or adds to the history, so robots write nothing for this."""
 
 _NOTHING_DONE = "since this page was opened, so nothing was done."
 

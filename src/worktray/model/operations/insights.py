@@ -8,7 +8,8 @@ from msgspec import Meta, Struct
 from worktray.model.enums import Role, Status
 from worktray.model.operations.base import Operation, route
 from worktray.model.operations.queues import OnMatches, OnQueue
-from worktray.model.parsing.fields import Count, Duration, Name, PositiveCount, PositiveDuration
+from worktray.model.parsing.fields import Count, Duration, ItemIds, Name, PageSize, PositiveCount, PositiveDuration
+from worktray.model.reports import BatchProgress
 
 MOST_NUMBERS = 1_000_000
 
@@ -40,7 +41,7 @@ class FailureCause(Struct):
     key: str
     status: Status
     text: str
-    """The error, with `…` for each number or id in which the items differ."""
+    """The error, with `…` for each number, id or name in which the items differ."""
     count: int
     first_at: datetime
     last_at: datetime
@@ -84,3 +85,18 @@ class CountExpired(OnQueue, Operation[int], kw_only=True):
     """How many items this `keep_for` would delete now. Without one, the queue's own setting counts."""
 
     keep_for: Duration | None = None
+
+
+@route("GET /v1/queues/{queue}/last-changes", Role.VIEWER)
+class ListLastChanges(OnQueue, Operation[dict[int, datetime]], kw_only=True):
+    """When each of these items was last added, taken, ended or edited, by its number."""
+
+    id: ItemIds
+
+
+@route("GET /v1/queues/{queue}/batches", Role.VIEWER)
+class ListBatches(OnQueue, Operation[list[BatchProgress]], kw_only=True):
+    """A page of the queue's batches, the latest first."""
+
+    limit: PageSize = 100
+    offset: Count = 0

@@ -1,0 +1,8 @@
+"""SQL for whether and when an item changed. Its row and its history tell both, so robots write nothing for it."""
+
+_ITS_EVENTS = "events WHERE events.origin = coalesce(items.origin, items.number) AND events.attempt = items.attempt"
+_LATEST_IN_ROW = "coalesce(finished_at, started_at, created_at)"
+
+VERSION = f"status || ' ' || (SELECT count(*) FROM {_ITS_EVENTS})"
+"""Every change sets a status or adds an event."""
+LAST_CHANGE = f"coalesce((SELECT max(at) FROM {_ITS_EVENTS} AND at > {_LATEST_IN_ROW}), {_LATEST_IN_ROW})"

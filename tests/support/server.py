@@ -1,5 +1,6 @@
 """A real server on loopback, in a thread of this process."""
 
+import asyncio
 import threading
 from contextlib import contextmanager
 
@@ -10,10 +11,20 @@ from worktray.server import create_app
 from worktray.server.hosting.running import Server, listen
 
 
+class QuickToStop(Server):
+    """uvicorn looks ten times a second whether to stop, which would add a minute to the suite."""
+
+    async def main_loop(self):
+        ticking = asyncio.create_task(super().main_loop())
+        while not (self.should_exit or ticking.done()):
+            await asyncio.sleep(0.01)
+        ticking.cancel()
+
+
 class Served:
     def __init__(self, app, url, port):
         self.app, self.url, self.port = app, url, port
-        self.token = None
+        self.token = self.connections = None
 
     def new_token(self, role, queues=None, name=None):
         operation = CreateToken.parse({"name": name or f"{role}-{new_id()}", "role": role, "queues": queues})
@@ -33,7 +44,8 @@ def serve(database_url, *, port=0, token=None, cert=None, key=None, **options):
         port = socket.getsockname()[1]
         served = Served(app, f"{'https' if cert else 'http'}://127.0.0.1:{port}", port)
         served.token = token or served.new_token("admin")
-        server = Server(app, cert, key)
+        server = QuickToStop(app, cert, key)
+        served.connections = server.server_state.connections
         thread = threading.Thread(target=server.run, args=([socket],), name="test-server", daemon=True)
         thread.start()
         try:

@@ -1,59 +1,37 @@
-"""uvicorn's HTTP, with a limit on a request's head, and with each small answer in one packet."""
+"""uvicorn's HTTP, with the two limits that it lacks: on the size of a request's head, and on a client's silence."""
 
-import asyncio
-from typing import Any, cast
+import time
+from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from worktray.model.limits import MIB
 
-_SMALL = 16_384
-
-
-class _Corked:
-    """A transport that joins a small write to the next, so that an answer's head and body wake the robot once."""
-
-    def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport = transport
-        self._kept = b""
-        self._call_soon = asyncio.get_running_loop().call_soon
-        self.is_closing = transport.is_closing
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._transport, name)
-
-    def write(self, data: bytes) -> None:
-        if self._kept or len(data) > _SMALL:
-            data, self._kept = self._kept + data, b""
-            self._transport.write(data)
-        else:
-            self._kept = data
-            self._call_soon(self._flush)
-
-    def close(self) -> None:
-        self._flush()
-        self._transport.close()
-
-    def _flush(self) -> None:
-        data, self._kept = self._kept, b""
-        if data and not self.is_closing():
-            self._transport.write(data)
-
 
 class Protocol(HttpToolsProtocol):
-    _head_bytes: int | None = None
-    """None while no head is being read."""
-
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(cast("asyncio.Transport", _Corked(transport)))
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._head_bytes: int | None = None
+        """None while no head is being read."""
+        self._progress_at = time.monotonic()
+        """A part of a head is no progress, or a client could hold on by sending a byte now and then."""
+        self._unsent = 0
 
     def on_message_begin(self) -> None:
-        self._head_bytes = 0
+        self._head_bytes, self._progress_at = 0, time.monotonic()
         super().on_message_begin()
 
     def on_headers_complete(self) -> None:
         self._head_bytes = None
         super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._progress_at = time.monotonic()
+        super().on_body(body)
+
+    def resume_writing(self) -> None:
+        self._progress_at = time.monotonic()
+        super().resume_writing()
 
     def data_received(self, data: bytes) -> None:
         super().data_received(data)
@@ -61,3 +39,18 @@ class Protocol(HttpToolsProtocol):
             self._head_bytes += len(data)
             if self._head_bytes > MIB:  # it comes before the token does, so anybody could fill the memory
                 self.send_400_response("The request's headers are over 1 MiB.")
+
+    def close_if_silent(self, seconds: float) -> None:
+        """Hangs up on a client that has kept the server waiting this long, to send a request or to read an answer."""
+        # A TLS transport does not know what the one below it has yet to send.
+        unsent = 0 if self.scheme == "https" else self.transport.get_write_buffer_size()
+        is_between_requests = self.timeout_keep_alive_task and not self.transport.is_closing()  # uvicorn times that
+        if unsent != self._unsent or self._is_servers_turn():
+            self._unsent, self._progress_at = unsent, time.monotonic()
+        elif time.monotonic() > self._progress_at + seconds and not is_between_requests:
+            self.transport.abort()
+
+    def _is_servers_turn(self) -> bool:
+        if not self.cycle or self.cycle.response_complete or self.flow.write_paused:
+            return False
+        return not self.cycle.more_body or self.flow.read_paused

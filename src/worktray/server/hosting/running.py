@@ -16,6 +16,8 @@ from worktray.server.app import App
 from worktray.server.hosting.protocol import Protocol
 
 _DRAIN_SECONDS = 60
+_SILENT_SECONDS = 30
+_SILENT_SECONDS_WHEN_STOPPING = 2
 _KEEP_ALIVE_SECONDS = 75  # longer than a proxy keeps its own connections, so that it is the one to close them
 
 
@@ -51,6 +53,7 @@ class Server(uvicorn.Server):
     def __init__(self, app: App, cert: str | None = None, key: str | None = None, behind_proxy: bool = False) -> None:
         config = uvicorn.Config(
             app,
+            loop="worktray.server.hosting.windows_loop:new_loop" if sys.platform == "win32" else "auto",
             http=Protocol,
             ws="none",
             lifespan="off",
@@ -69,36 +72,36 @@ class Server(uvicorn.Server):
             raise InvalidInput(f"Cannot use {cert} and {key} as a certificate and its key (PEM): {error}.") from None
         super().__init__(config)
         self._app = app
-        self._loop: asyncio.AbstractEventLoop | None = None
-        self._stopping = asyncio.Event()
 
     def stop(self) -> None:
         """From any thread."""
         self.should_exit = True
-        if self._loop:
-            with suppress(RuntimeError):  # it has stopped already
-                self._loop.call_soon_threadsafe(self._stopping.set)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """uvicorn's own raises the signal again at the end, and a server that has drained should exit with 0."""
         self.force_exit = self.should_exit
         self.stop()
 
-    async def main_loop(self) -> None:
-        self._loop = asyncio.get_running_loop()
-        while not await self.on_tick(0):
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._stopping.wait(), 1)
+    async def on_tick(self, counter: int) -> bool:
+        if counter % 10 == 0:  # once a second
+            for connection in self._connections():
+                connection.close_if_silent(_SILENT_SECONDS)
+        return await super().on_tick(counter)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """uvicorn's own would wait for every long poll to run out."""
+        """uvicorn's own would wait for every long poll, and for every client that has fallen silent."""
         for server in self.servers:
             server.close()
-        state = self.server_state
         self._app.dispatch.polls.drain()
         with suppress(TimeoutError):
             async with asyncio.timeout(_DRAIN_SECONDS):
-                while (state.connections or state.tasks) and not self.force_exit:
-                    for connection in list(state.connections):
-                        connection.shutdown()
+                while (self._connections() or self.server_state.tasks) and not self.force_exit:
+                    for connection in self._connections():
+                        if not connection.transport.is_closing():
+                            connection.shutdown()
+                        connection.close_if_silent(_SILENT_SECONDS_WHEN_STOPPING)
                     await asyncio.sleep(0.002)
         self._app.close()
+
+    def _connections(self) -> list[Protocol]:
+        return [each for each in self.server_state.connections if isinstance(each, Protocol)]

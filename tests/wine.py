@@ -1,0 +1,79 @@
+"""Runs Windows' own Python, with worktray's Windows dependencies, under Wine. The first run installs them.
+
+python -m tests.wine -m pytest tests/cli
+python -m tests.wine -m worktray --help
+
+It needs micromamba, and Debian's wine, wine64 and binutils-mingw-w64-x86-64.
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+HOME = (ROOT / ".venv-wine").resolve()
+PYTHON = HOME / "python/python.exe"
+WINE = "/usr/lib/wine/wine64"
+VERSION = "3.11"  # 3.12's `platform` module calls a function that Wine 8 lacks
+FOR_TESTS = ["aiosmtpd", "hypothesis", "pydantic", "pytest", "pytest-timeout", "pytest-xdist", "robotframework"]
+
+# Without CI, the tests that need a Linux program, such as PostgreSQL, are skipped.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in ("CI", "PYTHONDONTWRITEBYTECODE")} | {
+    "WINEPREFIX": str(HOME / "prefix"),
+    "WINEDEBUG": "-all",
+    "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",  # no .NET, browser or desktop menu to set up
+    "PYTHONPATH": f"Z:{ROOT / 'src'}",
+}
+
+
+def run(*command):
+    subprocess.run(command, env=ENVIRONMENT, stdin=subprocess.DEVNULL, check=True)
+
+
+def set_up_windows():
+    """Wheels written in Rust need one function that Wine 8 lacks, so a library forwards it to its older twin."""
+    library = HOME / "prefix/drive_c/windows/system32/bcryptprimitives.dll"
+    if not library.exists():
+        run(WINE, "winecfg", "-v", "win10")
+        exports = HOME / "forward.def"
+        exports.write_text("LIBRARY bcryptprimitives\nEXPORTS\nProcessPrng = advapi32.SystemFunction036\n")
+        run("x86_64-w64-mingw32-ld", "--shared", "-e", "0", "-o", library, exports)
+
+
+def install_python():
+    if not PYTHON.exists():
+        run(
+            "micromamba",
+            "create",
+            "-qy",
+            "-p",
+            PYTHON.parent,
+            "--platform=win-64",
+            "-c",
+            "conda-forge",
+            f"python={VERSION}",
+        )
+    stamp, project = HOME / "installed", (ROOT / "pyproject.toml").read_bytes()
+    if not (stamp.exists() and stamp.read_bytes() == project):
+        target = [
+            "--python-platform=windows",
+            "--python-version",
+            VERSION,
+            "--target",
+            HOME / "python/Lib/site-packages",
+        ]
+        run(sys.executable, "-m", "uv", "pip", "install", "--quiet", *target, f"{ROOT}[all]", *FOR_TESTS)
+        stamp.write_bytes(project)
+
+
+if __name__ == "__main__":
+    HOME.mkdir(exist_ok=True)
+    install_python()
+    set_up_windows()
+    # Under Wine, Python cannot start if its output is a file.
+    piped = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen([WINE, PYTHON, *sys.argv[1:]], env=ENVIRONMENT, **piped) as python:
+        for line in python.stdout:
+            os.write(sys.stdout.fileno(), line)
+    sys.exit(python.returncode)

@@ -9,7 +9,7 @@ from worktray.blocks.work_item_outputs import FAILED, IN_PROGRESS, PENDING, PRIO
 from worktray.model.enums import RETRYABLE, WAITING, Status
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.filters import Postponed
-from worktray.model.parsing.json_text import decode
+from worktray.model.parsing.digits import decode_input
 from worktray.model.parsing.patterns import escape
 from worktray.model.parsing.text import parse_name
 
@@ -59,7 +59,7 @@ def parse_json_content(content: object) -> Any:
     if not isinstance(content, str):
         return content
     try:
-        return decode(content)
+        return decode_input(content)
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
         raise InvalidInput(
             f"{shown(content)} is not JSON ({error}). Give JSON text such as '{{\"amount\": 120}}', a dictionary or "

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import click
 
 from worktray import Queue, Tray, connect
+from worktray.model.parsing.digits import keeping_digits
 
 
 class Connection(NamedTuple):
@@ -24,7 +25,9 @@ def current_connection() -> Connection:
 
 def open_tray(*, create: bool = False) -> Tray:
     """It stays open until the command ends. Only `create` makes a database that is missing."""
-    return click.get_current_context().with_resource(current_connection().open(create))
+    command = click.get_current_context()
+    command.with_resource(keeping_digits())
+    return command.with_resource(current_connection().open(create))
 
 
 def open_queue(name: str) -> Queue:

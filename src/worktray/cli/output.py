@@ -2,12 +2,15 @@
 
 import io
 import json
+import re
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 
 import msgspec
+
+from worktray.model import wire
 
 NOTHING_CAME = 3
 """An exit status."""
@@ -47,7 +50,11 @@ def complain(text: str) -> None:
 
 def ascii_json(data: object) -> str:
     """It reads the same in every encoding."""
-    return json.dumps(msgspec.to_builtins(data))
+    return re.sub(r"[^ -~]+", lambda letters: json.dumps(letters[0])[1:-1], _json(data))
+
+
+def _json(data: object) -> str:
+    return msgspec.json.format(wire.encode(data), indent=0).decode()
 
 
 def say_json(data: object) -> None:
@@ -81,7 +88,7 @@ def readable(value: object) -> str:
         case datetime():
             # Local time is not defined for every year on every system.
             return (value.astimezone() if 1970 < value.year < 3000 else value).strftime("%Y-%m-%d %H:%M:%S")
-    return json.dumps(msgspec.to_builtins(value), ensure_ascii=False)
+    return _json(value)
 
 
 def span(seconds: float | None) -> str:

@@ -11,7 +11,7 @@ import msgspec
 
 from worktray.model import limits
 from worktray.model.errors import InvalidInput, shown
-from worktray.model.parsing.json_text import decode
+from worktray.model.parsing.digits import decode_input
 from worktray.model.parsing.times import TimeLike, When, parse_duration, parse_stop_time, parse_time
 
 # Indented JSON is longer than what is stored of it, so the exact limit is left to the tray.
@@ -39,7 +39,7 @@ class Value(click.ParamType[Any]):
 
 def json_or_text(text: str) -> Any:
     try:
-        return decode(text)
+        return decode_input(text)
     except _NOT_JSON:
         return text
 
@@ -51,7 +51,7 @@ def _read_value(text: str) -> Any:
 def _parse_value(text: str) -> Any:
     """JSON, or else text. What starts like JSON must be JSON: a shell has often eaten its quotes."""
     try:
-        return decode(text)
+        return decode_input(text)
     except _NOT_JSON as error:
         if isinstance(error, RecursionError):
             raise InvalidInput(f"it is nested more than {limits.JSON_DEPTH} levels deep.") from None

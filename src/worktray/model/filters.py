@@ -9,8 +9,9 @@ from worktray.model import limits
 from worktray.model.enums import Priority, Status, Word
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.parsing.checked import Checked, one_or_several
+from worktray.model.parsing.digits import decode_input
 from worktray.model.parsing.fields import EndTime, ItemIds, Name, StartTime
-from worktray.model.parsing.json_text import JsonText, decode, parse_json
+from worktray.model.parsing.json_text import JsonText, parse_json
 from worktray.model.parsing.patterns import parse_tag_filter, parse_wildcards
 from worktray.model.parsing.text import parse_text
 from worktray.model.parsing.times import TimeLike
@@ -27,7 +28,7 @@ class Postponed(Word):
 
 def _parse_members(value: object) -> JsonText:
     try:
-        members = decode(value) if isinstance(value, str) else value
+        members = decode_input(value) if isinstance(value, str) else value
     except (msgspec.DecodeError, RecursionError, UnicodeError):
         members = None
     if not isinstance(members, dict) or len(members) > 100:

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from worktray.model.parsing.digits import ExactFloat, is_keeping_digits, read_float
 from worktray.model.parsing.json_text import JsonText
 from worktray.model.parsing.times import When
 
@@ -12,6 +13,8 @@ from worktray.model.parsing.times import When
 def _plain(value: object) -> object:
     if isinstance(value, JsonText):
         return msgspec.Raw(value.encode())
+    if isinstance(value, ExactFloat):
+        return msgspec.Raw(value.text)
     if isinstance(value, When):
         return value.to_value()
     if isinstance(value, str):
@@ -22,6 +25,10 @@ def _plain(value: object) -> object:
 encode = msgspec.json.Encoder(enc_hook=_plain).encode
 
 
+def decoder(answer_type: Any, keeps_digits: bool = False) -> msgspec.json.Decoder[Any]:
+    return _decoder(answer_type, keeps_digits or is_keeping_digits())
+
+
 @cache
-def decoder(answer_type: Any) -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(answer_type)
+def _decoder(answer_type: Any, keeps_digits: bool) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(answer_type, float_hook=read_float if keeps_digits else None)

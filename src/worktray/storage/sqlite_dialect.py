@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
 from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
@@ -10,7 +11,6 @@ from typing import Any
 import apsw
 import msgspec
 
-from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.patterns import Pattern, Wild
 from worktray.storage.base import Conflict, Mode, Row, Transaction
 
@@ -32,6 +32,7 @@ _REPLACEMENTS = {
 }
 _LOST_RACE = (apsw.SQLITE_CONSTRAINT_UNIQUE, apsw.SQLITE_CONSTRAINT_PRIMARYKEY)
 _ROWS_IN_A_STATEMENT = 500
+_decode_exactly = msgspec.json.Decoder(float_hook=Decimal).decode
 
 
 @lru_cache(maxsize=1000)
@@ -44,10 +45,10 @@ def translate(sql: str) -> tuple[str, list[str]]:
 
 
 def has_members(payload: str, wanted: str) -> bool:
-    """Whether a JSON object has each of these members. SQLite's own JSON would round big integers."""
-    found = decode(payload)
+    """Whether a JSON object has each of these members. SQLite's own JSON would round long numbers."""
+    found = _decode_exactly(payload)
     return isinstance(found, dict) and all(
-        key in found and _same(found[key], value) for key, value in decode(wanted).items()
+        key in found and _same(found[key], value) for key, value in _decode_exactly(wanted).items()
     )
 
 
@@ -72,8 +73,11 @@ class SqliteTransaction(Transaction):
         parameters.update(self.always, now=self.now())
         if lists:
             parameters = parameters | {name: msgspec.json.encode(parameters[name]).decode() for name in lists}
+        return self._execute(statement, parameters)
+
+    def _execute(self, statement: str, bindings: Any) -> list[Row]:
         try:
-            return self._connection.execute(statement, parameters).fetchall()
+            return self._connection.execute(statement, bindings).fetchall()
         except apsw.ConstraintError as error:
             if getattr(error, "extendedresult", None) not in _LOST_RACE:
                 raise
@@ -84,7 +88,9 @@ class SqliteTransaction(Transaction):
         return self._connection.changes()
 
     def run_many(self, sql: str, each: Sequence[dict[str, Any]]) -> None:
-        self._connection.executemany(translate(sql)[0], each)
+        statement = translate(sql)[0]
+        for parameters in each:
+            self._execute(statement, parameters)
 
     def chain(self, first: str, second: str, parameters: dict[str, Any]) -> tuple[float | None, Row | None]:
         self.query(first, parameters)
@@ -104,8 +110,7 @@ class SqliteTransaction(Transaction):
         values: Iterator[Any] = chain.from_iterable(zip(*varying.values(), strict=True))
         while piece := list(islice(values, _ROWS_IN_A_STATEMENT * len(varying))):
             rows = ", ".join([row] * (len(piece) // len(varying)))
-            bindings: list[Any] = [*same.values(), *piece]
-            self._connection.execute(f"{head} (VALUES {rows})", bindings)
+            self._execute(f"{head} (VALUES {rows})", [*same.values(), *piece])
 
     def dump(self, table: str) -> Iterator[Row]:
         return self._connection.execute(f"SELECT {', '.join(self.columns(table))} FROM {table}")

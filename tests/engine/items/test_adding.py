@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.items import drain, names
 from worktray import InvalidInput
+from worktray.model.operations.items import AddMany
 
 FIELDS = {
     "payload": {"amount": 120},
@@ -55,6 +56,13 @@ def test_a_draft_is_not_taken_until_it_is_released(queue):
     assert (draft.status, draft.draft, drain(queue), drain(queue, parked=True)) == ("postponed", True, [], [])
     assert not draft.release().draft
     assert queue.take().payload == 120
+
+
+def test_equal_made_names_are_all_added_again(queue):
+    rows = [{"name": "row-1", "name_is_made": True}] * 3
+    for _ in range(2):
+        assert queue._link.call(AddMany.parse({"queue": "invoices", "items": rows, "again": True})).added == 3
+    assert len(set(names(queue.scan()))) == 6
 
 
 def test_add_many_skips_duplicates_and_names_them(queue):

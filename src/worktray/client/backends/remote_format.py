@@ -10,7 +10,7 @@ import msgspec
 from worktray.model import errors, wire
 from worktray.model.items import ItemData
 from worktray.model.operations.base import Operation
-from worktray.model.parsing.json_text import decode
+from worktray.model.parsing.digits import decode_stored
 
 WORKER_HEADER = "Worktray-Worker"
 KEY_HEADER = "Idempotency-Key"
@@ -49,7 +49,7 @@ def request_for(operation: Operation[Any], headers: dict[str, str]) -> Request:
     method, path, body = operation.method, operation.path.format_map(in_path), wire.encode(operation)
     if method not in ("GET", "DELETE"):
         return Request(method, path, headers, body)
-    arguments = {name: value for name, value in decode(body).items() if name not in in_path}
+    arguments = {name: value for name, value in decode_stored(body).items() if name not in in_path}
     query = urlencode({name: _as_text(value) for name, value in arguments.items()}, doseq=True)
     # A query cannot say "an empty list", and proxies write it into their logs.
     if len(query) > _LONGEST_QUERY or [] in arguments.values() or "claim" in arguments:

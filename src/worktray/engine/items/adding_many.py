@@ -110,7 +110,7 @@ def _with_repeats(items: list[ImportedItem], duplicates: list[ImportedItem]) -> 
     """The items to add when known unnamed rows count as new work. Those get names of their own."""
     known, suffix = set(map(id, duplicates)), new_id()[-8:]
     return [
-        msgspec.structs.replace(item, name=f"{item.name}-{suffix}") if id(item) in known else item
-        for item in items
+        msgspec.structs.replace(item, name=f"{item.name}-{suffix}{place}") if id(item) in known else item
+        for place, item in enumerate(items)
         if item.name_is_made or id(item) not in known
     ]

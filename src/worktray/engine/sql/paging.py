@@ -1,5 +1,6 @@
 """Pages that are bounded in bytes too, so that a walk over large values needs no more memory than over small."""
 
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -20,5 +21,10 @@ def next_numbers(
         """,
         parameters,
     )
-    bytes_before = accumulate((row[1] for row in rows), initial=0)
-    return [row[0] for row, before in zip(rows, bytes_before, strict=False) if before < _PAGE_BYTES]
+    return within_budget(rows)
+
+
+def within_budget(sizes: Sequence[tuple[int, int]], budget: int = _PAGE_BYTES) -> list[int]:
+    """The first numbers of these (number, bytes) pairs, until the budget is spent. At least one always fits."""
+    bytes_before = accumulate((size for _, size in sizes), initial=0)
+    return [number for (number, _), before in zip(sizes, bytes_before, strict=False) if before < budget]

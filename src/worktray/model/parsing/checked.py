@@ -108,6 +108,6 @@ def _parse_named(parse: Parser, values: object) -> dict[str, Any]:
 def _convert(annotation: Any, value: object) -> Any:
     try:
         # Not strict, because a query string or a command line gives numbers and flags as text.
-        return msgspec.convert(value, annotation, strict=False)
+        return msgspec.convert(float(value) if isinstance(value, float) else value, annotation, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise InvalidInput(f"{error}.") from None

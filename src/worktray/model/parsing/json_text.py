@@ -10,10 +10,13 @@ import msgspec
 
 from worktray.model import limits
 from worktray.model.errors import InvalidInput
+from worktray.model.parsing.digits import ExactFloat, decode_input
 
 
 def _plain(value: Any) -> object:
-    """The text and numbers of libraries such as numpy and lxml."""
+    """A number with its own digits, and the text and numbers of libraries such as numpy and lxml."""
+    if isinstance(value, ExactFloat):
+        return msgspec.Raw(value.text)
     if isinstance(value, str):
         return str.__str__(value)
     if isinstance(value, float):
@@ -24,6 +27,7 @@ def _plain(value: Any) -> object:
 
 
 _encode = msgspec.json.Encoder(enc_hook=_plain).encode
+_encode_sorted = msgspec.json.Encoder(enc_hook=_plain, order="deterministic").encode
 decode = msgspec.json.Decoder().decode
 
 _STRINGS = re.compile(rb'"[^"]*"')
@@ -60,12 +64,30 @@ def parse_json(value: object) -> JsonText:
     # Each cheap test spares nearly all values the exact one behind it.
     if "\\" in text and "\\u0000" in text.replace("\\\\", ""):
         raise InvalidInput("it holds a NUL character, which cannot be stored. Remove it.")
-    is_nested = "[" in text or text.rfind("{") > 0
+    has_inner_object = text.rfind("{") > 0
+    is_nested = has_inner_object or "[" in text
     if is_nested and text.count("[") + text.count("{") > limits.JSON_DEPTH and _depth(encoded) > limits.JSON_DEPTH:
         raise InvalidInput(_TOO_DEEP)
     if "null" in text and decode(encoded) != value:
-        _refuse_nan(msgspec.to_builtins(value, enc_hook=_plain))
+        _refuse_nan(msgspec.to_builtins(value, builtin_types=[ExactFloat], enc_hook=_plain))
+    if not _has_only_text_keys(value, has_inner_object):
+        try:
+            decode_input(encoded)
+        except msgspec.DecodeError as error:
+            raise InvalidInput(f"as JSON, where every key is text, {error}.") from None
     return text
+
+
+def _has_only_text_keys(value: object, has_inner_object: bool) -> bool:
+    """Other keys become text, so 1 and "1" would collide. Both calls below refuse such keys, and are quick."""
+    try:
+        if has_inner_object:
+            _encode_sorted(value)
+        elif isinstance(value, dict):
+            "".join(value)
+    except TypeError:
+        return False
+    return True
 
 
 def _depth(encoded: bytes) -> int:

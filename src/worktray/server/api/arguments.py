@@ -12,7 +12,7 @@ from worktray.model import limits
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.operations.base import Operation
 from worktray.model.operations.tokens import CreateToken
-from worktray.model.parsing.json_text import decode
+from worktray.model.parsing.digits import decode_input
 from worktray.server.api.problems import TooLarge
 from worktray.server.api.routing import Route
 from worktray.server.calls.bearer import Bearer
@@ -85,7 +85,7 @@ def in_body(body: bytes) -> dict[str, Any]:
     if len(body) > _MOST_VALUES and sum(map(body.count, (b",", b"[", b"{"))) > _MOST_VALUES:
         raise TooLarge(f"The body has over {_MOST_VALUES:,} commas and brackets. Send less at a time.")
     try:
-        arguments = decode(body.removeprefix(codecs.BOM_UTF8)) if body else {}
+        arguments = decode_input(body.removeprefix(codecs.BOM_UTF8)) if body else {}
     except msgspec.DecodeError as error:
         raise InvalidInput(f"The body cannot be read: {error}.") from None
     except UnicodeError:

@@ -14,7 +14,7 @@ from worktray.storage.base import Interrupted, Mode, Result, Storage, Transactio
 from worktray.storage.network_shares import is_on_network_share
 from worktray.storage.pool import Pool
 from worktray.storage.schema import no_tray_at, not_a_tray
-from worktray.storage.sqlite_dialect import SqliteTransaction, has_members
+from worktray.storage.sqlite_dialect import FUNCTIONS, SqliteTransaction
 from worktray.storage.sqlite_wal import WalKeeper
 
 MEMORY = ":memory:"
@@ -46,7 +46,8 @@ class Sqlite(Storage):
         connection = apsw.Connection(self.name, statementcachesize=300)
         try:
             connection.set_busy_handler(_patient_for(self.timeout))
-            connection.create_scalar_function("has_members", has_members, 2, deterministic=True)  # type: ignore[arg-type]
+            for function in FUNCTIONS:
+                connection.create_scalar_function(function.__name__, function, 2, deterministic=True)  # type: ignore[arg-type]
             connection.execute(_SETTINGS).fetchall()
         except BaseException:
             connection.close()

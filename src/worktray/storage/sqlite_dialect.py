@@ -18,6 +18,7 @@ clock = time.time
 """The database's clock: a SQLite file is used from one machine alone."""
 
 _LIST = re.compile(r"= ANY\(:(\w+)\)")
+_NUMBER = re.compile(r"-?[0-9]{1,100}(\.[0-9]{1,100})?")
 _REPLACEMENTS = {
     r"FOR (UPDATE|NO KEY UPDATE|SHARE|KEY SHARE)( OF \w+)?( SKIP LOCKED)?": "",  # a writer has the whole file
     r"hold_lock\(:\w+\)": "TRUE",
@@ -50,6 +51,25 @@ def has_members(payload: str, wanted: str) -> bool:
     return isinstance(found, dict) and all(
         key in found and _same(found[key], value) for key, value in _decode_exactly(wanted).items()
     )
+
+
+def member_text(payload: str, key: str) -> str | None:
+    """A JSON object's member, with no quotes around text."""
+    found = _decode_exactly(payload)
+    value = found.get(key) if isinstance(found, dict) else None
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    return value if isinstance(value, str | None) else msgspec.json.encode(value).decode()
+
+
+def member_number(payload: str, key: str) -> float | None:
+    """The member, if it is a number or text that spells one."""
+    text = member_text(payload, key)
+    return float(text) if text and _NUMBER.fullmatch(text) else None
+
+
+FUNCTIONS = (has_members, member_text, member_number)
+"""SQL functions of two arguments. PostgreSQL has its own of the same names."""
 
 
 def _same(left: Any, right: Any) -> bool:

@@ -57,7 +57,7 @@ def test_a_queue_named_like_uipaths_prefix_has_its_pages(admin, tray):
 
 def test_the_table_spends_no_column_on_a_copy_of_the_name(admin, queue):
     queue.add({"Reference": "N01", "a": 0, "b": 0, "Amount": 120}, name="N01")
-    assert admin.open("queues/invoices/items").form_with("Apply").values["column"] == ["", "a", "b", "Amount"]
+    assert admin.open("queues/invoices/items").form_with("Apply").values["column"] == ["a", "b", "Amount", ""]
 
 
 def test_the_table_has_filters_columns_and_pages_in_its_address(admin, queue):
@@ -86,11 +86,11 @@ def test_an_export_has_the_matches_and_leaves_no_file_behind(admin, queue, fail,
     fail("No 1", "wanted", {"Amount": "=1+1"})
     fail("Another cause", "other")
     table = admin.open("queues/invoices").follow("View 1 item: No 1")
-    download = table.follow("CSV")
+    download = table.press("CSV")
     assert download.headers["content-disposition"].startswith("attachment")
     (row,) = csv.DictReader(io.StringIO(download.data.decode("utf-8-sig")))
     assert {"wanted", "'=1+1"} <= set(row.values())
-    assert table.follow("Excel").data.startswith(b"PK")
+    assert table.press("Excel").data.startswith(b"PK")
     assert admin.open("queues/invoices/export?format=exe").status == 400
     assert not list(folder.iterdir())
 
@@ -148,7 +148,7 @@ def test_robots_and_workflows_say_what_to_do_when_empty_and_then_what_goes_on(ad
     assert "start_workflow" in admin.open("workflows").text
     queue.add(name="INV-1")
     queue.take()
-    assert "robot-1 INV-1 taken" in admin.open("robots").text
+    assert "robot-1 Working INV-1 taken" in admin.open("robots").text
     with tray.start_workflow("approve") as flow:
         flow.create_mailbox("replies")
         for n in range(101):

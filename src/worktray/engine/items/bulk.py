@@ -10,8 +10,9 @@ from worktray.engine.sql import audit, item_rows
 from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.matching import Match
 from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model.enums import Status
 from worktray.model.filters import Filters
-from worktray.model.operations.items import DeleteAll, RetryAll, SettleAll, UpdateAll
+from worktray.model.operations.items import DeleteAll, ReleaseAll, RetryAll, SettleAll, UpdateAll
 from worktray.model.operations.queues import OnMatches
 
 
@@ -42,6 +43,12 @@ def retry_all(ctx: Context, op: RetryAll) -> int:
 @handles(SettleAll)
 def settle_all(ctx: Context, op: SettleAll) -> int:
     outcome = consequences.Outcome(status=op.outcome, note=op.note, forced=True)
+    return _for_matches(ctx, op, lambda queue, items: consequences.end(ctx, queue, items, outcome))
+
+
+@handles(ReleaseAll)
+def release_all(ctx: Context, op: ReleaseAll) -> int:
+    outcome = consequences.Outcome(status=Status.NEW, note=op.note)
     return _for_matches(ctx, op, lambda queue, items: consequences.end(ctx, queue, items, outcome))
 
 

@@ -3,7 +3,7 @@
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up
 from worktray.engine.rules import batches
-from worktray.engine.sql import history, item_rows, paging, queue_rows
+from worktray.engine.sql import history, item_rows, ordering, paging, queue_rows
 from worktray.engine.sql.matching import Match
 from worktray.engine.sql.phrases import ATTEMPTS, NUMBER, QUEUE_ORDER
 from worktray.engine.sql.queue_rows import QueueRow
@@ -43,6 +43,9 @@ def find(ctx: Context, op: Find) -> ItemPage:
 
 def _page(ctx: Context, queue: QueueRow, op: Find) -> list[int]:
     match = Match(ctx.db, op)
+    if op.order not in _ORDERS:
+        matches = f"items WHERE {match.in_queue(queue.number)} ORDER BY {ordering.by_value(op.order, match)}"
+        return ctx.db.column(f"SELECT number FROM {matches} LIMIT {op.limit} OFFSET {op.offset}", **match.parameters)
     # Attempts of one item share a place in the queue.
     order = _ORDERS[op.order] + (", number" if op.all_attempts and op.order == "queue" else "")
     columns = "number, priority, deadline, origin" if op.order == "queue" else "number"

@@ -160,7 +160,8 @@ class Match:
         if not text:
             return
         in_json = _as_json(text)[1:-1]
-        places = (("name", text), ("error", text), ("nullif(payload, 'null')", in_json))
+        places = [("name", text), ("error", text), ("nullif(payload, 'null')", in_json)]
+        places += (("payload", f'":{number}{end}') for number in _without_trailing_zeros(text) for end in ",}")
         self.terms.append(f"({' OR '.join(self._holds(column, wanted) for column, wanted in places)})")
 
     def _holds(self, column: str, text: str) -> str:
@@ -207,3 +208,11 @@ def _one_of(column: str, literals: Iterable[str]) -> str:
 
 def _as_json(value: object) -> str:
     return msgspec.json.encode(value).decode()
+
+
+def _without_trailing_zeros(text: str) -> list[str]:
+    """How an amount such as 1763.60 or 120.00 is stored if it came from a float or a spreadsheet's cell."""
+    if not re.fullmatch(r"-?[0-9]+\.[0-9]*0", text):
+        return []
+    short = text.rstrip("0")
+    return [short + "0", short[:-1]] if short.endswith(".") else [short]

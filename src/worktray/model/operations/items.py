@@ -1,17 +1,19 @@
 """Operations that add, read, correct and delete items."""
 
 from collections.abc import Collection
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from msgspec import field
 
 from worktray.model.attachments import FileInfo, FileName, NewFile
 from worktray.model.enums import FINISHED, RETRYABLE, Role, Status
 from worktray.model.errors import InvalidInput
+from worktray.model.filters import Postponed
 from worktray.model.ids import new_id
 from worktray.model.items import Added, Changes, Event, ImportedItem, ItemData, ItemPage, NewItem
 from worktray.model.operations.base import ROUTINE, Operation, Repeatable, route
 from worktray.model.operations.queues import OnMatches, OnQueue
+from worktray.model.orders import Order
 from worktray.model.parsing.checked import Checked
 from worktray.model.parsing.fields import (
     Count,
@@ -101,7 +103,7 @@ class Find(OnMatches, Operation[ItemPage], kw_only=True):
 
     limit: PageSize = 100
     offset: Count = 0
-    order: Literal["queue", "newest", "oldest"] = "queue"
+    order: Order = "queue"
     count_up_to: PositiveCount | None = None
 
 
@@ -195,6 +197,16 @@ class SettleAll(OnMatches, Operation[int], kw_only=True):
 
     def __post_init__(self) -> None:
         require_retryable(self.status)
+
+
+@route("POST /v1/queues/{queue}/release-all", Role.OPERATOR, audit="released")
+class ReleaseAll(OnMatches, Operation[int], kw_only=True):
+    """Make every parked match new. Items that wait for a time or for something else are left alone."""
+
+    note: Text | None = None
+
+    def __post_init__(self) -> None:
+        self.postponed = [Postponed.PARKED] if self.postponed is None or Postponed.PARKED in self.postponed else []
 
 
 @route("POST /v1/queues/{queue}/update-all", Role.OPERATOR, audit="updated")

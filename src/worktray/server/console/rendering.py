@@ -54,6 +54,7 @@ _ENVIRONMENT.filters.update(
     indented=formats.indented,
     cut=formats.cut,
     capital=formats.capital,
+    zip=zip,
     headline=headline,
     fingerprint=fingerprint,
     packed=seen_field.pack,

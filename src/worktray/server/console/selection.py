@@ -7,6 +7,24 @@ from worktray.server.console.page_request import PageRequest
 
 _LISTS = ("id", "status", "priority", "postponed", "not_postponed")
 _NOT_FILTERS = ("column", "page", "order", "pick", "back", "format")
+LABELS = {
+    "search": "Search",
+    "name": "Name",
+    "type": "Type",
+    "stage": "Stage",
+    "tags": "Tags",
+    "batch": "Batch",
+    "worker": "Robot",
+    "payload": "Payload has",
+    "id": "Numbers or ids",
+    "created_from": "Added from",
+    "created_to": "Added until",
+    "finished_from": "Ended from",
+    "finished_to": "Ended until",
+    "deadline_from": "Deadline from",
+    "deadline_to": "Deadline until",
+}
+"""Of the filters that are typed."""
 _GROUPS = ("cause", "at_risk")
 
 

@@ -10,7 +10,7 @@ from starlette.responses import Response
 from worktray.model.enums import RETRYABLE, Status
 from worktray.model.errors import InvalidInput
 from worktray.model.operations.insights import MOST_NUMBERS
-from worktray.model.operations.items import CountItems, DeleteAll, Find, RetryAll, SettleAll, UpdateAll
+from worktray.model.operations.items import CountItems, DeleteAll, Find, ReleaseAll, RetryAll, SettleAll, UpdateAll
 from worktray.server.console import edits, selection
 from worktray.server.console.formats import counted
 from worktray.server.console.page_request import PageRequest
@@ -21,7 +21,7 @@ _NOT_HELD = frozenset(Status) - {Status.IN_PROGRESS}
 
 
 class _Action(NamedTuple):
-    operation: type[RetryAll | SettleAll | UpdateAll | DeleteAll]
+    operation: type[RetryAll | SettleAll | ReleaseAll | UpdateAll | DeleteAll]
     statuses: frozenset[Status]
     done: str
 
@@ -29,6 +29,7 @@ class _Action(NamedTuple):
 _ACTIONS = {
     "retry": _Action(RetryAll, RETRYABLE, "Retried"),
     "settle": _Action(SettleAll, RETRYABLE, "Settled"),
+    "release": _Action(ReleaseAll, frozenset({Status.POSTPONED}), "Released"),
     "edit": _Action(UpdateAll, _NOT_HELD, "Changed"),
     "delete": _Action(DeleteAll, _NOT_HELD, "Deleted"),
 }
@@ -36,6 +37,8 @@ _ACTIONS = {
 
 def _conditions(request: PageRequest, action: _Action) -> dict[str, object]:
     """What the action asks of an item, besides its status. A person's decision is undone only on request."""
+    if action.operation is ReleaseAll:
+        return {"postponed": "parked"}
     return {"settled": request.query.get("settled") or False} if action.statuses == RETRYABLE else {}
 
 
@@ -44,7 +47,7 @@ def show(request: PageRequest) -> Response:
     chosen = selection.chosen(request) | {"queue": queue.id}
     matched = CountItems.parse(chosen)
     statuses = action.statuses.intersection(matched.status or Status)
-    fitting = chosen | _conditions(request, action) | {"status": statuses, "all_attempts": False}
+    fitting = _conditions(request, action) | chosen | {"status": statuses, "all_attempts": False}
     seen = request.seen_items(**fitting)
     numbers = seen.numbers()
     examples = request.call(Find.parse({"queue": queue.id, "id": numbers[:_EXAMPLES], "order": "oldest"}))

@@ -1,5 +1,7 @@
 """A queue's items, with all filters in the address."""
 
+import math
+import re
 from collections.abc import Iterable
 from itertools import islice
 
@@ -7,30 +9,37 @@ from starlette.responses import Response
 
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.items import ItemData, ItemPage
+from worktray.model.operations.insights import ListLastChanges
 from worktray.model.operations.items import Find
+from worktray.model.parsing.patterns import escape
 from worktray.server.console import selection
-from worktray.server.console.formats import plain
+from worktray.server.console.formats import is_number, plain
 from worktray.server.console.page_request import PageRequest
+from worktray.server.console.rendering import queue_link
 
 _ROWS = 50
 _DEFAULT_COLUMNS = 3
-_MOST_KEYS = 40
+_MOST_KEYS = 500
+_LOOKS_LIKE_A_NUMBER = re.compile(r"-?\d[\d.,' ]*")
 
 
 def show(request: PageRequest) -> Response:
     queue, found, offset, up_to = request.queue(), ItemPage([], 0), 0, None
-    filters = selection.given(request)
+    filters, chosen = selection.given(request), request.query.getlist("column")
+    view = {"column": chosen, "order": request.query.get("order")}
     order = request.query.get("order") or ("queue" if filters.get("status") == ["new"] else "newest")
+    request.labels = selection.LABELS
     request.bound_counts()
     try:
-        offset = _ROWS * (_page(request.query.get("page", "1")) - 1)
+        offset = _ROWS * (parse_page(request.query.get("page", "1")) - 1)
         up_to = request.count_up_to and offset + request.count_up_to
         paging = {"limit": _ROWS, "offset": offset, "order": order, "count_up_to": up_to}
         found = request.call(Find.parse(selection.matches(request) | paging))
     except InvalidInput as error:
         request.error = error
-    keys = payload_keys(item.payload for item in found.items)
-    chosen = request.query.getlist("column")
+    if not (found.items or request.error or request.is_update) and (instead := _instead(filters, found)):
+        return request.redirect(queue_link(queue, "items", **(filters | view | instead)))
+    keys = payload_keys((item.payload for item in found.items), _MOST_KEYS)
     columns = list(dict.fromkeys(filter(None, chosen))) if chosen else _default_columns(found.items, keys)
     return request.page(
         "items.html",
@@ -40,10 +49,35 @@ def show(request: PageRequest) -> Response:
         offset=offset,
         page=offset // _ROWS + 1,
         filters=filters,
-        view={"column": chosen, "order": request.query.get("order")},
+        view=view,
+        picks=selection.picks(request),
         columns=columns,
+        numeric=[column for column in columns if _is_numeric(found.items, column)],
         keys=list(dict.fromkeys(keys + columns)),
+        last_changes=request.call(ListLastChanges(queue=queue.id, id=[item.id for item in found.items])),
     )
+
+
+def _instead(filters: dict[str, list[str]], empty_page: ItemPage) -> dict[str, object] | None:
+    """Where an empty page leads: from past the end to the last page, and from a name that no item has to a part of one.
+
+    The address changes, so that actions and exports mean the same items as the table.
+    """
+    if empty_page.total:
+        return {"page": math.ceil(empty_page.total / _ROWS)}
+    name = filters.get("name", [""])[-1]
+    return {"name": f"*{name}*"} if name and escape(name) == name else None
+
+
+def _values(items: list[ItemData], key: str) -> list[object]:
+    values = (item.payload.get(key) for item in items if isinstance(item.payload, dict))
+    return [value for value in values if value not in (None, "")]
+
+
+def _is_numeric(items: list[ItemData], key: str) -> bool:
+    """A CSV file's numbers are text, and they too are easier to compare when aligned."""
+    values = _values(items, key)
+    return bool(values) and all(is_number(each) or _LOOKS_LIKE_A_NUMBER.fullmatch(plain(each)) for each in values)
 
 
 def _default_columns(items: list[ItemData], keys: list[str]) -> list[str]:
@@ -56,12 +90,12 @@ def _default_columns(items: list[ItemData], keys: list[str]) -> list[str]:
     return list(islice(filter(says_more, keys), _DEFAULT_COLUMNS))
 
 
-def _page(text: str) -> int:
+def parse_page(text: str) -> int:
     if not (text.isdecimal() and len(text) < 8 and int(text)):
         raise InvalidInput(f"page: {shown(text)} is not the number of a page.")
     return int(text)
 
 
-def payload_keys(payloads: Iterable[object]) -> list[str]:
-    keys = (key for payload in payloads if isinstance(payload, dict) for key in islice(payload, _MOST_KEYS) if key)
-    return list(dict.fromkeys(keys))[:_MOST_KEYS]
+def payload_keys(payloads: Iterable[object], most: int = 40) -> list[str]:
+    keys = (key for payload in payloads if isinstance(payload, dict) for key in islice(payload, most) if key)
+    return list(dict.fromkeys(keys))[:most]

@@ -7,6 +7,6 @@ from worktray.server.console.page_request import PageRequest
 
 
 def show(request: PageRequest) -> Response:
-    robots = sorted(request.call(ListRobots()), key=lambda robot: not robot.holding)
+    robots = sorted(request.call(ListRobots()), key=lambda robot: (not robot.silent, not robot.holding))
     queues = {queue.name: queue for queue in request.call(ListQueues())}
     return request.page("robots.html", robots=robots, queues=queues)

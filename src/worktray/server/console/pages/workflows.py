@@ -31,7 +31,11 @@ def show(request: PageRequest) -> Response:
     messages = request.call(page)
     # A page of large messages is short, so only a look past it tells whether it is the last.
     page.after, page.limit = messages[-1].number if messages else page.after, 1
-    return request.page("workflow.html", workflow=workflow, messages=messages, has_more=bool(request.call(page)))
+    sender_ids = {message.sender for message in messages if message.sender}
+    senders = {each.id: each for sender in sender_ids for each in request.call(ListWorkflows(id=sender))}
+    return request.page(
+        "workflow.html", workflow=workflow, messages=messages, senders=senders, has_more=bool(request.call(page))
+    )
 
 
 def show_deletion(request: PageRequest) -> Response:

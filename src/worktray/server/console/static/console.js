@@ -58,17 +58,30 @@ document.addEventListener("htmx:error", async () => {
   }
 });
 
-function showPicked({ target }) {
-  const boxes = [...document.querySelectorAll("input[name=pick]")];
-  if (target.id === "pick-all") boxes.forEach((box) => (box.checked = target.checked));
-  const count = boxes.filter((box) => box.checked).length;
+// Ticks travel in the address, so they outlast paging, sorting and Cancel.
+function showPicked() {
   const [all, words] = [byId("pick-all"), byId("picked")];
-  all.checked = count === boxes.length;
-  all.indeterminate = count > 0 && !all.checked;
+  const boxes = [...document.querySelectorAll("[type=checkbox][name=pick]")];
+  const picks = new FormData(byId("table")).getAll("pick");
+  all.checked = boxes.every((box) => box.checked);
+  all.indeterminate = !all.checked && boxes.some((box) => box.checked);
   words.dataset.none ??= words.textContent;
-  words.textContent = count ? `Actions apply to the ${count} that you ticked.` : words.dataset.none;
+  words.textContent = picks.length ? `Actions and Export apply to the ${picks.length} that you ticked.` : words.dataset.none;
+  byId("untick").hidden = !picks.length;
+  for (const link of document.querySelectorAll("[data-with-ticks]")) {
+    const address = new URL(link.href);
+    address.searchParams.delete("pick");
+    picks.forEach((pick) => address.searchParams.append("pick", pick));
+    link.href = address;
+  }
 }
-byId("table")?.addEventListener("change", showPicked);
+if (byId("pick-all")) {
+  byId("pick-all").addEventListener("change", ({ target }) => {
+    document.querySelectorAll("[type=checkbox][name=pick]").forEach((box) => (box.checked = target.checked));
+  });
+  byId("table").addEventListener("change", showPicked);
+  addEventListener("pageshow", showPicked);
+}
 
 // An address that is shared should hold only the filters in use.
 byId("filters")?.addEventListener("formdata", ({ formData }) => {

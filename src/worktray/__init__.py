@@ -27,6 +27,7 @@ from worktray.model.errors import (
 )
 from worktray.model.items import Added, Event
 from worktray.model.reports import Explanation, Forecast, Robot, Stats
+from worktray.model.schedules import Schedule
 from worktray.model.settings import Settings
 from worktray.model.workflows import Message, MessageState, WorkflowInfo
 
@@ -55,6 +56,7 @@ __all__ = [
     "QueueNotFound",
     "Robot",
     "Role",
+    "Schedule",
     "Settings",
     "Stats",
     "Status",

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 FINISHED = {"success", "failed_application", "failed_business"}
 PRIORITIES = ["high", "normal", "low"]
 LEASE = 450
+RATE_STARTS, RATE_WINDOW = 3, 250
+HOURS, CLOSED = "09:00-09:10, 09:15-09:30, 09:35-24:00", [range(550, 850), range(1750, 2050)]
+"""A run starts at 09:00:50, and `CLOSED` counts from then."""
 
 
 @dataclass
@@ -36,7 +39,8 @@ class Model:
         self.settings = settings
         self.items = {}
         self.now = 0
-        self.paused = False
+        self.paused_until = 0
+        self.starts = []
         self.close_breaker()
 
     def having(self, *statuses):
@@ -65,7 +69,10 @@ class Model:
 
     def room(self):
         capacity = self.settings["max_in_progress"] or len(self.items)
-        room = 0 if self.paused else max(0, capacity - len(self.having("in_progress")))
+        is_closed = self.settings["hours"] and any(self.now in span for span in CLOSED)
+        room = 0 if is_closed or self.now < self.paused_until else max(0, capacity - len(self.having("in_progress")))
+        if self.settings["rate"]:
+            room = min(room, RATE_STARTS - sum(start > self.now - RATE_WINDOW for start in self.starts))
         if self.open_until is None:
             return room
         return min(room, self.probe is None and self.now > self.open_until)
@@ -75,6 +82,7 @@ class Model:
         taken = line[: min(wanted, self.room())]
         for item in taken:
             item.status, item.since = "in_progress", self.now
+            self.starts.append(self.now)
             self.probe = None if self.open_until is None else item
         return taken
 

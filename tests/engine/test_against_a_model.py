@@ -1,14 +1,18 @@
 """Random calls and clock steps, on a real queue and on a model. For a long run, set MODEL_RUNS=1000."""
 
 import itertools
+import math
 import os
 import random
-from datetime import timedelta
+import re
+from datetime import date, timedelta
 
 import pytest
 
 import worktray
-from tests.engine.queue_model import FINISHED, LEASE, PRIORITIES, Model, Work
+from tests.engine.queue_model import FINISHED, HOURS, LEASE, PRIORITIES, RATE_STARTS, RATE_WINDOW, Model, Work
+from tests.support.databases import is_postgres, query
+from worktray.engine.shortcuts import QUEUE_FLAGS
 
 RUNS = int(os.environ.get("MODEL_RUNS", 8))
 STEPS = 70
@@ -23,14 +27,24 @@ SETTINGS = {
     "breaker_cooldown": [250],
     "max_in_progress": [None, None, 2],
     "keep_for": [None, 550],
+    "hours": [None, None, HOURS],
+    "rate": [None, None, f"{RATE_STARTS}/{RATE_WINDOW}s"],
+    "time_zone": ["UTC"],
+}
+VARIES = re.compile(r"(number|origin|_at|_until|not_before|id|claim|retry_of|retried_as|parent)$")
+COLUMNS_OF_ITEMS = {
+    False: "SELECT name FROM pragma_table_info('items')",
+    True: "SELECT column_name FROM information_schema.columns WHERE table_name = 'items' ORDER BY 1",
 }
 
 
 class Run:
-    def __init__(self, tray, clock, seed):
+    def __init__(self, tray, clock, seed, **fixed):
         self.random, self.clock = random.Random(seed), clock
-        self.model = Model({name: self.random.choice(values) for name, values in SETTINGS.items()})
-        self.queue = tray.create_queue(f"run {seed}", **self.model.settings)
+        self.model = Model({name: self.random.choice(values) for name, values in SETTINGS.items()} | fixed)
+        number = len(tray.queues())
+        clock.go_to(f"{date(2030, 1, 1) + timedelta(number)}T09:00:50Z")
+        self.queue = tray.create_queue(f"run {number}", **self.model.settings)
         self.names = (f"item {n}" for n in itertools.count())
         self.seen, self.held, self.cut_off = {}, {}, {}
         self.steps = [f"seed {seed}: {self.model.settings}"]
@@ -164,11 +178,12 @@ class Run:
                 with pytest.raises(worktray.WrongStatus):
                     self.seen[item.name].delete()
 
-    def pause_or_resume(self, paused=None):
-        self.model.paused = self.random.random() < 0.3 if paused is None else paused
-        self.steps.append(f"paused: {self.model.paused}")
-        if self.model.paused:
-            self.queue.pause()
+    def pause_or_resume(self):
+        seconds = self.random.choice([0, 0, 0, 0, DELAY, DELAY, math.inf])
+        self.steps.append(f"pause for {seconds} seconds")
+        self.model.paused_until = self.model.now + seconds
+        if seconds:
+            self.queue.pause(timedelta(seconds=seconds) if seconds == DELAY else None)
         else:
             self.queue.resume()
             self.model.close_breaker()
@@ -177,9 +192,10 @@ class Run:
         """With nothing forced, retries and patience bring every item to its success."""
         for batch in filter(self.model.members, BATCHES):
             assert self.queue.batch(batch).done == self.model.is_done(batch)
-        self.pause_or_resume(paused=False)
+        self.queue.resume().configure(hours=None, rate=None)
         self.clock.advance(1000)
-        self.queue.retry_all(["failed_application", "failed_business", "abandoned"])
+        for settled in (False, True):
+            self.queue.retry_all(["failed_application", "failed_business", "abandoned"], settled=settled)
         for _ in range(2):  # a delayed item is freed in the first round, and comes due for the second
             self.queue.process(lambda item: None, parked=True)
             self.queue.process(lambda item: None)
@@ -191,10 +207,37 @@ class Run:
 @pytest.mark.timeout(30 * RUNS)
 def test_no_item_is_lost_held_twice_or_left_waiting(url, clock):
     for seed in range(RUNS):
-        with worktray.connect(url) as tray:  # a tray of its own, so that no lease lives to be renewed
-            run = Run(tray, clock, seed)
-            try:
-                run.play()
-            except BaseException as error:
-                error.add_note("\n".join(run.steps))
-                raise
+        play(url, clock, seed)
+
+
+@pytest.mark.on("sqlite", "postgres")
+@pytest.mark.timeout(30 * RUNS)
+def test_the_shortcuts_change_no_row_and_no_history(url, clock, monkeypatch):
+    for seed in range(100, 100 + RUNS // 3):
+        # When retention runs depends on how long its steps take, and a rule of the gate turns shortcuts off.
+        fixed = {"keep_for": None, "max_in_progress": None, "rate": None}
+        with_shortcuts = play(url, clock, seed, **fixed)
+        with monkeypatch.context() as patch:
+            for flag in QUEUE_FLAGS:
+                patch.setitem(QUEUE_FLAGS, flag, lambda settings: False)
+            assert play(url, clock, seed, **fixed) == with_shortcuts
+
+
+def play(url, clock, seed, **fixed):
+    """Returns the rows and histories that the run leaves. Of times and ids, only whether they are set counts."""
+    with worktray.connect(url, worker="robot") as tray:  # a tray of its own, so that no lease lives to be renewed
+        run = Run(tray, clock, seed, **fixed)
+        try:
+            run.play()
+        except BaseException as error:
+            error.add_note("\n".join(run.steps))
+            raise
+        histories = [
+            [(each.attempt, each.action, each.who, each.note, each.forced) for each in item.history()]
+            for item in run.queue.scan()
+        ]
+    columns = [row[0] for row in query(url, COLUMNS_OF_ITEMS[is_postgres(url)])]
+    compared = ", ".join(f"{name} IS NULL" if VARIES.search(name) else name for name in columns)
+    return query(
+        url, f"SELECT {compared} FROM items WHERE queue_number = (SELECT max(number) FROM queues) ORDER BY number"
+    ), histories

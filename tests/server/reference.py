@@ -34,11 +34,11 @@ def current():
     tables = {module: [] for module in TITLES}
     for each in all_operations():
         row = f"| `{each.method} {each.path}` | {each.lowest_role} | {arguments(each)} | {summary(each)} |"
-        tables[each.__module__.rpartition(".")[2]].append(row)
+        tables.setdefault(each.__module__.rpartition(".")[2], []).append(row)
     for module, rows in tables.items():
         lines += [
             "",
-            f"### {TITLES[module]}",
+            f"### {TITLES.get(module, module.capitalize())}",
             "",
             "| Route | Least role | Arguments | Does |",
             "|---|---|---|---|",

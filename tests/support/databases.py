@@ -2,6 +2,7 @@
 
 import time
 from contextlib import closing
+from datetime import datetime
 
 import apsw
 import psycopg
@@ -35,6 +36,10 @@ class Clock:
         self._database_url = database_url
         self.ahead = 0.0
         monkeypatch.setattr(sqlite_dialect, "clock", lambda: time.time() + self.ahead)
+
+    def go_to(self, moment):
+        """To a time in ISO 8601, with its offset."""
+        self.advance(datetime.fromisoformat(moment).timestamp() - time.time() - self.ahead)
 
     def advance(self, seconds):
         self.ahead += seconds

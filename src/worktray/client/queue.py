@@ -12,13 +12,15 @@ from worktray.client.held_item import HeldItem, succeed_many
 from worktray.client.item import Item, call_for_items, walk
 from worktray.client.link import Link
 from worktray.client.robot import Counts, Limits, RobotLoop
+from worktray.model.calendar.fields import HolidaysLike
 from worktray.model.filters import FilterArguments, FiltersButStatus
 from worktray.model.items import Added, ChangeArguments, NewItemArguments, SingleAddArguments
 from worktray.model.log import log
 from worktray.model.operations import items as item_ops
-from worktray.model.operations import queues, work
+from worktray.model.operations import queues, schedules, work
 from worktray.model.parsing.times import DurationLike, TimeLike
 from worktray.model.reports import Explanation, Forecast, Stats
+from worktray.model.schedules import Missed, Schedule, ScheduleArguments
 from worktray.model.settings import QueueData, SettingArguments, Settings
 
 Progress = Callable[[int], object]
@@ -37,6 +39,7 @@ class Queue:
     name: str
     settings: Settings
     paused: bool
+    paused_until: datetime | None
     breaker_open_until: datetime | None
 
     def __init__(self, link: Link, data: QueueData) -> None:
@@ -188,13 +191,38 @@ class Queue:
         """Changes the settings that are given."""
         return self._show(self._link.call(queues.Configure.parse(self._with(settings))))
 
-    def pause(self) -> Self:
-        """The queue goes on accepting items, and hands none out."""
-        return self._show(self._link.call(queues.Pause(queue=self.name)))
+    def pause(self, until: TimeLike | None = None) -> Self:
+        """The queue goes on accepting items, and hands none out. With `until`, it resumes by itself at that time."""
+        return self._show(self._link.call(queues.Pause.parse({"queue": self.name, "until": until})))
 
     def resume(self) -> Self:
         """Hands items out again. This also closes an open breaker."""
         return self._show(self._link.call(queues.Resume(queue=self.name)))
+
+    def schedule(
+        self,
+        name: str,
+        cron: str,
+        *,
+        time_zone: str,
+        payload: Any = None,
+        holidays: HolidaysLike | None = None,
+        missed: Missed = "latest",
+        overlap: bool = False,
+        **fields: Unpack[ScheduleArguments],
+    ) -> Schedule:
+        """Makes or replaces a schedule, which adds an item with these fields at each time of `cron`."""
+        timing = {"cron": cron, "time_zone": time_zone, "holidays": holidays, "missed": missed, "overlap": overlap}
+        arguments = self._with(with_files(fields), schedule=name, payload=payload, **timing)
+        return self._link.call(schedules.SetSchedule.parse(arguments))
+
+    def unschedule(self, name: str) -> None:
+        """Removes a schedule. The items that it has added stay."""
+        self._link.call(schedules.Unschedule.parse({"queue": self.name, "schedule": name}))
+
+    def schedules(self) -> list[Schedule]:
+        """The queue's schedules, in the order of their names."""
+        return self._link.call(schedules.ListSchedules(queue=self.name))
 
     def refresh(self) -> Self:
         """Reads the attributes again."""
@@ -254,5 +282,6 @@ class Queue:
 
     def _show(self, data: QueueData) -> Self:
         self.id, self.name, self.settings = data.id, data.name, data.settings
-        self.paused, self.breaker_open_until = data.paused, data.breaker_open_until
+        self.paused, self.paused_until = data.paused, data.paused_until
+        self.breaker_open_until = data.breaker_open_until
         return self

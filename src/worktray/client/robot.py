@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any
@@ -17,12 +17,14 @@ from worktray.model.enums import Status
 from worktray.model.errors import Error, InvalidInput, ItemNotFound, NotHolder, TooManyFailures, Unavailable
 from worktray.model.ids import new_claim
 from worktray.model.log import log
+from worktray.model.operations.queues import GetTurn
 from worktray.model.operations.work import Take
 from worktray.model.parsing.checked import Checked
 from worktray.model.parsing.fields import Count, PositiveCount
 from worktray.model.parsing.times import When, parse_stop_time
 
 _STOP_CHECK_SECONDS = 0.5
+_TURN_MARGIN_SECONDS = 0.01
 
 
 class Counts(msgspec.Struct):
@@ -93,7 +95,7 @@ class RobotLoop:
     def _has_next(self) -> bool:
         if self._next is not None:
             return True
-        for left in time_left(self.take.wait):
+        for left in self._waits():
             if not self._may_go_on():
                 break
             # In slices, so that `stop` and `until` are seen while nothing comes.
@@ -102,6 +104,13 @@ class RobotLoop:
                 self._next = HeldItem(self.link, data)
                 return True
         return False
+
+    def _waits(self) -> Iterator[float]:
+        """The time left for each try at a take. After its own `wait`, a robot still waits for its turn under a rate."""
+        yield from time_left(self.take.wait)
+        ask = GetTurn(**self.take.given(GetTurn.__struct_fields__))
+        while (turn_in := self.link.call(ask)) is not None:
+            yield from time_left(turn_in + _TURN_MARGIN_SECONDS)
 
     def _new_take(self, wait: float) -> Take:
         self._unanswered = msgspec.structs.replace(self.take, claim=new_claim(), wait=wait)

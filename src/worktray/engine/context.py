@@ -1,6 +1,7 @@
 """What an operation is handled with, and the table of who handles which."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -56,6 +57,14 @@ class Context:
         self.entry = _UNRECORDED
         self.hide_secrets: Callable[[str], str] | None = None
         """Set by a bulk change: see `secrets.hide_for_all`."""
+
+    @contextmanager
+    def acting_as(self, who: str) -> Iterator["Context"]:
+        """For what the engine does by itself during a call, which the caller's rights must not limit."""
+        try:
+            yield Context(self.db, Caller(who))
+        finally:
+            self.db.always["allowed"] = self.caller.queues
 
 
 class Behind(Exception):

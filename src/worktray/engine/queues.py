@@ -24,6 +24,7 @@ from worktray.model.operations.queues import (
     Resume,
 )
 from worktray.model.parsing.json_text import decode
+from worktray.model.parsing.times import to_datetime
 from worktray.model.settings import QueueData, SettingChanges, Settings
 
 _TO_CHANGE = "FOR NO KEY UPDATE"
@@ -67,6 +68,8 @@ def configure(ctx: Context, op: Configure | CreateQueue) -> QueueData:
         if changes.get(name) is not None:
             schemas.compile_schema(changes[name], name)
     settings = msgspec.convert(decode(queue.stored_settings) | changes, Settings)
+    if settings.has_calendar and settings.time_zone is None:
+        raise InvalidInput("time_zone: hours and holidays need one. Give an IANA name, such as Europe/Berlin.")
     stored = wire.encode(settings).decode()
     audit.values(ctx, dict(queue.settings), dict(settings))
     if stored != queue.stored_settings:
@@ -78,13 +81,15 @@ def _store(ctx: Context, queue: QueueRow, settings: Settings, stored: str) -> No
     ctx.db.run(
         f"""
         UPDATE queues SET settings = :stored, unique_names = :unique_names, sla = :sla, time_limit = :time_limit,
-            tidy_at = :tidy_at, {", ".join(f"{flag} = :{flag}" for flag in QUEUE_FLAGS)}
+            tidy_at = :tidy_at, open_from = 0, open_until = :open_until,
+            {", ".join(f"{flag} = :{flag}" for flag in QUEUE_FLAGS)}
         WHERE number = :number
         """,
         stored=stored,
         unique_names=settings.unique_names,
         sla=settings.sla,
         time_limit=settings.time_limit,
+        open_until=0.0 if settings.has_calendar else None,
         **{flag: allows(settings) for flag, allows in QUEUE_FLAGS.items()},
         tidy_at=None if settings.keep_for is None else 0.0,
         number=queue.number,
@@ -100,12 +105,20 @@ def _store(ctx: Context, queue: QueueRow, settings: Settings, stored: str) -> No
 @handles(Pause, Resume)
 def pause_or_resume(ctx: Context, op: Pause | Resume) -> QueueData:
     queue = queue_rows.get(ctx, op.queue, _TO_CHANGE)
+    until = op.until.at(queue.now) if isinstance(op, Pause) and op.until else None
+    if until is not None and until <= queue.now:
+        raise InvalidInput(f"until: {to_datetime(until):%Y-%m-%d %H:%M:%S %Z} has passed already.")
     ctx.db.run(
-        "UPDATE queues SET paused = :paused WHERE number = :number", paused=isinstance(op, Pause), number=queue.number
+        "UPDATE queues SET paused = :paused, paused_until = :until, copied_at = NULL WHERE number = :number",
+        paused=isinstance(op, Pause),
+        until=until,
+        number=queue.number,
     )
+    if until is not None:
+        audit.values(ctx, None, {"until": to_datetime(until)})
     if isinstance(op, Resume):
         breaker.close(ctx, queue)
-        queue_rows.wake_robots(ctx, queue)
+    queue_rows.wake_robots(ctx, queue)  # also after a pause, so that they learn when it ends
     return queue_rows.get(ctx, op.queue).public()
 
 
@@ -124,7 +137,7 @@ def delete_queue(ctx: Context, op: DeleteQueue) -> None:
         raise WrongStatus(
             f"Items in another queue wait for {queue.name!r}. Delete them first, or release them with force."
         )
-    for table in ("kept_names", "sightings", "uploads"):
+    for table in ("kept_names", "sightings", "starts", "schedules", "uploads"):
         ctx.db.run(f"DELETE FROM {table} WHERE queue_number = :queue", queue=queue.number)
     ctx.db.run("DELETE FROM queues WHERE number = :queue", queue=queue.number)
     tokens.drop_queue(ctx, queue.name)

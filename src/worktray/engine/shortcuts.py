@@ -42,11 +42,11 @@ def uses_only(kind: type[Struct], *allowed: str) -> Callable[[Any], bool]:
 
 _HARMLESS = (
     *("description", "unique_names", "sla", "time_limit", "keep_for", "breaker_failures", "breaker_cooldown"),
-    *("max_retries", "retry_on", "retry_delay", "retry_backoff"),
+    *("max_retries", "retry_on", "retry_delay", "retry_backoff", "hours", "holidays", "time_zone"),
 )
 QUEUE_FLAGS = {
-    "plain_adds": uses_only(Settings, *_HARMLESS, "result_schema", "max_in_progress", "overdue_first"),
+    "plain_adds": uses_only(Settings, *_HARMLESS, "result_schema", "rate", "max_in_progress", "overdue_first"),
     "plain_work": uses_only(Settings, *_HARMLESS, "payload_schema"),
-    "plain_successes": uses_only(Settings, *_HARMLESS, "payload_schema", "max_in_progress", "overdue_first"),
+    "plain_successes": uses_only(Settings, *_HARMLESS, "payload_schema", "rate", "max_in_progress", "overdue_first"),
 }
 """The columns of `queues` that say whether its settings allow the shortcut of an add, a take and a success."""

@@ -7,7 +7,7 @@ ending only if the item is marked as awaited.
 from typing import Any
 
 from worktray.engine.context import Context
-from worktray.engine.items import catch_up
+from worktray.engine.items import catch_up, choosing
 from worktray.engine.reports import robots
 from worktray.engine.rules import batches, dependencies, gate
 from worktray.engine.sql import item_rows, queue_rows
@@ -51,7 +51,10 @@ def until_next_change(ctx: Context, op: Taking) -> float | None:
     if queue is None:
         return 0
     due = ctx.db.value(f"SELECT min(wake_at) FROM items WHERE {IN_QUEUE} AND wake_at IS NOT NULL", queue=queue.number)
-    moments = [due, *(reason.until and reason.until.timestamp() for reason in gate.reasons(ctx, queue))]
+    reasons = gate.reasons(ctx, queue)
+    if not reasons and gate.follows_clock(queue) and choosing.any_ready(ctx, queue, op):
+        return LOOK_SOON  # the gate has opened since the take
+    moments = [due, queue.scheduled_at, *(reason.until and reason.until.timestamp() for reason in reasons)]
     return min((max(moment - queue.now, 0) for moment in moments if moment), default=None)
 
 

@@ -36,7 +36,18 @@ class BatchProgress(BatchData):
 
 
 Cause = Literal[
-    "paused", "breaker_open", "at_capacity", "next_due", "waiting_for", "parked", "draft", "no_match", "empty", "ready"
+    "paused",
+    "breaker_open",
+    "at_capacity",
+    "closed",
+    "rate_limited",
+    "next_due",
+    "waiting_for",
+    "parked",
+    "draft",
+    "no_match",
+    "empty",
+    "ready",
 ]
 
 

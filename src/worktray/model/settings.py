@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypedDict
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from worktray.model import limits
+from worktray.model.calendar.fields import Holidays, HolidaysLike, HoursText, RateText, TimeZone
 from worktray.model.enums import RETRYABLE, Status
 from worktray.model.errors import InvalidInput
 from worktray.model.parsing.checked import Checked, one_or_several
@@ -32,6 +33,10 @@ class Settings(Struct, kw_only=True):
     payload_schema: Any = None
     result_schema: Any = None
     keep_for: float | None = None
+    hours: str | None = None
+    holidays: list[str] | None = None
+    time_zone: str | None = None
+    rate: str | None = None
 
     def keys(self) -> tuple[str, ...]:
         """Their names, so that `dict(settings)` works."""
@@ -41,6 +46,11 @@ class Settings(Struct, kw_only=True):
         if name not in self.__struct_fields__:
             raise KeyError(name)
         return getattr(self, name)
+
+    @property
+    def has_calendar(self) -> bool:
+        """Whether it has hours or holidays."""
+        return bool(self.hours or self.holidays)
 
     def delay_after(self, attempt: int) -> float:
         """How long the automatic retry of this attempt waits."""
@@ -60,6 +70,8 @@ class QueueData(Struct):
     breaker_open_until: datetime | None
     """Set while the breaker is open. From this time on, one item may probe it."""
     created_at: datetime
+    paused_until: datetime | None = None
+    """Set while it is paused and will resume by itself."""
 
 
 def _parse_retryable(value: object) -> Status:
@@ -88,6 +100,10 @@ class SettingChanges(Checked, kw_only=True):
     payload_schema: Json | UnsetType | None = UNSET
     result_schema: Json | UnsetType | None = UNSET
     keep_for: Duration | UnsetType | None = UNSET
+    hours: HoursText | UnsetType | None = UNSET
+    holidays: Holidays | UnsetType | None = UNSET
+    time_zone: TimeZone | UnsetType | None = UNSET
+    rate: RateText | UnsetType | None = UNSET
 
 
 class SettingArguments(TypedDict, total=False):
@@ -106,3 +122,7 @@ class SettingArguments(TypedDict, total=False):
     payload_schema: dict[str, Any] | None
     result_schema: dict[str, Any] | None
     keep_for: DurationLike | None
+    hours: str | None
+    holidays: HolidaysLike | None
+    time_zone: str | None
+    rate: str | None

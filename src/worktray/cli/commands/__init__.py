@@ -3,6 +3,7 @@
 COMMANDS = {
     "run": "run:run",
     "queue": "queues:queue",
+    "schedule": "schedules:schedule",
     "add": "adding:add",
     "import": "adding:import_file",
     "export": "copying:export",

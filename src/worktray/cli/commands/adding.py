@@ -15,7 +15,7 @@ from worktray.cli.values import TIME, VALUE, VALUE_FILE
 from worktray.model.items import AddArguments
 from worktray.model.settings import SettingArguments
 
-_FIELDS = OptionSet(
+ITEM_FIELDS = OptionSet(
     "fields",
     "The item",
     [
@@ -39,7 +39,7 @@ _FIELDS = OptionSet(
 @command(
     """worktray add invoices '{"amount": 120}' --name INV-1 --priority high --deadline 24h""",
     "worktray add reports --after-batch march.xlsx --after-queue invoices",
-    sets=[_FIELDS],
+    sets=[ITEM_FIELDS],
 )
 @click.argument("queue")
 @click.argument("payload", type=VALUE, required=False)

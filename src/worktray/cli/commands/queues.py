@@ -11,6 +11,8 @@ from worktray.cli.connection import open_queue, open_tray
 from worktray.cli.declaring import Group, command, json_option
 from worktray.cli.options import SETTINGS
 from worktray.cli.tables import brief, say_table
+from worktray.cli.values import TIME
+from worktray.model.parsing.times import TimeLike
 from worktray.model.settings import SettingArguments
 
 queue = Group("queue", help="Make, change, pause and delete queues.", epilog="worktray queue create invoices")
@@ -19,7 +21,10 @@ _DURATIONS = ("retry_delay", "time_limit", "sla", "breaker_cooldown", "keep_for"
 
 
 def _fields(shown: Queue) -> dict[str, Any]:
-    return {name: getattr(shown, name) for name in ("id", "name", "paused", "breaker_open_until", "settings")}
+    return {
+        name: getattr(shown, name)
+        for name in ("id", "name", "paused", "paused_until", "breaker_open_until", "settings")
+    }
 
 
 @command("worktray queue create invoices --max-retries 2 --retry-delay 5m", sets=[SETTINGS], under=queue)
@@ -71,11 +76,13 @@ def set_queue(name: str, settings: SettingArguments, as_json: bool) -> None:
     output.report(as_json, _fields(changed), f"Changed {', '.join(settings)} of {changed.name!r}.")
 
 
-@command("worktray queue pause invoices", under=queue)
+@command("worktray queue pause invoices", "worktray queue pause invoices --until 2h", under=queue)
 @_name_argument
-def pause(name: str) -> None:
+@click.option("--until", type=TIME, help="When it resumes by itself.")
+def pause(name: str, until: TimeLike | None) -> None:
     """Hand no items out. The queue goes on accepting them."""
-    output.say(f"Paused {open_queue(name).pause().name!r}.")
+    paused = open_queue(name).pause(until)
+    output.say(f"Paused {paused.name!r}{f' until {output.readable(paused.paused_until)}' if until else ''}.")
 
 
 @command("worktray queue resume invoices", under=queue)

@@ -2,38 +2,19 @@
 
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, holding
-from worktray.engine.sql import history, item_rows
+from worktray.engine.sql import file_rows, history, item_rows
 from worktray.engine.sql.item_rows import ItemState
-from worktray.model.attachments import FileInfo, NewFile
+from worktray.model.attachments import FileInfo
 from worktray.model.errors import InvalidInput, did_you_mean
 from worktray.model.operations.items import Attach, Detach, ListFiles, ReadFile
 from worktray.model.parsing.times import to_datetime
-
-
-def store_all(ctx: Context, origin: int, files: list[NewFile]) -> None:
-    if len({file.name for file in files}) < len(files):
-        raise InvalidInput("files: two of them have the same name, so one would be lost. Rename one.")
-    for file in files:
-        _store(ctx, origin, file)
-
-
-def _store(ctx: Context, origin: int, file: NewFile) -> FileInfo:
-    ctx.db.run("DELETE FROM files WHERE origin = :origin AND name = :name", origin=origin, name=file.name)
-    attached_at = ctx.db.value(
-        "INSERT INTO files VALUES (:origin, :name, :size, :now, :content) RETURNING attached_at",
-        origin=origin,
-        name=file.name,
-        size=len(file.content),
-        content=file.content,
-    )
-    return FileInfo(file.name, len(file.content), to_datetime(attached_at))
 
 
 @handles(Attach)
 def attach(ctx: Context, op: Attach) -> FileInfo:
     item = _to_change(ctx, op, report=f"attach {op.name}")
     history.record(ctx, [item], "file attached", op.name)
-    return _store(ctx, item.origin, op)
+    return file_rows.store(ctx, item.origin, op)
 
 
 @handles(Detach)

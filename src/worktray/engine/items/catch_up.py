@@ -1,7 +1,7 @@
 """Finding a queue or an item as it is now. There is no daemon: whoever looks first writes what time has done."""
 
 from worktray.engine.context import Behind, Context
-from worktray.engine.items import consequences
+from worktray.engine.items import consequences, scheduled
 from worktray.engine.rules import removal
 from worktray.engine.sql import item_rows, phrases, queue_rows, status
 from worktray.engine.sql.item_rows import ItemState
@@ -46,6 +46,7 @@ def apply(ctx: Context, queue: QueueRow) -> QueueRow:
         limit = queue.settings.time_limit
         _abandon(ctx, queue, [each for each in held if each.lease_ends_within(limit)], _LEASE_LAPSED)
         _abandon(ctx, queue, [each for each in held if not each.lease_ends_within(limit)], _TIME_IS_UP)
+    scheduled.add_due(ctx, queue)
     removal.tidy(ctx, queue)
     return queue_rows.by_number(ctx, queue.number) or queue
 

@@ -9,6 +9,7 @@ from worktray.engine.sql.matching import Match, has_conditions
 from worktray.engine.sql.phrases import DUE, IS_NEW, IS_PARKED, QUEUE_ORDER, SORTED_IN_QUEUE_ORDER, numbered, unindexed
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import RANKS, Status
+from worktray.model.operations.queues import GetTurn
 from worktray.model.operations.work import Taking
 
 _FRONT = 16
@@ -33,7 +34,7 @@ def wish(ctx: Context, op: Taking) -> tuple[TakeFilter, dict[str, Any]]:
     return TakeFilter(match.condition, op.parked, is_new, match.has_own_index, match.needed_tag), match.parameters
 
 
-def can_match(op: Taking) -> bool:
+def can_match(op: Taking | GetTurn) -> bool:
     return op.status is None or (Status.POSTPONED if op.parked else Status.NEW) in op.status
 
 
@@ -84,3 +85,14 @@ def choose(ctx: Context, queue: QueueRow, op: Taking, limit: int) -> list[int]:
                 return (chosen + found)[op.offset :]
         chosen += found
     return chosen[op.offset :]
+
+
+def any_ready(ctx: Context, queue: QueueRow, op: Taking | GetTurn) -> bool:
+    """Whether the take would get an item, if the gate let it. This locks nothing."""
+    match = Match(ctx.db, op)
+    is_ready = (
+        f"{match.in_queue(queue.number, Status.POSTPONED)} AND {IS_PARKED}"
+        if op.parked
+        else match.in_queue(queue.number, Status.NEW)
+    )
+    return can_match(op) and bool(ctx.db.value(f"SELECT 1 FROM items WHERE {is_ready} LIMIT 1", **match.parameters))

@@ -6,9 +6,8 @@ from typing import Any
 
 from worktray.engine import secrets
 from worktray.engine.context import Context
-from worktray.engine.items import attachments
 from worktray.engine.rules import prerequisites, schemas
-from worktray.engine.sql import item_rows, queue_rows
+from worktray.engine.sql import file_rows, item_rows, queue_rows
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import RANKS, Priority, Status
 from worktray.model.errors import InvalidInput
@@ -97,6 +96,6 @@ def _add_belongings(ctx: Context, queue: QueueRow, items: Sequence[NewItem], ids
     stored = {numbers[item_id]: item for item, item_id in zip(items, ids, strict=True)}
     for number, item in stored.items():
         if item.files:
-            attachments.store_all(ctx, number, item.files)
+            file_rows.store_all(ctx, number, item.files)
     if waiting := {number: item for number, item in stored.items() if item.after or item.after_batch}:
         prerequisites.record(ctx, queue, waiting)

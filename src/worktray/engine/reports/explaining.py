@@ -1,7 +1,7 @@
 """Why a take would get nothing."""
 
 from worktray.engine.context import Context, handles
-from worktray.engine.items import catch_up, reading
+from worktray.engine.items import catch_up, choosing, reading
 from worktray.engine.rules import gate
 from worktray.engine.sql import item_rows
 from worktray.engine.sql.matching import Match
@@ -9,7 +9,7 @@ from worktray.engine.sql.phrases import IS_PARKED
 from worktray.engine.sql.queue_rows import QueueRow, among_allowed
 from worktray.model.enums import Status
 from worktray.model.filters import Filters
-from worktray.model.operations.queues import Explain
+from worktray.model.operations.queues import Explain, GetTurn
 from worktray.model.parsing.times import to_datetime
 from worktray.model.reports import Explanation, Reason
 
@@ -32,6 +32,19 @@ def explain(ctx: Context, op: Explain) -> Explanation:
     return Explanation(True, [Reason("ready", f"{_items(ready)} can be taken.")])
 
 
+@handles(GetTurn)
+def get_turn(ctx: Context, op: GetTurn) -> float | None:
+    queue = catch_up.queue(ctx, op.queue)
+    if queue.settings.rate is None or not choosing.any_ready(ctx, queue, op):
+        return None
+    match gate.reasons(ctx, queue):
+        case []:
+            return 0
+        case [Reason("rate_limited", until=until)] if until:
+            return max(until.timestamp() - queue.now, 0)
+    return None
+
+
 def _lacks(ctx: Context, queue: QueueRow, match: Match) -> list[Reason]:
     reasons = []
     if waiting := reading.count(ctx, queue, Filters(status=[Status.NEW]), _COUNT_UP_TO):
@@ -44,6 +57,9 @@ def _lacks(ctx: Context, queue: QueueRow, match: Match) -> list[Reason]:
     if next_due is not None:
         due = to_datetime(next_due)
         reasons.append(Reason("next_due", f"The next item is due at {due:%Y-%m-%d %H:%M:%S %Z}.", due))
+    if queue.scheduled_at is not None:
+        due = to_datetime(queue.scheduled_at)
+        reasons.append(Reason("next_due", f"The next scheduled time is {due:%Y-%m-%d %H:%M:%S %Z}.", due))
     if blocked := ctx.db.column(
         f"SELECT number FROM items WHERE {postponed} AND blocked AND NOT draft LIMIT {_COUNT_UP_TO}", **match.parameters
     ):

@@ -1,13 +1,17 @@
 """Where a queue is heading: this reads its backlog and its recent past, and puts the projection into words."""
 
+import math
 from collections import Counter
 
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, reading
 from worktray.engine.reports import throughput
 from worktray.engine.reports.forecast_words import summary
-from worktray.engine.reports.projection import Aside, Backlog, Projection, Stretch
+from worktray.engine.reports.projection import Aside, Backlog, Projection, StartLimit, Stretch
 from worktray.engine.reports.robots import REPORTED
+from worktray.engine.reports.working_time import WorkingTime
+from worktray.engine.rules import gate
+from worktray.engine.rules.gate.rule import Outlook
 from worktray.engine.sql.phrases import DUE, IN_QUEUE, NEVER, NUMBER, QUEUE_ORDER, USE_LISTING_INDEX, numbered
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import RANKS
@@ -32,11 +36,15 @@ def get_forecast(ctx: Context, op: GetForecast) -> Forecast:
 def with_late_items(ctx: Context, queue: QueueRow, count_up_to: int | None = None) -> tuple[Forecast, list[int]]:
     """The forecast, and the numbers of all the items that it expects to miss their deadlines."""
     now, late = ctx.db.now(), []
-    capacity = queue.settings.max_in_progress
+    outlook = gate.outlook(ctx, queue)
+    working_time = WorkingTime(outlook, now)
     attempts = _latest_attempts(ctx, queue)
-    # Under a capacity, a robot's time between items may be a wait for room.
-    handling_time = throughput.handling_time(attempts, with_breaks=capacity is None)
-    robots = throughput.robots_at_work(_presences(ctx, queue, attempts, now), now)
+    # Under a capacity or a rate, a robot's time between items may be a wait for its turn.
+    handling_time = throughput.handling_time(attempts, with_breaks=not (outlook.capacity or outlook.rate))
+    presences = _presences(ctx, queue, attempts, now)
+    # Robots may have left while the queue is closed. Those that were there last are expected back.
+    last_seen = max((each.until for each in presences), default=now) if working_time.opens_at > now else now
+    robots = throughput.robots_at_work(presences, last_seen)
     arrivals = _arrivals(ctx, queue, now)
     backlog, complete = _backlog(ctx, queue, now, count_up_to)
     forecast = Forecast(
@@ -48,19 +56,39 @@ def with_late_items(ctx: Context, queue: QueueRow, count_up_to: int | None = Non
         handling_time=handling_time,
         arrivals_per_hour=None if arrivals is None else 3600 * sum(arrivals.values()),
     )
-    if handling_time is not None:
-        projection = Projection(backlog, handling_time, arrivals or {})
+    if handling_time is not None and working_time.opens_at < math.inf:
+        projection = _in_working_time(Projection(backlog, handling_time, arrivals or {}), working_time, outlook, now)
         forecast.robots_needed = projection.robots_needed()
-        if robots and not queue.paused and queue.breaker_until is None:
-            late = _project(ctx, forecast, projection, min(robots, capacity or robots), now)
-    forecast.summary = summary(forecast, queue, now)
+        if robots and not outlook.stopped:
+            at_once = min(robots, outlook.capacity or robots)
+            late = _project(ctx, forecast, projection, at_once)
+            done_in = projection.done_in(at_once)
+            done_at = working_time.after(done_in) if backlog.line else now + done_in  # held items are finished anyway
+            forecast.done_at = to_datetime(done_at) if done_at - now < _TOO_FAR_AHEAD else None
+    forecast.summary = summary(forecast, outlook, working_time.opens_at, now)
     return forecast, late
 
 
-def _project(ctx: Context, forecast: Forecast, projection: Projection, robots: int, now: float) -> list[int]:
-    done_in, late = projection.done_in(robots), projection.late(robots)
+def _in_working_time(projection: Projection, time: WorkingTime, outlook: Outlook, now: float) -> Projection:
+    if outlook.rate:
+        limit = StartLimit(outlook.rate.starts, time.most_within(outlook.rate.window), outlook.starts_left)
+        projection = projection._replace(limit=limit)
+    if outlook.open_spans is None and time.opens_at == now:
+        return projection
+    line, held, postponed = projection.backlog
+    line = [
+        each._replace(deadlines=[(number, time.until(now + due)) for number, due in each.deadlines]) for each in line
+    ]
+    postponed = [
+        Aside(number, time.until(now + starts), due and time.until(now + due)) for number, starts, due in postponed
+    ]
+    arrivals = {rank: rate / time.open_share() for rank, rate in projection.arrivals.items()}
+    return projection._replace(backlog=Backlog(line, held, postponed), arrivals=arrivals)
+
+
+def _project(ctx: Context, forecast: Forecast, projection: Projection, robots: int) -> list[int]:
+    late = projection.late(robots)
     ids = ctx.db.pairs("SELECT number, id FROM items WHERE number = ANY(:late)", late=late[:_MOST_AT_RISK])
-    forecast.done_at = to_datetime(now + done_in) if done_in < _TOO_FAR_AHEAD else None
     forecast.keeps_up = projection.keeps_up(robots)
     forecast.missed_deadlines = len(late)
     forecast.at_risk = [ids[number] for number in late[:_MOST_AT_RISK]]

@@ -1,23 +1,27 @@
 """A forecast in a few sentences."""
 
+import math
 from collections.abc import Iterator
 
 from worktray.engine.reports.throughput import LEAST_HISTORY
-from worktray.engine.sql.queue_rows import QueueRow
+from worktray.engine.rules.gate.rule import Outlook
 from worktray.model.plurals import counted
 from worktray.model.reports import Forecast
 
 
-def summary(forecast: Forecast, queue: QueueRow, now: float) -> str:
-    return " ".join([_outlook(forecast, queue, now), *_warnings(forecast, queue)])
+def summary(forecast: Forecast, outlook: Outlook, opens_at: float, now: float) -> str:
+    sentences = [_backlog(forecast, outlook, now), *_warnings(forecast, outlook)]
+    if forecast.backlog and not outlook.stopped and now < opens_at < math.inf:
+        sentences.insert(1, f"Work goes on in {_span(opens_at - now)}.")
+    return " ".join(sentences)
 
 
-def _outlook(forecast: Forecast, queue: QueueRow, now: float) -> str:
+def _backlog(forecast: Forecast, outlook: Outlook, now: float) -> str:
     if not forecast.backlog:
         return "There is no backlog."
     backlog = f"The backlog is {_at_least(forecast)}{counted(forecast.backlog, 'item')}"
-    if queue.paused or queue.breaker_until is not None:
-        return f"{backlog}, and {'the queue is paused' if queue.paused else 'the breaker is open'}."
+    if outlook.stopped:
+        return f"{backlog}, and {outlook.stopped}."
     if not forecast.enough_history:
         return f"{backlog}. There is too little history for a forecast: {LEAST_HISTORY} items must have finished."
     if not forecast.robots:
@@ -29,12 +33,12 @@ def _outlook(forecast: Forecast, queue: QueueRow, now: float) -> str:
     return f"{backlog}, which will take {robots} {_at_least(forecast) or 'about '}{span}."
 
 
-def _warnings(forecast: Forecast, queue: QueueRow) -> Iterator[str]:
+def _warnings(forecast: Forecast, outlook: Outlook) -> Iterator[str]:
     if forecast.keeps_up is False:
         yield f"Arrivals outrun the robots: {forecast.arrivals_per_hour:,.0f} items come in an hour."
     if forecast.missed_deadlines:
         yield f"{_at_least(forecast).capitalize()}{counted(forecast.missed_deadlines, 'deadline')} will be missed."
-    needed, capacity = forecast.robots_needed, queue.settings.max_in_progress
+    needed, capacity = forecast.robots_needed, outlook.capacity
     if needed and needed > min(forecast.robots, capacity or needed):
         limit = f", but max_in_progress is {capacity:,}" if capacity and capacity < needed else ""
         yield f"It takes {_at_least(forecast)}{counted(needed, 'robot')} to meet every deadline still in reach{limit}."

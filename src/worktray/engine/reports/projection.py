@@ -32,14 +32,31 @@ class Backlog(NamedTuple):
         return len(self.held) + sum(stretch.size for stretch in self.line)
 
 
+class StartLimit(NamedTuple):
+    """A queue's rate: so many starts in each window, of which some are `left` in the present one."""
+
+    starts: int
+    window: float
+    left: int
+
+    def wait_for(self, nth: int, inflow: float) -> float:
+        """How long until the nth item in line may start, while arrivals that go first use up starts too."""
+        if nth <= self.left:
+            return 0
+        for_the_line = self.starts - inflow * self.window
+        return math.ceil((nth - self.left) / for_the_line) * self.window if for_the_line > 0 else math.inf
+
+
 class Projection(NamedTuple):
     backlog: Backlog
     handling_time: float
     arrivals: dict[int, float]
     """Items a second, by rank."""
+    limit: StartLimit | None = None
 
     def keeps_up(self, robots: int) -> bool:
-        return sum(self.arrivals.values()) < robots / self.handling_time
+        allowed = self.limit.starts / self.limit.window if self.limit else math.inf
+        return sum(self.arrivals.values()) < min(robots / self.handling_time, allowed)
 
     def done_in(self, robots: int) -> float:
         """It is infinite if arrivals that go first leave the robots no time for the rest."""
@@ -63,17 +80,19 @@ class Projection(NamedTuple):
         needs = (
             min(place, (place + slack * inflow) / (1 + slack / self.handling_time))
             for _, deadline, place, inflow in self._places()
-            if (slack := deadline - self.handling_time) >= 0
+            if (slack := deadline - self.handling_time) >= self._wait_for_rate(place, inflow)
         )
         most = max(needs, default=None)
         return None if most is None else math.ceil(most)
 
     def _end(self, place: int, inflow: float, robots: int) -> float:
         """The item at this place, from 1, is taken once fewer than `robots` are left before it."""
-        if place <= robots:
-            return self.handling_time
         gain = robots / self.handling_time - inflow
-        return (place - robots) / gain + self.handling_time if gain > 0 else math.inf
+        wait = 0 if place <= robots else (place - robots) / gain if gain > 0 else math.inf
+        return max(wait, self._wait_for_rate(place, inflow)) + self.handling_time
+
+    def _wait_for_rate(self, place: int, inflow: float) -> float:
+        return self.limit.wait_for(place - len(self.backlog.held), inflow) if self.limit else 0
 
     def _end_aside(self, item: Aside) -> float:
         return max(0.0, item.starts + self.handling_time)

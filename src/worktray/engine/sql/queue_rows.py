@@ -13,15 +13,20 @@ from worktray.model.parsing.times import to_datetime, to_datetime_or_none
 from worktray.model.settings import QueueData, Settings
 from worktray.storage.base import Row
 
+CLOCK_WENT_BACK_SECONDS = 3600
+_HAS_DUE_SCHEDULES = f"(scheduled_at <= :now OR schedules_checked_at > :now + {CLOCK_WENT_BACK_SECONDS})"
+IS_PAUSED = f"(paused AND coalesce(paused_until, {NEVER}) > :now)"
 # Whether time has changed anything in the row of `queues` at hand, or in its items.
 IS_BEHIND = f"""(
     coalesce(tidy_at, {NEVER}) <= :now
+    OR coalesce({_HAS_DUE_SCHEDULES}, FALSE)
     OR EXISTS (SELECT 1 FROM items WHERE queue_number = queues.number AND wake_at <= :now)
 )"""
 IS_WATCHED = "watched_until > :now"
 
 _SELECT = f"""
-    SELECT number, id, name, paused, failures_in_row, breaker_until, probe, tidy_at, created_at,
+    SELECT number, id, name, {IS_PAUSED}, failures_in_row, breaker_until, probe, tidy_at, created_at,
+        paused_until, open_until, scheduled_at, schedules_checked_at, {_HAS_DUE_SCHEDULES},
         {IS_WATCHED}, {IS_BEHIND}, :now, settings
     FROM queues
 """
@@ -37,6 +42,11 @@ class QueueRow(msgspec.Struct):
     probe: int | None
     tidy_at: float | None
     created_at: float
+    paused_until: float | None
+    open_until: float | None
+    scheduled_at: float | None
+    schedules_checked_at: float | None
+    has_due_schedules: bool | None
     is_watched: bool
     is_behind: bool
     now: float
@@ -56,6 +66,7 @@ class QueueRow(msgspec.Struct):
             bool(self.paused),
             to_datetime_or_none(self.breaker_until),
             to_datetime(self.created_at),
+            to_datetime_or_none(self.paused_until if self.paused else None),
         )
 
 

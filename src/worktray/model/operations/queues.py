@@ -44,8 +44,10 @@ class ListQueues(Checked, Operation[list[QueueData]]):
 
 
 @route("POST /v1/queues/{queue}/pause", Role.OPERATOR, audit="paused")
-class Pause(OnQueue, Operation[QueueData]):
-    """Go on accepting items, and hand none out."""
+class Pause(OnQueue, Operation[QueueData], kw_only=True):
+    """Go on accepting items, and hand none out: `until` a time, or until it is resumed."""
+
+    until: Time | None = None
 
 
 @route("POST /v1/queues/{queue}/resume", Role.OPERATOR, audit="resumed")
@@ -92,6 +94,13 @@ class IsBatchDone(OnQueue, Operation[bool], kw_only=True):
 @route("GET /v1/queues/{queue}/explain", Role.VIEWER)
 class Explain(OnMatches, Operation[Explanation]):
     """Why a take with these filters would get nothing."""
+
+
+@route("GET /v1/queues/{queue}/turn", Role.VIEWER)
+class GetTurn(OnMatches, Operation[float | None], kw_only=True):
+    """The seconds until the queue's rate lets a matching item start. Nothing, if no item waits for the rate alone."""
+
+    parked: bool = False
 
 
 @route("GET /v1/queues/{queue}/forecast", Role.VIEWER)

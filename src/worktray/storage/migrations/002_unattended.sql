@@ -66,3 +66,40 @@ CREATE TABLE deleted_queues (
     name          TEXT NOT NULL,
     minutes_saved DOUBLE PRECISION
 );
+
+-- When a queue hands out work.
+ALTER TABLE queues ADD COLUMN paused_until DOUBLE PRECISION;
+-- With hours or holidays, a span in which the queue is known to be open.
+ALTER TABLE queues ADD COLUMN open_from DOUBLE PRECISION;
+ALTER TABLE queues ADD COLUMN open_until DOUBLE PRECISION;
+
+-- The latest starts in each queue that has a rate, counted from 1.
+CREATE TABLE starts (
+    queue_number BIGINT NOT NULL,
+    serial       BIGINT NOT NULL,
+    at           DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (queue_number, serial)
+) WITHOUT ROWID;
+
+-- Schedules.
+ALTER TABLE queues ADD COLUMN scheduled_at DOUBLE PRECISION; -- the earliest next time of its schedules
+ALTER TABLE queues ADD COLUMN schedules_checked_at DOUBLE PRECISION; -- when that was worked out
+CREATE TABLE schedules (
+    queue_number    BIGINT NOT NULL,
+    next_at         DOUBLE PRECISION,
+    last_at         DOUBLE PRECISION,
+    last_item       BIGINT,
+    skipped_at      DOUBLE PRECISION,
+    overlap         BOOLEAN NOT NULL,
+    name            TEXT NOT NULL,
+    cron            TEXT NOT NULL,
+    time_zone       TEXT NOT NULL,
+    holidays        TEXT,
+    missed          TEXT NOT NULL,
+    owner           TEXT,
+    skipped_because TEXT,
+    secret          TEXT,          -- encrypted
+    fields          TEXT NOT NULL, -- of the items that it adds
+    PRIMARY KEY (queue_number, name)
+);
+CREATE INDEX schedules_by_time ON schedules (queue_number, next_at);

@@ -6,12 +6,15 @@ Taking, `explain`, waiting and the forecast all ask it. A new rule is one file h
 from worktray.engine.context import Context
 from worktray.engine.rules.gate.breaker import Breaker
 from worktray.engine.rules.gate.capacity import Capacity
+from worktray.engine.rules.gate.hours import Hours
 from worktray.engine.rules.gate.pause import Pause
+from worktray.engine.rules.gate.rate import Rate
+from worktray.engine.rules.gate.rule import Outlook
 from worktray.engine.sql import queue_rows
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.reports import Reason
 
-_RULES = (Pause(), Breaker(), Capacity())
+_RULES = (Pause(), Hours(), Breaker(), Capacity(), Rate())
 
 IS_OPEN = " AND ".join(rule.is_open for rule in _RULES)
 
@@ -36,3 +39,14 @@ def note_take(ctx: Context, queue: QueueRow, numbers: list[int]) -> None:
 def reasons(ctx: Context, queue: QueueRow) -> list[Reason]:
     """Why no item may go out. The list is empty if one may."""
     return [room for rule in _RULES if isinstance(room := rule.room(ctx, queue, 1), Reason)]
+
+
+def follows_clock(queue: QueueRow) -> bool:
+    return any(rule.follows_clock(queue) for rule in _RULES)
+
+
+def outlook(ctx: Context, queue: QueueRow) -> Outlook:
+    found = Outlook()
+    for rule in _RULES:
+        rule.foresee(ctx, queue, found)
+    return found

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from worktray.engine.context import Context
-from worktray.engine.rules.gate.rule import Rule
+from worktray.engine.rules.gate.rule import Outlook, Rule
 from worktray.engine.sql import queue_rows
 from worktray.engine.sql.item_rows import ItemState, numbers
 from worktray.engine.sql.queue_rows import QueueRow
@@ -31,6 +31,12 @@ class Breaker(Rule):
 
     def counts_takes(self, queue: QueueRow) -> bool:
         return queue.breaker_until is not None
+
+    follows_clock = counts_takes
+
+    def foresee(self, ctx: Context, queue: QueueRow, outlook: Outlook) -> None:
+        if queue.breaker_until is not None:
+            outlook.stopped = outlook.stopped or "the breaker is open"
 
     def note_take(self, ctx: Context, queue: QueueRow, numbers: list[int]) -> None:
         if queue.breaker_until is not None:

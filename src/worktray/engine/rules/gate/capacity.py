@@ -1,7 +1,7 @@
 """`max_in_progress` limits how many of a queue's items are held at once."""
 
 from worktray.engine.context import Context
-from worktray.engine.rules.gate.rule import Rule
+from worktray.engine.rules.gate.rule import Outlook, Rule
 from worktray.engine.sql.phrases import IN_QUEUE
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.plurals import counted
@@ -22,3 +22,6 @@ class Capacity(Rule):
 
     def counts_takes(self, queue: QueueRow) -> bool:
         return queue.settings.max_in_progress is not None
+
+    def foresee(self, ctx: Context, queue: QueueRow, outlook: Outlook) -> None:
+        outlook.capacity = queue.settings.max_in_progress

@@ -1,13 +1,27 @@
 """A paused queue accepts items, and hands none out."""
 
 from worktray.engine.context import Context
-from worktray.engine.rules.gate.rule import Rule
-from worktray.engine.sql.queue_rows import QueueRow
+from worktray.engine.rules.gate.rule import Outlook, Rule
+from worktray.engine.sql.queue_rows import IS_PAUSED, QueueRow
+from worktray.model.parsing.times import to_datetime
 from worktray.model.reports import Reason
 
 
 class Pause(Rule):
-    is_open = "NOT paused"
+    is_open = f"NOT {IS_PAUSED}"
 
     def room(self, ctx: Context, queue: QueueRow, wanted: int) -> int | Reason:
-        return Reason("paused", "The queue is paused. Resume it to hand items out.") if queue.paused else wanted
+        if not queue.paused:
+            return wanted
+        if queue.paused_until is None:
+            return Reason("paused", "The queue is paused. Resume it to hand items out.")
+        until = to_datetime(queue.paused_until)
+        return Reason("paused", f"The queue is paused until {until:%Y-%m-%d %H:%M:%S %Z}.", until)
+
+    def follows_clock(self, queue: QueueRow) -> bool:
+        return queue.paused_until is not None
+
+    def foresee(self, ctx: Context, queue: QueueRow, outlook: Outlook) -> None:
+        if queue.paused and queue.paused_until is None:
+            outlook.stopped = "the queue is paused"
+        outlook.resumes_at = queue.paused_until or 0

@@ -1,11 +1,29 @@
 """What every rule of the gate can say and do."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import ClassVar
+
+from msgspec import Struct
 
 from worktray.engine.context import Context
 from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model.calendar.hours import Span
+from worktray.model.calendar.rates import Rate
 from worktray.model.reports import Reason
+
+
+class Outlook(Struct):
+    """What the rules will allow from now on, for the forecast."""
+
+    stopped: str | None = None
+    """Why nothing goes out, if nobody can say for how long."""
+    resumes_at: float = 0
+    open_spans: Iterator[Span] | None = None
+    capacity: int | None = None
+    rate: Rate | None = None
+    starts_left: int = 0
+    """How many starts the rate allows right now."""
 
 
 class Rule(ABC):
@@ -18,6 +36,14 @@ class Rule(ABC):
 
     def counts_takes(self, queue: QueueRow) -> bool:
         """Whether one take changes the room for the next, so that takes must go one at a time."""
+        return False
+
+    @abstractmethod
+    def foresee(self, ctx: Context, queue: QueueRow, outlook: Outlook) -> None:
+        """Adds this rule's part to the outlook."""
+
+    def follows_clock(self, queue: QueueRow) -> bool:
+        """Whether the passing of time alone can make room."""
         return False
 
     def note_take(self, ctx: Context, queue: QueueRow, numbers: list[int]) -> None:  # noqa: B027

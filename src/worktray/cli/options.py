@@ -11,8 +11,6 @@ from worktray.model.errors import did_you_mean
 from worktray.model.filters import Postponed
 from worktray.model.items import Changes
 
-HOLIDAYS = Value("DAY,...", lambda text: text.split(","))
-
 FILTERS = OptionSet(
     "filters",
     "Filters",
@@ -62,7 +60,11 @@ SETTINGS = OptionSet(
         one("--result-schema", VALUE_FILE.or_none(), "A JSON Schema that results must fit."),
         one("--keep-for", DURATION.or_none("forever"), "Finished items are removed after this long."),
         one("--hours", Value("HOURS", str).or_none("always"), "When it hands out work, such as 'Mon-Fri 07:00-18:00'."),
-        one("--holidays", HOLIDAYS.or_none(), "Days on which it is closed: dates, and codes such as US or DE-BY."),
+        one(
+            "--holidays",
+            Value("DAY,...", str).or_none(),
+            "Days on which it is closed: dates, and codes such as US or DE-BY.",
+        ),
         one("--time-zone", Value("ZONE", str).or_none(), "Of the hours and holidays, such as Europe/Berlin."),
         one("--rate", Value("RATE", str).or_none(), "The most starts in a span of time, such as 30/m or 5/2s."),
     ],

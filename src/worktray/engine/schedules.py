@@ -44,13 +44,13 @@ def set_schedule(ctx: Context, op: SetSchedule) -> Schedule:
             schedule.secret = old.secret
         if schedule == old:
             audit.skip(ctx)
-            return _public(queue, old)
+            return public(queue, old)
         before = _on_record(old)
     audit.values(ctx, before, _on_record(schedule))
     schedule_rows.store(ctx, queue, schedule)
     schedule_rows.save_times(ctx, queue, [], now)
     queue_rows.wake_robots(ctx, queue)  # so that they learn the new time
-    return _public(queue, schedule)
+    return public(queue, schedule)
 
 
 def _try_adding(ctx: Context, queue: QueueRow, item: NewItem) -> None:
@@ -76,7 +76,7 @@ def unschedule(ctx: Context, op: Unschedule) -> None:
 @handles(ListSchedules)
 def list_schedules(ctx: Context, op: ListSchedules) -> list[Schedule]:
     queue = catch_up.queue(ctx, op.queue)
-    return [_public(queue, schedule) for schedule in schedule_rows.read(ctx, queue)]
+    return [public(queue, schedule) for schedule in schedule_rows.read(ctx, queue)]
 
 
 def _on_record(row: ScheduleRow) -> dict[str, object]:
@@ -87,9 +87,9 @@ def _on_record(row: ScheduleRow) -> dict[str, object]:
     return {f"schedule {row.name}": row.timetable._asdict() | timing | fields}
 
 
-def _public(queue: QueueRow, row: ScheduleRow) -> Schedule:
+def public(queue: QueueRow, row: ScheduleRow) -> Schedule:
     fields, timetable, zone = decode(row.fields), row.timetable, zone_named(row.time_zone)
-    fields.pop("files", None)
+    has_files = bool(fields.pop("files", None))
     times = {
         name: (time := getattr(row, name)) and local_time(time, zone) for name in ("next_at", "last_at", "skipped_at")
     }
@@ -103,6 +103,7 @@ def _public(queue: QueueRow, row: ScheduleRow) -> Schedule:
         overlap=bool(row.overlap),
         payload=fields.pop("payload", None),
         fields=fields,
+        has_hidden_fields=has_files or bool(row.secret),
         description=timetable.in_words(),
         owner=row.owner,
         skipped_because=row.skipped_because,

@@ -34,7 +34,9 @@ class Schedule(Struct, kw_only=True):
     overlap: bool
     payload: Any
     fields: dict[str, Any]
-    """The items' other fields, without a secret or files."""
+    """The items' other fields."""
+    has_hidden_fields: bool
+    """Whether the items also get a secret or files, which `fields` leaves out."""
     description: str
     """Its times in words."""
     owner: str | None

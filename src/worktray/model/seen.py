@@ -6,6 +6,7 @@ from msgspec import Struct, structs
 
 from worktray.model import wire
 from worktray.model.enums import Status
+from worktray.model.schedules import Schedule
 from worktray.model.settings import QueueData
 
 
@@ -18,6 +19,8 @@ class Seen(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A hash of the queue's settings."""
     pause: str | None = None
     """A hash of what Pause and Resume change."""
+    schedule: str | None = None
+    """A hash of the schedule that the operation names, or of there being none."""
     newest_item: int | None = None
     """The highest item number in the queue, or 0 if it was empty."""
 
@@ -30,6 +33,11 @@ class Seen(Struct, frozen=True, kw_only=True, omit_defaults=True):
         # A breaker that stays open moves its time at each probe, which is no reason to refuse a Resume.
         state = {"settings": None, "breaker_open_until": queue.breaker_open_until is not None}
         return cls(pause=_hash(structs.asdict(queue) | state))
+
+    @classmethod
+    def schedule_of(cls, schedule: Schedule | None) -> Self:
+        times = dict.fromkeys(("next_at", "last_at", "skipped_at", "skipped_because"))  # they move by themselves
+        return cls(schedule=_hash(schedule and structs.asdict(schedule) | times))
 
     def numbers(self) -> list[int]:
         return sorted(number for numbers in (self.items or {}).values() for number in numbers)

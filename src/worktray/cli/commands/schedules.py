@@ -10,7 +10,6 @@ from worktray.cli import output
 from worktray.cli.commands.adding import ITEM_FIELDS
 from worktray.cli.connection import open_queue, open_tray
 from worktray.cli.declaring import Group, command, json_option
-from worktray.cli.options import HOLIDAYS
 from worktray.cli.tables import say_list
 from worktray.cli.values import NUMBER, VALUE
 from worktray.model.schedules import ScheduleArguments, no_such_schedule
@@ -33,7 +32,7 @@ schedule = Group(
 @click.argument("cron")
 @click.argument("payload", type=VALUE, required=False)
 @click.option("--time-zone", required=True, metavar="ZONE", help="Such as Europe/Berlin.")
-@click.option("--holidays", type=HOLIDAYS, help="Days on which it does not run: dates, and codes such as US or DE-BY.")
+@click.option("--holidays", metavar="DAY,...", help="It skips these days: dates, and codes such as US or DE-BY.")
 @click.option(
     "--missed",
     type=click.Choice(["latest", "all", "skip"]),

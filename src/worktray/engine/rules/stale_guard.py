@@ -4,9 +4,10 @@ from typing import Any
 
 from msgspec import structs
 
+from worktray.engine import schedules
 from worktray.engine.context import Context
 from worktray.engine.items import catch_up
-from worktray.engine.sql import history, item_rows, queue_rows
+from worktray.engine.sql import history, item_rows, queue_rows, schedule_rows
 from worktray.engine.sql.changes import VERSION
 from worktray.engine.sql.phrases import IN_QUEUE, NUMBER, USE_LISTING_INDEX
 from worktray.model.errors import WrongStatus
@@ -20,6 +21,8 @@ def apply(ctx: Context, operation: Any, seen: Seen) -> Any:
     """The operation to run. One on many items is narrowed to the unchanged ones; any other is refused if stale."""
     if seen.settings or seen.pause or seen.newest_item is not None:
         _require_same_queue(ctx, operation.queue, seen)
+    if seen.schedule:
+        _require_same_schedule(ctx, operation.queue, operation.schedule, seen)
     if seen.items is None:
         return operation
     if isinstance(operation, OnMatches):
@@ -38,6 +41,15 @@ def _require_same_queue(ctx: Context, name: str, seen: Seen) -> None:
     newer = f"SELECT 1 FROM items WHERE {IN_QUEUE} AND {USE_LISTING_INDEX} AND {NUMBER} > :newest LIMIT 1"
     if seen.newest_item is not None and ctx.db.value(newer, queue=queue.number, newest=seen.newest_item):
         raise WrongStatus(f"Items have been added {_NOTHING_DONE}")
+
+
+def _require_same_schedule(ctx: Context, queue_name: str, name: str, seen: Seen) -> None:
+    queue = queue_rows.get(ctx, queue_name, "FOR NO KEY UPDATE")
+    found = [schedules.public(queue, row) for row in schedule_rows.read(ctx, queue, "name = :name", name=name)]
+    if seen.schedule == Seen.schedule_of(None).schedule and found:
+        raise WrongStatus("schedule: there is one of this name already.")
+    if seen.schedule != Seen.schedule_of(found[0] if found else None).schedule:
+        raise WrongStatus(f"Somebody has changed the schedule {_NOTHING_DONE} Check it, and try again.")
 
 
 def _require_same_item(ctx: Context, item_id: str, versions: dict[str, list[int]]) -> None:

@@ -13,7 +13,9 @@ _ALLOWED = "Use dates such as 2027-12-24, and codes of countries or regions such
 
 
 def parse_holidays(value: object) -> list[str] | None:
-    entries = list(dict.fromkeys(one_or_several(_parse_entry)(value)))
+    """A list, or text in which commas part the entries."""
+    given = filter(str.strip, value.split(",")) if isinstance(value, str) else value
+    entries = list(dict.fromkeys(one_or_several(_parse_entry)(given)))
     if len(entries) > _MOST:
         raise InvalidInput(f"there are {len(entries):,} of them, and the limit is {_MOST:,}.")
     return entries or None

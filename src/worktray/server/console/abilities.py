@@ -4,7 +4,7 @@ from typing import Any
 
 from worktray.model.access import Caller
 from worktray.model.errors import NotAllowed
-from worktray.model.operations import items, queues, tokens, work, workflows
+from worktray.model.operations import items, queues, schedules, tokens, work, workflows
 from worktray.model.operations.base import Operation
 from worktray.server.calls.dispatch import require_all_queues, require_right
 
@@ -17,6 +17,7 @@ _SAMPLES: dict[str, Operation[Any]] = {
     "delete": items.Delete(id=""),
     "pause": queues.Pause(queue=""),
     "configure": queues.Configure(queue=""),
+    "schedule": schedules.Unschedule(queue="", schedule=""),
     "create queues": queues.CreateQueue(queue=""),
     "delete workflows": workflows.DeleteWorkflow(workflow=""),
     "manage tokens": tokens.ListTokens(),

@@ -3,6 +3,7 @@
 from starlette.responses import Response
 
 from worktray.model.operations.queues import Explain, Pause, Resume
+from worktray.model.seen import Seen
 from worktray.server.console import charts, concerns, queue_summary
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.rendering import queue_link
@@ -35,9 +36,17 @@ def show(request: PageRequest) -> Response:
     )
 
 
+def show_pause(request: PageRequest) -> Response:
+    request.require("pause")
+    queue = request.queue()
+    return request.page("pause.html", Seen.pause_of(queue), queue=queue)
+
+
 def pause_or_resume(request: PageRequest) -> Response:
     operation = Pause if request.form.text("paused") == "true" else Resume
-    queue = request.change(operation.parse({"queue": request.parts["queue"]}))
+    queue = request.change(
+        operation.parse({"queue": request.parts["queue"], **request.form.edited(["until"], request.clock)})
+    )
     if queue.paused:
         return request.redirect(queue_link(queue), "Paused. Robots finish what they hold, and get no more.")
     explanation = request.call(Explain.parse({"queue": queue.id}))

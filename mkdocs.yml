@@ -33,6 +33,7 @@ nav:
   - Operations:
       - guides/console.md
       - guides/operating.md
+      - guides/times.md
       - guides/databases.md
       - guides/server.md
       - guides/deployment.md

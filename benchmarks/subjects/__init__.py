@@ -6,6 +6,7 @@ IN_ORDER = [
     "blocks",
     "server",
     "takes",
+    "times",
     "reading",
     "console",
     "processes",

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from datetime import datetime, time
-from typing import Any, Literal, Self, Unpack
+from typing import Any, Self, Unpack
 
 from worktray.client.arguments import each_with_files, merged, with_files
 from worktray.client.batch import Batch
@@ -16,10 +16,10 @@ from worktray.model.calendar.fields import HolidaysLike
 from worktray.model.filters import FilterArguments, FiltersButStatus
 from worktray.model.items import Added, ChangeArguments, NewItemArguments, SingleAddArguments
 from worktray.model.log import log
+from worktray.model.operations import insights, queues, schedules, work
 from worktray.model.operations import items as item_ops
-from worktray.model.operations import queues, schedules, work
 from worktray.model.parsing.times import DurationLike, TimeLike
-from worktray.model.reports import Explanation, Forecast, Stats
+from worktray.model.reports import BatchProgress, Explanation, Forecast, Stats
 from worktray.model.schedules import Missed, Schedule, ScheduleArguments
 from worktray.model.settings import QueueData, SettingArguments, Settings
 
@@ -122,13 +122,14 @@ class Queue:
         *,
         limit: int = 100,
         offset: int = 0,
-        order: Literal["queue", "newest", "oldest"] = "queue",
+        order: str = "queue",
         count_up_to: int | None = None,
         **filters: Unpack[FilterArguments],
     ) -> Page:
         """Reads a page of items without claiming them. With `count_up_to`, its total stops there.
 
-        `order` is `queue`, the order in which robots get them, `newest` or `oldest`.
+        `order` is `queue`, the order in which robots get them, `newest` or `oldest`. Or it sorts by `name`, `status`,
+        `deadline`, `error`, `changed` or `payload.KEY`, and with a minus before it in reverse.
         """
         arguments = self._with(filters, limit=limit, offset=offset, order=order, count_up_to=count_up_to)
         found = self._link.call(item_ops.Find.parse(arguments))
@@ -159,6 +160,10 @@ class Queue:
         """
         return self._link.call(item_ops.SettleAll.parse(self._with(filters, status=status, outcome=outcome, note=note)))
 
+    def release_all(self, *, note: str | None = None, **filters: Unpack[FilterArguments]) -> int:
+        """Makes every parked match new, and says how many."""
+        return self._link.call(item_ops.ReleaseAll.parse(self._with(filters, note=note)))
+
     def update_all(self, changes: ChangeArguments, **filters: Unpack[FilterArguments]) -> int:
         """Changes every match that nobody holds, and says how many. `changes` holds `Item.update`'s fields."""
         return call_for_items(self._link, item_ops.UpdateAll.parse(self._with(filters, changes=changes)))
@@ -186,6 +191,24 @@ class Queue:
     def batch(self, label: str) -> Batch:
         """The items that share this label. An unknown label is `InvalidInput`."""
         return Batch(self._link, self.name, label)
+
+    def batches(self, *, limit: int = 100, offset: int = 0) -> list[BatchProgress]:
+        """How far each batch has come, the latest first."""
+        return self._link.call(insights.ListBatches.parse({"queue": self.name, "limit": limit, "offset": offset}))
+
+    def failures(self, *, limit: int = 10) -> insights.Failures:
+        """The failed and abandoned items that wait for a person, with up to `limit` causes for each status."""
+        return self._link.call(insights.GetFailures.parse({"queue": self.name, "limit": limit}))
+
+    def numbers(
+        self, *, cause: str | None = None, at_risk: bool = False, **filters: Unpack[FilterArguments]
+    ) -> list[int]:
+        """The numbers of the first million matches, for the `id` filter of another call.
+
+        `cause` is the `key` of a cause in `failures()`. `at_risk` keeps the items that miss their deadline, or will.
+        """
+        by_status = self._link.call(insights.ListNumbers.parse(self._with(filters, cause=cause, at_risk=at_risk)))
+        return sorted(number for numbers in by_status.values() for number in numbers)
 
     def configure(self, **settings: Unpack[SettingArguments]) -> Self:
         """Changes the settings that are given."""

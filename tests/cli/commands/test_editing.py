@@ -16,3 +16,10 @@ def test_filters_make_a_change_apply_to_every_match(cli, queue):
     cli.refused("delete", taken.number)
     cli("delete", taken.number, "--force")
     assert queue.count() == 2
+
+
+def test_release_with_filters_frees_the_parked_matches(cli, queue):
+    queue.add_many([{}, {}])
+    queue.take().postpone()
+    assert cli.json("release", "invoices", "--postponed", "parked") == {"released": 1}
+    assert queue.count(status="new") == 2

@@ -31,3 +31,25 @@ def test_a_dead_robot_is_not_seen_again_when_a_person_deals_with_its_items(tray,
     clock.advance(2 * 86_400)
     assert tray.robots() == []
     assert len(tray.robots(since=timedelta(days=-3))) == 1
+
+
+def test_a_robot_whose_hold_lapsed_is_silent_until_it_is_seen_again(tray, queue, clock):
+    queue.configure(time_limit=60)
+    queue.add_many({"name": name} for name in "abc")
+    queue.take(lease=None)
+    queue.take().succeed()
+    clock.advance(61)
+    (robot,) = tray.robots()
+    assert (robot.silent, [item.name for item in robot.left], robot.holding) == (True, ["a"], [])
+    queue.take().fail("It broke")
+    (robot,) = tray.robots()
+    assert (robot.silent, robot.left, robot.items_done, robot.succeeded) == (False, [], 2, 1)
+
+
+def test_a_robot_with_no_lease_is_silent_five_minutes_after_its_last_checkpoint(tray, queue, clock):
+    queue.add()
+    held = queue.take(lease=None)
+    clock.advance(301)
+    assert tray.robots()[0].silent
+    held.update(stage="read")
+    assert not tray.robots()[0].silent

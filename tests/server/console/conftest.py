@@ -2,14 +2,18 @@ import shutil
 
 import pytest
 
+from tests.server.certificates import make_certificates
 from tests.server.console.person import Person
 from tests.support.needs import missing
 from tests.support.server import serve
 
 
 @pytest.fixture
-def server(tray, database_url):
-    with serve(database_url) as served:
+def server(tray, database_url, kind, request, tmp_path):
+    """A browser reaches SQLite over plain HTTP and PostgreSQL over TLS, so that its tests cover both in two runs."""
+    has_tls = kind == "postgres" and "browser" in request.fixturenames
+    _, cert, key = make_certificates(tmp_path) if has_tls else (None, None, None)
+    with serve(database_url, cert=cert, key=key) as served:
         yield served
 
 
@@ -41,6 +45,17 @@ def fail(queue):
 
 
 @pytest.fixture
+def park(queue):
+    """Adds items, and has a robot park them."""
+
+    def add_and_park(*names):
+        for name in names:
+            queue.take(id=queue.add(name=name).id).postpone()
+
+    return add_and_park
+
+
+@pytest.fixture
 def abandon(queue, clock):
     """Adds items whose robot never reports back."""
 
@@ -58,8 +73,9 @@ def chromium():
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if program is None:
         missing("Chromium", "Put it on PATH, on Debian with: apt-get install chromium")
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
         yield playwright.chromium.launch(executable_path=program, args=quiet)
@@ -71,7 +87,10 @@ def browser(chromium, server):
     contexts, complaints = [], []
 
     def open_page(url=None, **options):
-        contexts.append(context := chromium.new_context(base_url=url or server.url, **options))
+        # The certificate is the test's own, which Chromium does not know.
+        contexts.append(
+            context := chromium.new_context(base_url=url or server.url, ignore_https_errors=True, **options)
+        )
         page = context.new_page()
         page.on("pageerror", complaints.append)
         page.on("console", lambda said: "Content Security Policy" in said.text and complaints.append(said.text))

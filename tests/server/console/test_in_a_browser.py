@@ -7,8 +7,7 @@ from playwright.sync_api import expect
 from tests.server.console.proxy import proxy_for
 from tests.support.server import serve
 
-pytestmark = pytest.mark.on("sqlite")
-expect.set_options(timeout=20_000)
+pytestmark = pytest.mark.on("sqlite", "postgres")
 
 
 def counts(queue):
@@ -100,6 +99,7 @@ def test_a_page_updates_by_itself_but_not_while_hidden_and_ends_with_its_token(b
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
 
 
+@pytest.mark.on("sqlite")
 def test_an_import_works_behind_a_proxy_with_a_prefix_and_two_servers(browser, server, database_url, queue):
     def choose(text):
         file = {"name": "march.csv", "mimeType": "text/csv", "buffer": text.encode()}
@@ -142,6 +142,7 @@ def test_a_form_works_after_an_update_and_without_scripts_it_asks_for_the_token(
     assert not queue.refresh().paused
 
 
+@pytest.mark.on("sqlite")
 def test_the_keyboard_is_enough_and_a_narrow_screen_is_wide_enough(browser, queue, fail):
     item = fail("x" * 900, "N" * 300, {"k" * 200: "v" * 900})
     page = browser(viewport={"width": 360, "height": 700}, color_scheme="dark")

@@ -4,34 +4,21 @@ from typing import Any, cast
 
 import click
 
-from worktray import InvalidInput, Item, Status, WrongStatus
+from worktray import Item, Status, WrongStatus
 from worktray.cli import output
 from worktray.cli.connection import open_queue, open_tray
 from worktray.cli.declaring import command, json_option
 from worktray.cli.options import FILTERS, changes_option, claim_option, note_option
+from worktray.cli.targets import item_id_of, refuse_with_filters, report_count, target_argument
 from worktray.model.enums import FINISHED, RETRYABLE
-from worktray.model.errors import shown
 from worktray.model.items import ChangeArguments
-from worktray.model.parsing.fields import parse_item_id
 from worktray.model.plurals import counted
 
-_target_argument = click.argument("target", metavar="ID|QUEUE")
 _force_option = click.option("--force", is_flag=True, help="Do it although the item is held. Its holder loses it.")
 
 
 def _one_item(target: str, claim: str | None = None) -> Item:
-    try:
-        item_id = parse_item_id(target)
-    except InvalidInput:
-        raise click.UsageError(
-            f"{shown(target)} is no item's GUID or number. For the items of a queue, add a filter such as --status."
-        ) from None
-    return open_tray().item(item_id, claim)
-
-
-def _refuse_with_filters(**options: object) -> None:
-    if given := [name for name, value in options.items() if value]:
-        raise click.UsageError(f"--{given[0]} is for one item, so it does not go with filters.")
+    return open_tray().item(item_id_of(target), claim)
 
 
 def _statuses(filters: dict[str, Any]) -> list[str]:
@@ -40,16 +27,12 @@ def _statuses(filters: dict[str, Any]) -> list[str]:
     return list(filters.pop("status"))
 
 
-def _report_count(as_json: bool, done: str, count: int) -> None:
-    output.report(as_json, {done: count}, f"{done.capitalize()} {counted(count)}.")
-
-
 @command(
     "worktray update 17 --set priority=high --set deadline=2h",
     "worktray update invoices --status new --tags eu --set priority=low",
     sets=[FILTERS],
 )
-@_target_argument
+@target_argument
 @changes_option
 @claim_option
 @_force_option
@@ -68,8 +51,8 @@ def update(
     if not changes:
         raise click.UsageError("Say what to change with --set, such as --set priority=high. Filters only choose items.")
     if filters:
-        _refuse_with_filters(claim=claim, force=force, note=note)
-        _report_count(as_json, "updated", open_queue(target).update_all(cast(ChangeArguments, changes), **filters))
+        refuse_with_filters(claim=claim, force=force, note=note)
+        report_count(as_json, "updated", open_queue(target).update_all(cast(ChangeArguments, changes), **filters))
     else:
         item = _one_item(target, claim).update(force=force, note=note, **changes)
         output.report(as_json, item.to_dict(), f"Updated item {item.number}.")
@@ -80,16 +63,16 @@ def update(
     "worktray retry invoices --status failed_application",
     sets=[FILTERS],
 )
-@_target_argument
+@target_argument
 @changes_option
 @note_option
 @json_option
 def retry(target: str, changes: dict[str, Any], note: str | None, filters: dict[str, Any], as_json: bool) -> None:
     """Retry a failed or abandoned item, or with filters every match."""
     if filters:
-        _refuse_with_filters(set=changes)
+        refuse_with_filters(set=changes)
         statuses = _statuses(filters)
-        _report_count(as_json, "retried", open_queue(target).retry_all(statuses, note=note, **filters))
+        report_count(as_json, "retried", open_queue(target).retry_all(statuses, note=note, **filters))
     else:
         again = _one_item(target).retry(note=note, **changes)
         output.report(as_json, again.to_dict(), f"Added attempt {again.attempt} as item {again.number}.")
@@ -100,7 +83,7 @@ def retry(target: str, changes: dict[str, Any], note: str | None, filters: dict[
     "worktray settle invoices --status abandoned --as failed_business --note 'paid by hand'",
     sets=[FILTERS],
 )
-@_target_argument
+@target_argument
 @click.option(
     "--as",
     "outcome",
@@ -118,7 +101,7 @@ def settle(target: str, outcome: str, note: str | None, filters: dict[str, Any],
     """
     if filters:
         statuses = _statuses(filters)
-        _report_count(as_json, "settled", open_queue(target).settle_all(statuses, outcome, note=note, **filters))
+        report_count(as_json, "settled", open_queue(target).settle_all(statuses, outcome, note=note, **filters))
         return
     item = _one_item(target)
     # Unlike a forced ending, this cannot take the item from a robot that has just got it back.
@@ -131,17 +114,17 @@ def settle(target: str, outcome: str, note: str | None, filters: dict[str, Any],
 
 
 @command("worktray delete 17", "worktray delete invoices --status success --finished-to 90d", sets=[FILTERS])
-@_target_argument
+@target_argument
 @_force_option
 @json_option
 def delete(target: str, force: bool, filters: dict[str, Any], as_json: bool) -> None:
     """Delete an item, or with filters every match that nobody holds."""
     if filters:
-        _refuse_with_filters(force=force)
-        _report_count(as_json, "deleted", open_queue(target).delete_all(**filters))
+        refuse_with_filters(force=force)
+        report_count(as_json, "deleted", open_queue(target).delete_all(**filters))
     else:
         _one_item(target).delete(force=force)
-        _report_count(as_json, "deleted", 1)
+        report_count(as_json, "deleted", 1)
 
 
 @command("worktray forget invoices INV-1 INV-2")

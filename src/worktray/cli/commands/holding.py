@@ -12,6 +12,7 @@ from worktray.cli.connection import open_queue, open_tray
 from worktray.cli.declaring import OptionSet, command, json_option, one, switch
 from worktray.cli.holders import held_fields, put_back
 from worktray.cli.options import FILTERS, changes_option, item_argument, parked_option
+from worktray.cli.targets import item_id_of, refuse_with_filters, report_count, target_argument
 from worktray.cli.values import NUMBER, TIME, VALUE, WAIT
 from worktray.model.filters import FilterArguments
 from worktray.model.parsing.times import TimeLike
@@ -106,13 +107,22 @@ def postpone(
         item.postpone(**changes, **ending)
 
 
-@command("worktray release 17 --claim CLAIM", sets=[_ENDING])
-@item_argument
+@command("worktray release 17 --claim CLAIM", "worktray release invoices --postponed parked", sets=[_ENDING, FILTERS])
+@target_argument
 @changes_option
 @json_option
-def release(item_id: str, changes: dict[str, Any], ending: dict[str, Any], as_json: bool) -> None:
-    """Put an item back as new. A parked item needs no claim."""
-    with _ending(item_id, ending, as_json) as item:
+def release(
+    target: str, changes: dict[str, Any], ending: dict[str, Any], filters: dict[str, Any], as_json: bool
+) -> None:
+    """Put an item back as new, or with filters every parked match.
+
+    A parked item needs no claim.
+    """
+    if filters:
+        refuse_with_filters(set=changes, claim=ending.get("claim"), force=ending.get("force"))
+        report_count(as_json, "released", open_queue(target).release_all(note=ending.get("note"), **filters))
+        return
+    with _ending(item_id_of(target), ending, as_json) as item:
         item.release(**changes, **ending)
 
 

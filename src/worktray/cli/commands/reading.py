@@ -1,7 +1,5 @@
 """Reading items without claiming them."""
 
-from typing import Literal
-
 import click
 from msgspec import structs
 
@@ -19,18 +17,30 @@ from worktray.model.filters import FilterArguments
 @click.argument("queue")
 @click.option("--limit", type=NUMBER, default=100, help="The most items to show. Default: 100.")
 @click.option("--offset", type=NUMBER, default=0, help="Pass over this many.")
-@click.option("--order", type=click.Choice(["queue", "newest", "oldest"]), default="queue", help="Default: queue.")
+@click.option(
+    "--order",
+    default="queue",
+    help="queue, newest, oldest; or name, status, deadline, error, changed, payload.KEY, with - for the reverse. "
+    "Default: queue.",
+)
+@click.option("--cause", metavar="KEY", help="Only those with this cause, from worktray failures.")
+@click.option("--at-risk", is_flag=True, help="Only those that are past their deadline, or will miss it.")
 @json_option
 def list_items(
     queue: str,
     limit: int,
     offset: int,
-    order: Literal["queue", "newest", "oldest"],
+    order: str,
+    cause: str | None,
+    at_risk: bool,
     filters: FilterArguments,
     as_json: bool,
 ) -> None:
     """List a queue's items."""
-    page = open_queue(queue).find(limit=limit, offset=offset, order=order, **filters)
+    opened = open_queue(queue)
+    if cause or at_risk:
+        filters["id"] = opened.numbers(cause=cause, at_risk=at_risk, **filters)
+    page = opened.find(limit=limit, offset=offset, order=order, **filters)
     say_items(page, as_json)
     if offset + len(page) < page.total:
         output.remark(

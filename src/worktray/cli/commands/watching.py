@@ -8,9 +8,10 @@ from worktray.cli.connection import open_queue, open_tray
 from worktray.cli.declaring import command, json_option
 from worktray.cli.options import FILTERS
 from worktray.cli.tables import brief, say_counts, say_list, say_table
-from worktray.cli.values import PAST_TIME, WAIT
+from worktray.cli.values import NUMBER, PAST_TIME, WAIT
 from worktray.model.filters import FilterArguments
 from worktray.model.parsing.times import TimeLike
+from worktray.model.reports import BatchProgress
 
 
 @command("worktray stats", "worktray stats invoices --json")
@@ -66,6 +67,40 @@ def batch(queue: str, label: str, wait: float | None, as_json: bool) -> int:
     return output.NOTHING_CAME if was_awaited and not is_done else 0
 
 
+@command("worktray batches invoices")
+@click.argument("queue")
+@click.option("--limit", type=NUMBER, default=20, help="The most batches to show. Default: 20.")
+@json_option
+def batches(queue: str, limit: int, as_json: bool) -> None:
+    """List a queue's batches, the latest first, with how far each is."""
+    say_list(open_queue(queue).batches(limit=limit), _batch_row, as_json, "No batches.")
+
+
+def _batch_row(found: BatchProgress) -> dict[str, object]:
+    counts = {str(status): count or None for status, count in found.counts.items()}
+    return {
+        "batch": found.label,
+        "items": sum(found.counts.values()),
+        **counts,
+        "added": found.added_at,
+        "done": found.done_at,
+    }
+
+
+@command("worktray failures invoices")
+@click.argument("queue")
+@click.option("--limit", type=NUMBER, default=10, help="The most causes to show for each status. Default: 10.")
+@json_option
+def failures(queue: str, limit: int, as_json: bool) -> None:
+    """List the failures that wait for a person, by cause."""
+    found = open_queue(queue).failures(limit=limit)
+    if as_json:
+        output.say_json(found)
+    else:
+        rows = [{"items": c.count, "status": c.status, "key": c.key, "cause": brief(c.text)} for c in found.causes]
+        say_table(rows, "No open failures.")
+
+
 @command("worktray explain invoices --tags eu", sets=[FILTERS])
 @click.argument("queue")
 @json_option
@@ -96,7 +131,10 @@ def _robot_row(robot: Robot) -> dict[str, object]:
     return {
         "worker": robot.worker,
         "last seen": robot.last_seen,
-        "done": robot.items_done,
+        "state": "silent" if robot.silent else None,
+        "done": robot.succeeded,
+        "failed": robot.items_done - robot.succeeded or None,
         "queues": ", ".join(robot.queues),
         "holding": brief(", ".join(held.name or held.id for held in robot.holding)),
+        "left": brief(", ".join(held.name or held.id for held in robot.left)),
     }

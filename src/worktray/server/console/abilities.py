@@ -19,14 +19,17 @@ _SAMPLES: dict[str, Operation[Any]] = {
     "configure": queues.Configure(queue=""),
     "schedule": schedules.Unschedule(queue="", schedule=""),
     "create queues": queues.CreateQueue(queue=""),
+    "read workflows": workflows.ListWorkflows(),
     "delete workflows": workflows.DeleteWorkflow(workflow=""),
     "manage tokens": tokens.ListTokens(),
 }
+# The engine allows a token that is limited to some queues these only for what is its own, which a button cannot know.
+_FOR_ALL_QUEUES = ("create queues", "read workflows", "delete workflows")
 
 
 def require(caller: Caller, ability: str) -> None:
     require_right(caller, _SAMPLES[ability])
-    if ability == "create queues":
+    if ability in _FOR_ALL_QUEUES:
         require_all_queues(caller)
 
 

@@ -12,7 +12,7 @@ import msgspec
 from starlette.datastructures import FormData, UploadFile
 
 from worktray.model.errors import InvalidInput
-from worktray.model.parsing.json_text import decode
+from worktray.model.parsing.digits import decode_input
 from worktray.server.console.clock import Clock
 
 _SECRETS = ("proof", "key", "token")
@@ -74,7 +74,7 @@ class Form:
 
     def json(self, name: str) -> object:
         try:
-            return decode(self.text(name).strip() or "null")
+            return decode_input(self.text(name).strip() or "null")
         except (msgspec.DecodeError, RecursionError) as error:
             raise InvalidInput(f"{name}: {error}") from None
 

@@ -1,0 +1,149 @@
+"""What only a browser shows: two people at once, slips of the hand, ticks, and files that change on the disk."""
+
+import csv
+import os
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.server import serve
+
+pytestmark = pytest.mark.on("sqlite", "postgres")
+
+PHONE = {"width": 360, "height": 640}
+
+
+def press(page, words):
+    page.get_by_role("button", name=words, exact=True).click()
+
+
+def test_one_operators_open_forms_do_not_override_another(browser, queue, fail):
+    items = [fail("No answer", f"INV-{n}", {"Amount": 100, "Vendor": "Acme"}) for n in range(3)]
+    anna, ben = browser(), browser()
+    anna.goto(f"items/{items[0].number}/edit")
+    anna.get_by_label("Vendor").fill("Globex")
+    press(anna, "Edit it as JSON")
+    expect(anna.get_by_label("Payload")).to_have_value('{\n  "Amount": 100,\n  "Vendor": "Globex"\n}')
+    ben.goto(f"items/{items[0].number}/edit")
+    ben.get_by_label("Amount").fill("250")
+    ben.keyboard.press("Enter")
+    expect(ben.get_by_role("status")).to_have_text("Saved.")
+    press(anna, "Save")
+    expect(anna.get_by_role("alert")).to_contain_text("has changed since this page was opened")
+    expect(anna.get_by_text("Somebody has changed this meanwhile")).to_contain_text('"Amount": 250')
+    assert items[0].refresh().payload == {"Amount": 250, "Vendor": "Acme"}
+
+    anna.goto("queues/invoices/bulk/retry")
+    ben.goto("queues/invoices/bulk/settle")
+    ben.get_by_label("Note").fill("Do not run")
+    press(ben, "Settle 3 items")
+    expect(ben.get_by_role("status")).to_have_text("Settled 3 items.")
+    press(anna, "Retry 3 items")
+    expect(anna.get_by_role("status")).to_contain_text("Retried 0 items. Left alone: 3")
+    assert queue.count(status="new") == 0
+
+
+def test_on_a_phone_a_wrong_field_comes_into_view_and_the_form_outlives_its_session(browser, server, queue, clock):
+    page = browser(viewport=PHONE)
+    page.goto("queues/invoices/settings")
+    page.get_by_label("Keep finished items for", exact=True).fill("30")
+    (capacity := page.get_by_label("Most items in progress")).fill("0")
+    clock.advance(13 * 3600)
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("Your session has ended")
+    page.get_by_label("Token").fill(server.token)
+    press(page, "Sign in")
+    expect(page.get_by_role("alert")).to_contain_text("nothing has been done yet")
+    press(page, "Save")
+    expect(capacity).to_have_attribute("aria-invalid", "true")
+    expect(capacity).to_be_in_viewport()
+    expect(page.get_by_text("It must be 1 or more.", exact=True)).to_be_in_viewport()
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    capacity.fill("2")
+    press(page, "Save")
+    expect(page.get_by_role("status")).to_have_text("Saved.")
+    assert (queue.refresh().settings.keep_for, queue.settings.max_in_progress) == (30 * 86_400, 2)
+
+
+def test_ticks_outlast_paging_sorting_and_cancel_and_an_export_has_only_them(browser, queue):
+    queue.add_many({"name": f"N{n:02}"} for n in range(60))
+    page = browser()
+    page.goto("queues/invoices/items")
+    page.get_by_role("checkbox", name="N59").check()
+    page.get_by_role("link", name="Next").click()
+    page.get_by_role("checkbox", name="N00").check()
+    press(page, "Delete…")
+    expect(page.get_by_role("heading", name="Delete 2 items?")).to_be_visible()
+    page.get_by_role("link", name="Cancel").click()
+    expect(page.get_by_role("checkbox", name="N00")).to_be_checked()
+    page.get_by_role("link", name="Item", exact=True).click()
+    expect(page.get_by_role("rowheader").first).to_have_text("N00")
+    expect(page.locator("#picked")).to_contain_text("the 2 that you ticked")
+
+    for menu, inside in (("Export", "CSV"), ("Filters and columns", "Apply")):
+        page.locator("summary", has_text=menu).click()
+        expect(page.get_by_role("button", name=inside)).to_be_visible()
+        page.keyboard.press("Escape")
+        expect(page.get_by_role("button", name=inside)).to_be_hidden()
+    page.locator("summary", has_text="Export").click()
+    with page.expect_download() as download:
+        press(page, "CSV")
+    with download.value.path().open(encoding="utf-8-sig") as file:
+        assert [cell for row in csv.reader(file) for cell in row if cell[1:].isdigit() and cell[0] == "N"] == [
+            "N00",
+            "N59",
+        ]
+
+
+def test_an_import_always_says_what_happened(browser, queue, tmp_path):
+    page, path = browser(), tmp_path / "march.csv"
+    page.goto("queues/invoices/import")
+    press(page, "Preview")
+    expect(page.get_by_role("alert")).to_contain_text("Choose a file")
+
+    path.write_text("Reference,Amount\nA,1\n")
+    page.locator("[type=file]").set_input_files(path)
+    expect(page.get_by_role("button", name="Import 1 item")).to_be_visible()
+    path.write_text("Reference,Amount\nA,1\nB,2\n")
+    os.utime(path, (0, 0))  # a browser compares the time, which may not have moved on
+    press(page, "Import 1 item")
+    expect(page.get_by_role("alert")).to_contain_text("has been saved again")
+
+    page.locator("[type=file]").set_input_files(path)
+    expect(page.get_by_role("button", name="Import 2 items")).to_be_visible()
+    page.get_by_text("Options, for a file").click()
+    page.get_by_label("Batch").fill("March")
+    press(page, "Import 2 items")
+    expect(page.get_by_role("alert")).to_contain_text("Nothing has been imported yet")
+    assert queue.count() == 0
+
+    queue.delete()
+    press(page, "Import 2 items")
+    expect(page.get_by_role("alert")).to_contain_text("There is no queue 'invoices'")
+
+
+def test_a_double_click_shows_a_new_token_and_a_reload_does_not(browser, tray):
+    page = browser()
+    page.goto("tokens")
+    page.get_by_label("Name").fill("clerk")
+    page.get_by_role("button", name="Create the token").dblclick()
+    expect(page.locator("#made")).to_contain_text("wt_")
+    page.reload()
+    expect(page.get_by_role("rowheader", name="clerk")).to_be_visible()
+    assert "wt_" not in page.content()
+
+
+def test_two_consoles_on_one_host_keep_their_own_sessions(browser, server, queue, tmp_path):
+    page = browser()
+    with serve(str(tmp_path / "other.db")) as other:
+        page.goto(other.url)
+        page.get_by_label("Token").fill(other.token)
+        press(page, "Sign in")
+        expect(page.get_by_text("No queues yet")).to_be_visible()
+        page.goto("queues/invoices")
+        press(page, "Pause")
+        expect(page.get_by_role("status")).to_contain_text("Paused.")
+        press(page, "Sign out")
+        expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+        page.goto(other.url)
+        expect(page.get_by_text("No queues yet")).to_be_visible()

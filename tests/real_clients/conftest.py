@@ -15,6 +15,7 @@ SETTINGS = {
     "robocorp": {"RC_WORKITEM_ADAPTER": "worktray.adapters.robocorp.Adapter"},
     "rpaframework": {"RPA_WORKITEMS_ADAPTER": "worktray.adapters.rpaframework.Adapter"},
 }
+SETTINGS["template"] = SETTINGS["robocorp"] | SETTINGS["rpaframework"]
 
 
 def _is_inherited(name):

@@ -6,6 +6,7 @@ pytest tests/real_clients
 
 import os
 import subprocess
+import sys
 import venv
 from pathlib import Path
 
@@ -19,10 +20,10 @@ def python_of(client):
 def install(requirements):
     python = python_of(requirements.stem)
     if not python.exists():
-        venv.create(python.parents[1], with_pip=True)
+        venv.create(python.parents[1], symlinks=os.name != "nt")
     # A UiPath robot needs nothing of worktray's.
     own = [] if requirements.stem == "uipath" else ["--editable", f"{ROOT}[postgres]"]
-    pip = [python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    pip = [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--python", python]
     subprocess.run([*pip, "--requirement", requirements, *own], check=True)
 
 

@@ -6,8 +6,6 @@ IMPORTS = {
     "robocorp": "from robocorp.workitems import inputs, outputs",
     "rpaframework": "from RPA.Robocorp.WorkItems import WorkItems; library = WorkItems()",
 }
-CAUGHT = "try: library.for_each_input_work_item(lambda: 1 / 0)\nexcept ZeroDivisionError: pass"
-IN_THREAD = "import threading; threading.Thread(target=lambda: (inputs.current, 1 / 0)).start()"
 
 
 @pytest.fixture
@@ -19,21 +17,18 @@ def script(robot):
 @pytest.mark.parametrize(
     ("client", "code", "status"),
     [
-        ("robocorp", "inputs.current", "success"),
-        ("robocorp", "inputs.current; raise SystemExit(1)", "abandoned"),
-        ("robocorp", "inputs.current; 1 / 0", "abandoned"),
-        ("robocorp", IN_THREAD, "abandoned"),
+        ("robocorp", "inputs.current.done()", "success"),
+        ("robocorp", "inputs.current", "abandoned"),
         ("robocorp", "with inputs.current: raise KeyboardInterrupt", "abandoned"),
         ("robocorp", "with inputs.current: 1 / 0", "failed_application"),
-        ("robocorp", "for item in inputs: break", "failed_application"),
+        ("robocorp", "for item in inputs: break", "abandoned"),
         ("robocorp", "for item in inputs: 1 / 0", "failed_application"),
         ("robocorp", "for item in inputs: raise KeyboardInterrupt", "abandoned"),
         ("robocorp", "for item in inputs: break\nfor item in inputs: pass\nexit(1)", "failed_application"),
         ("robocorp", "loop = iter(inputs); next(loop)", "abandoned"),
-        ("rpaframework", "library.get_input_work_item()", "success"),
+        ("rpaframework", "library.get_input_work_item()", "abandoned"),
         ("rpaframework", "library.for_each_input_work_item(lambda: None)", "success"),
         ("rpaframework", "library.for_each_input_work_item(lambda: 1 / 0)", "abandoned"),
-        ("rpaframework", CAUGHT, "abandoned"),
         (
             "rpaframework",
             "library.get_input_work_item(); library.release_input_work_item('FAILED')",

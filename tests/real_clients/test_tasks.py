@@ -11,10 +11,12 @@ COMMANDS = {
 AMOUNTS = [5, 5, -1, 7]
 
 
-@pytest.fixture(params=COMMANDS)
+@pytest.fixture(params=[(client, environment) for client in COMMANDS for environment in (client, "template")], ids="-".join)
 def task(request, robot):
-    suite = ["rpaframework_tasks.robot"] if request.param == "rpaframework" else []
-    return lambda name, **options: robot(request.param, *COMMANDS[request.param], name, *suite, **options)
+    """Each library runs in its newest version, and in that of Robocorp's own template for work items."""
+    client, environment = request.param
+    suite = ["rpaframework_tasks.robot"] if client == "rpaframework" else []
+    return lambda name, **options: robot(environment, *COMMANDS[client], name, *suite, **options)
 
 
 def amounts(queue, **filters):
@@ -69,6 +71,13 @@ def test_an_exception_that_robocorps_loop_does_not_see_is_stored_all_the_same(ro
     robot("robocorp", *COMMANDS["robocorp"], "crash", status=1)
     assert seed.refresh().status == "failed_application"
     assert seed.error.startswith("ConnectionError: the bank is down")
+
+
+@pytest.mark.on("sqlite")
+def test_an_input_that_a_loop_left_unfinished_is_abandoned_although_the_task_passes(task, queues):
+    seed = queues[0].add({})
+    task("ignore")
+    assert seed.refresh().status == "abandoned"
 
 
 @pytest.mark.on("sqlite")

@@ -1,13 +1,9 @@
-"""What the libraries never tell an adapter, and only its callers' frames show.
+"""Two facts that the libraries never tell an adapter, read from its callers' frames.
 
-Neither library gives its adapter the item or the loop, and Python tells an exit hook nothing of `sys.exit(1)`.
-Without these three facts, work that was cut short would count as done.
+Without them, work that was cut short would count as done. tests/real_clients fails if a library moves them.
 """
 
-import dis
 import inspect
-import sys
-import threading
 from collections.abc import Callable, Iterator
 from types import FrameType
 
@@ -26,10 +22,3 @@ def files_to_come() -> set[str]:
     """The files that the `save()` in progress is about to add. It may fail to read one, and not say so."""
     saved = next((frame.f_locals.get("self") for frame in _callers() if frame.f_code.co_name == "save"), None)
     return set(getattr(saved, "_files_to_add", ()))
-
-
-def watch_script() -> Callable[[], bool]:
-    """A check for an exit hook: whether the script ran to its last line."""
-    *_, script = _callers()
-    is_script = threading.current_thread() is threading.main_thread() and not hasattr(sys, "ps1")
-    return lambda: is_script and dis.opname[script.f_code.co_code[script.f_lasti]].startswith("RETURN")

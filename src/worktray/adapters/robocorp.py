@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from enum import Enum
 from typing import Any
 
@@ -47,13 +47,13 @@ class Adapter(WorkItems, BaseAdapter):
             super()._end_unreported(item)
         elif isinstance(error, Exception):
             self._end(item, lambda: item.fail(error))
-        elif self._has_run_well():
+        elif self._has_passed():
             self._end(item, lambda: item.fail(_LEFT_LOOP))
         else:
             super()._end_unreported(item)
 
-    def _watch_run(self) -> Callable[[], bool]:
-        return super()._watch_run() if self._task is None else lambda: self._task.status == "PASS"
+    def _has_passed(self) -> bool:
+        return self._task is not None and self._task.status == "PASS"
 
     def _around_task(self) -> Iterator[None]:
         """Each task gets an adapter of its own. This goes on after the library has reported a failed task."""

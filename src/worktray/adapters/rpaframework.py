@@ -1,7 +1,5 @@
 """For `RPA.Robocorp.WorkItems`: set RPA_WORKITEMS_ADAPTER=worktray.adapters.rpaframework.Adapter."""
 
-from collections.abc import Callable
-
 from robot.running import EXECUTION_CONTEXTS
 from RPA.Robocorp import WorkItems as library
 
@@ -12,16 +10,14 @@ _SIGNAL = "Execution terminated by signal"
 
 class Adapter(WorkItems, library.BaseAdapter):
     def __init__(self) -> None:
+        self._suite = EXECUTION_CONTEXTS.top and EXECUTION_CONTEXTS.top.suite
         super().__init__(library.EmptyQueue, library.WorkItems.for_each_input_work_item)
 
     def add_file(self, item_id: str, name: str, *, original_name: str, content: bytes) -> None:
         self.attach(item_id, name, content)
 
-    def _watch_run(self) -> Callable[[], bool]:
-        if EXECUTION_CONTEXTS.top is None:
-            return super()._watch_run()
-        suite = EXECUTION_CONTEXTS.top.suite
-        return lambda: suite.end_time is not None and suite.passed
+    def _has_passed(self) -> bool:
+        return self._suite is not None and self._suite.end_time is not None and self._suite.passed
 
     def _stopped_by(self, reported: str) -> str | None:
         return "a signal" if _SIGNAL in reported else super()._stopped_by(reported)

@@ -38,7 +38,6 @@ class WorkItems:
         self._outputs: dict[str, Outputs] = {}
         self._with_drafts: dict[str, Outputs] = {}
         self._pid = this_process.pid
-        self._has_run_well = self._watch_run()
         atexit.register(self._at_exit)
 
     def reserve_input(self) -> str:
@@ -107,9 +106,9 @@ class WorkItems:
         else:
             self._input(item).attach(name, content=content)
 
-    def _watch_run(self) -> Callable[[], bool]:
-        """A check for the end of the run: whether it is known to have gone well."""
-        return call_stack.watch_script()
+    def _has_passed(self) -> bool:
+        """Whether a task runner has reported that the run passed. A plain script has none."""
+        return False
 
     def _stopped_by(self, reported: str) -> str | None:
         """What cut the work short, where the failure that the library reports is really that."""
@@ -129,7 +128,7 @@ class WorkItems:
                 self._finish_run()
 
     def _end_unreported(self, item: HeldItem) -> None:
-        if item.id not in self._from_loop and self._has_run_well():
+        if item.id not in self._from_loop and self._has_passed():
             self._end(item, item.succeed)
         else:
             self._end(item, lambda: item.abandon(f"The robot ended without releasing it. {_UNKNOWN}"))

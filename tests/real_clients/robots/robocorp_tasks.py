@@ -4,6 +4,8 @@ from pathlib import Path
 from robocorp import workitems
 from robocorp.tasks import task
 
+KEPT = []
+
 
 @task
 def produce():
@@ -23,6 +25,12 @@ def produce():
 def crash():
     for _ in workitems.inputs:
         raise ConnectionError("the bank is down")
+
+
+@task
+def ignore():
+    loop = iter(workitems.inputs)
+    KEPT.append((loop, next(loop)))
 
 
 @task

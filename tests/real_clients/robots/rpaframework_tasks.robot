@@ -20,6 +20,9 @@ Produce
 Consume
     For Each Input Work Item    Pay
 
+Ignore
+    Run Keyword And Ignore Error    For Each Input Work Item    Fail    the bank is down
+
 
 *** Keywords ***
 Pay

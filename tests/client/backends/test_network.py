@@ -15,7 +15,9 @@ from tests.server.certificates import make_certificates
 from tests.support.needs import eventually, missing
 from tests.support.proxy import Proxy
 from tests.support.server import serve
+from worktray.client.backends.connections import Connections, NoAnswer, NotSent
 from worktray.client.backends.network import proxy_for
+from worktray.client.backends.remote_format import Request
 
 HOST = "tray.test"
 
@@ -78,16 +80,16 @@ def test_a_refused_login_names_the_proxy_and_hides_the_password(behind_proxy, ti
     assert "sesame" not in str(error.value)
 
 
-@pytest.mark.parametrize("behind_proxy", ["http"], indirect=True)
-def test_an_answer_that_a_proxy_loses_counts_as_maybe_done(behind_proxy, tinyproxy, monkeypatch):
+@pytest.mark.parametrize(("behind_proxy", "error"), [("http", NoAnswer), ("https", NotSent)], indirect=["behind_proxy"])
+def test_a_proxys_first_answer_is_lost_after_a_plain_request_but_before_a_tunnelled_one(
+    behind_proxy, error, tinyproxy, monkeypatch
+):
     with Proxy(f"http://{tinyproxy}") as lossy:
-        monkeypatch.setenv("HTTP_PROXY", lossy.url.replace("//", "//robot:open-sesame@"))
-        with worktray.connect(behind_proxy.url, timeout=0) as tray:
-            queue = tray.create_queue("invoices")
-            lossy.lose_answer(b"/items")
-            with pytest.raises(worktray.Unavailable) as error:
-                queue.add()
-            assert (error.value.outcome_unknown, queue.count()) == (True, 1)
+        for name in ("HTTP_PROXY", "HTTPS_PROXY"):
+            monkeypatch.setenv(name, lossy.url.replace("//", "//robot:open-sesame@"))
+        lossy.lose_answer()
+        with pytest.raises(error):
+            Connections(behind_proxy.url, None).exchange(Request("GET", "/healthz", {}), 30)
 
 
 @pytest.mark.parametrize(

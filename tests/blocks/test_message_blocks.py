@@ -110,3 +110,17 @@ def test_bad_input_names_the_parameter(alone):
     with pytest.raises(InvalidInput, match=r"^time_out: "):
         alone.receive_message_from_queue("in", time_out=-1)
     assert alone.tray.messages(alone.workflow_instance_id) == []
+
+
+@pytest.mark.parametrize(
+    ("message", "name"),
+    [("text", "String"), (7, "System.Int32"), (1.5, "Double"), (True, "boolean"), ({"a": 1}, "Object")],
+)
+def test_the_type_names_of_dot_net_match_pythons(robot, message, name):
+    robot.create_message_queue("inbox")
+    robot.send_message_to_queue("inbox", message)
+    robot.send_message_to_queue("inbox", message, message_type=name if name != "Object" else "Dictionary")
+    with pytest.raises(WrongMessageType):
+        robot.receive_message_from_queue("inbox", message_type="Guid")
+    assert robot.receive_message_from_queue("inbox", message_type=name).message == message
+    assert robot.receive_message_from_queue("inbox", message_type=type(message)).message == message

@@ -12,20 +12,36 @@ from worktray.blocks import Start
 SUITES = Path(__file__).parent / "suites"
 
 
-def run_suites(url, folder, *options):
+def run_suites(url, folder, *options, suites=SUITES, failures=0):
     command = [sys.executable, "-m", "robot", "--variable", f"URL:{url}", "--log", "NONE", "--report", "NONE"]
-    ran = subprocess.run([*command, *options, SUITES], cwd=folder, capture_output=True, text=True, check=False)
-    assert ran.returncode == 0, ran.stdout + ran.stderr
+    ran = subprocess.run([*command, *options, suites], cwd=folder, capture_output=True, text=True, check=False)
+    assert ran.returncode == failures, ran.stdout + ran.stderr
     return ran
 
 
 def test_the_suites_pass_and_each_closes_at_its_end(url, tray, tmp_path):
     ran = run_suites(url, tmp_path)
-    assert "7 tests, 7 passed" in ran.stdout
+    assert "8 tests, 8 passed" in ran.stdout
     assert "add_task gives task_guid=" in (tmp_path / "output.xml").read_text(encoding="utf-8")
     assert [item.name for item in tray.queue("tasks").find(status="abandoned")] == ["table"]
     assert "Abandoned the item" in ran.stderr
     assert [(info.task_id, info.running) for info in tray.workflows()] == [("task-1", False)]
+
+
+def test_a_task_that_fails_ends_the_items_that_it_took_as_with_does(url, tray, tmp_path):
+    queue = tray.create_queue("tasks")
+    queue.add_many([{}] * 6)
+    run_suites(url, tmp_path, suites=SUITES.with_name("failing.robot"), failures=5)
+    unreported, *failed = [(item.status, item.error) for item in queue.scan()]
+    assert failed == [
+        ("failed_application", "SAP is down"),
+        ("failed_business", "No such vendor"),
+        ("success", None),
+        ("abandoned", "Keyword timeout 1 millisecond exceeded."),
+        ("abandoned", "Execution terminated by signal"),
+    ]
+    assert unreported[0] == "abandoned"
+    assert "The task 'Is stopped' failed" in unreported[1]
 
 
 def test_a_dry_run_opens_no_database(tmp_path):

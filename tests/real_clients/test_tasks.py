@@ -11,7 +11,9 @@ COMMANDS = {
 AMOUNTS = [5, 5, -1, 7]
 
 
-@pytest.fixture(params=[(client, environment) for client in COMMANDS for environment in (client, "template")], ids="-".join)
+@pytest.fixture(
+    params=[(client, environment) for client in COMMANDS for environment in (client, "template")], ids="-".join
+)
 def task(request, robot):
     """Each library runs in its newest version, and in that of Robocorp's own template for work items."""
     client, environment = request.param

@@ -1,6 +1,7 @@
 """The items that a `Start` holds. Its blocks know an item by its id alone, so the claims are kept here."""
 
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -45,7 +46,7 @@ class Holds:
         hold = self._by_id.get(id) if isinstance(id, str) else None
         if hold is None:
             key = read("id", parse_item_id, id)
-            by_number = (each for each in self._all() if key.isdigit() and each.item.number == int(key))
+            by_number = (each for each in self.all() if key.isdigit() and each.item.number == int(key))
             hold = self._by_id.get(key) or next(by_number, None)
         return hold if hold and hold.item.is_held else None
 
@@ -55,13 +56,16 @@ class Holds:
 
     def abandon_all(self, reason: str) -> None:
         """Nobody has said how they ended, so neither a success nor a repeat would be safe."""
-        for hold in self._all():
+        self.end_each(self.all(), lambda hold: hold.abandon(reason))
+
+    def end_each(self, holds: list[Hold], end: Callable[[Hold], object]) -> None:
+        for hold in holds:
             with suppress(NotHolder, ItemNotFound):  # somebody else has dealt with it
                 if hold.item.is_held:
-                    hold.abandon(reason)
+                    end(hold)
             self._by_id.pop(hold.item.id, None)
 
-    def _all(self) -> list[Hold]:
+    def all(self) -> list[Hold]:
         return list(self._by_id.values())
 
 

@@ -2,8 +2,9 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from datetime import datetime, timedelta
 from functools import wraps
-from typing import Any, TypedDict, TypeVar, cast, get_type_hints
+from typing import Any, TypedDict, TypeVar, cast, get_args, get_type_hints
 
 from msgspec import Struct
 
@@ -58,6 +59,7 @@ def block(**parameters: str) -> Callable[[Method], Method]:
         known = frozenset(names)
         optional = {name for name, each in signature.parameters.items() if each.kind is each.KEYWORD_ONLY}
         optional -= _EMPTY_IS_A_VALUE
+        kinds = {name: get_args(each.annotation) for name, each in signature.parameters.items()}
         empty: type[Outputs] = get_type_hints(method)["return"]
 
         @wraps(method)
@@ -67,6 +69,8 @@ def block(**parameters: str) -> Callable[[Method], Method]:
                     raise InvalidInput(f"{method.__name__} has no parameter {name!r}.{did_you_mean(name, known)}")
                 if type(value) is str and not value.strip() and name in optional:
                     del named[name]
+                elif timedelta in kinds[name]:
+                    named[name] = self._read_time(value, is_moment=datetime in kinds[name])
             ignores, level = self._ignores, self._message_level
             try:
                 if "error_handling_level" in named:

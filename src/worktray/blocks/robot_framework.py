@@ -1,6 +1,16 @@
-"""The blocks as a Robot Framework library. It needs nothing of Robot Framework itself."""
+"""The blocks as a Robot Framework library."""
 
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any
+
+from worktray.blocks.holds import Hold
 from worktray.blocks.start import Start
+
+# Robot Framework gives a listener only the text of a failure.
+_CUT_SHORT = re.compile(r"Execution terminated by signal|(Task|Test|Keyword) timeout .* exceeded|\bUnavailable: ")
 
 
 class Keywords(Start):
@@ -17,16 +27,19 @@ class Keywords(Start):
     error is in ``error_text``. ``message_level=Release`` logs nothing, ``Debug`` a line a keyword, and ``Detailed``
     its inputs and outputs too. ``Default`` is the level that the library was imported with.
 
-    = The end of a suite =
+    = Items that are still held =
 
-    Each suite has its own connection and workflow instance. An item that it still holds at its end is abandoned,
-    and waits for a person.
+    A task that fails also fails the items that it took, with its message. Each suite has its own connection and
+    workflow instance. An item that it still holds at its end is abandoned, and waits for a person.
     """
 
     ROBOT_LIBRARY_SCOPE = "SUITE"
-    ROBOT_LIBRARY_LISTENER = "SELF"  # so that `close` is called at the end of the suite
+    ROBOT_LIBRARY_LISTENER = "SELF"  # so that `start_test`, `end_test` and `close` are called
+    ROBOT_LISTENER_API_VERSION = 3
 
     _connects_at_once = False  # libdoc, editors and dry runs make one too
+    _held_before_task: Sequence[Hold] = ()
+    _last_failure = ""
 
     def get_keyword_names(self) -> list[str]:
         blocks = [name for name in dir(Start) if hasattr(getattr(Start, name), "is_block")]
@@ -35,3 +48,34 @@ class Keywords(Start):
     def get_workflow_instance_id(self) -> str:
         """The id to which others send their messages. This starts the workflow instance."""
         return self.workflow_instance_id
+
+    def start_test(self, data: object, result: object) -> None:
+        self._held_before_task = self._holds.all()
+
+    def end_test(self, data: object, result: Any) -> None:
+        """An item from an earlier task may have been done there, so this task's failure must not get it retried."""
+        if result.failed:
+            self._last_failure = f" The task {result.name!r} failed: {result.message}"
+            earlier = set(map(id, self._held_before_task))
+            taken = [hold for hold in self._holds.all() if id(hold) not in earlier]
+            self._holds.end_each(taken, lambda hold: _end_after_failure(hold, result.message))
+
+    def close(self) -> None:
+        self._close(f"Its suite ended without saying how the item ended.{self._last_failure}")
+
+    def _read_time(self, value: object, is_moment: bool = False) -> object:
+        """As a moment, `1 hour` counts from now, but `10:00:00` and `20270228` are no durations."""
+        if isinstance(value, str) and (not is_moment or value.strip()[-1:].isalpha()):
+            with suppress(ImportError, ValueError, OverflowError):
+                from robot.utils import timestr_to_secs
+
+                return timedelta(seconds=timestr_to_secs(value, round_to=None))
+        return value
+
+
+def _end_after_failure(hold: Hold, message: str) -> None:
+    """As `with item:` does after an exception."""
+    if hold.is_done or _CUT_SHORT.search(message):
+        hold.abandon(message)
+    else:
+        hold.item.fail(message.removeprefix("BusinessError: "), business=message.startswith("BusinessError"))

@@ -42,7 +42,7 @@ class Session:
         """
         self._ignores = read_ignores(error_handling_level, default=False)
         self._message_level = read_message_level(message_level, default=MessageLevel.RELEASE)
-        self._lease = read("lease", parse_positive_duration, lease)
+        self._lease = read("lease", parse_positive_duration, self._read_time(lease))
         self.task_instance_id, self.task_step_instance_id = task_instance_id, task_step_instance_id
         self._url, self._token, self._worker = url, token, worker
         self._workflow_name, self._workflow_id = workflow_name, workflow_instance_id
@@ -69,6 +69,10 @@ class Session:
     @property
     def _flow(self) -> Workflow:
         return self._workflow or self._start_workflow()
+
+    def _read_time(self, value: object, is_moment: bool = False) -> object:
+        """For a host that has its own way to write durations."""
+        return value
 
     def _queue(self, name_or_id: str | UUID) -> Queue:
         key = repr(name_or_id)  # bad input need not be hashable

@@ -1,5 +1,5 @@
 *** Settings ***
-Library    worktray.blocks.Keywords    ${URL}    lease=30    message_level=Debug
+Library    worktray.blocks.Keywords    ${URL}    lease=1 min 30 s    message_level=Debug
 Suite Setup    Create Queue    tasks    is_work_item_name_unique=False    max_retries=1
 
 
@@ -26,6 +26,14 @@ The parameter object is overwritten in place
     @{target} =    Create List    old
     Get Task From Queue    tasks    task_name=table    parameter_object=${target}    overwrite_parameter_object=True
     Should Be Equal    ${target}    ${table}
+
+Times may be written as in Robot Framework
+    Add Task    tasks    name=later    postpone=1 hour    deadline=20400501
+    FOR    ${timeout}    IN    1 millisecond    00:00:00.001    0.001s
+        ${none} =    Get Task From Queue    tasks    task_name=later    timeout=${timeout}    error_on_no_tasks=False
+        Should Be Empty    ${none.task_object}
+    END
+    Run Keyword And Expect Error    InvalidInput: deadline:*    Add Task    tasks    deadline=10:00:00
 
 Errors fail the keyword unless they are ignored
     ${none} =    Get Task From Queue    tasks    task_name=none    error_on_no_tasks=False

@@ -8,6 +8,7 @@ from worktray.engine.sql import paging
 from worktray.engine.sql.phrases import NUMBER, USE_LISTING_INDEX
 from worktray.engine.workflows import instances
 from worktray.engine.workflows.instances import IS_RUNNING, IS_UNEXPIRED
+from worktray.engine.workflows.message_types import is_of_type
 from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput, WorkflowNotRunning, WrongMessageType
 from worktray.model.limits import LARGEST_NUMBER
@@ -145,7 +146,7 @@ def receive(ctx: Context, op: Receive) -> Message | None:
         (oldest,) = found
         if oldest.state == MessageState.EXPIRED:
             _mark_expired(ctx, address)
-        elif op.type not in (None, oldest.type):
+        elif not is_of_type(oldest.type, op.type):
             raise WrongMessageType(
                 f"The oldest message in {op.mailbox!r} is of type {oldest.type!r}, not {op.type!r}. It stays there: "
                 f"receive it as {oldest.type!r}, or with no type."

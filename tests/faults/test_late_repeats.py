@@ -12,6 +12,7 @@ from tests.support.races import Race
 from worktray.engine.dispatch import Call, Engine
 from worktray.engine.receipts import Receipt
 from worktray.model.operations.items import UploadPart
+from worktray.model.operations.uploads import DiscardUpload
 from worktray.model.operations.work import Take, TakeMany
 from worktray.model.operations.workflows import Receive, Send
 from worktray.server.calls.database import Database
@@ -40,7 +41,7 @@ def test_no_repeat_is_answered_before_the_standby_has_the_first_commit(scenes, p
                 Engine(storage).call(call, CALLER, None if call.is_repeatable() else Receipt("key"))
             if not wrote[-1]:
                 hasty.append(type(call))
-    assert hasty == [UploadPart]  # it has no effect until the add, which waits for all before it
+    assert set(hasty) == {UploadPart, DiscardUpload}  # parts have no effect until an add, which does wait
 
 
 @pytest.mark.parametrize("noticed", [False, True])

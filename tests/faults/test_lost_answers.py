@@ -15,7 +15,7 @@ from worktray.engine.receipts import Receipt
 from worktray.model.access import Caller
 from worktray.model.operations import all_operations
 from worktray.storage import open_storage
-from worktray.storage.base import Mode
+from worktray.storage.base import REFUSAL, Mode
 from worktray.storage.postgres import Postgres
 from worktray.storage.postgres_dialect import PostgresTransaction
 
@@ -35,7 +35,7 @@ def scenes(postgres_url, monkeypatch):
 
     def each_call():
         for operation in CHANGING:
-            query(postgres_url, restore)
+            query(postgres_url, f"DROP FUNCTION IF EXISTS {REFUSAL} CASCADE; {restore}")
             yield scene.call_of(operation)
 
     return each_call()
@@ -64,7 +64,7 @@ def test_a_call_whose_commit_is_not_answered_changes_nothing_more(scenes, postgr
 
 def test_a_repeat_that_overtakes_the_first_commit_gets_the_same_answer(scenes, postgres_url, monkeypatch):
     # These write nothing here, so a repeat has nothing to wait for.
-    harmless = ("Hold", "CreateMailbox")
+    harmless = ("Hold", "CreateMailbox", "DiscardUpload")
     with closing(open_storage(postgres_url)) as storage:
         for call in scenes:
             if type(call).__name__ in harmless:

@@ -5,7 +5,9 @@ import msgspec
 from worktray.model.ids import new_id
 from worktray.model.operations.items import Attach
 from worktray.model.operations.workflows import CreateMailbox, StartWorkflow
+from worktray.storage.base import Mode
 
+MOVE = new_id()
 MARK = "payroll"
 """It is in the name of the queue, and of all that is in it."""
 
@@ -14,6 +16,7 @@ class Scene:
     def __init__(self, tray):
         queue = tray.create_queue(MARK)
         queue.add_many({"payload": MARK, "name": f"{MARK}-{n}", "batch": "b"} for n in range(5))
+        queue.schedule("yearly", "0 1 1 1 *", time_zone="UTC")
         failed = queue.take(lease=None)
         failed.fail(f"{MARK} is down")
         held = queue.take(lease=None)
@@ -23,6 +26,9 @@ class Scene:
         tray._link.call(CreateMailbox(workflow=flow.id, claim=flow.claim, mailbox="replies"))
         tray.send("replies", "hello", to=flow.id)
         tray.tokens.create("spare", "viewer")
+        # The record of a move that is under way, without the triggers that would refuse the other calls.
+        begun = "INSERT INTO moves VALUES (:id, 'leaving', 'elsewhere', 0)"
+        tray._link.backend.engine.storage.run(Mode.WRITE, lambda db: db.run(begun, id=MOVE))
         self.queue_id, self.held_id = queue.id, held.id
         holding = {"id": held.id, "claim": held.claim}
         self._by_field = {
@@ -36,6 +42,11 @@ class Scene:
             "workflow": flow.id,
             "mailbox": "replies",
             "upload": new_id(),
+            "move": MOVE,
+            "destination": "elsewhere",
+            "schedule": "yearly",
+            "cron": "0 0 1 1 *",
+            "time_zone": "UTC",
             "part": 0,
             "n": 2,
             "role": "viewer",

@@ -1,19 +1,20 @@
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
 import worktray
+from tests.server.calling import contents as stored_rows
 from tests.support.items import add_with_status
 from worktray import DuplicateName, InvalidInput, Status
-
-pytestmark = pytest.mark.on("sqlite", "postgres")
 
 
 def contents(tray):
     return [
-        (queue.id, queue.name, queue.settings, queue.paused, item.to_dict(), item.history())
+        (queue.id, queue.name, queue.settings, item.to_dict(), item.history())
         for queue in tray.queues()
         for item in queue.scan(all_attempts=True)
     ]
@@ -34,7 +35,7 @@ def test_a_copy_has_everything_and_work_goes_on_in_it(tray, queue, empty_url):
 
     with worktray.connect(empty_url) as copy:
         assert contents(copy) == contents(tray)
-        invoices = copy.queue("invoices")
+        invoices = copy.queue("invoices").resume()
         assert invoices.take(tags="eu").read_file("scan.pdf") == bytes(range(256))
         assert copy.item(held.id, claim=held.claim).fail("down").retried_as
         assert invoices.add().number > deleted.number + 1
@@ -45,11 +46,11 @@ def test_a_copy_has_everything_and_work_goes_on_in_it(tray, queue, empty_url):
     assert held.refresh().status == "in_progress"
 
 
-def test_a_copy_goes_into_an_empty_database_alone(tray, queue, url, empty_url):
+def test_a_copy_goes_into_an_empty_database_alone(tray, queue, database_url, empty_url):
     with worktray.connect(empty_url) as target:
         target.create_queue("orders").add()
         before = contents(target)
-        for occupied in (empty_url, url):
+        for occupied in (empty_url, database_url):
             with pytest.raises(InvalidInput, match="not empty"):
                 tray.copy(occupied)
         assert contents(target) == before
@@ -57,6 +58,7 @@ def test_a_copy_goes_into_an_empty_database_alone(tray, queue, url, empty_url):
         tray.copy(":memory:")
 
 
+@pytest.mark.on("sqlite", "postgres")
 def test_a_backup_is_one_moment_while_robots_work(tray, queue, tmp_path):
     queue.configure(max_retries=1_000_000).add_many([{}] * 50)
     started, enough = threading.Event(), threading.Event()
@@ -91,3 +93,47 @@ def test_a_backup_is_one_file_and_overwrites_none(tray, queue, tmp_path):
         with pytest.raises(InvalidInput, match="Cannot back up"):
             tray.backup(unfit)
     assert (list(folder.iterdir()), path.read_bytes()) == ([path], before)
+
+
+def test_a_backup_hands_out_nothing_until_it_is_resumed(tray, queue, tmp_path):
+    queue.add(name="INV-1")
+    tray.create_queue("orders").pause(until=timedelta(hours=1))
+    tray.backup(path := tmp_path / "monday.db")
+    queue.take().succeed()
+
+    with worktray.connect(path) as backup:
+        invoices = backup.queue("invoices")
+        assert [(each.paused, each.paused_until) for each in backup.queues()] == [(True, None)] * 2
+        assert invoices.take() is None
+        (reason,) = invoices.explain().reasons
+        assert reason.cause == "paused"
+        assert all(words in reason.text for words in ("backup or copy", "may have been done", "target system"))
+        assert "copy" not in str(invoices.resume().pause().explain())
+        assert invoices.resume().take().name == "INV-1"
+
+
+def test_a_backup_is_not_made_in_a_folder_that_is_closed_to_other_users(tray, tmp_path, monkeypatch):
+    """On Windows, a folder made with the mode 0o700 gives its files an access list that moving them does not reset."""
+    modes, mkdir = {}, os.mkdir
+    monkeypatch.setattr(
+        os, "mkdir", lambda path, mode=0o777: modes.update({Path(path).parent: mode}) or mkdir(path, mode)
+    )
+    tray.backup(tmp_path / "monday.db")
+    assert modes[tmp_path] == 0o777
+
+
+def test_what_is_deleted_is_gone(tray, queue, database_url, tmp_path, monkeypatch):
+    monkeypatch.setattr("worktray.client.backends.remote.PART_BYTES", 10)
+    with pytest.raises(InvalidInput):
+        queue.configure(payload_schema={"type": "object"}).add_many([{"payload": "tiger"}] * 3)
+    queue.add({"animal": "tiger"}, remarks="tiger", tags=["tiger"])
+    item = queue.take()
+    for stage in ("read", "checked"):
+        item.update(stage=stage, result="tiger")
+    item.fail("tiger")
+    item.retry().delete()
+
+    tray.backup(tmp_path / "monday.db")
+
+    assert "tiger" not in repr(stored_rows(database_url))
+    assert b"tiger" not in (tmp_path / "monday.db").read_bytes()

@@ -1,12 +1,14 @@
 """A backup gets its name only when it is whole, so that no half copy can pass for one."""
 
 import os
+import shutil
 import sys
-import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 from worktray.client.backends.base import Backend
 from worktray.model.errors import InvalidInput, Unavailable
+from worktray.model.ids import new_id
 from worktray.storage import looks_like_address
 from worktray.storage.transfer import require_one_file
 
@@ -18,8 +20,11 @@ def back_up(path: str, backend: Backend) -> None:
     try:
         if target.exists() or not target.parent.is_dir():
             raise InvalidInput(f"Cannot back up to {target}. Name a file that does not exist, in a folder that does.")
-        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-            whole = Path(folder, "backup.db")
+        with ExitStack() as cleanup:
+            # Not mkdtemp: on Windows, a file from its folder stays closed to other users even after it is moved out.
+            (folder := target.with_name(f".worktray-{new_id()[-12:]}")).mkdir()
+            cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+            whole = folder / "backup.db"
             backend.copy_to(str(whole))
             require_one_file(whole)
             whole.rename(target)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,7 @@ from worktray.engine.rules import stale_guard
 from worktray.engine.shortcuts import MISSED, SHORTCUTS
 from worktray.engine.sql import audit, queue_rows
 from worktray.model.access import Caller, TokenInfo
-from worktray.model.errors import Error, Unavailable
+from worktray.model.errors import Error, TrayMoved, Unavailable
 from worktray.model.ids import new_claim
 from worktray.model.operations.base import Answer, Operation
 from worktray.model.operations.items import GetOutcome
@@ -25,6 +26,7 @@ from worktray.model.operations.queues import IsBatchDone
 from worktray.model.operations.work import Taking
 from worktray.model.seen import Seen
 from worktray.storage.base import Conflict, Mode, Storage, Transaction
+from worktray.storage.freezing import current_move
 
 _LONG_WRITE_SECONDS = 0.25
 
@@ -102,7 +104,8 @@ class Engine:
                 return self.storage.run(Mode.READ, lambda db: handler(Context(db, caller, caught_up), operation))
             except Behind as behind:
                 caught_up.add(behind.queue_number)
-                self.storage.run(Mode.WRITE, partial(self._catch_up, behind.queue_number, caller))
+                with suppress(TrayMoved):  # it can still be read, as it was then
+                    self.storage.run(Mode.WRITE, partial(self._catch_up, behind.queue_number, caller))
 
     def _catch_up(self, queue_number: int, caller: Caller, db: Transaction) -> None:
         ctx, began = Context(db, caller), time.monotonic()
@@ -150,6 +153,6 @@ class Engine:
 
     def _spare_leases(self, ctx: Context, began: float) -> None:
         took = time.monotonic() - began
-        if self.storage.one_writer and took > _LONG_WRITE_SECONDS:
+        if self.storage.one_writer and took > _LONG_WRITE_SECONDS and not current_move(ctx.db):
             # Twice the time so far, because the commit of a long write is long too.
             holding.extend_all_leases(ctx, since=ctx.db.now() - took, by=2 * took)

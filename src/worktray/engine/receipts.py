@@ -1,22 +1,30 @@
-"""The answers to changing calls, kept for a day so that a call which is sent again takes effect once."""
+"""The answers to changing calls, kept for a day so that a call which is sent again takes effect once.
 
-import copy
+A receipt holds nothing that an item or a message contains. That is read again for a repeat, so what is deleted is gone.
+"""
+
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from worktray.engine.context import Context
 from worktray.engine.items import holding
+from worktray.engine.sql import item_rows
 from worktray.engine.sql.phrases import no_index
 from worktray.model import wire
 from worktray.model.access import NewToken
-from worktray.model.errors import InvalidInput
-from worktray.model.items import HeldData
+from worktray.model.errors import InvalidInput, ItemNotFound
+from worktray.model.items import HeldData, ItemData
 from worktray.model.operations.base import Operation
 from worktray.model.operations.work import Handover
+from worktray.model.parsing.json_text import decode
+from worktray.model.workflows import Message
 
 KEPT_SECONDS = 86_400
+_CONTENT = ("payload", "result", "error", "remarks", "name", "type", "stage", "tags", "batch")
 
 
 class Receipt(msgspec.Struct, frozen=True):
@@ -37,10 +45,17 @@ def once(ctx: Context, operation: Operation[Any], receipt: Receipt, handle: Call
     for fingerprint, stored in ctx.db.rows(earlier, key=key, cutoff=cutoff):
         if fingerprint != receipt.fingerprint:
             raise InvalidInput("This Idempotency-Key was used for another request. Use a new key for each.")
-        return _with_secrets(ctx, operation, wire.decoder(operation.answer_type).decode(stored))
+        return _answer_again(ctx, operation, wire.decoder(operation.answer_type).decode(stored))
     answer = handle()
     if operation.is_final(answer) or not receipt.will_look_again:
         _store(ctx, key, receipt.fingerprint, answer, cutoff)
+    return answer
+
+
+def _answer_again(ctx: Context, operation: Operation[Any], stored: Any) -> Any:
+    answer = _each_part(stored, partial(_with_content, ctx, operation))
+    if answer is None and stored is not None:
+        raise ItemNotFound("This call took effect when it was first sent, but what it answered has been deleted since.")
     return answer
 
 
@@ -52,7 +67,7 @@ def _store(ctx: Context, key: str, fingerprint: str, answer: Any, cutoff: float)
         """,
         key=key,
         fingerprint=fingerprint,
-        answer=wire.encode(_without_secrets(answer)).decode(),
+        answer=wire.encode(_each_part(answer, _without_content)).decode(),
     )
     ctx.db.run(
         """
@@ -64,24 +79,35 @@ def _store(ctx: Context, key: str, fingerprint: str, answer: Any, cutoff: float)
     )
 
 
-def _held_items(answer: Any) -> list[HeldData]:
-    candidates = answer if isinstance(answer, list) else [answer.taken if isinstance(answer, Handover) else answer]
-    return [candidate for candidate in candidates if isinstance(candidate, HeldData)]
+def _without_content(part: Any) -> Any:
+    if isinstance(part, NewToken):
+        return replace(part, token="")
+    if isinstance(part, Message):
+        return replace(part, body=None)
+    if isinstance(part, ItemData):
+        secret = {"secret": None} if isinstance(part, HeldData) else {}
+        return replace(part, **dict.fromkeys(_CONTENT) | {"tags": []}, **secret)
+    return part
 
 
-def _without_secrets(answer: Any) -> Any:
-    if isinstance(answer, NewToken):
-        return msgspec.structs.replace(answer, token="")
-    if any(item.secret is not None for item in _held_items(answer)):
-        answer = copy.deepcopy(answer)
-        for item in _held_items(answer):
-            item.secret = None
-    return answer
+def _with_content(ctx: Context, operation: Any, part: Any) -> Any:
+    """The content as it is now. None if it has been deleted since."""
+    if isinstance(part, NewToken):
+        return replace(part, token=operation.token)
+    if isinstance(part, Message):
+        body = ctx.db.value("SELECT body FROM messages WHERE id = :id", id=part.id)
+        return body and replace(part, body=decode(body))
+    if isinstance(part, ItemData):
+        found = item_rows.read_where(ctx, "number = :number", number=part.number)
+        secret = {"secret": holding.secret_for(ctx, part.number, part.claim)} if isinstance(part, HeldData) else {}
+        return replace(part, **{name: getattr(found[0], name) for name in _CONTENT}, **secret) if found else None
+    return part
 
 
-def _with_secrets(ctx: Context, operation: Any, answer: Any) -> Any:
-    if isinstance(answer, NewToken):
-        answer.token = operation.token
-    for item in _held_items(answer):
-        item.secret = holding.secret_for(ctx, item.number, item.claim)
-    return answer
+def _each_part(answer: Any, change: Callable[[Any], Any]) -> Any:
+    """The answer with each of its items changed. A list leaves out those that become None."""
+    if isinstance(answer, list):
+        return [changed for part in answer if (changed := _each_part(part, change)) is not None]
+    if isinstance(answer, Handover):
+        return replace(answer, taken=change(answer.taken))
+    return change(answer)

@@ -49,6 +49,10 @@ class WrongStatus(Error):
     """The call does not apply to the item, queue or workflow as it stands."""
 
 
+class TrayMoved(WrongStatus):
+    """The tray was moved, or is being moved, and refuses changes. The message says where it went."""
+
+
 class TooManyFailures(Error):
     """The robot's loop stopped because item after item failed."""
 

@@ -36,6 +36,7 @@ class BatchProgress(BatchData):
 
 
 Cause = Literal[
+    "moved",
     "paused",
     "breaker_open",
     "at_capacity",

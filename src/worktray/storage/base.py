@@ -20,6 +20,9 @@ from worktray.storage.wakeups import Wakeups
 Row = tuple[Any, ...]
 Result = TypeVar("Result")
 
+REFUSAL = "worktray_has_moved"
+"""The name of the triggers that refuse changes, and a part of their error."""
+
 
 class Mode(Enum):
     READ = auto()
@@ -89,6 +92,13 @@ class Transaction(ABC):
 
     @abstractmethod
     def migrate(self, script: str) -> None: ...
+
+    @abstractmethod
+    def refuse_changes(self, tables: Sequence[str]) -> None:
+        """Adds triggers that fail each statement which writes to these tables, even one that matches no row."""
+
+    @abstractmethod
+    def allow_changes(self) -> None: ...
 
     @staticmethod
     @abstractmethod

@@ -12,8 +12,8 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 
 from worktray.model.errors import Error, InvalidInput, Unavailable
-from worktray.storage import postgres_silence
-from worktray.storage.base import Conflict, Interrupted, Mode, Result, Row, Storage, Transaction
+from worktray.storage import freezing, postgres_silence
+from worktray.storage.base import REFUSAL, Conflict, Interrupted, Mode, Result, Row, Storage, Transaction
 from worktray.storage.notify_batching import NotifyBatcher
 from worktray.storage.pool import Pool
 from worktray.storage.postgres_dialect import SCHEMA, PostgresTransaction
@@ -197,6 +197,8 @@ class Postgres(Storage):
         cause, state = self._cause(error), error.sqlstate or ""
         if isinstance(error, _LOST_RACE):
             return Conflict(cause)
+        if isinstance(error, errors.RaiseException) and cause == REFUSAL:
+            return freezing.refusal(self)
         if isinstance(error, errors.LockNotAvailable):
             return Unavailable(f"Another transaction kept its locks in {self.name} for {self.timeout:g} seconds.")
         if isinstance(error, errors.InsufficientPrivilege):

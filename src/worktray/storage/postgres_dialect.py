@@ -9,7 +9,7 @@ from typing import Any
 import psycopg
 
 from worktray.model.parsing.patterns import Pattern, Wild
-from worktray.storage.base import Mode, Row, Transaction
+from worktray.storage.base import REFUSAL, Mode, Row, Transaction
 
 SCHEMA = "worktray"
 
@@ -125,6 +125,19 @@ class PostgresTransaction(Transaction):
         if not self.value(f"SELECT 1 FROM pg_namespace WHERE nspname = '{SCHEMA}'"):
             self.run(f"CREATE SCHEMA {SCHEMA}")
         self._cursor.execute(f"{_FUNCTIONS}{script}{_TUNING}".encode(), prepare=False)
+
+    def refuse_changes(self, tables: Sequence[str]) -> None:
+        function = (
+            f"CREATE FUNCTION {REFUSAL}() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE '{REFUSAL}'; END $$;"
+        )
+        triggers = (
+            f"CREATE TRIGGER {REFUSAL} BEFORE INSERT OR UPDATE OR DELETE ON {table} EXECUTE FUNCTION {REFUSAL}();"
+            for table in tables
+        )
+        self._cursor.execute("".join([function, *triggers]).encode(), prepare=False)
+
+    def allow_changes(self) -> None:
+        self._cursor.execute(f"DROP FUNCTION IF EXISTS {REFUSAL} CASCADE".encode(), prepare=False)
 
     @staticmethod
     def pattern(pattern: Pattern) -> str:

@@ -9,8 +9,8 @@ from pathlib import Path
 import apsw
 
 from worktray.model.errors import InvalidInput, Unavailable, shown
-from worktray.storage import sqlite_notices
-from worktray.storage.base import Interrupted, Mode, Result, Storage, Transaction
+from worktray.storage import freezing, sqlite_notices
+from worktray.storage.base import REFUSAL, Interrupted, Mode, Result, Storage, Transaction
 from worktray.storage.network_shares import is_on_network_share
 from worktray.storage.pool import Pool
 from worktray.storage.schema import no_tray_at, not_a_tray
@@ -92,6 +92,8 @@ class Sqlite(Storage):
         code = getattr(error, "extendedresult", None)
         if isinstance(error, apsw.NotADBError):
             return not_a_tray(self.name)
+        if isinstance(error, apsw.SQLError) and REFUSAL in str(error):
+            return freezing.refusal(self)
         if isinstance(error, apsw.BusyError):
             return Unavailable(
                 f"Another process kept {self.name} locked for {self.timeout:g} seconds. "

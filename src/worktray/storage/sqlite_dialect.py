@@ -5,14 +5,14 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, islice, product
 from typing import Any
 
 import apsw
 import msgspec
 
 from worktray.model.parsing.patterns import Pattern, Wild
-from worktray.storage.base import Conflict, Mode, Row, Transaction
+from worktray.storage.base import REFUSAL, Conflict, Mode, Row, Transaction
 
 clock = time.time
 """The database's clock: a SQLite file is used from one machine alone."""
@@ -153,6 +153,15 @@ class SqliteTransaction(Transaction):
 
     def migrate(self, script: str) -> None:
         self._connection.execute(translate(script)[0])
+
+    def refuse_changes(self, tables: Sequence[str]) -> None:
+        # SQLite has only triggers for each row. One that calls a missing function fails when a statement is compiled.
+        for table, verb in product(tables, ("INSERT", "UPDATE", "DELETE")):
+            self.run(f"CREATE TRIGGER {REFUSAL}_{verb}_{table} BEFORE {verb} ON {table} BEGIN SELECT {REFUSAL}(); END")
+
+    def allow_changes(self) -> None:
+        for name in self.column(f"SELECT name FROM sqlite_schema WHERE type = 'trigger' AND name GLOB '{REFUSAL}_*'"):
+            self.run(f"DROP TRIGGER {name}")
 
     @staticmethod
     def pattern(pattern: Pattern) -> str:

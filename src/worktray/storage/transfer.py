@@ -1,6 +1,6 @@
 """Copying a whole tray, between any two databases."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from worktray.model.errors import InvalidInput, Unavailable
@@ -8,34 +8,50 @@ from worktray.model.limits import MIB
 from worktray.storage.base import Mode, Row, Storage, Transaction
 from worktray.storage.schema import VERSION_TABLE
 
-# Triggers fill ready_tags as the items arrive, wake-ups belong to running processes, and a restore must sign nobody in.
-_NOT_COPIED = {VERSION_TABLE, "ready_tags", "wakeups", "doorbells", "sessions"}
+LOCK = "worktray copy"
+# Triggers fill ready_tags as the items arrive, and a restore must sign nobody in. The rest is work in flight.
+_NOT_COPIED = {VERSION_TABLE, "ready_tags", "sessions", "wakeups", "doorbells", "uploads", "moves"}
 _NUMBERED = ("queues", "items", "events", "messages", "audit")
 _PIECE_BYTES = 8 * MIB
 
 
-def copy_all(source: Storage, target: Storage) -> None:
-    """Copies one moment of the source while others go on writing. The target gets all of it or nothing."""
+def copy_all(source: Storage, target: Storage, finish: Callable[[Transaction, Transaction], None]) -> None:
+    """Copies one moment of the source while others go on writing. The target gets all of it or nothing.
+
+    `finish` gets the source's and the target's transaction, just before the commit.
+    """
     was_written = False
 
     def copy(reading: Transaction, writing: Transaction) -> None:
         nonlocal was_written
-        writing.lock("worktray copy")
-        tables = sorted(set(reading.tables()) - _NOT_COPIED)
-        if any(writing.value(f"SELECT 1 FROM {table} LIMIT 1") for table in tables):
-            if was_written:  # only the answer to the commit was lost
-                return
-            raise InvalidInput(f"{target.name} is not empty. Copy into a new database.")
-        for table in tables:
+        writing.lock(LOCK)
+        if was_written and not _is_empty(writing):  # only the answer to the commit was lost
+            return
+        require_empty(writing, target.name)
+        for table in _copied_tables(reading):
             columns = reading.columns(table)
             for rows in _pieces(reading.dump(table)):
                 writing.load(table, {}, dict(zip(columns, zip(*rows, strict=True), strict=True)))
         for table in _NUMBERED:
             writing.continue_numbers(table, after=reading.last_number(table))
+        finish(reading, writing)
         was_written = True
 
     # The inner one explains an error of the driver, and a full disk is the target's.
     source.run(Mode.READ, lambda reading: target.transact(Mode.WRITE, lambda writing: copy(reading, writing)))
+
+
+def require_empty(db: Transaction, name: str) -> None:
+    if not _is_empty(db):
+        raise InvalidInput(f"{name} is not empty. Name a new database.")
+
+
+def _is_empty(db: Transaction) -> bool:
+    return not any(db.value(f"SELECT 1 FROM {table} LIMIT 1") for table in _copied_tables(db))
+
+
+def _copied_tables(db: Transaction) -> list[str]:
+    return sorted(set(db.tables()) - _NOT_COPIED)
 
 
 def require_one_file(path: Path) -> None:

@@ -9,16 +9,19 @@ from tests.server.calling import Http, begun, contents, status_on
 from tests.server.scene import MARK, Scene
 from tests.support.server import serve
 from worktray.model.operations import all_operations, items, work
-from worktray.model.operations.tokens import OnTokens
 
 ROLES = ["viewer", "robot", "operator", "admin"]
 CHANGES_OPEN_TO = {
     "robot": """
         Add AddMany AddAndTake UploadPart Take TakeMany Hold Renew Update Attach Detach Succeed SucceedAndTake
         SucceedMany Fail Postpone Release Abandon StartWorkflow CloseWorkflow CreateMailbox DeleteMailbox Send Receive
+        DiscardUpload
     """,
-    "operator": "Retry Delete RetryAll SettleAll UpdateAll DeleteAll Pause Resume Forget DeleteWorkflow",
-    "admin": "CreateQueue Configure DeleteQueue CreateToken RevokeToken",
+    "operator": "Retry Delete RetryAll SettleAll UpdateAll DeleteAll Pause Resume Forget DeleteWorkflow ReleaseAll",
+    "admin": """
+        CreateQueue Configure DeleteQueue CreateToken RevokeToken BeginMove FinishMove UndoMove
+        SetSchedule Unschedule
+    """,
 }
 
 
@@ -80,7 +83,7 @@ def test_a_token_for_another_queue_touches_and_learns_nothing(database_url):
             answer = api.send(call)
             is_a_list_of_its_own = type(call).__name__ in ("ListQueues", "ListRobots", "Renew")
             assert answer.status in ((200,) if is_a_list_of_its_own else (400, 403, 404)), (call, answer.data)
-            assert answer.status == 403 or not isinstance(call, OnTokens)
+            assert answer.status == 403 or not call.needs_all_queues
             assert MARK.encode() not in answer.data, call
         assert contents(database_url) == before
         assert api("GET", "/v1/queues/payrol").data == api("GET", f"/v1/queues/{MARK}").data

@@ -12,8 +12,8 @@ class Backend(Protocol):
     def call(self, operation: Operation[Answer], worker: str) -> Answer:
         """Runs the operation. With no final answer, it waits until another try is worthwhile, at most for `wait`."""
 
-    def copy_to(self, url: str) -> None:
-        """Copies the whole tray into an empty database."""
+    def copy_to(self, url: str, worker: str = "", move_id: str | None = None) -> None:
+        """Copies the whole tray into an empty database: with its queues paused, or as a step of that move."""
 
     def close(self) -> None: ...
 

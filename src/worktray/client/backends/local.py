@@ -4,12 +4,11 @@ import math
 import threading
 from contextlib import closing
 
-from worktray.engine import waiting
+from worktray.engine import copying, waiting
 from worktray.engine.dispatch import Engine
 from worktray.model.access import Caller
 from worktray.model.operations.base import Answer, Operation
 from worktray.storage import open_storage
-from worktray.storage.transfer import copy_all
 
 
 class LocalBackend:
@@ -27,9 +26,9 @@ class LocalBackend:
                 woken.wait(min(self.engine.prepare_to_wait(operation, caller), patience or math.inf))
             return answer
 
-    def copy_to(self, url: str) -> None:
+    def copy_to(self, url: str, worker: str = "", move_id: str | None = None) -> None:
         with closing(open_storage(url, timeout=self.engine.storage.timeout)) as target:
-            copy_all(self.engine.storage, target)
+            copying.copy(self.engine.storage, target, Caller(worker), move_id)
 
     def close(self) -> None:
         self.engine.storage.close()

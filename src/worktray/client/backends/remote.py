@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Collection, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import lru_cache, partial
 from itertools import chain
 from typing import IO, Any
@@ -15,11 +15,12 @@ from worktray.client.backends.connections import Connections
 from worktray.client.backends.remote_format import BACKUP_PATH, KEY_HEADER, WORKER_HEADER, Request, request_for
 from worktray.client.backends.resending import Outage, greet
 from worktray.model import limits, wire
-from worktray.model.errors import NotAllowed, Unavailable
+from worktray.model.errors import Error, NotAllowed, Unavailable
 from worktray.model.ids import new_claim, new_id
 from worktray.model.items import ImportedItem
 from worktray.model.operations.base import Answer, Operation
 from worktray.model.operations.items import AddMany, UploadPart
+from worktray.model.operations.uploads import DiscardUpload
 
 POLL_SECONDS = 3 if sys.platform == "win32" else 45
 """The longest poll. Many proxies give up after a minute, and on Windows Ctrl-C is not seen until a poll ends."""
@@ -39,16 +40,23 @@ class RemoteBackend:
         greet(self._connections, timeout)
 
     def call(self, operation: Operation[Answer], worker: str) -> Answer:
-        headers = {**self._headers, WORKER_HEADER: _quoted(worker)}
-        sent: Any = self._uploaded(operation, worker) if isinstance(operation, AddMany) else operation
+        answer: Answer = (
+            self._add_many(operation, worker) if isinstance(operation, AddMany) else self._send(operation, worker)
+        )
+        return answer
+
+    def _headers_of(self, worker: str) -> dict[str, str]:
+        return {**self._headers, WORKER_HEADER: _quoted(worker)}
+
+    def _send(self, operation: Operation[Any], worker: str) -> Any:
+        headers = self._headers_of(worker)
         if not operation.is_repeatable():
             headers[KEY_HEADER] = new_claim()
         outage, wait = Outage(self._connections, self._timeout, operation.writes), operation.patience()
         wait = POLL_SECONDS if wait is None else min(wait, POLL_SECONDS)
-        while not (response := outage.send(request_for(_waiting(sent, wait), headers), wait)):
+        while not (response := outage.send(request_for(_waiting(operation, wait), headers), wait)):
             wait = 0  # the outage has used up an unknown part of it
-        answer: Answer = self._read(operation, response.status, response.body)
-        return answer
+        return self._read(operation, response.status, response.body)
 
     def _read(self, operation: Operation[Any], status: int, body: bytes) -> Any:
         if operation.answer_type is bytes:
@@ -62,35 +70,49 @@ class RemoteBackend:
                 operation.writes,
             ) from None
 
-    def _uploaded(self, operation: AddMany, worker: str) -> AddMany:
-        """The add with its items as JSON, or, if they are too many for one request, with an upload of them."""
+    def _add_many(self, operation: AddMany, worker: str) -> Any:
+        """Sends the items as JSON, or as an upload if they are too many for one request."""
         parts = _parts(operation.items)
         first, second = next(parts), next(parts, None)
         if second is None:
-            return structs.replace(operation, items=first)
-        upload, count = new_id(), 0
+            return self._send(structs.replace(operation, items=first), worker)
+        upload, is_reachable = new_id(), True
         try:
-            for items in chain([first, second], parts):
-                self.call(UploadPart(queue=operation.queue, upload=upload, part=count, items=items), worker)
+            count = self._upload(operation.queue, upload, chain([first, second], parts), worker)
+            return self._send(structs.replace(operation, items=(), upload=upload, parts=count), worker)
+        except Unavailable:
+            is_reachable = False
+            raise
+        finally:
+            if is_reachable:  # a trial or a refused add leaves the parts behind
+                with suppress(Error):
+                    self._send(DiscardUpload(queue=operation.queue, upload=upload), worker)
+
+    def _upload(self, queue: str, upload: str, parts: Iterator[Any], worker: str) -> int:
+        count = 0
+        try:
+            for items in parts:
+                self._send(UploadPart(queue=queue, upload=upload, part=count, items=items), worker)
                 count += 1
         except Unavailable as error:  # parts alone add nothing
             raise Unavailable(str(error).replace("may have taken effect", "changed nothing")) from None
-        return structs.replace(operation, items=(), upload=upload, parts=count)
+        return count
 
-    def copy_to(self, url: str) -> None:
+    def copy_to(self, url: str, worker: str = "", move_id: str | None = None) -> None:
         import tempfile
         from pathlib import Path
 
         from worktray.client.backends.local import LocalBackend
 
         outage = Outage(self._connections, self._timeout, writes=False)
+        request = Request("GET", f"{BACKUP_PATH}?move={move_id}" if move_id else BACKUP_PATH, self._headers_of(worker))
         with tempfile.TemporaryDirectory(prefix="worktray-") as folder:
             path, response = Path(folder, "backup.db"), None
             while response is None:
                 with path.open("wb") as file:
-                    response = outage.send(Request("GET", BACKUP_PATH, self._headers), None, partial(_write, file))
+                    response = outage.send(request, None, partial(_write, file))
             with closing(LocalBackend(str(path), False, self._timeout)) as backup:
-                backup.copy_to(url)
+                backup.copy_to(url, worker, move_id)
 
     def close(self) -> None:
         self._connections.close()

@@ -10,6 +10,7 @@ from worktray.model import limits, wire
 from worktray.model.errors import InvalidInput
 from worktray.model.items import ImportedItem
 from worktray.model.operations.items import UploadPart
+from worktray.model.operations.uploads import DiscardUpload
 from worktray.model.parsing.json_text import decode
 
 _KEPT_SECONDS = 86_400
@@ -32,6 +33,17 @@ def keep_part(ctx: Context, op: UploadPart) -> None:
     )
     if ctx.db.value("SELECT sum(size) FROM uploads WHERE id = :id", id=op.upload) > limits.IMPORT_ROWS:
         raise InvalidInput(f"One add is limited to {limits.IMPORT_ROWS:,} items. Split it.")
+
+
+@handles(DiscardUpload)
+def discard(ctx: Context, op: DiscardUpload) -> None:
+    queue = queue_rows.get(ctx, op.queue)
+    ctx.db.run(
+        "DELETE FROM uploads WHERE id = :id AND queue_number = :queue OR created_at < :now - :kept",
+        id=op.upload,
+        queue=queue.number,
+        kept=_KEPT_SECONDS,
+    )
 
 
 def consume(ctx: Context, queue: QueueRow, upload: str, parts: int) -> Iterator[ImportedItem]:

@@ -12,6 +12,7 @@ from worktray.model.filters import Filters
 from worktray.model.operations.queues import Explain, GetTurn
 from worktray.model.parsing.times import to_datetime
 from worktray.model.reports import Explanation, Reason
+from worktray.storage.freezing import current_move
 
 _COUNT_UP_TO = 10_000
 
@@ -21,6 +22,8 @@ def explain(ctx: Context, op: Explain) -> Explanation:
     queue = catch_up.queue(ctx, op.queue)
     match = Match(ctx.db, op)
     reasons = gate.reasons(ctx, queue)
+    if move := current_move(ctx.db):
+        reasons.insert(0, Reason("moved", str(move)))
     wants_new = op.status is None or Status.NEW in op.status
     ready = wants_new and reading.count_where(
         ctx, match.in_queue(queue.number, Status.NEW), _COUNT_UP_TO, **match.parameters

@@ -26,7 +26,7 @@ IS_WATCHED = "watched_until > :now"
 
 _SELECT = f"""
     SELECT number, id, name, {IS_PAUSED}, failures_in_row, breaker_until, probe, tidy_at, created_at,
-        paused_until, open_until, scheduled_at, schedules_checked_at, {_HAS_DUE_SCHEDULES},
+        copied_at, paused_until, open_until, scheduled_at, schedules_checked_at, {_HAS_DUE_SCHEDULES},
         {IS_WATCHED}, {IS_BEHIND}, :now, settings
     FROM queues
 """
@@ -42,6 +42,7 @@ class QueueRow(msgspec.Struct):
     probe: int | None
     tidy_at: float | None
     created_at: float
+    copied_at: float | None
     paused_until: float | None
     open_until: float | None
     scheduled_at: float | None

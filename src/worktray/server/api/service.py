@@ -14,6 +14,8 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from worktray.client.backends.remote_format import BACKUP_PATH, HEALTH_PATH, HEALTHY
+from worktray.engine import copying
+from worktray.model.access import Caller
 from worktray.model.enums import Role
 from worktray.model.errors import Unavailable
 from worktray.model.limits import MIB
@@ -22,7 +24,7 @@ from worktray.server.api.metrics import Metrics
 from worktray.server.calls.dispatch import Dispatch, require_all_queues, require_role
 from worktray.storage import open_storage
 from worktray.storage.base import Storage
-from worktray.storage.transfer import copy_all, require_one_file
+from worktray.storage.transfer import require_one_file
 
 _HEALTH_SECONDS = 2
 
@@ -46,7 +48,9 @@ def routes(dispatch: Dispatch, metrics: Metrics) -> list[Route]:
         caller = await dispatch.identify(request.scope)
         require_role(caller, Role.ADMIN)
         require_all_queues(caller)
-        file = await dispatch.database.aside(_backed_up, dispatch.database.storage)
+        file = await dispatch.database.aside(
+            _backed_up, dispatch.database.storage, caller, request.query_params.get("move")
+        )
         headers = {"Content-Length": str(file.tell())}
         return StreamingResponse(_pieces(file), headers=headers, media_type=openapi.BACKUP_TYPE)
 
@@ -58,12 +62,12 @@ def routes(dispatch: Dispatch, metrics: Metrics) -> list[Route]:
     ]
 
 
-def _backed_up(storage: Storage) -> IO[bytes]:
+def _backed_up(storage: Storage, caller: Caller, move_id: str | None) -> IO[bytes]:
     """The backup in a file with no name, which is gone however the download ends."""
     with tempfile.TemporaryDirectory(prefix="worktray-") as folder:
         path = Path(folder, "backup.db")
         with closing(open_storage(str(path))) as target:
-            copy_all(storage, target)
+            copying.copy(storage, target, caller, move_id)
         require_one_file(path)
         nameless = tempfile.TemporaryFile()  # noqa: SIM115
         with path.open("rb") as whole:

@@ -6,6 +6,12 @@ from worktray.engine.sql.queue_rows import IS_PAUSED, QueueRow
 from worktray.model.parsing.times import to_datetime
 from worktray.model.reports import Reason
 
+_IS_A_COPY = (
+    "The queue is paused, because this tray is a backup or copy from {at:%Y-%m-%d %H:%M:%S %Z}, and its items may have "
+    "been done in another tray since. Check those that wait or are in progress, scheduled ones too, against the "
+    "target system, and settle what is done. Make sure that no robot works in the other tray. Then resume the queue."
+)
+
 
 class Pause(Rule):
     is_open = f"NOT {IS_PAUSED}"
@@ -13,6 +19,8 @@ class Pause(Rule):
     def room(self, ctx: Context, queue: QueueRow, wanted: int) -> int | Reason:
         if not queue.paused:
             return wanted
+        if queue.copied_at is not None:
+            return Reason("paused", _IS_A_COPY.format(at=to_datetime(queue.copied_at)))
         if queue.paused_until is None:
             return Reason("paused", "The queue is paused. Resume it to hand items out.")
         until = to_datetime(queue.paused_until)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec import structs
+
 from worktray.engine.context import Context, handles
 from worktray.engine.shortcuts import MISSED, Missed, shortcut
 from worktray.engine.sql import paging
@@ -155,7 +157,7 @@ def receive(ctx: Context, op: Receive) -> Message | None:
             return oldest
         elif op.only not in (None, oldest.id):
             return None
-        elif received := try_receive(ctx, op):
+        elif received := try_receive(ctx, structs.replace(op, type=oldest.type)):
             return received
         else:
             instances.own(ctx, op.workflow, op.claim)  # it has just expired, unless the instance was closed

@@ -28,6 +28,7 @@ def test_headers_sort_both_ways_and_numbers_are_aligned(admin, queue):
         queue.add({"Amount": amount, "Town": "x"}, name=name)
     ascending = admin.open("queues/invoices/items").follow("Amount")
     assert (listed(ascending), listed(ascending.follow("Amount"))) == (list("acb"), list("bca"))
+    assert [word for word in ascending.text.split() if word[0].isdigit() and "." in word] == ["9.0", "20.5", "100.0"]
     assert listed(ascending.press("Apply")) == list("acb")
     assert [given.get("class", "").split() for tag, given in ascending.tags if tag == "td"][2:4] == [
         ["clip", "n"],

@@ -34,9 +34,7 @@ _HEADERS = {
 _THREADS = 16
 _FORM_BYTES = 8 * limits.JSON_BYTES  # the largest payload, indented and escaped
 _PUBLIC_FORM_BYTES = limits.MIB  # the sign-in form carries the form whose session had ended
-_OTHER_SESSION = (
-    "You signed in again after opening this form, so nothing has been done yet. Check it, and send it again."
-)
+_OTHER_SESSION = "This form is from an earlier session, so nothing has been done yet. Check it, and send it again."
 
 Handler = Callable[[PageRequest], Response]
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from itertools import islice
+from typing import NamedTuple
 
 from starlette.responses import Response
 
@@ -20,6 +21,7 @@ from worktray.server.console.rendering import queue_link
 _ROWS = 50
 _DEFAULT_COLUMNS = 3
 _MOST_KEYS = 500
+_MOST_PADDED_DECIMALS = 4
 _LOOKS_LIKE_A_NUMBER = re.compile(r"-?\d[\d.,' ]*")
 
 
@@ -51,8 +53,7 @@ def show(request: PageRequest) -> Response:
         filters=filters,
         view=view,
         picks=selection.picks(request),
-        columns=columns,
-        numeric=[column for column in columns if _is_numeric(found.items, column)],
+        columns=[_column(found.items, key) for key in columns],
         keys=list(dict.fromkeys(keys + columns)),
         last_changes=request.call(ListLastChanges(queue=queue.id, id=[item.id for item in found.items])),
     )
@@ -69,15 +70,31 @@ def _instead(filters: dict[str, list[str]], empty_page: ItemPage) -> dict[str, o
     return {"name": f"*{name}*"} if name and escape(name) == name else None
 
 
-def _values(items: list[ItemData], key: str) -> list[object]:
-    values = (item.payload.get(key) for item in items if isinstance(item.payload, dict))
-    return [value for value in values if value not in (None, "")]
+class _Column(NamedTuple):
+    key: str
+    is_numeric: bool
+    decimals: int
+
+    def cell(self, item: ItemData) -> str:
+        """Numbers get the same count of decimals, so that their points stand in line."""
+        value = _member(item, self.key)
+        text = "" if value is None else plain(value)
+        if self.decimals and is_number(value) and "e" not in text.lower():
+            whole, _, fraction = text.partition(".")
+            return f"{whole}.{fraction.ljust(self.decimals, '0')}"
+        return text
 
 
-def _is_numeric(items: list[ItemData], key: str) -> bool:
+def _member(item: ItemData, key: str) -> object:
+    return item.payload.get(key) if isinstance(item.payload, dict) else None
+
+
+def _column(items: list[ItemData], key: str) -> _Column:
     """A CSV file's numbers are text, and they too are easier to compare when aligned."""
-    values = _values(items, key)
-    return bool(values) and all(is_number(each) or _LOOKS_LIKE_A_NUMBER.fullmatch(plain(each)) for each in values)
+    values = [value for item in items if (value := _member(item, key)) not in (None, "")]
+    is_numeric = bool(values) and all(is_number(each) or _LOOKS_LIKE_A_NUMBER.fullmatch(plain(each)) for each in values)
+    decimals = max((len(plain(each).partition(".")[2]) for each in values if is_number(each)), default=0)
+    return _Column(key, is_numeric, min(decimals, _MOST_PADDED_DECIMALS) if is_numeric else 0)
 
 
 def _default_columns(items: list[ItemData], keys: list[str]) -> list[str]:

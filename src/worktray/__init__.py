@@ -27,7 +27,8 @@ from worktray.model.errors import (
     WrongStatus,
 )
 from worktray.model.items import Added, Event
-from worktray.model.reports import Explanation, Forecast, Robot, Stats
+from worktray.model.operations.insights import FailureCause, Failures
+from worktray.model.reports import BatchProgress, Explanation, Forecast, Robot, Stats
 from worktray.model.schedules import Schedule
 from worktray.model.settings import Settings
 from worktray.model.workflows import Message, MessageState, WorkflowInfo
@@ -35,12 +36,15 @@ from worktray.model.workflows import Message, MessageState, WorkflowInfo
 __all__ = [
     "Added",
     "Batch",
+    "BatchProgress",
     "BusinessError",
     "Counts",
     "DuplicateName",
     "Error",
     "Event",
     "Explanation",
+    "FailureCause",
+    "Failures",
     "Forecast",
     "HeldItem",
     "InvalidInput",

@@ -8,13 +8,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from worktray.engine import receipts, waiting
+from worktray.engine import receipts, stale_guard, waiting
 from worktray.engine.access import tokens
 from worktray.engine.context import Behind, Context, RefusedOnRecord
 from worktray.engine.handlers import handler_for
 from worktray.engine.items import catch_up, holding
 from worktray.engine.receipts import Receipt
-from worktray.engine.rules import stale_guard
 from worktray.engine.shortcuts import MISSED, SHORTCUTS
 from worktray.engine.sql import audit, queue_rows
 from worktray.model.access import Caller, TokenInfo

@@ -10,3 +10,13 @@ def test_reports_show_queues_and_robots(cli, queue):
     forecast = cli.json("forecast", "invoices")
     assert forecast["backlog"] == queue.forecast().backlog
     assert cli("forecast", "invoices").out == forecast["summary"] + "\n"
+
+
+def test_batches_and_causes_lead_to_their_items(cli, queue):
+    queue.add_many({"name": name, "batch": "today", "deadline": "2020-01-01"} for name in "ABC")
+    queue.take().fail("HTTP 503")
+    queue.take().fail("HTTP 409")
+    assert cli("batches", "invoices").out.splitlines()[1].split()[:4] == ["today", "3", "1", "2"]
+    (key,) = (line.split()[2] for line in cli("failures", "invoices").out.splitlines() if "HTTP 409" in line)
+    assert [item["name"] for item in cli.json("list", "invoices", "--cause", key)] == ["B"]
+    assert [item["name"] for item in cli.json("list", "invoices", "--at-risk", "--order", "-name")] == ["C"]

@@ -27,6 +27,8 @@ COMMANDS = {
     "forget": "editing:forget",
     "stats": "watching:stats",
     "batch": "watching:batch",
+    "batches": "watching:batches",
+    "failures": "watching:failures",
     "explain": "watching:explain",
     "forecast": "watching:forecast",
     "robots": "watching:robots",

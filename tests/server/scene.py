@@ -4,12 +4,14 @@ import msgspec
 
 from worktray.model.ids import new_id
 from worktray.model.operations.items import Attach
+from worktray.model.operations.steps import BeginStep
 from worktray.model.operations.workflows import CreateMailbox, StartWorkflow
 from worktray.storage.base import Mode
 
 MOVE = new_id()
 MARK = "payroll"
 """It is in the name of the queue, and of all that is in it."""
+GROUP = "finance"
 
 
 class Scene:
@@ -21,6 +23,10 @@ class Scene:
         failed.fail(f"{MARK} is down")
         held = queue.take(lease=None)
         tray._link.call(Attach(id=held.id, claim=held.claim, name="a.txt", content=MARK.encode()))
+        tray._link.call(BeginStep(id=held.id, claim=held.claim, name="begun"))
+        asking, about_to_ask = (queue.take(id=queue.add(MARK).id, lease=None) for _ in range(2))
+        asking.attach("a.txt", content=MARK.encode())
+        asking.ask_approval("amount", MARK, of=GROUP)
         flow, closed = tray._link.call(StartWorkflow(lease=3600)), tray.start_workflow()
         closed.close()
         tray._link.call(CreateMailbox(workflow=flow.id, claim=flow.claim, mailbox="replies"))
@@ -49,6 +55,8 @@ class Scene:
             "time_zone": "UTC",
             "part": 0,
             "n": 2,
+            "text": "Pay?",
+            "of": GROUP,
             "role": "viewer",
             "items": [{"payload": 1}],
             "take": {"queue": MARK},
@@ -63,6 +71,11 @@ class Scene:
             **{name: {"status": "failed_application"} for name in ("RetryAll", "SettleAll", "DeleteAll")},
             **{name: {"id": failed.id} for name in ("Retry", "Delete")},
             **{name: {"items": [holding]} for name in ("Renew", "SucceedMany")},
+            **{name: {"id": asking.id} for name in ("GetItem", "ListFiles", "ReadFile", "Approve")},
+            **{name: {"id": about_to_ask.id, "claim": about_to_ask.claim} for name in ("Ask", "AskApproval")},
+            **{name: {**holding, "name": "begun"} for name in ("FinishStep", "FailStep")},
+            "BeginStep": holding,
+            "Reject": {"id": asking.id, "note": "no"},
             "Update": {**holding, "stage": "t"},
             "AddMany": {"items": [{"payload": 1}]},
             "DeleteQueue": {"force": True},

@@ -9,7 +9,7 @@ from worktray.cli.declaring import OptionSet, one, several, switch
 from worktray.cli.values import DURATION, NUMBER, PAST_TIME, TIME, VALUE, VALUE_FILE, Value
 from worktray.model.errors import did_you_mean
 from worktray.model.filters import Postponed
-from worktray.model.items import Changes
+from worktray.model.items import CHANGEABLE
 
 FILTERS = OptionSet(
     "filters",
@@ -91,7 +91,6 @@ IMPORTING = OptionSet(
     ],
 )
 
-_CHANGEABLE = Changes.__struct_fields__
 _NOT_TEXT = {"payload": VALUE, "result": VALUE, "deadline": TIME, "not_before": TIME}
 
 
@@ -100,9 +99,9 @@ def _read_changes(ctx: click.Context, param: click.Parameter, assignments: tuple
     for assignment in assignments:
         name, equals, text = assignment.partition("=")
         name = name.replace("-", "_")
-        if not equals or name not in _CHANGEABLE:
-            hint = "" if name in _CHANGEABLE else did_you_mean(name, _CHANGEABLE)
-            raise click.BadParameter(f"write FIELD=VALUE, with one of {', '.join(_CHANGEABLE)}.{hint}")
+        if not equals or name not in CHANGEABLE:
+            hint = "" if name in CHANGEABLE else did_you_mean(name, CHANGEABLE)
+            raise click.BadParameter(f"write FIELD=VALUE, with one of {', '.join(CHANGEABLE)}.{hint}")
         if name in changes:
             raise click.BadParameter(f"{name} is given more than once.")
         changes[name] = _NOT_TEXT.get(name, click.STRING).convert(text, param, ctx) if text else None
@@ -115,7 +114,7 @@ changes_option = click.option(
     metavar="FIELD=VALUE",
     multiple=True,
     callback=_read_changes,
-    help=f"Change one of {', '.join(_CHANGEABLE)}. An empty value clears it. May be repeated.",
+    help=f"Change one of {', '.join(CHANGEABLE)}. An empty value clears it. May be repeated.",
 )
 claim_option = click.option("--claim", metavar="CLAIM", help="The proof that you hold the item, as take printed it.")
 note_option = click.option("--note", help="Why, for the history.")

@@ -1,6 +1,6 @@
 """An item that this process holds."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from types import TracebackType
@@ -8,6 +8,7 @@ from typing import Any, Self, Unpack
 
 from msgspec import UNSET, UnsetType
 
+from worktray.client import steps
 from worktray.client.item import Item, call_for_items
 from worktray.client.leases import Lease
 from worktray.client.link import Link
@@ -17,12 +18,14 @@ from worktray.model.errors import BusinessError, Error, InvalidInput, ItemNotFou
 from worktray.model.items import HeldData, ItemData, NewItemArguments, SucceedArguments
 from worktray.model.operations.base import Answer, Operation
 from worktray.model.operations.items import Delete
+from worktray.model.operations.questions import Asking
 from worktray.model.operations.work import Abandon, Done, Ending, SucceedAndTake, SucceedMany, Success, Take
 from worktray.model.parsing.checked import parse_each
 from worktray.model.parsing.error_texts import safe_text
 from worktray.model.parsing.json_text import JsonText, parse_json
 
 _UNSTORED = "The work was done, but its result could not be stored."
+_ENDINGS = (Ending, Asking)
 
 
 class HeldItem(Item):
@@ -63,6 +66,14 @@ class HeldItem(Item):
         except Exception as error:
             self._unstored = error  # the work is done, so this must never pass for a failure
             raise
+
+    def once(self, name: str, function: Callable[[], Any]) -> Any:
+        """Calls the function, stores its JSON result as the step `name`, and returns it. Later it returns that alone.
+
+        If the function raises an `Exception`, the step is not done. If the robot dies or is stopped inside it, or the
+        result cannot be stored, the item is abandoned, and a person must say whether the step was done.
+        """
+        return steps.run_once(self, name, function)
 
     def __enter__(self) -> Self:
         return self
@@ -108,14 +119,15 @@ class HeldItem(Item):
 
     def _end(self, operation: Operation[ItemData]) -> Self:
         """After a success that could not be stored, any other ending could have the finished work done again."""
-        is_other_ending = isinstance(operation, Ending) and not (isinstance(operation, Success) or operation.force)
+        is_forced = getattr(operation, "force", False)
+        is_other_ending = isinstance(operation, _ENDINGS) and not (isinstance(operation, Success) or is_forced)
         if self._unstored is not None and self.is_held and is_other_ending:
             reason = f"{_UNSTORED} {self._unstored}"
             operation = Abandon.parse(self._ending({}, error=reason, retry=False))
         return super()._end(operation)
 
     def _call(self, operation: Operation[Answer]) -> Answer:
-        is_ending = isinstance(operation, Ending)
+        is_ending = isinstance(operation, _ENDINGS)
         try:
             answer = call_for_items(self._link, operation)
         except (NotHolder, ItemNotFound, Unavailable) as error:

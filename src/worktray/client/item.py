@@ -8,6 +8,7 @@ from msgspec import UNSET, structs
 
 from worktray.client.arguments import each_with_files, merged
 from worktray.client.link import Link
+from worktray.client.questions import Questions
 from worktray.model.attachments import FileInfo, read_attachment
 from worktray.model.errors import DuplicateName
 from worktray.model.items import (
@@ -31,7 +32,7 @@ else:
     _Fields = object
 
 
-class Item(_Fields):
+class Item(Questions, _Fields):
     """One attempt at a piece of work, as it was when it was last read. Each call refreshes the fields."""
 
     def __init__(self, link: Link, data: ItemData) -> None:
@@ -98,9 +99,14 @@ class Item(_Fields):
         """
         return self._show(self._call(ops.Update.parse(self._change(fields))))
 
-    def retry(self, *, note: str | None = None, **fields: Unpack[ChangeArguments]) -> "Item":
-        """Adds and returns a retry of this failed or abandoned item, with corrections."""
-        retry = Item(self._link, self._call(ops.Retry.parse(merged(fields, id=self.id, note=note))))
+    def retry(
+        self, *, note: str | None = None, done: Mapping[str, Any] | None = None, **fields: Unpack[ChangeArguments]
+    ) -> "Item":
+        """Adds and returns a retry of this failed or abandoned item, with corrections.
+
+        Each of its `open_steps` must be in `redo`, to run again, or in `done`, with the result that it had.
+        """
+        retry = Item(self._link, self._call(ops.Retry.parse(merged(fields, id=self.id, note=note, done=done))))
         self.retried_as = retry.id
         return retry
 
@@ -127,14 +133,19 @@ class Item(_Fields):
         """The last attempts of the items that this one waited for."""
         return [Item(self._link, data) for data in walk(self._link.call, ops.GetInputs(id=self.id))]
 
-    def attach(self, path: str | os.PathLike[str], *, content: bytes | None = None) -> FileInfo:
-        """Attaches a file, or replaces the one of its name. With `content`, `path` is just the name."""
-        file = read_attachment(path) if content is None else {"name": os.fspath(path), "content": content}
-        return self._call(ops.Attach.parse(self._change(file)))
+    def attach(
+        self, path: str | os.PathLike[str], *, content: bytes | None = None, redo: str | Iterable[str] | None = None
+    ) -> FileInfo:
+        """Attaches a file, or replaces the one of its name. With `content`, `path` is just the name.
 
-    def detach(self, name: str) -> None:
-        """Removes an attached file."""
-        self._call(ops.Detach.parse(self._change({"name": name})))
+        A person who replaces a file of an item with finished steps must say in `redo` which to run again.
+        """
+        file = read_attachment(path) if content is None else {"name": os.fspath(path), "content": content}
+        return self._change_files(ops.Attach.parse(self._change({**file, "redo": redo})))
+
+    def detach(self, name: str, *, redo: str | Iterable[str] | None = None) -> None:
+        """Removes an attached file. `redo` is as for `attach`."""
+        self._change_files(ops.Detach.parse(self._change({"name": name, "redo": redo})))
 
     def files(self) -> list[str]:
         """The names of the attached files."""
@@ -143,6 +154,12 @@ class Item(_Fields):
     def read_file(self, name: str) -> bytes:
         """The content of an attached file."""
         return self._call(ops.ReadFile.parse({"id": self.id, "name": name}))
+
+    def _change_files(self, operation: Operation[Answer]) -> Answer:
+        answer = self._call(operation)
+        if self.approvals or self.question or getattr(operation, "redo", None):  # these may be void now
+            self.refresh()
+        return answer
 
     def _ending(self, fields: Mapping[str, object], **more: object) -> dict[str, object]:
         return merged(fields, id=self.id, claim=self._claim(to_end=True), **more)

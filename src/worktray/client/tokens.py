@@ -12,9 +12,20 @@ class Tokens:
     def __init__(self, link: Link) -> None:
         self._link = link
 
-    def create(self, name: str, role: str, *, queues: str | Iterable[str] | None = None) -> str:
-        """Makes a token and returns it. It cannot be shown again: only its hash is stored."""
-        return self._link.call(CreateToken.parse({"name": name, "role": role, "queues": queues})).token
+    def create(
+        self,
+        name: str,
+        role: str,
+        *,
+        queues: str | Iterable[str] | None = None,
+        groups: str | Iterable[str] | None = None,
+    ) -> str:
+        """Makes a token and returns it. It cannot be shown again: only its hash is stored.
+
+        It may approve what is asked of its `groups`.
+        """
+        arguments = {"name": name, "role": role, "queues": queues, "groups": groups or []}
+        return self._link.call(CreateToken.parse(arguments)).token
 
     def list(self) -> builtins.list[TokenInfo]:
         """Every token, revoked ones too."""

@@ -1,6 +1,7 @@
 """A tray: one database or server, with its queues and workflows."""
 
 import os
+from collections.abc import Iterable
 from typing import Any, Self, Unpack, overload
 from uuid import UUID
 
@@ -17,6 +18,7 @@ from worktray.client.tokens import Tokens
 from worktray.client.workflow import MessageType, Workflow
 from worktray.model.errors import InvalidInput
 from worktray.model.operations import items, queues, work, workflows
+from worktray.model.operations.questions import ListQuestions
 from worktray.model.parsing.checked import Checked
 from worktray.model.parsing.fields import Duration, Label
 from worktray.model.parsing.times import DurationLike, TimeLike
@@ -101,6 +103,21 @@ class Tray:
         if claim is None:
             return Item(self._link, self._link.call(items.GetItem.parse({"id": id})))
         return HeldItem(self._link, self._link.call(work.Hold.parse({"id": id, "claim": claim})))
+
+    def questions(
+        self,
+        of: str | Iterable[str] | None = None,
+        *,
+        queue: str | UUID | None = None,
+        limit: int = 100,
+        offset: int = 0,
+    ) -> list[Item]:
+        """The items that wait for an approval or a message, oldest first. Each has its `question`.
+
+        With `of`, only the approvals of these groups. An approver's token gets those of its own groups alone.
+        """
+        operation = ListQuestions.parse({"of": of, "queue": queue, "limit": limit, "offset": offset})
+        return [Item(self._link, data) for data in self._link.call(operation)]
 
     def robots(self, since: TimeLike | None = None) -> list[Robot]:
         """Who holds what, when each was last seen, and how many items it did: by default in the last 24 hours."""

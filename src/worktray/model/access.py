@@ -3,7 +3,7 @@
 import os
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from worktray.model.enums import Role
 from worktray.model.redacted_repr import RedactedRepr
@@ -17,10 +17,12 @@ class TokenInfo(Struct):
     """The only queues that it may use, or None for all."""
     created_at: datetime
     revoked_at: datetime | None
+    groups: list[str] = field(default_factory=list)
+    """It may approve what is asked of these."""
 
 
 class NewToken(RedactedRepr, TokenInfo):
-    token: str
+    token: str = ""
 
 
 class Caller(Struct, frozen=True):
@@ -33,6 +35,14 @@ class Caller(Struct, frozen=True):
         return self.token.queues if self.token else None
 
     @property
+    def groups(self) -> list[str]:
+        return self.token.groups if self.token else []
+
+    @property
+    def is_approver(self) -> bool:
+        return self.token is not None and self.token.role == Role.APPROVER
+
+    @property
     def token_id(self) -> str | None:
         return self.token.id if self.token else None
 
@@ -42,6 +52,10 @@ class Caller(Struct, frozen=True):
         if self.token is None or self.token.name == self.worker:
             return self.worker
         return f"{self.worker} ({self.token.name})"
+
+    def has_token_of(self, who: str) -> bool:
+        """Whether the `who` of an earlier call names this caller's token."""
+        return self.token is not None and (who == self.token.name or who.endswith(f" ({self.token.name})"))
 
     def has_role(self, role: Role) -> bool:
         return self.token is None or self.token.role.covers(role)

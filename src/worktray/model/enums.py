@@ -48,6 +48,8 @@ RANKS = {priority: rank for rank, priority in enumerate(PRIORITIES)}
 
 
 class Role(Word):
+    APPROVER = "approver"
+    """It sees only the items that ask its groups. What lets a token approve is a group, and never a role."""
     VIEWER = "viewer"
     ROBOT = "robot"
     OPERATOR = "operator"

@@ -24,6 +24,8 @@ class Postponed(Word):
     """Until somebody releases it."""
     WAITING = "waiting"
     """For a time, for other items, or as a draft."""
+    ASKING = "asking"
+    """Until its question is answered."""
 
 
 def _parse_members(value: object) -> JsonText:

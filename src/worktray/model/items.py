@@ -11,9 +11,22 @@ from worktray.model.attachments import NewFile
 from worktray.model.enums import Priority, Status
 from worktray.model.errors import InvalidInput
 from worktray.model.parsing.checked import Checked
-from worktray.model.parsing.fields import Count, EndTime, ItemIds, Json, Label, Name, NameOrGuid, Tags, Text, Time
+from worktray.model.parsing.fields import (
+    Count,
+    EndTime,
+    ItemIds,
+    Json,
+    Label,
+    Name,
+    NameOrGuid,
+    Names,
+    Tags,
+    Text,
+    Time,
+)
 from worktray.model.parsing.json_text import NULL, JsonText, parse_json
 from worktray.model.parsing.times import TimeLike
+from worktray.model.progress import Progress
 from worktray.model.redacted_repr import RedactedRepr
 
 
@@ -75,12 +88,21 @@ class Changes(Checked, kw_only=True):
     deadline: EndTime | UnsetType | None = UNSET
     not_before: Time | UnsetType | None = UNSET
     remarks: Text | UnsetType | None = UNSET
+    redo: Names | UnsetType | None = UNSET
+    """The steps to run again. A person who changes the payload of an item with finished steps must give it."""
 
     def changed(self) -> dict[str, Any]:
-        return self.given(Changes.__struct_fields__)
+        return self.given(CHANGEABLE)
+
+    def is_by_holder(self) -> bool:
+        has_proof = getattr(self, "claim", None) or getattr(self, "by_token", False)
+        return bool(has_proof) and not getattr(self, "force", False)
 
 
-class ItemData(Struct, gc=False):
+CHANGEABLE = tuple(name for name in Changes.__struct_fields__ if name != "redo")
+
+
+class ItemData(Progress, kw_only=False, gc=False):
     id: str
     number: int
     queue: str
@@ -106,7 +128,7 @@ class ItemData(Struct, gc=False):
     started_at: datetime | None
     finished_at: datetime | None
     blocked: bool
-    """It is postponed until other items are done, or until its draft is released."""
+    """It is postponed until other items are done, its draft is released, or its question is answered."""
     draft: bool
     settled: bool
     """A person gave it its outcome."""
@@ -114,6 +136,10 @@ class ItemData(Struct, gc=False):
     @property
     def parked(self) -> bool:
         return is_parked(self.status, self.not_before, self.blocked)
+
+
+OWN_FIELDS = tuple(name for name in ItemData.__struct_fields__ if name not in Progress.__struct_fields__)
+"""The fields that belong to one attempt."""
 
 
 def is_parked(status: Status, not_before: datetime | None, blocked: bool) -> bool:
@@ -184,6 +210,7 @@ class ChangeArguments(Labels, total=False):
     payload: Any
     result: Any
     not_before: TimeLike | None
+    redo: str | Iterable[str] | None
 
 
 class Force(TypedDict, total=False):

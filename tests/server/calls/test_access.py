@@ -6,16 +6,18 @@ import pytest
 
 import worktray
 from tests.server.calling import Http, begun, contents, status_on
-from tests.server.scene import MARK, Scene
+from tests.server.scene import GROUP, MARK, Scene
 from tests.support.server import serve
-from worktray.model.operations import all_operations, items, work
+from worktray.model.operations import all_operations, items, questions, work
 
-ROLES = ["viewer", "robot", "operator", "admin"]
+ROLES = ["approver", "viewer", "robot", "operator", "admin"]
+APPROVERS_READ = ["GetItem", "ListFiles", "ReadFile", "ListQuestions", "ListAwaited"]
 CHANGES_OPEN_TO = {
+    "approver": "Approve Reject",
     "robot": """
         Add AddMany AddAndTake UploadPart Take TakeMany Hold Renew Update Attach Detach Succeed SucceedAndTake
         SucceedMany Fail Postpone Release Abandon StartWorkflow CloseWorkflow CreateMailbox DeleteMailbox Send Receive
-        DiscardUpload
+        DiscardUpload Ask AskApproval SendAnswer BeginStep FinishStep FailStep
     """,
     "operator": "Retry Delete RetryAll SettleAll UpdateAll DeleteAll Pause Resume Forget DeleteWorkflow ReleaseAll",
     "admin": """
@@ -26,6 +28,8 @@ CHANGES_OPEN_TO = {
 
 
 def least_role(operation):
+    if operation.__name__ in APPROVERS_READ:
+        return "approver"
     if operation.method == "GET":
         return "admin" if operation.__name__ == "ListTokens" else "viewer"
     (role,) = (role for role, names in CHANGES_OPEN_TO.items() if operation.__name__ in names.split())
@@ -36,7 +40,7 @@ def least_role(operation):
 def staged(tmp_path_factory):
     path = tmp_path_factory.mktemp("scene") / "tray.db"
     with worktray.connect(path) as tray:
-        tokens = {role: tray.tokens.create(role, role) for role in [*ROLES]}
+        tokens = {role: tray.tokens.create(role, role, groups=None if role == "robot" else GROUP) for role in ROLES}
         tokens["revoked"] = tray.tokens.create("revoked", "admin")
         tray.tokens.revoke("revoked")
         return path, Scene(tray), tokens
@@ -54,7 +58,8 @@ def test_a_route_needs_a_good_token_and_its_role(operation, staged, path):
             assert (refusal.status, refusal.headers["WWW-Authenticate"]) == (401, "Bearer")
         assert [api.send(call, tokens[role]).status for role in ROLES[:rank]] == [403] * rank
         assert contents(path) == before
-        first, *again = (api.send(call, tokens[role]) for role in ROLES[rank:])
+        allowed = [role for role in ROLES[rank:] if not (role == "robot" and isinstance(call, questions.Decision))]
+        first, *again = (api.send(call, tokens[role]) for role in allowed)
         assert first.status < 300, first.data
         assert not {401, 403, 500} & {answer.status for answer in again}
 
@@ -81,7 +86,13 @@ def test_a_token_for_another_queue_touches_and_learns_nothing(database_url):
         before = contents(database_url)
         for call in calls:
             answer = api.send(call)
-            is_a_list_of_its_own = type(call).__name__ in ("ListQueues", "ListRobots", "Renew")
+            is_a_list_of_its_own = type(call).__name__ in (
+                "ListQueues",
+                "ListRobots",
+                "Renew",
+                "ListQuestions",
+                "ListAwaited",
+            )
             assert answer.status in ((200,) if is_a_list_of_its_own else (400, 403, 404)), (call, answer.data)
             assert answer.status == 403 or not call.needs_all_queues
             assert MARK.encode() not in answer.data, call

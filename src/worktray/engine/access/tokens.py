@@ -20,11 +20,15 @@ def hashed(key: str) -> str:
 
 
 def _read(db: Transaction, condition: str, /, **parameters: object) -> list[TokenInfo]:
-    rows = db.query(f"SELECT id, name, role, queues, created_at, revoked_at FROM tokens WHERE {condition}", parameters)
-    return [
-        TokenInfo(id, name, Role(role), queues and decode(queues), to_datetime(created), to_datetime_or_none(revoked))
-        for id, name, role, queues, created, revoked in rows
-    ]
+    columns = "id, name, role, queues, created_at, revoked_at, approves"
+    return [_info(*row) for row in db.query(f"SELECT {columns} FROM tokens WHERE {condition}", parameters)]
+
+
+def _info(
+    id: str, name: str, role: str, queues: str | None, created: float, revoked: float | None, groups: str | None
+) -> TokenInfo:
+    times = to_datetime(created), to_datetime_or_none(revoked)
+    return TokenInfo(id, name, Role(role), decode(queues or "null"), *times, decode(groups or "[]"))
 
 
 def unrevoked(db: Transaction, condition: str, /, **parameters: object) -> TokenInfo | None:
@@ -47,17 +51,21 @@ def create(ctx: Context, op: CreateToken) -> NewToken:
         if namesakes:
             raise InvalidInput(f"There is a token named {op.name!r} already. Revoke it, or choose another name.")
         ctx.db.run(
-            "INSERT INTO tokens VALUES (:id, :name, :role, :queues, :hash, :now, NULL)",
+            """
+            INSERT INTO tokens (id, name, role, queues, approves, hash, created_at)
+            VALUES (:id, :name, :role, :queues, :groups, :hash, :now)
+            """,
             id=new_id(),
             name=op.name,
             role=op.role,
             queues=item_rows.list_column(op.queues),
+            groups=item_rows.list_column(op.groups),
             hash=hashed(op.token),
         )
     info = recognise(ctx.db, op.token)
-    if info is None or (info.name, info.role, info.queues) != (op.name, op.role, op.queues):
+    if info is None or (info.name, info.role, info.queues, info.groups) != (op.name, op.role, op.queues, op.groups):
         raise InvalidInput("token: it has been used before. Leave it out to get a new one.")
-    return NewToken(info.id, info.name, info.role, info.queues, info.created_at, None, op.token)
+    return NewToken(info.id, info.name, info.role, info.queues, info.created_at, None, info.groups, op.token)
 
 
 @handles(ListTokens)

@@ -16,7 +16,7 @@ from worktray.model.items import ItemData
 from worktray.model.operations.items import Add, Addition
 
 _is_ordinary = uses_only(Add, "queue", "id", "priority", "tags", "deadline", *PLAIN_FIELDS)
-_NEW_ROW = dict.fromkeys(ItemData.__struct_fields__) | {"status": Status.NEW, "attempt": 1}
+_NEW_ROW = dict.fromkeys(item_rows.PUBLIC_NAMES) | {"status": Status.NEW, "attempt": 1}
 _public_values = itemgetter(*_NEW_ROW)
 _plain_fields = attrgetter(*PLAIN_FIELDS)
 
@@ -43,7 +43,7 @@ def add_ordinary(ctx: Context, op: Add) -> ItemData | Missed:
     if watched_id:
         ctx.db.wake(row["queue"])
         ctx.db.wake(watched_id)
-    return item_rows.public(_public_values(row), ItemData)
+    return item_rows.public(ctx, _public_values(row), ItemData)
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, holding
+from worktray.engine.rules.progress import corrections
 from worktray.engine.sql import file_rows, history, item_rows
 from worktray.engine.sql.item_rows import ItemState
 from worktray.model.attachments import FileInfo
@@ -30,6 +31,7 @@ def _to_change(ctx: Context, op: Attach | Detach, report: str) -> ItemState:
     if op.claim is None and item.retried_as:  # these are the retry's files too, and a robot may hold that
         (item,) = item_rows.lock_last_attempts(ctx, [item.origin])
     holding.require_right_to_change(ctx, queue, item, op, report)
+    corrections.note_file_change(ctx, queue, item, op)
     return item
 
 

@@ -6,6 +6,7 @@ from worktray.engine import secrets
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, consequences, editing
 from worktray.engine.rules import removal
+from worktray.engine.rules.progress import step_rows
 from worktray.engine.sql import audit, item_rows
 from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.matching import Match
@@ -37,7 +38,12 @@ def _for_matches(ctx: Context, op: OnMatches, change: Callable[[QueueRow, list[I
 
 @handles(RetryAll)
 def retry_all(ctx: Context, op: RetryAll) -> int:
-    return _for_matches(ctx, op, lambda queue, items: editing.retry_by_hand(ctx, queue, items, op.note))
+    def retry(queue: QueueRow, items: list[ItemState]) -> int:
+        safe = step_rows.without_open(ctx, items)
+        editing.retry_by_hand(ctx, queue, safe, op.note)
+        return len(safe)
+
+    return _for_matches(ctx, op, retry)
 
 
 @handles(SettleAll)

@@ -1,8 +1,9 @@
 """Finding a queue or an item as it is now. There is no daemon: whoever looks first writes what time has done."""
 
 from worktray.engine.context import Behind, Context
-from worktray.engine.items import consequences, scheduled
+from worktray.engine.items import consequences, question_timeouts, scheduled
 from worktray.engine.rules import removal
+from worktray.engine.rules.progress import question_rows
 from worktray.engine.sql import item_rows, phrases, queue_rows, status
 from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.queue_rows import QueueRow
@@ -27,7 +28,7 @@ def item(ctx: Context, item_id: str) -> tuple[QueueRow, ItemState]:
     if home and queue_rows.is_allowed(ctx, home.name):
         home = apply(ctx, home)
         look = item_rows.states if ctx.db.mode is Mode.READ else item_rows.lock
-        if found := look(ctx, condition, item=value):
+        if (found := look(ctx, condition, item=value)) and question_rows.may_see(ctx, found[0]):
             return home, found[0]
     raise ItemNotFound(f"There is no item {item_id}. It may have been deleted.")
 
@@ -39,9 +40,10 @@ def apply(ctx: Context, queue: QueueRow) -> QueueRow:
         raise Behind(queue.number)
     is_due = "queue_number = :queue AND wake_at <= :moment"
     for items in item_rows.lock_in_steps(ctx, is_due, queue=queue.number, moment=ctx.db.now()):
-        if due := [each.number for each in items if each.status == Status.POSTPONED]:
+        if due := [each.number for each in items if each.status == Status.POSTPONED and not each.asking]:
             status.schedule(ctx, due)
             queue_rows.wake_robots(ctx, queue)
+        question_timeouts.time_out(ctx, queue, items)
         held = [each for each in items if each.status == Status.IN_PROGRESS]
         limit = queue.settings.time_limit
         _abandon(ctx, queue, [each for each in held if each.lease_ends_within(limit)], _LEASE_LAPSED)

@@ -3,6 +3,7 @@
 Only an ordinary success, which has none, does not come this way: see `succeeding`.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import msgspec
@@ -11,9 +12,11 @@ from worktray.engine import secrets
 from worktray.engine.context import Context
 from worktray.engine.rules import dependencies, retries
 from worktray.engine.rules.gate import breaker
+from worktray.engine.rules.progress import question_rows, step_rows
 from worktray.engine.sql import audit, history, queue_rows, status
 from worktray.engine.sql.differences import Difference
 from worktray.engine.sql.item_rows import ItemState
+from worktray.engine.sql.progress_rows import QuestionState, StepState
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import WAITING, Status
 
@@ -27,16 +30,34 @@ class Outcome(msgspec.Struct, kw_only=True):
     forced: bool = False
     lapsed: bool = False
     may_retry: bool = True
+    asks: bool = False
     changes: Difference | None = None
 
     @property
     def action(self) -> str:
         """Its name in the history."""
+        if self.asks:
+            return history.ASKED
         return "released" if self.status == Status.NEW else self.status.value
 
 
 def end(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcome: Outcome) -> None:
     """Gives locked items their outcome, with every consequence."""
+    question_rows.close(ctx, items, QuestionState.WITHDRAWN)
+    alike = defaultdict(list)
+    open_steps = step_rows.having(ctx, items, StepState.OPEN) if outcome.error is not None else {}
+    for item in items:
+        alike[tuple(open_steps.get(item.origin, ()))].append(item)
+    for names, group in alike.items():
+        _end_alike(ctx, queue, group, _inside_steps(outcome, names) if names else outcome)
+
+
+def _inside_steps(outcome: Outcome, names: Sequence[str]) -> Outcome:
+    """Only a person can find out whether those steps were done."""
+    return msgspec.structs.replace(outcome, error=step_rows.explain(outcome.error or "", names), may_retry=False)
+
+
+def _end_alike(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcome: Outcome) -> None:
     note = "\n".join(filter(None, (outcome.note, outcome.error))) or None
     history.record(
         ctx,

@@ -10,6 +10,7 @@ from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, consequences, holding
 from worktray.engine.rules import names, removal, retries, schemas
 from worktray.engine.rules.gate import breaker
+from worktray.engine.rules.progress import corrections, step_rows
 from worktray.engine.sql import audit, differences, history, item_rows, queue_rows, status
 from worktray.engine.sql.differences import Difference
 from worktray.engine.sql.item_rows import ItemState, numbers
@@ -26,6 +27,7 @@ def apply_changes(
     ctx: Context, queue: QueueRow, items: Sequence[ItemState], changes: Changes, note: str | None = None
 ) -> None:
     """Changes the fields of locked items, and says so in their history."""
+    corrections.note_changes(ctx, queue, items, changes)
     if fields := changes.changed():
         history.record_update(ctx, items, fields, note, _change_fields(ctx, queue, items, fields))
 
@@ -33,7 +35,7 @@ def apply_changes(
 def apply_with_ending(ctx: Context, queue: QueueRow, item: ItemState, changes: Changes) -> Difference | None:
     """A result and a time to wait for are part of an ending. Their values are returned, for the ending's own event."""
     fields = changes.changed()
-    if fields.keys() - {"result", "not_before"}:
+    if changes.redo or fields.keys() - {"result", "not_before"}:
         apply_changes(ctx, queue, [item], changes)
         return None
     return _change_fields(ctx, queue, [item], fields).get(item.number) if fields else None
@@ -88,7 +90,9 @@ def change_by_hand(
     ctx: Context, queue: QueueRow, items: Sequence[ItemState], changes: Changes, note: str | None, force: bool
 ) -> None:
     """A robot that has the item, or may come back for it, works from the old fields. So it loses its claim."""
-    seized = [item for item in items if item.is_claimed] if force or changes.payload is not UNSET else []
+    seized = (
+        [item for item in items if item.is_claimed] if force or changes.redo or changes.payload is not UNSET else []
+    )
     if seized and changes.name is not UNSET:
         names.keep(ctx, [item for item in seized if item.name != changes.name])
     apply_changes(ctx, queue, items, changes, note)
@@ -102,8 +106,8 @@ def update(ctx: Context, op: Update) -> ItemData:
     queue, item = catch_up.item(ctx, op.id)
     if not op.force:
         holding.require_right_to_change(ctx, queue, item, op, describe("update", op))
-    if op.changed().keys() - {"remarks"}:
-        _require_last(item)  # the correction would never reach a robot
+    if op.redo or op.changed().keys() - {"remarks"}:
+        require_last(item)  # the correction would never reach a robot
     if op.force or not (op.claim or op.by_token):
         change_by_hand(ctx, queue, [item], op, op.note, op.force)
     else:
@@ -116,14 +120,17 @@ def retry(ctx: Context, op: Retry) -> ItemData:
     queue, item = catch_up.item(ctx, op.id)
     if item.status not in RETRYABLE:
         raise WrongStatus(f"{item} is {item.status}. Only a failed or abandoned item can be retried.")
-    _require_last(item)
+    require_last(item)
     retry_by_hand(ctx, queue, [item], op.note)
     added = item_rows.lock_last_attempts(ctx, [item.origin])
     apply_changes(ctx, queue, added, op)
+    if op.done:
+        corrections.mark_done(ctx, added[0], op.done)
+    step_rows.require_none_open(ctx, item)
     return item_rows.read(ctx, added[0].number)
 
 
-def _require_last(item: ItemState) -> None:
+def require_last(item: ItemState) -> None:
     if item.retried_as:
         raise WrongStatus(f"{item} has been retried already, as {item.retried_as}. Go on with that attempt.")
 

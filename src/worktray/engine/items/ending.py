@@ -6,10 +6,11 @@ from worktray.engine.context import Context, handles
 from worktray.engine.items import adding_many, catch_up, consequences, editing, holding
 from worktray.engine.items.consequences import Outcome
 from worktray.engine.rules import retries, schemas
+from worktray.engine.rules.progress import step_rows
 from worktray.engine.sql import audit, history, item_rows, queue_rows
 from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.queue_rows import QueueRow
-from worktray.model.enums import Status
+from worktray.model.enums import WAITING, Status
 from worktray.model.errors import WrongStatus
 from worktray.model.items import ItemData
 from worktray.model.operations.work import Abandon, Ending, Fail, Postpone, Release, Success
@@ -28,12 +29,14 @@ def report(ctx: Context, op: Ending) -> ItemData:
         return item_rows.read(ctx, item.number)
     elif _may_release(ctx, item, op):
         audit.record_as(ctx, outcome.action)
-        if item.draft or op.changed():
+        if item.draft or op.redo or op.changed():
             holding.require_draft_or_operator(ctx, item)
     elif not holding.may_end(ctx, item, op.claim, is_done=isinstance(op, Success)):
         said = " ".join(filter(None, (outcome.action, outcome.error)))
         holding.refuse(ctx, item, op.claim, editing.describe(said, op))
     outcome.changes = editing.apply_with_ending(ctx, queue, item, op)
+    if op.force and outcome.status in WAITING:
+        step_rows.require_none_open(ctx, item)
     if isinstance(op, Success):
         _check_result(ctx, queue, item, op)
         _add_follow_ons(ctx, item, op)

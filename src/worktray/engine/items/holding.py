@@ -78,9 +78,10 @@ def refuse(ctx: Context, item: ItemState, claim: str | None, report: str) -> NoR
     """Raises `NotHolder`. If the claim was once good, what its robot reports is kept in the history."""
     events = history.under_claim(ctx, item, claim) if claim else []
     if claim is None or not (events or item.claim == claim):
-        raise NotHolder(
-            f"{item} is {item.status}, and this call has no claim to it. Take it first, or use force with a note."
+        advice = (
+            "It waits for the answer to its question." if item.asking else "Take it first, or use force with a note."
         )
+        raise NotHolder(f"{item} is {item.status}, and this call has no claim to it. {advice}")
     if (history.LATE_REPORT, False, history.stored_note(ctx, [item], report)) not in events:
         history.record(ctx, [item], history.LATE_REPORT, report, claim=claim)
     since = "it has been retried" if item.retried_as else f"it is {item.status}"
@@ -134,7 +135,7 @@ def hold(ctx: Context, op: Hold) -> HeldData:
     is_holder = item.is_claimed and item.claim == claim
     (row,) = ctx.db.rows(f"SELECT {PUBLIC} FROM items WHERE number = :number", number=item.number)
     return item_rows.public(
-        row, HeldData, claim, item.lease if is_holder else None, secret_for(ctx, item.number, claim)
+        ctx, row, HeldData, claim, item.lease if is_holder else None, secret_for(ctx, item.number, claim)
     )
 
 

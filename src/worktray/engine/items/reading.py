@@ -3,7 +3,7 @@
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up
 from worktray.engine.rules import batches
-from worktray.engine.sql import history, item_rows, ordering, paging, queue_rows
+from worktray.engine.sql import history, item_rows, ordering, paging, progress_rows, queue_rows
 from worktray.engine.sql.matching import Match
 from worktray.engine.sql.phrases import ATTEMPTS, NUMBER, QUEUE_ORDER
 from worktray.engine.sql.queue_rows import QueueRow
@@ -13,7 +13,10 @@ from worktray.model.items import Event, ItemData, ItemPage
 from worktray.model.operations.items import CountItems, Find, GetHistory, GetInputs, GetItem, GetOutcome, Scan
 
 _ORDERS = {"queue": QUEUE_ORDER, "newest": f"{NUMBER} DESC", "oldest": NUMBER}
-_SIZE = "octet_length(payload) + coalesce(octet_length(result), 0) + coalesce(octet_length(error), 0)"
+_SIZE = f"""
+    octet_length(payload) + coalesce(octet_length(result), 0) + coalesce(octet_length(error), 0)
+    + CASE WHEN has_progress THEN {progress_rows.stored_bytes("coalesce(items.origin, items.number)")} ELSE 0 END
+"""
 
 
 @handles(GetItem)
@@ -38,7 +41,7 @@ def find(ctx: Context, op: Find) -> ItemPage:
     page = _page(ctx, queue, op)
     is_last_page = len(page) < op.limit and (page or not op.offset)
     total = op.offset + len(page) if is_last_page else count(ctx, queue, op, op.count_up_to)
-    return ItemPage(_read_in_order(ctx, page), total)
+    return ItemPage(item_rows.read_in_order(ctx, page), total)
 
 
 def _page(ctx: Context, queue: QueueRow, op: Find) -> list[int]:
@@ -116,9 +119,6 @@ def get_inputs(ctx: Context, op: GetInputs) -> list[ItemData]:
 
 
 def _next_page(ctx: Context, condition: str, after: int, /, **parameters: object) -> list[ItemData]:
-    return _read_in_order(ctx, paging.next_numbers(ctx, "items", _SIZE, condition, parameters | {"after": after}))
-
-
-def _read_in_order(ctx: Context, numbers: list[int]) -> list[ItemData]:
-    by_number = {item.number: item for item in item_rows.read_where(ctx, "number = ANY(:numbers)", numbers=numbers)}
-    return [by_number[number] for number in numbers]
+    return item_rows.read_in_order(
+        ctx, paging.next_numbers(ctx, "items", _SIZE, condition, parameters | {"after": after})
+    )

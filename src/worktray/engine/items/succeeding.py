@@ -59,7 +59,7 @@ def _for_one(is_the_item: str, queue_allows: str, is_limited: bool, by_token: bo
 def succeed_ordinary(ctx: Context, op: Success) -> ItemData | Missed:
     statement = _ordinary_statement(ctx, op)
     rows = ctx.db.query(f"{statement[0]} RETURNING {item_rows.PUBLIC}", statement[1]) if statement else []
-    return item_rows.public(rows[0], ItemData) if rows else MISSED
+    return item_rows.public(ctx, rows[0], ItemData) if rows else MISSED
 
 
 handles(Succeed)(ending.report)
@@ -75,7 +75,7 @@ def succeed_and_take_ordinary(ctx: Context, op: SucceedAndTake) -> Handover | Mi
     finished_at, row = ctx.db.chain(succeed[0], take[0], succeed[1] | take[1])
     if finished_at is None:
         return MISSED
-    taken = item_rows.public(row, HeldData, op.take.claim, op.take.lease) if row else None
+    taken = item_rows.public(ctx, row, HeldData, op.take.claim, op.take.lease) if row else None
     return Handover(stamp(finished_at, UTC), taken)
 
 

@@ -26,7 +26,7 @@ _is_ordinary = uses_only(Take, "queue", "wait", "lease", "parked", "claim", *Fil
 def take_ordinary(ctx: Context, op: Take) -> HeldData | Missed:
     statement = ordinary_statement(ctx, op)
     rows = ctx.db.query(*statement) if statement else []
-    return item_rows.public(rows[0], HeldData, op.claim, op.lease) if rows else MISSED
+    return item_rows.public(ctx, rows[0], HeldData, op.claim, op.lease) if rows else MISSED
 
 
 def ordinary_statement(ctx: Context, op: Take) -> tuple[str, dict[str, Any]] | None:
@@ -94,7 +94,7 @@ def _take(ctx: Context, op: Taking, wanted: int) -> list[HeldData]:
         **_taker(ctx, op),
     )
     gate.note_take(ctx, queue, chosen)
-    by_number = {item.number: item for item in map(_held, rows)}
+    by_number = {item.number: item for item in (_held(ctx, row) for row in rows)}
     return [by_number[number] for number in chosen]
 
 
@@ -121,10 +121,10 @@ def _taken_before(ctx: Context, queue: QueueRow, op: Taking) -> list[HeldData]:
     items = [item for item in items if low <= (item.claim or "") <= high]
     held = [item.number for item in items if holding.may_go_on(ctx, queue, item, item.claim, has_begun=False)]
     in_order = f"SELECT {_HELD} FROM items WHERE number = ANY(:held) ORDER BY {SORTED_IN_QUEUE_ORDER}"
-    return [_held(row) for row in ctx.db.rows(in_order, held=held, name=queue.name)]
+    return [_held(ctx, row) for row in ctx.db.rows(in_order, held=held, name=queue.name)]
 
 
-def _held(row: Row) -> HeldData:
+def _held(ctx: Context, row: Row) -> HeldData:
     """A secret that cannot be opened raises here, and so undoes the take."""
     claim, lease, sealed = row[-3:]
-    return item_rows.public(row, HeldData, claim, lease, sealed and decode(secrets.unseal(sealed)))
+    return item_rows.public(ctx, row, HeldData, claim, lease, sealed and decode(secrets.unseal(sealed)))

@@ -61,13 +61,15 @@ def free(ctx: Context, blocked: list[int]) -> None:
 
 
 def any_wait_for_queue(ctx: Context, queue: QueueRow) -> bool:
-    waits = "SELECT 1 FROM needs JOIN items ON number = dependant WHERE needs.queue_number = :queue AND blocked LIMIT 1"
-    return bool(ctx.db.value(waits, queue=queue.number))
+    waits = "needs.queue_number = :queue AND blocked AND NOT asking"
+    return bool(
+        ctx.db.value(f"SELECT 1 FROM needs JOIN items ON number = dependant WHERE {waits} LIMIT 1", queue=queue.number)
+    )
 
 
 def is_needed(until_finished: bool = False) -> str:
     """A condition on `items`: another item waits for it, or with `until_finished` may still read it."""
-    waits = _any("items AS other WHERE other.number = dependant AND other.blocked")
+    waits = _any("items AS other WHERE other.number = dependant AND other.blocked AND NOT other.asking")
     if until_finished:
         # As an expression, the condition cannot choose the index.
         is_unfinished = f"CASE WHEN {batches.IS_UNFINISHED} THEN TRUE END"

@@ -6,9 +6,11 @@ from itertools import accumulate
 
 from worktray.engine.context import Context
 from worktray.engine.rules import batches, dependencies, names
+from worktray.engine.rules.progress import step_rows
 from worktray.engine.sql import history, item_rows, phrases
 from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.phrases import no_index
+from worktray.engine.sql.progress_rows import StepState
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import FINISHED
 
@@ -25,6 +27,7 @@ def remove(ctx: Context, items: Sequence[ItemState], maybe_paid: bool = False) -
     origins = [item.origin for item in items]
     attempts = item_rows.attempts(ctx, origins) if any(item.attempt > 1 or item.retried_as for item in items) else items
     paid = {attempt.origin for attempt in attempts if maybe_paid or attempt.status in names.MAYBE_PAID}
+    paid |= step_rows.having(ctx, attempts, StepState.DONE, StepState.OPEN).keys()
     paid |= history.once_in_doubt(ctx, [origin for origin in origins if origin not in paid])
     if paid:
         names.keep(ctx, [attempt for attempt in attempts if attempt.origin in paid])
@@ -47,6 +50,9 @@ def erase(ctx: Context, attempts: Sequence[ItemState]) -> None:
     ctx.db.run("DELETE FROM items WHERE number = ANY(:doomed)", doomed=doomed)
     for table, column in (("events", "origin"), ("files", "origin"), ("needs", "dependant")):
         ctx.db.run(f"DELETE FROM {table} WHERE {column} = ANY(:origins)", origins=origins)
+    if any(attempt.has_progress for attempt in attempts):
+        for table in ("questions", "steps"):
+            ctx.db.run(f"DELETE FROM {table} WHERE origin = ANY(:origins)", origins=origins)
     if any(attempt.awaited for attempt in attempts):
         ctx.db.wake(dependencies.OUTCOMES)
 

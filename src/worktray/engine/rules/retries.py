@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from worktray.engine.context import Context
+from worktray.engine.rules.progress import step_rows
 from worktray.engine.sql import history, item_rows
 from worktray.engine.sql.item_rows import ItemState, numbers
 from worktray.engine.sql.phrases import ORIGIN
@@ -11,7 +12,9 @@ from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import WAITING, Status
 from worktray.model.ids import new_id
 
-_CARRIED = ", ".join([*item_rows.PLAIN_FIELDS, "queue_number, priority, tags, deadline, parent, secret, awaited"])
+_CARRIED = ", ".join(
+    [*item_rows.PLAIN_FIELDS, "queue_number, priority, tags, deadline, parent, secret, awaited, has_progress"]
+)
 
 
 def add(ctx: Context, items: Sequence[ItemState], delay: float = 0, by: str | None = None) -> None:
@@ -78,5 +81,8 @@ def withdraw(ctx: Context, item: ItemState, also_by_hand: bool = True) -> bool:
         awaited=item.awaited,
         number=item.number,
     )
+    if retry.has_progress:
+        item_rows.mark_progress(ctx, item)
+        step_rows.reopen(ctx, item)
     history.record(ctx, [item], "retry withdrawn")
     return True

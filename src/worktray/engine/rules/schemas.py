@@ -1,4 +1,4 @@
-"""Checking payloads and results against a queue's JSON Schemas."""
+"""Checking payloads and results against a queue's JSON Schemas, and answers against their forms."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -31,20 +31,19 @@ def checker(queue: QueueRow, field: str) -> Callable[[str], None] | None:
     """The check for a `payload` or a `result` as JSON text, or None if the queue has no schema for it."""
     if queue.settings[f"{field}_schema"] is None:
         return None
+    validator = _validator(queue.stored_settings, field)
+    return lambda text: check(validator, text, field, f"the schema of {queue.name!r}")
+
+
+def check(validator: "Validator", text: str, field: str, schema_name: str) -> None:
+    """Raises `InvalidInput` if the JSON text breaks the schema."""
     from jsonschema_rs import ValidationError
 
-    validator = _validator(queue.stored_settings, field)
-
-    def check(text: str) -> None:
-        try:
-            validator.validate(decode(text.encode()))
-        except ValidationError as error:
-            path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.instance_path)
-            raise InvalidInput(
-                f"{field}{_short(path)} breaks the schema of {queue.name!r}: {_short(error.message)}."
-            ) from None
-
-    return check
+    try:
+        validator.validate(decode(text.encode()))
+    except ValidationError as error:
+        path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.instance_path)
+        raise InvalidInput(f"{field}{_short(path)} breaks {schema_name}: {_short(error.message)}.") from None
 
 
 def _short(text: str) -> str:

@@ -15,6 +15,7 @@ from worktray.model.parsing.error_texts import error_text
 from worktray.model.parsing.times import to_datetime
 
 TAKEN = "taken"
+ASKED = "asked"
 LATE_REPORT = "late report refused"
 
 _INSERT = "INSERT INTO events (origin, attempt, at, action, who, note, forced, claim, old_values, new_values)"
@@ -160,7 +161,7 @@ def _with_takings_in_place(stored: list[Event], still_in_rows: list[Event]) -> l
     put_back: dict[int, list[int]] = defaultdict(lambda: [-1, -1])
     placed = []
     for place, event in enumerate(stored):
-        if event.action in ("released", Status.POSTPONED):
+        if event.action in ("released", ASKED, Status.POSTPONED):
             put_back[event.attempt].append(place)
         placed.append((put_back[event.attempt][-2] + 0.5 if event.action == TAKEN else place, event))
     placed += [(put_back[event.attempt][-1] + 0.5, event) for event in still_in_rows]

@@ -1,5 +1,6 @@
 """Reading an item's row: whole for the caller, or the few columns that the engine decides by."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC
 from typing import Any, TypeVar
@@ -7,9 +8,10 @@ from typing import Any, TypeVar
 import msgspec
 
 from worktray.engine.context import Context
+from worktray.engine.sql import progress_rows
 from worktray.engine.sql.phrases import ATTEMPTS, NUMBER, ORIGIN, unindexed
 from worktray.model.enums import PRIORITIES, Status
-from worktray.model.items import ItemData
+from worktray.model.items import OWN_FIELDS, ItemData
 from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.times import stamp, to_datetime_or_none
 from worktray.storage.base import Row
@@ -18,15 +20,19 @@ IS_SETTLED = "(settled AND status <> 'abandoned')"
 """A person gave the item its outcome. One that a person abandoned still has none."""
 
 
+PUBLIC_NAMES = (*OWN_FIELDS, "progress")
+"""The last is the origin of an item that has questions or steps to read, and otherwise null."""
+
+
 def public_columns(queue: str) -> str:
     """The columns that `public` reads. `queue` is SQL for the queue's name."""
-    computed = {"queue": queue, "settled": IS_SETTLED}
-    return ", ".join(computed.get(name, name) for name in ItemData.__struct_fields__)
+    computed = {"queue": queue, "settled": IS_SETTLED, "progress": f"CASE WHEN has_progress THEN {ORIGIN} END"}
+    return ", ".join(computed.get(name, name) for name in PUBLIC_NAMES)
 
 
 QUEUE_NAME = "(SELECT name FROM queues WHERE queues.number = queue_number)"
 PUBLIC = public_columns(QUEUE_NAME)
-_PUBLIC_COUNT = len(ItemData.__struct_fields__)
+_PROGRESS = len(OWN_FIELDS)
 
 PLAIN_FIELDS = ("payload", "name", "type", "stage", "remarks", "batch")
 """The fields of a new item that go into the column of their name as they are."""
@@ -38,9 +44,16 @@ Data = TypeVar("Data", bound=ItemData)
 Anything = TypeVar("Anything")
 
 
-def public(row: Row, kind: type[Data], *more: Any) -> Data:
+def public(ctx: Context, row: Row, kind: type[Data], *more: Any) -> Data:
     """An item from a row that starts with the `PUBLIC` columns."""
-    raw: Any = kind(*row[:_PUBLIC_COUNT], *more)
+    item = _converted(row, kind, *more)
+    if origin := row[_PROGRESS]:
+        progress_rows.fill_in(ctx, {origin: [item]})
+    return item
+
+
+def _converted(row: Row, kind: type[Data], *more: Any) -> Data:
+    raw: Any = kind(*row[:_PROGRESS], *more)
     raw.priority, raw.status = PRIORITIES[raw.priority], _STATUSES[raw.status]
     raw.tags = decode(raw.tags) if raw.tags else []
     raw.payload, raw.result = decode(raw.payload), raw.result and decode(raw.result)
@@ -60,7 +73,19 @@ def list_column(texts: list[str] | None) -> str | None:
 
 def read_where(ctx: Context, condition: str, /, **parameters: object) -> list[ItemData]:
     rows = ctx.db.query(f"SELECT {PUBLIC} FROM items WHERE {condition}", parameters)
-    return [public(row, ItemData) for row in rows]
+    items = [_converted(row, ItemData) for row in rows]
+    with_progress = defaultdict(list)
+    for row, item in zip(rows, items, strict=True):
+        if origin := row[_PROGRESS]:
+            with_progress[origin].append(item)
+    if with_progress:
+        progress_rows.fill_in(ctx, with_progress)
+    return items
+
+
+def read_in_order(ctx: Context, numbers: list[int]) -> list[ItemData]:
+    by_number = {item.number: item for item in read_where(ctx, "number = ANY(:numbers)", numbers=numbers)}
+    return [by_number[number] for number in numbers]
 
 
 def read(ctx: Context, number: int) -> ItemData:
@@ -87,6 +112,8 @@ class ItemState(msgspec.Struct, gc=False):
     awaited: bool
     blocked: bool
     draft: bool
+    asking: bool
+    has_progress: bool
     has_secret: bool
     created_by: str | None
 
@@ -149,6 +176,13 @@ def lock_last_attempts(ctx: Context, origins: Iterable[int]) -> list[ItemState]:
         ids = {item.id for item in locked}
         if all(item.retried_as in ids for item in locked if item.retried_as):
             return last
+
+
+def mark_progress(ctx: Context, item: ItemState) -> None:
+    """Notes that the locked item has a question, an answer or a step."""
+    if not item.has_progress:
+        ctx.db.run("UPDATE items SET has_progress = TRUE WHERE number = :number", number=item.number)
+        item.has_progress = True
 
 
 def in_steps(values: Sequence[Anything]) -> Iterator[Sequence[Anything]]:

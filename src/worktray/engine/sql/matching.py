@@ -26,7 +26,8 @@ _TIME_BOUNDS = {
 }
 _IS_POSTPONED = {
     Postponed.PARKED: IS_PARKED,
-    Postponed.WAITING: "status = 'postponed' AND (wake_at IS NOT NULL OR blocked)",
+    Postponed.WAITING: "status = 'postponed' AND (wake_at IS NOT NULL OR blocked) AND NOT asking",
+    Postponed.ASKING: "status = 'postponed' AND asking",
 }
 _IS_OVERDUE = f"{DUE} < :now AND status IN ('new', 'in_progress', 'postponed')"
 _HALF_A_MICROSECOND = 5e-7  # times are returned to the microsecond, and a bound includes what it equals

@@ -66,6 +66,15 @@ def put_back(ctx: Context, items: Sequence[ItemState], status: str, not_before: 
     )
 
 
+def wait_for_answer(ctx: Context, item: ItemState, timeout_at: float | None) -> None:
+    """For an item that was put back. It is blocked, so nothing that frees a parked or a deferred item frees it."""
+    ctx.db.run(
+        "UPDATE items SET asking = TRUE, blocked = TRUE, wake_at = :timeout_at WHERE number = :number",
+        timeout_at=timeout_at,
+        number=item.number,
+    )
+
+
 def schedule(ctx: Context, item_numbers: Sequence[int]) -> None:
     """Makes waiting items new, or postponed if their `not_before` lies ahead."""
     ctx.db.run(

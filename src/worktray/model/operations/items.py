@@ -20,7 +20,9 @@ from worktray.model.parsing.fields import (
     Duration,
     Guid,
     ItemId,
+    Json,
     NameOrGuid,
+    Names,
     Number,
     PageSize,
     PositiveCount,
@@ -119,7 +121,7 @@ class CountItems(OnMatches, Operation[int]):
     """How many items match."""
 
 
-@route("GET /v1/items/{id}", Role.VIEWER)
+@route("GET /v1/items/{id}", Role.APPROVER)
 class GetItem(OnItem, Operation[ItemData]):
     """One item, by its GUID or number."""
 
@@ -158,10 +160,16 @@ class Update(Changes, ByHolderOrOperator, Operation[ItemData], kw_only=True):
 
 @route("POST /v1/items/{id}/retry", Role.OPERATOR, created=True, audit="retried")
 class Retry(Changes, Operation[ItemData], kw_only=True):
-    """Add a retry of a failed or abandoned item, with corrections."""
+    """Add a retry of a failed or abandoned item, with corrections. Each open step must be in `redo` or `done`."""
 
     id: ItemId
     note: Text | None = None
+    done: dict[str, Json] | None = None
+    """The steps that took effect although no robot finished them, each with its result."""
+
+    def __post_init__(self) -> None:
+        if both := [name for name in self.done or () if name in (self.redo or ())]:
+            raise InvalidInput(f"The step {both[0]!r} is in both redo and done. Leave it out of one.")
 
 
 @route("DELETE /v1/items/{id}", Role.ROBOT, audit="deleted")
@@ -235,6 +243,7 @@ class Attach(NewFile, ByHolderOrOperator, Operation[FileInfo], kw_only=True):
     id: ItemId
     claim: Text | None = None
     draft: bool = False
+    redo: Names | None = None
 
 
 @route("DELETE /v1/items/{id}/files/{name}", Role.ROBOT, audit="file removed")
@@ -244,14 +253,15 @@ class Detach(OnItem, ByHolderOrOperator, Operation[None], kw_only=True):
     name: FileName
     claim: Text | None = None
     draft: bool = False
+    redo: Names | None = None
 
 
-@route("GET /v1/items/{id}/files", Role.VIEWER)
+@route("GET /v1/items/{id}/files", Role.APPROVER)
 class ListFiles(OnItem, Operation[list[FileInfo]]):
     """The attached files, by name."""
 
 
-@route("GET /v1/items/{id}/files/{name}", Role.VIEWER)
+@route("GET /v1/items/{id}/files/{name}", Role.APPROVER)
 class ReadFile(OnItem, Operation[bytes], kw_only=True):
     """The content of an attached file."""
 

@@ -30,11 +30,17 @@ class CreateToken(RedactedRepr, OnTokens, Repeatable, Operation[NewToken], kw_on
     name: Name
     role: Role
     queues: Names | None = None
+    groups: Names = field(default_factory=list)
+    """It may approve what is asked of these."""
     token: Annotated[str, _parse_token] = field(default_factory=new_token)
 
     def __post_init__(self) -> None:
         if self.queues == []:
             raise InvalidInput("queues: name at least one, or leave it out for all queues.")
+        if self.groups and self.role == Role.ROBOT:
+            raise InvalidInput("groups: a robot's token can have none, because a robot must not approve its own work.")
+        if not self.groups and self.role == Role.APPROVER:
+            raise InvalidInput("groups: an approver needs at least one, such as finance.")
 
 
 @route("GET /v1/tokens", Role.ADMIN)

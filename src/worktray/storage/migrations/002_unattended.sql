@@ -103,3 +103,38 @@ CREATE TABLE schedules (
     PRIMARY KEY (queue_number, name)
 );
 CREATE INDEX schedules_by_time ON schedules (queue_number, next_at);
+
+-- Questions and steps. They are kept by origin, so all attempts of an item share them.
+ALTER TABLE items ADD COLUMN asking BOOLEAN NOT NULL DEFAULT FALSE;       -- it has an open question, and is blocked
+ALTER TABLE items ADD COLUMN has_progress BOOLEAN NOT NULL DEFAULT FALSE; -- it has rows in these two tables
+ALTER TABLE tokens ADD COLUMN approves TEXT;                              -- its groups
+
+CREATE TABLE questions (
+    origin       BIGINT NOT NULL,
+    version      INTEGER NOT NULL, -- an open question gets a new one when its item changes
+    queue_number BIGINT NOT NULL,
+    asked_at     DOUBLE PRECISION,
+    timeout_at   DOUBLE PRECISION,
+    changed_at   DOUBLE PRECISION,
+    answered_at  DOUBLE PRECISION,
+    state        TEXT NOT NULL,
+    name         TEXT NOT NULL,
+    approvers    TEXT NOT NULL DEFAULT '', -- the group, or empty for a message
+    answered_by  TEXT,
+    note         TEXT,
+    text         TEXT,
+    form         TEXT,
+    fallback     TEXT, -- the value if the timeout passes
+    value        TEXT,
+    PRIMARY KEY (origin, version)
+);
+CREATE INDEX questions_open ON questions (queue_number, approvers, asked_at, origin) WHERE state = 'open';
+
+CREATE TABLE steps (
+    origin   BIGINT NOT NULL,
+    name     TEXT NOT NULL,
+    begun_at DOUBLE PRECISION NOT NULL,
+    state    TEXT NOT NULL,
+    result   TEXT,
+    PRIMARY KEY (origin, name)
+);

@@ -1,0 +1,63 @@
+"""Running a function once for an item, whatever happens to the robot."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from copy import deepcopy
+from typing import TYPE_CHECKING, Any
+
+from worktray.model.errors import Error, InvalidInput, Unavailable, WrongStatus
+from worktray.model.operations.steps import BeginStep, FailStep, FinishStep
+
+if TYPE_CHECKING:
+    from worktray.client.held_item import HeldItem
+
+
+def run_once(item: "HeldItem", name: str, function: Callable[[], Any]) -> Any:
+    begin = BeginStep.parse({"id": item.id, "claim": item._claim(to_end=False), "name": name})
+    if not callable(function):
+        raise InvalidInput("function: give the function itself, such as lambda: pay(invoice), and not its result.")
+    if begin.name not in item.steps:
+        try:
+            step = item._call(begin)
+        except WrongStatus as error:
+            _abandon(item, str(error))
+            raise
+        if not step.done:
+            result = _run(item, begin, function)
+            if item._has_ended:  # the function ended the item itself
+                return result
+            step = _store(item, begin, result)
+        item.steps[begin.name] = step.result
+    return deepcopy(item.steps[begin.name])
+
+
+def _run(item: "HeldItem", begin: BeginStep, function: Callable[[], Any]) -> Any:
+    try:
+        return function()
+    except Exception as error:
+        # A call that lost the tray or the item says nothing of whether the work was done.
+        if error is not item._cut_off and item.is_held:
+            with suppress(Error):  # the step then stays open, which is safe
+                item._call(FailStep(id=begin.id, claim=begin.claim, name=begin.name))
+        raise
+    except BaseException as error:
+        _abandon(item, f"The robot was stopped by {type(error).__name__}.")
+        raise
+
+
+def _store(item: "HeldItem", begin: BeginStep, result: Any) -> Any:
+    try:
+        return item._call(
+            FinishStep.parse({"id": begin.id, "claim": begin.claim, "name": begin.name, "result": result})
+        )
+    except Exception as error:
+        if not isinstance(error, Unavailable):
+            _abandon(item, f"The function returned, but its result could not be stored. {error}")
+        raise
+
+
+def _abandon(item: "HeldItem", reason: str) -> None:
+    """The engine adds the step's name. If this fails too, the item is abandoned when its lease lapses."""
+    if item.is_held:
+        with suppress(Error):
+            item.abandon(reason, retry=False)

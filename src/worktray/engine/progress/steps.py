@@ -1,0 +1,67 @@
+"""A step is recorded before its work and again after it, so one in which a robot died is never run twice unasked."""
+
+from worktray.engine.context import Context, handles
+from worktray.engine.items import catch_up, holding
+from worktray.engine.rules.progress import step_rows
+from worktray.engine.sql import history, item_rows
+from worktray.engine.sql.item_rows import ItemState
+from worktray.engine.sql.progress_rows import StepState
+from worktray.model.errors import WrongStatus
+from worktray.model.operations.steps import BeginStep, FailStep, FinishStep, OnStep
+from worktray.model.parsing.json_text import decode
+from worktray.model.progress import Step
+
+
+def _held_step(ctx: Context, op: OnStep, report: str) -> tuple[ItemState, str | None, str]:
+    """The item, and the step's state and result."""
+    queue, item = catch_up.item(ctx, op.id)
+    # A robot that is about to begin has done nothing that a person's retry would repeat.
+    if op.claim is None or not holding.may_go_on(ctx, queue, item, op.claim, has_begun=not isinstance(op, BeginStep)):
+        holding.refuse(ctx, item, op.claim, report)
+    found = ctx.db.rows(
+        "SELECT state, result FROM steps WHERE origin = :origin AND name = :name", origin=item.origin, name=op.name
+    )
+    state, result = found[0] if found else (None, "")
+    return item, state, result
+
+
+@handles(BeginStep)
+def begin(ctx: Context, op: BeginStep) -> Step:
+    item, state, result = _held_step(ctx, op, f"begin the step {op.name!r}")
+    if state == StepState.DONE:
+        return Step(True, decode(result))
+    if state == StepState.OPEN:
+        raise WrongStatus(f"{item} began the step {op.name!r} before, and never finished it.")
+    if state is None:
+        step_rows.require_room_for_name(ctx, item, "steps")
+    ctx.db.run(
+        f"""
+        INSERT INTO steps (origin, name, state, begun_at) VALUES (:origin, :name, '{StepState.OPEN}', :now)
+        ON CONFLICT (origin, name) DO UPDATE SET state = excluded.state, begun_at = excluded.begun_at
+        """,
+        origin=item.origin,
+        name=op.name,
+    )
+    item_rows.mark_progress(ctx, item)
+    return Step(False)
+
+
+@handles(FinishStep)
+def finish(ctx: Context, op: FinishStep) -> Step:
+    item, state, result = _held_step(ctx, op, f"the step {op.name!r} is done, with the result {op.result}")
+    if state == StepState.DONE:
+        return Step(True, decode(result))
+    if state is None:
+        raise WrongStatus(f"{item} has not begun the step {op.name!r}.")
+    step_rows.require_room_for_value(ctx, item, op.result)
+    step_rows.change(ctx, item, [op.name], StepState.DONE, op.result)
+    history.record(ctx, [item], "step done", op.name)
+    return Step(True, op.result.value())
+
+
+@handles(FailStep)
+def fail(ctx: Context, op: FailStep) -> None:
+    item, state, _ = _held_step(ctx, op, f"the step {op.name!r} failed")
+    if state == StepState.OPEN:
+        step_rows.change(ctx, item, [op.name], StepState.NOT_DONE)
+        history.record(ctx, [item], "step failed", op.name)

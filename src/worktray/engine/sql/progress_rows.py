@@ -1,0 +1,77 @@
+"""Reading the questions and steps of items. They are kept by origin, so all attempts of an item share them."""
+
+from enum import StrEnum
+
+from worktray.engine.context import Context
+from worktray.model.enums import Status
+from worktray.model.items import ItemData
+from worktray.model.parsing.json_text import decode
+from worktray.model.parsing.times import to_datetime, to_datetime_or_none
+from worktray.model.progress import Answer, Question
+
+NO_GROUP = ""
+"""Stands in the column `approvers` of a message."""
+
+
+class QuestionState(StrEnum):
+    EARLY = "early"
+    """An answer whose question has not been asked yet."""
+    OPEN = "open"
+    ANSWERED = "answered"
+    REJECTED = "rejected"
+    TIMED_OUT = "timed_out"
+    WITHDRAWN = "withdrawn"
+    """It was closed with no answer, because a person moved the item on."""
+    VOID = "void"
+    """It was answered, and the answer no longer counts."""
+
+
+class StepState(StrEnum):
+    OPEN = "open"
+    DONE = "done"
+    NOT_DONE = "not_done"
+    TO_REDO = "to_redo"
+    """It was open, and a person has found that it was not done."""
+
+
+def stored_bytes(origin: str) -> str:
+    """SQL for the size of all the results and answers of one item. `origin` is SQL too."""
+    return " + ".join(
+        f"(SELECT coalesce(sum(octet_length({column})), 0) FROM {table} WHERE {table}.origin = {origin})"
+        for table, column in (("steps", "result"), ("questions", "value"))
+    )
+
+
+def fill_in(ctx: Context, attempts_by_origin: dict[int, list[ItemData]]) -> None:
+    """Gives the items their `Progress` fields."""
+    _fill_in_questions(ctx, attempts_by_origin)
+    for origin, name, state, result in ctx.db.rows(
+        "SELECT origin, name, state, result FROM steps WHERE origin = ANY(:origins) ORDER BY begun_at, name",
+        origins=list(attempts_by_origin),
+    ):
+        for item in attempts_by_origin[origin]:
+            if state == StepState.DONE:
+                item.steps[name] = decode(result)
+            elif state == StepState.OPEN:
+                item.open_steps.append(name)
+
+
+def _fill_in_questions(ctx: Context, attempts_by_origin: dict[int, list[ItemData]]) -> None:
+    # An early answer is left out: a robot that saw it would not ask, and so its form would never be checked.
+    rows = ctx.db.rows(
+        f"""
+        SELECT origin, name, approvers, state, value, answered_by, answered_at, note,
+            text, form, asked_at, timeout_at, changed_at, version
+        FROM questions WHERE origin = ANY(:origins) AND state IN ('{QuestionState.OPEN}', '{QuestionState.ANSWERED}')
+        ORDER BY answered_at, version
+        """,
+        origins=list(attempts_by_origin),
+    )
+    for origin, name, group, state, value, by, at, note, text, form, asked_at, timeout_at, changed_at, version in rows:
+        for item in attempts_by_origin[origin]:
+            if state == QuestionState.ANSWERED:
+                answers = item.answers if group == NO_GROUP else item.approvals
+                answers[name] = Answer(decode(value), by, to_datetime(at), note)
+            elif item.status == Status.POSTPONED:  # not an earlier attempt
+                times = to_datetime(asked_at), to_datetime_or_none(timeout_at), to_datetime_or_none(changed_at)
+                item.question = Question(name, group or None, text, form and decode(form), *times, version)

@@ -1,0 +1,60 @@
+"""An item's progress: the question that it waits on, the answers that it got, and its steps."""
+
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+
+class Question(Struct):
+    """What a postponed item waits for: an approval, or a message."""
+
+    name: str
+    of: str | None
+    """The group that may approve. None for a message."""
+    text: str | None
+    form: Any
+    """A JSON Schema that the answer's value must fit, or None."""
+    asked_at: datetime
+    timeout_at: datetime | None
+    changed_at: datetime | None
+    """When the payload or files last changed, if that was after the question was asked."""
+    version: int
+    """It differs after each such change, and for each question of an item."""
+
+
+class Answer(Struct):
+    """An approval, or the answer to a message."""
+
+    value: Any
+    by: str | None
+    """None where the timeout passed, and the value is the question's default."""
+    at: datetime
+    note: str | None
+
+
+class Progress(Struct, kw_only=True, gc=False):
+    """The fields that all attempts of an item share."""
+
+    question: Question | None = None
+    approvals: dict[str, Answer] = {}
+    answers: dict[str, Answer] = {}
+    steps: dict[str, Any] = {}
+    """The results of the finished steps."""
+    open_steps: list[str] = []
+    """The steps that were begun and never finished. Unless a robot is at work, nobody knows if they were done."""
+
+
+class Step(Struct):
+    done: bool
+    result: Any = None
+
+
+class Awaited(Struct):
+    """The items of one queue that wait for one group."""
+
+    queue: str
+    of: str | None
+    """None for those that wait for a message."""
+    count: int
+    since: datetime

@@ -26,8 +26,10 @@ class Served:
         self.app, self.url, self.port = app, url, port
         self.token = self.connections = None
 
-    def new_token(self, role, queues=None, name=None):
-        operation = CreateToken.parse({"name": name or f"{role}-{new_id()}", "role": role, "queues": queues})
+    def new_token(self, role, queues=None, name=None, groups=()):
+        operation = CreateToken.parse(
+            {"name": name or f"{role}-{new_id()}", "role": role, "queues": queues, "groups": groups}
+        )
         return self.app.dispatch.database.engine.call(operation, Caller("test")).token
 
     @property
@@ -43,7 +45,7 @@ def serve(database_url, *, port=0, token=None, cert=None, key=None, **options):
     with listen("127.0.0.1", port) as socket:
         port = socket.getsockname()[1]
         served = Served(app, f"{'https' if cert else 'http'}://127.0.0.1:{port}", port)
-        served.token = token or served.new_token("admin")
+        served.token = token or served.new_token("admin", groups="finance")
         server = QuickToStop(app, cert, key)
         served.connections = server.server_state.connections
         thread = threading.Thread(target=server.run, args=([socket],), name="test-server", daemon=True)

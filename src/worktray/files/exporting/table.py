@@ -6,14 +6,14 @@ from typing import IO, Any
 
 from worktray.files.sizes import MOST_COLUMNS
 from worktray.model.errors import InvalidInput
-from worktray.model.items import ItemData
+from worktray.model.items import OWN_FIELDS, ItemData
 from worktray.model.wire import decoder, encode
 
 EXCEL_CELL_LENGTH = 32_767
 
 _FIRST = ("number", "name", "status")
 _NESTED = ("payload", "result")
-_LAST = ("error", *(name for name in ItemData.__struct_fields__ if name not in (*_FIRST, *_NESTED, "error")))
+_LAST = ("error", *(name for name in OWN_FIELDS if name not in (*_FIRST, *_NESTED, "error")))
 _TAGS = _LAST.index("tags")
 _first_fields, _last_fields = attrgetter(*_FIRST), attrgetter(*_LAST)
 

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from functools import partial
 
 import psycopg
-from psycopg import errors
+from psycopg import errors, sql
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 
@@ -41,6 +41,15 @@ _LONGEST_TIMEOUT_MS = 2**31 - 1
 _IDLE = TransactionStatus.IDLE
 _IDLE_SECONDS = 0.01
 _LOST_RACE = (errors.UniqueViolation, errors.DeadlockDetected, errors.SerializationFailure)
+
+# Out of resources, over a limit, an object in the wrong state, a system error, corruption. Waiting mends none.
+_LASTING_TROUBLE = ("53", "54", "55", "58", "XX")
+_RIGHTS = (
+    f"Grant it the schema {SCHEMA!r}. For a new tray: CREATE SCHEMA {SCHEMA} AUTHORIZATION {{user}}; "
+    f"For another role's tray: GRANT USAGE ON SCHEMA {SCHEMA} TO {{user}}; "
+    f"GRANT ALL ON ALL TABLES IN SCHEMA {SCHEMA} TO {{user}}; "
+    f"GRANT ALL ON ALL SEQUENCES IN SCHEMA {SCHEMA} TO {{user}}; Only its owner can upgrade or move a tray."
+)
 
 
 class Session:
@@ -141,6 +150,7 @@ class Postgres(Storage):
 
     def _connect(self) -> Session:
         session = Session(self._parameters, self.timeout)
+        self._user = sql.Identifier(session.connection.info.user).as_string()
         process = None if session.is_pooled else session.connection.info.backend_pid
         session.connection.is_at_work = partial(self._is_at_work, process)
         return session
@@ -202,8 +212,8 @@ class Postgres(Storage):
         if isinstance(error, errors.LockNotAvailable):
             return Unavailable(f"Another transaction kept its locks in {self.name} for {self.timeout:g} seconds.")
         if isinstance(error, errors.InsufficientPrivilege):
-            return InvalidInput(f"{self.name} refuses this user: {cause}. Grant it the schema {SCHEMA!r}.")
-        is_its_own_trouble = state.startswith(("53", "58", "XX"))  # XX: corruption, or a file over its size limit
+            return InvalidInput(f"{self.name} refuses this user: {cause}. {_RIGHTS.format(user=self._user)}")
+        is_its_own_trouble = state.startswith(_LASTING_TROUBLE)
         if is_its_own_trouble or isinstance(error, errors.QueryCanceled | errors.ReadOnlySqlTransaction):
             is_fatal = error.diag.severity_nonlocalized != "ERROR"
             return Unavailable(f"Cannot use {self.name}: {cause}.", committing and is_fatal)

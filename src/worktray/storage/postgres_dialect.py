@@ -116,6 +116,8 @@ class PostgresTransaction(Transaction):
         self.run("SELECT hold_lock(:key)", key=key)
 
     def tables(self) -> list[str]:
+        # A role that may not use the schema is refused here. Later statements would only say that no table exists.
+        self.run(f"SELECT to_regclass('{SCHEMA}.items')")
         return self.column(f"SELECT tablename::text FROM pg_tables WHERE schemaname = '{SCHEMA}'")
 
     def migrate(self, script: str) -> None:

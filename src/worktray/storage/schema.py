@@ -48,4 +48,4 @@ def _migrate(db: Transaction, name: str) -> None:
     for version in range(_version(db, name) + 1, FORMAT_VERSION + 1):
         (script,) = MIGRATIONS.glob(f"{version:03}_*.sql")
         db.migrate(script.read_text(encoding="utf-8"))
-        db.run(f"UPDATE {VERSION_TABLE} SET version = :version", version=version)
+    db.run(f"UPDATE {VERSION_TABLE} SET version = :version", version=FORMAT_VERSION)

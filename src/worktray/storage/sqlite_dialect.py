@@ -29,6 +29,7 @@ _REPLACEMENTS = {
     r"\bleast\(": "min(",
     r"\bstrpos\(": "instr(",
     " ~ ": " GLOB ",
+    r"ALTER TABLE (\w+) ADD PRIMARY KEY": r"CREATE UNIQUE INDEX \1_key ON \1",
     "SERIAL_KEY": "INTEGER PRIMARY KEY AUTOINCREMENT",
 }
 _LOST_RACE = (apsw.SQLITE_CONSTRAINT_UNIQUE, apsw.SQLITE_CONSTRAINT_PRIMARYKEY)

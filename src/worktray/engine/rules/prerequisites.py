@@ -39,14 +39,15 @@ def record(ctx: Context, queue: QueueRow, added: Mapping[int, NewItem]) -> None:
         unfinished = batches.await_batch(ctx, home.number, label)
         return home.number, unfinished.origin if unfinished else None
 
-    needs = set()
+    needs: dict[Need, None] = {}  # a set that keeps its order
     for number, item in added.items():
         for each in (prerequisites[item_id] for item_id in item.after or ()):
-            needs.add(Need(number, each.origin, each.queue_number, None, each.status == Status.SUCCESS))
+            needs[Need(number, each.origin, each.queue_number, None, each.status == Status.SUCCESS)] = None
         if address := item.after_batch:
             queue_number, unfinished = await_batch(address.queue, address.label)
-            needs.add(Need(number, unfinished, queue_number, address.label, unfinished is None))
-    ctx.db.load("needs", {}, dict(zip(Need._fields, zip(*needs, strict=True), strict=True)))
+            needs[Need(number, unfinished, queue_number, address.label, unfinished is None)] = None
+    columns = dict(zip(Need._fields, zip(*needs, strict=True), strict=True))
+    ctx.db.load("needs", {}, {**columns, "serial": range(len(needs))})
     for label in {item.batch for item in added.values() if item.batch}:
         _refuse_circle(ctx, queue, label)
     dependencies.free(ctx, list(added))

@@ -1,5 +1,25 @@
 -- What a process needs to run with nobody watching. The conventions are those of the first script.
 
+-- Keys for the two tables that had none. In a publication, PostgreSQL lets nobody change a table without one.
+ALTER TABLE worktray_format ADD PRIMARY KEY (version);
+
+ALTER TABLE needs RENAME TO old_needs;
+CREATE TABLE needs (
+    dependant    BIGINT NOT NULL,
+    prerequisite BIGINT,
+    queue_number BIGINT NOT NULL,
+    serial       INTEGER NOT NULL, -- tells the needs of one dependant apart
+    batch        TEXT,
+    met          BOOLEAN NOT NULL,
+    PRIMARY KEY (serial, dependant) -- in this order, so that no query prefers it to the indexes below
+);
+INSERT INTO needs
+SELECT dependant, prerequisite, queue_number, row_number() OVER (PARTITION BY dependant), batch, met FROM old_needs;
+DROP TABLE old_needs;
+CREATE INDEX needs_by_dependant ON needs (dependant, met);
+CREATE INDEX needs_by_prerequisite ON needs (prerequisite);
+CREATE INDEX needs_by_batch ON needs (queue_number, batch) WHERE batch IS NOT NULL;
+
 -- Shortcuts. A queue whose takes need a rule may still end its items in one statement.
 ALTER TABLE queues ADD COLUMN plain_successes BOOLEAN NOT NULL DEFAULT FALSE;
 UPDATE queues SET plain_successes = plain_work;

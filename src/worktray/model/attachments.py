@@ -14,12 +14,23 @@ from worktray.model.parsing.text import parse_name
 
 # Robots write these files out under their names, on Windows too, where "C:x" is a path.
 _PATH_PARTS = re.compile(r"[/\\:\x00-\x1f]|^\.+$")
+_NOT_ON_WINDOWS = re.compile(r'(?i)[<>"|?*]|\.$|.{256}|^(CON|PRN|AUX|NUL|(COM|LPT)[1-9¹²³]|CONIN\$|CONOUT\$) *(\.|$)')
 
 
 def parse_file_name(value: object) -> str:
     name = parse_name(value)
     if _PATH_PARTS.search(name):
         raise InvalidInput(f"{shown(name)} is not a plain file name. Leave out folders and drives.")
+    return name
+
+
+def _parse_new_name(value: object) -> str:
+    name = parse_file_name(value)
+    if _NOT_ON_WINDOWS.search(name):
+        raise InvalidInput(
+            f'Windows cannot save a file as {shown(name)}. Use at most 255 characters, none of <>"|?*, '
+            "no dot at the end, and no device's name such as NUL or COM1."
+        )
     return name
 
 
@@ -37,7 +48,7 @@ FileName = Annotated[str, parse_file_name]
 
 
 class NewFile(Checked, kw_only=True):
-    name: FileName
+    name: Annotated[str, _parse_new_name]
     content: Annotated[bytes, _parse_content]
 
 

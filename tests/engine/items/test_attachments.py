@@ -66,3 +66,21 @@ def test_bad_files_are_refused_and_nothing_is_stored(queue, scan, tmp_path):
     with pytest.raises(worktray.InvalidInput, match=scan.name):
         item.read_file("Rechnung Marz.pdf")
     assert (queue.count(), item.files()) == (1, [scan.name])
+
+
+def test_a_name_that_windows_cannot_save_is_refused(queue):
+    item = queue.add()
+    for name in ["NUL", "con.txt", "Com1 .tar.gz", "a?.pdf", 'a".pdf', "a.", "a" * 256]:
+        with pytest.raises(worktray.InvalidInput, match="Windows cannot save"):
+            item.attach(name, content=b"")
+    for name in ["console.txt", "my nul.txt", "COM10", ".profile"]:
+        item.attach(name, content=b"")
+
+
+def test_names_that_differ_only_in_letter_case_are_refused(queue):
+    with pytest.raises(worktray.InvalidInput, match="same name"):
+        queue.add(files=[{"name": name, "content": b""} for name in ("Ä.pdf", "ä.pdf")])
+    item = queue.add(files=[{"name": "Ä.pdf", "content": b"first"}])
+    with pytest.raises(worktray.InvalidInput, match="cannot tell"):
+        item.attach("ä.pdf", content=b"second")
+    assert (item.files(), item.read_file("Ä.pdf")) == (["Ä.pdf"], b"first")

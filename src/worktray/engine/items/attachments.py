@@ -14,6 +14,12 @@ from worktray.model.parsing.times import to_datetime
 @handles(Attach)
 def attach(ctx: Context, op: Attach) -> FileInfo:
     item = _to_change(ctx, op, report=f"attach {op.name}")
+    alike = [file.name for file in _listed(ctx, item.origin) if file.name.lower() == op.name.lower()]
+    if alike and op.name not in alike:
+        raise InvalidInput(
+            f"name: the item has a file {alike[0]!r}, which Windows and macOS cannot tell from {op.name!r}. "
+            "Give that name to replace it, or choose another."
+        )
     history.record(ctx, [item], "file attached", op.name)
     return file_rows.store(ctx, item.origin, op)
 

@@ -7,8 +7,10 @@ from worktray.model.parsing.times import to_datetime
 
 
 def store_all(ctx: Context, origin: int, files: list[NewFile]) -> None:
-    if len({file.name for file in files}) < len(files):
-        raise InvalidInput("files: two of them have the same name, so one would be lost. Rename one.")
+    if len({file.name.lower() for file in files}) < len(files):
+        raise InvalidInput(
+            "files: two of them have the same name, in any letter case, so one would be lost. Rename one."
+        )
     for file in files:
         store(ctx, origin, file)
 

@@ -74,7 +74,8 @@ def test_a_bad_request_gets_a_problem_document_and_changes_nothing(api, path):
         ("PUT", ITEMS, None, {}, 405, "POST, GET"),
     ]:
         answer = api(method, target, body=body, headers=headers)
-        assert (answer.status, answer.headers["Content-Type"]) == (status, "application/problem+json"), target
+        assert answer.status == status, target
+        assert answer.headers["Content-Type"] == "application/problem+json; charset=utf-8"
         assert answer.json()["status"] == status
         assert cause in answer.json()["detail"]
     assert contents(path) == before

@@ -49,6 +49,6 @@ class Orchestrator:
 
 def refusal(response):
     """The status and the errorCode, of an answer that must have Orchestrator's error shape."""
-    assert response.headers["content-type"] == "application/json"
+    assert response.headers["content-type"] == "application/json; charset=utf-8"
     assert response.json().keys() == {"message", "errorCode", "traceId"}
     return response.status, response.json()["errorCode"]

@@ -59,8 +59,7 @@ def test_a_bad_item_is_refused_and_nothing_is_stored(robot, queue):
     assert queue.count() == 1
 
 
-def test_a_queue_that_was_made_anew_is_shown_with_its_new_id(caller, tray, queue):
-    robot = caller("robot", ["invoices"])
+def test_a_queue_that_was_made_anew_is_shown_with_its_new_id(robot, tray, queue):
     old = robot.add().json()["QueueDefinitionId"]
     tray.create_queue("other")
     queue.delete(force=True)
@@ -102,3 +101,28 @@ def test_of_racing_bulk_adds_that_share_a_reference_one_stores_all_and_the_other
         outcomes = sorted(map(failures, threads.map(add, range(6))))
     assert outcomes == [[]] + [[(2, "DuplicateReference")]] * 5
     assert queue.count() == 2
+
+
+def test_type_annotations_are_no_part_of_a_payload_or_a_result(robot, queue):
+    content = {"Vendor@odata.type": "#String", "Vendor": "Acme", "a@b.example": 1}
+    robot.add(SpecificContent=content)
+    robot.result(robot.start().json()["Id"], IsSuccessful=True, Output=content)
+    (item,) = queue.find()
+    assert item.payload == item.result == {"Vendor": "Acme", "a@b.example": 1}
+
+
+def test_a_queues_name_may_be_in_any_letter_case(caller, queue):
+    robot = caller("robot", "invoices")
+    robot.add("INVOICES", Reference="a")
+    robot.bulk("AllOrNothing", [{"Reference": "b"}], "Invoices")
+    assert robot.start("Invoices").json()["Reference"] == "a"
+    assert robot.listed(filter="QueueDefinitionName eq 'Invoices'") == (["a", "b"], 2)
+    assert robot.get("QueueDefinitions", filter="Name eq 'INVOICES'").json()["@odata.count"] == 1
+    assert refusal(caller("admin").send("POST", "QueueDefinitions", json={"Name": "Invoices"})) == (409, 1001)
+
+
+def test_queues_that_differ_only_in_letter_case_need_their_exact_names(robot, tray):
+    tray.create_queue("Invoices").add(name="capital")
+    robot.add("invoices", Reference="small")
+    assert robot.listed(filter="QueueDefinitionName eq 'Invoices'") == (["capital"], 1)
+    assert refusal(robot.add("INVOICES")) == (404, 1002)

@@ -58,7 +58,7 @@ def problem(error: Exception) -> Response:
         item=getattr(error, "item", None),
         outcome_unknown=getattr(error, "outcome_unknown", None),
     )
-    return Response(wire.encode(document), error.http_status, _headers(error), MEDIA_TYPE)
+    return Response(wire.encode(document), error.http_status, _headers(error), f"{MEDIA_TYPE}; charset=utf-8")
 
 
 def _headers(error: Error) -> dict[str, str]:

@@ -65,6 +65,7 @@ class Bulk:
 async def add_in_bulk(request: Request) -> Shape:
     """At most one of its calls adds anything, so an outage never leaves a part behind."""
     bulk = await request.read(_read_bulk)
+    bulk.queue = (await request.find_queue(bulk.queue)).id
     try:
         await _add_rows(request, bulk)
     except InvalidInput:

@@ -1,5 +1,7 @@
 """QueueDefinitions."""
 
+from contextlib import suppress
+
 from msgspec import UNSET
 
 from worktray.model.errors import QueueNotFound, WrongStatus, shown
@@ -15,10 +17,10 @@ from worktray.server.uipath.shapes import Shape, definition_shape, list_shape
 
 async def create_definition(request: Request) -> Shape:
     operation = await request.read(_read_definition)
-    try:
-        return definition_shape(await request.call(operation))
-    except WrongStatus:
-        raise QueueExists(f"The name {operation.queue!r} is already used.") from None
+    if not await request.queues_named_like(operation.queue):
+        with suppress(WrongStatus):  # another caller has just made it
+            return definition_shape(await request.call(operation))
+    raise QueueExists(f"The name {operation.queue!r} is already used.")
 
 
 def _read_definition(body: Fields) -> CreateQueue:

@@ -8,7 +8,7 @@ from worktray.model.ids import new_id
 from worktray.model.parsing.json_text import decode
 from worktray.server.api.problems import problem
 
-MEDIA_TYPE = "application/json"
+MEDIA_TYPE = "application/json; charset=utf-8"
 DUPLICATE_REFERENCE = "Error creating Transaction. Duplicate Reference."  # callers compare it letter by letter
 
 

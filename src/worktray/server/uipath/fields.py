@@ -56,7 +56,8 @@ def _object(value: object) -> dict[str, Any]:
 
 
 def parse_content(value: object) -> JsonText:
-    return parse_json(_object(value))
+    """A key such as `Amount@odata.type` only declares the type of another."""
+    return parse_json({key: each for key, each in _object(value).items() if not key.endswith("@odata.type")})
 
 
 def parse_reference(value: object) -> str | None:

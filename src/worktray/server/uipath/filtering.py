@@ -64,6 +64,7 @@ class Field(NamedTuple):
     path: tuple[str, ...]
     parse: Callable[[Any], Any]
     tests: tuple[str, ...]
+    ignores_case: bool = False
 
     def of(self, shape: Shape) -> Any:
         value: Any = shape
@@ -78,8 +79,10 @@ class Comparison(NamedTuple):
     value: Any
 
     def holds(self, shape: Shape) -> bool:
-        found = self.field.of(shape)
-        return (found is not None or self.test in EQUALITY) and _TESTS[self.test](found, self.value)
+        found, value = self.field.of(shape), self.value
+        if self.field.ignores_case and value is not None:
+            found, value = found.lower(), value.lower()
+        return (found is not None or self.test in EQUALITY) and _TESTS[self.test](found, value)
 
 
 class Group(NamedTuple):

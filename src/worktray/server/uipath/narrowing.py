@@ -35,9 +35,12 @@ class Narrowing:
                 self.is_exact = False
         self.filters.setdefault("all_attempts", True)
 
-    def queues(self, among: Iterable[QueueData]) -> list[QueueData]:
+    def queues(self, among: Iterable[QueueData], is_all: bool = True) -> list[QueueData]:
+        """A name in another letter case counts only if `among` is all queues, and none has that very name."""
         for part in self._on_queues:
             among = [queue for queue in among if part.holds(_of_queue(queue))]
+            if isinstance(part, Comparison) and part.test == "eq" and part.field.ignores_case:
+                among = [queue for queue in among if queue.name == part.value] or (among if is_all else [])
         return list(among)
 
 

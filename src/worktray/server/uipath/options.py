@@ -58,7 +58,8 @@ _ITEM_ORDERS = {
 _ITEM_FIELDS = {
     **_ITEM_ORDERS,
     **_fields(parse_guid, EQUALITY, "Key"),
-    **_fields(parse_text, ANY_TEST, "QueueDefinitionName", "Reference", "Progress", "Robot/Name"),
+    **_fields(parse_text, ANY_TEST, "Reference", "Progress", "Robot/Name"),
+    "QueueDefinitionName": Field(("QueueDefinitionName",), parse_text, ANY_TEST, ignores_case=True),
     **_fields(one_of(*dict.fromkeys(shapes.STATUSES.values()), shapes.RETRIED, "Deleted"), EQUALITY, "Status"),
     **_fields(one_of(*dict.fromkeys(shapes.PRIORITIES.values())), EQUALITY, "Priority"),
     **_fields(one_of(*shapes.EXCEPTION_TYPES.values()), EQUALITY, "ProcessingExceptionType"),
@@ -73,7 +74,8 @@ ITEMS = Entity(
 _DEFINITION_FIELDS = {
     **_fields(_parse_integer, ORDER, "Id", "MaxNumberOfRetries"),
     **_fields(parse_guid, EQUALITY, "Key"),
-    **_fields(parse_text, ANY_TEST, "Name", "Description"),
+    **_fields(parse_text, ANY_TEST, "Description"),
+    "Name": Field(("Name",), parse_text, ANY_TEST, ignores_case=True),
     **_fields(parse_flag, EQUALITY, "AcceptAutomaticallyRetry", "EnforceUniqueReference"),
     **_fields(_parse_time, ORDER, "CreationTime"),
 }

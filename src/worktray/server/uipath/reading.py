@@ -29,7 +29,8 @@ async def get_item(request: Request) -> Shape:
 async def list_items(request: Request) -> Shape | Response:
     options, narrowing = _read_query(request.query, request.is_from_sdk)
     # An expansion shows the queue's settings, which may have changed.
-    if narrowing.names_one_queue and not options.expand and (known := narrowing.queues(request.known_queues.values())):
+    may_remember = narrowing.names_one_queue and not options.expand
+    if may_remember and (known := narrowing.queues(request.known_queues.values(), is_all=False)):
         with suppress(*OUTDATED):
             return await _list(Matches(request, options, narrowing, known), options)
     queues = narrowing.queues(await request.call(ListQueues()))

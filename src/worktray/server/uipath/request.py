@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from worktray.model.access import Caller
 from worktray.model.errors import NotAllowed, QueueNotFound
 from worktray.model.operations.base import Answer, Operation
-from worktray.model.operations.queues import GetQueue
+from worktray.model.operations.queues import GetQueue, ListQueues
 from worktray.model.settings import QueueData
 from worktray.server.api.arguments import in_body
 from worktray.server.calls.dispatch import Dispatch
@@ -50,10 +50,22 @@ class Request:
                 return await self.call(operation), queue
             except OUTDATED:
                 pass
-        queue = await self.call(GetQueue(queue=name))
+        queue = await self.find_queue(name)
         self.remember(queue)
         operation.queue = queue.id
         return await self.call(operation), queue
+
+    async def find_queue(self, name: str) -> QueueData:
+        """Orchestrator's names ignore letter case. Where two queues differ only in that, the name must be exact."""
+        try:
+            return await self.call(GetQueue(queue=name))
+        except OUTDATED:
+            if len(alike := await self.queues_named_like(name)) != 1:
+                raise
+            return alike[0]
+
+    async def queues_named_like(self, name: str) -> list[QueueData]:
+        return [queue for queue in await self.call(ListQueues()) if queue.name.lower() == name.lower()]
 
     def remember(self, queue: QueueData) -> None:
         if len(self.known_queues) >= _KNOWN_QUEUES:

@@ -67,5 +67,8 @@ def batches(lab, setup):
             return 1000 * milliseconds(prepare(queue, count), times=1) / count
 
     many = lab.count(20_000)
-    for case, prepare in {"Deleting a batch they waited for": delete_batch, "Adding chained batches": add_chain}.items():
+    for case, prepare in {
+        "Deleting a batch they waited for": delete_batch,
+        "Adding chained batches": add_chain,
+    }.items():
         yield Row(case, "µs", {f"{count:,}": cost(prepare, count) for count in (many, many // 10)}, at_most=2)

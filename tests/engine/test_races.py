@@ -7,7 +7,7 @@ import pytest
 
 import worktray
 from tests.support.races import Race, run_race
-from worktray.engine.rules import removal
+from worktray.engine.rules import retention
 
 pytestmark = pytest.mark.on("postgres")
 either_first = pytest.mark.parametrize("order", [1, -1], ids=["as listed", "reversed"])
@@ -157,7 +157,7 @@ class TestRetentionAgainstANewDependant:
         assert add.result().inputs() == [old]
 
     def test_retention_looks_again_once_it_has_its_locks(self, queue, old, reports, monkeypatch):
-        choose = removal._choose
+        choose = retention._choose
 
         def choose_and_then_add(*arguments):
             chosen = choose(*arguments)
@@ -165,6 +165,6 @@ class TestRetentionAgainstANewDependant:
                 threads.submit(reports.add, after=[old]).result()
             return chosen
 
-        monkeypatch.setattr(removal, "_choose", choose_and_then_add)
+        monkeypatch.setattr(retention, "_choose", choose_and_then_add)
         assert queue.count() == 1
         assert reports.take().inputs() == [old]

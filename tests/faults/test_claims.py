@@ -12,6 +12,7 @@ from tests.support.needs import eventually
 from tests.support.races import Race, run_race
 from worktray import DuplicateName, NotHolder
 from worktray.engine.dispatch import Call, Engine
+from worktray.engine.items import choosing
 from worktray.engine.sql import item_rows
 from worktray.model.access import Caller
 from worktray.model.operations.items import Add
@@ -26,6 +27,19 @@ def statuses(queue):
 def renew(tray, item):
     """The claims that are lost."""
     return tray._link.call(Renew(items=[Proof(id=item.id, claim=item.claim)]))
+
+
+def take_past_locks(queue, race, monkeypatch):
+    """A take that finds only locked items. The race is let go once it has seen that there are some."""
+    any_ready = choosing.any_ready
+
+    def look_and_let_go(*arguments):
+        found = any_ready(*arguments)
+        race.let_go()
+        return found
+
+    monkeypatch.setattr(choosing, "any_ready", look_and_let_go)
+    return queue.take()
 
 
 @pytest.fixture
@@ -88,8 +102,27 @@ def test_a_retry_that_is_being_withdrawn_is_not_handed_out(queue, lapsed, clock,
     assert statuses(queue) == ["abandoned", "new"]
     with Race(url, monkeypatch) as race:
         race.hold(lapsed.succeed)
-        assert queue.take() is None
+        assert take_past_locks(queue, race, monkeypatch) is None
     assert statuses(queue) == ["success"]
+
+
+@pytest.mark.on("postgres")
+def test_a_renewal_that_comes_after_the_release_does_not_hide_the_item(tray, queue, url, monkeypatch):
+    queue.add()
+    item = queue.take()
+    late = Renew(items=[Proof(id=item.id, claim=item.claim)])
+    item.release()
+    with Race(url, monkeypatch) as race:
+        race.hold(lambda: tray._link.call(late))
+        assert queue.take() == item
+
+
+@pytest.mark.on("postgres")
+def test_a_take_does_not_call_the_queue_empty_while_another_call_has_locked_its_item(queue, url, monkeypatch):
+    item = queue.add()
+    with Race(url, monkeypatch) as race:
+        race.hold(lambda: item.update(remarks="urgent"))
+        assert take_past_locks(queue, race, monkeypatch) == item
 
 
 @pytest.mark.on("postgres")
@@ -98,7 +131,7 @@ def test_takes_that_stand_before_their_commits_hold_different_items(queue, url, 
     takes = [queue.take, lambda: queue.take(tags="eu"), lambda: queue.take(name="*"), lambda: queue.take_many(2)]
     with Race(url, monkeypatch) as race:
         held = [race.hold(take) for take in takes]
-        last, nothing = queue.take(), queue.take()
+        last, nothing = queue.take(), take_past_locks(queue, race, monkeypatch)
     *singles, pair = (future.result() for future in held)
     assert ([item.name for item in [*singles, *pair, last]], nothing) == (list("012345"), None)
 

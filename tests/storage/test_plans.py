@@ -62,6 +62,8 @@ def calls_on(queue, small, fresh):
         "small queue": lambda: small.stats() and small.find(limit=5) and small.take(),
         "small queue by age": lambda: small.find(order="oldest", limit=5) and list(small.scan()),
         "small batch": lambda: not queue.batch("late").done and list(queue.scan(batch="late")),
+        "take by two tags": lambda: queue.add(tags="common;odd") and queue.take(tags="common;odd"),
+        "take what is in time": lambda: queue.take(overdue=False),
         **{f"take {filters}": lambda filters=filters: queue.take(**filters) for filters in TAKES},
     }
 
@@ -93,7 +95,7 @@ def test_a_call_passes_over_a_crowd_that_does_not_concern_it(tray, queue, databa
             each.delete_all(name="R-*")
     queue.add_many(crowd("done"))
     queue.succeed_many(queue.take_many(CROWD))
-    queue.add_many([*crowd("later", not_before="2999-01-01"), *crowd("ahead")])
+    queue.add_many([*crowd("later", not_before="2999-01-01"), *crowd("ahead"), *crowd("late", deadline="2020-01-01")])
     analyse("of the crowd alone")
     add_rare()
     analyse("of all")

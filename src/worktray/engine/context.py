@@ -9,6 +9,8 @@ from msgspec import Struct
 from worktray.model.access import Caller
 from worktray.model.errors import Error
 from worktray.model.operations.base import Operation
+from worktray.model.parsing.digits import decode_stored
+from worktray.model.parsing.json_text import decode
 from worktray.storage.base import Transaction
 
 
@@ -44,7 +46,7 @@ _UNRECORDED = PendingEntry(None)
 class Context:
     """One call's transaction, and who made the call."""
 
-    __slots__ = ("caller", "caught_up", "db", "entry", "hide_secrets", "is_limited")
+    __slots__ = ("caller", "caught_up", "db", "entry", "hide_secrets", "is_limited", "read_json")
 
     def __init__(self, db: Transaction, caller: Caller, caught_up: Collection[int] = ()) -> None:
         self.db = db
@@ -52,6 +54,8 @@ class Context:
         db.always["allowed"] = allowed = caller.queues
         self.is_limited = allowed is not None
         """The caller may use some queues only. Any statement can name them as `:allowed`."""
+        self.read_json = decode_stored if caller.keeps_digits else decode
+        """Decodes stored JSON for the caller."""
         self.caught_up = caught_up
         """The queues that were brought up to the present just before this reading call."""
         self.entry = _UNRECORDED

@@ -104,13 +104,20 @@ class Engine:
             except Behind as behind:
                 caught_up.add(behind.queue_number)
                 with suppress(TrayMoved):  # it can still be read, as it was then
-                    self.storage.run(Mode.WRITE, partial(self._catch_up, behind.queue_number, caller))
+                    self._catch_up(behind.queue_number, caller)
 
-    def _catch_up(self, queue_number: int, caller: Caller, db: Transaction) -> None:
-        ctx, began = Context(db, caller), time.monotonic()
-        if queue := queue_rows.by_number(ctx, queue_number):
-            catch_up.apply(ctx, queue)
-        self._spare_leases(ctx, began)
+    def _catch_up(self, queue_number: int, caller: Caller) -> None:
+        def step(db: Transaction) -> float:
+            """How long it took if another must follow, and otherwise 0."""
+            ctx, began = Context(db, caller), time.monotonic()
+            queue = queue_rows.by_number(ctx, queue_number)
+            has_more = queue is not None and catch_up.step(ctx, queue)[1]
+            self._spare_leases(ctx, began)
+            return max(time.monotonic() - began, 0.001) if has_more else 0
+
+        while took := self.storage.run(Mode.WRITE, step):
+            if self.storage.one_writer:
+                time.sleep(2 * took)  # SQLite's lock goes to whoever asks while it is free
 
     def _write(self, call: Call, in_step: Callable[[Mode, Callable[[Transaction], Any]], Any]) -> Any:
         """The shortcut, and if that misses the handler. `in_step` runs each so that its failure undoes it alone."""
@@ -120,7 +127,20 @@ class Engine:
                     return answer
             except Conflict:
                 pass
-        return in_step(Mode.WRITE, partial(self._handle, call))
+        began: list[float] = []
+
+        def handle(db: Transaction) -> Any:
+            began.append(time.monotonic())
+            return self._handle(call, db)
+
+        try:
+            return in_step(Mode.WRITE, handle)
+        except BaseException:
+            # The call is undone, but it has kept renewals out all the same.
+            if began and self._kept_others_out(began[0]):
+                with suppress(Error):
+                    in_step(Mode.WRITE, lambda db: self._spare_leases(Context(db, call.caller), began[0]))
+            raise
 
     def _handle(self, call: Call, db: Transaction) -> Any:
         operation, receipt = call.operation, call.receipt
@@ -150,8 +170,11 @@ class Engine:
             return error
         return answer.error if isinstance(answer, RefusedOnRecord) else answer
 
+    def _kept_others_out(self, began: float) -> bool:
+        return self.storage.one_writer and time.monotonic() - began > _LONG_WRITE_SECONDS
+
     def _spare_leases(self, ctx: Context, began: float) -> None:
-        took = time.monotonic() - began
-        if self.storage.one_writer and took > _LONG_WRITE_SECONDS and not current_move(ctx.db):
+        if self._kept_others_out(began) and not current_move(ctx.db):
+            took = time.monotonic() - began
             # Twice the time so far, because the commit of a long write is long too.
             holding.extend_all_leases(ctx, since=ctx.db.now() - took, by=2 * took)

@@ -4,7 +4,8 @@ import msgspec
 
 from worktray.engine.access import tokens
 from worktray.engine.context import Context, handles
-from worktray.engine.rules import dependencies, removal, schemas
+from worktray.engine.rules import removal, schemas
+from worktray.engine.rules.dependencies import sparing
 from worktray.engine.rules.gate import breaker
 from worktray.engine.shortcuts import QUEUE_FLAGS
 from worktray.engine.sql import audit, item_rows, queue_rows, status
@@ -133,7 +134,7 @@ def delete_queue(ctx: Context, op: DeleteQueue) -> None:
         for items in item_rows.lock_in_steps(ctx, in_queue, queue=queue.number):
             audit.concerns_all(ctx, (item.origin for item in items))
             removal.erase(ctx, items)
-    if dependencies.any_wait_for_queue(ctx, queue):
+    if sparing.any_wait_for_queue(ctx, queue):
         raise WrongStatus(
             f"Items in another queue wait for {queue.name!r}. Delete them first, or release them with force."
         )

@@ -20,7 +20,6 @@ from worktray.model.errors import InvalidInput, ItemNotFound
 from worktray.model.items import HeldData, ItemData
 from worktray.model.operations.base import Operation
 from worktray.model.operations.work import Handover
-from worktray.model.parsing.json_text import decode
 from worktray.model.workflows import Message
 
 KEPT_SECONDS = 86_400
@@ -45,7 +44,9 @@ def once(ctx: Context, operation: Operation[Any], receipt: Receipt, handle: Call
     for fingerprint, stored in ctx.db.rows(earlier, key=key, cutoff=cutoff):
         if fingerprint != receipt.fingerprint:
             raise InvalidInput("This Idempotency-Key was used for another request. Use a new key for each.")
-        return _answer_again(ctx, operation, wire.decoder(operation.answer_type).decode(stored))
+        return _answer_again(
+            ctx, operation, wire.decoder(operation.answer_type, ctx.caller.keeps_digits).decode(stored)
+        )
     answer = handle()
     if operation.is_final(answer) or not receipt.will_look_again:
         _store(ctx, key, receipt.fingerprint, answer, cutoff)
@@ -96,7 +97,7 @@ def _with_content(ctx: Context, operation: Any, part: Any) -> Any:
         return replace(part, token=operation.token)
     if isinstance(part, Message):
         body = ctx.db.value("SELECT body FROM messages WHERE id = :id", id=part.id)
-        return body and replace(part, body=decode(body))
+        return body and replace(part, body=ctx.read_json(body))
     if isinstance(part, ItemData):
         found = item_rows.read_where(ctx, "number = :number", number=part.number)
         secret = {"secret": holding.secret_for(ctx, part.number, part.claim)} if isinstance(part, HeldData) else {}

@@ -9,7 +9,8 @@ from typing import Any
 from worktray.engine.context import Context
 from worktray.engine.items import catch_up, choosing
 from worktray.engine.reports import robots
-from worktray.engine.rules import batches, dependencies, gate
+from worktray.engine.rules import batches, gate
+from worktray.engine.rules.dependencies import freeing
 from worktray.engine.sql import item_rows, queue_rows
 from worktray.engine.sql.phrases import IN_QUEUE
 from worktray.engine.workflows import instances
@@ -29,7 +30,7 @@ LOOK_SOON = 0.005
 def topic(op: Operation[Any]) -> str:
     if isinstance(op, Receive):
         return instances.topic(op.workflow)
-    return op.queue if isinstance(op, Taking) else dependencies.OUTCOMES
+    return op.queue if isinstance(op, Taking) else freeing.OUTCOMES
 
 
 def mark_queue(ctx: Context, op: Taking) -> None:

@@ -6,6 +6,7 @@ from datetime import datetime
 from msgspec import Struct, field
 
 from worktray.model.enums import Role
+from worktray.model.parsing.digits import is_keeping_digits
 from worktray.model.redacted_repr import RedactedRepr
 
 
@@ -29,6 +30,12 @@ class Caller(Struct, frozen=True):
     worker: str
     token: TokenInfo | None = None
     """None for a program that has opened the database itself, and so may do anything."""
+    asks_for_digits: bool = field(default_factory=is_keeping_digits)
+
+    @property
+    def keeps_digits(self) -> bool:
+        """Whether numbers keep the digits that were stored. A server passes JSON on, so its callers always get them."""
+        return self.asks_for_digits or self.token is not None
 
     @property
     def queues(self) -> list[str] | None:

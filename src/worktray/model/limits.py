@@ -11,6 +11,7 @@ STEPS = 1000  # of one item, and as many early answers
 STEP_BYTES = 16 * MIB  # all of an item's step results and answers
 FILE_BYTES = 64 * MIB
 PAGE_ITEMS = 10_000
+PAGE_BYTES = 256 * MIB
 IMPORT_ROWS = 2_000_000
 IMPORT_BYTES = 1024 * MIB
 DURATION_SECONDS = 100 * 365 * 86_400

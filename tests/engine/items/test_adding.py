@@ -58,6 +58,15 @@ def test_a_draft_is_not_taken_until_it_is_released(queue):
     assert queue.take().payload == 120
 
 
+@pytest.mark.parametrize("is_draft", [True, False])
+def test_a_time_that_was_set_on_a_draft_or_a_held_item_outlasts_its_release(queue, clock, is_draft):
+    item = queue.add(name="INV-1", draft=is_draft)
+    (item if is_draft else queue.take()).update(not_before=timedelta(hours=1)).release()
+    assert drain(queue) == []
+    clock.advance(3601)
+    assert drain(queue) == ["INV-1"]
+
+
 def test_equal_made_names_are_all_added_again(queue):
     rows = [{"name": "row-1", "name_is_made": True}] * 3
     for _ in range(2):

@@ -7,6 +7,7 @@ from typing import Any
 from worktray.engine.context import Context, handles
 from worktray.engine.items import new_rows
 from worktray.engine.rules import names
+from worktray.engine.rules.dependencies import blocking
 from worktray.engine.shortcuts import MISSED, Missed, shortcut, uses_only
 from worktray.engine.sql import item_rows, queue_rows
 from worktray.engine.sql.item_rows import PLAIN_FIELDS
@@ -34,7 +35,8 @@ def add_ordinary(ctx: Context, op: Add) -> ItemData | Missed:
         deadline=op.deadline and op.deadline.seconds,
         who=ctx.caller.who,
     )
-    rows = ctx.db.query(_statement(*queue_rows.naming_for_shortcut(ctx, op.queue), op.name is not None), parameters)
+    statement = _statement(*queue_rows.naming_for_shortcut(ctx, op.queue), op.name is not None, op.batch is not None)
+    rows = ctx.db.query(statement, parameters)
     if not rows:
         return MISSED
     # Only what the database decided is read back, so a large payload travels once.
@@ -47,16 +49,17 @@ def add_ordinary(ctx: Context, op: Add) -> ItemData | Missed:
 
 
 @cache
-def _statement(is_the_queue: str, queue_name: str, has_name: bool) -> str:
+def _statement(is_the_queue: str, queue_name: str, has_name: bool, has_batch: bool) -> str:
     # A repeat of the call fails on the unique index over ids. The handler then finds the item.
     name_is_free = f"(NOT unique_names OR {names.IS_FREE})" if has_name else "TRUE"
+    batch_is_awaited = blocking.batch_is_awaited("queues.number", ":batch") if has_batch else "FALSE"
     return f"""
         INSERT INTO items (
             queue_number, id, owns_name, priority, tags, deadline, created_at, created_by, {", ".join(PLAIN_FIELDS)}
         )
         SELECT number, :id, nullif(unique_names, FALSE), :priority, :tags, coalesce(:deadline, :now + sla), :now, :who,
             {", ".join(f":{name}" for name in PLAIN_FIELDS)}
-        FROM queues WHERE {is_the_queue} AND plain_adds AND {name_is_free}
+        FROM queues WHERE {is_the_queue} AND plain_adds AND {name_is_free} AND NOT ({batch_is_awaited})
             AND NOT EXISTS (SELECT 1 FROM spent_ids WHERE id = :id)
         FOR KEY SHARE
         RETURNING number, {queue_name}, created_at, deadline,

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from worktray.engine import secrets
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, consequences, editing
-from worktray.engine.rules import removal
+from worktray.engine.rules.dependencies.sparing import Sparing
 from worktray.engine.rules.progress import step_rows
-from worktray.engine.sql import audit, item_rows
+from worktray.engine.sql import audit, item_rows, queue_rows
 from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.matching import Match
 from worktray.engine.sql.queue_rows import QueueRow
@@ -68,8 +68,10 @@ def update_all(ctx: Context, op: UpdateAll) -> int:
 
 @handles(DeleteAll)
 def delete_all(ctx: Context, op: DeleteAll) -> int:
+    sparing = Sparing(ctx, queue_rows.get(ctx, op.queue).number)
+
     def delete(_: QueueRow, items: list[ItemState]) -> int:
-        free = removal.not_needed(ctx, items)
+        free = sparing.not_needed(items)
         editing.delete_by_hand(ctx, free)
         return len(free)
 

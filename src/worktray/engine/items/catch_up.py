@@ -1,16 +1,27 @@
-"""Finding a queue or an item as it is now. There is no daemon: whoever looks first writes what time has done."""
+"""Finding a queue or an item as it is now. There is no daemon: whoever looks first writes what time has done.
+
+A crowd of items may come due at once. No robot should wait for all of them, so a robot's call frees one step's worth
+and the items that it needs itself, and a reading call frees them in many short commits.
+"""
+
+from msgspec import structs
 
 from worktray.engine.context import Behind, Context
 from worktray.engine.items import consequences, question_timeouts, scheduled
-from worktray.engine.rules import removal
+from worktray.engine.rules import retention
 from worktray.engine.rules.progress import question_rows
 from worktray.engine.sql import item_rows, phrases, queue_rows, status
 from worktray.engine.sql.item_rows import ItemState
+from worktray.engine.sql.matching import Match
+from worktray.engine.sql.phrases import COMES_DUE_AT, DUE, IN_QUEUE, ORIGIN, unindexed
 from worktray.engine.sql.queue_rows import QueueRow
-from worktray.model.enums import Status
+from worktray.model.enums import RANKS, Status
 from worktray.model.errors import ItemNotFound
+from worktray.model.operations.work import Taking
 from worktray.storage.base import Mode
 
+_STEP = 1000
+_IS_DUE = "wake_at <= :moment"
 _UNKNOWN = "Its outcome is unknown: check the target system, then retry or settle it."
 _LEASE_LAPSED = f"The robot stopped renewing its lease: it died, froze or was cut off. {_UNKNOWN}"
 _TIME_IS_UP = f"It was in progress for longer than the queue's time limit. {_UNKNOWN}"
@@ -20,26 +31,71 @@ def queue(ctx: Context, name_or_id: str) -> QueueRow:
     return apply(ctx, queue_rows.get(ctx, name_or_id))
 
 
+def apply(ctx: Context, queue: QueueRow) -> QueueRow:
+    """Brings the whole queue up to date."""
+    queue, has_more = step(ctx, queue)
+    while has_more:
+        queue, has_more = step(ctx, queue)
+    return queue
+
+
+def for_take(ctx: Context, op: Taking, wanted: int) -> QueueRow:
+    """The queue, with every item up to date that this take could get."""
+    queue, has_more = step(ctx, queue_rows.get(ctx, op.queue))
+    if has_more and not op.parked:
+        match = Match(ctx.db, structs.replace(op, not_postponed=None))  # once freed, they are not postponed
+        can_be_taken = (
+            f"{COMES_DUE_AT} > 0 AND {COMES_DUE_AT} <= :now AND {unindexed(f'NOT blocked AND {match.condition}')}"
+        )
+        # Of each priority, because `overdue_first` can put any of them first.
+        for rank in RANKS.values():
+            first = f"""
+                SELECT number FROM items WHERE {IN_QUEUE} AND priority = {rank} AND {can_be_taken}
+                ORDER BY {DUE}, {ORIGIN} LIMIT {op.offset + wanted} FOR UPDATE SKIP LOCKED
+            """
+            _bring_about(ctx, queue, ctx.db.column(first, queue=queue.number, **match.parameters))
+    return queue
+
+
 def item(ctx: Context, item_id: str) -> tuple[QueueRow, ItemState]:
     """An item and its queue. In a call that writes, the item is locked."""
     condition, value = phrases.naming(item_id)
     queue_number = ctx.db.value(f"SELECT queue_number FROM items WHERE {condition}", item=value)
     home = queue_number and queue_rows.by_number(ctx, queue_number)
     if home and queue_rows.is_allowed(ctx, home.name):
-        home = apply(ctx, home)
+        home, has_more = step(ctx, home)
+        if has_more:
+            _bring_about(ctx, home, item_rows.numbers_where(ctx, condition, item=value))
         look = item_rows.states if ctx.db.mode is Mode.READ else item_rows.lock
         if (found := look(ctx, condition, item=value)) and question_rows.may_see(ctx, found[0]):
             return home, found[0]
     raise ItemNotFound(f"There is no item {item_id}. It may have been deleted.")
 
 
-def apply(ctx: Context, queue: QueueRow) -> QueueRow:
+def step(ctx: Context, queue: QueueRow) -> tuple[QueueRow, bool]:
+    """Writes all that time has done, except that it frees only so many items. Says whether more are due."""
     if not queue.is_behind or queue.number in ctx.caught_up:
-        return queue
+        return queue, False
     if ctx.db.mode is Mode.READ:
         raise Behind(queue.number)
-    is_due = "queue_number = :queue AND wake_at <= :moment"
-    for items in item_rows.lock_in_steps(ctx, is_due, queue=queue.number, moment=ctx.db.now()):
+    at = {"queue": queue.number, "moment": ctx.db.now()}
+    due = ctx.db.column(f"SELECT number FROM items WHERE {IN_QUEUE} AND {_IS_DUE} ORDER BY wake_at LIMIT {_STEP}", **at)
+    if has_more := len(due) == _STEP:
+        due += item_rows.numbers_where(ctx, f"{IN_QUEUE} AND status = 'in_progress' AND {unindexed(_IS_DUE)}", **at)
+    _bring_about(ctx, queue, due)
+    scheduled.add_due(ctx, queue)
+    retention.tidy(ctx, queue)
+    return queue_rows.by_number(ctx, queue.number) or queue, has_more
+
+
+def restart_future_holds(ctx: Context, queue: QueueRow) -> None:
+    """After the clock was set back, the item of a robot that died would be held until that time came again."""
+    status.restart_holds(ctx, queue.number, started_after=queue.now + queue_rows.CLOCK_WENT_BACK_SECONDS)
+
+
+def _bring_about(ctx: Context, queue: QueueRow, numbers: list[int]) -> None:
+    """Frees, times out or abandons those of these items whose time has come."""
+    for items in item_rows.lock_if_still(ctx, sorted(numbers), _IS_DUE, moment=ctx.db.now()):
         if due := [each.number for each in items if each.status == Status.POSTPONED and not each.asking]:
             status.schedule(ctx, due)
             queue_rows.wake_robots(ctx, queue)
@@ -48,9 +104,6 @@ def apply(ctx: Context, queue: QueueRow) -> QueueRow:
         limit = queue.settings.time_limit
         _abandon(ctx, queue, [each for each in held if each.lease_ends_within(limit)], _LEASE_LAPSED)
         _abandon(ctx, queue, [each for each in held if not each.lease_ends_within(limit)], _TIME_IS_UP)
-    scheduled.add_due(ctx, queue)
-    removal.tidy(ctx, queue)
-    return queue_rows.by_number(ctx, queue.number) or queue
 
 
 def _abandon(ctx: Context, queue: QueueRow, items: list[ItemState], reason: str) -> None:

@@ -1,18 +1,23 @@
-"""Which items a take gets: the first that match, in queue order, that no other take has locked."""
+"""Which items a take gets: the first that match, in queue order, that no other call has locked."""
 
 from typing import Any
 
 from msgspec import Struct
 
 from worktray.engine.context import Context
+from worktray.engine.sql import item_rows, paging
 from worktray.engine.sql.matching import Match, has_conditions
 from worktray.engine.sql.phrases import DUE, IS_NEW, IS_PARKED, QUEUE_ORDER, SORTED_IN_QUEUE_ORDER, numbered, unindexed
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import RANKS, Status
 from worktray.model.operations.queues import GetTurn
 from worktray.model.operations.work import Taking
+from worktray.storage.base import Row
 
 _FRONT = 16
+_TAG_SAMPLE = 24
+_LOCK = "FOR UPDATE OF items SKIP LOCKED"
+_PRIORITIES = [f"priority = {rank}" for rank in sorted(RANKS.values())]
 
 
 class TakeFilter(Struct, frozen=True):
@@ -22,77 +27,107 @@ class TakeFilter(Struct, frozen=True):
     parked: bool = False
     is_new: str = IS_NEW
     has_own_index: bool = False
-    needed_tag: str | None = None
+    needed_tags: tuple[str, ...] = ()
+    stretches: tuple[str, ...] = ("TRUE",)
+    """Conditions that cut the queue into parts, in the order of taking. The index finds where each begins."""
 
 
-def wish(ctx: Context, op: Taking) -> tuple[TakeFilter, dict[str, Any]]:
+def take_filter(ctx: Context, op: Taking | GetTurn) -> tuple[TakeFilter, dict[str, Any]]:
     """With the values of its parameters."""
     if not has_conditions(op):
         return TakeFilter(parked=op.parked), {}
     match = Match(ctx.db, op)
     is_new = IS_NEW if match.has_own_index else match.is_new
-    return TakeFilter(match.condition, op.parked, is_new, match.has_own_index, match.needed_tag), match.parameters
+    stretches = ["TRUE"]
+    if (op.deadline_from or op.deadline_to or op.overdue is not None) and not (
+        match.has_own_index or match.needed_tags
+    ):
+        # The index is in order of deadline only within one priority.
+        stretches = [f"{each} AND {DUE} >= :now" if op.overdue is False else each for each in _PRIORITIES]
+    asked = TakeFilter(match.condition, op.parked, is_new, match.has_own_index, (*match.needed_tags,), (*stretches,))
+    return asked, match.parameters
 
 
 def can_match(op: Taking | GetTurn) -> bool:
     return op.status is None or (Status.POSTPONED if op.parked else Status.NEW) in op.status
 
 
-def next_in_line(queue_number: str, wish: TakeFilter, limit: int = 1, also: str = "TRUE") -> list[str]:
-    """Queries that lock the next items and give their numbers. Where one finds too few, the one after it decides.
-
-    `queue_number` and `also` are SQL. Each query leaves a planner just one index to choose.
-    """
-    in_queue = f"queue_number = {queue_number}"
-    can_be_taken = f"{IS_PARKED if wish.parked else wish.is_new} AND {also}"
-    in_line = f"{in_queue} AND {can_be_taken} ORDER BY {QUEUE_ORDER}"
-    first = f"LIMIT {limit} FOR UPDATE OF items SKIP LOCKED"
-    if wish.has_own_index:
-        # An index on names or batches is not in queue order, so all its matches must be sorted. That is
-        # quick if they are few. If they are many, some are most likely at the front of the queue.
-        front = numbered(f"SELECT number FROM items WHERE {in_line} LIMIT {_FRONT * limit}")
-        at_front = f"{front} AND {unindexed(wish.matches)}"
-        first_of_them = f"{unindexed(can_be_taken)} ORDER BY {SORTED_IN_QUEUE_ORDER} {first}"
-        return [
-            f"SELECT number FROM items WHERE {found} AND {first_of_them}"
-            for found in (at_front, f"{in_queue} AND {wish.matches}")
-        ]
-    if wish.needed_tag and not wish.parked:
-        return [
-            f"""
-            SELECT number FROM ready_tags CROSS JOIN items
-            WHERE queue = {queue_number} AND tag = {wish.needed_tag} AND number = item
-                AND {unindexed(f"{can_be_taken} AND {wish.matches}")}
-            ORDER BY rank, due, place {first}
-            """
-        ]
-    return [f"SELECT number FROM items WHERE {wish.matches} AND {in_line} {first}"]
+def first_in_line(queue_number: str, asked: TakeFilter, lock: str = _LOCK) -> str:
+    """SQL for the number of the next item, or null. `queue_number` is SQL too."""
+    queries = (
+        query for part in asked.stretches for query in _next_in_line(queue_number, asked, part, "number", 1, lock)
+    )
+    return f"coalesce({', '.join(f'({query})' for query in queries)}, NULL)"
 
 
 def choose(ctx: Context, queue: QueueRow, op: Taking, limit: int) -> list[int]:
-    wished, parameters = wish(ctx, op)
+    """Locks the next items, as many as fit into the bytes of one step."""
+    asked, parameters = take_filter(ctx, op)
     parameters["queue"] = queue.number
-    groups = ["TRUE"]
+    stretches = asked.stretches
     if queue.settings.overdue_first:
-        # Within one priority the overdue items come first anyway, so each group is one stretch of the index.
-        groups = [*(f"priority = {rank} AND {DUE} < :moment" for rank in RANKS.values()), f"{DUE} >= :moment"]
+        stretches = tuple(f"{each} AND {DUE} {sign} :moment" for sign in ("<", ">=") for each in _PRIORITIES)
         parameters["moment"] = ctx.db.now()
-    chosen: list[int] = []
-    for group in groups:
-        missing = op.offset + limit - len(chosen)
-        for query in next_in_line(":queue", wished, missing, also=group):
-            if len(found := ctx.db.column(query, **parameters)) == missing:
-                return (chosen + found)[op.offset :]
-        chosen += found
-    return chosen[op.offset :]
+    chosen: list[Row] = []
+    for stretch in stretches:
+        if missing := op.offset + limit - len(chosen):
+            for query in _next_in_line(":queue", asked, stretch, f"number, {item_rows.SIZE}", missing, _LOCK):
+                if len(found := ctx.db.query(query, parameters)) == missing:
+                    break
+            chosen += found
+    return paging.within_budget(chosen[op.offset :])
 
 
 def any_ready(ctx: Context, queue: QueueRow, op: Taking | GetTurn) -> bool:
-    """Whether the take would get an item, if the gate let it. This locks nothing."""
-    match = Match(ctx.db, op)
-    is_ready = (
-        f"{match.in_queue(queue.number, Status.POSTPONED)} AND {IS_PARKED}"
-        if op.parked
-        else match.in_queue(queue.number, Status.NEW)
+    """Whether the take would get an item, if the gate let it and no other call had locked any. This locks nothing."""
+    asked, parameters = take_filter(ctx, op)
+    first = f"SELECT {first_in_line(':queue', asked, lock='')}"
+    return can_match(op) and ctx.db.value(first, queue=queue.number, **parameters) is not None
+
+
+def _next_in_line(queue_number: str, asked: TakeFilter, stretch: str, columns: str, limit: int, lock: str) -> list[str]:
+    """Queries for the next items of a stretch. Where one finds too few, the one after it decides.
+
+    Each leaves a planner just one index to choose.
+    """
+    in_queue = f"queue_number = {queue_number}"
+    can_be_taken = f"{IS_PARKED if asked.parked else asked.is_new} AND {stretch}"
+    in_line = f"{in_queue} AND {can_be_taken} ORDER BY {QUEUE_ORDER}"
+    first = f"LIMIT {limit} {lock}"
+    if asked.has_own_index:
+        # An index on names or batches is not in queue order, so all its matches must be sorted. That is
+        # quick if they are few. If they are many, some are most likely at the front of the queue.
+        front = numbered(f"SELECT number FROM items WHERE {in_line} LIMIT {_FRONT * limit}")
+        at_front = f"{front} AND {unindexed(asked.matches)}"
+        first_of_them = f"{unindexed(can_be_taken)} ORDER BY {SORTED_IN_QUEUE_ORDER} {first}"
+        return [
+            f"SELECT {columns} FROM items WHERE {found} AND {first_of_them}"
+            for found in (at_front, f"{in_queue} AND {asked.matches}")
+        ]
+    if asked.needed_tags and not asked.parked:
+        return [
+            f"""
+            SELECT {columns} FROM ready_tags CROSS JOIN items
+            WHERE queue = {queue_number} AND tag = {_rarest(queue_number, asked.needed_tags)} AND number = item
+                AND {unindexed(f"{can_be_taken} AND {asked.matches}")}
+            ORDER BY rank, due, place {first}
+            """
+        ]
+    return [f"SELECT {columns} FROM items WHERE {asked.matches} AND {in_line} {first}"]
+
+
+def _rarest(queue_number: str, tags: tuple[str, ...]) -> str:
+    """SQL for the tag whose items are the quickest to walk: it has the fewest, or its first few reach furthest back."""
+    if len(tags) == 1:
+        return tags[0]
+    samples = " UNION ALL ".join(
+        f"""
+        SELECT CAST({tag} AS TEXT) AS sampled, count(*) AS size, max(rank) AS rank, max(due) AS due, max(place) AS place
+        FROM (
+            SELECT rank, due, place FROM ready_tags WHERE queue = {queue_number} AND tag = {tag}
+            ORDER BY rank, due, place LIMIT {_TAG_SAMPLE}
+        ) AS sample
+        """
+        for tag in tags
     )
-    return can_match(op) and bool(ctx.db.value(f"SELECT 1 FROM items WHERE {is_ready} LIMIT 1", **match.parameters))
+    return f"(SELECT sampled FROM ({samples}) AS samples ORDER BY size, rank DESC, due DESC, place DESC LIMIT 1)"

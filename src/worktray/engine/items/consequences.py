@@ -10,7 +10,8 @@ import msgspec
 
 from worktray.engine import secrets
 from worktray.engine.context import Context
-from worktray.engine.rules import dependencies, retries
+from worktray.engine.rules import retries
+from worktray.engine.rules.dependencies import blocking, freeing
 from worktray.engine.rules.gate import breaker
 from worktray.engine.rules.progress import question_rows, step_rows
 from worktray.engine.sql import audit, history, queue_rows, status
@@ -18,7 +19,7 @@ from worktray.engine.sql.differences import Difference
 from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.progress_rows import QuestionState, StepState
 from worktray.engine.sql.queue_rows import QueueRow
-from worktray.model.enums import WAITING, Status
+from worktray.model.enums import FINISHED, WAITING, Status
 
 
 class Outcome(msgspec.Struct, kw_only=True):
@@ -73,7 +74,7 @@ def _end_alike(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcom
         audit.concerns(
             ctx, items, {item.number: ({"status": item.status}, {"status": outcome.status}) for item in items}
         )
-    dependencies.excuse(ctx, items)
+    freeing.waive_needs(ctx, items)
     if outcome.status in WAITING:
         history.keep_taking(ctx, items)
         status.put_back(ctx, items, outcome.status, outcome.not_before)
@@ -84,6 +85,8 @@ def _end_alike(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcom
         status.finish(ctx, items, outcome.status, error, settled=outcome.forced, keep_claim=keep_claim)
         if outcome.may_retry and not outcome.forced:
             retries.add_automatic(ctx, queue, items, outcome.status, outcome.lapsed)
-        dependencies.note_ending(ctx, items, succeeded=outcome.status == Status.SUCCESS)
+        freeing.note_ending(ctx, items, succeeded=outcome.status == Status.SUCCESS)
+    if outcome.status not in FINISHED:
+        blocking.note_reopening(ctx, queue, items)
     breaker.count_ending(ctx, queue, items, None if outcome.forced or outcome.lapsed else outcome.status)
     queue_rows.wake_robots(ctx, queue)

@@ -9,6 +9,8 @@ from worktray.engine import secrets
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, consequences, holding
 from worktray.engine.rules import names, removal, retries, schemas
+from worktray.engine.rules.dependencies import blocking
+from worktray.engine.rules.dependencies.sparing import Sparing
 from worktray.engine.rules.gate import breaker
 from worktray.engine.rules.progress import corrections, step_rows
 from worktray.engine.sql import audit, differences, history, item_rows, queue_rows, status
@@ -138,6 +140,7 @@ def require_last(item: ItemState) -> None:
 def retry_by_hand(ctx: Context, queue: QueueRow, items: Sequence[ItemState], note: str | None) -> None:
     history.record(ctx, items, "retried", note)
     retries.add(ctx, items, by=ctx.caller.who)
+    blocking.note_reopening(ctx, queue, items)
     queue_rows.wake_robots(ctx, queue)
 
 
@@ -154,7 +157,7 @@ def delete(ctx: Context, op: Delete) -> None:
     is_held = last.status == Status.IN_PROGRESS
     if is_held and not op.force and last.claim != op.claim:
         holding.refuse(ctx, last, None, "delete")
-    if not removal.not_needed(ctx, [last]):
+    if not Sparing(ctx, last.queue_number).not_needed([last]):
         raise WrongStatus(f"Another item waits for {item}. Delete that one first, or release it with force.")
     # A robot that loses its item to a deletion may pay it all the same.
     delete_by_hand(ctx, [last], maybe_paid=is_held and last.claim != op.claim)

@@ -20,7 +20,7 @@ from worktray.model.parsing.json_text import NULL
 @handles(Fail, Postpone, Release, Abandon)
 def report(ctx: Context, op: Ending) -> ItemData:
     queue, item = catch_up.item(ctx, op.id)
-    outcome = _outcome(ctx, op)
+    outcome = _outcome(ctx, item, op)
     if op.by_token and op.claim:
         holding.accept_token(ctx, item, op.claim)
     if op.force:
@@ -46,7 +46,7 @@ def report(ctx: Context, op: Ending) -> ItemData:
     return item_rows.read(ctx, item.number)
 
 
-def _outcome(ctx: Context, op: Ending) -> Outcome:
+def _outcome(ctx: Context, item: ItemState, op: Ending) -> Outcome:
     outcome = Outcome(status=Status.SUCCESS, note=op.note, claim=op.claim, forced=op.force)
     match op:
         case Fail():
@@ -57,6 +57,10 @@ def _outcome(ctx: Context, op: Ending) -> Outcome:
         case Postpone() | Release():
             outcome.status = Status.POSTPONED if isinstance(op, Postpone) else Status.NEW
             outcome.not_before = op.not_before.at(ctx.db.now()) if op.not_before else None
+            # A time that was set on a draft or a held item takes effect now. Only force frees an item from its time.
+            keeps_time = isinstance(op, Release) and op.not_before is UNSET and (item.draft or not op.force)
+            if keeps_time and (item.not_before or 0) > ctx.db.now():
+                outcome.not_before = item.not_before
     return outcome
 
 

@@ -15,7 +15,6 @@ from worktray.model.errors import ItemNotFound, NotAllowed, NotHolder
 from worktray.model.items import HeldData
 from worktray.model.operations.items import Attach, Detach, Update
 from worktray.model.operations.work import Hold, Proof, Renew
-from worktray.model.parsing.json_text import decode
 
 _IS_HELD_IN_TIME = "claim IN (SELECT value FROM json_elements(:claims)) AND status = 'in_progress' AND wake_at > :now"
 
@@ -90,11 +89,12 @@ def refuse(ctx: Context, item: ItemState, claim: str | None, report: str) -> NoR
 
 @handles(Renew)
 def renew(ctx: Context, op: Renew) -> list[str]:
+    # A renewal may come after its item was released. It must not lock that item, or a take would pass over it.
+    is_held = f"id = ANY(:ids) AND {phrases.unindexed(_IS_HELD_IN_TIME)}"
     in_time = ctx.db.column(
         f"""
         {status.hold_until(":now + lease")}
-        WHERE {phrases.numbered("SELECT number FROM items WHERE id = ANY(:ids) FOR UPDATE SKIP LOCKED")}
-            AND {phrases.unindexed(_IS_HELD_IN_TIME)}
+        WHERE {phrases.numbered(f"SELECT number FROM items WHERE {is_held} FOR UPDATE SKIP LOCKED")}
             AND {queue_rows.item_is_allowed(ctx.is_limited)}
         RETURNING claim
         """,
@@ -107,6 +107,8 @@ def renew(ctx: Context, op: Renew) -> list[str]:
 
 
 def _renew_late(ctx: Context, proof: Proof) -> bool:
+    if ctx.db.value("SELECT claim FROM items WHERE id = :id", id=proof.id) != proof.claim:
+        return False
     try:
         queue, item = catch_up.item(ctx, proof.id)
     except ItemNotFound:
@@ -148,4 +150,4 @@ def secret_for(ctx: Context, number: int, claim: str) -> Any:
         number=number,
         claim=claim,
     )
-    return sealed and decode(secrets.unseal(sealed))
+    return sealed and ctx.read_json(secrets.unseal(sealed))

@@ -6,7 +6,8 @@ from typing import Any
 
 from worktray.engine import secrets
 from worktray.engine.context import Context
-from worktray.engine.rules import prerequisites, schemas
+from worktray.engine.rules import schemas
+from worktray.engine.rules.dependencies import blocking
 from worktray.engine.sql import file_rows, item_rows, queue_rows
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import RANKS, Priority, Status
@@ -56,8 +57,12 @@ def insert(
         blocked = [draft or bool(item.after or item.after_batch) for item in items]
         columns |= _waiting(columns.get("not_before") or [None] * len(items), blocked, now)
     ctx.db.load("items", same, {"id": ids, **columns})
-    if has_needs or "files" in used:
-        _add_belongings(ctx, queue, items, ids)
+    stored = _by_number(ctx, items, ids) if has_needs or "files" in used else {}
+    for number, item in stored.items():
+        if item.files:
+            file_rows.store_all(ctx, number, item.files)
+    waiting = {number: item for number, item in stored.items() if item.after or item.after_batch}
+    blocking.note_add(ctx, queue, set(used.get("batch", ())) - {None}, waiting)
     queue_rows.wake_robots(ctx, queue)
 
 
@@ -91,11 +96,6 @@ def _waiting(not_before: Sequence[float | None], blocked: list[bool], now: float
     return {"wake_at": wake_at, "status": statuses, "blocked": blocked}
 
 
-def _add_belongings(ctx: Context, queue: QueueRow, items: Sequence[NewItem], ids: list[str]) -> None:
+def _by_number(ctx: Context, items: Sequence[NewItem], ids: list[str]) -> dict[int, NewItem]:
     numbers = ctx.db.pairs("SELECT id, number FROM items WHERE id = ANY(:ids)", ids=ids)
-    stored = {numbers[item_id]: item for item, item_id in zip(items, ids, strict=True)}
-    for number, item in stored.items():
-        if item.files:
-            file_rows.store_all(ctx, number, item.files)
-    if waiting := {number: item for number, item in stored.items() if item.after or item.after_batch}:
-        prerequisites.record(ctx, queue, waiting)
+    return {numbers[item_id]: item for item, item_id in zip(items, ids, strict=True)}

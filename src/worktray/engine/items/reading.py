@@ -3,20 +3,18 @@
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up
 from worktray.engine.rules import batches
-from worktray.engine.sql import history, item_rows, ordering, paging, progress_rows, queue_rows
+from worktray.engine.sql import history, item_rows, ordering, paging, queue_rows
 from worktray.engine.sql.matching import Match
 from worktray.engine.sql.phrases import ATTEMPTS, NUMBER, QUEUE_ORDER
 from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model import limits
 from worktray.model.enums import FINISHED, Status
+from worktray.model.errors import InvalidInput
 from worktray.model.filters import Filters
 from worktray.model.items import Event, ItemData, ItemPage
 from worktray.model.operations.items import CountItems, Find, GetHistory, GetInputs, GetItem, GetOutcome, Scan
 
 _ORDERS = {"queue": QUEUE_ORDER, "newest": f"{NUMBER} DESC", "oldest": NUMBER}
-_SIZE = f"""
-    octet_length(payload) + coalesce(octet_length(result), 0) + coalesce(octet_length(error), 0)
-    + CASE WHEN has_progress THEN {progress_rows.stored_bytes("coalesce(items.origin, items.number)")} ELSE 0 END
-"""
 
 
 @handles(GetItem)
@@ -39,9 +37,20 @@ def get_history(ctx: Context, op: GetHistory) -> list[Event]:
 def find(ctx: Context, op: Find) -> ItemPage:
     queue = catch_up.queue(ctx, op.queue)
     page = _page(ctx, queue, op)
+    _require_room(ctx, page)
     is_last_page = len(page) < op.limit and (page or not op.offset)
     total = op.offset + len(page) if is_last_page else count(ctx, queue, op, op.count_up_to)
     return ItemPage(item_rows.read_in_order(ctx, page), total)
+
+
+def _require_room(ctx: Context, page: list[int]) -> None:
+    """A page is refused, not cut, because a caller that goes on by `offset` would miss the rest."""
+    size = ctx.db.value(f"SELECT sum({item_rows.SIZE}) FROM items WHERE number = ANY(:page)", page=page) or 0
+    if size > limits.PAGE_BYTES:
+        raise InvalidInput(
+            f"limit: these {len(page):,} items hold {size // limits.MIB:,} MiB, and a page at most "
+            f"{limits.PAGE_BYTES // limits.MIB}. Ask for fewer, or use scan."
+        )
 
 
 def _page(ctx: Context, queue: QueueRow, op: Find) -> list[int]:
@@ -120,5 +129,5 @@ def get_inputs(ctx: Context, op: GetInputs) -> list[ItemData]:
 
 def _next_page(ctx: Context, condition: str, after: int, /, **parameters: object) -> list[ItemData]:
     return item_rows.read_in_order(
-        ctx, paging.next_numbers(ctx, "items", _SIZE, condition, parameters | {"after": after})
+        ctx, paging.next_numbers(ctx, "items", item_rows.SIZE, condition, parameters | {"after": after})
     )

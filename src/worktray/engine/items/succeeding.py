@@ -20,6 +20,7 @@ from worktray.model.errors import Error, NotHolder, Unavailable
 from worktray.model.items import HeldData, ItemData
 from worktray.model.operations.work import Done, Handover, Succeed, SucceedAndTake, SucceedMany, Success
 from worktray.model.parsing.times import stamp, to_datetime
+from worktray.storage.base import Conflict
 
 _is_ordinary = uses_only(Success, "id", "claim", "by_token", "result")
 # A success may free a place under a rule of the gate, and then robots that wait must be woken.
@@ -88,7 +89,7 @@ def succeed_and_take(ctx: Context, op: SucceedAndTake) -> Handover:
             return Handover(finished_at, taking.take(ctx, op.take))
     except Unavailable:
         raise
-    except Error:  # the caller gets this error from its next take
+    except (Error, Conflict):  # the caller gets this error from its next take
         return Handover(finished_at, None)
 
 

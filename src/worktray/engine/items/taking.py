@@ -15,8 +15,7 @@ from worktray.model.errors import WrongStatus
 from worktray.model.filters import Filters
 from worktray.model.items import HeldData
 from worktray.model.operations.work import AddAndTake, Take, TakeMany, Taking
-from worktray.model.parsing.json_text import decode
-from worktray.storage.base import Row
+from worktray.storage.base import Conflict, Row
 
 _HELD = f"{item_rows.public_columns(':name')}, claim, lease, secret"
 _is_ordinary = uses_only(Take, "queue", "wait", "lease", "parked", "claim", *Filters.__struct_fields__)
@@ -33,13 +32,13 @@ def ordinary_statement(ctx: Context, op: Take) -> tuple[str, dict[str, Any]] | N
     """The whole take as one statement with its parameters, if its arguments allow that."""
     if not (_is_ordinary(op) and choosing.can_match(op)):
         return None
-    wish, parameters = choosing.wish(ctx, op)
-    statement = _statement(*queue_rows.naming_for_shortcut(ctx, op.queue), wish)
+    asked, parameters = choosing.take_filter(ctx, op)
+    statement = _statement(*queue_rows.naming_for_shortcut(ctx, op.queue), asked)
     return statement, {"queue": op.queue, **parameters, **_taker(ctx, op)}
 
 
 @lru_cache
-def _statement(is_the_queue: str, queue_name: str, wish: choosing.TakeFilter) -> str:
+def _statement(is_the_queue: str, queue_name: str, asked: choosing.TakeFilter) -> str:
     # A repeat of the call fails on the unique index over claims, or has lapsed. The handler then finds the item.
     queue_number = f"""(
         SELECT number FROM queues
@@ -48,9 +47,8 @@ def _statement(is_the_queue: str, queue_name: str, wish: choosing.TakeFilter) ->
             SELECT 1 FROM items WHERE queue_number = queues.number AND status = 'abandoned' AND claim = :claim
         )
     )"""
-    chosen = ", ".join(f"({query})" for query in choosing.next_in_line(queue_number, wish))
     return f"""
-        {status.starting(":claim")} WHERE number = coalesce({chosen}, NULL) AND secret IS NULL
+        {status.starting(":claim")} WHERE number = {choosing.first_in_line(queue_number, asked)} AND secret IS NULL
         RETURNING {item_rows.public_columns(queue_name)}
     """
 
@@ -77,12 +75,16 @@ def add_and_take(ctx: Context, op: AddAndTake) -> HeldData:
 
 def _take(ctx: Context, op: Taking, wanted: int) -> list[HeldData]:
     ctx.db.lock(op.claim)  # the first sending of this call may still be on its way to its commit
-    queue = catch_up.queue(ctx, op.queue)
+    queue = catch_up.for_take(ctx, op, wanted)
     if earlier := _taken_before(ctx, queue, op):
         return earlier
     queue, limit = gate.admit(ctx, queue, wanted)
     chosen = choosing.choose(ctx, queue, op, limit) if limit and choosing.can_match(op) else []
     if not chosen:
+        # A robot that does not wait takes "nothing" to mean that the work is done, so that must be true.
+        if limit and op.wait == 0 and not op.offset and choosing.any_ready(ctx, queue, op):
+            raise Conflict("another call has locked the next item")
+        catch_up.restart_future_holds(ctx, queue)
         return []
     claim, prefix = (":prefix || random_text()", _claim_prefix(op)) if isinstance(op, TakeMany) else (":claim", None)
     rows = ctx.db.rows(
@@ -127,4 +129,4 @@ def _taken_before(ctx: Context, queue: QueueRow, op: Taking) -> list[HeldData]:
 def _held(ctx: Context, row: Row) -> HeldData:
     """A secret that cannot be opened raises here, and so undoes the take."""
     claim, lease, sealed = row[-3:]
-    return item_rows.public(ctx, row, HeldData, claim, lease, sealed and decode(secrets.unseal(sealed)))
+    return item_rows.public(ctx, row, HeldData, claim, lease, sealed and ctx.read_json(secrets.unseal(sealed)))

@@ -11,7 +11,7 @@ from worktray.model.errors import InvalidInput
 from worktray.model.items import ImportedItem
 from worktray.model.operations.items import UploadPart
 from worktray.model.operations.uploads import DiscardUpload
-from worktray.model.parsing.json_text import decode
+from worktray.model.parsing.digits import decode_stored
 
 _KEPT_SECONDS = 86_400
 
@@ -60,4 +60,4 @@ def consume(ctx: Context, queue: QueueRow, upload: str, parts: int) -> Iterator[
             queue=queue.number,
             part=part,
         )
-        yield from map(ImportedItem.parse, decode(secrets.unseal(text) if is_sealed else text))
+        yield from map(ImportedItem.parse, decode_stored(secrets.unseal(text) if is_sealed else text))

@@ -8,7 +8,6 @@ from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.progress_rows import StepState
 from worktray.model.errors import WrongStatus
 from worktray.model.operations.steps import BeginStep, FailStep, FinishStep, OnStep
-from worktray.model.parsing.json_text import decode
 from worktray.model.progress import Step
 
 
@@ -29,7 +28,7 @@ def _held_step(ctx: Context, op: OnStep, report: str) -> tuple[ItemState, str | 
 def begin(ctx: Context, op: BeginStep) -> Step:
     item, state, result = _held_step(ctx, op, f"begin the step {op.name!r}")
     if state == StepState.DONE:
-        return Step(True, decode(result))
+        return Step(True, ctx.read_json(result))
     if state == StepState.OPEN:
         raise WrongStatus(f"{item} began the step {op.name!r} before, and never finished it.")
     if state is None:
@@ -50,7 +49,7 @@ def begin(ctx: Context, op: BeginStep) -> Step:
 def finish(ctx: Context, op: FinishStep) -> Step:
     item, state, result = _held_step(ctx, op, f"the step {op.name!r} is done, with the result {op.result}")
     if state == StepState.DONE:
-        return Step(True, decode(result))
+        return Step(True, ctx.read_json(result))
     if state is None:
         raise WrongStatus(f"{item} has not begun the step {op.name!r}.")
     step_rows.require_room_for_value(ctx, item, op.result)

@@ -11,7 +11,7 @@ from msgspec import structs
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, reading
 from worktray.engine.reports import causes, forecast
-from worktray.engine.rules import dependencies
+from worktray.engine.rules.dependencies.sparing import Sparing
 from worktray.engine.sql.changes import LAST_CHANGE, VERSION
 from worktray.engine.sql.item_rows import IS_SETTLED
 from worktray.engine.sql.matching import Match
@@ -168,9 +168,8 @@ def count_expired(ctx: Context, op: CountExpired) -> int:
     keep_for = queue.settings.keep_for if op.keep_for is None else op.keep_for
     if keep_for is None:
         return 0
-    is_expired = f"finished_at <= :cutoff AND NOT {dependencies.is_needed(until_finished=True)}"
-    parameters = {"queue": queue.number, "cutoff": ctx.db.now() - keep_for}
-    finished = last_attempts(FINISHED)
-    return sum(
-        reading.count_where(ctx, f"{IN_QUEUE} AND {each} AND {is_expired}", None, **parameters) for each in finished
+    expired = [f"{IN_QUEUE} AND {each} AND finished_at <= :cutoff" for each in last_attempts(FINISHED)]
+    is_free, parameters = Sparing(ctx, queue.number, until_finished=True).among(
+        *expired, queue=queue.number, cutoff=ctx.db.now() - keep_for
     )
+    return sum(reading.count_where(ctx, f"{each} AND {is_free}", None, **parameters) for each in expired)

@@ -52,5 +52,10 @@ def await_batch(ctx: Context, queue_number: int, label: str, below: int | None =
     return None
 
 
+def take_turn(ctx: Context, queue_number: int) -> None:
+    """An awaited batch may grow while its last item ends. Whichever commits second must see the other."""
+    ctx.db.lock(f"batches {queue_number}")
+
+
 def mark_awaited(ctx: Context, items: list[ItemState]) -> None:
     ctx.db.run("UPDATE items SET awaited = TRUE WHERE number = ANY(:numbers) AND NOT awaited", numbers=numbers(items))

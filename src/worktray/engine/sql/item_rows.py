@@ -34,6 +34,13 @@ QUEUE_NAME = "(SELECT name FROM queues WHERE queues.number = queue_number)"
 PUBLIC = public_columns(QUEUE_NAME)
 _PROGRESS = len(OWN_FIELDS)
 
+_LARGE = ("payload", "result", "error", "remarks", "secret")
+SIZE = f"""
+    {" + ".join(f"coalesce(octet_length({name}), 0)" for name in _LARGE)}
+    + CASE WHEN has_progress THEN {progress_rows.stored_bytes("coalesce(items.origin, items.number)")} ELSE 0 END
+"""
+"""The bytes of an item's large values. Both databases know that without reading the values."""
+
 PLAIN_FIELDS = ("payload", "name", "type", "stage", "remarks", "batch")
 """The fields of a new item that go into the column of their name as they are."""
 
@@ -46,17 +53,17 @@ Anything = TypeVar("Anything")
 
 def public(ctx: Context, row: Row, kind: type[Data], *more: Any) -> Data:
     """An item from a row that starts with the `PUBLIC` columns."""
-    item = _converted(row, kind, *more)
+    item = _converted(ctx, row, kind, *more)
     if origin := row[_PROGRESS]:
         progress_rows.fill_in(ctx, {origin: [item]})
     return item
 
 
-def _converted(row: Row, kind: type[Data], *more: Any) -> Data:
+def _converted(ctx: Context, row: Row, kind: type[Data], *more: Any) -> Data:
     raw: Any = kind(*row[:_PROGRESS], *more)
     raw.priority, raw.status = PRIORITIES[raw.priority], _STATUSES[raw.status]
     raw.tags = decode(raw.tags) if raw.tags else []
-    raw.payload, raw.result = decode(raw.payload), raw.result and decode(raw.result)
+    raw.payload, raw.result = ctx.read_json(raw.payload), raw.result and ctx.read_json(raw.result)
     raw.blocked, raw.draft, raw.settled = bool(raw.blocked), bool(raw.draft), bool(raw.settled)
     if raw.deadline is not None or raw.not_before is not None:
         raw.deadline, raw.not_before = to_datetime_or_none(raw.deadline), to_datetime_or_none(raw.not_before)
@@ -73,7 +80,7 @@ def list_column(texts: list[str] | None) -> str | None:
 
 def read_where(ctx: Context, condition: str, /, **parameters: object) -> list[ItemData]:
     rows = ctx.db.query(f"SELECT {PUBLIC} FROM items WHERE {condition}", parameters)
-    items = [_converted(row, ItemData) for row in rows]
+    items = [_converted(ctx, row, ItemData) for row in rows]
     with_progress = defaultdict(list)
     for row, item in zip(rows, items, strict=True):
         if origin := row[_PROGRESS]:
@@ -108,6 +115,7 @@ class ItemState(msgspec.Struct, gc=False):
     lease_until: float | None
     started_at: float | None
     wake_at: float | None
+    not_before: float | None
     retried_as: str | None
     awaited: bool
     blocked: bool

@@ -44,8 +44,8 @@ class Match:
         """Whether an index on its id, name or batch finds the matches."""
         self.is_new = IS_NEW
         """That an item is new, spelt for the index that suits the filters."""
-        self.needed_tag: str | None = None
-        """The parameter with a tag that every match has."""
+        self.needed_tags: list[str] = []
+        """The parameters with the tags that every match has."""
         self._db = db
         self._filters = filters
         # Naming the status that `postponed` implies lets that status's index find the matches.
@@ -139,7 +139,7 @@ class Match:
         for signed in signed_tags:
             tag = self.bind(signed[1:])
             if signed[0] == "+":
-                self.needed_tag = self.needed_tag or tag
+                self.needed_tags.append(tag)
             has_tag = f"EXISTS (SELECT 1 FROM json_elements(tags) WHERE value = {tag})"
             self.terms.append(f"{'' if signed[0] == '+' else 'NOT '}(tags IS NOT NULL AND {has_tag})")
 

@@ -27,6 +27,8 @@ SORTED_IN_QUEUE_ORDER = f"{no_index('priority')}, {DUE}, {ORIGIN}"
 IN_QUEUE = "queue_number = :queue"
 IS_NEW = "status = 'new'"
 IS_PARKED = "status = 'postponed' AND wake_at IS NULL AND NOT blocked"
+COMES_DUE_AT = "(CASE WHEN status = 'postponed' THEN wake_at END)"
+"""When a postponed item's time comes. A query must say that this is `> 0` to use the index of such items."""
 
 
 def numbered(query: str) -> str:
@@ -49,6 +51,11 @@ def unindexed(condition: str) -> str:
     """The condition in a form that is checked on each row, and has no say in the choice of index."""
     hashed = condition.replace("ANY(ARRAY(", "ANY((")  # an array would be searched anew for each row
     return f"CASE WHEN {hashed} THEN TRUE END"
+
+
+def any_row(rows: str) -> str:
+    """EXISTS, in a form that PostgreSQL cannot answer by first reading the whole table."""
+    return f"(SELECT 1 FROM {rows} LIMIT 1) IS NOT NULL"
 
 
 def naming(item_id: str) -> tuple[str, int | str]:

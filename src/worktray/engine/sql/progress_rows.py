@@ -5,7 +5,6 @@ from enum import StrEnum
 from worktray.engine.context import Context
 from worktray.model.enums import Status
 from worktray.model.items import ItemData
-from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.times import to_datetime, to_datetime_or_none
 from worktray.model.progress import Answer, Question
 
@@ -51,7 +50,7 @@ def fill_in(ctx: Context, attempts_by_origin: dict[int, list[ItemData]]) -> None
     ):
         for item in attempts_by_origin[origin]:
             if state == StepState.DONE:
-                item.steps[name] = decode(result)
+                item.steps[name] = ctx.read_json(result)
             elif state == StepState.OPEN:
                 item.open_steps.append(name)
 
@@ -71,7 +70,7 @@ def _fill_in_questions(ctx: Context, attempts_by_origin: dict[int, list[ItemData
         for item in attempts_by_origin[origin]:
             if state == QuestionState.ANSWERED:
                 answers = item.answers if group == NO_GROUP else item.approvals
-                answers[name] = Answer(decode(value), by, to_datetime(at), note)
+                answers[name] = Answer(ctx.read_json(value), by, to_datetime(at), note)
             elif item.status == Status.POSTPONED:  # not an earlier attempt
                 times = to_datetime(asked_at), to_datetime_or_none(timeout_at), to_datetime_or_none(changed_at)
-                item.question = Question(name, group or None, text, form and decode(form), *times, version)
+                item.question = Question(name, group or None, text, form and ctx.read_json(form), *times, version)

@@ -15,10 +15,11 @@ from worktray.storage.base import Row
 
 CLOCK_WENT_BACK_SECONDS = 3600
 _HAS_DUE_SCHEDULES = f"(scheduled_at <= :now OR schedules_checked_at > :now + {CLOCK_WENT_BACK_SECONDS})"
+MUST_TIDY = f"(tidy_at <= :now OR tidy_at > :now + {CLOCK_WENT_BACK_SECONDS})"
 IS_PAUSED = f"(paused AND coalesce(paused_until, {NEVER}) > :now)"
 # Whether time has changed anything in the row of `queues` at hand, or in its items.
 IS_BEHIND = f"""(
-    coalesce(tidy_at, {NEVER}) <= :now
+    coalesce({MUST_TIDY}, FALSE)
     OR coalesce({_HAS_DUE_SCHEDULES}, FALSE)
     OR EXISTS (SELECT 1 FROM items WHERE queue_number = queues.number AND wake_at <= :now)
 )"""

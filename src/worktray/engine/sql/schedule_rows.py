@@ -9,6 +9,7 @@ from worktray.engine.sql.phrases import IN_QUEUE
 from worktray.engine.sql.queue_rows import CLOCK_WENT_BACK_SECONDS, QueueRow
 from worktray.model.calendar.cron import Timetable
 from worktray.model.items import NewItem
+from worktray.model.parsing.digits import decode_stored
 from worktray.model.parsing.json_text import decode
 from worktray.model.schedules import Missed
 
@@ -35,7 +36,7 @@ class ScheduleRow(Struct):
 
     @property
     def item(self) -> NewItem:
-        return NewItem.parse(decode(self.fields))
+        return NewItem.parse(decode_stored(self.fields))
 
     def skip(self, time: float, because: str) -> None:
         self.skipped_at, self.skipped_because = time, because

@@ -36,6 +36,19 @@ def hold_until(lease_until: str) -> str:
     """
 
 
+def restart_holds(ctx: Context, queue_number: int, started_after: float) -> None:
+    """Counts the leases and the time limit of these held items from now."""
+    ctx.db.run(
+        f"""
+        UPDATE items SET started_at = :now, lease_until = :now + lease,
+            wake_at = :now + least(coalesce(lease, {NEVER}), {_TIME_LIMIT})
+        WHERE queue_number = :queue AND status = 'in_progress' AND started_at > :after
+        """,
+        queue=queue_number,
+        after=started_after,
+    )
+
+
 def finish(
     ctx: Context, items: Sequence[ItemState], status: str, error: str | None, *, settled: bool, keep_claim: bool
 ) -> None:
@@ -72,6 +85,14 @@ def wait_for_answer(ctx: Context, item: ItemState, timeout_at: float | None) -> 
         "UPDATE items SET asking = TRUE, blocked = TRUE, wake_at = :timeout_at WHERE number = :number",
         timeout_at=timeout_at,
         number=item.number,
+    )
+
+
+def block(ctx: Context, item_numbers: Sequence[int]) -> None:
+    """Makes waiting items wait for other items again."""
+    ctx.db.run(
+        "UPDATE items SET status = 'postponed', blocked = TRUE, wake_at = NULL WHERE number = ANY(:numbers)",
+        numbers=item_numbers,
     )
 
 

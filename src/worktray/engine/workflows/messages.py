@@ -15,7 +15,6 @@ from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput, WorkflowNotRunning, WrongMessageType
 from worktray.model.limits import LARGEST_NUMBER
 from worktray.model.operations.workflows import ListMessages, Receive, Send
-from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.times import to_datetime, to_datetime_or_none
 from worktray.model.workflows import Message, MessageState
 from worktray.storage.base import Row
@@ -27,14 +26,16 @@ _COLUMNS = f"""
 _UNREAD = "workflow_id = :workflow AND mailbox = :mailbox AND state = 'unread'"
 
 
-def _message(row: Row) -> Message:
+def _message(ctx: Context, row: Row) -> Message:
     id, number, workflow_id, mailbox, body, type, sender, state, sent_at, received_at, expires_at = row
     times = to_datetime(sent_at), to_datetime_or_none(received_at), to_datetime_or_none(expires_at)
-    return Message(id, number, workflow_id, mailbox, decode(body), type, sender, MessageState(state), *times)
+    return Message(id, number, workflow_id, mailbox, ctx.read_json(body), type, sender, MessageState(state), *times)
 
 
 def _read(ctx: Context, condition: str, /, **parameters: object) -> list[Message]:
-    return [_message(row) for row in ctx.db.query(f"SELECT {_COLUMNS} FROM messages WHERE {condition}", parameters)]
+    return [
+        _message(ctx, row) for row in ctx.db.query(f"SELECT {_COLUMNS} FROM messages WHERE {condition}", parameters)
+    ]
 
 
 def _runs(workflow: str) -> str:
@@ -58,7 +59,7 @@ def try_send(ctx: Context, op: Send) -> Message | None:
     )
     if rows:
         ctx.db.wake(instances.topic(op.workflow), urgent=True)  # its sender may be waiting for the reply
-    return _message(rows[0]) if rows else None
+    return _message(ctx, rows[0]) if rows else None
 
 
 @shortcut(Send)
@@ -108,7 +109,7 @@ def try_receive(ctx: Context, op: Receive) -> Message | None:
         """,
         op.given(Receive.__struct_fields__),
     )
-    return _message(rows[0]) if rows else None
+    return _message(ctx, rows[0]) if rows else None
 
 
 def is_just_empty(ctx: Context, op: Receive) -> bool:

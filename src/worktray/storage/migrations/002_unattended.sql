@@ -158,3 +158,15 @@ CREATE TABLE steps (
     result   TEXT,
     PRIMARY KEY (origin, name)
 );
+
+-- A need for a batch is open again when the batch grows, unless it is final: the item was taken, or let go by force.
+ALTER TABLE needs ADD COLUMN is_final BOOLEAN NOT NULL DEFAULT FALSE;
+UPDATE needs SET is_final = TRUE WHERE met AND batch IS NOT NULL AND prerequisite IS NOT NULL;
+DROP INDEX needs_by_batch;
+CREATE INDEX needs_by_batch ON needs (queue_number, batch, is_final, met) WHERE batch IS NOT NULL;
+
+-- Items that wait for a time, in the order of taking. When a crowd comes due, a take frees the first of them alone.
+CREATE INDEX items_timed ON items (
+    queue_number, priority, (coalesce(deadline, 1e18)), (coalesce(origin, number)),
+    (CASE WHEN status = 'postponed' THEN wake_at END)
+) WHERE (CASE WHEN status = 'postponed' THEN wake_at END) > 0;

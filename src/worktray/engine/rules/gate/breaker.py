@@ -24,7 +24,8 @@ class Breaker(Rule):
         why = f"The breaker is open after {queue.failures_in_row} failures in a row."
         if queue.probe:
             return Reason("breaker_open", f"{why} Item {queue.probe} is probing it.")
-        if queue.now < queue.breaker_until:
+        # Further ahead than one cooldown, the clock has been set back or the cooldown shortened.
+        if queue.now < queue.breaker_until <= queue.now + queue.settings.breaker_cooldown + 1:
             until = to_datetime(queue.breaker_until)
             return Reason("breaker_open", f"{why} One item probes it at {until:%Y-%m-%d %H:%M:%S %Z}.", until)
         return 1

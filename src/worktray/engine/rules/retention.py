@@ -1,0 +1,74 @@
+"""Retention: deleting items `keep_for` after they finished, in steps so small that robots hardly notice."""
+
+import time
+
+from worktray.engine.context import Context
+from worktray.engine.rules import batches, removal
+from worktray.engine.rules.dependencies.sparing import Sparing
+from worktray.engine.sql import item_rows, paging, phrases, queue_rows
+from worktray.engine.sql.phrases import no_index
+from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model.enums import FINISHED
+
+_ITEMS_IN_A_STEP = 500
+_REST_FOR_EACH_SECOND_OF_WORK = 25  # high, because the commit of a step cannot be timed from inside it
+_LONGEST_REST = 60  # what was spared for a waiting item is looked at again after this
+_FILE_BYTES = "(SELECT coalesce(sum(size), 0) FROM files WHERE origin = coalesce(items.origin, items.number))"
+# Each is one stretch of an index, in the order of `finished_at`.
+_FINISHED = [f"queue_number = :queue AND {finished}" for finished in phrases.last_attempts(FINISHED)]
+
+
+def tidy(ctx: Context, queue: QueueRow) -> None:
+    """One step. The steps walk over the finish times, oldest first, and then start again."""
+    keep_for = queue.settings.keep_for
+    is_mine = (
+        f"SELECT tidied_to FROM queues WHERE number = :queue AND {queue_rows.MUST_TIDY} FOR NO KEY UPDATE SKIP LOCKED"
+    )
+    if keep_for is None or (start := ctx.db.value(is_mine, queue=queue.number)) is None:
+        return
+    began, now = time.monotonic(), ctx.db.now()
+    cutoff = now - keep_for
+    chosen, reached = _choose(ctx, queue, start, _finish_time(ctx, queue, start, _ITEMS_IN_A_STEP, at_most=cutoff))
+    if chosen:
+        is_still_old = (
+            f"number = ANY(:chosen) AND NOT ({batches.IS_UNFINISHED}) AND {no_index('finished_at')} <= :cutoff"
+        )
+        old = item_rows.states(ctx, f"{is_still_old} FOR UPDATE SKIP LOCKED", chosen=chosen, cutoff=cutoff)
+        sparing = Sparing(ctx, queue.number, until_finished=True)
+        removal.remove(ctx, sparing.not_needed([item for item in old if not item.retried_as]))
+    next_at = now + (time.monotonic() - began) * _REST_FOR_EACH_SECOND_OF_WORK
+    if reached == cutoff:
+        next_old = _finish_time(ctx, queue, cutoff, 1, at_most=now) + keep_for
+        reached, next_at = 0.0, max(next_at, min(next_old, now + _LONGEST_REST))
+    ctx.db.run(
+        "UPDATE queues SET tidy_at = :at, tidied_to = :reached WHERE number = :queue",
+        at=next_at,
+        reached=reached,
+        queue=queue.number,
+    )
+
+
+def _finish_time(ctx: Context, queue: QueueRow, after: float, nth: int, at_most: float) -> float:
+    """The earliest time by which `nth` more items of one outcome had finished."""
+    of_each = ", ".join(
+        f"""(
+            SELECT finished_at FROM items WHERE {finished} AND finished_at > :after
+            ORDER BY finished_at LIMIT 1 OFFSET {nth - 1}
+        )"""
+        for finished in _FINISHED
+    )
+    (times,) = ctx.db.rows(f"SELECT {of_each}", queue=queue.number, after=after)
+    return min([at_most, *filter(None, times)])
+
+
+def _choose(ctx: Context, queue: QueueRow, start: float, end: float) -> tuple[list[int], float]:
+    """A step's worth of the items that finished in this span and are not spared, and where the next step starts."""
+    spans = [f"{finished} AND finished_at > :start AND finished_at <= :end" for finished in _FINISHED]
+    sparing = Sparing(ctx, queue.number, until_finished=True)
+    is_free, parameters = sparing.among(*spans, queue=queue.number, start=start, end=end)
+    of_each = " UNION ALL ".join(
+        f"SELECT number, {item_rows.SIZE} + {_FILE_BYTES} FROM items WHERE {span} AND {is_free}" for span in spans
+    )
+    sizes = ctx.db.query(f"{of_each} LIMIT {_ITEMS_IN_A_STEP + 1}", parameters)
+    chosen = paging.within_budget(sizes)[:_ITEMS_IN_A_STEP]
+    return chosen, end if len(chosen) == len(sizes) else start

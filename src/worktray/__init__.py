@@ -1,5 +1,7 @@
 """Durable work queues for software robots, and message queues for running workflows."""
 
+from typing import TYPE_CHECKING
+
 from worktray.client.batch import Batch
 from worktray.client.held_item import HeldItem
 from worktray.client.item import Item
@@ -77,3 +79,15 @@ __all__ = [
     "WrongStatus",
     "connect",
 ]
+
+if TYPE_CHECKING:
+    from worktray import aio as aio
+else:
+
+    def __getattr__(name):
+        """Loads `worktray.aio` when it is first used, because asyncio is slow to import."""
+        if name != "aio":
+            raise AttributeError(f"module 'worktray' has no attribute {name!r}")
+        from importlib import import_module
+
+        return import_module("worktray.aio")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from worktray.client.blocking import off_loop
 from worktray.model.attachments import NewFile, read_attachment
 from worktray.model.errors import InvalidInput
 from worktray.model.parsing.checked import one_or_several
@@ -16,7 +17,7 @@ def with_files(arguments: Any) -> Any:
 
 
 def _file(file: object) -> object:
-    return file if isinstance(file, Mapping | NewFile) else read_attachment(file)
+    return file if isinstance(file, Mapping | NewFile) else off_loop(read_attachment)(file)
 
 
 def each_with_files(items: Any) -> Any:

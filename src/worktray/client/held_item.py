@@ -28,6 +28,10 @@ _UNSTORED = "The work was done, but its result could not be stored."
 _ENDINGS = (Ending, Asking)
 
 
+class OutcomeUnknown(Exception):
+    """The work may have been done, so its item is abandoned, and no setting retries it."""
+
+
 class HeldItem(Item):
     """Its lease is renewed until it ends. `with item:` ends it, unless the block did."""
 
@@ -102,6 +106,8 @@ class HeldItem(Item):
             self._abandon_unstored()
         elif error is self._cut_off:
             return  # that is no failure of the work, which may be done: the item is left to be abandoned
+        elif isinstance(error, OutcomeUnknown):
+            self.abandon(str(error), retry=False)
         elif isinstance(error, BusinessError):
             self.fail(safe_text(error) or "BusinessError", business=True)
         elif isinstance(error, Exception):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from msgspec import UNSET, structs
 
 from worktray.client.arguments import each_with_files, merged
+from worktray.client.blocking import off_loop
 from worktray.client.link import Link
 from worktray.client.questions import Questions
 from worktray.model.attachments import FileInfo, read_attachment
@@ -27,6 +28,8 @@ from worktray.model.operations.work import Abandon, Fail, Postpone, Release, Suc
 from worktray.model.parsing.times import DurationLike, TimeLike
 
 if TYPE_CHECKING:
+    from worktray.client.tray import Tray
+
     _Fields = ItemData  # which __init__ copies, so editors should offer them
 else:
     _Fields = object
@@ -52,6 +55,11 @@ class Item(Questions, _Fields):
     def parked(self) -> bool:
         """Whether it is postponed until somebody releases it, not until a time or for other items."""
         return is_parked(self.status, self.not_before, self.blocked)
+
+    @property
+    def tray(self) -> "Tray":
+        """The tray that it came from."""
+        return self._link.tray
 
     def to_dict(self) -> dict[str, Any]:
         """The fields. A claim or a secret is not among them."""
@@ -140,7 +148,7 @@ class Item(Questions, _Fields):
 
         A person who replaces a file of an item with finished steps must say in `redo` which to run again.
         """
-        file = read_attachment(path) if content is None else {"name": os.fspath(path), "content": content}
+        file = off_loop(read_attachment)(path) if content is None else {"name": os.fspath(path), "content": content}
         return self._change_files(ops.Attach.parse(self._change({**file, "redo": redo})))
 
     def detach(self, name: str, *, redo: str | Iterable[str] | None = None) -> None:

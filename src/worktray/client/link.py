@@ -1,18 +1,25 @@
 """What all the objects of one tray share."""
 
 import platform
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
 from worktray.client.backends.base import Backend
+from worktray.client.blocking import current
 from worktray.client.leases import Leases
 from worktray.client.waiting import time_left
 from worktray.model import this_process
 from worktray.model.operations.base import Answer, Operation
 
+if TYPE_CHECKING:
+    from worktray.client.awaiting.backend import LoopBackend
+    from worktray.client.tray import Tray
+
 
 class Link:
+    tray: "Tray"
+
     def __init__(self, backend: Backend, worker: str | None) -> None:
         self.backend = backend
         self.leases = Leases(self.call)
@@ -36,8 +43,16 @@ class Link:
 
     def try_once(self, operation: Operation[Answer]) -> Answer:
         """May answer before the operation's `wait` is over, when it is time to try again."""
-        return self.backend.call(operation, self.worker)
+        return (self.on_loop() or self.backend).call(operation, self.worker)
+
+    def on_loop(self) -> "LoopBackend | None":
+        """The backend to use in place of the blocking one, while `worktray.aio` runs this tray's code."""
+        backend: Any = current.bridge
+        return backend if backend and backend.link is self else None
 
     def close(self) -> None:
-        self.leases.close()
-        self.backend.close()
+        if on_loop := self.on_loop():
+            on_loop.close()  # which calls this again in a thread, once its changes are done
+        else:
+            self.leases.close()
+            self.backend.close()

@@ -5,6 +5,7 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
+from worktray.client.blocking import resolved
 from worktray.model.errors import Error, InvalidInput, Unavailable, WrongStatus
 from worktray.model.operations.steps import BeginStep, FailStep, FinishStep
 
@@ -33,7 +34,7 @@ def run_once(item: "HeldItem", name: str, function: Callable[[], Any]) -> Any:
 
 def _run(item: "HeldItem", begin: BeginStep, function: Callable[[], Any]) -> Any:
     try:
-        return function()
+        return resolved(function())
     except Exception as error:
         # A call that lost the tray or the item says nothing of whether the work was done.
         if error is not item._cut_off and item.is_held:

@@ -10,6 +10,7 @@ from msgspec import structs
 from worktray.client import workflow
 from worktray.client.arguments import merged
 from worktray.client.backends.base import open_backend, resolve_url
+from worktray.client.blocking import off_loop
 from worktray.client.held_item import HeldItem
 from worktray.client.item import Item
 from worktray.client.link import Link
@@ -60,7 +61,7 @@ class Tray:
     """One database or server. It is a context manager, and is safe to share between threads."""
 
     def __init__(self, link: Link) -> None:
-        self._link = link
+        self._link, link.tray = link, self
         self.tokens = Tokens(link)
 
     def __enter__(self) -> Self:
@@ -170,12 +171,14 @@ class Tray:
             found += page
         return found
 
+    @off_loop
     def backup(self, path: PathLike) -> None:
         """Writes a consistent copy into a new SQLite file, while robots work."""
         from worktray.client.backup import back_up
 
         back_up(os.fspath(path), self._link.backend)
 
+    @off_loop
     def copy(self, url: PathLike) -> None:
         """Copies everything into an empty database: a SQLite file or PostgreSQL."""
         if url == ":memory:":

@@ -2,7 +2,12 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+from msgspec import structs
+
+from worktray.model import wire
 
 
 def time_left(wait: float | None) -> Iterator[float]:
@@ -11,3 +16,10 @@ def time_left(wait: float | None) -> Iterator[float]:
     while (left := deadline - time.monotonic()) > 0:
         yield left
     yield 0
+
+
+def waiting_key(operation: Any) -> Hashable:
+    """Equal for operations that wait for the same thing, so that they can stand in one line."""
+    key = "receipt" if hasattr(operation, "receipt") else "claim"  # what a receive or a take makes anew for each call
+    own = {key: ""} if hasattr(operation, key) else {}
+    return operation.path, wire.encode(structs.replace(operation, wait=0, **own))

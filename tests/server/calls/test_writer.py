@@ -31,12 +31,12 @@ def together(path, remote):
         yield lambda *operations: asyncio.run(submit(*operations))
 
 
-@pytest.mark.parametrize(("extra", "expected"), [({}, 1), ({"not_before": "PT1H"}, 2)], ids=["short", "after a miss"])
-def test_waiting_calls_share_a_commit(together, remote, extra, expected, monkeypatch):
+@pytest.mark.parametrize("extra", [{}, {"not_before": "PT1H"}], ids=["by shortcut", "by handler"])
+def test_waiting_calls_share_a_commit(together, remote, extra, monkeypatch):
     transactions, transact = [], Sqlite.transact
     monkeypatch.setattr(Sqlite, "transact", lambda *given: transactions.append(1) or transact(*given))
     answers = together(*(Add.parse({"queue": "q", "payload": n, **extra}) for n in range(20)))
-    assert ([item.payload for item in answers], len(transactions)) == (list(range(20)), expected)
+    assert ([item.payload for item in answers], len(transactions)) == (list(range(20)), 1)
 
 
 def test_a_refusal_or_a_fault_fails_no_other_call(together, remote, monkeypatch):

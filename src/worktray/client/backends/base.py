@@ -1,7 +1,8 @@
 """The one seam: everything that a tray does is an operation that goes through a backend."""
 
 import os
-from typing import Protocol
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 from worktray.model.operations.base import Answer, Operation
 
@@ -11,6 +12,12 @@ DEFAULT_URL = "worktray.db"
 class Backend(Protocol):
     def call(self, operation: Operation[Answer], worker: str) -> Answer:
         """Runs the operation. With no final answer, it waits until another try is worthwhile, at most for `wait`."""
+
+    def call_together(self, operations: Sequence[Operation[Any]], worker: str) -> list[Any]:
+        """Runs changes that do not wait in one commit, and gives each one's answer or error."""
+
+    def watch(self, operation: Operation[Any], worker: str) -> bool:
+        """Under asyncio: waits, with no thread, in an operation that changes nothing. True means: try again."""
 
     def copy_to(self, url: str, worker: str = "", move_id: str | None = None) -> None:
         """Copies the whole tray into an empty database: with its queues paused, or as a step of that move."""

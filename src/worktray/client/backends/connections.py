@@ -9,7 +9,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 import urllib3
-from msgspec import Struct
+from msgspec import Struct, structs
 from urllib3.exceptions import HTTPError, InvalidHeader, ReadTimeoutError
 
 from worktray.client.backends import network
@@ -35,6 +35,14 @@ class NoAnswer(Exception):
 
 class Silence(NoAnswer):
     """The connection stayed open, and nothing came."""
+
+
+class _HandOver(bytes):
+    """The body of a request whose answer urllib3 is not to wait for."""
+
+
+class _Sent(Exception):
+    """Takes the socket of such a request out of urllib3, which then closes its own copy."""
 
 
 class Response(Struct, gc=False):
@@ -90,6 +98,11 @@ class Connections(ResetByFork):
                 owner._sockets[id(self)] = getattr(self.sock, "socket", self.sock)  # TLS inside TLS wraps the socket
                 owner.require_open()
 
+            def request(self: Any, method: str, url: str, body: Any = None, **options: Any) -> None:
+                super().request(method, url, body, **options)
+                if isinstance(body, _HandOver):
+                    raise _Sent(socket.socket(fileno=socket.dup(self.sock.fileno())))
+
         return Connection
 
     def exchange(self, request: Request, silence: float | None, sink: Sink | None = None) -> Response:
@@ -99,11 +112,12 @@ class Connections(ResetByFork):
         """
         self.require_open()
         size = len(request.body)
+        pieces = (request.body[start : start + MIB] for start in range(0, size, MIB))  # each has its own time limit
         try:
             with (self._pool or self._open_pool()).urlopen(
                 request.method,
                 self._prefix + request.target,
-                (request.body[start : start + MIB] for start in range(0, size, MIB)),  # each has its own time limit
+                request.body if isinstance(request.body, _HandOver) else pieces,
                 {"User-Agent": "worktray", "Content-Length": str(size), **request.headers},
                 retries=_NO_RETRIES,
                 redirect=False,
@@ -115,6 +129,17 @@ class Connections(ResetByFork):
         except HTTPError as error:
             is_silent = isinstance(error, ReadTimeoutError) or isinstance(error.__context__, TimeoutError)
             raise Silence("it did not answer") if is_silent else NoAnswer(_BROKEN) from None
+
+    def send_only(self, request: Request) -> socket.socket:
+        """Sends the request, and returns the bare socket, on which an event loop can wait for the answer to begin."""
+        try:
+            self.exchange(structs.replace(request, body=_HandOver(request.body)), _CONNECT_SECONDS)
+        except _Sent as sent:
+            bare: socket.socket = sent.args[0]
+            bare.setblocking(False)
+            self._sockets[id(bare)] = bare
+            return bare
+        raise NoAnswer(_BROKEN)  # the server hung up while it was being sent
 
     def require_open(self) -> None:
         if self.closed.is_set():

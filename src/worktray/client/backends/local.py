@@ -1,11 +1,13 @@
 """A backend that opens the database in this process."""
 
 import math
-import threading
+from collections.abc import Sequence
 from contextlib import closing
+from typing import Any
 
+from worktray.client.blocking import new_alarm, off_loop
 from worktray.engine import copying, waiting
-from worktray.engine.dispatch import Engine
+from worktray.engine.dispatch import Call, Engine
 from worktray.model.access import Caller
 from worktray.model.operations.base import Answer, Operation
 from worktray.storage import open_storage
@@ -19,12 +21,24 @@ class LocalBackend:
         caller, patience = Caller(worker), operation.patience()
         if patience == 0:
             return self.engine.call(operation, caller)
-        woken = threading.Event()
+        woken = new_alarm()
         with self.engine.storage.wakeups.subscribe(waiting.topic(operation), woken.set):  # first, to miss no change
-            answer = self.engine.call(operation, caller)
-            if not operation.is_final(answer):
-                woken.wait(min(self.engine.prepare_to_wait(operation, caller), patience or math.inf))
+            answer, pause = self._look(operation, caller)
+            woken.wait(min(pause, patience or math.inf))
             return answer
+
+    @off_loop
+    def _look(self, operation: Operation[Answer], caller: Caller) -> tuple[Answer, float]:
+        """The answer, and how long to sleep before the next look."""
+        answer = self.engine.call(operation, caller)
+        return answer, 0 if operation.is_final(answer) else self.engine.prepare_to_wait(operation, caller)
+
+    def call_together(self, operations: Sequence[Operation[Any]], worker: str) -> list[Any]:
+        caller = Caller(worker)
+        return self.engine.call_together([Call(operation, caller) for operation in operations])
+
+    def watch(self, operation: Operation[Any], worker: str) -> bool:
+        return operation.is_final(self.call(operation, worker))
 
     def copy_to(self, url: str, worker: str = "", move_id: str | None = None) -> None:
         with closing(open_storage(url, timeout=self.engine.storage.timeout)) as target:

@@ -1,8 +1,9 @@
 """A backend that sends each operation to a server."""
 
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
+from copy import copy
 from functools import lru_cache, partial
 from itertools import chain
 from typing import IO, Any
@@ -11,9 +12,19 @@ from urllib.parse import quote
 import msgspec
 from msgspec import structs
 
-from worktray.client.backends.connections import Connections
-from worktray.client.backends.remote_format import BACKUP_PATH, KEY_HEADER, WORKER_HEADER, Request, request_for
+from worktray.client.backends.connections import Connections, NoAnswer, NotSent, Response
+from worktray.client.backends.remote_format import (
+    BACKUP_PATH,
+    KEY_HEADER,
+    TOGETHER_PATH,
+    WORKER_HEADER,
+    AnswerPart,
+    CallPart,
+    Request,
+    request_for,
+)
 from worktray.client.backends.resending import Outage, greet
+from worktray.client.blocking import off_loop, resolved
 from worktray.model import limits, wire
 from worktray.model.errors import Error, NotAllowed, Unavailable
 from worktray.model.ids import new_claim, new_id
@@ -25,6 +36,7 @@ from worktray.model.operations.uploads import DiscardUpload
 POLL_SECONDS = 3 if sys.platform == "win32" else 45
 """The longest poll. Many proxies give up after a minute, and on Windows Ctrl-C is not seen until a poll ends."""
 PART_BYTES = 16 * limits.MIB
+_TOGETHER_BYTES = limits.MIB // 2  # nginx takes 1 MiB by default
 
 _quoted = lru_cache(maxsize=16)(partial(quote, safe=":"))
 
@@ -52,22 +64,59 @@ class RemoteBackend:
         headers = self._headers_of(worker)
         if not operation.is_repeatable():
             headers[KEY_HEADER] = new_claim()
-        outage, wait = Outage(self._connections, self._timeout, operation.writes), operation.patience()
-        wait = POLL_SECONDS if wait is None else min(wait, POLL_SECONDS)
+        outage, wait = Outage(self._connections, self._timeout, operation.writes), _poll_seconds(operation)
         while not (response := outage.send(request_for(_waiting(operation, wait), headers), wait)):
             wait = 0  # the outage has used up an unknown part of it
-        return self._read(operation, response.status, response.body)
+        return self._read(operation.answer_type, response, operation.writes)
 
-    def _read(self, operation: Operation[Any], status: int, body: bytes) -> Any:
-        if operation.answer_type is bytes:
-            return body
+    def call_together(self, operations: Sequence[Operation[Any]], worker: str) -> list[Any]:
+        outcomes: list[Any] = []
+        for parts in _in_lists(map(_encoded_part, operations), _TOGETHER_BYTES):
+            some = operations[len(outcomes) : len(outcomes) + len(parts)]
+            try:
+                outcomes += self._send_together(some, parts, worker) if some[1:] else [self._send(some[0], worker)]
+            except Error as error:
+                outcomes += [copy(error) for _ in some[1:]] + [error]
+        return outcomes
+
+    def _send_together(self, operations: Sequence[Operation[Any]], parts: list[bytes], worker: str) -> list[Any]:
+        request = Request("POST", TOGETHER_PATH, self._headers_of(worker), _json_list(parts))
+        outage = Outage(self._connections, self._timeout, writes=True)
+        while not (response := outage.send(request)):
+            pass
+        outcomes = []
+        for operation, part in zip(operations, self._read(list[AnswerPart], response, True), strict=True):
+            try:
+                answer = Response(part.status, bytes(part.body))
+                if answer.status >= 300:
+                    outage.refused(answer)
+                outcomes.append(self._read(operation.answer_type, answer, True))
+            except Error as error:
+                outcomes.append(error)
+        return outcomes
+
+    def watch(self, operation: Operation[Any], worker: str) -> bool:
+        """Waits only until the answer begins, and does not read it. The call that follows meets any error again."""
+        import asyncio
+
+        from worktray.client.awaiting.bridge import within
+
+        wait = _poll_seconds(operation)
+        request = request_for(_waiting(operation, wait), self._headers_of(worker))
+        with suppress(NotSent, NoAnswer, OSError), off_loop(self._connections.send_only)(request) as sent:
+            resolved(within(wait, asyncio.get_running_loop().sock_recv(sent, 1)))
+        return True
+
+    def _read(self, kind: Any, response: Response, writes: bool) -> Any:
+        if kind is bytes:
+            return response.body
         try:
-            return wire.decoder(operation.answer_type).decode(b"null" if status == 204 else body)
+            return wire.decoder(kind).decode(b"null" if response.status == 204 else response.body)
         except (msgspec.DecodeError, UnicodeError) as error:
             raise Unavailable(
                 f"The answer from {self._connections.url} cannot be read: {error}. "
                 "Check any proxy on the way, and that both sides have the same version of worktray.",
-                operation.writes,
+                writes,
             ) from None
 
     def _add_many(self, operation: AddMany, worker: str) -> Any:
@@ -118,6 +167,10 @@ class RemoteBackend:
         self._connections.close()
 
 
+def _poll_seconds(operation: Operation[Any]) -> float:
+    return POLL_SECONDS if (wait := operation.patience()) is None else min(wait, POLL_SECONDS)
+
+
 def _waiting(operation: Any, wait: float) -> Any:
     return operation if operation.patience() == wait else structs.replace(operation, wait=wait)
 
@@ -129,14 +182,27 @@ def _write(file: IO[bytes], piece: bytes) -> None:
         raise Unavailable(f"Cannot write the copy to {file.name}: {error}.") from None
 
 
+def _encoded_part(operation: Operation[Any]) -> bytes:
+    request, key = request_for(operation, {}), None if operation.is_repeatable() else new_claim()
+    return wire.encode(CallPart(request.method, request.target, msgspec.Raw(request.body), key))
+
+
 def _parts(items: Collection[ImportedItem]) -> Iterator[Any]:
-    """The items as JSON lists of up to PART_BYTES, or of one larger item. There is at least one list."""
+    return (msgspec.Raw(_json_list(part)) for part in _in_lists(map(wire.encode, items), PART_BYTES))
+
+
+def _json_list(encoded: list[bytes]) -> bytes:
+    return b"[%b]" % b",".join(encoded)
+
+
+def _in_lists(values: Iterable[bytes], most_bytes: int) -> Iterator[list[bytes]]:
+    """Lists of up to `most_bytes`, or of one larger value. There is at least one list."""
     part: list[bytes] = []
     size = 0
-    for encoded in map(wire.encode, items):
+    for encoded in values:
         size += len(encoded)
-        if size > PART_BYTES and part:
-            yield msgspec.Raw(b"[%b]" % b",".join(part))
+        if size > most_bytes and part:
+            yield part
             part, size = [], len(encoded)
         part.append(encoded)
-    yield msgspec.Raw(b"[%b]" % b",".join(part))
+    yield part

@@ -17,6 +17,7 @@ KEY_HEADER = "Idempotency-Key"
 METHOD_HEADER = "X-HTTP-Method-Override"
 HEALTH_PATH, HEALTHY = "/healthz", b'{"worktray":"ok"}'
 BACKUP_PATH = "/v1/backup"
+TOGETHER_PATH = "/v1/together"
 PROBLEM_TYPE = "urn:worktray:"
 
 ERRORS = {
@@ -42,6 +43,20 @@ class Request(msgspec.Struct, gc=False):
     target: str
     headers: dict[str, str]
     body: bytes = b""
+
+
+class CallPart(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+    """One of the calls in a request to `TOGETHER_PATH`. `key` is its Idempotency-Key."""
+
+    method: str
+    path: str
+    body: msgspec.Raw = msgspec.Raw(b"{}")
+    key: str | None = None
+
+
+class AnswerPart(msgspec.Struct, gc=False):
+    status: int
+    body: msgspec.Raw
 
 
 def request_for(operation: Operation[Any], headers: dict[str, str]) -> Request:

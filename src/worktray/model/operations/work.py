@@ -133,6 +133,12 @@ class Handover(Struct):
     taken: HeldData | None
 
 
+def held_items(answer: object) -> list[HeldData]:
+    """The items that an operation's answer hands out."""
+    parts = answer if isinstance(answer, list) else [answer.taken if isinstance(answer, Handover) else answer]
+    return [part for part in parts if isinstance(part, HeldData)]
+
+
 @route("POST /v1/items/{id}/succeed-and-take", Role.ROBOT, audit="settled")
 class SucceedAndTake(Success, Operation[Handover], kw_only=True):
     """Succeed, and take the next item in the same commit. The take never waits, or undoes the success."""

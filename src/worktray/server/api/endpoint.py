@@ -4,8 +4,9 @@ from typing import Any
 
 from starlette.types import Receive, Scope, Send
 
-from worktray.client.backends.remote_format import KEY_HEADER, METHOD_HEADER, WORKER_HEADER
+from worktray.client.backends.remote_format import KEY_HEADER, METHOD_HEADER, TOGETHER_PATH, WORKER_HEADER
 from worktray.model import wire
+from worktray.server.api import together
 from worktray.server.api.arguments import Request, read_body
 from worktray.server.api.metrics import OPERATION
 from worktray.server.api.problems import problem
@@ -46,10 +47,15 @@ class Api:
         method = scope["method"]
         if _METHOD in headers and method == "POST":
             method = headers[_METHOD].decode("latin-1")
+        length = headers.get(b"content-length", b"")
+        if path == TOGETHER_PATH and method == "POST":
+            scope[OPERATION] = "Together"
+            body = await read_body(receive, length, together.BODY_LIMIT)
+            return 200, await together.answer_all(self._dispatch, self._router, caller, body)
         route, in_path = self._router.find(method, path)
         scope[OPERATION] = route.operation.__name__
         require_role(caller, route.operation.lowest_role)
-        body = await read_body(receive, headers.get(b"content-length", b""), route.body_limit)
+        body = await read_body(receive, length, route.body_limit)
         request = Request(route, caller, in_path, scope["query_string"], body, headers.get(_KEY))
         operation, receipt = await self._dispatch.database.aside_if_large(body, request.parse)
         # With the body read, all that is left to receive is that the caller has hung up.

@@ -1,7 +1,6 @@
 """The engine, as an event loop may use it: whatever can take long runs in a thread."""
 
 import asyncio
-import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -12,10 +11,9 @@ from msgspec.structs import astuple
 from worktray.engine.dispatch import Call, Engine
 from worktray.model.access import TokenInfo
 from worktray.model.errors import Error, Unavailable
-from worktray.model.operations.work import SucceedAndTake, Taking
-from worktray.model.operations.workflows import Send
+from worktray.model.operations.sharing import can_share_commit
 from worktray.server.api.problems import log
-from worktray.server.calls.writer import Writer
+from worktray.server.calls.writer import SqliteWriter, Writer
 from worktray.storage import open_storage
 from worktray.storage.base import Storage
 from worktray.storage.sqlite import MEMORY, Sqlite
@@ -34,8 +32,9 @@ class Database:
         impatient = _opened_impatiently(self.storage)
         self._at_once = impatient and Engine(impatient)
         self._just_read: dict[str, TokenInfo | None] = {}
-        self._writer = Writer(self.engine, impatient) if self.storage.one_writer else None
-        self._turns: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+        self._writer_thread = ThreadPoolExecutor(1, "worktray-writer")
+        self._writer = SqliteWriter(self.engine, self._writer_thread, impatient) if self.storage.one_writer else None
+        self._writers: WeakValueDictionary[tuple[str | None, str], Writer] = WeakValueDictionary()
 
     def aside(self, function: Callable[..., Result], *arguments: object) -> Awaitable[Result]:
         return asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
@@ -45,15 +44,22 @@ class Database:
         return parse() if len(body) <= _PARSED_AT_ONCE else await self.aside(parse)
 
     def call(self, call: Call) -> Awaitable[Any]:
-        if self._writer and call.operation.writes:
-            return self._writer.submit(call)
-        if key := _key_of_sendings(call):
-            return self.aside(self._call_in_turn, call, self._turns.setdefault(key, threading.Lock()))
+        if writer := self._writer_for(call):
+            return writer.submit(call).answer
         return self.aside(self.engine.call, *astuple(call))
 
-    def _call_in_turn(self, call: Call, turn: threading.Lock) -> Any:
-        with turn:
-            return self.engine.call(*astuple(call))
+    def _writer_for(self, call: Call) -> Writer | None:
+        """SQLite has one writer. On PostgreSQL robots write side by side, and each robot's short calls go in order.
+
+        So a repeat waits for its first sending, which may be sitting out an outage with its caller gone. Left behind,
+        that could take another item once the repeat's is finished, or send what the repeat was refused.
+        """
+        if self._writer:
+            return self._writer if call.operation.writes else None
+        if not can_share_commit(call.operation):
+            return None
+        robot = call.caller.token_id, call.caller.worker
+        return self._writers.get(robot) or self._writers.setdefault(robot, Writer(self.engine, self._threads))
 
     async def recognise(self, token: str) -> TokenInfo | None:
         if self._at_once:
@@ -79,21 +85,11 @@ class Database:
         return self._just_read[token]
 
     def close(self) -> None:
-        if self._writer:
-            self._writer.close()
+        self._writer_thread.shutdown()
         if self._at_once:
             self._at_once.storage.close()
         self.storage.close()
         self._threads.shutdown(cancel_futures=True)
-
-
-def _key_of_sendings(call: Call) -> str | None:
-    """These calls' repeats wait for the first sending, which may be sitting out an outage with its caller gone.
-
-    Left behind, it could take another item once the repeat's is finished, or send what the repeat was refused.
-    """
-    operation = call.operation.take if isinstance(call.operation, SucceedAndTake) else call.operation
-    return operation.claim if isinstance(operation, Taking) else operation.id if isinstance(operation, Send) else None
 
 
 def _opened_impatiently(storage: Storage) -> Storage | None:

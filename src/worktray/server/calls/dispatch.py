@@ -1,5 +1,6 @@
 """The one door to the engine for the API, the console and the UiPath routes: it checks who may do what."""
 
+from collections.abc import Awaitable
 from typing import Any
 
 from starlette.types import Scope
@@ -52,6 +53,11 @@ class Dispatch:
         call = Call(operation, caller, receipt, seen)
         answer: Answer = await (self.database.call(call) if operation.patience() == 0 else self.polls.wait(call, gone))
         return answer
+
+    def start(self, operation: Operation[Any], caller: Caller, receipt: Receipt | None) -> Awaitable[Any]:
+        """As `call`, for an operation that does not wait. Those that are started at one moment share a commit."""
+        require_right(caller, operation)
+        return self.database.call(Call(operation, caller, receipt))
 
     async def _recognise(self, token: str) -> TokenInfo:
         if not token:

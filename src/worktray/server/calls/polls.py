@@ -11,12 +11,9 @@ from typing import Any
 
 from msgspec import structs
 
-from worktray.client.waiting import time_left
+from worktray.client.waiting import time_left, waiting_key
 from worktray.engine import waiting
 from worktray.engine.dispatch import Call
-from worktray.model import wire
-from worktray.model.operations.work import Taking
-from worktray.model.operations.workflows import Receive
 from worktray.server.api.problems import HungUp
 from worktray.server.calls.database import Database
 
@@ -82,7 +79,10 @@ class Polls:
             for left in time_left(operation.patience()):
                 if left and not self._is_draining:
                     pause = await self._prepare(call, is_first=line.alarms[0] is alarm)
-                    await _sleep(alarm, min(pause, left))
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(min(pause, left)):
+                            await alarm.wait()
+                    alarm.clear()  # before the look, so that no change can fall between it and the next sleep
                 if self._is_draining:
                     break
                 answer = await self._look(not_the_last if left else call)
@@ -120,17 +120,7 @@ class Polls:
                 line.wake_first()
 
 
-async def _sleep(alarm: asyncio.Event, seconds: float) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await alarm.wait()
-    alarm.clear()  # before the look, so that no change can fall between it and the next sleep
-
-
 def _line_key(call: Call) -> Hashable:
     """Groups polls that have the same filters and permissions."""
-    operation: Any = call.operation
-    own = {"claim": ""} if isinstance(operation, Taking) else {"receipt": ""} if isinstance(operation, Receive) else {}
-    arguments = wire.encode(structs.replace(operation, wait=0, **own))
     # A repeat under an Idempotency-Key finds its first answer, whatever the queue holds.
-    return operation.path, arguments, tuple(call.caller.queues or ()), call.receipt
+    return waiting_key(call.operation), tuple(call.caller.queues or ()), call.receipt

@@ -1,0 +1,619 @@
+# Generated from the plain classes by `python -m tests.aio_stub`. Do not edit.
+import builtins
+import os
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from datetime import datetime, time
+from types import TracebackType
+from typing import Any, Self, Unpack, overload
+from uuid import UUID
+
+from msgspec import UNSET
+
+from worktray import (
+    Added,
+    BatchProgress,
+    BusinessError,
+    Counts,
+    DuplicateName,
+    Error,
+    Event,
+    Explanation,
+    FailureCause,
+    Failures,
+    Forecast,
+    InvalidInput,
+    ItemNotFound,
+    MailboxNotFound,
+    Message,
+    MessageState,
+    NotAllowed,
+    NotHolder,
+    Priority,
+    QueueNotFound,
+    Robot,
+    Role,
+    Schedule,
+    Settings,
+    Stats,
+    Status,
+    TokenInfo,
+    TooManyFailures,
+    TrayMoved,
+    Unavailable,
+    WorkflowInfo,
+    WorkflowNotRunning,
+    WrongMessageType,
+    WrongStatus,
+)
+from worktray.client.awaiting.views import Opening
+from worktray.client.item import _Fields
+from worktray.client.queue import Progress
+from worktray.client.tray import PathLike
+from worktray.client.workflow import MessageType
+from worktray.model.attachments import FileInfo
+from worktray.model.calendar.fields import HolidaysLike
+from worktray.model.filters import FilterArguments, FiltersButStatus
+from worktray.model.items import (
+    ChangeArguments,
+    ForcedChanges,
+    NewItemArguments,
+    PostponeArguments,
+    SingleAddArguments,
+    SucceedArguments,
+)
+from worktray.model.operations import insights
+from worktray.model.parsing.times import DurationLike, TimeLike
+from worktray.model.progress import Question
+from worktray.model.schedules import Missed, ScheduleArguments
+from worktray.model.settings import SettingArguments
+
+__all__ = [
+    "Added",
+    "Batch",
+    "BatchProgress",
+    "BusinessError",
+    "Counts",
+    "DuplicateName",
+    "Error",
+    "Event",
+    "Explanation",
+    "FailureCause",
+    "Failures",
+    "Forecast",
+    "HeldItem",
+    "InvalidInput",
+    "Item",
+    "ItemNotFound",
+    "MailboxNotFound",
+    "Message",
+    "MessageState",
+    "NotAllowed",
+    "NotHolder",
+    "Page",
+    "Priority",
+    "Queue",
+    "QueueNotFound",
+    "Robot",
+    "Role",
+    "Schedule",
+    "Settings",
+    "Stats",
+    "Status",
+    "TokenInfo",
+    "TooManyFailures",
+    "Tray",
+    "TrayMoved",
+    "Unavailable",
+    "Workflow",
+    "WorkflowInfo",
+    "WorkflowNotRunning",
+    "WrongMessageType",
+    "WrongStatus",
+    "connect",
+]
+
+def connect(
+    url: PathLike | None = None,
+    *,
+    token: str | None = None,
+    worker: str | None = None,
+    ca_file: PathLike | None = None,
+    create: bool = True,
+    timeout: DurationLike = 60,
+) -> Opening[Tray]:
+    """Opens the tray at a file's path, a `postgresql://` or `http(s)://` URL, or `":memory:"`.
+
+    `url` defaults to `WORKTRAY_URL`, and then to `worktray.db`. A server needs a `token` (`WORKTRAY_TOKEN`), and is
+    trusted by the certificates in `ca_file` (`WORKTRAY_CA_FILE`). `worker` is the caller's name in items and their
+    history, by default the host and process id. With `create=False` a missing database is an error. `timeout` is how
+    long a call sits out an outage or a locked database.
+    """
+
+class Tray:
+    """One database or server. It is a context manager, and is safe to share between threads."""
+
+    async def __aenter__(self) -> Self: ...
+    async def __aexit__(self, *_: object) -> None: ...
+    async def close(self) -> None:
+        """Closes the connections, and stops renewing leases."""
+
+    @property
+    def worker(self) -> str:
+        """The name under which this tray takes items."""
+
+    async def create_queue(self, name: str, *, exist_ok: bool = True, **settings: Unpack[SettingArguments]) -> Queue:
+        """The queue, made if it is missing. Settings that are given are applied, and others left alone.
+
+        With `exist_ok=False`, a queue that exists raises `WrongStatus` and is not changed.
+        """
+
+    async def queue(self, name_or_id: str | UUID) -> Queue:
+        """One queue, by its name or id."""
+
+    async def queues(self) -> list[Queue]:
+        """Every queue, in the order of their names."""
+
+    @overload
+    async def item(self, id: str | int | UUID, claim: str) -> HeldItem: ...
+    @overload
+    async def item(self, id: str | int | UUID, claim: str | None = None) -> Item: ...
+    async def questions(
+        self,
+        of: str | Iterable[str] | None = None,
+        *,
+        queue: str | UUID | None = None,
+        limit: int = 100,
+        offset: int = 0,
+    ) -> list[Item]:
+        """The items that wait for an approval or a message, oldest first. Each has its `question`.
+
+        With `of`, only the approvals of these groups. An approver's token gets those of its own groups alone.
+        """
+
+    async def robots(self, since: TimeLike | None = None) -> list[Robot]:
+        """Who holds what, when each was last seen, and how many items it did: by default in the last 24 hours."""
+
+    def start_workflow(
+        self,
+        name: str | None = None,
+        *,
+        id: str | UUID | None = None,
+        task_id: str | UUID | None = None,
+        step_id: str | UUID | None = None,
+        lease: DurationLike = 60,
+    ) -> Opening[Workflow]:
+        """Starts a workflow instance, or resumes the one with this `id`."""
+
+    async def workflows(self, name: str | None = None, running: bool | None = None) -> list[WorkflowInfo]:
+        """Finds workflow instances, and so their ids."""
+
+    async def delete_workflow(self, id: str | UUID) -> None:
+        """Deletes an instance that is not running, with its mailboxes and messages."""
+
+    async def send(
+        self,
+        mailbox: str | UUID,
+        body: Any,
+        *,
+        to: str | UUID,
+        type: MessageType = None,
+        ttl: DurationLike | None = None,
+    ) -> Message:
+        """Sends a message from outside any workflow."""
+
+    async def messages(self, workflow_id: str | UUID, mailbox: str | UUID | None = None) -> list[Message]:
+        """Every message that an instance was sent, with its `state`, in the order sent."""
+
+    async def backup(self, path: PathLike) -> None:
+        """Writes a consistent copy into a new SQLite file, while robots work."""
+
+    async def copy(self, url: PathLike) -> None:
+        """Copies everything into an empty database: a SQLite file or PostgreSQL."""
+
+class Tokens:
+    async def create(
+        self,
+        name: str,
+        role: str,
+        *,
+        queues: str | Iterable[str] | None = None,
+        groups: str | Iterable[str] | None = None,
+    ) -> str:
+        """Makes a token and returns it. It cannot be shown again: only its hash is stored.
+
+        It may approve what is asked of its `groups`.
+        """
+
+    async def list(self) -> builtins.list[TokenInfo]:
+        """Every token, revoked ones too."""
+
+    async def revoke(self, name: str) -> TokenInfo:
+        """Revokes the token with this name or id, at once and on every server."""
+
+class Queue:
+    """A work queue. Its attributes are as they were when it was last read or changed."""
+
+    id: str
+    name: str
+    settings: Settings
+    paused: bool
+    paused_until: datetime | None
+    breaker_open_until: datetime | None
+
+    async def add(self, payload: Any = None, **fields: Unpack[SingleAddArguments]) -> Item:
+        """Adds an item. Raises `DuplicateName` if its name is taken. A `draft` waits for its `release()`."""
+
+    async def add_many(self, items: Iterable[NewItemArguments]) -> Added:
+        """Adds all of the items or none, and skips duplicates. Each is a dictionary of `add`'s arguments."""
+
+    async def take(
+        self,
+        *,
+        wait: DurationLike | None = 0,
+        lease: DurationLike | None = 60,
+        offset: int = 0,
+        parked: bool = False,
+        **filters: Unpack[FilterArguments],
+    ) -> HeldItem | None:
+        """Claims the next new item that matches, or with `parked` the next parked one.
+
+        It passes over `offset` matches. With `lease=None` the item is held until the queue's `time_limit`.
+        """
+
+    async def take_many(
+        self,
+        n: int,
+        *,
+        wait: DurationLike | None = 0,
+        lease: DurationLike | None = 60,
+        offset: int = 0,
+        parked: bool = False,
+        **filters: Unpack[FilterArguments],
+    ) -> list[HeldItem]:
+        """Claims up to `n` items in one step."""
+
+    async def succeed_many(self, items: Iterable[HeldItem], results: Iterable[Any] | None = None) -> None:
+        """Ends all of the items as successes in one step, or none. `results` has one value for each."""
+
+    async def process(
+        self,
+        handler: Callable[..., Any],
+        *,
+        session: Callable[[], AbstractContextManager[Any] | AbstractAsyncContextManager[Any]] | None = None,
+        concurrency: int = 1,
+        wait: DurationLike | None = 0,
+        until: TimeLike | time | None = None,
+        limit: int | None = None,
+        max_failures: int | None = 10,
+        lease: DurationLike | None = 60,
+        parked: bool = False,
+        stop: Callable[[], bool] | None = None,
+        on_take: Callable[[Any], object] | None = None,
+        on_item: Callable[[HeldItem], object] | None = None,
+        **filters: Unpack[FilterArguments],
+    ) -> Counts:
+        """Calls `handler(item)` for each item, and ends the item as `with item:` does. The handler may be async.
+
+        It works on up to `concurrency` items at once. `stop` is asked between items whether to stop. `on_take` is told
+        of each item before any login, and `on_item` once it has ended.
+        """
+
+    async def find(
+        self,
+        *,
+        limit: int = 100,
+        offset: int = 0,
+        order: str = "queue",
+        count_up_to: int | None = None,
+        **filters: Unpack[FilterArguments],
+    ) -> Page:
+        """Reads a page of items without claiming them. With `count_up_to`, its total stops there.
+
+        `order` is `queue`, the order in which robots get them, `newest` or `oldest`. Or it sorts by `name`, `status`,
+        `deadline`, `error`, `changed` or `payload.KEY`, and with a minus before it in reverse.
+        """
+
+    def scan(self, **filters: Unpack[FilterArguments]) -> AsyncIterator[Item]:
+        """Every match, oldest first, in constant memory."""
+
+    async def count(self, **filters: Unpack[FilterArguments]) -> int:
+        """How many items match."""
+
+    async def retry_all(
+        self, status: str | Iterable[str], *, note: str | None = None, **filters: Unpack[FiltersButStatus]
+    ) -> int:
+        """Retries every failed or abandoned match that has no retry yet, and says how many."""
+
+    async def settle_all(
+        self, status: str | Iterable[str], outcome: str, *, note: str | None = None, **filters: Unpack[FiltersButStatus]
+    ) -> int:
+        """Gives every failed or abandoned match the outcome that a person has found, and says how many.
+
+        `outcome` is `success`, `failed_business` or `failed_application`.
+        """
+
+    async def release_all(self, *, note: str | None = None, **filters: Unpack[FilterArguments]) -> int:
+        """Makes every parked match new, and says how many."""
+
+    async def update_all(self, changes: ChangeArguments, **filters: Unpack[FilterArguments]) -> int:
+        """Changes every match that nobody holds, and says how many. `changes` holds `Item.update`'s fields."""
+
+    async def delete_all(self, **filters: Unpack[FilterArguments]) -> int:
+        """Deletes every match that nobody holds or waits for, and says how many. It needs a filter."""
+
+    async def forget(self, names: str | Iterable[str]) -> int:
+        """Frees the names that deleted items left taken, and says how many."""
+
+    async def stats(self) -> Stats:
+        """The counts by status, and how long items wait and take."""
+
+    async def explain(self, **filters: Unpack[FilterArguments]) -> Explanation:
+        """Why a take with these filters would get nothing."""
+
+    async def forecast(self, *, count_up_to: int | None = None) -> Forecast:
+        """When the backlog will be done, which deadlines will be missed, and how many robots would meet them."""
+
+    async def batch(self, label: str) -> Batch:
+        """The items that share this label. An unknown label is `InvalidInput`."""
+
+    async def batches(self, *, limit: int = 100, offset: int = 0) -> list[BatchProgress]:
+        """How far each batch has come, the latest first."""
+
+    async def failures(self, *, limit: int = 10) -> insights.Failures:
+        """The failed and abandoned items that wait for a person, with up to `limit` causes for each status."""
+
+    async def numbers(
+        self, *, cause: str | None = None, at_risk: bool = False, **filters: Unpack[FilterArguments]
+    ) -> list[int]:
+        """The numbers of the first million matches, for the `id` filter of another call.
+
+        `cause` is the `key` of a cause in `failures()`. `at_risk` keeps the items that miss their deadline, or will.
+        """
+
+    async def configure(self, **settings: Unpack[SettingArguments]) -> Self:
+        """Changes the settings that are given."""
+
+    async def pause(self, until: TimeLike | None = None) -> Self:
+        """The queue goes on accepting items, and hands none out. With `until`, it resumes by itself at that time."""
+
+    async def resume(self) -> Self:
+        """Hands items out again. This also closes an open breaker."""
+
+    async def schedule(
+        self,
+        name: str,
+        cron: str,
+        *,
+        time_zone: str,
+        payload: Any = None,
+        holidays: HolidaysLike | None = None,
+        missed: Missed = "latest",
+        overlap: bool = False,
+        **fields: Unpack[ScheduleArguments],
+    ) -> Schedule:
+        """Makes or replaces a schedule, which adds an item with these fields at each time of `cron`."""
+
+    async def unschedule(self, name: str) -> None:
+        """Removes a schedule. The items that it has added stay."""
+
+    async def schedules(self) -> list[Schedule]:
+        """The queue's schedules, in the order of their names."""
+
+    async def refresh(self) -> Self:
+        """Reads the attributes again."""
+
+    async def delete(self, force: bool = False) -> None:
+        """Deletes the queue. One that has items needs `force`."""
+
+    async def import_file(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        name: str | None = None,
+        batch: str | None = None,
+        sheet: str | None = None,
+        header: int | bool | None = None,
+        encoding: str | None = None,
+        day_first: bool | None = None,
+        plain: bool = False,
+        again: bool | None = None,
+        dry_run: bool = False,
+        progress: Progress | None = None,
+    ) -> Added:
+        """Adds an item for each row of a CSV, TSV, Excel, ODS, JSON or JSON Lines file: all of them or none."""
+
+    async def export_file(
+        self, path: str | os.PathLike[str], *, progress: Progress | None = None, **filters: Unpack[FilterArguments]
+    ) -> int:
+        """Writes the matches to a CSV, Excel, JSON or JSON Lines file, and says how many."""
+
+class Batch:
+    """`counts` and `done` are read anew each time."""
+
+    @property
+    def counts(self) -> Coroutine[Any, Any, dict[Status, int]]:
+        """Every status, with the number of items whose last attempt has it."""
+
+    @property
+    def done(self) -> Coroutine[Any, Any, bool]:
+        """Whether every item has succeeded or failed for good. An abandoned item has not."""
+
+    async def wait(self, wait: DurationLike | None = None) -> Batch | None:
+        """The batch once it is done, or None if `wait` runs out."""
+
+class Item(_Fields):
+    """One attempt at a piece of work, as it was when it was last read. Each call refreshes the fields."""
+
+    @property
+    def parked(self) -> bool:
+        """Whether it is postponed until somebody releases it, not until a time or for other items."""
+
+    @property
+    def tray(self) -> Tray:
+        """The tray that it came from."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields. A claim or a secret is not among them."""
+
+    async def succeed(
+        self,
+        result: Any = UNSET,
+        *,
+        then: Mapping[str, Iterable[NewItemArguments]] | None = None,
+        **fields: Unpack[SucceedArguments],
+    ) -> Self:
+        """Ends the item as a success. With no `result`, one from a checkpoint stays.
+
+        `then` maps queues to follow-on items, which the same commit adds.
+        """
+
+    async def fail(self, error: object, *, business: bool = False, **fields: Unpack[ForcedChanges]) -> Self:
+        """Ends the item as a failure, and adds a retry if one is due. `error` is text or an exception."""
+
+    async def postpone(self, not_before: TimeLike | None = None, **fields: Unpack[PostponeArguments]) -> Self:
+        """Puts the item back until a time. With no time it is parked until somebody releases it."""
+
+    async def release(self, **fields: Unpack[ForcedChanges]) -> Self:
+        """Puts the item back as new, in its old place. A parked item or a draft needs no claim."""
+
+    async def abandon(self, reason: object, *, retry: bool = True, **fields: Unpack[ForcedChanges]) -> Self:
+        """Gives the item up with its outcome unknown. With `retry=False`, no setting retries it."""
+
+    async def update(self, **fields: Unpack[ForcedChanges]) -> Self:
+        """Changes fields. Its holder uses this as a checkpoint.
+
+        `None` clears a field. Of an attempt that was retried, only `remarks` can change.
+        """
+
+    async def retry(
+        self, *, note: str | None = None, done: Mapping[str, Any] | None = None, **fields: Unpack[ChangeArguments]
+    ) -> Item:
+        """Adds and returns a retry of this failed or abandoned item, with corrections.
+
+        Each of its `open_steps` must be in `redo`, to run again, or in `done`, with the result that it had.
+        """
+
+    async def delete(self, *, force: bool = False, note: str | None = None) -> None:
+        """Deletes the item with all its attempts, files and history, so a `note` is not kept."""
+
+    async def refresh(self) -> Self:
+        """Reads the fields again."""
+
+    async def history(self) -> list[Event]:
+        """Who did what and when, across all attempts."""
+
+    async def wait(self, wait: DurationLike | None = None) -> Item | None:
+        """The last attempt once it has succeeded or failed for good, or None if `wait` runs out."""
+
+    async def inputs(self) -> list[Item]:
+        """The last attempts of the items that this one waited for."""
+
+    async def attach(
+        self, path: str | os.PathLike[str], *, content: bytes | None = None, redo: str | Iterable[str] | None = None
+    ) -> FileInfo:
+        """Attaches a file, or replaces the one of its name. With `content`, `path` is just the name.
+
+        A person who replaces a file of an item with finished steps must say in `redo` which to run again.
+        """
+
+    async def detach(self, name: str, *, redo: str | Iterable[str] | None = None) -> None:
+        """Removes an attached file. `redo` is as for `attach`."""
+
+    async def files(self) -> list[str]:
+        """The names of the attached files."""
+
+    async def read_file(self, name: str) -> bytes:
+        """The content of an attached file."""
+    id: str
+    question: Question | None
+
+    async def ask_approval(
+        self, name: str, text: str, *, of: str, form: Any = None, timeout: DurationLike | None = None
+    ) -> Self:
+        """Postpones the held item until a member of the group `of` decides. If approved, it is in `approvals[name]`.
+
+        `form` is a JSON Schema for the approval's value. At the `timeout` the item is a business failure.
+        """
+
+    async def ask(
+        self, name: str, *, form: Any = None, timeout: DurationLike | None = None, default: Any = UNSET
+    ) -> Self:
+        """Postpones the held item until somebody calls `answer`. The answer is then in `answers[name]`.
+
+        `form` is a JSON Schema for its value. At the `timeout` the value is `default`, or the item a business failure.
+        """
+
+    async def answer(self, name: str, value: Any, *, note: str | None = None) -> Self:
+        """Answers the message `name`. An answer that comes early is kept until the item asks."""
+
+    async def approve(self, value: Any = None, *, note: str | None = None) -> Self:
+        """Gives the approval that the item waits for. If it has changed since `question` was read, that is refused."""
+
+    async def reject(self, note: str) -> Self:
+        """Refuses the approval, for this reason. The item is then a settled business failure."""
+
+class HeldItem(Item):
+    """Its lease is renewed until it ends. `with item:` ends it, unless the block did."""
+
+    claim: str
+    lease: float | None
+    secret: Any
+
+    @property
+    def is_held(self) -> bool:
+        """False once this process has ended the item, or has learnt that it lost it."""
+
+    async def succeed(
+        self,
+        result: Any = UNSET,
+        *,
+        then: Mapping[str, Iterable[NewItemArguments]] | None = None,
+        **fields: Unpack[SucceedArguments],
+    ) -> Self: ...
+    async def once(self, name: str, function: Callable[[], Any]) -> Any:
+        """Calls the function, stores its JSON result as the step `name`, and returns it. Later it returns that alone.
+
+        If the function raises an `Exception`, the step is not done. If the robot dies or is stopped inside it, or the
+        result cannot be stored, the item is abandoned, and a person must say whether the step was done.
+        """
+
+    async def __aenter__(self) -> Self: ...
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> bool: ...
+
+class Workflow:
+    """A workflow instance that runs in this process, until `close()` or the end of its `with` block."""
+
+    async def __aenter__(self) -> Self: ...
+    async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None: ...
+    async def close(self) -> None:
+        """Stops running. The mailboxes and their unread messages stay, for when it is resumed."""
+
+    async def create_mailbox(self, name: str | UUID) -> None:
+        """Makes a mailbox of this instance, if it is missing."""
+
+    async def delete_mailbox(self, name: str | UUID) -> None:
+        """Its unread messages become `undelivered`, and its receivers get `MailboxNotFound`."""
+
+    async def send(
+        self,
+        mailbox: str | UUID,
+        body: Any,
+        *,
+        to: str | UUID | None = None,
+        type: MessageType = None,
+        ttl: DurationLike | None = None,
+    ) -> Message:
+        """Sends to a mailbox of the instance `to`, by default this one. Unread, it expires after `ttl`."""
+
+    async def receive(
+        self, mailbox: str | UUID, *, type: MessageType = None, wait: DurationLike | None = 0
+    ) -> Message | None:
+        """The oldest unread message, which nobody else then gets. With a Python `type`, the body is one of those."""
+
+class Page(list[Item]):
+    """Some of the matches. `total` counts them all."""
+
+    total: int

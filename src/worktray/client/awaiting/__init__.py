@@ -1,0 +1,1 @@
+"""The client under asyncio. It runs the plain classes, so nothing that they do is written again here."""

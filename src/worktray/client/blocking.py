@@ -1,0 +1,55 @@
+"""What lets the client's plain code serve asyncio too: `worktray.aio` runs it, and it yields to the loop here."""
+
+import threading
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import partial, wraps
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+
+from worktray.model.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from worktray.client.awaiting.bridge import Alarm, Bridge
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+class _Current(threading.local):
+    bridge: "Bridge | None" = None
+    """Set while plain code runs on an event loop."""
+
+
+current = _Current()
+
+
+def off_loop(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Marks a function that blocks, such as one that reads a file. Under asyncio it runs in a thread."""
+
+    @wraps(function)
+    def run(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        if bridge := current.bridge:
+            return bridge.in_thread(partial(function, *arguments, **options))
+        return function(*arguments, **options)
+
+    return run
+
+
+def new_alarm() -> "threading.Event | Alarm":
+    """Something to sleep on, which any thread may set."""
+    return current.bridge.new_alarm() if current.bridge else threading.Event()
+
+
+def resolved(value: Any) -> Any:
+    """What a user's function returned, awaited if that function is async."""
+    if not isinstance(value, Awaitable):
+        return value
+    if current.bridge is None:
+        discard(value)
+        raise InvalidInput("An async function needs an awaited item: one from worktray.aio, or in an async handler.")
+    return current.bridge.wait(value)
+
+
+def discard(awaitable: object) -> None:
+    """Drops a coroutine without Python's warning, where an error of ours says more."""
+    if isinstance(awaitable, Coroutine):
+        awaitable.close()

@@ -1,0 +1,21 @@
+"""Putting a message back, for a receiver that was cancelled before it got it."""
+
+from worktray.engine.context import Context, handles
+from worktray.engine.workflows import instances
+from worktray.model.operations.sharing import Unreceive
+
+
+@handles(Unreceive)
+def unreceive(ctx: Context, op: Unreceive) -> None:
+    instances.own(ctx, op.workflow, op.claim)
+    ctx.db.run(
+        """
+        UPDATE messages SET received_at = NULL, receipt = NULL,
+            state = CASE WHEN EXISTS (SELECT 1 FROM mailboxes WHERE workflow_id = :workflow AND name = mailbox)
+                THEN 'unread' ELSE 'undelivered' END
+        WHERE receipt = :receipt AND workflow_id = :workflow
+        """,
+        workflow=op.workflow,
+        receipt=op.receipt,
+    )
+    ctx.db.wake(instances.topic(op.workflow))

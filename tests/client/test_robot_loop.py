@@ -1,6 +1,7 @@
 """`queue.process`: how it ends items, and when it stops."""
 
 import functools
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -141,15 +142,62 @@ def test_ctrl_c_abandons_the_item_at_hand_and_releases_one_that_was_not_started(
     assert attempts(queue) == [(1, "abandoned"), (1, "success"), (1, "new")]
 
 
+def generator(item):
+    yield
+
+
+async def async_generator(item):
+    yield
+
+
 def test_a_handler_that_would_do_no_work_is_refused(queue):
-    async def coroutine(item):
-        pass
-
-    def generator(item):
-        yield
-
     queue.add()
-    for handler in (coroutine, functools.partial(coroutine), generator, "pay"):
-        with pytest.raises(InvalidInput, match=r"handler.*plain function"):
+    for handler in (async_generator, functools.partial(generator), generator, "pay"):
+        with pytest.raises(InvalidInput, match=r"handler.*not a generator"):
             queue.process(handler)
     assert attempts(queue) == [(1, "new")]
+
+
+@pytest.mark.parametrize("hidden", [generator, async_generator])
+def test_a_generator_behind_a_decorator_puts_its_item_back_and_stops_the_robot(queue, hidden):
+    add_named(queue, "AB")
+    with pytest.raises(InvalidInput, match="generator, whose body never ran"):
+        queue.process(lambda item: hidden(item))
+    assert attempts(queue) == [(1, "new")] * 2
+
+
+def test_a_handler_that_ran_and_returned_a_generator_expression_is_not_run_again(queue):
+    add_named(queue, "AB")
+    with pytest.raises(InvalidInput, match="generator"):
+        queue.process(lambda item: (letter for letter in item.name))
+    assert attempts(queue) == [(1, "abandoned"), (1, "new")]
+
+
+def test_stop_is_asked_again_after_the_next_item_was_taken(queue):
+    add_named(queue, "AB")
+    ended = []
+    assert queue.process(do_nothing, stop=lambda: bool(ended), on_item=ended.append) == Counts(success=1)
+    assert drain(queue) == ["B"]
+
+
+def test_until_is_looked_at_again_after_the_login(queue):
+    queue.add()
+    until = datetime.now(UTC) + timedelta(seconds=0.2)
+
+    def slow_login():
+        eventually(lambda: datetime.now(UTC) > until)
+        return ExitStack()
+
+    assert queue.process(raising(AssertionError), session=slow_login, until=until).total == 0
+    assert attempts(queue) == [(1, "new")]
+
+
+def test_on_take_hears_of_each_item_before_the_login(queue):
+    add_named(queue, "AB")
+    log = []
+    queue.process(
+        lambda item, _: log.append("work"),
+        session=lambda: log.append("login") or ExitStack(),
+        on_take=lambda item: log.append(item.name),
+    )
+    assert log == ["A", "login", "work", "B", "work"]

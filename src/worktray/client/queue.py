@@ -2,16 +2,17 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from datetime import datetime, time
 from typing import Any, Self, Unpack
 
 from worktray.client.arguments import each_with_files, merged, with_files
 from worktray.client.batch import Batch
+from worktray.client.blocking import off_loop
 from worktray.client.held_item import HeldItem, succeed_many
 from worktray.client.item import Item, call_for_items, walk
 from worktray.client.link import Link
-from worktray.client.robot import Counts, Limits, RobotLoop
+from worktray.client.robot import Counts, Limits, RobotLoop, run
 from worktray.model.calendar.fields import HolidaysLike
 from worktray.model.filters import FilterArguments, FiltersButStatus
 from worktray.model.items import Added, ChangeArguments, NewItemArguments, SingleAddArguments
@@ -54,6 +55,7 @@ class Queue:
         operation = item_ops.Add.parse(self._with(with_files(fields) if "files" in fields else fields, payload=payload))
         return Item(self._link, call_for_items(self._link, operation))
 
+    @off_loop
     def add_many(self, items: Iterable[NewItemArguments]) -> Added:
         """Adds all of the items or none, and skips duplicates. Each is a dictionary of `add`'s arguments."""
         return self._link.call(item_ops.AddMany.parse({"queue": self.name, "items": each_with_files(items)}))
@@ -98,7 +100,8 @@ class Queue:
         self,
         handler: Callable[..., Any],
         *,
-        session: Callable[[], AbstractContextManager[Any]] | None = None,
+        session: Callable[[], AbstractContextManager[Any] | AbstractAsyncContextManager[Any]] | None = None,
+        concurrency: int = 1,
         wait: DurationLike | None = 0,
         until: TimeLike | time | None = None,
         limit: int | None = None,
@@ -106,16 +109,20 @@ class Queue:
         lease: DurationLike | None = 60,
         parked: bool = False,
         stop: Callable[[], bool] | None = None,
+        on_take: Callable[[Any], object] | None = None,
         on_item: Callable[[HeldItem], object] | None = None,
         **filters: Unpack[FilterArguments],
     ) -> Counts:
-        """Calls `handler(item)` for each item, and ends the item as `with item:` does.
+        """Calls `handler(item)` for each item, and ends the item as `with item:` does. The handler may be async.
 
-        `stop` is asked between items whether to stop. `on_item` is told of each item once it has ended.
+        It works on up to `concurrency` items at once. `stop` is asked between items whether to stop. `on_take` is told
+        of each item before any login, and `on_item` once it has ended.
         """
         take = work.Take.parse(self._with(filters, wait=wait, lease=lease, parked=parked))
-        limits = Limits.parse({"until": until, "limit": limit, "max_failures": max_failures})
-        return RobotLoop(self._link, take, limits, handler, session, stop, on_item).run()
+        limits = Limits.parse(
+            {"until": until, "limit": limit, "max_failures": max_failures, "concurrency": concurrency}
+        )
+        return run(RobotLoop(self._link, take, limits, handler, session, stop, on_take, on_item))
 
     def find(
         self,
@@ -255,6 +262,7 @@ class Queue:
         """Deletes the queue. One that has items needs `force`."""
         self._link.call(queues.DeleteQueue.parse({"queue": self.name, "force": force}))
 
+    @off_loop
     def import_file(
         self,
         path: str | os.PathLike[str],
@@ -291,6 +299,7 @@ class Queue:
             operation.items = rows
             return self._link.call(operation)
 
+    @off_loop
     def export_file(
         self, path: str | os.PathLike[str], *, progress: Progress | None = None, **filters: Unpack[FilterArguments]
     ) -> int:

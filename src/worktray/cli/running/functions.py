@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from worktray.client.robot import require_plain_function
+from worktray.client.robot import require_function
 from worktray.model.errors import InvalidInput, did_you_mean, shown
 
 
@@ -38,7 +38,7 @@ class Function(NamedTuple):
             hint = did_you_mean(self.name, vars(module))
             raise InvalidInput(f"{self.path.name} has no function {self.name!r}.{hint}")
         function: Callable[..., Any] = getattr(module, self.name)
-        require_plain_function(label, function)
+        require_function(label, function)
         try:
             inspect.signature(function, follow_wrapped=False).bind(*parameters)
         except TypeError:

@@ -1,0 +1,211 @@
+"""Running a robot's slots as tasks on one event loop, where their endings and takes share commits.
+
+A slot never waits in a take. One that gets nothing rests, and the crew watches the queue for them all.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from worktray.client.awaiting import views
+from worktray.client.awaiting.backend import LoopBackend
+from worktray.client.awaiting.bridge import within
+from worktray.client.held_item import HeldItem
+from worktray.client.robot.loop import RobotLoop
+from worktray.client.robot.slot import Slot
+from worktray.client.robot.threads import SlotThread
+from worktray.model.errors import InvalidInput
+from worktray.model.operations.sharing import IsReady
+
+Run = Coroutine[Any, Any, None]
+
+_TAKE_SECONDS = 0.01
+"""The time that a woken slot gets for its take, before the crew looks at the queue again."""
+
+
+def run_on_loop(robot: RobotLoop, slots: list[Slot], first: Run) -> None:
+    """Uses the caller's loop under `worktray.aio`, and else one of its own. `first` is the first slot's run."""
+    if backend := robot.link.on_loop():
+        backend.wait(Crew(robot, slots, backend).run(first))
+    elif _is_loop_running():
+        error = InvalidInput("process needs an event loop here, and this thread already runs one. Use worktray.aio.")
+        robot.stop_with(error)
+        with suppress(StopIteration, InvalidInput):
+            first.throw(error)  # if it has begun, it puts its item back
+    else:
+        asyncio.run(_run_with_own_backend(robot, slots, first))
+
+
+def _is_loop_running() -> bool:
+    try:
+        return asyncio.get_running_loop().is_running()
+    except RuntimeError:
+        return False
+
+
+async def _run_with_own_backend(robot: RobotLoop, slots: list[Slot], first: Run) -> None:
+    backend = LoopBackend(robot.link)
+    try:
+        await Crew(robot, slots, backend).run(first)
+        await backend.finish()
+    finally:
+        backend.stop_threads()
+
+
+class Crew:
+    def __init__(self, robot: RobotLoop, slots: list[Slot], backend: LoopBackend) -> None:
+        self.robot, self.backend = robot, backend
+        self._is_interrupted = False
+        self._slots = slots
+        self._seats: list[Seat] = []
+        self._resting: list[asyncio.Future[None]] = []
+        self._changed = asyncio.Event()
+
+    async def run(self, first: Run) -> None:
+        for slot in self._slots:
+            slot.host = seat = Seat(self, slot.run() if self._seats else first)
+            seat.task.add_done_callback(self._note_change)
+            self._seats.append(seat)
+        self.robot.on_error = self._stop_slots
+        try:
+            await self._wake_slots_for_work()
+        except BaseException as error:
+            self.robot.stop_with(error)
+        self._stop_slots()
+        while working := [seat.task for seat in self._seats if not seat.task.done()]:
+            try:
+                await asyncio.wait(working)
+            except asyncio.CancelledError as error:
+                if self._is_interrupted:  # for the second time, so not even a logout is waited for
+                    for task in working:
+                        task.cancel()
+                self.robot.stop_with(error)
+        for seat in self._seats:
+            seat.close()
+        if isinstance(self.robot.error, asyncio.CancelledError):
+            raise self.robot.error  # which `asyncio.run` turns into Ctrl-C, if it was that
+
+    def _stop_slots(self) -> None:
+        """They finish their items, also after an error. Ctrl-C, an exit or a cancellation interrupts them."""
+        self.robot.is_stopping = True
+        self.wake(len(self._resting))
+        self._note_change()
+        if not isinstance(self.robot.error, Exception | None) and not self._is_interrupted:
+            self._is_interrupted = True
+            for seat in self._seats:
+                seat.interrupt()
+
+    async def _wake_slots_for_work(self) -> None:
+        """Returns when the robot is to stop. Its `wait` runs only while no slot works, since work may add items."""
+        while await self._until(lambda: self._is_counting_down() or bool(self._resting and self.robot.left > 0)):
+            match await self._find_work():
+                case True:
+                    self.wake(1)
+                    await asyncio.sleep(_TAKE_SECONDS)
+                case False:
+                    return
+
+    def _is_counting_down(self) -> bool:
+        return len(self._resting) == len(self._seats) and (self.robot.take.wait is not None or self.robot.left <= 0)
+
+    async def _find_work(self) -> bool | None:
+        """Whether work is ready. None if the question has changed meanwhile."""
+        was_counting_down = self._is_counting_down()
+        watching = asyncio.create_task(self.backend.run(partial(self._watch, was_counting_down)))
+        watching.add_done_callback(self._note_change)
+        try:
+            await self._until(lambda: watching.done() or self._is_counting_down() != was_counting_down)
+        finally:
+            is_answered = not watching.cancel()
+        return watching.result() if is_answered else None
+
+    def _watch(self, is_counting_down: bool) -> bool:
+        link, take = self.robot.link, self.robot.take
+        if is_counting_down:
+            return self.robot.wait_for_work(lambda left: link.try_once(IsReady.like(take, left)))
+        return link.call(IsReady.like(take, None))
+
+    async def _until(self, condition: Callable[[], bool]) -> bool:
+        """False if the robot must stop first."""
+        while not self.robot.must_stop():
+            if condition():
+                return True
+            self._changed.clear()
+            await within(self.robot.next_stop_check(), self._changed.wait())
+        return False
+
+    def _note_change(self, _: object = None) -> None:
+        self._changed.set()
+
+    async def rest(self) -> None:
+        self._resting.append(woken := self.backend.loop.create_future())
+        self._note_change()
+        await woken
+
+    def wake(self, count: int) -> None:
+        """The slots that rested last go first, because they are the likeliest to be logged in."""
+        for _ in range(min(count, len(self._resting))):
+            if not (woken := self._resting.pop()).done():
+                woken.set_result(None)
+            self._note_change()
+
+
+class Seat:
+    """The host of a slot that runs on an event loop. `slot.Alone` says what its methods are for."""
+
+    def __init__(self, crew: Crew, run: Run) -> None:
+        self._crew, self._backend = crew, crew.backend
+        self.call = crew.backend.run
+        self.task = asyncio.create_task(run)
+        self._thread = SlotThread()
+        self._is_interruptible = False
+
+    async def call_users(self, function: Callable[[], Any], on_loop: bool, is_logout: bool = False) -> Any:
+        if on_loop:
+            return function()
+        return await (self._thread.run(function) if is_logout else self.await_users(self._thread.run(function)))
+
+    async def find_item(self, take: Callable[[float], bool]) -> bool:
+        robot = self._crew.robot
+        while not (robot.may_take() and await self.call(partial(take, 0))):
+            if robot.is_stopping:
+                return False
+            await self._crew.rest()
+        self._crew.wake(2)  # there may be more, and so the slots that look for it double each time
+        return True
+
+    def is_own_failure(self, error: BaseException) -> bool:
+        is_cancelled_alone = isinstance(error, asyncio.CancelledError) and not self._crew.robot.is_stopping
+        return isinstance(error, Exception) or is_cancelled_alone
+
+    async def await_users(self, awaitable: Awaitable[Any]) -> Any:
+        """Only this is interrupted. Elsewhere an outcome may be on its way to the tray."""
+        self._is_interruptible = True
+        try:
+            return await awaitable
+        finally:
+            self._is_interruptible = False
+            while self.task.uncancel():  # so that timeouts work in the logout, and in later items
+                pass
+
+    def make_awaited(self, item: HeldItem) -> HeldItem:
+        return views.turn_into_view(item, self._backend)
+
+    async def await_handler(self, result: Any, item: Any) -> Any:
+        while isinstance(result, Awaitable):  # again, for an async decorator that returns the handler's coroutine
+            try:
+                result = await self.await_users(result)
+            except Exception as error:
+                raise item._forgotten_calls(error) or error  # noqa: B904
+            if forgotten := item._forgotten_calls(None):
+                raise forgotten
+        return result
+
+    def interrupt(self) -> None:
+        if self._is_interruptible and not self.task.cancelling():
+            self.task.cancel()
+
+    def close(self) -> None:
+        self._thread.close()

@@ -1,0 +1,226 @@
+"""A slot: it logs in, and then takes, works on and ends one item at a time.
+
+It is a coroutine, so that one text serves plain and async handlers. With a plain one it never suspends, and needs no
+event loop. Its host decides where each step runs.
+"""
+
+from collections.abc import Awaitable, Callable, Coroutine, Generator
+from contextlib import suppress
+from functools import partial
+from types import AsyncGeneratorType, GeneratorType, coroutine
+from typing import TYPE_CHECKING, Any
+
+from msgspec import UNSET, structs
+
+from worktray.client import blocking
+from worktray.client.held_item import HeldItem, succeed_and_take
+from worktray.client.robot.loop import Counts, RobotLoop
+from worktray.model.enums import Status
+from worktray.model.errors import Error, InvalidInput, Unavailable
+from worktray.model.ids import new_claim
+from worktray.model.log import log
+from worktray.model.operations.work import Take
+
+if TYPE_CHECKING:
+    from worktray.client.robot.crew import Seat
+
+_NEVER_RAN = "handler: it returned a generator, whose body never ran. Write it without 'yield'."
+
+
+def run(robot: RobotLoop) -> Counts:
+    slots = [Slot(robot) for _ in range(robot.limits.concurrency)]
+    first = slots[0].run()
+    if len(slots) > 1 or robot.is_async or robot.link.on_loop() or _needs_loop(first):
+        from worktray.client.robot.crew import run_on_loop
+
+        run_on_loop(robot, slots, first)
+    if robot.error:
+        raise robot.error
+    return robot.counts
+
+
+def _needs_loop(slot: Coroutine[Any, Any, None]) -> bool:
+    """Runs a lone slot in this thread: to its end, or until it meets something async."""
+    try:
+        slot.send(None)
+    except StopIteration:
+        return False
+    return True
+
+
+@coroutine
+def _move_to_loop() -> Generator[None, None, None]:
+    yield  # `run` now starts a loop, on which the slot goes on from here
+
+
+class Alone:
+    """The host of a lone slot that has no event loop. `crew.Seat` is the other one."""
+
+    def __init__(self, robot: RobotLoop) -> None:
+        self._robot = robot
+
+    async def call(self, function: Callable[[], Any]) -> Any:
+        """Runs worktray's own code."""
+        return function()
+
+    async def call_users(self, function: Callable[[], Any], on_loop: bool, is_logout: bool = False) -> Any:
+        """Runs a handler or a session's code, without awaiting what it returns."""
+        return function()
+
+    async def find_item(self, take: Callable[[float], bool]) -> bool:
+        return self._robot.wait_for_work(lambda left: take(min(left, self._robot.next_stop_check())))
+
+    def is_own_failure(self, error: BaseException) -> bool:
+        """Whether the robot goes on after this exception from its handler."""
+        return isinstance(error, Exception)
+
+
+class Slot:
+    def __init__(self, robot: RobotLoop) -> None:
+        self._robot = robot
+        self.host: Alone | Seat = Alone(robot)
+        self._next: HeldItem | None = None
+        """Taken, and not yet started."""
+        self._unanswered: Take | None = None
+        """The latest take, until its answer has come."""
+        self._session_values: tuple[Any, ...] = ()
+        self._leave_session: Callable[[], Awaitable[Any]] | None = None
+
+    async def run(self) -> None:
+        """It raises nothing, and leaves its error with the robot."""
+        robot = self._robot
+        try:
+            try:
+                while (self._next or await self.host.find_item(self._take)) and await self._is_ready_to_start():
+                    await self._work()
+                await self.host.call(self._put_back)
+            except BaseException as error:
+                robot.stop_with(error)
+                if not isinstance(error, Unavailable):
+                    with suppress(Error):
+                        await self.host.call(self._put_back)
+            finally:
+                if self._next is not None:
+                    robot.link.leases.let_go(self._next.claim)
+                await self._log_out()
+        except BaseException as error:
+            robot.stop_with(error)
+
+    def _take(self, wait: float, ending: Callable[[Take], HeldItem | None] | None = None) -> bool:
+        """Takes the next item. With `ending`, that is one commit with the end of the last one."""
+        robot = self._robot
+        take = self._unanswered = structs.replace(robot.take, claim=new_claim(), wait=wait)
+        robot.left -= 1
+        try:
+            if ending:
+                self._next = ending(take)
+            elif data := robot.link.try_once(take):
+                self._next = HeldItem(robot.link, data)
+        finally:
+            if self._next is None:
+                robot.left += 1
+        self._unanswered = None
+        return self._next is not None
+
+    def _put_back(self) -> None:
+        link = self._robot.link
+        if self._next is None and self._unanswered is not None:
+            # Ctrl-C may have fallen between a take's commit and its answer. This repeat can match nothing new.
+            data = link.call(structs.replace(self._unanswered, id=[], wait=0))
+            self._next = HeldItem(link, data) if data else None
+        if self._next is not None and self._next.is_held:
+            (self._next.postpone if self._robot.take.parked else self._next.release)()
+
+    async def _is_ready_to_start(self) -> bool:
+        robot = self._robot
+        if robot.on_take and self._next:
+            robot.on_take(self._next)
+        if robot.session and not self._leave_session and not robot.must_stop():
+            await self._log_in(robot.session)  # only now, so that an empty queue costs no login
+        return not robot.must_stop()
+
+    async def _log_in(self, session: Callable[[], Any]) -> None:
+        on_loop = self._robot.is_async  # a plain session runs in the same thread as the handler
+        manager = await self.host.call_users(session, on_loop)
+        if isinstance(manager, Awaitable) and not hasattr(manager, "__aenter__"):
+            manager = await self._await(manager)
+        clean = (None, None, None)  # always as after a clean run, so that a logout after a bare yield is reached
+        if hasattr(manager, "__aenter__") and (on_loop or not hasattr(manager, "__enter__")):
+            seat = await self._seat()
+            self._session_values = (await seat.await_users(manager.__aenter__()),)
+            self._leave_session = partial(manager.__aexit__, *clean)
+        elif hasattr(manager, "__enter__"):
+            self._session_values = (await self.host.call_users(manager.__enter__, on_loop),)
+            self._leave_session = partial(self.host.call_users, partial(manager.__exit__, *clean), on_loop, True)
+        else:
+            raise InvalidInput(f"session: it must return a context manager, not a {type(manager).__name__}.")
+
+    async def _log_out(self) -> None:
+        leave, self._leave_session = self._leave_session, None
+        if leave:
+            await leave()
+
+    async def _work(self) -> None:
+        robot, cause = self._robot, None
+        assert self._next is not None
+        given = item = self._next
+        try:
+            try:
+                self._next = None
+                handle = partial(robot.handler, given, *self._session_values)
+                result = await self.host.call_users(handle, robot.is_async)
+                if result is not None and isinstance(result, Awaitable):
+                    seat = await self._seat(unstarted=(item, result))
+                    robot.is_async, item = True, seat.make_awaited(given)
+                    result = await seat.await_handler(result, given)
+                if item.is_held:
+                    await self.host.call(partial(self._end, item, result))
+            except BaseException as error:
+                if self._next is item:
+                    raise
+                if not await self.host.call(partial(item.__exit__, type(error), error, None)):
+                    raise
+        except BaseException as error:
+            is_cut_off = isinstance(error, Unavailable) and item.status == Status.IN_PROGRESS
+            if self._next is item or is_cut_off or not self.host.is_own_failure(error):
+                raise
+            cause = error
+        has_failed = robot.note_ending(item, cause)
+        if robot.on_item and isinstance(told := robot.on_item(given), Awaitable):
+            await self._await(told)
+        if has_failed:
+            try:
+                await self._log_out()
+            except Exception:  # the target system has just failed, so this is likely, and changes nothing
+                log().exception("Could not leave the session after a failure.")
+
+    def _end(self, item: HeldItem, result: Any) -> None:
+        if isinstance(result, GeneratorType | AsyncGeneratorType):
+            self._refuse_generator(item, result)
+        result = UNSET if result is None else result
+        if self._robot.may_take():
+            self._take(0, partial(succeed_and_take, item, result))
+        else:
+            item.succeed(result)
+
+    def _refuse_generator(self, item: HeldItem, result: Any) -> None:
+        if result.__name__ == "<genexpr>":  # the handler's own body ran, so the item must not be handed out again
+            item.abandon("The handler returned a generator expression, which never ran. Return a list.", retry=False)
+        self._next = item
+        raise InvalidInput(_NEVER_RAN)
+
+    async def _await(self, awaitable: Awaitable[Any]) -> Any:
+        return await (await self._seat()).await_users(awaitable)
+
+    async def _seat(self, unstarted: tuple[HeldItem, Awaitable[Any]] | None = None) -> "Seat":
+        """The slot's place on an event loop. A lone slot that has none moves there now."""
+        if isinstance(self.host, Alone):
+            try:
+                await _move_to_loop()
+            except BaseException:
+                if unstarted:
+                    self._next = unstarted[0]
+                    blocking.discard(unstarted[1])
+                raise
+        assert not isinstance(self.host, Alone)
+        return self.host

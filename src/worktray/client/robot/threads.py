@@ -1,0 +1,79 @@
+"""The thread in which one slot runs a plain handler and its session."""
+
+import asyncio
+import ctypes
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import copy_context
+from queue import SimpleQueue
+from typing import Any
+
+from worktray.client.awaiting.bridge import Outcome
+from worktray.client.held_item import OutcomeUnknown
+
+_INTERRUPT_SECONDS = 1
+"""How long an interrupted function gets to end. In a sleep or a read, it sees the interrupt only afterwards."""
+_STILL_RUNNING = "The robot was stopped in the middle of the work, and its handler may have gone on."
+
+
+class SlotThread:
+    """It starts when it is first needed."""
+
+    def __init__(self) -> None:
+        self._jobs: SimpleQueue[tuple[Callable[[], Any], asyncio.Future[Outcome]] | None] = SimpleQueue()
+        self._thread: threading.Thread | None = None
+        self._lock = threading.Lock()
+        self._is_busy = self._is_stuck = False
+
+    async def run(self, function: Callable[[], Any]) -> Any:
+        """If it is cancelled, the function gets a `KeyboardInterrupt`, as it would in a lone robot."""
+        if self._thread is None:
+            self._thread = threading.Thread(target=copy_context().run, args=[self._serve], name="worktray-slot")
+            self._thread.daemon = True  # one that is stuck must not keep the process alive
+            self._thread.start()
+        ended: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
+        self._jobs.put((function, ended))
+        if self._is_stuck:
+            return None  # this is the logout, which runs if the handler ever returns
+        try:
+            await asyncio.shield(ended)
+        except asyncio.CancelledError:
+            self._interrupt()
+            await asyncio.wait([ended], timeout=_INTERRUPT_SECONDS)
+            if not ended.done():
+                raise OutcomeUnknown(_STILL_RUNNING) from None
+            self._is_stuck = False
+            if isinstance(ended.result().error, KeyboardInterrupt):
+                raise
+        return ended.result().unwrap()
+
+    def close(self) -> None:
+        self._jobs.put(None)
+
+    def _serve(self) -> None:
+        while job := self._jobs.get():
+            function, ended = job
+            outcome = Outcome.of(lambda: self._interruptibly(function))  # noqa: B023
+            with suppress(RuntimeError):  # the loop has closed
+                ended.get_loop().call_soon_threadsafe(ended.set_result, outcome)
+
+    def _interruptibly(self, function: Callable[[], Any]) -> Any:
+        try:
+            self._is_busy = True
+            return function()
+        finally:
+            with self._lock:
+                self._is_busy = False
+                if self._is_stuck:
+                    self._raise_in_thread(None)  # withdraws an interrupt that came too late
+
+    def _interrupt(self) -> None:
+        with self._lock:
+            self._is_stuck = True
+            if self._is_busy:
+                self._raise_in_thread(ctypes.py_object(KeyboardInterrupt))
+
+    def _raise_in_thread(self, error: object) -> None:
+        assert self._thread is not None
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(self._thread.ident or 0), error)

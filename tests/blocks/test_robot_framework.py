@@ -21,7 +21,7 @@ def run_suites(url, folder, *options, suites=SUITES, failures=0):
 
 def test_the_suites_pass_and_each_closes_at_its_end(url, tray, tmp_path):
     ran = run_suites(url, tmp_path)
-    assert "8 tests, 8 passed" in ran.stdout
+    assert "11 tests, 11 passed" in ran.stdout
     assert "add_task gives task_guid=" in (tmp_path / "output.xml").read_text(encoding="utf-8")
     assert [item.name for item in tray.queue("tasks").find(status="abandoned")] == ["table"]
     assert "Abandoned the item" in ran.stderr

@@ -2,6 +2,7 @@
 
 from worktray.blocks.levels import Levels, Outputs
 from worktray.blocks.messages import ReceivedMessage, SentMessage
+from worktray.blocks.questions import GotAnswer, RanOnce
 from worktray.blocks.robot_framework import Keywords
 from worktray.blocks.start import CreatedQueue, Start
 from worktray.blocks.task_outputs import AddedTask, GotTask, Task
@@ -11,12 +12,14 @@ __all__ = [
     "AddedTask",
     "CreatedQueue",
     "CreatedWorkItem",
+    "GotAnswer",
     "GotTask",
     "GotWorkItems",
     "Keywords",
     "Levels",
     "Outputs",
     "PickedWorkItem",
+    "RanOnce",
     "ReceivedMessage",
     "Released",
     "SentMessage",

@@ -8,9 +8,14 @@ from typing import Any
 
 from worktray.blocks.holds import Hold
 from worktray.blocks.start import Start
+from worktray.client.held_item import HeldItem
 
 # Robot Framework gives a listener only the text of a failure.
 _CUT_SHORT = re.compile(r"Execution terminated by signal|(Task|Test|Keyword) timeout .* exceeded|\bUnavailable: ")
+
+
+class _Stopped(BaseException):
+    """A timeout or a signal ended a keyword. Robot Framework raises those as it raises a failure."""
 
 
 class Keywords(Start):
@@ -71,6 +76,25 @@ class Keywords(Start):
 
                 return timedelta(seconds=timestr_to_secs(value, round_to=None))
         return value
+
+    def _run_step(self, item: HeldItem, name: str, work: Any, arguments: tuple[Any, ...]) -> Any:
+        from robot.errors import ExecutionFailed, ExecutionStatus
+        from robot.libraries.BuiltIn import BuiltIn
+        from robot.utils import escape
+
+        def run_keyword() -> Any:
+            try:
+                # `run_keyword` would replace variables a second time, in text that may come from a payload.
+                return BuiltIn().run_keyword(work, *map(escape, arguments))
+            except ExecutionStatus as error:
+                if isinstance(error, ExecutionFailed) and not _CUT_SHORT.search(str(error)):
+                    raise
+                raise _Stopped(error) from None
+
+        try:
+            return item.once(name, run_keyword)
+        except _Stopped as stopped:
+            raise stopped.args[0] from None
 
 
 def _end_after_failure(hold: Hold, message: str) -> None:

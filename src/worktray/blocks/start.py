@@ -6,6 +6,7 @@ from typing import Any, Self, Unpack
 from worktray.blocks.inputs import WholeNumber, filled
 from worktray.blocks.levels import Levels, Outputs, block
 from worktray.blocks.messages import MessageBlocks
+from worktray.blocks.questions import QuestionBlocks
 from worktray.blocks.tasks import TaskBlocks
 from worktray.blocks.work_items import WorkItemBlocks
 from worktray.model.errors import Error, QueueNotFound, WrongStatus
@@ -18,7 +19,7 @@ class CreatedQueue(Outputs, kw_only=True):
     queue_guid: str = ""
 
 
-class Start(TaskBlocks, WorkItemBlocks, MessageBlocks):
+class Start(TaskBlocks, WorkItemBlocks, MessageBlocks, QuestionBlocks):
     """One run of a robot. It is a context manager, and is safe to share between threads."""
 
     @block(queue="name", unique_names="is_work_item_name_unique")

@@ -89,13 +89,13 @@ def help_records(ctx: click.Context, options: Iterable[click.Option]) -> list[tu
 
 
 def command(
-    *examples: str, sets: Iterable[OptionSet] = (), under: Group | None = None
+    *examples: str, sets: Iterable[OptionSet] = (), under: Group | None = None, name: str | None = None
 ) -> Callable[[Callable[..., int | None]], Command]:
-    """Makes a command of a function, which may return an exit status. Its name is the function's, up to a `_`."""
+    """Makes a command of a function, which may return an exit status. `name` defaults to its own, up to a `_`."""
 
     def declare(function: Callable[..., int | None]) -> Command:
-        name = function.__name__.partition("_")[0]
-        made = click.command(name, cls=Command, epilog="\n".join(examples))(function)
+        word = name or function.__name__.partition("_")[0]
+        made = click.command(word, cls=Command, epilog="\n".join(examples))(function)
         made.option_sets = tuple(sets)
         made.params += [option for option_set in made.option_sets for option in option_set.options]
         if under:

@@ -13,13 +13,20 @@ from worktray.model.access import TokenInfo
 token = Group("token", help="Manage the tokens that give access to the server.", epilog="worktray token list")
 
 
-@command("worktray token create pay-robot --role robot --queue invoices", under=token)
+@command(
+    "worktray token create pay-robot --role robot --queue invoices",
+    "worktray token create anna --role approver --group finance",
+    under=token,
+)
 @click.argument("name")
 @click.option("--role", required=True, type=click.Choice([*map(str, Role)], case_sensitive=False), help="Its rights.")
 @click.option("--queue", "queues", metavar="QUEUE", multiple=True, help="Limit it to this queue. May be repeated.")
-def create(name: str, role: str, queues: tuple[str, ...]) -> None:
+@click.option(
+    "--group", "groups", metavar="GROUP", multiple=True, help="Let it approve for this group. May be repeated."
+)
+def create(name: str, role: str, queues: tuple[str, ...], groups: tuple[str, ...]) -> None:
     """Make a token, and print it. It cannot be shown again."""
-    output.say(open_tray(create=True).tokens.create(name, role, queues=queues or None))
+    output.say(open_tray(create=True).tokens.create(name, role, queues=queues or None, groups=groups))
 
 
 @command("worktray token list", under=token)
@@ -35,6 +42,7 @@ def _token_row(each: TokenInfo) -> dict[str, object]:
         "name": each.name,
         "role": each.role,
         "queues": queues,
+        "groups": ", ".join(each.groups),
         "created": each.created_at,
         "revoked": each.revoked_at,
     }

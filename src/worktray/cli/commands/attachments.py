@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -9,6 +10,7 @@ from worktray.cli import output
 from worktray.cli.connection import open_tray
 from worktray.cli.declaring import Group, command, json_option
 from worktray.cli.options import claim_option, item_argument
+from worktray.cli.step_options import REDO, redo_argument
 
 file = Group("file", help="Attach files to an item, and read them.", epilog="worktray file list 17")
 
@@ -23,14 +25,14 @@ def list_files(item_id: str, as_json: bool) -> None:
         output.report(as_json, names, "\n".join(names))
 
 
-@command("worktray file attach 17 receipt.pdf --claim CLAIM", under=file)
+@command("worktray file attach 17 receipt.pdf --claim CLAIM", sets=[REDO], under=file)
 @item_argument
 @click.argument("path", metavar="FILE")
 @claim_option
-def attach(item_id: str, path: str, claim: str | None) -> None:
+def attach(item_id: str, path: str, claim: str | None, steps: dict[str, Any]) -> None:
     """Attach a file, or replace the one of its name."""
     item = open_tray().item(item_id, claim)
-    output.say(f"Attached {item.attach(path).name} to item {item.number}.")
+    output.say(f"Attached {item.attach(path, **redo_argument(steps)).name} to item {item.number}.")
 
 
 @command("worktray file get 17 invoice.pdf --output copy.pdf", under=file)
@@ -48,12 +50,12 @@ def get(item_id: str, name: str, path: str | None) -> None:
         Path(path).write_bytes(content)
 
 
-@command("worktray file detach 17 receipt.pdf", under=file)
+@command("worktray file detach 17 receipt.pdf", sets=[REDO], under=file)
 @item_argument
 @click.argument("name")
 @claim_option
-def detach(item_id: str, name: str, claim: str | None) -> None:
+def detach(item_id: str, name: str, claim: str | None, steps: dict[str, Any]) -> None:
     """Remove an attached file."""
     item = open_tray().item(item_id, claim)
-    item.detach(name)
+    item.detach(name, **redo_argument(steps))
     output.say(f"Removed {name} from item {item.number}.")

@@ -9,6 +9,7 @@ from worktray.cli import output
 from worktray.cli.connection import open_queue, open_tray
 from worktray.cli.declaring import command, json_option
 from worktray.cli.options import FILTERS, changes_option, claim_option, note_option
+from worktray.cli.step_options import REDO, done_option, redo_argument
 from worktray.cli.targets import item_id_of, refuse_with_filters, report_count, target_argument
 from worktray.model.enums import FINISHED, RETRYABLE
 from worktray.model.items import ChangeArguments
@@ -30,7 +31,7 @@ def _statuses(filters: dict[str, Any]) -> list[str]:
 @command(
     "worktray update 17 --set priority=high --set deadline=2h",
     "worktray update invoices --status new --tags eu --set priority=low",
-    sets=[FILTERS],
+    sets=[REDO, FILTERS],
 )
 @target_argument
 @changes_option
@@ -44,10 +45,12 @@ def update(
     claim: str | None,
     force: bool,
     note: str | None,
+    steps: dict[str, Any],
     filters: dict[str, Any],
     as_json: bool,
 ) -> None:
     """Change an item, or with filters every match that nobody holds."""
+    changes |= redo_argument(steps)
     if not changes:
         raise click.UsageError("Say what to change with --set, such as --set priority=high. Filters only choose items.")
     if filters:
@@ -60,21 +63,31 @@ def update(
 
 @command(
     """worktray retry 17 --set 'payload={"amount": 210}' --note 'a typing error'""",
+    "worktray retry 17 --done pay=R-77",
     "worktray retry invoices --status failed_application",
-    sets=[FILTERS],
+    sets=[REDO, FILTERS],
 )
 @target_argument
 @changes_option
+@done_option
 @note_option
 @json_option
-def retry(target: str, changes: dict[str, Any], note: str | None, filters: dict[str, Any], as_json: bool) -> None:
+def retry(
+    target: str,
+    changes: dict[str, Any],
+    done: dict[str, Any],
+    note: str | None,
+    steps: dict[str, Any],
+    filters: dict[str, Any],
+    as_json: bool,
+) -> None:
     """Retry a failed or abandoned item, or with filters every match."""
     if filters:
-        refuse_with_filters(set=changes)
+        refuse_with_filters(set=changes, redo=steps, done=done)
         statuses = _statuses(filters)
         report_count(as_json, "retried", open_queue(target).retry_all(statuses, note=note, **filters))
     else:
-        again = _one_item(target).retry(note=note, **changes)
+        again = _one_item(target).retry(note=note, done=done, **changes, **redo_argument(steps))
         output.report(as_json, again.to_dict(), f"Added attempt {again.attempt} as item {again.number}.")
 
 

@@ -11,6 +11,7 @@ from worktray.cli.options import FILTERS, item_argument
 from worktray.cli.tables import say_items, say_table
 from worktray.cli.values import NUMBER, WAIT
 from worktray.model.filters import FilterArguments
+from worktray.model.progress import Progress
 
 
 @command("worktray list invoices --status failed_business,abandoned --created-from 24h", sets=[FILTERS])
@@ -74,8 +75,9 @@ def _say_item(item: Item, as_json: bool) -> None:
         output.say_json(item.to_dict())
     else:
         lists = {"tags": "; ".join(item.tags), "files": ", ".join(item.files())}
+        progress = {name: getattr(item, name) or None for name in Progress.__struct_fields__}
         only_if_so = {"blocked": item.blocked or None, "draft": item.draft or None}
-        output.say_fields(item.to_dict() | lists | only_if_so)
+        output.say_fields(item.to_dict() | lists | progress | only_if_so)
 
 
 def _say_history(events: list[Event]) -> None:

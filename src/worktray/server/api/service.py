@@ -38,7 +38,9 @@ def routes(dispatch: Dispatch, metrics: Metrics) -> list[Route]:
         return Response(HEALTHY, media_type="application/json")
 
     async def figures(request: Request) -> Response:
-        text = await dispatch.database.aside(metrics.text, await dispatch.identify(request.scope))
+        caller = await dispatch.identify(request.scope)
+        require_role(caller, Role.VIEWER)
+        text = await dispatch.database.aside(metrics.text, caller)
         return Response(text, media_type="text/plain; version=0.0.4")
 
     def description(_: Request) -> Response:

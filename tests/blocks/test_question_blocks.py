@@ -1,0 +1,26 @@
+import pytest
+
+import worktray
+from tests.support.progress import asking_approval, never
+from worktray.blocks import Start
+
+
+def test_blocks_decide_and_read_the_decision(url, tray, queue):
+    first, second = asking_approval(queue), asking_approval(queue)
+    with Start(url, token=tray.tokens.create("anna", "approver", groups="finance"), worker="anna") as anna:
+        anna.approve_item(first.id, value=3, note="fine")
+        anna.reject_item(second.id, "no")
+        approval = anna.get_approval(first.id, "amount")
+        assert (approval.found, approval.value, approval.by, approval.note) == (True, 3, "anna", "fine")
+        assert not anna.get_approval(second.id, "amount").found
+
+
+def test_a_step_needs_a_held_item_and_runs_once(tray, queue):
+    item = queue.add()
+    with Start(tray) as robot:
+        with pytest.raises(worktray.NotHolder):
+            robot.run_once(item.id, "pay", never)
+        robot.pick_work_item("invoices")
+        assert robot.run_once(item.id, "pay", max, 1, 2).result == robot.run_once(item.id, "pay", never).result == 2
+        robot.ask_for_answer(item.id, "reply", timeout="1d", default="nobody")
+    assert item.refresh().question.name == "reply"

@@ -8,7 +8,7 @@ from worktray.engine.rules import removal, schemas
 from worktray.engine.rules.dependencies import sparing
 from worktray.engine.rules.gate import breaker
 from worktray.engine.shortcuts import QUEUE_FLAGS
-from worktray.engine.sql import audit, item_rows, queue_rows, status
+from worktray.engine.sql import audit, item_rows, queue_rows, status, totals
 from worktray.engine.sql.phrases import USE_LISTING_INDEX
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model import wire
@@ -141,6 +141,7 @@ def delete_queue(ctx: Context, op: DeleteQueue) -> None:
     for table in ("kept_names", "sightings", "starts", "schedules", "uploads"):
         ctx.db.run(f"DELETE FROM {table} WHERE queue_number = :queue", queue=queue.number)
     ctx.db.run("DELETE FROM queues WHERE number = :queue", queue=queue.number)
+    totals.keep_queue(ctx, queue)
     tokens.drop_queue(ctx, queue.name)
     audit.deletes_queue(ctx, queue)
     queue_rows.wake_robots(ctx, queue)

@@ -41,7 +41,16 @@ def uses_only(kind: type[Struct], *allowed: str) -> Callable[[Any], bool]:
 
 
 _HARMLESS = (
-    *("description", "unique_names", "sla", "time_limit", "keep_for", "breaker_failures", "breaker_cooldown"),
+    *(
+        "description",
+        "unique_names",
+        "sla",
+        "time_limit",
+        "keep_for",
+        "minutes_saved",
+        "breaker_failures",
+        "breaker_cooldown",
+    ),
     *("max_retries", "retry_on", "retry_delay", "retry_backoff", "hours", "holidays", "time_zone"),
 )
 QUEUE_FLAGS = {

@@ -33,6 +33,7 @@ class Settings(Struct, kw_only=True):
     payload_schema: Any = None
     result_schema: Any = None
     keep_for: float | None = None
+    minutes_saved: float | None = None
     hours: str | None = None
     holidays: list[str] | None = None
     time_zone: str | None = None
@@ -100,6 +101,7 @@ class SettingChanges(Checked, kw_only=True):
     payload_schema: Json | UnsetType | None = UNSET
     result_schema: Json | UnsetType | None = UNSET
     keep_for: Duration | UnsetType | None = UNSET
+    minutes_saved: Annotated[float, Meta(ge=0, le=1_000_000)] | UnsetType | None = UNSET
     hours: HoursText | UnsetType | None = UNSET
     holidays: Holidays | UnsetType | None = UNSET
     time_zone: TimeZone | UnsetType | None = UNSET
@@ -122,6 +124,7 @@ class SettingArguments(TypedDict, total=False):
     payload_schema: dict[str, Any] | None
     result_schema: dict[str, Any] | None
     keep_for: DurationLike | None
+    minutes_saved: float | None
     hours: str | None
     holidays: HolidaysLike | None
     time_zone: str | None

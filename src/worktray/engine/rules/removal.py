@@ -6,7 +6,7 @@ from worktray.engine.context import Context
 from worktray.engine.rules import names
 from worktray.engine.rules.dependencies import freeing
 from worktray.engine.rules.progress import step_rows
-from worktray.engine.sql import history, item_rows
+from worktray.engine.sql import history, item_rows, totals
 from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.progress_rows import StepState
 
@@ -37,6 +37,7 @@ def erase(ctx: Context, attempts: Sequence[ItemState]) -> None:
         doomed=doomed,
         recently=recently,
     )
+    totals.keep(ctx, doomed)
     ctx.db.run("DELETE FROM items WHERE number = ANY(:doomed)", doomed=doomed)
     for table, column in (("events", "origin"), ("files", "origin"), ("needs", "dependant")):
         ctx.db.run(f"DELETE FROM {table} WHERE {column} = ANY(:origins)", origins=origins)

@@ -1,0 +1,74 @@
+"""A tray's audit trail and reports."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING
+from uuid import UUID
+
+from msgspec import structs
+
+from worktray.client.item import Item
+from worktray.client.link import Link
+from worktray.model.operations.records import BlankAudit, GetReport, ListAudit, PruneAudit
+from worktray.model.parsing.times import TimeLike
+from worktray.model.records import AuditEntry, PeriodLength, ReportRow
+
+if TYPE_CHECKING:
+    from zoneinfo import ZoneInfo
+
+
+class Records:
+    """A part of `Tray`."""
+
+    _link: Link
+
+    def audit(
+        self,
+        *,
+        since: TimeLike | None = None,
+        until: TimeLike | None = None,
+        who: str | None = None,
+        queue: str | UUID | None = None,
+        item: Item | str | int | UUID | None = None,
+        action: str | Iterable[str] | None = None,
+    ) -> Iterator[AuditEntry]:
+        """Who changed what, oldest first. `who` is a worker's or a token's name. `queue` and `item` may be deleted."""
+        filters = {"since": since, "until": until, "who": who, "queue": queue, "action": action}
+        return entries(self._link.call, ListAudit.parse({**filters, "item": _lasting_id(item)}))
+
+    def prune_audit(self, before: TimeLike, *, note: str | None = None) -> int:
+        """Removes the audit trail's entries from before this time, and says how many. That is itself an entry."""
+        return self._link.call(PruneAudit.parse({"before": before, "note": note}))
+
+    def blank_audit(self, item: Item | str | int | UUID, *, note: str | None = None) -> int:
+        """Removes one item's old and new values from the audit trail and its history. That is itself an entry.
+
+        It returns how many entries had such values.
+        """
+        return self._link.call(BlankAudit.parse({"item": _lasting_id(item), "note": note}))
+
+    def report(
+        self,
+        *,
+        since: TimeLike | None = None,
+        until: TimeLike | None = None,
+        by: PeriodLength = "week",
+        time_zone: "str | ZoneInfo | None" = None,
+        queues: str | Iterable[str] | None = None,
+    ) -> list[ReportRow]:
+        """Outcomes and hours saved, for each queue and each day, week or month in which an item ended.
+
+        The periods, and a `since` or `until` that names no zone, are in `time_zone`, by default UTC.
+        """
+        arguments = {"since": since, "until": until, "by": by, "time_zone": time_zone, "queues": queues}
+        return self._link.call(GetReport.parse(arguments))
+
+
+def _lasting_id(item: object) -> object:
+    """The trail knows every item's number, but the GUIDs only of those that were changed or deleted by hand."""
+    return item.number if isinstance(item, Item) else item
+
+
+def entries(call: Callable[[ListAudit], list[AuditEntry]], operation: ListAudit) -> Iterator[AuditEntry]:
+    while page := call(operation):
+        operation = structs.replace(operation, after=page[-1].number)
+        yield from page

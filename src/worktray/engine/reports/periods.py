@@ -1,0 +1,106 @@
+"""The report: each queue's outcomes and hours saved, by day, week or month."""
+
+import math
+from collections import defaultdict
+from datetime import datetime
+from typing import NamedTuple
+
+from worktray.engine.context import Context, handles
+from worktray.engine.items import catch_up
+from worktray.engine.sql import phrases, queue_rows, totals
+from worktray.engine.sql.totals import OUTCOMES, QUARTER_HOUR
+from worktray.model.calendar.periods import period_around
+from worktray.model.calendar.zones import local_time, zone_named
+from worktray.model.enums import Status
+from worktray.model.operations.records import GetReport
+from worktray.model.records import ReportRow
+
+# One part for each outcome, because each is a stretch of an index that is in order of `finished_at`.
+_ENDED = dict(zip(OUTCOMES, phrases.last_attempts(OUTCOMES), strict=True))
+_FIGURES = " UNION ALL ".join(
+    [
+        *(
+            f"""
+            SELECT queue_number, '{status}', {totals.OF_ITEMS} FROM items
+            WHERE queue_number = ANY(:queues) AND {ended} AND finished_at >= :start AND finished_at < :end
+            GROUP BY queue_number
+            """
+            for status, ended in _ENDED.items()
+        ),
+        f"""
+        SELECT queue_number, status, {", ".join(f"sum({name})" for name in totals.COLUMNS)} FROM removed_totals
+        WHERE queue_number = ANY(:queues) AND quarter >= :start AND quarter < :end GROUP BY queue_number, status
+        """,
+    ]
+)
+_IN_QUEUE = "queue_number = reported.number"
+_FIRST_TIMES = [
+    *(
+        f"(SELECT min(finished_at) FROM items WHERE {_IN_QUEUE} AND {ended} AND finished_at >= :start)"
+        for ended in _ENDED.values()
+    ),
+    f"(SELECT min(quarter) FROM removed_totals WHERE {_IN_QUEUE} AND quarter >= :start)",
+]
+_NEXT_ENDING = f"""
+    SELECT min(least({", ".join(f"coalesce({time}, {phrases.NEVER})" for time in _FIRST_TIMES)}))
+    FROM (SELECT number FROM queues UNION ALL SELECT number FROM deleted_queues) AS reported
+    WHERE number = ANY(:queues)
+"""
+
+
+class _Queue(NamedTuple):
+    name: str
+    minutes_saved: float | None
+
+
+@handles(GetReport)
+def get_report(ctx: Context, op: GetReport) -> list[ReportRow]:
+    queues, zone, now = _queues(ctx, op.queues), zone_named(op.time_zone or "UTC"), ctx.db.now()
+    # Widened to whole totals, so that an item counts the same before and after it is removed.
+    start = math.floor(op.since.at(now) / QUARTER_HOUR) * float(QUARTER_HOUR) if op.since else 0.0
+    until = math.ceil(op.until.at(now) / QUARTER_HOUR) * float(QUARTER_HOUR) if op.until else float(phrases.NEVER)
+    rows = []
+    while queues and (ending := ctx.db.value(_NEXT_ENDING, queues=list(queues), start=start)) < until:
+        first, following = period_around(ending, op.by, zone)
+        figures = _figures(ctx, queues, max(start, first), min(following, until))
+        rows += [_row(name, local_time(first, zone), each) for name, each in figures.items()]
+        start = following
+    return sorted(rows, key=lambda row: row.queue)
+
+
+def _queues(ctx: Context, names: list[str] | None) -> dict[int, _Queue]:
+    """By number. A deleted queue stays in the reports of those who may see all queues."""
+    stored = [] if ctx.is_limited else ctx.db.rows("SELECT number, name, minutes_saved FROM deleted_queues")
+    found = {number: _Queue(name, minutes) for number, name, minutes in stored if names is None or name in names}
+    if names is None:
+        living = queue_rows.visible(ctx)
+    else:
+        deleted = {queue.name for queue in found.values()}
+        living = [queue_rows.get(ctx, name) for name in names if name not in deleted or queue_rows.find(ctx, name)]
+    for queue in living:
+        catch_up.apply(ctx, queue)
+        found[queue.number] = _Queue(queue.name, queue.settings.minutes_saved)
+    return found
+
+
+def _figures(ctx: Context, queues: dict[int, _Queue], start: float, end: float) -> dict[str, dict[str, float]]:
+    """By the queue's name, which a deleted queue may share with a later one."""
+    figures: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for number, status, count, *others in ctx.db.rows(_FIGURES, queues=list(queues), start=start, end=end):
+        name, minutes_saved = queues[number]
+        figures[name][status] += float(count)
+        for column, value in zip(totals.COLUMNS[1:], others, strict=True):
+            figures[name][column] += float(value)
+        if status == Status.SUCCESS:
+            figures[name]["minutes_saved"] += float(count) * (minutes_saved or 0)
+    return figures
+
+
+def _row(queue: str, start: datetime, figures: dict[str, float]) -> ReportRow:
+    return ReportRow(
+        queue,
+        start,
+        **{str(name): int(figures[name]) for name in (*OUTCOMES, "late")},
+        mean_handling_time=round(figures["handling_time"] / figures["timed"], 6) if figures["timed"] else None,
+        hours_saved=round(figures["minutes_saved"] / 60, 9),
+    )

@@ -1,0 +1,46 @@
+"""The figures of reports. They are counted from the items, and kept as totals when items are removed."""
+
+from collections.abc import Sequence
+
+from worktray.engine.context import Context
+from worktray.engine.sql import phrases
+from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model.enums import FINISHED, Status
+
+QUARTER_HOUR = 900
+"""The span of a total. Every time zone's midnight falls between two."""
+OUTCOMES = sorted({*FINISHED, Status.ABANDONED})
+
+_HANDLING_TIME = "CASE WHEN NOT settled AND status <> 'abandoned' THEN finished_at - started_at END"
+OF_ITEMS = f"""
+    count(*), count(CASE WHEN finished_at > deadline THEN 1 END), count({_HANDLING_TIME}),
+    coalesce(sum({_HANDLING_TIME}), 0)
+"""
+COLUMNS = ("items", "late", "timed", "handling_time")
+"""The columns of `removed_totals` that hold the same figures."""
+
+
+def keep(ctx: Context, numbers: Sequence[int]) -> None:
+    """Call it before these attempts are removed."""
+    ctx.db.run(
+        f"""
+        INSERT INTO removed_totals
+        SELECT queue_number, floor(finished_at / {QUARTER_HOUR}) * {QUARTER_HOUR}, status, {OF_ITEMS} FROM items
+        WHERE number = ANY(:numbers) AND {phrases.unindexed(" OR ".join(phrases.last_attempts(OUTCOMES)))}
+        GROUP BY 1, 2, 3 ORDER BY 1, 2, 3
+        ON CONFLICT (queue_number, quarter, status)
+        DO UPDATE SET {", ".join(f"{name} = removed_totals.{name} + excluded.{name}" for name in COLUMNS)}
+        """,
+        numbers=numbers,
+    )
+
+
+def keep_queue(ctx: Context, queue: QueueRow) -> None:
+    """Call it when a queue is deleted, after its items."""
+    if ctx.db.value("SELECT 1 FROM removed_totals WHERE queue_number = :queue LIMIT 1", queue=queue.number):
+        ctx.db.run(
+            "INSERT INTO deleted_queues VALUES (:queue, :name, :minutes_saved)",
+            queue=queue.number,
+            name=queue.name,
+            minutes_saved=queue.settings.minutes_saved,
+        )

@@ -1,0 +1,70 @@
+"""Operations on the audit trail, and reports."""
+
+from collections.abc import Mapping
+from typing import Annotated, ClassVar, Self
+
+from worktray.model.calendar.fields import TimeZone
+from worktray.model.calendar.zones import zone_named
+from worktray.model.enums import Role
+from worktray.model.operations.base import Operation, route
+from worktray.model.parsing.checked import Checked, one_or_several
+from worktray.model.parsing.fields import EndTime, ItemId, NameOrGuid, Names, Number, PageSize, StartTime, Text
+from worktray.model.parsing.text import parse_name_or_guid
+from worktray.model.parsing.times import parse_end_time, parse_start_time
+from worktray.model.records import AuditEntry, PeriodLength, ReportRow
+
+
+@route("GET /v1/audit", Role.OPERATOR)
+class ListAudit(Checked, Operation[list[AuditEntry]], kw_only=True):
+    """A page of the audit trail, oldest first, after the entry with this number. An empty list is the end."""
+
+    since: StartTime | None = None
+    until: EndTime | None = None
+    who: Text | None = None
+    queue: NameOrGuid | None = None
+    item: ItemId | None = None
+    action: Names | None = None
+    after: Number | None = None
+    newest_first: bool = False
+    limit: PageSize = 1000
+
+
+class OnTrail(Checked, kw_only=True):
+    needs_all_queues: ClassVar[bool] = True
+
+    note: Text | None = None
+
+
+@route("POST /v1/audit/prune", Role.ADMIN, audit="audit pruned")
+class PruneAudit(OnTrail, Operation[int], kw_only=True):
+    """Remove the entries from before a time, and say how many."""
+
+    before: StartTime
+
+
+@route("POST /v1/audit/blank", Role.ADMIN, audit="audit blanked")
+class BlankAudit(OnTrail, Operation[int], kw_only=True):
+    """Remove one item's old and new values from the trail and from its history, and say from how many entries."""
+
+    item: ItemId
+
+
+@route("GET /v1/report", Role.VIEWER)
+class GetReport(Checked, Operation[list[ReportRow]], kw_only=True):
+    """Outcomes and hours saved, for each queue and period in which an item ended. Deleted items still count."""
+
+    since: StartTime | None = None
+    until: EndTime | None = None
+    by: PeriodLength = "week"
+    time_zone: TimeZone | None = None
+    queues: Annotated[list[str], one_or_several(parse_name_or_guid)] | None = None
+
+    @classmethod
+    def parse(cls, given: object) -> Self:
+        """A time that names no zone is in the report's own, so that a date is one whole day of the report."""
+        checked = super().parse(given)
+        if isinstance(given, Mapping):
+            zone = zone_named(checked.time_zone or "UTC")
+            checked.since = checked.since and parse_start_time(given["since"], zone)
+            checked.until = checked.until and parse_end_time(given["until"], zone)
+        return checked

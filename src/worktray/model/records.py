@@ -1,0 +1,70 @@
+"""What stays on record: the audit trail's entries, and the rows of a report."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct
+
+from worktray.model import wire
+
+PeriodLength = Literal["day", "week", "month"]
+
+
+class AuditEntry(Struct):
+    """One action that is not the robots' routine."""
+
+    number: int
+    at: datetime
+    who: str | None
+    """The caller, with its token's name in brackets if that differs. None where the passing of time did it."""
+    action: str
+    forced: bool
+    queue: str | None
+    items: list[int]
+    """The numbers of the items that it concerned."""
+    before: dict[str, Any]
+    """The old values that changed. If they differ from item to item, `before["items"]` has them by item number."""
+    after: dict[str, Any]
+    note: str | None
+
+
+class ReportRow(Struct):
+    """The items of one queue whose last attempt ended in one day, week or month."""
+
+    queue: str
+    start: datetime
+    """The period's first moment, in the report's time zone."""
+    success: int
+    failed_business: int
+    failed_application: int
+    abandoned: int
+    late: int
+    """How many of them ended after their deadline."""
+    mean_handling_time: float | None
+    """Seconds from take to ending, without the items that were abandoned or settled."""
+    hours_saved: float
+    """The successes times the queue's present `minutes_saved`, in hours."""
+
+
+class ChangedValue(NamedTuple):
+    """The values are JSON, and empty where there was or is none."""
+
+    path: str
+    old: str
+    new: str
+
+    def __str__(self) -> str:
+        values = f"{self.old} -> {self.new}" if self.old and self.new else self.new or f"was {self.old}"
+        return f"{self.path}: {values}"
+
+
+def changed_values(before: Mapping[str, Any], after: Mapping[str, Any], prefix: str = "") -> Iterator[ChangedValue]:
+    """A `before` and an `after` as people read them: one line for each value, such as `payload.amount`."""
+    for name in {**before, **after}:
+        old, new = before.get(name, {}), after.get(name, {})
+        if isinstance(old, dict) and isinstance(new, dict) and (old or new):
+            yield from changed_values(old, new, f"{prefix}{name}.")
+        else:
+            texts = (wire.encode(side[name]).decode() if name in side else "" for side in (before, after))
+            yield ChangedValue(prefix + name, *texts)

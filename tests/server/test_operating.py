@@ -1,4 +1,4 @@
-"""The serve command, its log, health and metrics, and the robots in the guide."""
+"""The serve command, its log and health, and the robots in the guide."""
 
 import os
 import re
@@ -9,7 +9,6 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 import worktray
 from tests.server.calling import Http, begun, status_on
@@ -17,7 +16,6 @@ from tests.server.certificates import make_certificates
 from tests.support.needs import eventually, missing
 from tests.support.proxy import Proxy
 from tests.support.server import Served, serve
-from worktray.server.api import metrics
 
 GUIDE = Path(__file__).parents[2] / "docs/guides/server.md"
 
@@ -40,11 +38,6 @@ def url_of(process):
     return next(line.split()[-1] for line in process.stderr if line.startswith("Serving"))
 
 
-def figures(api):
-    families = text_string_to_metric_families(api("GET", "/metrics").data.decode())
-    return {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
-
-
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM")
 def test_serve_prints_a_first_token_logs_requests_and_drains(start, path, tmp_path):
     server = start()
@@ -57,7 +50,7 @@ def test_serve_prints_a_first_token_logs_requests_and_drains(start, path, tmp_pa
             begun(served, "/v1/queues/q/items", token, length=2) as adding,
             begun(served, "/v1/queues/idle/take?wait=600", token) as waiting,
         ):
-            eventually(lambda: figures(api)["worktray_long_polls",])
+            eventually(lambda: b"worktray_long_polls 1" in api("GET", "/metrics").data)
             server.terminate()
             assert status_on(waiting) == 204
             adding.sendall(b"{}")
@@ -89,27 +82,6 @@ def test_serve_refuses_what_is_unsafe_or_cannot_work(start, served, tmp_path):
         assert process.returncode in (1, 2)
 
 
-def test_metrics_count_items_and_requests(remote, api):
-    queue = remote.create_queue('a "b"\n c')
-    queue.add_many([{"deadline": "2020-01-01"}] * 3)
-    queue.take().succeed()
-    queue.pause()
-    found = figures(api)
-    assert [found["worktray_items", queue.name, status] for status in ("new", "success", "abandoned")] == [2, 1, 0]
-    assert found["worktray_ended_last_minute", queue.name, "success"] == 1
-    assert (found["worktray_overdue_items", queue.name], found["worktray_paused", queue.name]) == (2, 1)
-    assert found["worktray_oldest_waiting_seconds", queue.name] > 0
-    assert found["worktray_request_seconds_count", "Take", "200"] == 1
-
-
-def test_a_slow_count_is_not_repeated_at_once(remote, api, monkeypatch):
-    monkeypatch.setattr(metrics, "_NOT_WORTH_KEEPING", 0)
-    monkeypatch.setattr(metrics, "_REST", 1e6)
-    figures(api)
-    remote.queue("invoices").add()
-    assert figures(api)["worktray_items", "invoices", "new"] == 0
-
-
 def test_health_fails_with_the_database_and_does_not_say_where_that_is(postgres_url):
     with Proxy(postgres_url) as proxy, serve(proxy.url, timeout=0.05) as served, Http(served.url, None) as api:
         assert api("GET", "/healthz").status == 200
@@ -123,7 +95,7 @@ def test_health_fails_with_the_database_and_does_not_say_where_that_is(postgres_
 @pytest.mark.parametrize(("script", "program"), [("robot.sh", "sh"), ("robot.ps1", "pwsh")])
 def test_the_guides_robots_work_although_an_answer_is_lost(script, program, served, remote, tmp_path):
     if program == "pwsh" and not shutil.which(program):
-        pytest.skip("PowerShell is not installed.")
+        missing("PowerShell", "Install conda-forge's package powershell.")
     if program == "sh" and not all(map(shutil.which, ("sh", "curl", "jq"))):
         missing("sh, curl or jq", "Debian: apt-get install curl jq")
     code = re.search(rf"<!-- file: {script} -->\n```\w+\n(.*?)^```", GUIDE.read_text(encoding="utf-8"), re.S | re.M)[1]

@@ -69,13 +69,16 @@ def write(tmp_path):
 
 @pytest.fixture
 def start(url, tray):
-    """Starts the command as a process in a group of its own, as a shell does."""
+    """Starts the command as a process in a group of its own, as a shell does. On Windows, in its own console."""
     started = []
 
     def start_process(*words, env=(), **streams):
         command = [sys.executable, "-m", "worktray", "--url", url, *map(str, words)]
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | streams
-        started.append(subprocess.Popen(command, env=os.environ | dict(env), start_new_session=True, **streams))
+        apart = (
+            {"creationflags": subprocess.CREATE_NO_WINDOW} if sys.platform == "win32" else {"start_new_session": True}
+        )
+        started.append(subprocess.Popen(command, env=os.environ | dict(env), **apart, **streams))
         return started[-1]
 
     yield start_process

@@ -2,7 +2,7 @@
 
 import socket
 import threading
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
 COMMIT = b"COMMIT\0"
@@ -21,7 +21,7 @@ class Proxy:
         """How many answers it has lost."""
         self._marker, self._times, self._then = b"", 0, None
         self._sockets = set()
-        self._is_closed = False
+        self._is_closed = self._is_down = False
         self._acceptor = threading.Thread(target=self._accept, daemon=True)
 
     def __enter__(self):
@@ -42,6 +42,14 @@ class Proxy:
         """Hangs up on every open connection."""
         _hang_up(*self._sockets.copy())
 
+    @contextmanager
+    def down(self):
+        """Meanwhile it hangs up on everybody."""
+        self._is_down = True
+        self.cut()
+        yield
+        self._is_down = False
+
     def close(self):
         """From now on, connections are refused."""
         if not self._is_closed:
@@ -57,7 +65,10 @@ class Proxy:
                 if self._is_closed:
                     client.close()
                     return
-                threading.Thread(target=self._relay, args=(client,), daemon=True).start()
+                if self._is_down:
+                    client.close()
+                else:
+                    threading.Thread(target=self._relay, args=(client,), daemon=True).start()
 
     def _relay(self, client):
         with client, suppress(OSError), socket.create_connection(self._target) as server:

@@ -1,26 +1,27 @@
 """Real signals, in the middle of an item. Ctrl-C goes to the whole process group, as from a terminal."""
 
-import os
 import signal
 import sys
+import threading
 from pathlib import Path
 
 import psutil
 import pytest
 
-from tests.cli.helpers import is_gone
+from tests.cli.helpers import is_gone, press
 from tests.support.needs import eventually
 
-pytestmark = [pytest.mark.on("sqlite"), pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")]
+pytestmark = pytest.mark.on("sqlite")
+on_posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
 # Each robot works through a child process, as one with a browser does, until the file `go` is there.
-WORK = "touch began-$PPID; while [ ! -e go ]; do sleep 0.02; done"
+WAIT = "import os, time; open(f'began-{os.getppid()}', 'w').close()\nwhile not os.path.exists('go'): time.sleep(0.02)"
+WORK = [getattr(sys, "_base_executable", sys.executable), "-S", "-c", WAIT]  # on Windows a venv's is only a launcher
 ROBOT = f"""
-import ctypes, subprocess, time
+import ctypes, subprocess, sys
 
 def handle(item):
-    child = subprocess.Popen(["sh", "-c", {WORK!r}])
-    assert child.wait() == 0
+    assert subprocess.Popen({WORK!r}).wait() == 0
 
 def stubborn(item):
     while True:
@@ -30,11 +31,14 @@ def stubborn(item):
             pass
 
 def hold_the_gil(item):
-    subprocess.Popen(["sh", "-c", {WORK!r}])
-    ctypes.PyDLL(None).system(b"while [ ! -e go ]; do sleep 0.02; done")
+    if sys.platform == "win32":
+        subprocess.Popen({WORK!r})
+        ctypes.PyDLL("kernel32").Sleep(600_000)
+    else:
+        ctypes.PyDLL(None).system(b"touch began-$PPID; while [ ! -e go ]; do sleep 0.05; done")
     open("paid", "w").close()
 """
-KINDS = {"function": ["robot.py:handle"], "program": ["--", "sh", "-c", WORK], "stubborn": ["robot.py:stubborn"]}
+KINDS = {"function": ["robot.py:handle"], "program": ["--", *WORK], "stubborn": ["robot.py:stubborn"]}
 both_kinds = pytest.mark.parametrize("robot", ["function", "program"])
 
 
@@ -62,12 +66,15 @@ def statuses(queue):
 
 
 @both_kinds
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
-def test_the_first_signal_lets_each_robot_finish_its_item(in_mid_item, queue, robot, name):
+@pytest.mark.parametrize("keys", ["Ctrl-C", "Ctrl-Break"])
+def test_the_first_signal_lets_each_robot_finish_its_item(in_mid_item, queue, robot, keys):
+    if (sys.platform, robot, keys) == ("win32", "function", "Ctrl-Break"):
+        pytest.skip("Ctrl-Break reaches the robot's own child")
     run, _ = in_mid_item(robot)
-    os.killpg(run.pid, getattr(signal, name))
+    press(keys, run)
     assert run.stderr.readline().startswith("Stopping")
-    run.terminate()  # a further SIGTERM changes nothing
+    if sys.platform != "win32":
+        run.terminate()  # a further SIGTERM changes nothing
     Path("go").touch()
     out, err = run.communicate()
     assert (run.returncode, err) == (0, "")
@@ -75,12 +82,27 @@ def test_the_first_signal_lets_each_robot_finish_its_item(in_mid_item, queue, ro
     assert statuses(queue) == {"new": 3, "success": 2}
 
 
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows has it")
+def test_the_signal_of_ctrl_break_stops_the_run(cli, queue):
+    """Raised in this process, for Wine, which cannot send it."""
+    queue.add()
+
+    def break_in_mid_item():
+        eventually(robot_ids)
+        signal.raise_signal(signal.SIGBREAK)
+        Path("go").touch()
+
+    threading.Thread(target=break_in_mid_item).start()
+    cli("run", "invoices", "--wait", "forever", *KINDS["program"])
+    assert statuses(queue) == {"success": 1}
+
+
 @pytest.mark.parametrize("robot", KINDS)
 def test_a_second_ctrl_c_abandons_the_items(in_mid_item, queue, robot):
     run, family = in_mid_item(robot)
-    os.killpg(run.pid, signal.SIGINT)
+    press("Ctrl-C", run)
     run.stderr.readline()
-    os.killpg(run.pid, signal.SIGINT)
+    press("Ctrl-C", run)
     out, err = run.communicate()
     assert run.returncode == 1
     assert "Traceback" not in err
@@ -94,7 +116,7 @@ def test_killing_the_command_leaves_no_process_behind(in_mid_item, queue, robot)
     run, family = in_mid_item(robot)
     run.kill()
     eventually(lambda: all(map(is_gone, family)))
-    assert statuses(queue) == {"new": 3, "abandoned": 2}
+    assert statuses(queue) == {"new": 3, "in_progress" if sys.platform == "win32" else "abandoned": 2}
 
 
 def test_a_robot_that_holds_the_gil_does_not_outlive_a_killed_command(in_mid_item):
@@ -104,6 +126,7 @@ def test_a_robot_that_holds_the_gil_does_not_outlive_a_killed_command(in_mid_ite
     assert not Path("paid").exists()
 
 
+@on_posix
 def test_a_robot_that_lets_go_of_the_gil_after_the_command_was_killed_does_no_more_work(in_mid_item, queue):
     run, family = in_mid_item("hold_the_gil")
     watchdog = next(process for process in family if "trap" in " ".join(process.cmdline()))
@@ -115,6 +138,7 @@ def test_a_robot_that_lets_go_of_the_gil_after_the_command_was_killed_does_no_mo
     assert statuses(queue) == {"new": 3, "abandoned": 2}
 
 
+@on_posix
 def test_a_robot_that_somebody_else_stops_finishes_its_item_and_is_replaced(start, queue, write):
     queue.add_many({} for _ in range(3))
     write("robot.py", "import os\ndef handle(item):\n    os.kill(os.getpid(), 15)\n    return os.getpid()")
@@ -122,6 +146,7 @@ def test_a_robot_that_somebody_else_stops_finishes_its_item_and_is_replaced(star
     assert len({item.result for item in queue.scan(status="success")}) == 3
 
 
+@on_posix
 def test_the_end_of_a_handlers_forked_pool_does_not_stop_its_robot(cli, queue, write):
     queue.add_many({} for _ in range(3))
     write(
@@ -147,7 +172,7 @@ def test_a_killed_robot_leaves_one_abandoned_item_and_the_rest_gets_done(in_mid_
     victim = psutil.Process(robot_ids()[0])
     its_children = victim.children(recursive=True)
     victim.kill()
-    assert "was killed by SIGKILL" in run.stderr.readline()
+    assert run.stderr.readline().endswith(" is abandoned.\n")
     eventually(lambda: all(map(is_gone, its_children)))
     Path("go").touch()
     run.communicate()
@@ -155,10 +180,11 @@ def test_a_killed_robot_leaves_one_abandoned_item_and_the_rest_gets_done(in_mid_
     assert statuses(queue) == {"success": 4, "abandoned": 1}
 
 
+@on_posix
 def test_ctrl_c_while_robots_start_or_wait_ends_the_run_quietly(start, queue):
     run = start("run", "invoices", "--robots", 3, "--wait", "forever", "--", sys.executable, "-V")
     eventually(lambda: len(psutil.Process(run.pid).children()) > 2)
-    os.killpg(run.pid, signal.SIGINT)
+    press("Ctrl-C", run)
     out, err = run.communicate()
     assert (run.returncode, out.split(".")[0]) == (0, "Nothing was done")
     assert "Traceback" not in err

@@ -24,6 +24,8 @@ class Plan(NamedTuple):
     environment: dict[str, str | None]
     """What differs in the robot's environment. None removes a variable."""
     keeps_off_stdout: bool = False
+    only_imports: bool = False
+    """The robot checks its files, and opens no tray."""
 
     @classmethod
     def checked(
@@ -70,3 +72,9 @@ class Notice(NamedTuple):
     is_error: bool = False
     """The robot ends because of it."""
     stops_all: bool = False
+    is_outage: bool = False
+
+    @property
+    def cause(self) -> str:
+        """In one line. A traceback ends with its cause."""
+        return self.text.rpartition("\n")[2]

@@ -9,11 +9,11 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-from worktray import Error, HeldItem, TooManyFailures
+from worktray import Error, HeldItem, TooManyFailures, Unavailable
 from worktray.cli import output
 from worktray.cli.holders import put_back
 from worktray.cli.running import processes
@@ -22,6 +22,7 @@ from worktray.cli.running.functions import Function
 from worktray.cli.running.groups import GRACE_SECONDS, kill_own_group
 from worktray.cli.running.plan import Notice, Plan
 from worktray.cli.running.program import CannotStart, Program
+from worktray.model.parsing.digits import keeping_digits
 
 
 def main(plan: Plan, board: Board, supervisor: processes.Pipe, print_to: int | None) -> None:
@@ -45,7 +46,8 @@ class Robot(logging.Handler):
         try:
             self._work()
         except Error as error:
-            self._tell(Notice(str(error), is_error=True, stops_all=isinstance(error, TooManyFailures)))
+            stops_all, is_outage = isinstance(error, TooManyFailures), isinstance(error, Unavailable)
+            self._tell(Notice(str(error), is_error=True, stops_all=stops_all, is_outage=is_outage))
         except Exception as error:  # in the user's file or session, so they need to see where
             self._tell(Notice(f"A robot could not go on.\n{_users_traceback(error)}", is_error=True))
         finally:
@@ -81,7 +83,10 @@ class Robot(logging.Handler):
                 handler = plan.work.load(*("item", "session") if session else ("item",))
             else:
                 handler = self._program = Program(plan.work, board)
-        with plan.connection.open() as tray:
+        if plan.only_imports:
+            return
+        # A program gets the payload as JSON text, in which 10.10 must not become 10.1.
+        with plan.connection.open() as tray, keeping_digits() if self._program else nullcontext():
             tray.queue(plan.queue).process(
                 lambda item, *values: self._handle(handler, item, values),
                 session=(lambda: self._log_in(session)) if session else None,

@@ -5,10 +5,11 @@ import signal
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
+from functools import cached_property
 from multiprocessing.connection import wait
 from typing import Self
 
-from worktray import Error, Status
+from worktray import Error, Status, Tray
 from worktray.cli import output
 from worktray.cli.connection import Connection
 from worktray.cli.holders import put_back
@@ -43,7 +44,6 @@ class Supervisor:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            self.tray = stack.enter_context(self._connection.open())
             self._groups = stack.enter_context(closing(Groups()))
             for each in processes.stop_signals():
                 stack.callback(signal.signal, each, signal.signal(each, self._on_signal))
@@ -56,13 +56,18 @@ class Supervisor:
             while self.running:
                 self.watch()
 
+    @cached_property
+    def tray(self) -> Tray:
+        """Its calls give up soon in an outage."""
+        return self._stack.enter_context(self._connection.open())
+
     def start(self, plan: Plan, name: str, on_output: Callable[[str], None] | None = None) -> Child:
         self.running.append(Child(plan, name, self._groups, on_output))
         return self.running[-1]
 
     def watch(self) -> list[Child]:
         """Waits a moment, does what is due, and returns the robots that have ended."""
-        if self.running:
+        with suppress(InterruptedError):  # by Ctrl-C, on Windows
             wait([child.process.sentinel for child in self.running[:_WINDOWS_WAIT_LIMIT]], _TICK_SECONDS)
         self._give_orders()
         ended = []

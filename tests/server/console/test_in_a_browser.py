@@ -128,8 +128,12 @@ def test_an_import_works_behind_a_proxy_with_a_prefix_and_two_servers(browser, s
 
 def test_a_form_works_after_an_update_and_without_scripts_it_asks_for_the_token(browser, server, queue):
     page = browser()
-    with page.expect_response(lambda response: "hx-request" in response.request.headers):
-        page.goto("queues/invoices")
+    page.clock.install()
+    queue.pause()
+    page.goto("queues/invoices")
+    queue.resume()
+    while not page.get_by_role("button", name="Pause").count():
+        page.clock.fast_forward(3_600_000)
     page.get_by_role("button", name="Pause").click()
     expect(page.get_by_role("status")).to_contain_text("Paused.")
     expect(page.get_by_label("Your token")).to_be_hidden()

@@ -82,3 +82,9 @@ def test_what_does_not_exist_is_named(admin, queue):
     assert "Did you mean 'invoices'?" in admin.open("queues/invoice").text
     assert (admin.open("items/99").status, admin.open("items/x").status) == (404, 400)
     assert "no such action" in admin.open(f"items/{queue.add().id}/pay").text
+
+
+def test_an_amount_keeps_its_digits_when_it_is_typed_and_when_another_field_is_edited(admin, queue):
+    item = queue.add({"Amount": 1, "Vendor": "Acme"})
+    admin.open(f"items/{item.number}/edit").press("Save", Amount="12345678901234567.80")
+    assert "12345678901234567.80" in admin.open(f"items/{item.number}/edit").press("Save", Vendor="Globex").text

@@ -7,6 +7,7 @@ from datetime import datetime, time
 from types import TracebackType
 from typing import Any, Self, Unpack, overload
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 from msgspec import UNSET
 
@@ -65,6 +66,7 @@ from worktray.model.items import (
 from worktray.model.operations import insights
 from worktray.model.parsing.times import DurationLike, TimeLike
 from worktray.model.progress import Question
+from worktray.model.records import AuditEntry, PeriodLength, ReportRow
 from worktray.model.schedules import Missed, ScheduleArguments
 from worktray.model.settings import SettingArguments
 
@@ -206,10 +208,54 @@ class Tray:
         """Every message that an instance was sent, with its `state`, in the order sent."""
 
     async def backup(self, path: PathLike) -> None:
-        """Writes a consistent copy into a new SQLite file, while robots work."""
+        """Writes a consistent copy into a new SQLite file, while robots work. Its queues are paused."""
 
     async def copy(self, url: PathLike) -> None:
-        """Copies everything into an empty database: a SQLite file or PostgreSQL."""
+        """Copies everything into an empty database: a SQLite file or PostgreSQL. The copy's queues are paused."""
+
+    async def move(self, url: PathLike) -> None:
+        """Moves everything into an empty database, while robots work. From then on, this tray refuses changes.
+
+        If a move was cut off, calling this again finishes it.
+        """
+
+    async def undo_move(self) -> bool:
+        """Lets this tray accept changes again. If its move had finished, this pauses its queues and returns True."""
+
+    def audit(
+        self,
+        *,
+        since: TimeLike | None = None,
+        until: TimeLike | None = None,
+        who: str | None = None,
+        queue: str | UUID | None = None,
+        item: Item | str | int | UUID | None = None,
+        action: str | Iterable[str] | None = None,
+    ) -> AsyncIterator[AuditEntry]:
+        """Who changed what, oldest first. `who` is a worker's or a token's name. `queue` and `item` may be deleted."""
+
+    async def prune_audit(self, before: TimeLike, *, note: str | None = None) -> int:
+        """Removes the audit trail's entries from before this time, and says how many. That is itself an entry."""
+
+    async def blank_audit(self, item: Item | str | int | UUID, *, note: str | None = None) -> int:
+        """Removes one item's old and new values from the audit trail and its history. That is itself an entry.
+
+        It returns how many entries had such values.
+        """
+
+    async def report(
+        self,
+        *,
+        since: TimeLike | None = None,
+        until: TimeLike | None = None,
+        by: PeriodLength = "week",
+        time_zone: str | ZoneInfo | None = None,
+        queues: str | Iterable[str] | None = None,
+    ) -> list[ReportRow]:
+        """Outcomes and hours saved, for each queue and each day, week or month in which an item ended.
+
+        The periods, and a `since` or `until` that names no zone, are in `time_zone`, by default UTC.
+        """
 
 class Tokens:
     async def create(
@@ -495,7 +541,7 @@ class Item(_Fields):
         """
 
     async def delete(self, *, force: bool = False, note: str | None = None) -> None:
-        """Deletes the item with all its attempts, files and history, so a `note` is not kept."""
+        """Deletes the item with all its attempts, files and history. The audit trail keeps the `note`."""
 
     async def refresh(self) -> Self:
         """Reads the fields again."""

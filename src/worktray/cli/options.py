@@ -59,6 +59,7 @@ SETTINGS = OptionSet(
         one("--payload-schema", VALUE_FILE.or_none(), "A JSON Schema that payloads must fit."),
         one("--result-schema", VALUE_FILE.or_none(), "A JSON Schema that results must fit."),
         one("--keep-for", DURATION.or_none("forever"), "Finished items are removed after this long."),
+        one("--minutes-saved", Value("MINUTES", str).or_none(), "The manual work that one success saves, for reports."),
         one("--hours", Value("HOURS", str).or_none("always"), "When it hands out work, such as 'Mon-Fri 07:00-18:00'."),
         one(
             "--holidays",

@@ -6,14 +6,14 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from worktray.client.backends.base import Backend
+from worktray.client.link import Link
 from worktray.model.errors import InvalidInput, Unavailable
 from worktray.model.ids import new_id
 from worktray.storage import looks_like_address
 from worktray.storage.transfer import require_one_file
 
 
-def back_up(path: str, backend: Backend) -> None:
+def back_up(path: str, link: Link) -> None:
     if looks_like_address(path):
         raise InvalidInput("A backup is a file. To fill another database, use copy.")
     target = Path(path)
@@ -25,7 +25,7 @@ def back_up(path: str, backend: Backend) -> None:
             (folder := target.with_name(f".worktray-{new_id()[-12:]}")).mkdir()
             cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
             whole = folder / "backup.db"
-            backend.copy_to(str(whole))
+            link.backend.copy_to(str(whole), link.worker)
             require_one_file(whole)
             whole.rename(target)
         _sync_names(target.parent)

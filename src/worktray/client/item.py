@@ -119,8 +119,8 @@ class Item(Questions, _Fields):
         return retry
 
     def delete(self, *, force: bool = False, note: str | None = None) -> None:
-        """Deletes the item with all its attempts, files and history, so a `note` is not kept."""
-        self._call(ops.Delete.parse(self._change({"force": force})))
+        """Deletes the item with all its attempts, files and history. The audit trail keeps the `note`."""
+        self._call(ops.Delete.parse(self._change({"force": force, "note": note})))
 
     def refresh(self) -> Self:
         """Reads the fields again."""

@@ -15,10 +15,11 @@ from worktray.client.held_item import HeldItem
 from worktray.client.item import Item
 from worktray.client.link import Link
 from worktray.client.queue import Queue
+from worktray.client.records import Records
 from worktray.client.tokens import Tokens
 from worktray.client.workflow import MessageType, Workflow
 from worktray.model.errors import InvalidInput
-from worktray.model.operations import items, queues, work, workflows
+from worktray.model.operations import items, moving, queues, work, workflows
 from worktray.model.operations.questions import ListQuestions
 from worktray.model.parsing.checked import Checked
 from worktray.model.parsing.fields import Duration, Label
@@ -57,7 +58,7 @@ def connect(
     return Tray(Link(open_backend(resolve_url(url), token, trusted, create, options.timeout), options.worker))
 
 
-class Tray:
+class Tray(Records):
     """One database or server. It is a context manager, and is safe to share between threads."""
 
     def __init__(self, link: Link) -> None:
@@ -173,14 +174,32 @@ class Tray:
 
     @off_loop
     def backup(self, path: PathLike) -> None:
-        """Writes a consistent copy into a new SQLite file, while robots work."""
+        """Writes a consistent copy into a new SQLite file, while robots work. Its queues are paused."""
         from worktray.client.backup import back_up
 
-        back_up(os.fspath(path), self._link.backend)
+        back_up(os.fspath(path), self._link)
 
     @off_loop
     def copy(self, url: PathLike) -> None:
-        """Copies everything into an empty database: a SQLite file or PostgreSQL."""
-        if url == ":memory:":
-            raise InvalidInput("A copy in memory would be gone at once. Name a file, or a PostgreSQL database.")
-        self._link.backend.copy_to(os.fspath(url))
+        """Copies everything into an empty database: a SQLite file or PostgreSQL. The copy's queues are paused."""
+        self._link.backend.copy_to(_lasting(url), self.worker)
+
+    @off_loop
+    def move(self, url: PathLike) -> None:
+        """Moves everything into an empty database, while robots work. From then on, this tray refuses changes.
+
+        If a move was cut off, calling this again finishes it.
+        """
+        from worktray.client.moving import move
+
+        move(self._link, _lasting(url))
+
+    def undo_move(self) -> bool:
+        """Lets this tray accept changes again. If its move had finished, this pauses its queues and returns True."""
+        return self._link.call(moving.UndoMove())
+
+
+def _lasting(url: PathLike) -> str:
+    if url == ":memory:":
+        raise InvalidInput("A copy in memory would be gone at once. Name a file, or a PostgreSQL database.")
+    return os.fspath(url)

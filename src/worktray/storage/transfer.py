@@ -1,6 +1,7 @@
 """Copying a whole tray, between any two databases."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 
 from worktray.model.errors import InvalidInput, Unavailable
@@ -30,8 +31,9 @@ def copy_all(source: Storage, target: Storage, finish: Callable[[Transaction, Tr
         require_empty(writing, target.name)
         for table in _copied_tables(reading):
             columns = reading.columns(table)
-            for rows in _pieces(reading.dump(table)):
-                writing.load(table, {}, dict(zip(columns, zip(*rows, strict=True), strict=True)))
+            with closing(_rows(reading, table)) as dumped:
+                for rows in _pieces(dumped):
+                    writing.load(table, {}, dict(zip(columns, zip(*rows, strict=True), strict=True)))
         for table in _NUMBERED:
             writing.continue_numbers(table, after=reading.last_number(table))
         finish(reading, writing)
@@ -58,6 +60,11 @@ def require_one_file(path: Path) -> None:
     """For a closed copy that is to be moved. If closing fails, SQLite says nothing, and leaves data in the WAL."""
     if Path(f"{path}-wal").exists():
         raise Unavailable(f"Cannot finish {path}. Check the disk's space: a backup needs twice its size at first.")
+
+
+def _rows(db: Transaction, table: str) -> Generator[Row, None, None]:
+    """Close it after a failure: a half-read cursor would keep its connection reading this old moment."""
+    yield from db.dump(table)
 
 
 def _pieces(rows: Iterable[Row]) -> Iterator[list[Row]]:

@@ -44,6 +44,7 @@ COMMANDS = {
     "messages": "workflows:messages",
     "backup": "copying:backup",
     "copy": "copying:copy",
+    "move": "copying:move",
     "serve": "serve:serve",
     "token": "access:token",
     "key": "access:key",

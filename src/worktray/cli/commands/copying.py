@@ -35,7 +35,24 @@ def backup(file: str) -> None:
 @command("worktray --url work.db copy postgresql://db.example.com/work")
 @click.argument("url")
 def copy(url: str) -> None:
-    """Copy the whole tray into an empty database."""
+    """Copy the whole tray into an empty database, where its queues are paused."""
     with progress_bar("Copying"):
         open_tray().copy(url)
-    output.say("Copied the tray.")  # the URL may hold a password
+    output.say("Copied the tray. The copy's queues are paused.")  # the URL may hold a password
+
+
+@command("worktray --url work.db move postgresql://db.example.com/work")
+@click.argument("url", required=False)
+@click.option("--undo", is_flag=True, help="Let the old tray accept changes again.")
+def move(url: str | None, undo: bool) -> None:
+    """Move the whole tray into an empty database. The old one then refuses changes."""
+    if undo == (url is not None):
+        raise click.UsageError("Give the new database's URL, or --undo.")
+    if url is not None:
+        with progress_bar("Moving"):
+            open_tray().move(url)
+        output.say("Moved the tray. Give the new URL to every robot and server. The old tray refuses changes.")
+    elif open_tray().undo_move():
+        output.say("This tray accepts changes again. Its queues are paused, and 'worktray explain' says what to check.")
+    else:
+        output.say("This tray accepts changes again. The move had not finished, so no work was done elsewhere.")

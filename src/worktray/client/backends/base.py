@@ -19,7 +19,7 @@ class Backend(Protocol):
     def watch(self, operation: Operation[Any], worker: str) -> bool:
         """Under asyncio: waits, with no thread, in an operation that changes nothing. True means: try again."""
 
-    def copy_to(self, url: str, worker: str = "", move_id: str | None = None) -> None:
+    def copy_to(self, url: str, worker: str, move_id: str | None = None) -> None:
         """Copies the whole tray into an empty database: with its queues paused, or as a step of that move."""
 
     def close(self) -> None: ...

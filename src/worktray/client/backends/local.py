@@ -40,7 +40,7 @@ class LocalBackend:
     def watch(self, operation: Operation[Any], worker: str) -> bool:
         return operation.is_final(self.call(operation, worker))
 
-    def copy_to(self, url: str, worker: str = "", move_id: str | None = None) -> None:
+    def copy_to(self, url: str, worker: str, move_id: str | None = None) -> None:
         with closing(open_storage(url, timeout=self.engine.storage.timeout)) as target:
             copying.copy(self.engine.storage, target, Caller(worker), move_id)
 

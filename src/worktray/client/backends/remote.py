@@ -147,7 +147,7 @@ class RemoteBackend:
             raise Unavailable(str(error).replace("may have taken effect", "changed nothing")) from None
         return count
 
-    def copy_to(self, url: str, worker: str = "", move_id: str | None = None) -> None:
+    def copy_to(self, url: str, worker: str, move_id: str | None = None) -> None:
         import tempfile
         from pathlib import Path
 

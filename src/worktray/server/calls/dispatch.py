@@ -3,6 +3,7 @@
 from collections.abc import Awaitable
 from typing import Any
 
+from msgspec.structs import replace
 from starlette.types import Scope
 
 from worktray.engine.dispatch import Call
@@ -68,8 +69,8 @@ class Dispatch:
         return info
 
     async def _look_again(self, call: Call) -> Any:
-        if isinstance(call.caller, Bearer):
-            await self._recognise(call.caller.shown)
+        if isinstance(call.caller, Bearer):  # its token may have been revoked, or have lost a queue
+            call = replace(call, caller=replace(call.caller, token=await self._recognise(call.caller.shown)))
         return await self.database.call(call)
 
 

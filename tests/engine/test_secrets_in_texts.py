@@ -1,0 +1,58 @@
+"""No text that is stored beside an item holds its secret."""
+
+from contextlib import suppress
+
+import pytest
+
+from tests.server.calling import contents
+from tests.support.items import add_with_status
+from worktray import NotHolder
+
+pytestmark = pytest.mark.usefixtures("key")
+
+SECRET = {"password": "tiger-lily"}
+TEXT = "It said tiger-lily."
+
+
+def test_no_note_error_or_remark_stores_a_secret(tray, queue, database_url):
+    item = queue.add(secret=SECRET, remarks=TEXT)
+    item.update(stage="a", note=TEXT, remarks=f"{TEXT}!")
+    held = queue.take().update(stage="b", note=TEXT, remarks=TEXT)
+    item.fail(TEXT, force=True, note=TEXT, remarks=f"{TEXT}?")
+    for late_report in (lambda: held.update(payload=TEXT), lambda: held.succeed(TEXT)):
+        with suppress(NotHolder):
+            late_report()
+    retry = item.retry(note=TEXT, remarks=TEXT)
+    queue.take().postpone(note=TEXT)
+    retry.release(note=TEXT).abandon(TEXT, force=True)
+
+    assert "tiger" not in repr(contents(database_url))
+    assert (retry.error, retry.remarks) == ("It said [secret].",) * 2
+    assert sum("[secret]" in (event.note or "") for event in retry.history()) == 9
+    retry.delete(note=TEXT)
+    assert [entry.note for entry in tray.audit(action="deleted")] == ["It said [secret]."]
+
+
+def test_a_bulk_note_stores_no_items_secret_in_another_items_history(queue, database_url, monkeypatch):
+    monkeypatch.setattr("worktray.engine.sql.item_rows._STEP", 1)
+    plain = add_with_status(queue, "abandoned")
+    add_with_status(queue, "abandoned", secret=SECRET)
+
+    queue.update_all({"remarks": TEXT})
+    queue.settle_all("abandoned", "failed_application", note=TEXT)
+    queue.retry_all(status="failed_application", settled=True, note=TEXT)
+
+    assert "tiger" not in repr(contents(database_url))
+    assert plain.refresh().remarks == "It said [secret]."
+
+
+def test_the_old_and_new_values_of_an_edit_hold_no_secret(tray, queue):
+    item = queue.add({"login": "tiger-lily", "pin": 90417}, secret=["tiger-lily", 90417])
+    item.update(payload={"login": "ada", "pin": None})
+    (entry,) = tray.audit(item=item)
+    assert entry.before == item.history()[-1].before == {"payload": {"login": "[secret]", "pin": "[secret]"}}
+
+
+def test_a_secret_that_is_part_of_the_marker_is_hidden_once(queue):
+    queue.add(secret="secret")
+    assert queue.take().fail("wrong: secret").error == "wrong: [secret]"

@@ -1,12 +1,14 @@
 """The engine's door: it runs an operation in a transaction, once, however often it is sent."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import count
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from worktray.engine import receipts, stale_guard, waiting
 from worktray.engine.access import tokens
@@ -14,7 +16,7 @@ from worktray.engine.context import Behind, Context, RefusedOnRecord
 from worktray.engine.handlers import handler_for
 from worktray.engine.items import catch_up, holding
 from worktray.engine.receipts import Receipt
-from worktray.engine.shortcuts import MISSED, SHORTCUTS
+from worktray.engine.shortcuts import FOR_SEVERAL, MISSED, SHORTCUTS
 from worktray.engine.sql import audit, queue_rows
 from worktray.model.access import Caller, TokenInfo
 from worktray.model.errors import Error, TrayMoved, Unavailable
@@ -59,20 +61,24 @@ class Engine:
         if not operation.writes:
             answer = self._read(operation, caller)
             return answer
-        if receipt is None and self.storage.loses_answers and not operation.is_repeatable():
-            receipt = Receipt(new_claim())
-        answer = self.storage.retry(partial(self._write, Call(operation, caller, receipt, seen), self.storage.transact))
+        answer = self.storage.retry(partial(self._write, self._with_receipt(Call(operation, caller, receipt, seen))))
         if isinstance(answer, RefusedOnRecord):
             raise answer.error
         return answer
 
     def call_together(self, calls: Sequence[Call]) -> list[Any]:
-        """Runs changing calls in one commit, for a database with one writer. A failed call answers with its error."""
-
-        def run_each(db: Transaction) -> list[Any]:
-            return [self._run_apart(db, call) for call in calls]
-
-        return self.storage.run(Mode.WRITE, run_each)
+        """Runs changing calls in one commit. A call that fails answers with its error, and the others go on."""
+        outcomes = [MISSED] * len(calls)
+        if len(calls) > 1:
+            calls, tries = list(map(self._with_receipt, calls)), count()
+            try:
+                # A second try may be a repeat, which only the handlers recognise.
+                outcomes = self.storage.run(Mode.WRITE, lambda db: self._write_all(db, calls, next(tries) == 0))
+            except Unavailable:
+                raise
+            except Exception:  # all is undone, and the calls alone will show whose fault it is
+                pass
+        return [self._alone(call) if done is MISSED else done for call, done in zip(calls, outcomes, strict=True)]
 
     def recognise(self, token: str) -> TokenInfo | None:
         return self.storage.run(Mode.READ, lambda db: tokens.recognise(db, token))
@@ -119,28 +125,26 @@ class Engine:
             if self.storage.one_writer:
                 time.sleep(2 * took)  # SQLite's lock goes to whoever asks while it is free
 
-    def _write(self, call: Call, in_step: Callable[[Mode, Callable[[Transaction], Any]], Any]) -> Any:
-        """The shortcut, and if that misses the handler. `in_step` runs each so that its failure undoes it alone."""
+    def _with_receipt(self, call: Call) -> Call:
+        if call.receipt is None and self.storage.loses_answers and not call.operation.is_repeatable():
+            return replace(call, receipt=Receipt(new_claim()))
+        return call
+
+    def _write(self, call: Call) -> Any:
+        """The shortcut, and if that misses the handler."""
         if call.has_shortcut:
             try:
-                if (answer := in_step(Mode.ONE_STEP, call.try_shortcut)) is not MISSED:
+                if (answer := self.storage.transact(Mode.ONE_STEP, call.try_shortcut)) is not MISSED:
                     return answer
             except Conflict:
                 pass
-        began: list[float] = []
+        return self.storage.transact(Mode.WRITE, partial(self._handle, call))
 
-        def handle(db: Transaction) -> Any:
-            began.append(time.monotonic())
-            return self._handle(call, db)
-
-        try:
-            return in_step(Mode.WRITE, handle)
-        except BaseException:
-            # The call is undone, but it has kept renewals out all the same.
-            if began and self._kept_others_out(began[0]):
-                with suppress(Error):
-                    in_step(Mode.WRITE, lambda db: self._spare_leases(Context(db, call.caller), began[0]))
-            raise
+    def _write_all(self, db: Transaction, calls: Sequence[Call], with_shortcuts: bool) -> list[Any]:
+        answers = _try_shortcuts(db, calls) if with_shortcuts else [MISSED] * len(calls)
+        return [
+            self._handle_apart(call, db) if each is MISSED else each for call, each in zip(calls, answers, strict=True)
+        ]
 
     def _handle(self, call: Call, db: Transaction) -> Any:
         operation, receipt = call.operation, call.receipt
@@ -157,24 +161,48 @@ class Engine:
         self._spare_leases(ctx, began)
         return answer
 
-    def _run_apart(self, db: Transaction, call: Call) -> Any:
-        def in_savepoint(_: Mode, work: Callable[[Transaction], Any]) -> Any:
-            with db.savepoint():
-                return work(db)
-
+    def _handle_apart(self, call: Call, db: Transaction) -> Any:
         try:
-            answer = self._write(call, in_savepoint)
+            with db.savepoint():
+                answer = self._handle(call, db)
+        except Conflict:
+            return MISSED  # it tries again alone, after the others' commit
         except Unavailable:
             raise
         except Error as error:
             return error
         return answer.error if isinstance(answer, RefusedOnRecord) else answer
 
-    def _kept_others_out(self, began: float) -> bool:
-        return self.storage.one_writer and time.monotonic() - began > _LONG_WRITE_SECONDS
+    def _alone(self, call: Call) -> Any:
+        try:
+            return self.call(*astuple(call))
+        except Exception as error:
+            return error
 
     def _spare_leases(self, ctx: Context, began: float) -> None:
         if self._kept_others_out(began) and not current_move(ctx.db):
             took = time.monotonic() - began
             # Twice the time so far, because the commit of a long write is long too.
             holding.extend_all_leases(ctx, since=ctx.db.now() - took, by=2 * took)
+
+
+def _try_shortcuts(db: Transaction, calls: Sequence[Call]) -> list[Any]:
+    """Each call's answer, or MISSED. One caller's calls of one kind share their statements."""
+    groups: dict[Hashable, list[int]] = {}
+    for index, call in enumerate(calls):
+        if call.has_shortcut:
+            kind = type(call.operation)
+            group = FOR_SEVERAL[kind].group(call.operation) if kind in FOR_SEVERAL else None
+            key = index if group is None else (kind, group, call.caller.worker, call.caller.token_id)
+            groups.setdefault(key, []).append(index)
+    answers: list[Any] = [MISSED] * len(calls)
+    for indexes in groups.values():
+        first = calls[indexes[0]]
+        if len(indexes) == 1:
+            found = [first.try_shortcut(db)]
+        else:
+            operations = [calls[index].operation for index in indexes]
+            found = FOR_SEVERAL[type(first.operation)].run(Context(db, first.caller), operations)
+        for index, answer in zip(indexes, found, strict=True):
+            answers[index] = answer
+    return answers

@@ -6,14 +6,15 @@ MISSED, or raises Conflict for a repeat. The handler then runs instead, and woul
 The guards list what they allow, so a new argument or setting goes to the handler until somebody lists it here.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable
 from enum import Enum, auto
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct, structs
 
 from worktray.engine.context import Function, Handler
+from worktray.model import wire
 from worktray.model.settings import Settings
 
 
@@ -31,6 +32,32 @@ def shortcut(operation: type) -> Callable[[Function], Function]:
         return function
 
     return register
+
+
+class ForSeveral(NamedTuple):
+    group: Callable[[Any], Hashable]
+    run: Callable[[Context, list[Any]], list[Any]]
+
+
+FOR_SEVERAL: dict[type, ForSeveral] = {}
+
+
+def for_several(operation: type, group: Callable[[Any], Hashable]) -> Callable[[Function], Function]:
+    """Declares a shortcut for calls that share a commit, which gives each one's answer or MISSED.
+
+    It gets one caller's operations that have the same `group`. One whose group is None stays apart.
+    """
+
+    def register(function: Function) -> Function:
+        FOR_SEVERAL[operation] = ForSeveral(group, function)
+        return function
+
+    return register
+
+
+def by_number(values: Iterable[tuple[int | str, str]]) -> str:
+    """A parameter that has a text for each of some items. SQL reads it with `value_for(number, :parameter)`."""
+    return wire.encode(dict(values)).decode()
 
 
 def uses_only(kind: type[Struct], *allowed: str) -> Callable[[Any], bool]:

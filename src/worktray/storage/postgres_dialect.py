@@ -54,7 +54,8 @@ _PARAMETER = re.compile(r"(?<![:\w]):([a-z_]\w*)")
 @lru_cache(maxsize=1000)
 def translate(sql: str) -> tuple[bytes, list[str]]:
     """The statement with numbered parameters, and their names in that order."""
-    sql = re.sub(r"hold_lock\((:\w+)\)", r"(SELECT pg_advisory_xact_lock(hashtextextended(\1, 0)) IS NOT NULL)", sql)
+    sql = re.sub(r"hold_lock\((:?\w+)\)", r"(SELECT pg_advisory_xact_lock(hashtextextended(\1, 0)) IS NOT NULL)", sql)
+    sql = re.sub(r"\bvalue_for\((\w+), (:\w+)\)", r"((SELECT CAST(\2 AS jsonb)) ->> CAST(\1 AS TEXT))", sql)
     sql = re.sub(r":now\b", "clock()", sql)
     names = list(dict.fromkeys(_PARAMETER.findall(sql)))
     return _PARAMETER.sub(lambda found: f"${names.index(found[1]) + 1}", sql).encode(), names

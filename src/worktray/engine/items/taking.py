@@ -3,14 +3,17 @@
 from functools import lru_cache
 from typing import Any
 
+from msgspec.structs import replace
+
 from worktray.engine import secrets
 from worktray.engine.context import Context, handles
 from worktray.engine.items import adding, catch_up, choosing, holding
 from worktray.engine.rules import gate
-from worktray.engine.shortcuts import MISSED, Missed, shortcut, uses_only
+from worktray.engine.shortcuts import MISSED, Missed, by_number, for_several, shortcut, uses_only
 from worktray.engine.sql import item_rows, queue_rows, status
 from worktray.engine.sql.phrases import SORTED_IN_QUEUE_ORDER
 from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model import wire
 from worktray.model.errors import WrongStatus
 from worktray.model.filters import Filters
 from worktray.model.items import HeldData
@@ -53,6 +56,35 @@ def _statement(is_the_queue: str, queue_name: str, asked: choosing.TakeFilter) -
     """
 
 
+def alike(op: Take) -> bytes | None:
+    """Equal for takes that differ only in their claims."""
+    return wire.encode(replace(op, claim="")) if _is_ordinary(op) else None
+
+
+@for_several(Take, alike)
+def take_several(ctx: Context, ops: list[Take]) -> list[Any]:
+    claims = [op.claim for op in ops]
+    # The first sending of one of these calls may still be on its way to its commit.
+    ctx.db.run("SELECT hold_lock(value) FROM json_elements(:claims)", claims=item_rows.list_column(claims))
+    queue = catch_up.for_take(ctx, ops[0], len(ops))
+    is_repeat = ctx.db.value(_claimed("claim = ANY(:claims)"), queue=queue.number, claims=claims)
+    return [MISSED] * len(ops) if is_repeat else start_several(ctx, queue, ops)
+
+
+def start_several(ctx: Context, queue: QueueRow, ops: list[Take]) -> list[Any]:
+    """For takes that are alike, and no repeats: an item for each, or None, or MISSED if the next one is locked."""
+    taken: list[Any] = []
+    try:
+        # Large items come a few at a time.
+        while (claims := [op.claim for op in ops[len(taken) :]]) and (
+            more := _start(ctx, queue, ops[0], len(claims), claims)
+        ):
+            taken += more
+    except Conflict:
+        return taken + [MISSED] * (len(ops) - len(taken))
+    return taken + [None] * (len(ops) - len(taken))
+
+
 @handles(Take)
 def take(ctx: Context, op: Take) -> HeldData | None:
     taken = _take(ctx, op, 1)
@@ -78,6 +110,10 @@ def _take(ctx: Context, op: Taking, wanted: int) -> list[HeldData]:
     queue = catch_up.for_take(ctx, op, wanted)
     if earlier := _taken_before(ctx, queue, op):
         return earlier
+    return _start(ctx, queue, op, wanted, [op.claim])
+
+
+def _start(ctx: Context, queue: QueueRow, op: Taking, wanted: int, claims: list[str]) -> list[HeldData]:
     queue, limit = gate.admit(ctx, queue, wanted)
     chosen = choosing.choose(ctx, queue, op, limit) if limit and choosing.can_match(op) else []
     if not chosen:
@@ -86,18 +122,21 @@ def _take(ctx: Context, op: Taking, wanted: int) -> list[HeldData]:
             raise Conflict("another call has locked the next item")
         catch_up.restart_future_holds(ctx, queue)
         return []
-    claim, prefix = (":prefix || random_text()", _claim_prefix(op)) if isinstance(op, TakeMany) else (":claim", None)
+    if isinstance(op, TakeMany):
+        claim, parameter = ":claims || random_text()", _claim_prefix(op)
+    else:
+        claim, parameter = "value_for(number, :claims)", by_number(zip(chosen, claims, strict=False))
     rows = ctx.db.rows(
         f"{status.starting(claim, ':time_limit')} WHERE number = ANY(:chosen) RETURNING {_HELD}",
         chosen=chosen,
-        prefix=prefix,
+        claims=parameter,
         name=queue.name,
         time_limit=float(queue.settings.time_limit),
         **_taker(ctx, op),
     )
     gate.note_take(ctx, queue, chosen)
-    by_number = {item.number: item for item in (_held(ctx, row) for row in rows)}
-    return [by_number[number] for number in chosen]
+    started = {item.number: item for item in (_held(ctx, row) for row in rows)}
+    return [started[number] for number in chosen]
 
 
 def _claim_prefix(op: TakeMany) -> str:
@@ -112,10 +151,15 @@ def _taker(ctx: Context, op: Taking) -> dict[str, Any]:
     return {"claim": op.claim, "lease": op.lease, "worker": ctx.caller.worker, "token_id": ctx.caller.token_id}
 
 
+def _claimed(condition: str) -> str:
+    """A query for the items that are held, or were when their lease lapsed, under such a claim."""
+    claimed = f"SELECT number FROM items WHERE queue_number = :queue AND {condition} AND status ="
+    return f"{claimed} 'in_progress' UNION ALL {claimed} 'abandoned'"
+
+
 def _taken_before(ctx: Context, queue: QueueRow, op: Taking) -> list[HeldData]:
     low, high = (_claim_prefix(op), f"{_claim_prefix(op)}~") if isinstance(op, TakeMany) else (op.claim, op.claim)
-    claimed = "SELECT number FROM items WHERE queue_number = :queue AND claim >= :low AND claim <= :high AND status ="
-    either = f"{claimed} 'in_progress' UNION ALL {claimed} 'abandoned'"
+    either = _claimed("claim >= :low AND claim <= :high")
     if not (numbers := ctx.db.column(either, queue=queue.number, low=low, high=high)):
         return []
     # The outage that lost the answer may have outlasted the lease. The lock makes the commit wait for the standby.

@@ -116,7 +116,7 @@ def test_a_server_lets_no_repeat_overtake_a_sending_that_sits_out_an_outage(tray
 
     async def send_twice(database):
         first = database.call(take)
-        is_stalled.wait(20)
+        await asyncio.to_thread(is_stalled.wait, 20)
         repeat = database.call(take)
         if not (await asyncio.wait([repeat], timeout=0.3))[0]:
             is_over.set()

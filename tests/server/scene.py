@@ -47,6 +47,7 @@ class Scene:
             "error": "no",
             "workflow": flow.id,
             "mailbox": "replies",
+            "receipt": "unknown",
             "upload": new_id(),
             "move": MOVE,
             "destination": "elsewhere",
@@ -67,7 +68,7 @@ class Scene:
         self._by_operation = {
             **dict.fromkeys(["Succeed", "Fail", "Postpone", "Release", "Abandon", "SucceedAndTake"], holding),
             **dict.fromkeys(["Attach", "Detach"], holding),
-            **dict.fromkeys(["CloseWorkflow", "CreateMailbox", "DeleteMailbox", "Receive"], as_runner),
+            **dict.fromkeys(["CloseWorkflow", "CreateMailbox", "DeleteMailbox", "Receive", "Unreceive"], as_runner),
             **{name: {"status": "failed_application"} for name in ("RetryAll", "SettleAll", "DeleteAll")},
             **{name: {"id": failed.id} for name in ("Retry", "Delete")},
             **{name: {"items": [holding]} for name in ("Renew", "SucceedMany")},

@@ -1,7 +1,7 @@
 """The engine's door: it runs an operation in a transaction, once, however often it is sent."""
 
 import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import count
@@ -138,7 +138,24 @@ class Engine:
                     return answer
             except Conflict:
                 pass
-        return self.storage.transact(Mode.WRITE, partial(self._handle, call))
+        return self._handle_in(partial(self.storage.transact, Mode.WRITE), call)
+
+    def _handle_in(self, step: Callable[[Callable[[Transaction], Any]], Any], call: Call) -> Any:
+        """`step` is a transaction or a savepoint, which undoes the call if it fails."""
+        began: list[float] = []
+
+        def handle(db: Transaction) -> Any:
+            began.append(time.monotonic())
+            return self._handle(call, db)
+
+        try:
+            return step(handle)
+        except BaseException:
+            # The call is undone, but it has kept renewals out all the same.
+            if began and self._kept_others_out(began[0]):
+                with suppress(Error):
+                    step(lambda db: self._spare_leases(Context(db, call.caller), began[0]))
+            raise
 
     def _write_all(self, db: Transaction, calls: Sequence[Call], with_shortcuts: bool) -> list[Any]:
         answers = _try_shortcuts(db, calls) if with_shortcuts else [MISSED] * len(calls)
@@ -162,9 +179,12 @@ class Engine:
         return answer
 
     def _handle_apart(self, call: Call, db: Transaction) -> Any:
-        try:
+        def in_savepoint(work: Callable[[Transaction], Any]) -> Any:
             with db.savepoint():
-                answer = self._handle(call, db)
+                return work(db)
+
+        try:
+            answer = self._handle_in(in_savepoint, call)
         except Conflict:
             return MISSED  # it tries again alone, after the others' commit
         except Unavailable:
@@ -179,6 +199,9 @@ class Engine:
         except Exception as error:
             return error
 
+    def _kept_others_out(self, began: float) -> bool:
+        return self.storage.one_writer and time.monotonic() - began > _LONG_WRITE_SECONDS
+
     def _spare_leases(self, ctx: Context, began: float) -> None:
         if self._kept_others_out(began) and not current_move(ctx.db):
             took = time.monotonic() - began
@@ -188,7 +211,7 @@ class Engine:
 
 def _try_shortcuts(db: Transaction, calls: Sequence[Call]) -> list[Any]:
     """Each call's answer, or MISSED. One caller's calls of one kind share their statements."""
-    groups: dict[Hashable, list[int]] = {}
+    groups: dict[object, list[int]] = {}
     for index, call in enumerate(calls):
         if call.has_shortcut:
             kind = type(call.operation)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct, structs
 
-from worktray.engine.context import Function, Handler
+from worktray.engine.context import Context, Function, Handler
 from worktray.model import wire
 from worktray.model.settings import Settings
 
@@ -55,8 +55,8 @@ def for_several(operation: type, group: Callable[[Any], Hashable]) -> Callable[[
     return register
 
 
-def by_number(values: Iterable[tuple[int | str, str]]) -> str:
-    """A parameter that has a text for each of some items. SQL reads it with `value_for(number, :parameter)`."""
+def by_item(values: Iterable[tuple[int | str, object]]) -> str:
+    """A parameter with a text for each item's number or id. SQL reads it with `value_for(column, :parameter)`."""
     return wire.encode(dict(values)).decode()
 
 

@@ -17,6 +17,7 @@ CHANGES_OPEN_TO = {
     "robot": """
         Add AddMany AddAndTake UploadPart Take TakeMany Hold Renew Update Attach Detach Succeed SucceedAndTake
         SucceedMany Fail Postpone Release Abandon StartWorkflow CloseWorkflow CreateMailbox DeleteMailbox Send Receive
+        Unreceive
         DiscardUpload Ask AskApproval SendAnswer BeginStep FinishStep FailStep
     """,
     "operator": "Retry Delete RetryAll SettleAll UpdateAll DeleteAll Pause Resume Forget DeleteWorkflow ReleaseAll",
@@ -31,7 +32,7 @@ def least_role(operation):
     if operation.__name__ in APPROVERS_READ:
         return "approver"
     if operation.method == "GET":
-        return "admin" if operation.__name__ == "ListTokens" else "viewer"
+        return {"ListTokens": "admin", "IsReady": "robot"}.get(operation.__name__, "viewer")
     (role,) = (role for role, names in CHANGES_OPEN_TO.items() if operation.__name__ in names.split())
     return role
 

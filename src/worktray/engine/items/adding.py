@@ -8,7 +8,7 @@ from worktray.engine.context import Context, handles
 from worktray.engine.items import new_rows
 from worktray.engine.rules import names
 from worktray.engine.rules.dependencies import blocking
-from worktray.engine.shortcuts import MISSED, Missed, shortcut, uses_only
+from worktray.engine.shortcuts import MISSED, Missed, for_several, shortcut, uses_only
 from worktray.engine.sql import item_rows, queue_rows
 from worktray.engine.sql.item_rows import PLAIN_FIELDS
 from worktray.model.enums import RANKS, Priority, Status
@@ -65,6 +65,21 @@ def _statement(is_the_queue: str, queue_name: str, has_name: bool, has_batch: bo
         RETURNING number, {queue_name}, created_at, deadline,
             (SELECT id FROM queues WHERE queues.number = queue_number AND {queue_rows.IS_WATCHED})
     """
+
+
+@for_several(Add, lambda op: op.queue if _is_ordinary(op) else None)
+def add_several(ctx: Context, ops: list[Add]) -> list[Any]:
+    """A repeat fails on the unique index over ids, and so does a second use of a name."""
+    queue = queue_rows.get(ctx, ops[0].queue, "FOR KEY SHARE")
+    taken = names.taken(ctx, queue, [op.name for op in ops if op.name]) if queue.settings.unique_names else set()
+    spent = ctx.db.column("SELECT id FROM spent_ids WHERE id = ANY(:ids)", ids=[op.id for op in ops])
+    added = {}
+    if new := [op for op in ops if op.name not in taken and op.id not in spent]:
+        ids = [op.id for op in new]
+        new_rows.check_payloads(queue, new)
+        new_rows.insert(ctx, queue, new, ids)
+        added = {item.id: item for item in item_rows.read_where(ctx, "id = ANY(:ids)", ids=ids)}
+    return [added.get(op.id, MISSED) for op in ops]
 
 
 @handles(Add)

@@ -5,6 +5,7 @@ Any other success goes the way of all endings, `ending.report`.
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
@@ -12,17 +13,18 @@ from typing import Any
 from msgspec import UNSET
 
 from worktray.engine.context import Context, RefusedOnRecord, handles
-from worktray.engine.items import ending, taking
+from worktray.engine.items import catch_up, ending, taking
 from worktray.engine.rules.gate import breaker
-from worktray.engine.shortcuts import MISSED, Missed, shortcut, uses_only
+from worktray.engine.shortcuts import MISSED, Missed, by_item, for_several, shortcut, uses_only
 from worktray.engine.sql import item_rows, phrases, queue_rows, status
 from worktray.model.errors import Error, NotHolder, Unavailable
 from worktray.model.items import HeldData, ItemData
 from worktray.model.operations.work import Done, Handover, Succeed, SucceedAndTake, SucceedMany, Success
 from worktray.model.parsing.times import stamp, to_datetime
-from worktray.storage.base import Conflict
+from worktray.storage.base import Conflict, Row
 
 _is_ordinary = uses_only(Success, "id", "claim", "by_token", "result")
+_MERGED_RESULT_LENGTH = 65_536
 # A success may free a place under a rule of the gate, and then robots that wait must be woken.
 _QUEUE_ALLOWS = f"plain_successes AND {breaker.IS_CLEAN} AND (plain_work OR NOT {queue_rows.IS_WATCHED})"
 
@@ -91,6 +93,56 @@ def succeed_and_take(ctx: Context, op: SucceedAndTake) -> Handover:
         raise
     except (Error, Conflict):  # the caller gets this error from its next take
         return Handover(finished_at, None)
+
+
+def _can_be_merged(op: Success) -> bool | None:
+    is_small = op.result is UNSET or len(op.result or "") < _MERGED_RESULT_LENGTH
+    return (op.claim is not None and not op.by_token and _is_ordinary(op) and is_small) or None
+
+
+def _succeed_several(ctx: Context, ops: Sequence[Success], columns: str) -> list[Row | None]:
+    """Ends the ordinary ones in one statement for each way of naming them, and gives these columns of each."""
+    ended = {}
+    for column, keys in phrases.by_column([op.id for op in ops]).items():
+        statement = _for_several(column, columns, ctx.is_limited)
+        for row in ctx.db.rows(
+            statement,
+            keys=keys,
+            claims=by_item((op.id, op.claim) for op in ops),
+            results=by_item((op.id, op.result) for op in ops if op.result is not UNSET),
+            worker=ctx.caller.worker,
+            token_id=ctx.caller.token_id,
+        ):
+            ended[row[-2:]] = row
+    return [ended.pop((op.id, op.claim), None) for op in ops]
+
+
+@cache
+def _for_several(column: str, columns: str, is_limited: bool) -> str:
+    statement = _ordinary(
+        f"{column} = ANY(:keys) AND {phrases.unindexed(f'claim = value_for({column}, :claims)')}",
+        f"(SELECT {_QUEUE_ALLOWS} AND {queue_rows.among_allowed(is_limited)} FROM queues WHERE number = queue_number)",
+        f", result = coalesce(value_for({column}, :results), result)",
+    )
+    return f"{statement} RETURNING {columns}, CAST({column} AS TEXT), claim"
+
+
+@for_several(Succeed, _can_be_merged)
+def succeed_several(ctx: Context, ops: list[Succeed]) -> list[Any]:
+    rows = _succeed_several(ctx, ops, item_rows.PUBLIC)
+    return [item_rows.public(ctx, row, ItemData) if row else MISSED for row in rows]
+
+
+@for_several(SucceedAndTake, lambda op: _can_be_merged(op) and taking.alike(op.take))
+def succeed_and_take_several(ctx: Context, ops: list[SucceedAndTake]) -> list[Any]:
+    """What a robot's slots run. A success that takes effect here is no repeat, and so neither is its take."""
+    rows = _succeed_several(ctx, ops, "finished_at")
+    takes = [op.take for op, row in zip(ops, rows, strict=True) if row]
+    taken = iter(takes and taking.start_several(ctx, catch_up.for_take(ctx, takes[0], len(takes)), takes))
+    return [
+        Handover(stamp(row[0], UTC), None if (item := next(taken)) is MISSED else item) if row else MISSED
+        for row in rows
+    ]
 
 
 @handles(SucceedMany)

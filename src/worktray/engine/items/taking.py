@@ -9,7 +9,7 @@ from worktray.engine import secrets
 from worktray.engine.context import Context, handles
 from worktray.engine.items import adding, catch_up, choosing, holding
 from worktray.engine.rules import gate
-from worktray.engine.shortcuts import MISSED, Missed, by_number, for_several, shortcut, uses_only
+from worktray.engine.shortcuts import MISSED, Missed, by_item, for_several, shortcut, uses_only
 from worktray.engine.sql import item_rows, queue_rows, status
 from worktray.engine.sql.phrases import SORTED_IN_QUEUE_ORDER
 from worktray.engine.sql.queue_rows import QueueRow
@@ -125,7 +125,7 @@ def _start(ctx: Context, queue: QueueRow, op: Taking, wanted: int, claims: list[
     if isinstance(op, TakeMany):
         claim, parameter = ":claims || random_text()", _claim_prefix(op)
     else:
-        claim, parameter = "value_for(number, :claims)", by_number(zip(chosen, claims, strict=False))
+        claim, parameter = "value_for(number, :claims)", by_item(zip(chosen, claims, strict=False))
     rows = ctx.db.rows(
         f"{status.starting(claim, ':time_limit')} WHERE number = ANY(:chosen) RETURNING {_HELD}",
         chosen=chosen,

@@ -8,7 +8,7 @@ from worktray.model.operations.sharing import Unreceive
 @handles(Unreceive)
 def unreceive(ctx: Context, op: Unreceive) -> None:
     instances.own(ctx, op.workflow, op.claim)
-    ctx.db.run(
+    is_back = ctx.db.run(
         """
         UPDATE messages SET received_at = NULL, receipt = NULL,
             state = CASE WHEN EXISTS (SELECT 1 FROM mailboxes WHERE workflow_id = :workflow AND name = mailbox)
@@ -18,4 +18,5 @@ def unreceive(ctx: Context, op: Unreceive) -> None:
         workflow=op.workflow,
         receipt=op.receipt,
     )
-    ctx.db.wake(instances.topic(op.workflow))
+    if is_back:
+        ctx.db.wake(instances.topic(op.workflow))

@@ -15,7 +15,7 @@ SHARED_CALLS = 256
 """The most calls in one shared commit."""
 
 
-@route("GET /v1/queues/{queue}/ready", Role.VIEWER)
+@route("GET /v1/queues/{queue}/ready", Role.ROBOT)
 class IsReady(Taking, Operation[bool]):
     """Whether this take would get an item. It can wait for one, and takes nothing."""
 

@@ -34,6 +34,7 @@ nav:
       - guides/console.md
       - guides/operating.md
       - guides/times.md
+      - guides/records.md
       - guides/databases.md
       - guides/server.md
       - guides/deployment.md

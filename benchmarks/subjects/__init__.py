@@ -7,6 +7,7 @@ IN_ORDER = [
     "server",
     "takes",
     "times",
+    "crowds",
     "reading",
     "console",
     "processes",

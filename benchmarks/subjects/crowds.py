@@ -1,9 +1,10 @@
 """Calls that meet a crowd of items: with a common tag, that come due at once, or that wait for batches."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from multiprocessing import get_context
 
 from benchmarks import work
 from benchmarks.harness import DATABASES, Row, alternate, benchmark, expect, milliseconds, now
@@ -32,20 +33,26 @@ def tags(lab, setup):
 def due(lab, setup):
     """The longest call of a robot, while a `find` meets 200,000 items that have just come due"""
     count = lab.count(200_000)
-    with lab.tray(setup) as place, place.queue() as queue, place.queue() as robots, ThreadPoolExecutor() as threads:
+    with lab.tray(setup) as place, place.queue() as queue, ProcessPoolExecutor(1, get_context("spawn")) as reader:
+        reader.submit(_find, place).result()
         due_at = datetime.now(UTC) + timedelta(seconds=1 + count / 25_000)
         queue.add_many(work.items(count, not_before=due_at))
         lab.settle(setup, place.url)
         time.sleep(max(due_at.timestamp() - time.time(), 0) + 0.01)
-        found, waits = threads.submit(queue.find, limit=1, count_up_to=1), []
+        found, waits = reader.submit(_find, place), []
         while not (waits and found.done()):
             began = now()
-            item = robots.take()
+            item = queue.take()
             taken = now()
             expect(item.succeed().payload["number"], len(waits) // 2, "the next item")
             waits += [taken - began, now() - taken]
         expect(queue.count(status="new"), count - len(waits) // 2, "new items")
     yield Row("A take or a success", "ms", {"longest": 1000 * max(waits)}, at_most=100)
+
+
+def _find(place):
+    with place.queue() as queue:
+        queue.find(limit=1, count_up_to=1)
 
 
 @benchmark("crowds.batches", on=DATABASES)

@@ -235,7 +235,7 @@ def _release(hold: Hold, status: str | None, changes: dict[str, Any]) -> None:
     elif status == IN_PROGRESS or (status is None and hold.parks):
         hold.item.postpone(**changes)
     else:
-        hold.item.release(**filled(not_before=hold.deferred_till) | changes)
+        hold.item.release(**{"not_before": hold.deferred_till, **changes})
 
 
 def _update_unlocked(item: Item, status: str | None, locks: bool, changes: dict[str, Any]) -> None:

@@ -8,6 +8,7 @@ from worktray.engine.context import Context
 from worktray.engine.sql.item_rows import ItemState, numbers
 from worktray.model import wire
 from worktray.model.enums import PRIORITIES
+from worktray.model.parsing.digits import decode_stored
 from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.times import to_datetime_or_none
 
@@ -16,7 +17,7 @@ Difference = tuple[Values, Values]
 
 _DOCUMENTS = ("payload", "result")
 _FROM_COLUMN: dict[str, Callable[[Any], Any]] = {
-    **dict.fromkeys(_DOCUMENTS, lambda text: text and decode(text)),
+    **dict.fromkeys(_DOCUMENTS, lambda text: text and decode_stored(text)),
     **dict.fromkeys(("deadline", "not_before"), to_datetime_or_none),
     "tags": lambda text: decode(text or "[]"),
     "priority": PRIORITIES.__getitem__,

@@ -24,7 +24,7 @@ def next_numbers(
     return within_budget(rows)
 
 
-def within_budget(sizes: Sequence[tuple[int, int]], budget: int = _PAGE_BYTES) -> list[int]:
-    """The first numbers of these (number, bytes) pairs, until the budget is spent. At least one always fits."""
+def within_budget(sizes: Sequence[tuple[int, int]]) -> list[int]:
+    """The first numbers of these (number, bytes) pairs, until a page's bytes are spent. At least one always fits."""
     bytes_before = accumulate((size for _, size in sizes), initial=0)
-    return [number for (number, _), before in zip(sizes, bytes_before, strict=False) if before < budget]
+    return [number for (number, _), before in zip(sizes, bytes_before, strict=False) if before < _PAGE_BYTES]

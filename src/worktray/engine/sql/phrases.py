@@ -50,7 +50,7 @@ def last_attempts(statuses: Iterable[Status]) -> list[str]:
 def unindexed(condition: str) -> str:
     """The condition in a form that is checked on each row, and has no say in the choice of index."""
     hashed = condition.replace("ANY(ARRAY(", "ANY((")  # an array would be searched anew for each row
-    return f"CASE WHEN {hashed} THEN TRUE END"
+    return f"coalesce(CASE WHEN {hashed} THEN TRUE END, FALSE)"  # SQLite sees through a bare CASE
 
 
 def any_row(rows: str) -> str:

@@ -28,7 +28,7 @@ from worktray.model.errors import (
     WrongMessageType,
     WrongStatus,
 )
-from worktray.model.items import Added, Event
+from worktray.model.items import Added, Event, SkippedRow
 from worktray.model.operations.insights import FailureCause, Failures
 from worktray.model.reports import BatchProgress, Explanation, Forecast, Robot, Stats
 from worktray.model.schedules import Schedule
@@ -65,6 +65,7 @@ __all__ = [
     "Role",
     "Schedule",
     "Settings",
+    "SkippedRow",
     "Stats",
     "Status",
     "TokenInfo",

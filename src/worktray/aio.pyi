@@ -36,6 +36,7 @@ from worktray import (
     Role,
     Schedule,
     Settings,
+    SkippedRow,
     Stats,
     Status,
     TokenInfo,
@@ -58,6 +59,7 @@ from worktray.model.filters import FilterArguments, FiltersButStatus
 from worktray.model.items import (
     ChangeArguments,
     ForcedChanges,
+    ImportArguments,
     NewItemArguments,
     PostponeArguments,
     SingleAddArguments,
@@ -100,6 +102,7 @@ __all__ = [
     "Role",
     "Schedule",
     "Settings",
+    "SkippedRow",
     "Stats",
     "Status",
     "TokenInfo",
@@ -456,18 +459,25 @@ class Queue:
         self,
         path: str | os.PathLike[str],
         *,
-        name: str | None = None,
-        batch: str | None = None,
-        sheet: str | None = None,
-        header: int | bool | None = None,
-        encoding: str | None = None,
-        day_first: bool | None = None,
-        plain: bool = False,
-        again: bool | None = None,
         dry_run: bool = False,
         progress: Progress | None = None,
+        key: str | None = None,
+        before_commit: Callable[[], object] | None = None,
+        **options: Unpack[ImportArguments],
     ) -> Added:
-        """Adds an item for each row of a CSV, TSV, Excel, ODS, JSON or JSON Lines file: all of them or none."""
+        """Adds an item for each row of a CSV, TSV, Excel, ODS, JSON or JSON Lines file: all of them or none.
+
+        An import whose `key` the queue has seen changes nothing. `before_commit` is called once the file is read
+        and closed. If it raises, nothing is imported.
+        """
+
+    async def export_results(
+        self, source: str | os.PathLike[str], path: str | os.PathLike[str], **options: Unpack[ImportArguments]
+    ) -> dict[Status, int]:
+        """Writes an imported file again, with each row's outcome beside it. It takes the options of the import.
+
+        It says how many rows have an item in each status.
+        """
 
     async def export_file(
         self, path: str | os.PathLike[str], *, progress: Progress | None = None, **filters: Unpack[FilterArguments]

@@ -7,11 +7,21 @@ from datetime import date
 import xlsxwriter
 
 from worktray.files.importing import read_items
+from worktray.files.options import ImportOptions
+
+
+def reading(path, unique_names=True, progress=None, **options):
+    return read_items(path, ImportOptions.parse(options), unique_names=unique_names, progress=progress)
 
 
 def items_of(path, **options):
-    with read_items(path, **options) as items:
+    with reading(path, **options) as items:
         return list(items)
+
+
+def skipped_of(path, **options):
+    with reading(path, **options) as items:
+        return {row.row: row.reason for row in items.skipped}
 
 
 def payloads_of(path, **options):

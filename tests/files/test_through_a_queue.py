@@ -20,9 +20,9 @@ def test_rows_become_items_in_the_queues_order(queue, save):
         "Reference,Amount,Priority,Deadline,Postpone,Tags\n"
         "A,007,,,,\nB,8,High,2090-03-04T10:00:00Z,,eu;vip\nC,9,critical,,2090-01-01,\n"
     )
-    assert queue.import_file(path).added == 3
+    added = queue.import_file(path)
     first, second = queue.take(), queue.take()
-    assert (first.name, first.tags, first.batch) == ("B", ["eu", "vip"], "work.csv")
+    assert (first.name, first.tags, first.batch) == ("B", ["eu", "vip"], added.batch)
     assert first.deadline == datetime(2090, 3, 4, 10, tzinfo=UTC)
     assert second.payload["Amount"] == "007"
     assert queue.take() is None
@@ -51,8 +51,8 @@ def test_again_settles_a_file_that_is_partly_known(queue, save, again, added):
 
 def test_named_rows_that_are_known_are_skipped(queue, save):
     queue.import_file(save("No,Amount\n1,5\n"), name="INV-{No}")
-    outcome = queue.import_file(save("No,Amount\n1,6\n2,7\n2,7\n"), name="INV-{No}")
-    assert (outcome.added, sorted(outcome.duplicates)) == (1, ["INV-1", "INV-2"])
+    outcome = queue.import_file(save("AMOUNT;No\n5,00;1\n7;2\n"), name="INV-{No}")
+    assert (outcome.added, outcome.duplicates, outcome.changed) == (1, ["INV-1"], [])
 
 
 def test_the_queue_decides_whether_names_may_repeat(queue, save):
@@ -65,8 +65,8 @@ def test_the_queue_decides_whether_names_may_repeat(queue, save):
 
 def test_a_dry_run_counts_and_adds_nothing(queue, save):
     queue.add(name="A")
-    outcome = queue.import_file(save("Reference,Amount\nA,1\nB,2\nB,2\n"), dry_run=True)
-    assert (outcome.added, sorted(outcome.duplicates), queue.count()) == (1, ["A", "B"], 1)
+    outcome = queue.import_file(save("Reference,Amount\nA,1\nB,2\n"), dry_run=True)
+    assert (outcome.added, outcome.duplicates, outcome.batch, queue.count()) == (1, ["A"], None, 1)
 
 
 def test_one_bad_row_imports_nothing(queue, save):
@@ -85,3 +85,19 @@ def test_an_export_holds_the_items_that_match(queue, save, tmp_path):
     assert queue.export_file(tmp_path / "all.xlsx") == queue.export_file(tmp_path / "all.json") == 3
     listed = json.loads((tmp_path / "all.json").read_bytes())
     assert [item["payload"]["Guest"] for item in listed] == ["Ada", "Ada", "Bo"]
+
+
+def test_the_answer_lists_the_rows_that_were_passed_over(queue, save):
+    outcome = queue.import_file(save("Fees\nVendor,Amount\nAcme,5\nGlobex,6\nTotal,11\n"))
+    assert [(each.row, each.reason) for each in outcome.skipped] == [
+        (1, "it stands above the header"),
+        (5, "it is a total"),
+    ]
+
+
+def test_json_numbers_keep_their_digits_from_file_to_file(queue, save, tmp_path):
+    queue.import_file(save('[{"net": 10.10, "big": 12345678901234567.89}]', "in.json"))
+    for name in "out.json", "out.csv":
+        queue.export_file(tmp_path / name)
+    assert '{"net":10.10,"big":12345678901234567.89}' in (tmp_path / "out.json").read_text()
+    assert ",10.10,12345678901234567.89," in (tmp_path / "out.csv").read_text("utf-8")

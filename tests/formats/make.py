@@ -48,6 +48,10 @@ def fill(tray):
     details = {"type": "bill", "stage": "check", "priority": "high", "deadline": "2200-01-01T00:00:00.123456Z"}
     full = queue.add(PAYLOAD, name="full", tags=["eu", "vip"], secret={"pin": "1234"}, **details)
     full.attach("scan.pdf", content=SCAN)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "rows.csv").write_text("Reference\nimported\n")
+        queue.import_file(Path(folder, "rows.csv"), key="once")
+    queue.take(name="imported").succeed().delete()
     tray.create_queue("orders", payload_schema={"type": "object"}).pause()
 
     with tray.start_workflow("approve", id=WORKFLOW) as flow:

@@ -82,13 +82,17 @@ IMPORTING = OptionSet(
     "Import options",
     [
         one("--name", str, "Names each item from its row, such as '{Vendor}/{Invoice No}'.", "PATTERN"),
-        one("--batch", str, "The items' batch. Default: the file's name.", "LABEL"),
+        one("--batch", str, "The items' batch. Default: the file's name and the time.", "LABEL"),
         one("--sheet", str, "The sheet to read.", "NAME"),
         one("--header", Value("yes|no|ROW", _read_header), "Whether there is a header, or the number of its row."),
         one("--encoding", str, "Such as windows-1250.", "NAME"),
         switch("--day-first/--month-first", "How to read a date such as 03/04/2027."),
         switch("--plain", "No column sets a field of the item."),
         switch("--again/--no-again", "For a file that is partly known: add every row, or only the unknown ones."),
+        one("--changed", str, "For rows that differ from those imported under their names.", "skip|update"),
+        switch("--hidden-rows/--no-hidden-rows", "Import a sheet's hidden and filtered rows, or leave them out."),
+        several("--skip", ",", "Pass over these rows. The last is -1.", "ROW"),
+        several("--keep", ",", "Import these rows, even if they look like a total or a note.", "ROW"),
     ],
 )
 

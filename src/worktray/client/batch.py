@@ -2,6 +2,7 @@
 
 from worktray.client.link import Link
 from worktray.model.enums import Status
+from worktray.model.operations.items import Find
 from worktray.model.operations.queues import GetBatch, IsBatchDone
 from worktray.model.parsing.times import DurationLike
 
@@ -12,7 +13,9 @@ class Batch:
     def __init__(self, link: Link, queue: str, label: str) -> None:
         self._link = link
         self.queue = queue
-        self.label = label
+        # A file's bare name is settled now, so that a later import does not change what this object means.
+        first = link.call(Find.parse({"queue": queue, "batch": label, "order": "oldest", "limit": 1, "count_up_to": 1}))
+        self.label = next((item.batch for item in first.items if item.batch), label)
         self.wait(0)  # an unknown label is an error at once
 
     def __repr__(self) -> str:

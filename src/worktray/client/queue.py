@@ -6,6 +6,8 @@ from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from datetime import datetime, time
 from typing import Any, Self, Unpack
 
+from msgspec import structs
+
 from worktray.client.arguments import each_with_files, merged, with_files
 from worktray.client.batch import Batch
 from worktray.client.blocking import off_loop
@@ -14,11 +16,13 @@ from worktray.client.item import Item, call_for_items, walk
 from worktray.client.link import Link
 from worktray.client.robot import Counts, Limits, RobotLoop, run
 from worktray.model.calendar.fields import HolidaysLike
+from worktray.model.enums import Status
 from worktray.model.filters import FilterArguments, FiltersButStatus
-from worktray.model.items import Added, ChangeArguments, NewItemArguments, SingleAddArguments
+from worktray.model.items import Added, ChangeArguments, ImportArguments, NewItemArguments, SingleAddArguments
 from worktray.model.log import log
 from worktray.model.operations import insights, queues, schedules, work
 from worktray.model.operations import items as item_ops
+from worktray.model.operations.results import GetRowOutcomes, RowOutcome
 from worktray.model.parsing.times import DurationLike, TimeLike
 from worktray.model.reports import BatchProgress, Explanation, Forecast, Stats
 from worktray.model.schedules import Missed, Schedule, ScheduleArguments
@@ -267,37 +271,44 @@ class Queue:
         self,
         path: str | os.PathLike[str],
         *,
-        name: str | None = None,
-        batch: str | None = None,
-        sheet: str | None = None,
-        header: int | bool | None = None,
-        encoding: str | None = None,
-        day_first: bool | None = None,
-        plain: bool = False,
-        again: bool | None = None,
         dry_run: bool = False,
         progress: Progress | None = None,
+        key: str | None = None,
+        before_commit: Callable[[], object] | None = None,
+        **options: Unpack[ImportArguments],
     ) -> Added:
-        """Adds an item for each row of a CSV, TSV, Excel, ODS, JSON or JSON Lines file: all of them or none."""
-        from worktray.files.importing import read_items
+        """Adds an item for each row of a CSV, TSV, Excel, ODS, JSON or JSON Lines file: all of them or none.
 
-        operation = item_ops.AddMany.parse({"queue": self.name, "again": again, "dry_run": dry_run})
-        with read_items(
-            path,
-            name=name,
-            batch=batch,
-            sheet=sheet,
-            header=header,
-            encoding=encoding,
-            day_first=day_first,
-            plain=plain,
-            unique_names=self.refresh().settings.unique_names,
-            progress=progress,
-        ) as rows:
+        An import whose `key` the queue has seen changes nothing. `before_commit` is called once the file is read
+        and closed. If it raises, nothing is imported.
+        """
+        from worktray.files.importing import read_items
+        from worktray.files.options import ImportOptions
+
+        parsed = ImportOptions.parse(options)
+        with read_items(path, parsed, unique_names=self.refresh().settings.unique_names, progress=progress) as rows:
             if rows.doubt:
                 log().warning("%s", rows.doubt)
-            operation.items = rows
-            return self._link.call(operation)
+            operation = rows.operation(self.name, dry_run=dry_run, key=key)
+            if before_commit:
+                before_commit()
+            return structs.replace(self._link.call(operation), skipped=rows.skipped)
+
+    @off_loop
+    def export_results(
+        self, source: str | os.PathLike[str], path: str | os.PathLike[str], **options: Unpack[ImportArguments]
+    ) -> dict[Status, int]:
+        """Writes an imported file again, with each row's outcome beside it. It takes the options of the import.
+
+        It says how many rows have an item in each status.
+        """
+        from worktray.files.options import ImportOptions
+        from worktray.files.results import write_results
+
+        def ask(names: list[str], made_names: list[str]) -> list[RowOutcome]:
+            return self._link.call(GetRowOutcomes(queue=self.name, names=names or None, made_names=made_names or None))
+
+        return write_results(source, path, ImportOptions.parse(options), ask, self.refresh().settings.unique_names)
 
     @off_loop
     def export_file(

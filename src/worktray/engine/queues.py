@@ -138,7 +138,7 @@ def delete_queue(ctx: Context, op: DeleteQueue) -> None:
         raise WrongStatus(
             f"Items in another queue wait for {queue.name!r}. Delete them first, or release them with force."
         )
-    for table in ("kept_names", "sightings", "starts", "schedules", "uploads"):
+    for table in ("kept_names", "kept_rows", "import_keys", "sightings", "starts", "schedules", "uploads"):
         ctx.db.run(f"DELETE FROM {table} WHERE queue_number = :queue", queue=queue.number)
     ctx.db.run("DELETE FROM queues WHERE number = :queue", queue=queue.number)
     totals.keep_queue(ctx, queue)
@@ -150,6 +150,9 @@ def delete_queue(ctx: Context, op: DeleteQueue) -> None:
 @handles(Forget)
 def forget(ctx: Context, op: Forget) -> int:
     queue = queue_rows.get(ctx, op.queue)
+    ctx.db.run(
+        "DELETE FROM kept_rows WHERE queue_number = :queue AND name = ANY(:names)", queue=queue.number, names=op.names
+    )
     freed = ctx.db.column(
         "DELETE FROM kept_names WHERE queue_number = :queue AND name = ANY(:names) RETURNING name",
         queue=queue.number,

@@ -11,7 +11,7 @@ from worktray.engine.items import catch_up, choosing
 from worktray.engine.reports import robots
 from worktray.engine.rules import batches, gate
 from worktray.engine.rules.dependencies import freeing
-from worktray.engine.sql import item_rows, queue_rows
+from worktray.engine.sql import file_batches, item_rows, queue_rows
 from worktray.engine.sql.phrases import IN_QUEUE
 from worktray.engine.workflows import instances
 from worktray.model.enums import FINISHED
@@ -62,7 +62,8 @@ def until_next_change(ctx: Context, op: Taking) -> float | None:
 def mark_items(ctx: Context, op: GetOutcome | IsBatchDone) -> bool:
     """Marks the item whose ending the caller waits for. Says whether there is still one."""
     if isinstance(op, IsBatchDone):
-        return batches.await_batch(ctx, queue_rows.get(ctx, op.queue).number, op.label) is not None
+        queue = queue_rows.get(ctx, op.queue)
+        return batches.await_batch(ctx, queue.number, file_batches.resolve(ctx.db, queue.id, op.label)) is not None
     last = item_rows.lock_last_attempts(ctx, [catch_up.item(ctx, op.id)[1].origin])
     batches.mark_awaited(ctx, last)
     return any(item.status not in FINISHED for item in last)

@@ -1,13 +1,12 @@
-"""Cells as text that is alike in every format, and the chunks of rows that every reader gives."""
+"""What a cell looks like, and the chunks of rows that every reader gives."""
 
 import re
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import msgspec
+from worktray.model.rows import cell_text, cell_texts
 
-from worktray.model.errors import InvalidInput, shown
+CELLS_IN_A_CHUNK = 4096
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _NUMBER_OR_DATE = re.compile(
@@ -15,63 +14,36 @@ _NUMBER_OR_DATE = re.compile(
     rf"|\d\d?[ -]{_MONTH}[ -]\d+|{_MONTH} \d\d?, \d+",
     re.IGNORECASE,
 )
-_sorted_json = msgspec.json.Encoder(order="sorted").encode
+_RULED = re.compile(r"(?=.*?[-=_*~\u2500-\u257f]{3})[-=_*~\u2500-\u257f+|:\s]+")
+
+Texts = Mapping[str, Sequence[str]]
+"""Cells by column, as trimmed text that is alike in every format."""
 
 
-def cell_text(value: object) -> str:
-    if isinstance(value, str):
-        return value.strip()
-    if value is None:
-        return ""
-    if isinstance(value, bool):
-        return "TRUE" if value else "FALSE"  # as a spreadsheet saves it in CSV
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return str(value) if isinstance(value, int | float) else _sorted_json(value).decode()
+class Chunk(NamedTuple):
+    """Rows that have the same columns: few enough for memory, and enough to be worked in bulk."""
 
-
-def cell_texts(values: Sequence[Any]) -> list[str]:
-    try:
-        return list(map(str.strip, values))
-    except TypeError:
-        return list(map(cell_text, values))
+    numbers: Sequence[int]
+    """Each row's number in the file."""
+    payloads: Sequence[str]
+    """Each row as checked JSON text."""
+    texts: Texts
+    former_texts: Texts | None = None
+    """The cells as worktray 0.1 read them, if that differs. Queues know its items by those."""
 
 
 def is_blank(row: Sequence[Any]) -> bool:
     return not any(map(cell_text, row))
 
 
+def filled_cells(row: Sequence[Any]) -> dict[int, str]:
+    """The texts by position."""
+    return {position: text for position, text in enumerate(cell_texts(row)) if text}
+
+
 def is_number_or_date(text: str) -> bool:
     return _NUMBER_OR_DATE.fullmatch(text) is not None
 
 
-def header_text(value: object) -> str:
-    return unicodedata.normalize("NFC", cell_text(value).strip("\ufeff\u200b").strip())
-
-
-def folded(header: str) -> str:
-    """A header without its letter case and spacing."""
-    return " ".join(header_text(header).casefold().split())
-
-
-def find_column(wanted: str, columns: Iterable[str]) -> str | None:
-    """The column with this header, in any letter case."""
-    key = folded(wanted)
-    found = [column for column in columns if folded(column) == key]
-    if len(found) > 1:
-        raise InvalidInput(f"the columns {shown(found[0])} and {shown(found[1])} are both {shown(wanted)}.")
-    return found[0] if found else None
-
-
-CELLS_IN_A_CHUNK = 4096
-
-
-class Chunk(NamedTuple):
-    """Rows that have the same columns."""
-
-    numbers: Sequence[int]
-    """Each row's number in the file."""
-    payloads: Sequence[str]
-    """Each row as checked JSON text."""
-    texts: Mapping[str, Sequence[str]]
-    """The cells by column, as trimmed text that is alike in every format."""
+def is_ruled_line(text: str) -> bool:
+    return _RULED.fullmatch(text) is not None

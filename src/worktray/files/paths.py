@@ -1,9 +1,12 @@
-"""The path that a user gives, and what the system says of it."""
+"""The path that a user gives, what the system says of it, and writing to it safely."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from secrets import token_hex
+from typing import BinaryIO
 
 from worktray.model.errors import InvalidInput, shown
 
@@ -23,4 +26,21 @@ def file_errors(verb: str, path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         hint = " If it is open in Excel, close it." if isinstance(error, PermissionError) else ""
-        raise InvalidInput(f"Cannot {verb} {path}: {error.strerror or error}.{hint}") from None
+        raise InvalidInput(f"Cannot {verb} {path}: {error.strerror or error}.{hint}") from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is whole."""
+    target = Path(os.path.realpath(path))
+    unfinished = target.with_name(f".{token_hex(8)}.part")
+    try:
+        with unfinished.open("xb") as file:
+            if target.is_file():
+                shutil.copymode(target, unfinished)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        unfinished.replace(target)
+    finally:
+        unfinished.unlink(missing_ok=True)

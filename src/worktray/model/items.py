@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from datetime import datetime
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, Literal, TypedDict
 
 from msgspec import UNSET, Struct, UnsetType
 
@@ -75,6 +75,14 @@ class ImportedItem(NewItem, kw_only=True):
     """Its number in the file, for errors."""
     name_is_made: bool = False
     """The row had no name, so it got one made from its content."""
+    fingerprint: Label | None = None
+    """A hash of the row's cells. Left out, it is made from the payload."""
+    former_name: Label | None = None
+    former_fingerprint: Label | None = None
+    """These two are what worktray 0.1 made of the row, if it read the row another way."""
+
+
+OnChange = Literal["skip", "update"]
 
 
 class Changes(Checked, kw_only=True):
@@ -157,9 +165,27 @@ class ItemPage(Struct):
     total: int
 
 
+class SkippedRow(Struct, gc=False):
+    """A row of a file that was passed over as no data."""
+
+    row: int
+    """Its number, as a spreadsheet shows it."""
+    reason: str
+
+
 class Added(Struct):
+    """What an add of many items did. All but the first two fields are for an import."""
+
     added: int
     duplicates: list[str]
+    """The names that the queue had already."""
+    batch: str | None = None
+    """The label of the added rows. None if none was added."""
+    updated: list[str] = []
+    """The names of the rows that differed, and whose items were corrected."""
+    changed: list[str] = []
+    """The names of the rows that differ, and whose items were left."""
+    skipped: list[SkippedRow] = []
 
 
 class Event(Struct):
@@ -204,6 +230,21 @@ class NewItemArguments(AddArguments, total=False):
 class SingleAddArguments(AddArguments, total=False):
     draft: bool
     parent: str | None
+
+
+class ImportArguments(TypedDict, total=False):
+    name: str | None
+    batch: str | None
+    sheet: str | None
+    header: int | bool | None
+    encoding: str | None
+    day_first: bool | None
+    plain: bool
+    hidden_rows: bool | None
+    skip: int | Iterable[int] | None
+    keep: int | Iterable[int] | None
+    again: bool | None
+    changed: OnChange | None
 
 
 class ChangeArguments(Labels, total=False):

@@ -77,7 +77,7 @@ def test_a_workbook_keeps_types_and_every_digit_of_an_integer(tmp_path):
     (row,) = exported(tmp_path / "out.xlsx", item({"a": 10**15 - 1, "b": -(10**30) - 1, "c": 0.1, "d": True}))
     assert [row[f"payload.{key}"] for key in "abc"] == [10**15 - 1, str(-(10**30) - 1), 0.1]
     assert row["payload.d"] is True
-    assert row["created_at"] == datetime(2027, 3, 4, 10, 30)
+    assert row["created_at (UTC)"] == datetime(2027, 3, 4, 10, 30)
 
 
 @pytest.mark.parametrize("letter", ["x", "😀"])
@@ -131,3 +131,16 @@ def test_a_path_that_cannot_be_written_is_named(save, tmp_path, name):
     save("a file", "plain.csv")
     with pytest.raises(InvalidInput, match=r"out\."):
         write_items(tmp_path / name, lambda: iter([]))
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_keys_that_come_up_late_leave_earlier_rows_in_their_columns(tmp_path, suffix):
+    early = [item({"a": 'say "hi", twice'}, error="early")] * 450
+    rows = exported(tmp_path / f"out{suffix}", *early, item({"b": "x"}, result={"r": "y"}, error="late"))
+    picked = [(row["payload.a"], row["payload.b"], row["result.r"], row["error"]) for row in rows]
+    assert picked == [('say "hi", twice', "", "", "early")] * 450 + [("", "x", "y", "late")]
+
+
+def test_a_key_is_no_formula_and_breaks_no_column(tmp_path):
+    (row,) = exported(tmp_path / "out.csv", item({'a,"b"\n': 1, "flag": True}))
+    assert (row['payload.a,"b"\n'], row["payload.flag"], row["blocked"]) == ("1", "TRUE", "FALSE")

@@ -1,7 +1,6 @@
 import pytest
 
-from tests.files.making import items_of, payloads_of
-from worktray.files.importing import read_items
+from tests.files.making import items_of, payloads_of, reading
 from worktray.model.errors import InvalidInput
 
 GERMAN = ["Müller & Söhne", "Bäckerei Groß"]
@@ -70,7 +69,7 @@ def test_a_wrong_encoding_is_an_error(save, encoding):
 
 def test_only_a_guess_is_reported(save):
     def doubt(saved_as, **options):
-        with read_items(save(table(GERMAN), encoding=saved_as), **options) as items:
+        with reading(save(table(GERMAN), encoding=saved_as), **options) as items:
             return items.doubt
 
     assert "read as cp1252" in doubt("cp1252")

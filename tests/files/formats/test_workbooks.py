@@ -26,7 +26,7 @@ def test_cells_keep_their_type(book):
 
 def test_typed_cells_set_fields(book):
     (item,) = items_of(write_xlsx(book, Work=[["Reference", "Deadline"], [1042.0, date(2027, 3, 4)]]))
-    assert (item.name, item.deadline.seconds) == ("1042", datetime(2027, 3, 4).timestamp())
+    assert (item.name, item.deadline.seconds) == ("1042", datetime(2027, 3, 4, 23, 59, 59, 999_999).timestamp())
 
 
 def test_a_table_may_lie_below_a_title_and_off_the_corner(book):
@@ -56,7 +56,7 @@ def test_an_error_cell_reads_as_its_text(book):
 
 def test_a_formula_that_was_never_calculated_is_not_read_as_empty(book):
     change_part(write_xlsx(book, Work=TABLE), SHEET, lambda xml: xml.replace("<v>5</v>", "<f>2+3</f><v/>"))
-    with pytest.raises(BadRows, match=r"Row 2: column 2 .*never calculated"):
+    with pytest.raises(BadRows, match=r"Row 2: column 'Amount' .*never calculated"):
         items_of(book)
 
 

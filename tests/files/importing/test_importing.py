@@ -2,8 +2,7 @@ import tracemalloc
 
 import pytest
 
-from tests.files.making import items_of
-from worktray.files.importing import read_items
+from tests.files.making import items_of, reading
 from worktray.model import limits
 from worktray.model.errors import InvalidInput
 
@@ -14,7 +13,7 @@ def table(rows):
 
 def test_the_items_can_be_counted_and_read_side_by_side(save):
     told = []
-    with read_items(save(table(25_000)), progress=told.append) as items:
+    with reading(save(table(25_000)), progress=told.append) as items:
         assert len(items) == 25_000
         assert [one.row for one, two in zip(items, items, strict=True) if one == two] == list(range(2, 25_002))
     assert len(told) > 1
@@ -26,7 +25,7 @@ def test_the_rows_are_not_kept_in_memory(save):
     path = save(table(40_000))
     tracemalloc.start()
     try:
-        with read_items(path):
+        with reading(path):
             held, _ = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
@@ -34,7 +33,7 @@ def test_the_rows_are_not_kept_in_memory(save):
 
 
 def test_an_error_in_the_callers_block_is_not_blamed_on_the_file(save):
-    with pytest.raises(ConnectionError), read_items(save(table(1))):
+    with pytest.raises(ConnectionError), reading(save(table(1))):
         raise ConnectionError
 
 
@@ -62,7 +61,8 @@ def test_a_file_over_the_limit_in_bytes_is_refused(save, monkeypatch):
 
 
 def test_the_suffix_counts_in_any_letter_case(save):
-    assert items_of(str(save(table(1), "Счета (1).CSV")))[0].batch == "Счета (1).CSV"
+    with reading(str(save(table(1), "Счета (1).CSV"))) as items:
+        assert (len(items), items.operation("work").file) == (1, "Счета (1).CSV")
 
 
 def test_a_path_that_is_no_table_is_named(tmp_path):

@@ -15,7 +15,7 @@ def test_five_columns_set_fields_and_stay_in_the_payload(save):
     assert (item.name, item.priority, item.tags, item.type) == ("INV-1", "high", ["eu", "vip"], None)
     assert item.deadline.to_value() == datetime(2027, 3, 4, 10, tzinfo=UTC)
     assert item.not_before.to_value() == datetime(2027, 2, 28, 23, tzinfo=UTC)
-    assert (item.row, item.batch, item.name_is_made) == (2, "work.csv", False)
+    assert (item.row, item.batch, item.name_is_made) == (2, None, False)
     assert list(json.loads(item.payload)) == TABLE.strip().split(",")
 
 

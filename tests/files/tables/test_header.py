@@ -8,7 +8,7 @@ from worktray.model.errors import InvalidInput
 @pytest.mark.parametrize("cell", ["2027", "-12.5", "1 200,50 €", "2027-03-04", "3/4/27", "4 Mar 2027"])
 def test_a_number_or_date_in_the_first_row_is_ambiguous(save, cell):
     path = save(f"Acme;{cell}\nGlobex;7\n")
-    with pytest.raises(BadRows, match=r"Row 1: column 2 .*header=True.*header=False"):
+    with pytest.raises(BadRows, match=r"Row 1: column 2 .*header=1.*header=False"):
         items_of(path)
     assert payloads_of(path, header=True) == [{"Acme": "Globex", cell: "7"}]
     assert payloads_of(path, header=False)[0] == {"Column1": "Acme", "Column2": cell}
@@ -47,14 +47,14 @@ def test_two_columns_with_one_header_are_ambiguous(save):
     ],
 )
 def test_where_two_rows_may_be_the_header_its_number_settles_it(save, text, row):
-    with pytest.raises(BadRows, match=f"header={row} or header=1"):
+    with pytest.raises(BadRows, match=f"`header={row}` or `header=1`"):
         items_of(save(text))
     assert [payload["Id"] for payload in payloads_of(save(text), header=row)] == ["1"]
 
 
 def test_a_stray_comma_does_not_make_titles_of_the_rows_above_it(save):
     with pytest.raises(BadRows, match="Row 3"):
-        items_of(save("Vendor\nAcme\nSmith, John\nGlobex\n"))
+        items_of(save("Vendor\nAcme\nSmith,John\nGlobex\n"))
 
 
 def test_a_header_alone_gives_no_items(save):
@@ -67,8 +67,21 @@ def test_a_header_option_that_names_no_row_is_an_error(save, header):
         items_of(save("Id,Amount\n1,2\n"), header=header)
 
 
-def test_a_row_of_units_is_no_work_unless_the_header_is_stated(save):
+def test_a_row_that_may_hold_units_needs_a_decision(save):
     path = save("Vendor,Amount\n,EUR\nAcme,1\nGlobex,2\n")
-    with pytest.raises(BadRows, match=r"Row 2: .*units.*header=True"):
+    with pytest.raises(BadRows, match=r"Row 2: .*units.*skip=\[2\].*keep=\[2\]"):
         items_of(path)
-    assert len(items_of(path, header=True)) == 3
+    assert [len(items_of(path, **how)) for how in ({"skip": 2}, {"keep": 2}, {"header": True})] == [2, 3, 3]
+
+
+@pytest.mark.parametrize("first", ["Customer", "Customer name"])
+def test_one_column_of_names_with_commas_is_read_once_the_header_is_stated(save, first):
+    path = save(f"{first}\nLind, Eva\nCher\nOkoro, Ben\n")
+    with pytest.raises(BadRows, match="`header=2` or `header=1`"):
+        items_of(path)
+    expected = [{first: name} for name in ("Lind, Eva", "Cher", "Okoro, Ben")]
+    assert payloads_of(path, header=True) == payloads_of(path, header=1) == expected
+
+
+def test_the_type_line_of_powershell_is_no_header(save):
+    assert payloads_of(save('#TYPE Selected.System.IO.FileInfo\n"Name"\n"a.pdf"\n')) == [{"Name": "a.pdf"}]

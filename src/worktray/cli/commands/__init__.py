@@ -6,6 +6,7 @@ COMMANDS = {
     "schedule": "schedules:schedule",
     "add": "adding:add",
     "import": "adding:import_file",
+    "results": "adding:results",
     "export": "copying:export",
     "take": "holding:take",
     "succeed": "holding:succeed",

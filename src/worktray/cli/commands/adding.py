@@ -1,4 +1,4 @@
-"""Putting items into a queue."""
+"""Putting items into a queue, and giving a file's results back."""
 
 from contextlib import nullcontext
 from typing import Any
@@ -9,7 +9,7 @@ from worktray import Priority
 from worktray.cli import output
 from worktray.cli.connection import open_queue, open_tray
 from worktray.cli.declaring import OptionSet, command, json_option, one, several
-from worktray.cli.loading import describe_added, load_file, queue_to_fill
+from worktray.cli.loading import describe_added, describe_results, load_file, queue_to_fill, write_results
 from worktray.cli.options import IMPORTING, SETTINGS
 from worktray.cli.values import TIME, VALUE, VALUE_FILE
 from worktray.model.items import AddArguments
@@ -85,3 +85,17 @@ def import_file(
     with queue_to_fill(tray, queue, settings) if create else nullcontext(tray.queue(queue)) as target:
         added = load_file(target, file, importing | {"dry_run": dry_run})
     output.report(as_json, added, describe_added(added, file, dry_run))
+
+
+@command("worktray results invoices march.xlsx march-results.xlsx", sets=[IMPORTING])
+@click.argument("queue")
+@click.argument("source")
+@click.argument("out")
+@json_option
+def results(queue: str, source: str, out: str, importing: dict[str, Any], as_json: bool) -> None:
+    """Write an imported file again, with each row's outcome beside it.
+
+    Give the options with which it was imported.
+    """
+    counts = write_results(open_queue(queue), source, out, importing)
+    output.report(as_json, counts, describe_results(counts, out))

@@ -4,12 +4,13 @@ import time
 from typing import Any
 
 import click
+from msgspec import structs
 
 from worktray import Added, Counts, Queue, Status
 from worktray.cli import output
 from worktray.cli.connection import current_connection, open_tray
 from worktray.cli.declaring import AFTER_DASHES, OptionSet, command, json_option, one, switch
-from worktray.cli.loading import describe_added, load_file, queue_to_fill
+from worktray.cli.loading import describe_added, describe_results, load_file, queue_to_fill, write_results
 from worktray.cli.options import FILTERS, IMPORTING, SETTINGS
 from worktray.cli.progress import progress_bar
 from worktray.cli.running.fixed_crew import FixedCrew
@@ -47,6 +48,7 @@ _ALSO_FILTERS = ("name", "batch")
 @click.argument("robot", metavar="FILE.py:FUNCTION | -- PROGRAM [ARGS]...", nargs=-1, required=True)
 @click.option("--robots", type=NUMBER, default=1, help="How many to run at once. Default: 1.")
 @click.option("--load", metavar="FILE", help="First make the queue, apply the queue settings and import this file.")
+@click.option("--results", metavar="FILE", help="At the end, write the loaded file again, with each row's outcome.")
 @click.option("--session", metavar="FILE.py:FUNCTION", help="Returns a context manager, such as a login.")
 @json_option
 def run(
@@ -54,6 +56,7 @@ def run(
     robot: tuple[str, ...],
     robots: int,
     load: str | None,
+    results: str | None,
     session: str | None,
     loop: dict[str, Any],
     filters: dict[str, Any],
@@ -72,6 +75,12 @@ def run(
         filters |= {name: importing.pop(name) for name in _ALSO_FILTERS if name in importing}
         if importing or settings:
             raise click.UsageError("Import options and queue settings need --load.")
+    if results is not None:
+        if load is None:
+            raise click.UsageError("--results needs --load.")
+        from worktray.files.results import check_paths
+
+        check_paths(load, results)  # before the work, and not after it
     work = _read_robot(robot, session)
     plan = Plan.checked(current_connection(), queue, work, Function.parse(session) if session else None, loop, filters)
     tray, added = open_tray(create=load is not None), None
@@ -92,6 +101,10 @@ def run(
         _say_summary(target, counts, robots, seconds)
     elif crew.went_well:
         output.say(f"Nothing was done. {target.explain(**filters)}")
+    if load is not None and results is not None:
+        by_status = write_results(target, load, results, importing)
+        if not as_json:
+            output.say("\n" + describe_results(by_status, results))
     return 0 if crew.went_well else 1
 
 
@@ -109,7 +122,7 @@ def _read_robot(words: tuple[str, ...], session: str | None) -> Function | list[
 
 
 def _say_json(queue: Queue, added: Added | None, counts: Counts, seconds: float) -> None:
-    loaded = added and {"added": added.added, "duplicates": len(added.duplicates)}
+    loaded = added and structs.asdict(added) | {"duplicates": len(added.duplicates)}
     output.say_json({"loaded": loaded, "counts": counts, "seconds": round(seconds, 3), "stats": queue.stats()})
 
 

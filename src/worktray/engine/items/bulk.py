@@ -25,7 +25,7 @@ def _for_matches(ctx: Context, op: OnMatches, change: Callable[[QueueRow, list[I
     match = Match(ctx.db, op)
     found = item_rows.numbers_where(ctx, f"{match.in_queue(queue.number)} AND {is_free}", **match.parameters)
     # An id cannot change, and a long list of them would be searched again for each step.
-    rest = Match(ctx.db, Filters(**op.given(set(Filters.__struct_fields__) - {"id"})))
+    rest = Match(ctx.db, Filters(**op.given(set(Filters.__struct_fields__) - {"id", "batch"}), batch=match.batch))
     secrets.hide_for_all(ctx, found)
     count = 0
     for items in item_rows.lock_if_still(ctx, found, f"{rest.in_queue(queue.number)} AND {is_free}", **rest.parameters):

@@ -1,6 +1,6 @@
 """Checking new items and writing their rows, for an add of one or of many."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -23,8 +23,7 @@ def check_payloads(queue: QueueRow, items: Sequence[NewItem], start: int | None 
         try:
             check(item.payload)
         except InvalidInput as error:
-            row = getattr(item, "row", None)
-            place = "" if start is None else f"items: at index {index}: " if row is None else f"Row {row}: "
+            place = "" if start is None else f"items: at index {index}: "
             raise InvalidInput(f"{place}{error}") from None
 
 
@@ -35,8 +34,9 @@ def insert(
     ids: list[str],
     parent: str | None = None,
     draft: bool = False,
+    more: Mapping[str, Sequence[object]] | None = None,
 ) -> None:
-    """Works column by column, so that a field which no item uses costs next to nothing."""
+    """Works column by column, so that a field which no item uses costs next to nothing. `more` has further columns."""
     fields = {name: list(map(attrgetter(name), items)) for name in NewItem.__struct_fields__}
     used = {
         name: values for name, values in fields.items() if values[0] is not None or values.count(None) < len(values)
@@ -56,7 +56,7 @@ def insert(
     if has_needs or draft or "not_before" in columns:
         blocked = [draft or bool(item.after or item.after_batch) for item in items]
         columns |= _waiting(columns.get("not_before") or [None] * len(items), blocked, now)
-    ctx.db.load("items", same, {"id": ids, **columns})
+    ctx.db.load("items", same, {"id": ids, **columns, **(more or {})})
     stored = _by_number(ctx, items, ids) if has_needs or "files" in used else {}
     for number, item in stored.items():
         if item.files:

@@ -77,19 +77,17 @@ def _mean_handling_time(ctx: Context, queue: QueueRow) -> float | None:
 @handles(GetBatch)
 def get_batch(ctx: Context, op: GetBatch) -> BatchData:
     queue = catch_up.queue(ctx, op.queue)
-    batches.require_known(ctx, queue, op.label)
+    label = batches.require_known(ctx, queue, op.label)
     found = ctx.db.pairs(
         f"SELECT status, count(*) FROM items WHERE {batches.IN_BATCH} AND retried_as IS NULL GROUP BY status",
         queue_number=queue.number,
-        label=op.label,
+        label=label,
     )
-    return BatchData(
-        queue.name, op.label, {status: found.get(status, 0) for status in Status}, FINISHED.issuperset(found)
-    )
+    return BatchData(queue.name, label, {status: found.get(status, 0) for status in Status}, FINISHED.issuperset(found))
 
 
 @handles(IsBatchDone)
 def is_batch_done(ctx: Context, op: IsBatchDone) -> bool:
     queue = catch_up.queue(ctx, op.queue)
-    batches.require_known(ctx, queue, op.label)
-    return batches.an_unfinished_item(ctx, queue.number, op.label) is None
+    label = batches.require_known(ctx, queue, op.label)
+    return batches.an_unfinished_item(ctx, queue.number, label) is None

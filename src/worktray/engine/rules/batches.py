@@ -1,7 +1,7 @@
 """A batch is the items of a queue that share a label."""
 
 from worktray.engine.context import Context
-from worktray.engine.sql import item_rows
+from worktray.engine.sql import file_batches, item_rows
 from worktray.engine.sql.item_rows import ItemState, numbers
 from worktray.engine.sql.phrases import NUMBER
 from worktray.engine.sql.queue_rows import QueueRow
@@ -13,9 +13,12 @@ IS_UNFINISHED = "retried_as IS NULL AND status NOT IN ('success', 'failed_applic
 _EVERY_NUMBER = ("0", str(LARGEST_NUMBER))
 
 
-def require_known(ctx: Context, queue: QueueRow, label: str) -> None:
+def require_known(ctx: Context, queue: QueueRow, label: str) -> str:
+    """The batch's full label, for which a file's bare name may stand."""
+    label = file_batches.resolve(ctx.db, queue.id, label)
     if not ctx.db.value(f"SELECT 1 FROM items WHERE {IN_BATCH} LIMIT 1", queue_number=queue.number, label=label):
         raise InvalidInput(f"The queue {queue.name!r} has no batch {label!r}. Add its items first.")
+    return label
 
 
 def an_unfinished_item(ctx: Context, queue_number: int, label: str, below: int | None = None) -> ItemState | None:

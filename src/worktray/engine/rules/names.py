@@ -37,6 +37,36 @@ def _any_name(condition: str) -> str:
     return f"coalesce({', '.join(looks)}) = 1"
 
 
+def first_attempts(
+    ctx: Context, queue: QueueRow, names: Collection[str], with_repeats: bool = False
+) -> dict[str, list[int]]:
+    """The numbers of the items that were added under each name. A repeat of a made name has a suffix, such as `-2`."""
+    found = _look_up(ctx, queue, names, with_repeats, "CAST(number AS TEXT)", "items WHERE origin IS NULL AND")
+    return {name: list(map(int, numbers)) for name, numbers in found.items()}
+
+
+def kept_rows(
+    ctx: Context, queue: QueueRow, names: Collection[str], with_repeats: bool = False
+) -> list[tuple[str, int, str]]:
+    """The name, origin and fingerprint of each imported row whose name is kept."""
+    found = _look_up(ctx, queue, names, with_repeats, "origin || ':' || fingerprint", "kept_rows WHERE")
+    rows = ((name, *row.split(":", 1)) for name, each in found.items() for row in each)
+    return [(name, int(origin), fingerprint) for name, origin, fingerprint in rows]
+
+
+def _look_up(
+    ctx: Context, queue: QueueRow, names: Collection[str], with_repeats: bool, what: str, where: str
+) -> dict[str, list[str]]:
+    # One look for each name. Given a list or a join, PostgreSQL may read all the queue's names instead.
+    has_name = "name >= value AND name < value || '.'" if with_repeats else "name = value"
+    look = f"SELECT string_agg({what}, '\n') FROM {where} queue_number = :queue AND {has_name}"
+    listed = item_rows.list_column(list(names))
+    found = listed and ctx.db.pairs(
+        f"SELECT value, ({look}) FROM json_elements(:names)", queue=queue.number, names=listed
+    )
+    return {name: text.split("\n") for name, text in (found or {}).items() if text}
+
+
 def duplicate(ctx: Context, queue: QueueRow, name: str) -> DuplicateName:
     owners = item_rows.read_where(
         ctx, f"queue_number = :queue AND name = :name ORDER BY {NUMBER} DESC LIMIT 1", queue=queue.number, name=name
@@ -80,6 +110,13 @@ def keep(ctx: Context, items: Sequence[ItemState]) -> None:
         """
         INSERT INTO kept_names SELECT queue_number, name FROM items
         WHERE number = ANY(:numbers) AND coalesce(name, '') <> '' ON CONFLICT DO NOTHING
+        """,
+        numbers=item_rows.numbers(items),
+    )
+    ctx.db.run(
+        """
+        INSERT INTO kept_rows SELECT queue_number, name, number, fingerprint FROM items
+        WHERE number = ANY(:numbers) AND coalesce(name, '') <> '' AND fingerprint IS NOT NULL ON CONFLICT DO NOTHING
         """,
         numbers=item_rows.numbers(items),
     )

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from worktray.engine.sql.queue_rows import QueueRow
-from worktray.model.errors import InvalidInput
+from worktray.model.errors import InvalidInput, shown
 from worktray.model.parsing.json_text import decode
 
 if TYPE_CHECKING:
@@ -27,23 +27,24 @@ def _fetch_nothing(uri: str) -> NoReturn:
     raise ValueError("references to other documents are never fetched, so put them under $defs")
 
 
-def checker(queue: QueueRow, field: str) -> Callable[[str], None] | None:
+def checker(queue: QueueRow, field: str, as_row: bool = False) -> Callable[[str], None] | None:
     """The check for a `payload` or a `result` as JSON text, or None if the queue has no schema for it."""
     if queue.settings[f"{field}_schema"] is None:
         return None
     validator = _validator(queue.stored_settings, field)
-    return lambda text: check(validator, text, field, f"the schema of {queue.name!r}")
+    return lambda text: check(validator, text, None if as_row else field, f"the schema of {queue.name!r}")
 
 
-def check(validator: "Validator", text: str, field: str, schema_name: str) -> None:
-    """Raises `InvalidInput` if the JSON text breaks the schema."""
+def check(validator: "Validator", text: str, field: str | None, schema_name: str) -> None:
+    """Raises `InvalidInput` if the JSON text breaks the schema. With no `field`, the text is a row of a file."""
     from jsonschema_rs import ValidationError
 
     try:
         validator.validate(decode(text.encode()))
     except ValidationError as error:
         path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.instance_path)
-        raise InvalidInput(f"{field}{_short(path)} breaks {schema_name}: {_short(error.message)}.") from None
+        place = f"{field}{_short(path)}" if field else f"column {shown(path.removeprefix('.'))}" if path else "it"
+        raise InvalidInput(f"{place} breaks {schema_name}: {_short(error.message)}.") from None
 
 
 def _short(text: str) -> str:

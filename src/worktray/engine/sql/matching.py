@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from worktray.engine.sql import file_batches
 from worktray.engine.sql.item_rows import IS_SETTLED
 from worktray.engine.sql.phrases import DUE, IS_NEW, IS_PARKED, USE_LISTING_INDEX, by_column, numbered, unindexed
 from worktray.model.enums import RANKS, RETRYABLE, Status
@@ -48,6 +49,8 @@ class Match:
         """The parameters with the tags that every match has."""
         self._db = db
         self._filters = filters
+        self.batch = filters.batch and file_batches.resolve(db, getattr(filters, "queue", ""), filters.batch)
+        """The full label of the batch that the filters name."""
         # Naming the status that `postponed` implies lets that status's index find the matches.
         self._statuses = [Status.POSTPONED] if filters.postponed and filters.status is None else filters.status
         for (name, compile_filter), value in zip(_COMPILERS.items(), _values_of(filters), strict=True):
@@ -85,7 +88,7 @@ class Match:
     def in_order_of_number(self, queue_number: int) -> str:
         """The whole condition, for a walk in pages. Any other index would sort all matches again for each page."""
         whole = self.in_queue(queue_number)
-        way = "batch = " + self.bind(self._filters.batch) if self._filters.batch else USE_LISTING_INDEX
+        way = "batch = " + self.bind(self.batch) if self.batch else USE_LISTING_INDEX
         return f"queue_number = :queue_number AND {way} AND {unindexed(whole)}"
 
     def bind(self, value: object) -> str:
@@ -114,9 +117,12 @@ class Match:
 
     def _equal(self, column: str, value: str) -> None:
         self.terms.append(f"{column} = {self.bind(value)}")
-        self.has_own_index |= column == "batch"
         if column in ("type", "stage"):
             self.is_new = "status >= 'new' AND status <= 'new'"
+
+    def _in_batch(self, _: str, __: str) -> None:
+        self.terms.append(f"batch = {self.bind(self.batch)}")
+        self.has_own_index = True
 
     def _priorities(self, _: str, priorities: list[Any]) -> None:
         self.terms.append(_one_of("priority", (str(RANKS[priority]) for priority in priorities)))
@@ -182,7 +188,7 @@ _COMPILERS: dict[str, Callable[[Match, str, Any], None]] = {
     "type": Match._wildcards,
     "priority": Match._priorities,
     "stage": Match._equal,
-    "batch": Match._equal,
+    "batch": Match._in_batch,
     "worker": Match._equal,
     **dict.fromkeys(_TIME_BOUNDS, Match._time),
     "overdue": Match._overdue,

@@ -1,67 +1,92 @@
-"""Items as the rows of one table, with a column for each key of their payloads and results."""
+"""Items as a table, with a column for each key of their payloads and results."""
 
-from collections.abc import Iterable, Iterator
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
+from itertools import chain, islice, repeat
 from operator import attrgetter
-from typing import IO, Any
+from typing import IO, Any, get_args
 
 from worktray.files.sizes import MOST_COLUMNS
 from worktray.model.errors import InvalidInput
 from worktray.model.items import OWN_FIELDS, ItemData
-from worktray.model.wire import decoder, encode
+from worktray.model.wire import encode
 
-EXCEL_CELL_LENGTH = 32_767
-
-_FIRST = ("number", "name", "status")
-_NESTED = ("payload", "result")
-_LAST = ("error", *(name for name in OWN_FIELDS if name not in (*_FIRST, *_NESTED, "error")))
-_TAGS = _LAST.index("tags")
-_first_fields, _last_fields = attrgetter(*_FIRST), attrgetter(*_LAST)
+FIRST = ("number", "name", "status")
+LAST = ("error", *(name for name in OWN_FIELDS if name not in (*FIRST, "payload", "result", "error")))
 
 
-class ExportTable:
-    def __init__(self, items: Iterable[ItemData], spool: IO[bytes]) -> None:
-        self._spool = spool
+TIMES = {name for name, kind in ItemData.__annotations__.items() if datetime in (kind, *get_args(kind))}
+
+Cells = list[list[Any]]
+"""Some columns, with a cell for each item of a page."""
+
+_ITEMS_IN_A_PAGE = 200
+
+
+class Pages:
+    """The table, a page of items at a time. It waits in a temporary file, because only the last item settles the
+    columns, and a second scan might find other items.
+
+    `prepare` gets a page's first, payload, result and last columns, and returns what is kept of them.
+    """
+
+    def __init__(self, items: Iterable[ItemData], spool: IO[bytes], prepare: Callable[..., Any]) -> None:
+        self._spool, self._count = spool, 0
         self._payload, self._result = _Spread("payload"), _Spread("result")
-        self.may_have_long_cells = False
-        for item in items:
-            self._payload.note(item.payload)
-            self._result.note(item.result)
-            if spool.write(encode(item) + b"\n") > EXCEL_CELL_LENGTH:
-                self.may_have_long_cells = True
-        self.columns = [*_FIRST, *self._payload.columns(), *self._result.columns(), *_LAST]
-        check_width(len(self.columns))
+        remaining = iter(items)
+        while page := list(islice(remaining, _ITEMS_IN_A_PAGE)):
+            first, last = ([_field(page, name) for name in names] for names in (FIRST, LAST))
+            payloads, results = self._payload.spread(page), self._result.spread(page)
+            pickle.dump((prepare(first, payloads, results, last), len(payloads), len(results)), spool)
+            self._count += 1
 
-    def rows(self) -> Iterator[list[Any]]:
-        """Cells are text, numbers, truth values, times or None."""
+    def names(self) -> list[str]:
+        names = [*FIRST, *self._payload.names(), *self._result.names(), *LAST]
+        check_width(len(names))
+        return names
+
+    def __iter__(self) -> Iterator[tuple[Any, int, int]]:
+        """What was kept of each page, and how many payload and result columns came up only after it."""
         self._spool.seek(0)
-        for item in map(decoder(ItemData).decode, self._spool):
-            last = list(_last_fields(item))
-            last[_TAGS] = ";".join(item.tags)
-            yield [*_first_fields(item), *self._payload.cells(item.payload), *self._result.cells(item.result), *last]
+        for _ in range(self._count):
+            kept, payloads, results = pickle.load(self._spool)  # nothing but `__init__` wrote to this file
+            yield kept, len(self._payload) - payloads, len(self._result) - results
+
+
+def _field(items: list[ItemData], name: str) -> list[Any]:
+    values = map(attrgetter(name), items)
+    return list(map(";".join, values) if name == "tags" else values)
 
 
 class _Spread:
-    """The columns of one field: one for each key, and one more if it is ever no dictionary."""
+    """The columns of one field, in the order in which they come up. A value that is no dictionary has one too."""
 
     def __init__(self, field: str) -> None:
         self._field = field
-        self._keys: dict[str, None] = {}
-        self._has_whole = False
+        self._keys: dict[str | None, None] = {}
 
-    def note(self, value: object) -> None:
-        if not isinstance(value, dict):
-            self._has_whole |= value is not None
-        elif not value.keys() <= self._keys.keys():
-            self._keys |= dict.fromkeys(value)
-            check_width(len(self._keys))
+    def __len__(self) -> int:
+        return len(self._keys)
 
-    def columns(self) -> list[str]:
-        return [self._field] * self._has_whole + [f"{self._field}.{key}" for key in self._keys]
+    def names(self) -> list[str]:
+        return [self._field if key is None else f"{self._field}.{key}" for key in self._keys]
 
-    def cells(self, value: object) -> list[Any]:
-        whole, members = (None, value) if isinstance(value, dict) else (value, {})
-        cells = [whole] * self._has_whole + list(map(members.get, self._keys))
-        return [encode(cell).decode() if type(cell) in (dict, list) else cell for cell in cells]
+    def spread(self, items: Sequence[ItemData]) -> list[list[Any]]:
+        """The items' cells in each column that is known so far."""
+        values = list(map(attrgetter(self._field), items))
+        if set(map(type, values)) != {dict}:
+            values = [value if isinstance(value, dict) else {} if value is None else {None: value} for value in values]
+        self._keys |= dict.fromkeys(chain.from_iterable(values))
+        check_width(len(self._keys))
+        return [_flat(list(map(dict.get, values, repeat(key)))) for key in self._keys]
+
+
+def _flat(cells: list[Any]) -> list[Any]:
+    """Nested values become JSON text."""
+    if {dict, list}.isdisjoint(map(type, cells)):
+        return cells
+    return [encode(cell).decode() if type(cell) in (dict, list) else cell for cell in cells]
 
 
 def check_width(columns: int) -> None:

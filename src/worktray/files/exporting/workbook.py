@@ -1,41 +1,81 @@
-"""Writes a table as an Excel workbook. What is past one of Excel's limits goes on elsewhere."""
+"""Writes Excel workbooks. In an export of items, what is past one of Excel's limits goes on elsewhere."""
 
-from collections.abc import Iterable
-from datetime import datetime
-from tempfile import TemporaryDirectory
-from typing import Any, BinaryIO
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import date, datetime, time
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import Any, BinaryIO, Self
 
 import xlsxwriter  # type: ignore[import-untyped]
 
-from worktray.files.exporting.table import EXCEL_CELL_LENGTH, ExportTable, check_width
+from worktray.files.cells import filled_cells
+from worktray.files.exporting.cells import EXCEL_CELL_LENGTH, TIME_FORMAT, is_excel_number
+from worktray.files.exporting.table import TIMES, Pages, check_width
 from worktray.model.errors import InvalidInput
+from worktray.model.items import ItemData
 
 ROWS_IN_A_SHEET = 1_048_575  # and the header
 
-_LARGEST_EXACT = 10**15  # Excel keeps fifteen digits
 _FIRST_SURE_YEAR = 1901
+_COLUMN_WIDTH = 23  # a narrower column shows a time as ####
 
 
-def write_workbook(file: BinaryIO, table: ExportTable, rows: Iterable[list[Any]]) -> None:
-    spans = _spans(table)
-    header = [
-        f"{column} ({part + 1})" if part else column
-        for column, span in zip(table.columns, spans, strict=True)
-        for part in range(span)
-    ]
-    check_width(len(header))
-    if any(len(_pieces(column)) > 1 for column in header):
-        raise InvalidInput("A key is longer than an Excel cell can hold. Export to .jsonl.")
-    # The writer's own temporary files are left behind if it fails.
-    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        options = {"constant_memory": True, "tmpdir": folder, "use_zip64": True, "remove_timezone": True}
-        try:
-            with xlsxwriter.Workbook(file, options) as book:
-                sheets = _Sheets(book, header)
-                for row in rows:
-                    sheets.append(_spread(row, spans) if len(header) > len(row) else row)
-        except xlsxwriter.exceptions.FileCreateError as error:  # a full disk, say
-            raise OSError(str(error)) from None
+def write_workbook(file: BinaryIO, items: Iterable[ItemData]) -> None:
+    with TemporaryFile() as spool:
+        pages = Pages(items, spool, lambda *parts: parts)
+        spans = [1] * len(names := pages.names())
+        for columns in _columns(pages):
+            for position, cells in enumerate(columns):
+                long = (cell for cell in cells if isinstance(cell, str) and len(cell) > EXCEL_CELL_LENGTH // 2)
+                spans[position] = max([spans[position], *(len(_pieces(cell)) for cell in long)])
+        header = [
+            f"{name} ({part + 1})" if part else f"{name} (UTC)" if name in TIMES else name
+            for name, span in zip(names, spans, strict=True)
+            for part in range(span)
+        ]
+        check_width(len(header))
+        if any(len(_pieces(name)) > 1 for name in header):
+            raise InvalidInput("A key is longer than an Excel cell can hold. Export to .jsonl.")
+        rows = (row for columns in _columns(pages) for row in zip(*columns, strict=True))
+        with _Book(file).writing() as book:
+            book.start_sheet("Items")
+            book.write(0, header, is_header=True)
+            for index, row in enumerate(rows):
+                sheets_before, place = divmod(index, ROWS_IN_A_SHEET)
+                if sheets_before and not place:
+                    book.start_sheet(f"Items {sheets_before + 1}")
+                    book.write(0, header, is_header=True)
+                book.write(place + 1, _spread(row, spans) if len(header) > len(row) else row)
+
+
+def write_rows(
+    file: BinaryIO,
+    rows: Iterable[Sequence[Any]],
+    *,
+    name: str | None = None,
+    header: int = 1,
+    hidden: Collection[int] = (),
+    merged: Mapping[int, int] | None = None,
+) -> None:
+    """One sheet. Rows count from 1, and `merged` says across how many columns a row's only cell reaches."""
+    with _Book(file).writing() as book:
+        book.start_sheet(name)
+        for index, row in enumerate(rows):
+            if index > ROWS_IN_A_SHEET:
+                raise InvalidInput(
+                    f"A sheet cannot hold more than {ROWS_IN_A_SHEET:,} rows. Write CSV, or split the file."
+                )
+            if index + 1 in hidden:
+                book.sheet.set_row(index, None, None, {"hidden": True})
+            if merged and merged.get(index + 1, 0) > 1 and len(filled := filled_cells(row)) == 1:
+                book.sheet.merge_range(index, min(filled), index, max(min(filled) + 1, merged[index + 1] - 1), "")
+            book.write(index, row, is_header=index + 1 == header)
+
+
+def _columns(pages: Pages) -> Iterator[list[list[Any]]]:
+    for (first, payloads, results, last), more_payloads, more_results in pages:
+        empty = [None] * len(first[0])
+        yield [*first, *payloads, *[empty] * more_payloads, *results, *[empty] * more_results, *last]
 
 
 def _pieces(text: str) -> list[str]:
@@ -46,17 +86,7 @@ def _pieces(text: str) -> list[str]:
     return [text[start : start + size] for start in range(0, len(text), size)]
 
 
-def _spans(table: ExportTable) -> list[int]:
-    """How many cells each column's longest text needs."""
-    spans = [1] * len(table.columns)
-    for row in table.rows() if table.may_have_long_cells else ():
-        for position, cell in enumerate(row):
-            if isinstance(cell, str):
-                spans[position] = max(spans[position], len(_pieces(cell)))
-    return spans
-
-
-def _spread(row: list[Any], spans: list[int]) -> list[Any]:
+def _spread(row: Sequence[Any], spans: list[int]) -> list[Any]:
     spread: list[Any] = []
     for cell, span in zip(row, spans, strict=True):
         pieces = _pieces(cell) if isinstance(cell, str) else [cell]
@@ -64,37 +94,45 @@ def _spread(row: list[Any], spans: list[int]) -> list[Any]:
     return spread
 
 
-class _Sheets:
-    """Rows go to one sheet until it is full, then to the next."""
+class _Book:
+    """Rows must be written from the top down."""
 
-    def __init__(self, book: Any, header: list[str]) -> None:
-        self._book, self._header = book, header
-        self._bold = book.add_format({"bold": True})
-        self._time = book.add_format({"num_format": 'yyyy-mm-dd hh:mm:ss "UTC"'})
-        self._start_sheet()
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
 
-    def _start_sheet(self) -> None:
-        number = len(self._book.worksheets()) + 1
-        self._sheet = self._book.add_worksheet("Items" if number == 1 else f"Items {number}")
-        self._sheet.freeze_panes(1, 0)
-        self._sheet.set_column(0, len(self._header) - 1, 23)  # a narrower column shows a time as ####
-        self._row = 0
-        for position, column in enumerate(self._header):
-            self._sheet.write_string(0, position, column, self._bold)
+    @contextmanager
+    def writing(self) -> Iterator[Self]:
+        # The writer's own temporary files are left behind if it fails.
+        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            options = {"constant_memory": True, "tmpdir": folder, "use_zip64": True, "remove_timezone": True}
+            try:
+                with xlsxwriter.Workbook(self._file, options) as self._book:
+                    self._bold = self._book.add_format({"bold": True})
+                    shown_as = {datetime: TIME_FORMAT, date: "yyyy-mm-dd", time: "hh:mm:ss"}
+                    self._formats = {kind: self._book.add_format({"num_format": shown_as[kind]}) for kind in shown_as}
+                    yield self
+            except xlsxwriter.exceptions.FileCreateError as error:  # a full disk, say
+                raise OSError(str(error)) from None
 
-    def append(self, cells: list[Any]) -> None:
-        if self._row == ROWS_IN_A_SHEET:
-            self._start_sheet()
-        self._row += 1
-        sheet, row = self._sheet, self._row
+    def start_sheet(self, name: str | None) -> None:
+        try:
+            self.sheet = self._book.add_worksheet(name)
+        except xlsxwriter.exceptions.InvalidWorksheetName:  # OpenDocument allows longer names
+            self.sheet = self._book.add_worksheet()
+
+    def write(self, row: int, cells: Sequence[Any], is_header: bool = False) -> None:
+        sheet, style = self.sheet, self._bold if is_header else None
+        if is_header:
+            sheet.freeze_panes(row + 1, 0)
+            sheet.set_column(0, len(cells) - 1, _COLUMN_WIDTH)
         for position, cell in enumerate(cells):
             if cell is None or cell == "":
                 continue
             if isinstance(cell, bool):
-                sheet.write_boolean(row, position, cell)
-            elif isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < _LARGEST_EXACT):
-                sheet.write_number(row, position, cell)
-            elif isinstance(cell, datetime) and cell.year >= _FIRST_SURE_YEAR:
-                sheet.write_datetime(row, position, cell, self._time)
+                sheet.write_boolean(row, position, cell, style)
+            elif is_excel_number(cell):
+                sheet.write_number(row, position, cell, style)
+            elif type(cell) in self._formats and getattr(cell, "year", _FIRST_SURE_YEAR) >= _FIRST_SURE_YEAR:
+                sheet.write_datetime(row, position, cell, self._formats[type(cell)])
             else:
-                sheet.write_string(row, position, str(cell))
+                sheet.write_string(row, position, str(cell), style)

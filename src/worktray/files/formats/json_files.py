@@ -1,18 +1,22 @@
 """Chunks from a JSON list and from JSON Lines. Neither is ever in memory whole."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from itertools import groupby, islice
 from typing import Any, TextIO
 
-from worktray.files.bad_rows import Problems, bad_row
-from worktray.files.cells import CELLS_IN_A_CHUNK, Chunk, cell_texts
+from worktray.files.cells import CELLS_IN_A_CHUNK, Chunk
 from worktray.files.formats.text import TextFile
+from worktray.files.options import ASKED_TO_SKIP, counted_from_first
 from worktray.files.sizes import LONGEST_ROW, count_rows
 from worktray.model import limits
+from worktray.model.bad_rows import Problems, bad_row
 from worktray.model.errors import InvalidInput, shown
+from worktray.model.parsing.digits import read_input_float
 from worktray.model.parsing.json_text import parse_json
+from worktray.model.rows import cell_texts, cells_of
 
 Entries = Iterator[tuple[int, Any]]
 
@@ -28,7 +32,12 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-_decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
+def _read_float(text: str) -> float:
+    """A number too large for a float becomes infinity, which the check of the payload refuses."""
+    return float(text) if math.isinf(float(text)) else read_input_float(text)
+
+
+_decoder = json.JSONDecoder(parse_float=_read_float, object_pairs_hook=_without_repeats)
 
 
 def _not_json(error: Exception) -> str:
@@ -39,16 +48,23 @@ def _not_json(error: Exception) -> str:
     return f"it is not valid JSON ({error})."
 
 
-def json_lines_chunks(file: TextFile, problems: Problems) -> Iterator[Chunk]:
-    if file.may_have_too_many(b"\n\r"):
-        count_rows(line for line in file.lines() if not line.isspace())
-    return _chunks(_line_entries(file, problems), problems)
+def json_chunks(file: TextFile, skip: list[int] | None, problems: Problems, skipped: dict[int, str]) -> Iterator[Chunk]:
+    is_list = file.path.suffix.lower() == ".json"
 
+    def entries(problems: Problems) -> Entries:
+        return _list_entries(file) if is_list else _line_entries(file, problems)
 
-def json_list_chunks(file: TextFile, problems: Problems) -> Iterator[Chunk]:
-    if file.may_have_too_many(b"{"):
-        count_rows(_list_entries(file))
-    return _chunks(_list_entries(file), problems)
+    def not_skipped(numbers: set[int]) -> Entries:
+        for number, entry in entries(problems):
+            if number in numbers:
+                skipped[number] = ASKED_TO_SKIP
+            else:
+                yield number, entry
+
+    if file.may_have_too_many(b"{" if is_list else b"\n\r"):
+        count_rows(_list_entries(file) if is_list else (line for line in file.lines() if not line.isspace()))
+    numbers = counted_from_first(skip, lambda: max((number for number, _ in entries(Problems())), default=0))
+    return _chunks(not_skipped(numbers), problems)
 
 
 def _line_entries(file: TextFile, problems: Problems) -> Entries:
@@ -140,7 +156,7 @@ def _records(entries: Entries, problems: Problems) -> Iterator[tuple[int, str, d
                     "it has 'files', and an import attaches none. Add the item with `add`, or empty its 'files'."
                 )
             payload = entry["payload"] if is_wrapped else entry
-            yield number, parse_json(payload), payload if isinstance(payload, dict) else {"": payload}
+            yield number, parse_json(payload), cells_of(payload)
         except InvalidInput as error:
             problems.add(number, str(error))
 

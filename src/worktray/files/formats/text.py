@@ -44,6 +44,14 @@ class TextFile:
                     raise InvalidInput("The file has a line far longer than 4 MiB, the limit for a payload.")
                 yield line
 
+    def encoding_and_line_end(self) -> tuple[str, str]:
+        """For writing another file like this one. Such an encoding as utf-8-sig writes a byte order mark."""
+        with self.path.open(encoding=self.encoding, newline="") as text:
+            line = text.readline(LONGEST_ROW)
+        has_own_mark = line.startswith("\ufeff")
+        encoding = {"utf-8": "utf-8-sig"}.get(self.encoding, self.encoding[:6]) if has_own_mark else self.encoding
+        return encoding, line[len(line.rstrip("\r\n")) :] or "\r\n"
+
     def may_have_too_many(self, marks: bytes) -> bool:
         """A quick test: false unless one of these marks, of which each row has one, outnumbers the limit."""
         counts = dict.fromkeys(marks, 0)

@@ -1,64 +1,48 @@
-"""Rows from a sheet of an Excel or OpenDocument workbook."""
+"""Opens an Excel or OpenDocument workbook, and chooses its sheet."""
 
-import zipfile
+import struct
 import zlib
 from collections.abc import Iterator
-from datetime import date, time, timedelta
+from contextlib import ExitStack
+from functools import partial
+from io import BytesIO
 from pathlib import Path
-from typing import Any
+from shutil import copyfileobj
 from xml.parsers.expat import ExpatError
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
-import msgspec
-from python_calamine import (
-    CalamineError,
-    CalamineSheet,
-    CalamineWorkbook,
-    CellError,
-    PasswordError,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
+from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+from xlrd import XLRDError  # type: ignore[import-untyped]
+from xlrd.compdoc import CompDocError  # type: ignore[import-untyped]
 
-from worktray.files.cells import folded, is_blank
-from worktray.files.formats.workbook_survey import SheetCheck, survey_workbook
+from worktray.files.cells import is_blank
+from worktray.files.formats.ods import ods_layouts
+from worktray.files.formats.sheets import Sheet
+from worktray.files.formats.xls import HAS_PASSWORD, XlsBook
+from worktray.files.formats.xlsx import XlsxLayouts
+from worktray.files.sizes import check_unpacked_size
 from worktray.model.errors import InvalidInput, shown
+from worktray.model.rows import folded
 
-_LARGEST_EXACT = 2**63
+_ZIP, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _DAMAGED = (
-    *(CalamineError, ExpatError, zipfile.BadZipFile, zlib.error),
-    *(EOFError, LookupError, RuntimeError, ValueError),  # zipfile's and expat's, for a part that is unsound
+    *(CalamineError, ExpatError, BadZipFile, zlib.error, XLRDError, CompDocError, struct.error),
+    *(AssertionError, EOFError, LookupError, OverflowError, RuntimeError, ValueError),  # for a part that is unsound
 )
 
 
-class Sheet:
-    """The rows of a sheet, blank ones too, as JSON values. It can be read more than once."""
-
-    def __init__(self, sheet: CalamineSheet) -> None:
-        self._sheet, self.name = sheet, sheet.name
-
-    def __iter__(self) -> Iterator[list[Any]]:
-        for row in self._sheet.iter_rows(preserve_errors=True):
-            yield [cell if type(cell) is str and "\r" not in cell else _plain(cell) for cell in row]
-
-
-def _plain(cell: object) -> object:
-    if isinstance(cell, float):
-        return int(cell) if cell.is_integer() and abs(cell) < _LARGEST_EXACT else cell
-    if isinstance(cell, str):
-        return cell.replace("\r\n", "\n").replace("\r", "\n")
-    if isinstance(cell, date | time | timedelta):
-        return msgspec.to_builtins(cell)
-    return cell.value if isinstance(cell, CellError) else cell
+def is_workbook(path: Path) -> bool:
+    """The content decides, since SAP and others save text as ".xls"."""
+    return _signature(path) in (_ZIP, _XLS)
 
 
 def read_sheet(path: Path, wanted: str | None) -> Sheet:
     try:
-        check = survey_workbook(path)
-        # From an open file the content decides the format, since an ".xls" is often something else.
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            return _only_filled(book, check) if wanted is None else _load(book, _named(book, wanted), check)
+        with ExitStack() as stack:
+            book = XlsBook(path) if _signature(path) == _XLS else _ZippedBook(path, stack)
+            return _only_filled(book) if wanted is None else _named(book, wanted)
     except PasswordError:
-        raise InvalidInput("The workbook has a password. Save a copy without one.") from None
+        raise InvalidInput(HAS_PASSWORD) from None
     except _DAMAGED as error:
         raise InvalidInput(
             f"The file is not a workbook, or it is damaged ({str(error)[:200]}). "
@@ -66,31 +50,60 @@ def read_sheet(path: Path, wanted: str | None) -> Sheet:
         ) from None
 
 
-def _load(book: CalamineWorkbook, name: str, check: SheetCheck) -> Sheet:
-    check(name)
-    return Sheet(book.get_sheet_by_name(name, load_merged_cells=False))
+def _signature(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(4)
 
 
-def _named(book: CalamineWorkbook, wanted: str) -> str:
-    for name in book.sheet_names:
-        if folded(name) == folded(wanted):
-            return name
-    raise InvalidInput(f"sheet: the workbook has no sheet {shown(wanted)}. It has {shown(book.sheet_names)}.")
+class _ZippedBook:
+    def __init__(self, path: Path, stack: ExitStack) -> None:
+        archive = stack.enter_context(ZipFile(path))
+        check_unpacked_size(sum(part.file_size for part in archive.infolist()))
+        if archive.testzip():  # a part that is larger than it says fails its checksum
+            raise ValueError("a checksum is wrong")
+        self._layouts = ods_layouts(archive) if "content.xml" in archive.namelist() else XlsxLayouts(archive)
+        try:
+            book = CalamineWorkbook.from_filelike(stack.enter_context(path.open("rb")))
+        except CalamineError:  # it is stricter than Excel about a zip, such as about an entry's time
+            book = CalamineWorkbook.from_filelike(_repacked(archive))
+        self._book = stack.enter_context(book)
+        self._about = {about.name: about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet}
+        self.names = list(self._about)
+
+    def load(self, name: str, even_if_hidden: bool) -> Sheet | None:
+        if self._about[name].visible != SheetVisibleEnum.Visible and not even_if_hidden:
+            return None
+        layout = self._layouts[name]  # first, because it refuses a sheet that is too large to load
+        sheet = self._book.get_sheet_by_name(name, load_merged_cells=False)
+        return Sheet(layout, sheet.start[1] + 1 if sheet.start else 1, partial(sheet.iter_rows, preserve_errors=True))
 
 
-def _only_filled(book: CalamineWorkbook, check: SheetCheck) -> Sheet:
-    names = [
-        about.name
-        for about in book.sheets_metadata
-        if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
-    ]
-    filled = (sheet for name in names if not all(map(is_blank, sheet := _load(book, name, check))))
+def _repacked(archive: ZipFile) -> BytesIO:
+    file = BytesIO()
+    with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as copy:
+        for name in archive.namelist():
+            with archive.open(name) as source, copy.open(name, "w") as target:
+                copyfileobj(source, target)
+    file.seek(0)
+    return file
+
+
+def _named(book: XlsBook | _ZippedBook, wanted: str) -> Sheet:
+    for name in book.names:
+        if folded(name) == folded(wanted) and (sheet := book.load(name, even_if_hidden=True)):
+            return sheet
+    raise InvalidInput(f"sheet: the workbook has no sheet {shown(wanted)}. It has {shown(book.names)}.")
+
+
+def _only_filled(book: XlsBook | _ZippedBook) -> Sheet:
+    visible: Iterator[Sheet] = filter(None, (book.load(name, even_if_hidden=False) for name in book.names))
+    filled = (sheet for sheet in visible if not all(map(is_blank, sheet)))
     chosen = next(filled, None)
     if chosen is None:
         raise InvalidInput("The workbook is empty: no visible sheet has any rows.")
     if next(filled, None):
         raise InvalidInput(
-            f"The workbook has several filled sheets, among {', '.join(map(shown, names[:20]))}. "
-            f"Choose one with `sheet`, such as sheet={shown(chosen.name)}."
+            f"The workbook has several filled sheets, among {', '.join(map(shown, book.names[:20]))}. "
+            f"Choose one, such as with `sheet={shown(chosen.name)}`."
         )
     return chosen

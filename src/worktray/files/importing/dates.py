@@ -1,17 +1,18 @@
 """Times as people type them in a Deadline or Postpone column."""
 
 import re
-from datetime import datetime, tzinfo
+from collections.abc import Callable, Iterable
+from datetime import date, datetime
 
 from worktray.model.errors import InvalidInput, shown
-from worktray.model.parsing.times import When, parse_time
+from worktray.model.parsing.times import When
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _CLOCK = r"(?:,? +(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))? ?(?P<half>[ap]m)?)?"
 _FORMS = [
     re.compile(form + _CLOCK, re.ASCII)
     for form in (
-        r"(?P<year>\d{4})[/.-](?P<month>\d\d?)[/.-](?P<day>\d\d?)",
+        r"(?P<year>\d{4})[/. -](?P<month>\d\d?)[/. -](?P<day>\d\d?)",
         r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})",
         r"(?P<one>\d\d?)[/.-](?P<two>\d\d?)[/.-](?P<year>\d{4}|\d\d)",
         r"(?P<day>\d\d?)[ -](?P<month>[a-z]{3,9})[ -](?P<year>\d{4}|\d\d)",
@@ -20,36 +21,53 @@ _FORMS = [
 ]
 
 
-def parse_typed_time(text: str, day_first: bool | None, zone: tzinfo | None = None) -> When:
-    simple = " ".join(text.lower().split())
-    found = next(filter(None, (form.fullmatch(simple) for form in _FORMS)), None)
-    if not found:
-        return parse_time(text, zone)
-    parts = found.groupdict("")
+def read_typed_time(
+    text: str, parse: Callable[[object], When], given: bool | None, find: Callable[[], bool | None]
+) -> When:
+    """Whether the day comes first is `given`, or else `find` looks for it among the column's other dates."""
+    parts = _parts(text)
     if "one" in parts:
-        one, two = parts["one"], parts["two"]
-        is_day_first = _is_day_first(text, int(one), int(two), parts["year"]) if day_first is None else day_first
-        parts["day"], parts["month"] = (one, two) if is_day_first else (two, one)
+        day_first = given
+        if given is None and len(parts["year"]) == 4:
+            day_first = _order(parts) if parts["one"].lstrip("0") != parts["two"].lstrip("0") else True
+            day_first = find() if day_first is None else day_first
+        if day_first is None:
+            raise InvalidInput(
+                f"{shown(text)} can be read in two ways. "
+                "Pass `day_first=True` if the day comes first, or `day_first=False` if the month does."
+            )
+        parts["day"], parts["month"] = (parts["one"], parts["two"]) if day_first else (parts["two"], parts["one"])
     try:
-        return parse_time(_moment(parts), zone)
+        return parse(_moment(parts) if parts else text)
+    except InvalidInput:
+        raise InvalidInput(f"{shown(text)} is not a date, such as 2027-03-14 or 14.03.2027 10:30.") from None
     except ValueError:
-        order = f" with day_first={day_first}" if "one" in parts and day_first is not None else ""
+        order = f" with `day_first={given}`" if "one" in parts and given is not None else ""
         raise InvalidInput(f"{shown(text)} is not a real date and time{order}.") from None
 
 
-def _is_day_first(text: str, one: int, two: int, year: str) -> bool:
-    if len(year) == 2 or (one != two and max(one, two) <= 12):
-        raise InvalidInput(
-            f"{shown(text)} can be read in two ways. "
-            "Pass day_first=True if the day comes first, or day_first=False if the month does."
-        )
-    return one > 12
+def find_order(texts: Iterable[str]) -> bool | None:
+    """Whether the day comes first in these dates, if some of them show it and none shows the opposite."""
+    orders = {_order(parts) for parts in map(_parts, texts) if "one" in parts and len(parts["year"]) == 4} - {None}
+    return orders.pop() if len(orders) == 1 else None
 
 
-def _moment(parts: dict[str, str]) -> datetime:
+def _parts(text: str) -> dict[str, str]:
+    simple = " ".join(text.lower().split())
+    found = next(filter(None, (form.fullmatch(simple) for form in _FORMS)), None)
+    return found.groupdict("") if found else {}
+
+
+def _order(parts: dict[str, str]) -> bool | None:
+    return True if int(parts["one"]) > 12 else False if int(parts["two"]) > 12 else None
+
+
+def _moment(parts: dict[str, str]) -> date:
     month = parts["month"]
     month_number = int(month) if month.isdigit() else [name.startswith(month) for name in _MONTHS].index(True) + 1
     year = int(parts["year"]) + (2000 if len(parts["year"]) == 2 else 0)
+    if not parts["hour"]:
+        return date(year, month_number, int(parts["day"]))
     hour, minute, second = (int(parts[part] or 0) for part in ("hour", "minute", "second"))
     if parts["half"]:
         if hour > 12:

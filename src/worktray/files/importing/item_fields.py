@@ -1,30 +1,38 @@
 """Reads an item's name, priority, times and tags from the columns that set them."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from datetime import tzinfo
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
-from worktray.files.bad_rows import Problems, bad_row
-from worktray.files.cells import Chunk, find_column
-from worktray.files.importing.dates import parse_typed_time
-from worktray.files.importing.names import NamePattern, made_names
+from worktray.files.cells import Chunk
+from worktray.files.importing.dates import find_order, read_typed_time
+from worktray.files.names import Identities, identify
+from worktray.files.options import ImportOptions
+from worktray.files.source import Source
 from worktray.model import limits
+from worktray.model.bad_rows import Problems, bad_row
 from worktray.model.enums import Priority
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.text import parse_label, parse_tags
+from worktray.model.parsing.times import parse_end_time, parse_time
+from worktray.model.rows import FIELD_COLUMNS, find_column
 
 _REMEMBERED_CELLS = 4096
 
 
 class Fields(NamedTuple):
-    """The items of one chunk, field by field. None stands for a field that no column sets."""
+    """The items of one chunk, field by field. None stands for a field that no row has."""
 
     numbers: Sequence[int]
     payloads: Sequence[str]
     names: list[str]
     is_made: list[bool]
+    fingerprints: list[str]
+    former_names: list[str] | None
+    former_fingerprints: list[str] | None
     priorities: list[Any] | None
     deadlines: list[Any] | None
     not_befores: list[Any] | None
@@ -32,56 +40,48 @@ class Fields(NamedTuple):
 
 
 class FieldReader:
-    def __init__(
-        self, pattern: NamePattern | None, day_first: bool | None, zone: tzinfo | None, plain: bool, problems: Problems
-    ) -> None:
-        self._pattern, self._plain, self._problems = pattern, plain, problems
-        remembered = lru_cache(maxsize=_REMEMBERED_CELLS)
-        time = remembered(partial(parse_typed_time, day_first=day_first, zone=zone))
-        self._parsers: dict[str, Callable[[str], Any]] = {
-            "Priority": remembered(Priority.parse),
-            "Deadline": time,
-            "Postpone": time,
-            "Tags": remembered(_parse_tags),
+    def __init__(self, source: Source, options: ImportOptions, zone: tzinfo | None, problems: Problems) -> None:
+        self._options, self._problems = options, problems
+        self._former_counts = Counter[str]()
+
+        def time(field: str, parse: Callable[..., Any]) -> Callable[[str], Any]:
+            from_column = cache(lambda: find_order(_cells_of(source, FIELD_COLUMNS[field])))
+            return partial(read_typed_time, parse=partial(parse, zone=zone), given=options.day_first, find=from_column)
+
+        parsers = {
+            "priority": Priority.parse,
+            "deadline": time("deadline", parse_end_time),
+            "not_before": time("not_before", parse_time),
+            "tags": _parse_tags,
         }
-        self._find_column = lru_cache(maxsize=256)(find_column)
+        self._parsers = {FIELD_COLUMNS[field]: lru_cache(_REMEMBERED_CELLS)(parse) for field, parse in parsers.items()}
 
     def read(self, chunk: Chunk) -> Fields:
-        names = self._given_names(chunk)
-        is_made = [not name for name in names]
-        if any(is_made):
-            made = made_names(chunk.texts, len(names))
-            names = [name or other for name, other in zip(names, made, strict=True)]
-        priorities, deadlines, not_befores, tags = (self._field(chunk, field) for field in self._parsers)
-        return Fields(chunk.numbers, chunk.payloads, names, is_made, priorities, deadlines, not_befores, tags)
+        now, former = identify(chunk, self._options.name, self._options.plain)
+        if max(map(len, now.given_names)) > limits.NAME_LENGTH:
+            self._parse_each(chunk, now.given_names, parse_label, "its name", "Choose another with `name`.")
+        return Fields(
+            *(chunk.numbers, chunk.payloads, now.names(), [not name for name in now.given_names], now.fingerprints),
+            *((self._counted_off(former), former.fingerprints) if former else (None, None)),
+            *(self._field(chunk, column) for column in self._parsers),
+        )
 
-    def _column(self, chunk: Chunk, field: str) -> str | None:
-        try:
-            return None if self._plain else self._find_column(field, tuple(chunk.texts))
-        except InvalidInput as error:
-            raise bad_row(chunk.numbers[0], f"{error} Rename one, or pass plain=True.") from None
-
-    def _given_names(self, chunk: Chunk) -> list[str]:
-        if self._pattern:
-            try:
-                columns = self._pattern.columns_among(chunk.texts)
-            except InvalidInput as error:
-                raise bad_row(chunk.numbers[0], f"name: {error}") from None
-            names = self._pattern.fill(columns, chunk.texts)
-        elif column := self._column(chunk, "Reference"):
-            names = list(chunk.texts[column])
-        else:
-            return [""] * len(chunk.numbers)
-        if max(map(len, names)) > limits.NAME_LENGTH:
-            self._parse_each(chunk, names, parse_label, "its name", "Choose another with `name`.")
+    def _counted_off(self, former: Identities) -> list[str]:
+        names = []
+        for name, given in zip(former.names(), former.given_names, strict=True):
+            self._former_counts[name] += not given
+            names.append(name[: limits.NAME_LENGTH] if (count := self._former_counts[name]) < 2 else f"{name}-{count}")
         return names
 
-    def _field(self, chunk: Chunk, field: str) -> list[Any] | None:
-        column = self._column(chunk, field)
+    def _field(self, chunk: Chunk, wanted: str) -> list[Any] | None:
+        try:
+            column = None if self._options.plain else find_column(wanted, chunk.texts)
+        except InvalidInput as error:
+            raise bad_row(chunk.numbers[0], f"{error} Rename one, or pass `plain=True`.") from None
         if column is None:
             return None
-        way_out = "If the column is ordinary data, pass plain=True."
-        return self._parse_each(chunk, chunk.texts[column], self._parsers[field], f"column {shown(column)}", way_out)
+        way_out = "If the column is ordinary data, pass `plain=True`."
+        return self._parse_each(chunk, chunk.texts[column], self._parsers[wanted], f"column {shown(column)}", way_out)
 
     def _parse_each(
         self, chunk: Chunk, texts: Sequence[str], parse: Callable[[str], Any], what: str, way_out: str
@@ -93,6 +93,12 @@ class FieldReader:
             except InvalidInput as error:
                 self._problems.add(number, f"{what}: {error} {way_out}")
         return parsed
+
+
+def _cells_of(source: Source, wanted: str) -> Iterator[str]:
+    for chunk in source.chunks(Problems(), {}):
+        if column := find_column(wanted, chunk.texts):
+            yield from chunk.texts[column]
 
 
 def _parse_tags(text: str) -> list[str]:

@@ -6,11 +6,13 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, repeat
 from typing import IO
 
-from worktray.files.bad_rows import Problems
 from worktray.files.importing.item_fields import Fields
+from worktray.files.options import ImportOptions
 from worktray.model import limits
+from worktray.model.bad_rows import Problems
 from worktray.model.errors import InvalidInput, shown
-from worktray.model.items import ImportedItem
+from worktray.model.items import ImportedItem, SkippedRow
+from worktray.model.operations.items import AddMany
 from worktray.model.parsing.json_text import JsonText
 
 _LARGEST = 8 * limits.IMPORT_BYTES
@@ -19,10 +21,11 @@ _LARGEST = 8 * limits.IMPORT_BYTES
 class Spool(Collection[ImportedItem]):
     """Filled with `append`, closed with `settle_repeats`, and then read any number of times."""
 
-    def __init__(self, file: IO[bytes], batch: str | None) -> None:
-        self._file, self._batch = file, batch
+    def __init__(self, file: IO[bytes], file_name: str, options: ImportOptions) -> None:
+        self._file, self._file_name, self._options = file, file_name, options
         self.doubt: str | None = None
         """What a person should check, although every row is good."""
+        self.skipped: list[SkippedRow] = []
         self._end = 0
         self._repeats = Repeats()
         self._is_made = bytearray()
@@ -37,6 +40,13 @@ class Spool(Collection[ImportedItem]):
     def __iter__(self) -> Iterator[ImportedItem]:
         return chain.from_iterable(self._items(first, fields) for first, fields in self._read())
 
+    def operation(self, queue: str, dry_run: bool = False, key: str | None = None) -> AddMany:
+        """The call that adds these items."""
+        how = {"again": self._options.again, "changed": self._options.changed, "dry_run": dry_run, "key": key}
+        operation = AddMany.parse({"queue": queue, "file": self._file_name, **how})
+        operation.items = self
+        return operation
+
     def append(self, fields: Fields) -> None:
         self._repeats.add(fields.names, len(self))
         self._is_made.extend(fields.is_made)
@@ -46,7 +56,7 @@ class Spool(Collection[ImportedItem]):
             raise InvalidInput("The rows are far over 1 GiB, as each repeats the headers. Split the file.")
 
     def settle_repeats(self, unique_names: bool, problems: Problems) -> None:
-        """Counts off identical rows that have no name, and reports different rows that share one."""
+        """Counts off identical rows that have no name, and reports rows that share one."""
         firsts = array("I")
         for index, first, count in self._repeats:
             if self._is_made[index] and self._is_made[first]:
@@ -57,20 +67,19 @@ class Spool(Collection[ImportedItem]):
                 firsts[index] = first
         self._repeats = Repeats()
         if firsts:
-            self._report_different(firsts, problems)
+            self._report_shared(firsts, problems)
 
-    def _report_different(self, firsts: "array[int]", problems: Problems) -> None:
-        numbers, contents = array("I"), array("q")
+    def _report_shared(self, firsts: "array[int]", problems: Problems) -> None:
+        numbers = array("I")
         for start, fields in self._read():
             numbers.extend(fields.numbers)
-            contents.extend(map(hash, fields.payloads))
             for index, name in enumerate(fields.names, start):
-                if contents[index] != contents[firsts[index]]:
+                if firsts[index] != index:
                     problems.add(
                         numbers[index],
-                        f"it has the name {shown(name)}, as row {numbers[firsts[index]]} has, but other "
-                        'values. Pass a `name` pattern that tells them apart, such as "{Reference}/{ID}", '
-                        "or give the queue the setting unique_names=False.",
+                        f"it has the name {shown(name)}, as row {numbers[firsts[index]]} has. If both are work, pass a "
+                        "`name` that tells them apart, or `plain=True` to name rows by their content, or give the "
+                        f"queue the setting `unique_names=False`. If not, pass `skip=[{numbers[index]}]`.",
                     )
 
     def _read(self) -> Iterator[tuple[int, Fields]]:
@@ -84,15 +93,23 @@ class Spool(Collection[ImportedItem]):
             first += len(fields.names)
 
     def _items(self, first: int, fields: Fields) -> list[ImportedItem]:
-        names, batch = fields.names, self._batch
+        names, batch = fields.names, self._options.batch
         if counts := self._counts[first : first + len(names)]:
             names = [f"{name}-{count}" if count else name for name, count in zip(names, counts, strict=True)]
-        optional = (fields.priorities, fields.deadlines, fields.not_befores, fields.tags)
+        optional = (
+            fields.former_names,
+            fields.former_fingerprints,
+            fields.priorities,
+            fields.deadlines,
+            fields.not_befores,
+            fields.tags,
+        )
         rows = zip(
             fields.numbers,
             map(JsonText, fields.payloads),
             names,
             fields.is_made,
+            fields.fingerprints,
             *(column or repeat(None) for column in optional),
             strict=False,
         )
@@ -107,8 +124,11 @@ class Spool(Collection[ImportedItem]):
                 batch=batch,
                 row=row,
                 name_is_made=is_made,
+                fingerprint=fingerprint,
+                former_name=was_named,
+                former_fingerprint=was,
             )
-            for row, payload, name, is_made, priority, deadline, not_before, tags in rows
+            for row, payload, name, is_made, fingerprint, was_named, was, priority, deadline, not_before, tags in rows
         ]
 
 

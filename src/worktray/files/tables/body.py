@@ -1,112 +1,139 @@
-"""Turns the rows of a CSV file or a sheet into chunks."""
+"""Turns the rows of a CSV file or a sheet into chunks of data."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import islice, repeat
-from math import isclose
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
-from worktray.files.bad_rows import Problems
-from worktray.files.cells import CELLS_IN_A_CHUNK, Chunk, cell_texts, is_blank, is_number_or_date
-from worktray.files.sizes import count_rows
-from worktray.files.tables.header import Header, Rows, read_header
+from worktray.files.cells import CELLS_IN_A_CHUNK, Chunk, Texts, filled_cells, is_blank
+from worktray.files.options import ASKED_TO_SKIP, ImportOptions, counted_from_first
+from worktray.files.tables.grid import Grid, Shown, stored, with_width
+from worktray.files.tables.header import filled_positions, name_columns, read_header
+from worktray.files.tables.no_data import Judge
+from worktray.files.tables.totals import Sums
 from worktray.model import limits
+from worktray.model.bad_rows import Problems
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.parsing.json_text import parse_json
+from worktray.model.rows import cell_texts
 
 _encode_lines = msgspec.json.Encoder().encode_lines
-_TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|summe|gesamt|итого):?", re.IGNORECASE)
-_AMOUNT = re.compile(r"(.*?)(?:[.,](\d\d?|\d{4,}))?\D*")
 
 
-def table_chunks(
-    rows: Rows, given_header: bool | int | None, problems: Problems, *, count_first: bool = False
-) -> Iterator[Chunk]:
-    """`count_first` is for rows of text that may be too many: counting is far quicker than importing."""
-    header = read_header(rows, given_header)
-    if count_first:
-        count_rows(row for row in islice(rows, header.number, None) if "".join(row).strip())
-    body = islice(rows, header.number, None)
-    first, last = header.number + 1, None
-    while run := list(islice(body, CELLS_IN_A_CHUNK // header.width + 1)):
-        numbers: Sequence[int] = range(first, first + len(run))
-        first += len(run)
-        if not _is_regular(run, header):
-            numbers, run = _regular_rows(numbers, run, header, problems)
-        if run:
-            last = numbers[-1], run[-1]
-            yield _chunk(numbers, run, header, problems)
-    if last and _is_total(*last, rows, header):
-        problems.add(last[0], "it is the total of the rows above it, and no work. Delete it.")
+class _Run(NamedTuple):
+    """Some rows of data, each as wide as the header."""
+
+    numbers: Sequence[int]
+    rows: Sequence[Sequence[Any]]
+    columns: list[list[str]]
 
 
-def _is_regular(run: list[Sequence[Any]], header: Header) -> bool:
-    """A quick test that nothing needs mending. A row whose first column is filled is not blank."""
-    if set(map(len, run)) != {header.width} or header.cells in run:
-        return False
-    position = next(iter(header.columns.values()))
-    return all(cell_texts([row[position] for row in run]))
+class Table:
+    def __init__(self, grid: Grid, options: ImportOptions) -> None:
+        self.grid, self._hidden_rows = grid, options.hidden_rows
+        self._skip, self._keep = (counted_from_first(rows, self._last_row) for rows in (options.skip, options.keep))
+        self.header = read_header(grid, options.header, self._skip, self._keep)
+        # A column with no header counts only if a row of data fills it. A total's star does not.
+        data = (row for run in self._runs(Problems(), {}) for row in run.rows)
+        self.columns = name_columns(self.header, lambda unnamed: filled_positions(data, unnamed))
+        """Each column's position, by its name."""
 
+    def chunks(self, problems: Problems, skipped: dict[int, str]) -> Iterator[Chunk]:
+        """Reports bad rows to `problems`, and to `skipped` why each row that is no data was passed over."""
+        skipped |= dict.fromkeys(self.header.titles, "it stands above the header")
+        names = {position: name for name, position in self.columns.items()}
+        for run in self._runs(problems, skipped):
+            for number in self.grid.faults.keys() & run.numbers if self.grid.faults else ():
+                position, fault = self.grid.faults[number]
+                if position < self.header.width:
+                    problems.add(number, f"column {shown(names.get(position, position + 1))} {fault}")
+            texts = {name: run.columns[position] for name, position in self.columns.items()}
+            yield Chunk(run.numbers, self._payloads(run, problems), texts, self._former_texts(run))
 
-def _regular_rows(
-    numbers: Sequence[int], run: list[Sequence[Any]], header: Header, problems: Problems
-) -> tuple[list[int], list[Sequence[Any]]]:
-    """Drops blank rows, reports bad ones, and gives the rest the header's width."""
-    kept: dict[int, Sequence[Any]] = {}
-    width = header.width
-    for number, row in zip(numbers, run, strict=True):
-        if is_blank(row):
-            continue
-        if len(row) > width and not is_blank(row[width:]):
-            extra = next(filter(None, cell_texts(row[width:])))
-            problems.add(
-                number,
-                f"it has more cells than the header, which has {width}: {shown(extra)} has no column. "
-                "Put quotes around a cell that holds the separator.",
+    def _last_row(self) -> int:
+        return max((number for number, row in enumerate(self.grid, 1) if not is_blank(row)), default=0)
+
+    def _body(self) -> Iterator[Sequence[Any]]:
+        rows, end = islice(self.grid, self.header.number, None), self.header.results_at
+        return rows if end is None else map(with_width, rows, repeat(end))
+
+    def _runs(self, problems: Problems, skipped: dict[int, str]) -> Iterator[_Run]:
+        header, first = self.header, self.header.number + 1
+        no_data: set[int] = set()
+        left_out = self._skip | (set() if self._hidden_rows else self.grid.hidden)
+        judge = Judge(self.grid, header, Sums(enumerate(self._body(), first), no_data, self._skip | self.grid.hidden))
+        body = self._body()
+        while rows := list(islice(body, CELLS_IN_A_CHUNK // header.width + 1)):
+            numbers = range(first, first := first + len(rows))
+            if set(map(len, rows)) == {header.width} and left_out.isdisjoint(numbers):
+                run = _run(numbers, rows)
+                if judge.are_plainly_data(run.columns):
+                    judge.accept(numbers[-1], filled_cells(rows[-1]))
+                    yield run
+                    continue
+            kept = {}
+            for number, row in zip(numbers, rows, strict=True):
+                if filled := filled_cells(row):
+                    verdict = None if number in self._keep else judge.judge(number, row, filled)
+                    if verdict:
+                        no_data.add(number)
+                    if why := self._why_left_out(number) or (verdict and verdict.is_clear and f"it is {verdict.what}"):
+                        skipped[number] = why
+                    elif verdict:
+                        ways_out = f"Pass `skip=[{number}]` if so, or `keep=[{number}]` if it is work."
+                        problems.add(number, f"{shown(next(iter(filled.values())))} may be {verdict.what}. {ways_out}")
+                    elif fault := self._fault(number, filled):
+                        problems.add(number, fault)
+                    else:
+                        kept[number] = with_width(row, header.width)
+                    if not verdict:
+                        judge.accept(number, filled)
+            if kept:
+                yield _run(list(kept), list(kept.values()))
+
+    def _why_left_out(self, number: int) -> str | None:
+        if number in self._skip:
+            return ASKED_TO_SKIP
+        return "it is hidden" if self._hidden_rows is False and number in self.grid.hidden else None
+
+    def _fault(self, number: int, filled: dict[int, str]) -> str | None:
+        if self._hidden_rows is None and number in self.grid.hidden:
+            return (
+                "it is hidden or filtered out. Pass `hidden_rows=True` to import such rows, "
+                "or `hidden_rows=False` to leave them out."
             )
-        elif row == header.cells:
-            problems.add(number, f"it repeats the header in row {header.number}. Delete it.")
-        else:
-            kept[number] = row if len(row) == width else [*row[:width], *repeat("", width - len(row))]
-    return list(kept), list(kept.values())
+        if extra := next((text for position, text in filled.items() if position >= self.header.width), None):
+            return (
+                f"it has more cells than the header, which has {self.header.width}: {shown(extra)} has no column. "
+                "Put quotes around a cell that holds the separator."
+            )
+        return None
+
+    def _payloads(self, run: _Run, problems: Problems) -> list[str]:
+        rows: Any = run.rows
+        if len(self.columns) < self.header.width:
+            by_position = list(zip(*rows, strict=True))
+            rows = zip(*(by_position[position] for position in self.columns.values()), strict=True)
+        records = list(map(dict, map(zip, repeat(tuple(self.columns)), rows)))
+        encoded = _encode_lines(records)
+        # Flat rows can only be too large, hold NUL, or hold NaN, which would be written as null.
+        if len(encoded) > limits.JSON_BYTES or b"\\u0000" in encoded or b":null" in encoded:
+            for number, record in zip(run.numbers, records, strict=True):
+                try:
+                    parse_json(record)
+                except InvalidInput as error:
+                    problems.add(number, str(error))
+        return encoded.decode().split("\n")[:-1]
+
+    def _former_texts(self, run: _Run) -> Texts | None:
+        names = self.header.former_names
+        if names is None and Shown not in set(map(type, run.rows)):
+            return None
+        names = names or self.header.names
+        rows = [with_width(stored(row), len(names)) for row in run.rows]
+        return dict(zip(names, _run(run.numbers, rows).columns, strict=True))
 
 
-def _chunk(numbers: Sequence[int], run: list[Sequence[Any]], header: Header, problems: Problems) -> Chunk:
-    by_position = list(zip(*run, strict=True))
-    values = {name: by_position[at] for name, at in header.columns.items()}
-    rows = run if len(values) == header.width else zip(*values.values(), strict=True)
-    records = list(map(dict, map(zip, repeat(tuple(values)), rows)))
-    encoded = _encode_lines(records)
-    # Flat rows can only be too large, hold NUL, or hold NaN, which would be written as null.
-    if len(encoded) > limits.JSON_BYTES or b"\\u0000" in encoded or b":null" in encoded:
-        for number, record in zip(numbers, records, strict=True):
-            try:
-                parse_json(record)
-            except InvalidInput as error:
-                problems.add(number, str(error))
-    texts = {name: cell_texts(cells) for name, cells in values.items()}
-    return Chunk(numbers, encoded.decode().split("\n")[:-1], texts)
-
-
-def _is_total(number: int, row: Sequence[Any], rows: Rows, header: Header) -> bool:
-    """A last row that says "Total" and has the sum of a column. A robot must not pay that as well."""
-    filled = [(position, text) for position, text in enumerate(cell_texts(row)) if text]
-    if number - header.number < 3 or not _TOTAL.fullmatch(filled[0][1]):
-        return False
-    rest = {position: _amount(text) for position, text in filled[1:] if _amount(text)}
-    sums = dict.fromkeys(rest, 0.0)
-    for above in islice(rows, header.number, number - 1):
-        for position, text in enumerate(cell_texts(above)):
-            if position in sums:
-                sums[position] += _amount(text)
-    return any(isclose(sums[position], total, abs_tol=0.011) for position, total in rest.items())
-
-
-def _amount(text: str) -> float:
-    """Roughly, in any country's notation. Text counts as nothing, as it does in a spreadsheet's sum."""
-    if len(text) > 40 or not is_number_or_date(text) or not (parts := _AMOUNT.fullmatch(text)):
-        return 0.0
-    size = float(f"0{''.join(filter(str.isdecimal, parts[1]))}.{parts[2] or 0}")
-    return -size if text[0] in "-(" else size
+def _run(numbers: Sequence[int], rows: Sequence[Sequence[Any]]) -> _Run:
+    return _Run(numbers, rows, list(map(cell_texts, zip(*rows, strict=True))))

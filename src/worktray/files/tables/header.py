@@ -1,17 +1,19 @@
 """Finds the header among the first rows of a table, and names the columns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from worktray.files.bad_rows import bad_row
-from worktray.files.cells import cell_texts, header_text, is_blank, is_number_or_date
+from worktray.files.cells import filled_cells, is_blank, is_number_or_date, is_ruled_line
+from worktray.files.result_columns import find_result_columns
 from worktray.files.sizes import MOST_COLUMNS
+from worktray.files.tables.grid import Grid, stored, with_width
 from worktray.model import limits
+from worktray.model.bad_rows import bad_row
 from worktray.model.errors import InvalidInput, shown
+from worktray.model.rows import header_text
 
 Rows = Iterable[Sequence[Any]]
-"""Every row from the first, blank ones too. It can be read more than once."""
 
 _ROWS_LOOKED_AT = 30
 _MOST_TITLES = 10
@@ -19,11 +21,23 @@ _MOST_TITLES = 10
 
 class Header(NamedTuple):
     number: int
-    """The header's row, or 0 if there is none."""
+    """The row below which the data begins. It is 0 if the data begins at once."""
     cells: Sequence[Any]
-    columns: dict[str, int]
-    """Each column's position, by its name."""
-    width: int
+    """As many as the table is wide. They are empty if the table has no header."""
+    titles: dict[int, dict[int, str]]
+    """The filled cells of each row above it, by the row's number."""
+    results_at: int | None = None
+    """Where the columns begin that an export of results has appended. They are no part of the table."""
+    former_names: list[str] | None = None
+    """The columns as worktray 0.1 named them, if that differs."""
+
+    @property
+    def width(self) -> int:
+        return len(self.cells)
+
+    @property
+    def names(self) -> list[str]:
+        return _names(self.cells)
 
 
 class _Row(NamedTuple):
@@ -37,28 +51,36 @@ class _Row(NamedTuple):
         return {position: text for position, text in self.filled.items() if is_number_or_date(text)}
 
 
-def read_header(rows: Rows, given: bool | int | None) -> Header:
-    top = _top(rows)
+def read_header(grid: Grid, given: bool | int | None, skip: Collection[int], keep: Collection[int]) -> Header:
+    top = _top(grid, lambda number, text: number in skip or is_ruled_line(text) or text.startswith("#TYPE "))
     if not top:
         raise InvalidInput("The file is empty: it has no header and no rows.")
+    results_row, results_at = find_result_columns(grid, {row.number: row.filled for row in top})
     if given is False:
-        filled = _filled_positions(rows, range(MOST_COLUMNS))
-        positions = range(min(filled, default=0), max(filled, default=0) + 1)
-        return Header(0, (), {f"Column{position + 1}": position for position in positions}, positions.stop)
-    number = _below_titles(top).number if given is True else given or _find(top)
-    cells = next(islice(rows, number - 1, None), ())
-    if is_blank(cells):
+        rows = (row[:results_at] for row in islice(grid, results_row, None))
+        return Header(results_row, [""] * (max(filled_positions(rows, range(MOST_COLUMNS))) + 1), {}, results_at)
+    is_found = given is None or given is True
+    number = results_row or (_find(top, keep) if given is None else _below_titles(top).number if is_found else given)
+    *above, cells = islice(grid, number)
+    if len(above) + 1 < number or is_blank(cells):
         raise InvalidInput(f"header: row {number} is empty.")
-    return Header(number, cells, _name_columns(rows, number, cells), len(cells))
+    cells = with_width(cells, results_at or len(cells))
+    titles = {place: filled for place, row in enumerate(above, 1) if (filled := filled_cells(row))}
+    former = stored(cells)
+    if is_found and not results_row:
+        former = stored(next(islice(grid, _below_titles(_top(map(stored, grid))).number - 1, None)))
+    return Header(number, cells, titles, results_at, None if _names(former) == _names(cells) else _names(former))
 
 
-def _top(rows: Rows) -> list[_Row]:
+def _top(rows: Rows, is_passed_over: Callable[[int, str], bool] = lambda number, text: False) -> list[_Row]:
     top: list[_Row] = []
-    for number, cells in islice((row for row in enumerate(rows, 1) if not is_blank(row[1])), _ROWS_LOOKED_AT):
-        if len(cells) > MOST_COLUMNS:
+    for number, cells in enumerate(rows, 1):
+        if len(cells) > MOST_COLUMNS and not is_blank(cells):
             raise bad_row(number, f"it has {len(cells):,} cells, and the limit is {MOST_COLUMNS:,}.")
-        filled = {position: text for position, text in enumerate(cell_texts(cells)) if text}
-        top.append(_Row(number, filled, bool(top) and number > top[-1].number + 1))
+        if (filled := filled_cells(cells)) and not is_passed_over(number, "".join(filled.values())):
+            top.append(_Row(number, filled, bool(top) and number > top[-1].number + 1))
+            if len(top) == _ROWS_LOOKED_AT:
+                break
     return top
 
 
@@ -74,23 +96,27 @@ def _below_titles(top: list[_Row]) -> _Row:
     return next((row for row in top[: _MOST_TITLES + 1] if len(row.filled) > 1), top[0])
 
 
-def _find(top: list[_Row]) -> int:
+def _find(top: list[_Row], keep: Collection[int]) -> int:
     header = _below_titles(top)
-    above, below = top[: top.index(header)], top[top.index(header) + 1 :]
+    above = top[: top.index(header)]
+    below = [row for row in top[len(above) + 1 :] if row.filled != header.filled]  # each page may repeat it
     if rival := _rival_below(header, below) or _rival_above(header, above, below):
-        first, second = sorted((header.number, rival.number))
-        raise bad_row(second, f"this row or row {first} may be the header. Pass header={second} or header={first}.")
+        raise two_headers(*sorted((header.number, rival.number)))
     for position, text in header.values.items():
         raise bad_row(
             header.number,
             f"column {position + 1} holds {shown(text)}, a number or a date, so this row may be no header. "
-            "Pass header=True if it is one, header=False if the file has none, or the header's row number.",
+            f"Pass `header={header.number}` if it is, another row's number, or `header=False` if the file has none.",
         )
-    if len(below) > 2 and _is_units(below[0], header, below[1:]):
+    if len(below) > 2 and (units := below[0].number) not in keep and _is_units(below[0], header, below[1:]):
         raise bad_row(
-            below[0].number, "it seems to hold the columns' units. Delete it, or pass header=True to keep it."
+            units, f"it may hold the columns' units. Pass `skip=[{units}]` if so, or `keep=[{units}]` if not."
         )
     return header.number
+
+
+def two_headers(first: int, second: int) -> InvalidInput:
+    return bad_row(second, f"this row or row {first} may be the header. Pass `header={second}` or `header={first}`.")
 
 
 def _is_units(row: _Row, header: _Row, below: list[_Row]) -> bool:
@@ -127,25 +153,30 @@ def _rival_above(header: _Row, above: list[_Row], below: list[_Row]) -> _Row | N
     return above[0] if not has_values and (len(above) > 2 or (is_word and len(header.filled) == 2)) else None
 
 
-def _name_columns(rows: Rows, number: int, cells: Sequence[Any]) -> dict[str, int]:
-    names = list(map(header_text, cells))
-    unnamed = [position for position, name in enumerate(names) if not name]
-    for position in _filled_positions(islice(rows, number, None), unnamed):
-        names[position] = f"Column{position + 1}"
-    columns: dict[str, int] = {}
-    for position, name in enumerate(names):
+def _names(cells: Sequence[Any]) -> list[str]:
+    return [header_text(cell) or f"Column{position + 1}" for position, cell in enumerate(cells)]
+
+
+def name_columns(header: Header, those_filled: Callable[[list[int]], set[int]]) -> dict[str, int]:
+    """Each column's position, by its name. One with no header counts only if it is among `those_filled`."""
+    unnamed = [position for position, cell in enumerate(header.cells) if not header_text(cell)]
+    filled = those_filled(unnamed)
+    if len(unnamed) == header.width:
+        filled = set(range(min(filled, default=0), max(filled, default=0) + 1))
+    unused, columns = set(unnamed) - filled, dict[str, int]()
+    for position, name in enumerate(header.names):
         if "\0" in name or len(name) > limits.TEXT_LENGTH:
-            raise bad_row(number, f"column {position + 1} is not a header. Is the file a table of text?")
-        if name and columns.setdefault(name, position) != position:
+            raise bad_row(header.number, f"column {position + 1} is not a header. Is the file a table of text?")
+        if position not in unused and columns.setdefault(name, position) != position:
             raise bad_row(
-                number,
+                header.number,
                 f"columns {columns[name] + 1} and {position + 1} both have the header {shown(name)}. "
-                "Rename one, or pass header=False if this row is no header.",
+                "Rename one, or pass `header=False` if this row is no header.",
             )
     return columns
 
 
-def _filled_positions(rows: Rows, positions: Iterable[int]) -> set[int]:
+def filled_positions(rows: Rows, positions: Iterable[int]) -> set[int]:
     """Those of the positions at which any row has a value."""
     empty = sorted(positions)
     filled: set[int] = set()

@@ -10,7 +10,7 @@ from worktray.model.enums import FINISHED, RETRYABLE, Role, Status
 from worktray.model.errors import InvalidInput
 from worktray.model.filters import Postponed
 from worktray.model.ids import new_id
-from worktray.model.items import Added, Changes, Event, ImportedItem, ItemData, ItemPage, NewItem
+from worktray.model.items import Added, Changes, Event, ImportedItem, ItemData, ItemPage, NewItem, OnChange
 from worktray.model.operations.base import ROUTINE, Operation, Repeatable, route
 from worktray.model.operations.queues import OnMatches, OnQueue
 from worktray.model.orders import Order
@@ -21,6 +21,7 @@ from worktray.model.parsing.fields import (
     Guid,
     ItemId,
     Json,
+    Label,
     NameOrGuid,
     Names,
     Number,
@@ -88,6 +89,21 @@ class AddMany(OnQueue, Operation[Added], kw_only=True):
     dry_run: bool = False
     skip_duplicates: bool = True
     """If not, a single duplicate means that nothing is added."""
+    file: Label | None = None
+    """The name of the file whose rows the items are. They are compared with the rows that the queue has."""
+    changed: OnChange | None = None
+    key: Label | None = None
+    """An import whose key the queue has seen changes nothing, however much later it comes."""
+
+    def __post_init__(self) -> None:
+        if self.file is None and (self.changed or self.key):
+            raise InvalidInput("changed and key are for the rows of a file. Give its name as file.")
+
+    def least_role(self) -> Role:
+        return Role.OPERATOR if self.changed == "update" else Role.ROBOT
+
+    def audit_action(self) -> str | None:
+        return "imported" if self.file and not self.dry_run else None
 
 
 @route("PUT /v1/queues/{queue}/uploads/{upload}/{part}", Role.ROBOT, audit=ROUTINE)

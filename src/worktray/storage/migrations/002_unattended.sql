@@ -170,3 +170,23 @@ CREATE INDEX items_timed ON items (
     queue_number, priority, (coalesce(deadline, 1e18)), (coalesce(origin, number)),
     (CASE WHEN status = 'postponed' THEN wake_at END)
 ) WHERE (CASE WHEN status = 'postponed' THEN wake_at END) > 0;
+
+-- Imports. A first attempt keeps a hash of the row that it came from, so that a changed row is noticed.
+ALTER TABLE items ADD COLUMN fingerprint TEXT;
+
+-- The hashes of the rows whose names are in kept_names.
+CREATE TABLE kept_rows (
+    queue_number BIGINT NOT NULL,
+    name         TEXT NOT NULL,
+    origin       BIGINT NOT NULL,
+    fingerprint  TEXT NOT NULL,
+    PRIMARY KEY (queue_number, name, origin)
+) WITHOUT ROWID;
+
+-- The imports that their callers want to happen only once.
+CREATE TABLE import_keys (
+    queue_number BIGINT NOT NULL,
+    key          TEXT NOT NULL,
+    batch        TEXT,
+    PRIMARY KEY (queue_number, key)
+) WITHOUT ROWID;

@@ -86,19 +86,19 @@ def _store_needs(ctx: Context, queue: QueueRow, added: Mapping[int, NewItem]) ->
     prerequisites = _lock_prerequisites(ctx, added)
 
     @cache
-    def await_batch(queue_name: str | None, label: str) -> tuple[int, int | None]:
+    def await_batch(queue_name: str | None, label: str) -> tuple[int, str, int | None]:
         home = queue_rows.get(ctx, queue_name) if queue_name else queue
-        batches.require_known(ctx, home, label)
+        label = batches.require_known(ctx, home, label)
         unfinished = batches.await_batch(ctx, home.number, label)
-        return home.number, unfinished.origin if unfinished else None
+        return home.number, label, unfinished.origin if unfinished else None
 
     needs: dict[Need, None] = {}  # a set that keeps its order
     for number, item in added.items():
         for each in (prerequisites[item_id] for item_id in item.after or ()):
             needs[Need(number, each.origin, each.queue_number, None, each.status == Status.SUCCESS)] = None
         if address := item.after_batch:
-            queue_number, unfinished = await_batch(address.queue, address.label)
-            needs[Need(number, unfinished, queue_number, address.label, unfinished is None)] = None
+            queue_number, label, unfinished = await_batch(address.queue, address.label)
+            needs[Need(number, unfinished, queue_number, label, unfinished is None)] = None
     columns = dict(zip(Need._fields, zip(*needs, strict=True), strict=True))
     ctx.db.load("needs", {}, {**columns, "serial": range(len(needs))})
 

@@ -15,10 +15,11 @@ from typing import Any
 from starlette.responses import Response
 
 from worktray.files.importing import SUFFIXES, BadRows, read_items
+from worktray.files.options import ImportOptions, reword
 from worktray.files.paths import parse_path
 from worktray.model import limits
 from worktray.model.errors import InvalidInput
-from worktray.model.operations.items import AddMany
+from worktray.model.items import Added, SkippedRow
 from worktray.server.console.formats import counted
 from worktray.server.console.forms import Form
 from worktray.server.console.page_request import PageRequest
@@ -26,37 +27,60 @@ from worktray.server.console.pages.item_table import payload_keys
 from worktray.server.console.rendering import queue_link
 
 _SHOWN_ROWS = 10
-_ANSWERS = {"true": True, "false": False}
+_ASK = {"": "Ask if unclear"}
+_FIELDS: dict[str, tuple[str, dict[str, str], str]] = {
+    "name": ("Name", {}, "Headers in braces make each item's name."),
+    "batch": ("Batch", {}, "If empty, the file's name and the time."),
+    "sheet": ("Sheet", {}, "If a workbook has several."),
+    "header": ("Header", {}, "The number of its row, or 0 for none."),
+    "skip": ("Rows to skip", {}, "Their numbers, such as 2, 7. The last is -1."),
+    "keep": ("Rows to keep", {}, "Work that looks like a total or a note."),
+    "hidden_rows": ("Hidden rows", _ASK | {"true": "Import them", "false": "Leave them out"}, "Filtered ones too."),
+    "changed": (
+        "Changed rows",
+        _ASK | {"update": "Correct their items", "skip": "Leave their items"},
+        "Rows that differ from those imported under their names.",
+    ),
+    "again": (
+        "Known rows",
+        _ASK | {"false": "Add only the others", "true": "Add them again"},
+        "For rows with no unique name.",
+    ),
+    "day_first": ("Dates", _ASK | {"true": "03/04 is 3 April", "false": "03/04 is 4 March"}, ""),
+    "plain": ("Columns", {"": "Some set fields", "true": "All are only data"}, ""),
+    "encoding": ("Encoding", {}, "Such as utf-8, if letters look wrong."),
+}
+"""Each option's label, choices and hint."""
 
 
 def show(request: PageRequest, preview: Mapping[str, object] | None = None) -> Response:
     request.require("import")
     bad_rows = request.error if isinstance(request.error, BadRows) else None
-    return request.page("import.html", queue=request.queue(), suffixes=SUFFIXES, preview=preview, bad_rows=bad_rows)
+    return request.page(
+        "import.html", queue=request.queue(), suffixes=SUFFIXES, options=_FIELDS, preview=preview, bad_rows=bad_rows
+    )
 
 
 def preview_or_add(request: PageRequest) -> Response:
     request.require("import")
     queue, form = request.queue(), request.form
-    with _saved(form) as (path, file_name, digest):
-        options = _options(form, file_name)
-        again = _ANSWERS.get(form.text("again"))
-        digest.update(repr((options, again)).encode())
+    with _in_the_pages_words(), _saved(form) as (path, file_name, digest):
+        given = _options(form)
+        digest.update(repr((file_name, given)).encode())
         # Only the very file and options that were previewed are added.
         is_confirmed = form.text("confirmed") == digest.hexdigest()
-        operation = AddMany.parse({"queue": queue.id, "again": again, "dry_run": not is_confirmed})
-        with read_items(path, unique_names=queue.settings.unique_names, zone=request.clock.zone, **options) as rows:
-            operation.items = rows
+        options, unique_names = ImportOptions.parse(given), queue.settings.unique_names
+        with read_items(path, options, file_name=file_name, unique_names=unique_names, zone=request.clock.zone) as rows:
+            operation = rows.operation(queue.id, dry_run=not is_confirmed)
             if is_confirmed:
-                added = request.change(operation)
-                skipped = f" Skipped {len(added.duplicates):,} that were there already." if added.duplicates else ""
-                return request.redirect(queue_link(queue, "items"), f"Imported {counted(added.added)}.{skipped}")
+                return request.redirect(queue_link(queue, "items"), _summary(request.change(operation), rows.skipped))
             first = list(islice(rows, _SHOWN_ROWS))
             payloads = [row.payload.value() for row in first]
             deadlines = [row.deadline and request.clock.moment(row.deadline) for row in first]
             preview = {
                 "outcome": request.call(operation),
-                "doubt": rows.doubt,
+                "skipped": rows.skipped,
+                "doubt": rows.doubt and reword(rows.doubt, _as_field),
                 "total": len(rows),
                 "rows": list(zip(first, payloads, deadlines, strict=True)),
                 "columns": payload_keys(payloads),
@@ -64,6 +88,38 @@ def preview_or_add(request: PageRequest) -> Response:
                 "is_outdated": bool(form.text("confirmed")),
             }
     return show(request, preview)
+
+
+def _summary(added: Added, skipped: list[SkippedRow]) -> str:
+    others = {
+        f"Corrected {counted(len(added.updated))}.": added.updated,
+        f"Left {counted(len(added.changed))} whose row differs.": added.changed,
+        f"Skipped {len(added.duplicates):,} that were there already.": added.duplicates,
+        f"Passed over {counted(len(skipped), 'row')} with no data.": skipped,
+    }
+    return " ".join([f"Imported {counted(added.added)}.", *(text for text, names in others.items() if names)])
+
+
+def _as_field(option: str, value: str | None) -> str:
+    if option not in _FIELDS:
+        return "“Unique names” switched off"  # the one setting of the queue that an import's errors name
+    label, choices, _ = _FIELDS[option]
+    if value is None:
+        return f"“{label}”"
+    value = "0" if (option, value) == ("header", "False") else value.strip("'\"")
+    return f"“{label}: {choices.get(value.lower(), value)}”"
+
+
+@contextmanager
+def _in_the_pages_words() -> Iterator[None]:
+    try:
+        yield
+    except InvalidInput as error:
+        error.args = (reword(str(error), _as_field),)
+        if isinstance(error, BadRows):
+            error.rows = [(number, reword(reason, _as_field)) for number, reason in error.rows]
+            error.advice = reword(error.advice, _as_field)
+        raise
 
 
 @contextmanager
@@ -86,12 +142,8 @@ def _saved(form: Form) -> Iterator[tuple[Path, str, "hashlib._Hash"]]:
             raise
 
 
-def _options(form: Form, file_name: str) -> dict[str, Any]:
-    options: dict[str, Any] = {name: form.text(name).strip() or None for name in ("name", "sheet", "encoding")}
-    header = form.text("header").strip()
-    return options | {
-        "batch": form.text("batch").strip() or file_name,
-        "header": (int(header) or False) if header.isdecimal() and len(header) < 10 else header or None,
-        "day_first": _ANSWERS.get(form.text("day_first")),
-        "plain": form.text("plain") == "true",
-    }
+def _options(form: Form) -> dict[str, Any]:
+    given: dict[str, Any] = {name: text for name in _FIELDS if (text := form.text(name).strip())}
+    if (header := given.get("header", "")).isdecimal() and len(header) < 10:
+        given["header"] = int(header) or False
+    return given | {name: given[name].replace(",", " ").split() for name in ("skip", "keep") if name in given}

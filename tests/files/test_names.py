@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.files.making import items_of, names_of, write_xlsx
 from worktray.files.importing import BadRows
-from worktray.files.importing.names import NamePattern
+from worktray.files.names import NamePattern
 from worktray.model.errors import InvalidInput
 
 
@@ -105,5 +105,8 @@ def test_different_rows_with_one_name_are_ambiguous(save):
     assert names_of(path, name="{Reference}/{ID}") == ["A/1", "B/2", "A/3"]
 
 
-def test_identical_rows_with_one_name_are_passed_on(save):
-    assert names_of(save("Reference,ID\nA,1\nA,1\n")) == ["A", "A"]
+def test_identical_rows_with_one_name_are_ambiguous_too(save):
+    path = save("Reference,Amount\nFEE,4\nFEE,4\n")
+    with pytest.raises(BadRows, match=r"Row 3: it has the name 'FEE', as row 2 has"):
+        items_of(path)
+    assert (len(set(names_of(path, plain=True))), names_of(path, skip=3)) == (2, ["FEE"])

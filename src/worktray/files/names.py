@@ -1,20 +1,23 @@
-"""A row's name: from a pattern such as "2027-02/{Vendor}/{Reference}", or else made from its content."""
+"""A row's name: from a pattern, from its Reference column, or else made from its content."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import lru_cache
-from hashlib import blake2b
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from itertools import repeat
-from unicodedata import normalize
+from typing import NamedTuple
 
-from worktray.files.cells import find_column, folded
+from worktray.files.cells import Chunk, Texts
+from worktray.model.bad_rows import bad_row
 from worktray.model.errors import InvalidInput, did_you_mean, shown
 from worktray.model.parsing.text import parse_text
+from worktray.model.rows import MADE_NAME, find_column, fingerprints
 
 _TOKEN = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[^{}]+|.")
 
 
 class NamePattern:
+    """Such as "2027-02/{Vendor}/{Reference}". Unlike in `str.format`, all that stands in braces is a header."""
+
     def __init__(self, pattern: str) -> None:
         self._columns: list[str] = []
         self._literals = [""]  # the text before each column, and after the last
@@ -29,13 +32,13 @@ class NamePattern:
             else:
                 raise InvalidInput(f"{shown(pattern)} has braces with no column's header in them.")
         if not self._columns:
-            raise InvalidInput(f'{shown(pattern)} names no column. Put its header in braces: "{{Invoice No}}".')
+            raise InvalidInput(f"{shown(pattern)} names no column. Put a column's header in braces: {{header}}.")
 
     def columns_among(self, columns: Collection[str]) -> list[str]:
         """The file's own spelling of each column in the pattern."""
         return [column if column in columns else _find(column, columns) for column in self._columns]
 
-    def fill(self, columns: list[str], texts: Mapping[str, Sequence[str]]) -> list[str]:
+    def fill(self, columns: list[str], texts: Texts) -> list[str]:
         """A name for each row. With an empty cell it has none: half a name may be another row's too."""
         cells = [texts[column] for column in columns]
         pieces: list[Iterable[str]] = [repeat(self._literals[0])]
@@ -55,29 +58,36 @@ def _find(wanted: str, columns: Collection[str]) -> str:
     return found
 
 
-_SECOND_DECIMAL_ZERO = re.compile(r"0\x00(?<=\.\d0\x00)")
+class Identities(NamedTuple):
+    """What a queue knows each row of a chunk by."""
+
+    given_names: list[str]
+    """Empty for a row that has none."""
+    fingerprints: list[str]
+
+    def names(self) -> list[str]:
+        if all(self.given_names):
+            return self.given_names
+        return [name or MADE_NAME + made for name, made in zip(self.given_names, self.fingerprints, strict=True)]
 
 
-def made_names(texts: Mapping[str, Sequence[str]], rows: int) -> list[str]:
-    """A name for each row, from its content alone.
+def identify(chunk: Chunk, pattern: NamePattern | None, plain: bool) -> tuple[Identities, Identities | None]:
+    """The rows' identities, and those that worktray 0.1 gave them if it read them another way."""
+    rows = len(chunk.numbers)
 
-    Queues keep these names to know a file again, so a change here would have old files paid twice.
-    What saving a table another way can change does not count: the order and letter case of the headers,
-    empty cells, and how accents, line breaks and amounts (12.5, 12.50, 12,50) are spelt.
-    """
-    # NUL parts the cells, since no row can hold it.
-    cells = [[f"{label}{text}\0" if text else "" for text in texts[key]] for label, key in _labels(*texts)]
-    contents = list(map("".join, zip(*cells, strict=True))) or [""] * rows
-    if not all(map(str.isascii, contents)) or "\r" in "".join(contents):
-        contents = [_plain_spelling(text) for text in contents]
-    contents = [_SECOND_DECIMAL_ZERO.sub("\0", text.replace(",", ".")).replace(".0\0", "\0") for text in contents]
-    return ["row-" + blake2b(text.encode(), digest_size=12).hexdigest() for text in contents]
+    def of(texts: Texts) -> Identities:
+        if pattern:
+            names = pattern.fill(pattern.columns_among(texts), texts)
+        else:
+            column = None if plain else find_column("Reference", texts)
+            names = list(texts[column]) if column else [""] * rows
+        return Identities(names, fingerprints(texts, rows))
 
-
-def _plain_spelling(text: str) -> str:
-    return normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
-
-
-@lru_cache(maxsize=16)
-def _labels(*columns: str) -> list[tuple[str, str]]:
-    return sorted((f"{folded(column)}\0", column) for column in columns)
+    try:
+        now = of(chunk.texts)
+    except InvalidInput as error:
+        reason = f"`name`: {error}" if pattern else f"{error} Rename one, or pass `plain=True`."
+        raise bad_row(chunk.numbers[0], reason) from None
+    with suppress(InvalidInput):  # then 0.1 cannot have imported the file with these options
+        return now, of(chunk.former_texts) if chunk.former_texts else None
+    return now, None

@@ -12,10 +12,13 @@ class BadRows(InvalidInput):
     `rows` holds the first hundred as (number in the file, reason). `total` counts them all.
     """
 
-    def __init__(self, message: str, rows: list[tuple[int, str]] | None = None, total: int = 0) -> None:
+    def __init__(
+        self, message: str, rows: list[tuple[int, str]] | None = None, total: int = 0, advice: str = ""
+    ) -> None:
         super().__init__(message)
         self.rows = rows or []
         self.total = total
+        self.advice = advice
 
 
 def bad_row(number: int, reason: str) -> BadRows:
@@ -31,11 +34,14 @@ class Problems:
     def __init__(self) -> None:
         self._first: dict[int, str] = {}
         self._is_bad = bytearray()
+        self._advice = ""
 
     def __bool__(self) -> bool:
         return bool(self._first)
 
-    def add(self, number: int, reason: str) -> None:
+    def add(self, number: int, reason: str, advice: str = "") -> None:
+        """`advice` is for many rows, and is said once, below them all."""
+        self._advice = advice or self._advice
         self._is_bad.extend(bytes(max(0, number + 1 - len(self._is_bad))))
         if self._is_bad[number]:
             return
@@ -44,14 +50,13 @@ class Problems:
         if len(self._first) > 2 * _KEPT:
             self._first = dict(self._rows())
 
-    def error(self) -> BadRows:
+    def error(self, outcome: str = "Nothing was imported") -> BadRows:
         rows, total = self._rows(), self._is_bad.count(True)
         lines = [f"Row {number}: {reason}" for number, reason in rows[:_SHOWN]]
-        if total == 1:
-            return BadRows(f"Nothing was imported. {lines[0]}", rows, total)
         if total > _SHOWN:
             lines.append(f"... and {total - _SHOWN:,} more.")
-        return BadRows("\n".join([f"Nothing was imported: {total:,} rows are bad.", *lines]), rows, total)
+        lines = [f"{outcome}. {lines[0]}"] if total == 1 else [f"{outcome}: {total:,} rows are bad.", *lines]
+        return BadRows("\n".join(filter(None, [*lines, self._advice])), rows, total, self._advice)
 
     def _rows(self) -> list[tuple[int, str]]:
         return sorted(self._first.items())[:_KEPT]

@@ -1,0 +1,126 @@
+"""Adding the rows of a file, some of which the queue may have already."""
+
+from collections.abc import Iterable
+
+from msgspec import structs
+
+from worktray.engine.context import Context
+from worktray.engine.items import corrections, new_rows
+from worktray.engine.rules import schemas
+from worktray.engine.rules.known_rows import KnownRow, KnownRows, fingerprint_of
+from worktray.engine.sql import audit, file_batches
+from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model.bad_rows import Problems
+from worktray.model.errors import InvalidInput
+from worktray.model.ids import new_id, new_ids
+from worktray.model.items import Added, ImportedItem
+from worktray.model.operations.items import AddMany
+from worktray.model.rows import cells_of
+
+_IF_CHANGED = (
+    "If a row that differs is a correction, pass `changed='update'`, or `changed='skip'` to leave its item. "
+    "If it is other work, pass a `name` that tells it apart, or `plain=True` to name rows by their content."
+)
+
+
+def import_rows(ctx: Context, queue: QueueRow, op: AddMany, pieces: Iterable[list[ImportedItem]]) -> Added:
+    """The queue is locked."""
+    ours = {"queue": queue.number, "key": op.key}
+    is_known = "SELECT batch FROM import_keys WHERE queue_number = :queue AND key = :key"
+    if op.key and (earlier := ctx.db.column(is_known, **ours)):
+        audit.skip(ctx)
+        return Added(0, [], batch=earlier[0])
+    this = _Import(ctx, queue, op)
+    for piece in pieces:
+        this.add(piece)
+    added = this.finish()
+    if op.key:
+        ctx.db.run("INSERT INTO import_keys VALUES (:queue, :key, :batch)", batch=added.batch, **ours)
+    facts = {"file": op.file, "batch": added.batch, "added": added.added, "updated": len(added.updated)}
+    audit.values(ctx, None, facts if added.added or added.updated else None)
+    return added
+
+
+class _Import:
+    def __init__(self, ctx: Context, queue: QueueRow, op: AddMany) -> None:
+        self._ctx, self._queue, self._op = ctx, queue, op
+        self._known, self._problems, self._added = KnownRows(ctx, queue, op.file), Problems(), Added(0, [])
+        self._label = op.file and file_batches.new_label(ctx.db, queue.id, op.file)
+        self._check = schemas.checker(queue, "payload", as_row=True)
+        self._rows_seen = 0
+        # Only the rows that no unique name identifies: those with none, and those in a queue where names may repeat.
+        self._known_by_content = self._new_by_content = 0
+        self._a_column = ""
+
+    def add(self, rows: list[ImportedItem]) -> None:
+        if any(row.row is None for row in rows):
+            rows = [structs.replace(row, row=row.row or place) for place, row in enumerate(rows, self._rows_seen + 1)]
+        self._rows_seen += len(rows)
+        self._a_column = self._a_column or next(iter(cells_of(rows[0].payload.value())), "")
+        new, same, changed = self._known.sort(rows)
+        if self._op.again and (repeats := {id(row) for row in same if self._is_known_by_content(row)}):
+            same, wanted = [row for row in same if id(row) not in repeats], set(map(id, new))
+            new = [
+                _renamed(row) if id(row) in repeats else row for row in rows if id(row) in wanted or id(row) in repeats
+            ]
+        self._known_by_content += sum(map(self._is_known_by_content, same))
+        self._new_by_content += sum(map(self._is_known_by_content, new))
+        self._added.duplicates += [row.name for row in same if row.name]
+        if changed:
+            self._handle_changed(changed)
+        if self._pass_the_schema(new) and new and not self._problems:
+            self._insert(new)
+
+    def finish(self) -> Added:
+        if self._problems:
+            raise self._problems.error()
+        if self._known_by_content and self._new_by_content and self._op.again is None:
+            naming = f"a `name` made of the columns that identify the work, such as {{{self._a_column}}}, "
+            raise InvalidInput(
+                f"Nothing was imported. Of the rows with no unique name, {self._queue.name!r} already has "
+                f"{self._known_by_content:,} and lacks {self._new_by_content:,}, so a repeat cannot be told from "
+                f"new work. Pass {naming if self._queue.settings.unique_names else ''}"
+                "`again=False` to add only the unknown rows, or `again=True` to add them all."
+            )
+        return self._added
+
+    def _is_known_by_content(self, row: ImportedItem) -> bool:
+        return row.name_is_made or not self._queue.settings.unique_names
+
+    def _handle_changed(self, changed: list[tuple[ImportedItem, KnownRow]]) -> None:
+        for difference in corrections.compare(self._ctx, changed):
+            row, name = difference.row, difference.row.name or ""
+            if difference.item and not difference.cells:  # somebody has made the same correction by hand
+                self._added.duplicates.append(name)
+            elif self._op.changed is None:
+                self._problems.add(row.row or 0, difference.describe(), _IF_CHANGED)
+            elif self._op.changed == "skip" or not difference.is_correctable:
+                self._added.changed.append(name)
+            elif self._pass_the_schema([row]):
+                corrections.correct(self._ctx, self._queue, difference, f"from {self._op.file or 'a file'}")
+                self._added.updated.append(name)
+
+    def _pass_the_schema(self, rows: list[ImportedItem]) -> bool:
+        all_pass = True
+        for row in rows if (check := self._check) else ():
+            try:
+                assert check
+                check(row.payload)
+            except InvalidInput as error:
+                self._problems.add(row.row or 0, str(error))
+                all_pass = False
+        return all_pass
+
+    def _insert(self, rows: list[ImportedItem]) -> None:
+        batches = [row.batch or self._label for row in rows]
+        ids = new_ids(len(rows))
+        new_rows.insert(
+            self._ctx, self._queue, rows, ids, more={"fingerprint": list(map(fingerprint_of, rows)), "batch": batches}
+        )
+        self._added.added += len(rows)
+        self._added.batch = None if self._op.dry_run else batches[0]
+
+
+def _renamed(row: ImportedItem) -> ImportedItem:
+    """A known row that counts as new work. A made name must stay unique."""
+    return structs.replace(row, name=f"{row.name}-{new_id()[-12:]}") if row.name_is_made else row

@@ -1,0 +1,39 @@
+"""The outcomes of the items that a file's rows became."""
+
+from worktray.engine.context import Context, handles
+from worktray.engine.items import catch_up
+from worktray.engine.rules import names
+from worktray.engine.sql.phrases import ATTEMPTS, ORIGIN
+from worktray.model.enums import Status
+from worktray.model.operations.results import GetRowOutcomes, RowOutcome
+from worktray.model.parsing.json_text import decode
+from worktray.model.parsing.times import to_datetime_or_none
+
+
+@handles(GetRowOutcomes)
+def get_row_outcomes(ctx: Context, op: GetRowOutcomes) -> list[RowOutcome]:
+    queue, given, made = catch_up.queue(ctx, op.queue), op.names or [], op.made_names or []
+    origins = names.first_attempts(ctx, queue, given) | names.first_attempts(ctx, queue, made, with_repeats=True)
+    outcomes = {origin: RowOutcome(name) for name, each in origins.items() for origin in each}
+    for origin, is_first, is_last, fingerprint, payload, batch, status, error, finished_at, result in ctx.db.rows(
+        f"""
+        SELECT {ORIGIN}, origin IS NULL, retried_as IS NULL, fingerprint,
+            CASE WHEN origin IS NULL AND fingerprint IS NULL THEN payload END, batch, status, error, finished_at, result
+        FROM items WHERE {ATTEMPTS}
+        """,
+        origins=list(outcomes),
+    ):
+        outcome = outcomes[origin]
+        if is_first:
+            outcome.fingerprint, outcome.payload, outcome.batch = fingerprint, payload and decode(payload), batch
+        if is_last:
+            outcome.status, outcome.finished_at = Status(status), to_datetime_or_none(finished_at)
+            outcome.error, outcome.result = (
+                error and error.strip().partition("\n")[0].strip(),
+                result and decode(result),
+            )
+    for name, origin, fingerprint in names.kept_rows(ctx, queue, given) + names.kept_rows(ctx, queue, made, True):
+        outcomes.setdefault(origin, RowOutcome(name, fingerprint=fingerprint))
+    found = {outcome.name for outcome in outcomes.values()}
+    only_kept = names.taken(ctx, queue, [name for name in given + made if name not in found])
+    return [*map(RowOutcome, only_kept), *(outcomes[origin] for origin in sorted(outcomes))]

@@ -1,0 +1,132 @@
+"""Which rows of a file a queue has already, and whether they have changed since.
+
+An item's first attempt stores the fingerprint of the row that it came from. Items that were added by hand or
+imported by worktray 0.1 have none, and their payload stands in for the row.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from worktray.engine.context import Context
+from worktray.engine.rules import names
+from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model.items import ImportedItem
+from worktray.model.parsing.json_text import decode
+from worktray.model.rows import MADE_NAME, cells_of, differences, fingerprint, folded
+
+_PAYLOAD_WAS_EDITED = """EXISTS (
+    SELECT 1 FROM events
+    WHERE events.origin = items.number AND events.attempt = 1 AND action = 'updated' AND note LIKE 'payload%'
+)"""
+
+
+class KnownRow(Struct, gc=False):
+    name: str
+    origin: int
+    """Its item may have been deleted since."""
+    fingerprint: str | None
+    payload: str | None = None
+    """Only where there is no fingerprint, and nobody has edited the payload."""
+    batch: str | None = None
+
+    def fingerprints(self, row: ImportedItem) -> set[str]:
+        """Those that its row may have had. A robot may have added keys to a payload as it ended the item."""
+        if self.fingerprint or self.payload is None:
+            return {self.fingerprint} if self.fingerprint else set()
+        cells = cells_of(decode(self.payload))
+        return {fingerprint(cells), fingerprint(in_columns_of(cells, cells_of(row.payload.value())))}
+
+    def is_like(self, row: ImportedItem) -> bool:
+        if self.fingerprint:
+            return self.fingerprint == fingerprint_of(row)
+        if self.payload is None or self.fingerprints(row) & {fingerprint_of(row), row.former_fingerprint}:
+            return True
+        cells = cells_of(decode(self.payload))
+        new = in_columns_of(cells_of(row.payload.value()), cells)
+        return not differences(in_columns_of(cells, new), new)
+
+
+def fingerprint_of(row: ImportedItem) -> str:
+    return row.fingerprint or fingerprint(cells_of(row.payload.value()))
+
+
+def in_columns_of(cells: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
+    columns = set(map(folded, other))
+    return {column: cell for column, cell in cells.items() if folded(column) in columns}
+
+
+class KnownRows:
+    """For one import, which has locked the queue, and adds the new rows of each piece before it shows the next."""
+
+    def __init__(self, ctx: Context, queue: QueueRow, file: str | None) -> None:
+        self._ctx, self._queue, self._file = ctx, queue, file
+        self._last_before: int = ctx.db.value("SELECT coalesce(max(number), 0) FROM items")
+        # Where names may repeat, each item stands for one row of the file. These count the items that are left.
+        self._unmatched = Counter[tuple[str, str | None]]()
+        self._counted_names: set[str] = set()
+
+    def sort(
+        self, rows: list[ImportedItem]
+    ) -> tuple[list[ImportedItem], list[ImportedItem], list[tuple[ImportedItem, KnownRow]]]:
+        """The new rows, the known ones, and those that differ from the row that is known under their name."""
+        wanted = {row.name for row in rows} | {row.former_name for row in rows}
+        taken = names.taken(self._ctx, self._queue, list(filter(None, wanted)))
+        if not taken and len({row.name for row in rows}) == len(rows):
+            return rows, [], []
+        given = {name for row in rows for name in _given_names(row)}
+        known = self._read((taken & given) - self._counted_names)
+        new, same, changed = list[ImportedItem](), list[ImportedItem](), []
+        for row in rows:
+            name = row.name if row.name in taken else row.former_name if row.former_name in taken else None
+            if not (row.name_is_made or self._queue.settings.unique_names):
+                is_known = self._use_an_item(row, known) or (name is not None and name not in _given_names(row))
+                (same if is_known else new).append(row)
+            elif name is None:
+                new.append(row)
+                taken.update(filter(None, [row.name]))
+            elif name not in known or any(each.is_like(row) for each in known[name]):
+                same.append(row)
+            else:
+                changed.append((row, known[name][-1]))
+        if not self._queue.settings.unique_names:
+            self._counted_names |= taken & given
+        return new, same, changed
+
+    def _use_an_item(self, row: ImportedItem, known: dict[str, list[KnownRow]]) -> bool:
+        for name in _given_names(row):
+            for each in known.pop(name, ()):
+                # With an edited payload and no fingerprint, only the batch that 0.1 gave it ties it to this file.
+                keys = each.fingerprints(row) or ([None] if each.batch == self._file else [])
+                self._unmatched.update((name, key) for key in keys)
+            for key in (fingerprint_of(row), row.former_fingerprint, None):
+                if self._unmatched[name, key] > 0:
+                    self._unmatched[name, key] -= 1
+                    return True
+        return False
+
+    def _read(self, wanted: Collection[str]) -> dict[str, list[KnownRow]]:
+        """Oldest first."""
+        db, numbers = self._ctx.db, names.first_attempts(self._ctx, self._queue, wanted)
+        stored = db.rows(
+            f"""
+            SELECT name, number, fingerprint,
+                CASE WHEN fingerprint IS NULL AND NOT {_PAYLOAD_WAS_EDITED} THEN payload END, batch
+            FROM items WHERE number = ANY(:numbers)
+            """,
+            numbers=[number for each in numbers.values() for number in each if number <= self._last_before],
+        )
+        known = defaultdict(list)
+        for row in sorted([*stored, *names.kept_rows(self._ctx, self._queue, wanted)], key=lambda row: row[1]):
+            known[row[0]].append(KnownRow(*row))
+        return known
+
+
+def _given_names(row: ImportedItem) -> Sequence[str]:
+    """Its names that were not made from its content. A made name that is taken needs no further look."""
+    own = [] if row.name_is_made or not row.name else [row.name]
+    former = row.former_name
+    is_given = former and former != row.name and not former.startswith(f"{MADE_NAME}{row.former_fingerprint}")
+    return [*own, former] if former and is_given else own

@@ -1,0 +1,42 @@
+"""The cells of a CSV file or a sheet, before anything is known of their meaning."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+
+class Shown(list[Any]):
+    """A row as a person sees it, where that differs from the `stored` cells, which worktray 0.1 read."""
+
+    __slots__ = ("stored",)
+
+    def __init__(self, cells: Sequence[Any], stored: Sequence[Any]) -> None:
+        super().__init__(cells)
+        self.stored = stored
+
+
+def stored(row: Sequence[Any]) -> Sequence[Any]:
+    return row.stored if isinstance(row, Shown) else row
+
+
+def with_width(row: Sequence[Any], width: int) -> Sequence[Any]:
+    """The row, cut short or filled up with empty cells."""
+    if len(row) == width:
+        return row
+    cells = [*row[:width], *[""] * (width - len(row))]
+    return Shown(cells, row.stored) if isinstance(row, Shown) else cells
+
+
+class Grid(ABC):
+    """Rows are known by the number that a spreadsheet shows, and cells by their position from 0."""
+
+    def __init__(self) -> None:
+        self.hidden: set[int] = set()
+        self.banners: set[int] = set()
+        """The rows in which one cell is merged across the whole table."""
+        self.faults: dict[int, tuple[int, str]] = {}
+        """The position of a cell whose value cannot be trusted, and why, by row."""
+
+    @abstractmethod
+    def __iter__(self) -> Iterator[Sequence[Any]]:
+        """Every row from the first, blank ones too. It can be read more than once."""

@@ -1,0 +1,90 @@
+"""Tells a total from a row of data, by adding up the rows above it."""
+
+import re
+from collections.abc import Container, Iterator, Sequence
+from math import isclose
+from typing import Any, NamedTuple
+
+from worktray.files.cells import is_blank, is_number_or_date
+from worktray.model.rows import cell_text
+
+_WORDS = (
+    r"(?:grand |sub[ -]?|overall )?(?:totals?|totale|totaal|totalt|sum|summa|suma|somme|razem|celkem)"
+    r"|(?:gesamt|zwischen|end)?summe|gesamt(?:betrag|ergebnis)?|overall result|итого|всего|合计|合計"
+)
+_OF_WHAT = r"(?: (?:amount|due|net|gross|general|général|eur|usd|gbp|chf|\(.*\)))?"
+LABEL = re.compile(
+    rf"\*{{1,9}}|(?:{_WORDS}){_OF_WHAT} ?:?"
+    rf"|(?:{_WORDS}|\*{{1,9}}):? (?P<after>.+)|(?P<before>.{{1,80}}) (?:{_WORDS}):?",
+    re.IGNORECASE,
+)
+"""Such as `Total`, SAP's stars, or `Alder Total`, in which a group holds the name."""
+
+_AMOUNT = re.compile(r"(.*?)(?:[.,](\d\d?|\d{4,}))?\D*$", re.DOTALL)
+
+
+class _Prefix(NamedTuple):
+    """The rows from the top down to some row."""
+
+    rows: int
+    sums: dict[int, float]
+    sums_of_all: dict[int, float]
+    """With the rows that are left out too: a formula may or may not count hidden rows."""
+
+
+class Sums:
+    """Reads the rows a second time, but only as far as it is asked. Most files never ask."""
+
+    def __init__(self, rows: Iterator[tuple[int, Sequence[Any]]], no_data: Container[int], left_out: Container[int]):
+        self._rows, self._no_data, self._left_out = rows, no_data, left_out
+        self._now = _Prefix(0, {}, {})
+        self._starts = [self._now]
+        """Where a total may begin to count: at the top, or below an earlier total."""
+
+    def find(self, number: int, row: Sequence[Any]) -> tuple[set[int], int]:
+        """The positions at which the row holds the sum of rows above it, and how many rows those are."""
+        amounts = _amounts(row)
+        if not amounts:
+            return set(), 0
+        now = self._now = self._read_up_to(number)
+        for start in reversed(self._starts):
+            found = {
+                position
+                for position, amount in amounts.items()
+                for end, begin in ((now.sums, start.sums), (now.sums_of_all, start.sums_of_all))
+                if end.get(position, 0) != begin.get(position, 0) or (position in end and len(amounts) == 1)
+                if isclose(end.get(position, 0) - begin.get(position, 0), amount, abs_tol=0.011)
+            }
+            if found and now.rows > start.rows:
+                return found, now.rows - start.rows
+        return set(), 0
+
+    def start_again(self) -> None:
+        """The row that was last asked about is a total, so the next total may count from there."""
+        self._starts.append(self._now)
+
+    def _read_up_to(self, end: int) -> _Prefix:
+        count, sums, sums_of_all = self._now.rows, dict(self._now.sums), dict(self._now.sums_of_all)
+        for number, row in self._rows:
+            if number not in self._no_data and not is_blank(row):
+                count += 1
+                for position, amount in _amounts(row).items():
+                    sums_of_all[position] = sums_of_all.get(position, 0) + amount
+                    if number not in self._left_out:
+                        sums[position] = sums.get(position, 0) + amount
+            if number == end - 1:
+                break
+        return _Prefix(count, sums, sums_of_all)
+
+
+def _amounts(row: Sequence[Any]) -> dict[int, float]:
+    """The numbers by position, in any country's notation."""
+    amounts: dict[int, float] = {}
+    for position, cell in enumerate(row):
+        if type(cell) in (int, float):
+            amounts[position] = cell
+        elif (text := cell_text(cell)) and len(text) <= 40 and is_number_or_date(text):
+            whole, fraction = _AMOUNT.findall(text)[0]
+            size = float(f"0{''.join(filter(str.isdecimal, whole))}.{fraction or 0}")
+            amounts[position] = -size if text[0] in "-(" or text[-1] == "-" else size
+    return amounts

@@ -1,0 +1,103 @@
+"""A row of a file as text that is alike in every format, and the fingerprint by which a queue knows the row again."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from hashlib import blake2b
+from itertools import repeat
+from typing import Any
+from unicodedata import normalize
+
+import msgspec
+
+from worktray.model.errors import InvalidInput, shown
+
+MADE_NAME = "row-"
+"""A row with no name gets this and its fingerprint as one."""
+FIELD_COLUMNS = {"priority": "Priority", "deadline": "Deadline", "not_before": "Postpone", "tags": "Tags"}
+
+_SECOND_DECIMAL_ZERO = re.compile(r"0\x00(?<=\.\d0\x00)")
+_sorted_json = msgspec.json.Encoder(order="sorted", enc_hook=float).encode
+
+
+def cell_text(value: object) -> str:
+    if isinstance(value, str):
+        return value.strip()
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return "TRUE" if value else "FALSE"  # as a spreadsheet saves it in CSV
+    if isinstance(value, float):  # also one that remembers its digits
+        return str(int(value) if value.is_integer() else float(value))
+    return str(value) if isinstance(value, int) else _sorted_json(value).decode()
+
+
+def cell_texts(values: Sequence[Any]) -> list[str]:
+    try:
+        return list(map(str.strip, values))
+    except TypeError:
+        return list(map(cell_text, values))
+
+
+def cells_of(payload: object) -> dict[str, Any]:
+    """A payload that is no dictionary is one cell with no header."""
+    return payload if isinstance(payload, dict) else {"": payload}
+
+
+def header_text(value: object) -> str:
+    return normalize("NFC", cell_text(value).strip("\ufeff\u200b").strip())
+
+
+@lru_cache(maxsize=1024)
+def folded(header: str) -> str:
+    """A header without its letter case and spacing."""
+    return " ".join(header_text(header).casefold().split())
+
+
+def find_column(wanted: str, columns: Iterable[str]) -> str | None:
+    """The column with this header, in any letter case."""
+    key = folded(wanted)
+    found = [column for column in columns if folded(column) == key]
+    if len(found) > 1:
+        raise InvalidInput(f"the columns {shown(found[0])} and {shown(found[1])} are both {shown(wanted)}.")
+    return found[0] if found else None
+
+
+def fingerprints(texts: Mapping[str, Sequence[str]], rows: int) -> list[str]:
+    """A hash of each row, given the cells' texts by column.
+
+    Queues store these, so a change here would have old files paid twice.
+    What saving a table another way can change does not count: the order and letter case of the headers,
+    empty cells, and how accents, line breaks and amounts (12.5, 12.50, 12,50) are spelt.
+    """
+    pieces: list[Iterable[str]] = [repeat("", rows)]
+    for label, column in sorted((f"{folded(column)}\0", column) for column in texts):
+        # NUL ends each cell, since no row can hold it. A whole column is respelt at once, for speed.
+        given, start = texts[column], _one_spelling(label)
+        joined = "\0".join(given) + "\0"
+        cells = given if (respelt := _one_spelling(joined)) == joined else respelt.split("\0")
+        if all(given):
+            pieces += [repeat(start), cells, repeat("\0")]
+        else:
+            pieces.append([f"{start}{cell}\0" if text else "" for text, cell in zip(given, cells, strict=False)])
+    contents = map(str.encode, map("".join, zip(*pieces, strict=False)))
+    return [blake2b(content, digest_size=12).hexdigest() for content in contents]
+
+
+def fingerprint(cells: Mapping[str, Any]) -> str:
+    return fingerprints({column: [cell_text(value)] for column, value in cells.items()}, 1)[0]
+
+
+def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, tuple[str, str]]:
+    """The old and new text of each cell that differs, by its column. A missing cell is an empty one."""
+    columns = {folded(column): column for column in (*old, *new)}
+    before, after = ({folded(column): cell_text(value) for column, value in row.items()} for row in (old, new))
+    pairs = {column: (before.get(key, ""), after.get(key, "")) for key, column in columns.items()}
+    return {column: pair for column, pair in pairs.items() if len({_one_spelling(f"{text}\0") for text in pair}) > 1}
+
+
+def _one_spelling(text: str) -> str:
+    if not text.isascii() or "\r" in text:
+        text = normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+    text = text.replace(",", ".")
+    return _SECOND_DECIMAL_ZERO.sub("\0", text).replace(".0\0", "\0") if "." in text else text

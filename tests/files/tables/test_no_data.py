@@ -1,0 +1,99 @@
+import pytest
+
+from tests.files.making import items_of, payloads_of, skipped_of, write_xlsx
+from worktray.files.importing import BadRows
+from worktray.model.errors import InvalidInput
+
+HEADER = "Vendor;Invoice;Amount\n"
+TABLE = HEADER + "Acme;A-1;1.200,50\nGlobex;G-7;-0,25\n"
+LONG = HEADER + "Acme;2;2\n" * 5000
+
+
+@pytest.mark.parametrize(
+    ("below", "what"),
+    [
+        ("Total;;1.200,25", "a total"),
+        ("\nGrand total:;;1200.25", "a total"),
+        ("**;;1.200,25", "a total"),
+        (";Summe;1.200,25", "a total"),
+        (";;1.200,25", "a total"),
+        ("Globex Total;;1.200,25", "a total"),
+        ("--------", "a ruled line"),
+        ("===;===;===", "a ruled line"),
+        (HEADER, "the header again"),
+        ("\n(2 rows affected)", "a note"),
+        ("Page 1 of 3", "a note"),
+        ("* Amounts are net", "a note"),
+        ("Note: all is net; nothing is gross; see above; really", "a note"),
+        ("\nExported by:;Ada", "a note"),
+        ("Generated on 4 March 2027", "a note"),
+        ("\nPlease pay these before the end of the month", "a note or a heading"),
+    ],
+)
+def test_what_is_clearly_no_data_is_passed_over(save, below, what):
+    path = save(TABLE + below)
+    assert len(items_of(path)) == 2
+    assert list(skipped_of(path).values()) == [f"it is {what}"]
+
+
+@pytest.mark.parametrize(
+    "below",
+    ["Total;;999", "Total;T-1;1.200,25", "Total Energies;;1.200,25", "\nInitech", "Pay all these by Friday", "*;;7"],
+)
+def test_a_row_in_doubt_is_refused_until_it_is_skipped_or_kept(save, below):
+    path = save(TABLE + below)
+    with pytest.raises(BadRows, match=r"may be a .*`skip=\[\d\]`.*`keep=\[\d\]`"):
+        items_of(path)
+    assert (len(items_of(path, skip=[-1])), len(items_of(path, keep=[-1]))) == (2, 3)
+
+
+@pytest.mark.parametrize(
+    "below",
+    ["Total;T-1;80", "Total Energies;;80", "Initech", "Initech;;", "Initech;I-1;1.200,25", ";I-1;5", "#1 Supply;;5"],
+)
+def test_an_odd_row_of_data_is_work(save, below):
+    assert len(items_of(save(TABLE + below))) == 3
+
+
+@pytest.mark.parametrize("below", ["Total;10000;10000", "-;---;-", HEADER, "Total;;10000"])
+def test_a_long_file_is_judged_like_a_short_one(save, below):
+    assert list(skipped_of(save(LONG + below))) == [5002]
+
+
+def test_subtotals_count_from_the_total_before_them(save):
+    rows = ["\tAcme\t10,00\tEUR", "\tAcme\t5,00-\tEUR", "*\tAcme\t5,00\tEUR", "\tBolt\t7,00\tEUR", "*\t\t7,00\tEUR"]
+    path = save("\n".join(["\tVendor\tAmount\tCurrency", *rows, "**\t\t12,00\tEUR"]))
+    assert list(skipped_of(path)) == [4, 6, 7]
+    assert payloads_of(path)[2] == {"Vendor": "Bolt", "Amount": "7,00", "Currency": "EUR"}
+
+
+def test_a_table_drawn_with_bars_over_several_pages_is_read(save):
+    line, header = "-" * 17, "|Vendor |Amount |"
+    pages = [[f"02.03.2027 Open items {page}", line, header, line, f"|V{page}     |  5,00 |", line] for page in (1, 2)]
+    assert payloads_of(save("\n".join(pages[0] + pages[1]), "list.txt")) == [
+        {"Vendor": "V1", "Amount": "5,00"},
+        {"Vendor": "V2", "Amount": "5,00"},
+    ]
+
+
+def test_a_total_of_typed_numbers_is_found(tmp_path):
+    rows = [["Part", "Weight"], ["a", 1.125], ["b", 2.5], ["Total", 3.625]]
+    assert skipped_of(write_xlsx(tmp_path / "work.xlsx", Work=rows)) == {4: "it is a total"}
+
+
+def test_skip_takes_rows_from_either_end(save):
+    path = save("2027;x\n" + TABLE + "a;b;c;d\n\n\n")
+    assert [item.row for item in items_of(path, skip=[1, 3, -1])] == [4]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.json", '[{"a": 1}, {"a": 2}, 7]'), ("a.jsonl", '{"a": 1}\n{"a": 2}\n7')]
+)
+def test_skip_takes_entries_of_json(save, name, text):
+    assert payloads_of(save(text, name), skip=[1, -1]) == [{"a": 2}]
+
+
+@pytest.mark.parametrize("skip", [0, [1.5], "x", [True]])
+def test_skip_needs_row_numbers(save, skip):
+    with pytest.raises(InvalidInput, match=r"skip: .* not the number of a row"):
+        items_of(save(TABLE), skip=skip)

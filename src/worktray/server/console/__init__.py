@@ -5,6 +5,7 @@ from starlette.routing import Route
 from worktray.server.calls.dispatch import Dispatch
 from worktray.server.console import assets
 from worktray.server.console.pages import (
+    approvals,
     batches,
     bulk,
     exporting,
@@ -42,6 +43,8 @@ _PAGES = [
     Page("items/{id}", item.show),
     Page("items/{id}/file", item.download),
     Page("items/{id}/{action}", item.show_action, item.carry_out),
+    Page("approvals", approvals.show, approvals.decide),
+    Page("approvals/{id}", approvals.show_one, approvals.decide),
     Page("robots", robots.show),
     Page("workflows", workflows.show_all),
     Page("workflows/{id}", workflows.show),

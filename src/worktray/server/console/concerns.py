@@ -57,6 +57,14 @@ def _at_risk(request: PageRequest, summary: QueueSummary) -> Concern | None:
     return Concern("late", "clock", title, passed + summary.forecast.summary, "View", address)
 
 
+def _asking(request: PageRequest, summary: QueueSummary) -> Concern | None:
+    if not (approvals := [each for each in summary.awaited if each.of]):
+        return None
+    title = f"{counted(sum(each.count for each in approvals), up_to=request.count_up_to)} waiting for approval"
+    waits = (f"{each.of} since {request.clock.words(each.since)}" for each in approvals)
+    return Concern("asking", "mail", title, cut(f"Asked of {', '.join(waits)}.", 200), "View", "approvals")
+
+
 def _parked(request: PageRequest, summary: QueueSummary) -> Concern | None:
     if not summary.parked:
         return None
@@ -80,6 +88,7 @@ _KINDS: list[Callable[[PageRequest, QueueSummary], Concern | None]] = [
     _breaker,
     _failed,
     _at_risk,
+    _asking,
     _parked,
     _paused,
 ]

@@ -95,8 +95,11 @@ class PageRequest:
 
     @property
     def field_error(self) -> field_errors.FieldError:
+        return self.describe(self.error)
+
+    def describe(self, error: Error | None) -> field_errors.FieldError:
         labels = self.labels | {name: field.label for name, field in self.form.fields.items()}
-        return field_errors.describe(self.clock.sentence(str(self.error or "")), labels)
+        return field_errors.describe(self.clock.sentence(str(error or "")), labels)
 
     def action(self, known: Mapping[str, Action]) -> Action:
         """What the `{action}` in the address stands for, if this person may take it."""

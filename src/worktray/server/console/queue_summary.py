@@ -6,7 +6,9 @@ from typing import NamedTuple
 from worktray.model.enums import Status
 from worktray.model.operations.insights import Failures, GetFailures, GetTrend, Period
 from worktray.model.operations.items import Find
+from worktray.model.operations.questions import ListAwaited
 from worktray.model.operations.queues import GetForecast, GetStats
+from worktray.model.progress import Awaited
 from worktray.model.reports import Forecast, Stats
 from worktray.model.settings import QueueData
 from worktray.server.console import charts
@@ -22,6 +24,7 @@ class QueueSummary(NamedTuple):
     forecast: Forecast
     trend: list[Period]
     parked: int
+    awaited: list[Awaited]
 
     def total(self, statuses: Iterable[Status]) -> int:
         return sum(self.stats.counts[status] for status in statuses)
@@ -60,4 +63,5 @@ def read(request: PageRequest, queue: QueueData, causes: int, **trend: object) -
         request.call(GetForecast.parse(bounded)),
         request.call(GetTrend.parse(bounded | trend | {"utc_offset": request.clock.utc_offset})),
         request.call(Find.parse(bounded | {"status": "postponed", "postponed": "parked", "limit": 0})).total,
+        request.call(ListAwaited.parse(bounded)),
     )

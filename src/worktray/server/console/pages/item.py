@@ -13,7 +13,7 @@ from worktray.model.items import ItemData
 from worktray.model.operations.base import Operation
 from worktray.model.operations.items import GetHistory, GetItem, ListFiles, ReadFile, Retry, Update, parse_outcome
 from worktray.model.operations.work import Fail, Release, Succeed
-from worktray.server.console import edits
+from worktray.server.console import edits, step_choices
 from worktray.server.console.page_request import PageRequest
 
 
@@ -23,6 +23,8 @@ def _item(request: PageRequest) -> ItemData:
 
 def show(request: PageRequest) -> Response:
     item = _item(request)
+    if request.caller.is_approver:
+        return request.redirect(f"approvals/{item.number}")
     history = sorted(request.call(GetHistory.parse({"id": item.id})), key=attrgetter("attempt"))
     return request.page(
         "item.html",
@@ -62,7 +64,8 @@ def carry_out(request: PageRequest) -> Response:
     action, item, form = request.action(_ACTIONS), _item(request), request.form
     if form.text("as_json"):
         return show_action(request, edits.corrected_payload(form, item.payload))
-    if action.runs_again and not _MAY_BE_DONE.isdisjoint(request.seen.counts()):
+    asks_about_steps = action.operation is _retry and item.open_steps
+    if action.runs_again and not asks_about_steps and not _MAY_BE_DONE.isdisjoint(request.seen.counts()):
         form.require_tick()
     arguments: dict[str, object] = {"id": item.id, "note": form.text("note").strip() or None}
     changed = request.change(action.operation(request, item, arguments))
@@ -70,11 +73,17 @@ def carry_out(request: PageRequest) -> Response:
 
 
 def _retry(request: PageRequest, item: ItemData, arguments: dict[str, object]) -> Retry:
-    return Retry.parse(arguments | edits.changes(request, item.payload))
+    changes = edits.changes(request, item.payload)
+    not_done, done = step_choices.of_open(request.form, item)
+    redo = step_choices.of_finished(request.form, item, "payload" in changes) + not_done
+    return Retry.parse(arguments | changes | {"redo": redo, "done": done})
 
 
 def _edit(request: PageRequest, item: ItemData, arguments: dict[str, object]) -> Update:
-    return Update.parse(arguments | edits.changes(request, item.payload))
+    changes = edits.changes(request, item.payload)
+    return Update.parse(
+        arguments | changes | {"redo": step_choices.of_finished(request.form, item, "payload" in changes)}
+    )
 
 
 def _release(request: PageRequest, item: ItemData, arguments: dict[str, object]) -> Release:

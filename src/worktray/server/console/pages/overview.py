@@ -12,6 +12,8 @@ from worktray.server.console.page_request import PageRequest
 
 
 def show(request: PageRequest) -> Response:
+    if request.caller.is_approver:
+        return request.redirect("approvals")
     summaries = []
     for queue in request.call(ListQueues()):
         with suppress(QueueNotFound):  # deleted just now

@@ -22,8 +22,9 @@ def create(request: PageRequest) -> Response:
     # The same form gives the same token, so sending it again makes no second one.
     token = request.author().new_token(form.digest(request.here))
     given = {"name": form.text("name"), "role": form.text("role"), "queues": form.texts("queues") or None}
+    groups = [group for group in map(str.strip, form.text("groups").split(",")) if group]
     earlier = {each.id for each in request.call(ListTokens())}
-    made = request.call(CreateToken.parse(given | {"token": token}))
+    made = request.call(CreateToken.parse(given | {"token": token, "groups": groups}))
     if made.id in earlier:
         notice = f"The token of {made.name} was shown once. If nobody copied it, revoke it and make another."
         return request.redirect("tokens", notice)

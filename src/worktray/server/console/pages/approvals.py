@@ -1,0 +1,112 @@
+"""An approver's inbox, and for everybody else who is being waited for.
+
+The pages never update themselves: each button carries the version of the question that stood beside it.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from starlette.responses import Response
+
+from worktray.model.attachments import FileInfo
+from worktray.model.errors import Error, InvalidInput, ItemNotFound, NotAllowed, WrongStatus
+from worktray.model.items import ItemData
+from worktray.model.operations.items import GetItem, ListFiles
+from worktray.model.operations.questions import Approve, ListAwaited, ListQuestions, Reject
+from worktray.model.operations.queues import ListQueues
+from worktray.server.api.problems import NotAuthenticated
+from worktray.server.console import answer_fields
+from worktray.server.console.answer_fields import AnswerField
+from worktray.server.console.formats import counted, cut
+from worktray.server.console.page_request import PageRequest
+
+_PAGE = 10
+_COUNT_UP_TO = 100
+_DONE = {"approve": "Approved", "reject": "Rejected"}
+
+
+class Card(NamedTuple):
+    item: ItemData
+    files: list[FileInfo]
+    fields: list[AnswerField]
+
+
+def _card(request: PageRequest, item: ItemData) -> Card:
+    try:
+        files = request.call(ListFiles.parse({"id": item.id}))
+    except ItemNotFound:  # deleted just now
+        files = []
+    return Card(item, files, answer_fields.of_item(item))
+
+
+def show(request: PageRequest) -> Response:
+    groups = request.caller.groups
+    page = ListQuestions.parse({"of": groups, "limit": _PAGE + 1, "offset": request.query.get("offset") or 0})
+    items = request.call(page)
+    if page.offset and not items:  # the last ones of a later page have been decided
+        return request.redirect("approvals")
+    awaited = request.call(ListAwaited(count_up_to=_COUNT_UP_TO))
+    mine = [each.count for each in awaited if each.of in groups]
+    return request.page(
+        "approvals.html",
+        cards=[_card(request, item) for item in items[:_PAGE]],
+        count=counted(sum(mine), up_to=_COUNT_UP_TO if _COUNT_UP_TO in mine else None),
+        awaited=awaited,
+        queues={} if request.caller.is_approver else {queue.name: queue for queue in request.call(ListQueues())},
+        up_to=_COUNT_UP_TO,
+        earlier=max(page.offset - _PAGE, 0) if page.offset else None,
+        later=page.offset + _PAGE if len(items) > _PAGE else None,
+    )
+
+
+def show_one(request: PageRequest) -> Response:
+    item = request.call(GetItem.parse({"id": request.parts["id"]}))
+    return request.page("approval.html", card=_card(request, item))
+
+
+def decide(request: PageRequest) -> Response:
+    """A card's button sends `approve 17 2`, for item 17 at version 2. The buttons below the cards send a bare word."""
+    form = request.form
+    action, _, own = form.text("decision").partition(" ")
+    chosen = [own] if own else form.texts("tick")
+    if action not in _DONE or not chosen:
+        raise InvalidInput("Tick the items first.")
+    decided, refusals = [], []
+    for each in chosen:
+        number, _, version = each.partition(" ")
+        try:
+            decided.append(_decide_one(request, action, number, version, "" if own else form.text("note")))
+        except NotAuthenticated:
+            raise
+        except (InvalidInput, ItemNotFound, NotAllowed, WrongStatus) as error:
+            refusals.append((number, error))
+    subject = cut(decided[0].name or f"item {decided[0].number}", 80) if len(decided) == 1 else counted(len(decided))
+    notice = f"{_DONE[action]} {subject}."
+    if not refusals:
+        return request.redirect("approvals" if "id" in request.parts else request.here, notice)
+    request.error = refusals[0][1] if own else _summary(request, notice if decided else "", refusals)
+    return (show_one if "id" in request.parts else show)(request)
+
+
+def _decide_one(request: PageRequest, action: str, number: str, version: str, shared_note: str) -> ItemData:
+    note = request.form.text(f"note-{number}").strip() or shared_note.strip() or None
+    arguments = {"id": number, "version": version, "note": note}
+    if action == "reject":
+        if note is None:
+            raise InvalidInput(f"note-{number}: give a reason to reject it.")
+        return request.change(Reject.parse(arguments))
+    item = request.call(GetItem.parse({"id": number}))
+    is_as_shown = item.question and str(item.question.version) == version
+    fields = answer_fields.of_item(item) if is_as_shown else []  # if it is not, the engine refuses, and says why
+    try:
+        return request.change(Approve.parse(arguments | {"value": answer_fields.read(request.form, fields)}))
+    except InvalidInput as error:
+        raise answer_fields.at_its_field(error, fields) from None
+
+
+def _summary(request: PageRequest, notice: str, refusals: Sequence[tuple[str, Error]]) -> Error:
+    lines = [f"{notice} Not decided: {counted(len(refusals))}.".strip()]
+    for number, error in refusals:
+        text = request.describe(error).text
+        lines.append(text if text.startswith("Item ") else f"Item {number}: {text}")
+    return WrongStatus("\n".join(lines))

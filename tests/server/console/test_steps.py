@@ -1,0 +1,41 @@
+"""Retrying and correcting an item that has steps."""
+
+import pytest
+
+from tests.support.progress import stopped_in_a_step
+from worktray.server.console.forms import fingerprint
+
+pytestmark = pytest.mark.on("sqlite")
+
+PAY, READ = (f"step-{fingerprint(name)}" for name in ("pay", "read"))
+
+
+@pytest.mark.parametrize(
+    ("choice", "typed", "steps"),
+    [("redo", "", {}), ("done", "R-77", {"pay": "R-77"}), ("done", '{"n": 7}', {"pay": {"n": 7}})],
+)
+def test_a_retry_asks_whether_the_open_step_was_done(admin, queue, choice, typed, steps):
+    item = stopped_in_a_step(queue)
+    page = admin.open("items/1")
+    assert "Nobody knows whether the step “pay” was done" in page.text
+    form = page.follow("Correct and retry").press("Retry")
+    assert ("Say whether the step 'pay' was done" in form.text, item.refresh().retried_as) == (True, None)
+    form.press("Retry", {PAY: choice, "If it was done: its result": typed})
+    assert queue.take().steps == {"read": 120, **steps}
+
+
+@pytest.mark.parametrize(("choice", "steps"), [("keep", {"read": 120}), ("redo", {})])
+def test_a_correction_asks_which_finished_steps_run_again(admin, queue, choice, steps):
+    item = stopped_in_a_step(queue)
+    form = admin.open("items/1/edit").press("Save", {"amount": "210"})
+    assert "say whether the step 'read' is to run again" in form.text
+    form.press("Save", {READ: choice})
+    assert (item.refresh().payload, item.steps, item.open_steps) == ({"amount": 210}, steps, ["pay"])
+
+
+def test_a_bulk_retry_says_that_it_left_an_open_step_alone(admin, queue):
+    stopped_in_a_step(queue)
+    form = admin.open("queues/invoices/bulk/retry?status=abandoned")
+    (retry,) = (words for words in form.actions if words.startswith("Retry"))
+    assert "stopped inside a step. Retry those one by one" in form.press(retry, checked="on").text
+    assert queue.take() is None

@@ -79,7 +79,7 @@ def test_a_session_is_entered_again_after_a_failure_and_too_many_stop_the_run(cl
     ("source", "options", "cause"),
     [
         ("def handel(item): pass", "", "Did you mean 'handel'?"),
-        ("async def handle(item): pass", "", "plain function"),
+        ("def handle(item): yield", "", "not a generator"),
         ("def handle(): pass", "", "cannot be called as handle(item)"),
         ("import not_installed", "--robots 2", 'robot.py", line 1'),
         ("raise SystemExit", "", "while it was being imported"),

@@ -5,7 +5,7 @@ import time
 from enum import IntEnum
 from multiprocessing.sharedctypes import RawArray, RawValue
 
-from worktray import Status
+from worktray import HeldItem, Status
 
 _INDEXES = {status: index for index, status in enumerate(Status)}
 
@@ -35,7 +35,7 @@ class State(ctypes.Structure):
     _fields_ = (
         ("is_stopping", ctypes.c_bool),  # the robot or the supervisor may set it
         ("has_left_loop", ctypes.c_bool),  # by returning or with an error, and not by exit() or a signal
-        ("chore_began_at", ctypes.c_double),  # when it began to import, log out or exit, or 0
+        ("reported_at", ctypes.c_double),  # when its loop last showed that it runs
         ("failures_in_row", ctypes.c_int64),
         ("counts", ctypes.c_int64 * len(Status)),
     )
@@ -44,10 +44,11 @@ class State(ctypes.Structure):
 class Board:
     def __init__(self, slots: int) -> None:
         self.state: State = RawValue(State)
-        # A slot takes its next item before it hears that the last one has ended.
-        self._places = RawArray(Place, 2 * slots)
-        self._free = list(range(2 * slots))
-        self._by_claim: dict[str, int] = {}
+        self.state.reported_at = time.monotonic()
+        self._places = RawArray(Place, slots)
+        # These two are the robot's own.
+        self._free = list(range(slots))
+        self._taken: dict[str, tuple[int, HeldItem]] = {}
 
     def detach(self) -> None:
         """For a forked child of the robot, whose writes must not reach the supervisor."""
@@ -64,20 +65,39 @@ class Board:
     def held(self) -> list[Place]:
         return [place for place in self._places if place.stage]
 
-    def place_of(self, claim: str) -> Place:
-        place: Place = self._places[self._by_claim[claim]]
+    def place_of(self, item: HeldItem) -> Place:
+        place: Place = self._places[self._taken[item.claim][0]]
         return place
 
-    def note_taken(self, number: int, claim: str) -> None:
-        self._by_claim[claim] = self._free.pop()
-        place = self.place_of(claim)
-        place.item, place.claim, place.taken_at = number, claim.encode(), time.monotonic()
+    def report_in(self) -> bool:
+        """Says whether the robot is to stop."""
+        self.state.reported_at = time.monotonic()
+        return bool(self.state.is_stopping)
+
+    def note_taken(self, item: HeldItem) -> None:
+        self._taken[item.claim] = self._free.pop(), item
+        place = self.place_of(item)
+        place.item, place.claim, place.taken_at = item.number, item.claim.encode(), time.monotonic()
         place.stage = Stage.TAKEN
 
-    def note_ended(self, claim: str, status: Status) -> None:
-        self.place_of(claim).stage = Stage.FREE
-        self._free.append(self._by_claim.pop(claim))
-        self.add_to_counts(status)
+    def move(self, item: HeldItem, stage: Stage) -> None:
+        self.place_of(item).stage = stage
+
+    def note_ended(self, item: HeldItem) -> None:
+        self.report_in()
+        self._forget(item)
+        self.add_to_counts(item.status)
+
+    def forget_those_put_back(self) -> None:
+        """For the loop's end, when it puts back what it has not begun."""
+        self.report_in()
+        for _, item in list(self._taken.values()):
+            if item.status in (Status.NEW, Status.POSTPONED):
+                self._forget(item)
+
+    def _forget(self, item: HeldItem) -> None:
+        self.move(item, Stage.FREE)
+        self._free.append(self._taken.pop(item.claim)[0])
 
     def add_to_counts(self, status: Status) -> None:
         self.state.counts[_INDEXES[status]] += 1

@@ -49,7 +49,7 @@ class Program:
     def __call__(self, item: HeldItem) -> Any:
         streams = _Streams(shows_errors=item.secret is None)
         given = f"{output.ascii_json(held_fields(item))}\n".encode()
-        status = self._run(streams, given, self._board.place_of(item.claim))
+        status = self._run(streams, given, self._board.place_of(item))
         ending, errors = f"The program {processes.describe_exit(status)}.", _text(streams.errors)
         if processes.was_killed(status):
             raise OutcomeUnknown(item.abandon(f"{ending}\n\n{errors}".strip()).error)

@@ -1,5 +1,6 @@
 """One robot's process: the library's loop, under the supervisor's orders."""
 
+import inspect
 import logging
 import multiprocessing
 import os
@@ -8,8 +9,8 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ from worktray.cli.running.groups import GRACE_SECONDS, kill_own_group
 from worktray.cli.running.plan import Notice, Plan
 from worktray.cli.running.program import CannotStart, Program
 from worktray.model.parsing.digits import keeping_digits
+
+_INTERRUPT_EVERY_SECONDS = 0.05
 
 
 def main(plan: Plan, board: Board, supervisor: processes.Pipe, print_to: int | None) -> None:
@@ -44,6 +47,7 @@ class Robot(logging.Handler):
     def run(self) -> None:
         self._set_up_process()
         try:
+            self._is_interruptible = True
             self._work()
         except Error as error:
             stops_all, is_outage = isinstance(error, TooManyFailures), isinstance(error, Unavailable)
@@ -51,7 +55,8 @@ class Robot(logging.Handler):
         except Exception as error:  # in the user's file or session, so they need to see where
             self._tell(Notice(f"A robot could not go on.\n{_users_traceback(error)}", is_error=True))
         finally:
-            self._board.state.chore_began_at = time.monotonic()  # a thread that the robot started may never end
+            self._is_interruptible = False
+            self._board.forget_those_put_back()
             if self._is_abandoning:
                 with suppress(OSError):
                     sys.stdout.flush()
@@ -76,67 +81,56 @@ class Robot(logging.Handler):
                 signal.signal(each, handler)
 
     def _work(self) -> None:
-        plan, board = self._plan, self._board
-        with self._interruptible(), self._chore():
-            session = plan.session.load() if plan.session else None
-            if isinstance(plan.work, Function):
-                handler = plan.work.load(*("item", "session") if session else ("item",))
-            else:
-                handler = self._program = Program(plan.work, board)
+        plan = self._plan
+        session = plan.session.load() if plan.session else None
+        if isinstance(plan.work, Function):
+            handler = plan.work.load(*("item", "session") if session else ("item",))
+        else:
+            handler = self._program = Program(plan.work, self._board)
         if plan.only_imports:
             return
         # A program gets the payload as JSON text, in which 10.10 must not become 10.1.
         with plan.connection.open() as tray, keeping_digits() if self._program else nullcontext():
             tray.queue(plan.queue).process(
-                lambda item, *values: self._handle(handler, item, values),
-                session=(lambda: self._log_in(session)) if session else None,
-                stop=lambda: board.state.is_stopping,
-                on_item=lambda item: board.note_ended(item.claim, item.status),
+                self._watched(handler),
+                session=session,
+                stop=self._board.report_in,
+                on_take=self._board.note_taken,
+                on_item=self._board.note_ended,
                 **plan.loop,
                 **plan.filters,
             )
 
-    def _handle(self, handler: Callable[..., Any], item: HeldItem, values: tuple[Any, ...]) -> Any:
-        self._board.note_taken(item.number, item.claim)
-        if not self._board.state.is_stopping:  # an order may have come during the login
-            self._board.place_of(item.claim).stage = Stage.WORKING
+    def _watched(self, handler: Callable[..., Any]) -> Callable[..., Any]:
+        """The handler, with the board showing when it runs."""
+
+        def handle(item: HeldItem, *session: Any) -> Any:
+            result = None
+            self._board.move(item, Stage.WORKING)
             try:
-                with self._interruptible():
-                    return handler(item, *values)
+                result = handler(item, *session)
             except CannotStart as error:
                 self._board.state.is_stopping = True
                 self._tell(Notice(str(error), is_error=True, stops_all=True))
+                put_back(item, self._plan.loop.get("parked", False))
             finally:
-                self._board.place_of(item.claim).stage = Stage.RETURNED
-        put_back(item, self._plan.loop.get("parked", False))
-        return None
+                if not inspect.isawaitable(result):
+                    self._board.move(item, Stage.RETURNED)
+            return finish(item, result) if inspect.isawaitable(result) else result
 
-    @contextmanager
-    def _log_in(self, session: Callable[[], AbstractContextManager[Any]]) -> Iterator[Any]:
-        with ExitStack() as stack:
-            with self._interruptible():
-                value = stack.enter_context(session())
-            yield value
-            with self._chore():
-                stack.close()
+        async def finish(item: HeldItem, result: Any) -> Any:
+            try:
+                while inspect.isawaitable(result):
+                    result = await result
+                return result
+            finally:
+                self._board.move(item, Stage.RETURNED)
 
-    @contextmanager
-    def _interruptible(self) -> Iterator[None]:
-        """For the user's code. Elsewhere an outcome may be on its way to the tray."""
-        self._is_interruptible = True
-        try:
-            yield
-        finally:
-            self._is_interruptible = False
+        # The loop then knows from the start that it needs no threads, and how to enter the session.
+        async def handle_async(item: HeldItem, *session: Any) -> Any:
+            return await handle(item, *session)
 
-    @contextmanager
-    def _chore(self) -> Iterator[None]:
-        """For the user's code that no item's time limit covers."""
-        self._board.state.chore_began_at = time.monotonic()
-        try:
-            yield
-        finally:
-            self._board.state.chore_began_at = 0
+        return handle_async if inspect.iscoroutinefunction(handler) else handle
 
     def _on_signal(self, *_: object) -> None:
         self._board.state.is_stopping = True
@@ -144,21 +138,29 @@ class Robot(logging.Handler):
         supervisor = multiprocessing.parent_process()
         if supervisor and not supervisor.is_alive():
             self._is_abandoning = True
-        if self._is_abandoning and self._is_interruptible:
+        has_outcome_under_way = any(place.stage == Stage.RETURNED for place in self._board.held())
+        if self._is_abandoning and self._is_interruptible and not has_outcome_under_way:
             self._is_interruptible = False
+            self._kill_programs()  # a slot's thread that waits for one would not see the interrupt
             raise KeyboardInterrupt
 
     def _abandon_when_told(self) -> None:
         with suppress(EOFError, OSError):  # the supervisor was killed, and its robots go with it
             self._supervisor.recv_bytes()
         self._board.state.is_stopping = self._is_abandoning = True
-        processes.interrupt_main_thread()
-        time.sleep(GRACE_SECONDS)
+        deadline = time.monotonic() + GRACE_SECONDS
+        while time.monotonic() < deadline:
+            if self._is_interruptible:
+                processes.interrupt_main_thread()
+            time.sleep(_INTERRUPT_EVERY_SECONDS)
         self._die()
 
-    def _die(self) -> None:
+    def _kill_programs(self) -> None:
         if self._program:
             self._program.kill_all()
+
+    def _die(self) -> None:
+        self._kill_programs()
         kill_own_group()
 
     def emit(self, record: logging.LogRecord) -> None:

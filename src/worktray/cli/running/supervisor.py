@@ -104,10 +104,11 @@ class Supervisor:
     def _kill_if_overdue(self, child: Child) -> None:
         now, held_for = time.monotonic(), child.longest_hold()
         limit = self._time_limit(child.plan.queue) if held_for else math.inf
+        silence = max(CHORE_SECONDS, 2 * child.plan.connection.timeout)  # it is silent in an outage too
         if now > self._kill_at:
             child.kill(_BY_SECOND_CTRL_C)
-        elif 0 < child.board.state.chore_began_at < now - CHORE_SECONDS:
-            child.kill(f"was killed after {output.span(CHORE_SECONDS)} of importing, logging out or exiting")
+        elif not child.board.held() and now > child.board.state.reported_at + silence:
+            child.kill(f"was killed after {output.span(silence)} of importing, logging out or exiting")
         elif child.longest_hold() > limit:  # read again, because asking for the limit may have taken long
             child.kill(f"was killed at the queue's time limit of {output.span(limit)}")
         elif child.plan.slots > 1 and held_for > limit - min(limit / 4, _WIND_DOWN_SECONDS):

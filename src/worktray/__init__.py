@@ -10,6 +10,7 @@ from worktray.client.robot import Counts
 from worktray.client.tray import Tray, connect
 from worktray.client.workflow import Workflow
 from worktray.model.access import TokenInfo
+from worktray.model.alerts import Alert
 from worktray.model.enums import Priority, Role, Status
 from worktray.model.errors import (
     BusinessError,
@@ -29,6 +30,7 @@ from worktray.model.errors import (
     WrongStatus,
 )
 from worktray.model.items import Added, Event, SkippedRow
+from worktray.model.operations.applying import Change, Workload
 from worktray.model.operations.insights import FailureCause, Failures
 from worktray.model.reports import BatchProgress, Explanation, Forecast, Robot, Stats
 from worktray.model.schedules import Schedule
@@ -37,9 +39,11 @@ from worktray.model.workflows import Message, MessageState, WorkflowInfo
 
 __all__ = [
     "Added",
+    "Alert",
     "Batch",
     "BatchProgress",
     "BusinessError",
+    "Change",
     "Counts",
     "DuplicateName",
     "Error",
@@ -76,6 +80,7 @@ __all__ = [
     "Workflow",
     "WorkflowInfo",
     "WorkflowNotRunning",
+    "Workload",
     "WrongMessageType",
     "WrongStatus",
     "connect",

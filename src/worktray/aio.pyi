@@ -13,8 +13,10 @@ from msgspec import UNSET
 
 from worktray import (
     Added,
+    Alert,
     BatchProgress,
     BusinessError,
+    Change,
     Counts,
     DuplicateName,
     Error,
@@ -45,14 +47,17 @@ from worktray import (
     Unavailable,
     WorkflowInfo,
     WorkflowNotRunning,
+    Workload,
     WrongMessageType,
     WrongStatus,
 )
+from worktray.client.applying import Declared
 from worktray.client.awaiting.views import Opening
 from worktray.client.item import _Fields
 from worktray.client.queue import Progress
 from worktray.client.tray import PathLike
 from worktray.client.workflow import MessageType
+from worktray.model.alerts import AlertKind
 from worktray.model.attachments import FileInfo
 from worktray.model.calendar.fields import HolidaysLike
 from worktray.model.filters import FilterArguments, FiltersButStatus
@@ -74,9 +79,11 @@ from worktray.model.settings import SettingArguments
 
 __all__ = [
     "Added",
+    "Alert",
     "Batch",
     "BatchProgress",
     "BusinessError",
+    "Change",
     "Counts",
     "DuplicateName",
     "Error",
@@ -113,6 +120,7 @@ __all__ = [
     "Workflow",
     "WorkflowInfo",
     "WorkflowNotRunning",
+    "Workload",
     "WrongMessageType",
     "WrongStatus",
     "connect",
@@ -178,6 +186,20 @@ class Tray:
 
     async def robots(self, since: TimeLike | None = None) -> list[Robot]:
         """Who holds what, when each was last seen, and how many items it did: by default in the last 24 hours."""
+
+    async def workload(
+        self, *queues: str, parked: bool = False, count_up_to: int = 1000, **filters: Unpack[FilterArguments]
+    ) -> list[Workload]:
+        """Of these queues or of all, those from which a take with these filters would get an item."""
+
+    async def apply(self, name: str, queues: Declared, *, dry_run: bool = False) -> list[Change]:
+        """Applies a file's queues as `worktray up` does, in one commit, and says what that has changed.
+
+        `queues` holds each queue's settings by its name. Among them, `schedules` holds each schedule's arguments.
+        """
+
+    async def alerts(self) -> list[Alert]:
+        """The refused files, stuck inboxes and failing robots that need a person, newest first."""
 
     def start_workflow(
         self,
@@ -276,6 +298,9 @@ class Tokens:
 
     async def list(self) -> builtins.list[TokenInfo]:
         """Every token, revoked ones too."""
+
+    async def current(self) -> TokenInfo | None:
+        """The token with which this tray is connected, or None if it has opened the database itself."""
 
     async def revoke(self, name: str) -> TokenInfo:
         """Revokes the token with this name or id, at once and on every server."""
@@ -448,6 +473,15 @@ class Queue:
 
     async def schedules(self) -> list[Schedule]:
         """The queue's schedules, in the order of their names."""
+
+    async def owners(self) -> dict[str, str]:
+        """The settings that a `worktray.toml` owns, each with that file's name."""
+
+    async def alert(self, kind: AlertKind, subject: str, text: str) -> None:
+        """Asks for a person, as `worktray up` does. If this alert stands already, only its text changes."""
+
+    async def dismiss(self, kind: AlertKind, subject: str) -> bool:
+        """Removes an alert, and says whether it stood."""
 
     async def refresh(self) -> Self:
         """Reads the attributes again."""

@@ -31,6 +31,7 @@ class Scene:
         closed.close()
         tray._link.call(CreateMailbox(workflow=flow.id, claim=flow.claim, mailbox="replies"))
         tray.send("replies", "hello", to=flow.id)
+        queue.alert("robot_failing", MARK, MARK)
         tray.tokens.create("spare", "viewer")
         # The record of a move that is under way, without the triggers that would refuse the other calls.
         begun = "INSERT INTO moves VALUES (:id, 'leaving', 'elsewhere', 0)"
@@ -41,6 +42,8 @@ class Scene:
             **holding,
             "queue": MARK,
             "label": "b",
+            "kind": "robot_failing",
+            "subject": MARK,
             "name": "a.txt",
             "names": ["x"],
             "content": b"text",
@@ -78,6 +81,7 @@ class Scene:
             "BeginStep": holding,
             "Reject": {"id": asking.id, "note": "no"},
             "Update": {**holding, "stage": "t"},
+            "Apply": {"queues": [{"queue": MARK, "max_retries": 1}]},
             "AddMany": {"items": [{"payload": 1}]},
             "DeleteQueue": {"force": True},
             "DeleteWorkflow": {"workflow": closed.id},

@@ -15,6 +15,7 @@ from worktray.client.held_item import HeldItem, succeed_many
 from worktray.client.item import Item, call_for_items, walk
 from worktray.client.link import Link
 from worktray.client.robot import Counts, Limits, RobotLoop, run
+from worktray.model.alerts import AlertKind
 from worktray.model.calendar.fields import HolidaysLike
 from worktray.model.enums import Status
 from worktray.model.filters import FilterArguments, FiltersButStatus
@@ -22,6 +23,8 @@ from worktray.model.items import Added, ChangeArguments, ImportArguments, NewIte
 from worktray.model.log import log
 from worktray.model.operations import insights, queues, schedules, work
 from worktray.model.operations import items as item_ops
+from worktray.model.operations.alerts import DismissAlert, RaiseAlert
+from worktray.model.operations.applying import GetOwners
 from worktray.model.operations.results import GetRowOutcomes, RowOutcome
 from worktray.model.parsing.times import DurationLike, TimeLike
 from worktray.model.reports import BatchProgress, Explanation, Forecast, Stats
@@ -257,6 +260,18 @@ class Queue:
     def schedules(self) -> list[Schedule]:
         """The queue's schedules, in the order of their names."""
         return self._link.call(schedules.ListSchedules(queue=self.name))
+
+    def owners(self) -> dict[str, str]:
+        """The settings that a `worktray.toml` owns, each with that file's name."""
+        return self._link.call(GetOwners(queue=self.name))
+
+    def alert(self, kind: AlertKind, subject: str, text: str) -> None:
+        """Asks for a person, as `worktray up` does. If this alert stands already, only its text changes."""
+        self._link.call(RaiseAlert.parse({"queue": self.name, "kind": kind, "subject": subject, "text": text}))
+
+    def dismiss(self, kind: AlertKind, subject: str) -> bool:
+        """Removes an alert, and says whether it stood."""
+        return self._link.call(DismissAlert.parse({"queue": self.name, "kind": kind, "subject": subject}))
 
     def refresh(self) -> Self:
         """Reads the attributes again."""

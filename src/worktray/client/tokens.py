@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from worktray.client.link import Link
 from worktray.model.access import TokenInfo
-from worktray.model.operations.tokens import CreateToken, ListTokens, RevokeToken
+from worktray.model.operations.tokens import CreateToken, GetOwnToken, ListTokens, RevokeToken
 
 
 class Tokens:
@@ -30,6 +30,10 @@ class Tokens:
     def list(self) -> builtins.list[TokenInfo]:
         """Every token, revoked ones too."""
         return self._link.call(ListTokens())
+
+    def current(self) -> TokenInfo | None:
+        """The token with which this tray is connected, or None if it has opened the database itself."""
+        return self._link.call(GetOwnToken())
 
     def revoke(self, name: str) -> TokenInfo:
         """Revokes the token with this name or id, at once and on every server."""

@@ -8,6 +8,7 @@ from uuid import UUID
 from msgspec import structs
 
 from worktray.client import workflow
+from worktray.client.applying import Declared, apply_operation
 from worktray.client.arguments import merged
 from worktray.client.backends.base import open_backend, resolve_url
 from worktray.client.blocking import off_loop
@@ -18,8 +19,12 @@ from worktray.client.queue import Queue
 from worktray.client.records import Records
 from worktray.client.tokens import Tokens
 from worktray.client.workflow import MessageType, Workflow
+from worktray.model.alerts import Alert
 from worktray.model.errors import InvalidInput
+from worktray.model.filters import FilterArguments
 from worktray.model.operations import items, moving, queues, work, workflows
+from worktray.model.operations.alerts import ListAlerts
+from worktray.model.operations.applying import Change, GetWorkload, Workload
 from worktray.model.operations.questions import ListQuestions
 from worktray.model.parsing.checked import Checked
 from worktray.model.parsing.fields import Duration, Label
@@ -124,6 +129,24 @@ class Tray(Records):
     def robots(self, since: TimeLike | None = None) -> list[Robot]:
         """Who holds what, when each was last seen, and how many items it did: by default in the last 24 hours."""
         return self._link.call(queues.ListRobots.parse({"since": since}))
+
+    def workload(
+        self, *queues: str, parked: bool = False, count_up_to: int = 1000, **filters: Unpack[FilterArguments]
+    ) -> list[Workload]:
+        """Of these queues or of all, those from which a take with these filters would get an item."""
+        arguments = merged(filters, queues=queues or None, parked=parked, count_up_to=count_up_to)
+        return self._link.call(GetWorkload.parse(arguments))
+
+    def apply(self, name: str, queues: Declared, *, dry_run: bool = False) -> list[Change]:
+        """Applies a file's queues as `worktray up` does, in one commit, and says what that has changed.
+
+        `queues` holds each queue's settings by its name. Among them, `schedules` holds each schedule's arguments.
+        """
+        return self._link.call(apply_operation(name, queues, dry_run))
+
+    def alerts(self) -> list[Alert]:
+        """The refused files, stuck inboxes and failing robots that need a person, newest first."""
+        return self._link.call(ListAlerts())
 
     def start_workflow(
         self,

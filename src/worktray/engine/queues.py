@@ -29,6 +29,17 @@ from worktray.model.parsing.times import to_datetime
 from worktray.model.settings import QueueData, SettingChanges, Settings
 
 _TO_CHANGE = "FOR NO KEY UPDATE"
+_TABLES_OF_A_QUEUE = (
+    "kept_names",
+    "kept_rows",
+    "import_keys",
+    "sightings",
+    "starts",
+    "schedules",
+    "owned_settings",
+    "alerts",
+    "uploads",
+)
 
 
 @handles(GetQueue)
@@ -138,7 +149,7 @@ def delete_queue(ctx: Context, op: DeleteQueue) -> None:
         raise WrongStatus(
             f"Items in another queue wait for {queue.name!r}. Delete them first, or release them with force."
         )
-    for table in ("kept_names", "kept_rows", "import_keys", "sightings", "starts", "schedules", "uploads"):
+    for table in _TABLES_OF_A_QUEUE:
         ctx.db.run(f"DELETE FROM {table} WHERE queue_number = :queue", queue=queue.number)
     ctx.db.run("DELETE FROM queues WHERE number = :queue", queue=queue.number)
     totals.keep_queue(ctx, queue)

@@ -42,8 +42,14 @@ def never_log_out():
     yield
     hang()
 """
-SLEEP = "import json, sys, time; i = json.load(sys.stdin); open(f'began-{i[\"number\"]}', 'w'); time.sleep(i['payload'])"
-KINDS = {"plain": ["robot.py:plain"], "awaited": ["robot.py:awaited"], "program": ["--", sys.executable, "-S", "-c", SLEEP]}
+SLEEP = (
+    "import json, sys, time; i = json.load(sys.stdin); open(f'began-{i[\"number\"]}', 'w'); time.sleep(i['payload'])"
+)
+KINDS = {
+    "plain": ["robot.py:plain"],
+    "awaited": ["robot.py:awaited"],
+    "program": ["--", sys.executable, "-S", "-c", SLEEP],
+}
 
 
 @pytest.fixture(autouse=True)

@@ -17,13 +17,13 @@ CHANGES_OPEN_TO = {
     "robot": """
         Add AddMany AddAndTake UploadPart Take TakeMany Hold Renew Update Attach Detach Succeed SucceedAndTake
         SucceedMany Fail Postpone Release Abandon StartWorkflow CloseWorkflow CreateMailbox DeleteMailbox Send Receive
-        Unreceive
+        Unreceive RaiseAlert DismissAlert
         DiscardUpload Ask AskApproval SendAnswer BeginStep FinishStep FailStep
     """,
     "operator": "Retry Delete RetryAll SettleAll UpdateAll DeleteAll Pause Resume Forget DeleteWorkflow ReleaseAll",
     "admin": """
         CreateQueue Configure DeleteQueue CreateToken RevokeToken BeginMove FinishMove UndoMove
-        SetSchedule Unschedule
+        SetSchedule Unschedule Apply
     """,
 }
 
@@ -88,6 +88,9 @@ def test_a_token_for_another_queue_touches_and_learns_nothing(database_url):
         for call in calls:
             answer = api.send(call)
             is_a_list_of_its_own = type(call).__name__ in (
+                "ListAlerts",
+                "GetWorkload",
+                "GetOwnToken",
                 "ListQueues",
                 "ListRobots",
                 "Renew",

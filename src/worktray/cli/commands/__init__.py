@@ -39,6 +39,7 @@ COMMANDS = {
     "failures": "watching:failures",
     "explain": "watching:explain",
     "forecast": "watching:forecast",
+    "alerts": "alerts:alerts",
     "robots": "watching:robots",
     "workflows": "workflows:workflows",
     "send": "workflows:send",

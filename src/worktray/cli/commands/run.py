@@ -33,6 +33,7 @@ _LOOP = OptionSet(
         one(
             "--lease", DURATION.or_none(), "The item of a robot that is cut off is abandoned after this. Default: 60s."
         ),
+        one("--concurrency", NUMBER, "How many items each robot works on at once, as tasks or threads. Default: 1."),
         switch("--parked", "Take parked items, not new ones."),
     ],
 )

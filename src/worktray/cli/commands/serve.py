@@ -2,7 +2,10 @@
 
 import logging
 import sys
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import Any, NamedTuple
 
 import click
 
@@ -24,24 +27,41 @@ _FILE = click.Path(exists=True, dir_okay=False)
 @click.option("--key", type=_FILE, help="The certificate's private key, as PEM.")
 @click.option("--behind-proxy", is_flag=True, help="A proxy in front does TLS, and nothing else can reach this port.")
 @click.option("--quiet", is_flag=True, help="Do not log a line for each request.")
-def serve(host: str, port: int, cert: str | None, key: str | None, behind_proxy: bool, quiet: bool) -> None:
+def serve(**options: Any) -> None:
     """Serve the tray over HTTP, with the console. On a tray with no token, it makes an admin token and prints it."""
+    if bool(options["cert"]) != bool(options["key"]):
+        raise click.UsageError("Give both --cert and --key.")
+    with prepared_server(current_connection().url, **options) as prepared:
+        output.remark(f"Serving {prepared.database} at {prepared.address}")
+        prepared.run()
+
+
+class PreparedServer(NamedTuple):
+    database: str
+    address: str
+    run: Callable[[], None]
+    stop: Callable[[], None]
+
+
+@contextmanager
+def prepared_server(
+    url: str, host: str, port: int, cert: str | None, key: str | None, behind_proxy: bool, quiet: bool
+) -> Iterator[PreparedServer]:
+    """It has its port, and answers once it is run."""
     from worktray.server import create_app
     from worktray.server.hosting.running import Server, listen, tune_process
 
-    if bool(cert) != bool(key):
-        raise click.UsageError("Give both --cert and --key.")
     with (
         listen(host, port, has_tls=bool(cert) or behind_proxy) as socket,
-        closing(create_app(current_connection().url, log=None if quiet else sys.stderr)) as app,
+        closing(create_app(url, log=None if quiet else sys.stderr)) as app,
     ):
         server, database = Server(app, cert, key, behind_proxy), app.dispatch.database
         logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
         _make_first_token(database.engine)
         scheme, place = "https" if cert else "http", f"[{host}]" if ":" in host else host
-        output.remark(f"Serving {database.storage.name} at {scheme}://{place}:{socket.getsockname()[1]}")
+        address = f"{scheme}://{place}:{socket.getsockname()[1]}"
         tune_process()
-        server.run([socket])
+        yield PreparedServer(database.storage.name, address, partial(server.run, [socket]), server.stop)
 
 
 def _make_first_token(engine: Engine) -> None:

@@ -7,7 +7,7 @@ from worktray.model.access import NewToken, TokenInfo
 from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput, did_you_mean
 from worktray.model.ids import new_id
-from worktray.model.operations.tokens import CreateToken, ListTokens, RevokeToken
+from worktray.model.operations.tokens import CreateToken, GetOwnToken, ListTokens, RevokeToken
 from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.times import to_datetime, to_datetime_or_none
 from worktray.storage.base import Transaction
@@ -71,6 +71,11 @@ def create(ctx: Context, op: CreateToken) -> NewToken:
 @handles(ListTokens)
 def list_tokens(ctx: Context, op: ListTokens) -> list[TokenInfo]:
     return _read(ctx.db, "TRUE ORDER BY created_at")
+
+
+@handles(GetOwnToken)
+def get_own_token(ctx: Context, op: GetOwnToken) -> TokenInfo | None:
+    return ctx.caller.token
 
 
 @handles(RevokeToken)

@@ -124,8 +124,8 @@ def by_number(ctx: Context, number: int, lock: str = "") -> QueueRow | None:
     return _first(ctx.db.rows(f"{_SELECT} WHERE number = :number {lock}", number=number))
 
 
-def visible(ctx: Context) -> list[QueueRow]:
-    rows = ctx.db.rows(f"{_SELECT} WHERE {among_allowed(ctx.is_limited)} ORDER BY name")
+def visible(ctx: Context, condition: str = "TRUE") -> list[QueueRow]:
+    rows = ctx.db.rows(f"{_SELECT} WHERE {among_allowed(ctx.is_limited)} AND {condition} ORDER BY name")
     return [QueueRow(*row) for row in rows]
 
 

@@ -53,3 +53,8 @@ class RevokeToken(OnTokens, Operation[TokenInfo], kw_only=True):
     """Revoke the token with this name or id."""
 
     name: NameOrGuid
+
+
+@route("GET /v1/token", Role.VIEWER)
+class GetOwnToken(Checked, Operation[TokenInfo | None]):
+    """The caller's own token: its name, role and queues."""

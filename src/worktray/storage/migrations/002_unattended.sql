@@ -190,3 +190,20 @@ CREATE TABLE import_keys (
     batch        TEXT,
     PRIMARY KEY (queue_number, key)
 ) WITHOUT ROWID;
+
+-- `worktray up`. Which file has set which setting, and what needs a person.
+CREATE TABLE owned_settings (
+    queue_number BIGINT NOT NULL,
+    setting      TEXT NOT NULL,
+    owner        TEXT NOT NULL,
+    PRIMARY KEY (queue_number, setting)
+);
+
+CREATE TABLE alerts (
+    queue_number BIGINT NOT NULL,
+    kind         TEXT NOT NULL,
+    subject      TEXT NOT NULL,
+    raised_at    DOUBLE PRECISION NOT NULL,
+    text         TEXT NOT NULL,
+    PRIMARY KEY (queue_number, kind, subject)
+);

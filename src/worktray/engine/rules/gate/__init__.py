@@ -23,12 +23,16 @@ def admit(ctx: Context, queue: QueueRow, wanted: int) -> tuple[QueueRow, int]:
     """The queue as it is once this take has its turn, and how many items the take may get."""
     if any(rule.counts_takes(queue) for rule in _RULES):
         queue = queue_rows.get(ctx, queue.name, "FOR NO KEY UPDATE")
+    return queue, room(ctx, queue, wanted)
+
+
+def room(ctx: Context, queue: QueueRow, wanted: int) -> int:
     for rule in _RULES:
-        room = rule.room(ctx, queue, wanted)
-        if isinstance(room, Reason):
-            return queue, 0
-        wanted = room
-    return queue, wanted
+        allowed = rule.room(ctx, queue, wanted)
+        if isinstance(allowed, Reason):
+            return 0
+        wanted = allowed
+    return wanted
 
 
 def note_take(ctx: Context, queue: QueueRow, numbers: list[int]) -> None:
@@ -38,7 +42,7 @@ def note_take(ctx: Context, queue: QueueRow, numbers: list[int]) -> None:
 
 def reasons(ctx: Context, queue: QueueRow) -> list[Reason]:
     """Why no item may go out. The list is empty if one may."""
-    return [room for rule in _RULES if isinstance(room := rule.room(ctx, queue, 1), Reason)]
+    return [found for rule in _RULES if isinstance(found := rule.room(ctx, queue, 1), Reason)]
 
 
 def follows_clock(queue: QueueRow) -> bool:

@@ -1,0 +1,42 @@
+"""Raising, dismissing and listing alerts."""
+
+from worktray.engine.context import Context, handles
+from worktray.engine.sql import audit, queue_rows
+from worktray.engine.sql.phrases import IN_QUEUE
+from worktray.model import limits
+from worktray.model.alerts import Alert
+from worktray.model.operations.alerts import DismissAlert, ListAlerts, RaiseAlert
+from worktray.model.parsing.times import to_datetime
+
+_THIS_ALERT = f"{IN_QUEUE} AND kind = :kind AND subject = :subject"
+
+
+@handles(RaiseAlert)
+def raise_alert(ctx: Context, op: RaiseAlert) -> None:
+    queue = queue_rows.get(ctx, op.queue, "FOR KEY SHARE")
+    values = {"queue": queue.number, "kind": op.kind, "subject": op.subject, "text": op.text}
+    is_new = ctx.db.run(
+        "INSERT INTO alerts VALUES (:queue, :kind, :subject, :now, :text) ON CONFLICT DO NOTHING", **values
+    )
+    if not is_new:
+        ctx.db.run(f"UPDATE alerts SET text = :text WHERE {_THIS_ALERT}", **values)
+
+
+@handles(DismissAlert)
+def dismiss_alert(ctx: Context, op: DismissAlert) -> bool:
+    queue = queue_rows.get(ctx, op.queue)
+    delete = f"DELETE FROM alerts WHERE {_THIS_ALERT}"
+    stood = bool(ctx.db.run(delete, queue=queue.number, kind=op.kind, subject=op.subject))
+    audit.values(ctx, {"kind": op.kind, "subject": op.subject} if stood else None, None)
+    return stood
+
+
+@handles(ListAlerts)
+def list_alerts(ctx: Context, op: ListAlerts) -> list[Alert]:
+    rows = ctx.db.rows(
+        f"""
+        SELECT name, kind, subject, text, raised_at FROM alerts JOIN queues ON queues.number = queue_number
+        WHERE {queue_rows.among_allowed(ctx.is_limited)} ORDER BY raised_at DESC, subject LIMIT {limits.PAGE_ITEMS}
+        """
+    )
+    return [Alert(queue, kind, subject, text, to_datetime(at)) for queue, kind, subject, text, at in rows]

@@ -1,0 +1,93 @@
+"""Applying a `worktray.toml`, and remembering what it owns."""
+
+from collections.abc import Iterator
+
+from worktray.engine import queues, schedules
+from worktray.engine.context import Context, handles
+from worktray.engine.items import catch_up
+from worktray.engine.sql import audit, queue_rows, schedule_rows
+from worktray.engine.sql.phrases import IN_QUEUE
+from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model.errors import InvalidInput
+from worktray.model.operations.applying import Apply, Change, GetOwners
+from worktray.model.operations.queues import Configure, CreateQueue
+from worktray.model.operations.schedules import SetSchedule, Unschedule
+from worktray.model.settings import SettingChanges, Settings
+
+
+@handles(Apply)
+def apply(ctx: Context, op: Apply) -> list[Change]:
+    ctx.db.lock("worktray apply")
+    ctx.db.run("SAVEPOINT before_apply")
+    changes = [change for declared in op.queues for change in _apply_settings(ctx, op.name, declared)]
+    changes += (change for declared in op.schedules for change in _apply_schedule(ctx, op.name, declared))
+    changes += _drop_undeclared(ctx, op)
+    if op.dry_run:
+        ctx.db.run("ROLLBACK TO before_apply")
+    return changes
+
+
+@handles(GetOwners)
+def get_owners(ctx: Context, op: GetOwners) -> dict[str, str]:
+    return _owners(ctx, queue_rows.get(ctx, op.queue))
+
+
+def _owners(ctx: Context, queue: QueueRow) -> dict[str, str]:
+    return ctx.db.pairs(f"SELECT setting, owner FROM owned_settings WHERE {IN_QUEUE}", queue=queue.number)
+
+
+def _apply_settings(ctx: Context, owner: str, declared: Configure) -> Iterator[Change]:
+    """A setting that the file owned, and no longer has, goes back to its default."""
+    if queue_rows.find(ctx, declared.queue) is None:
+        audit.run(ctx, queues.create_queue, CreateQueue(queue=declared.queue))
+        yield Change("queue", declared.queue, declared.queue, "add")
+    queue = queue_rows.get(ctx, declared.queue)
+    given, owners = declared.given(SettingChanges.__struct_fields__), _owners(ctx, queue)
+    dropped = {name: Settings()[name] for name in owners if owners[name] == owner and name not in given}
+    settings = audit.run(ctx, queues.configure, Configure(queue=queue.name, **dropped, **given)).settings
+    _release(ctx, queue, [*given, *dropped])
+    ctx.db.run_many(
+        "INSERT INTO owned_settings VALUES (:queue, :setting, :owner)",
+        [{"queue": queue.number, "setting": name, "owner": owner} for name in given],
+    )
+    for name in [*given, *dropped]:
+        if queue.settings[name] != settings[name]:
+            yield Change("setting", queue.name, name, "change", queue.settings[name], settings[name])
+        elif name in dropped or owners.get(name) != owner:
+            yield Change("setting", queue.name, name, "release" if name in dropped else "own")
+
+
+def _release(ctx: Context, queue: QueueRow, names: list[str]) -> None:
+    ctx.db.run(
+        f"DELETE FROM owned_settings WHERE {IN_QUEUE} AND setting = ANY(:names)", queue=queue.number, names=names
+    )
+
+
+def _apply_schedule(ctx: Context, owner: str, declared: SetSchedule) -> Iterator[Change]:
+    # Caught up first, so that a time which has come does not pass for a change.
+    queue = catch_up.apply(ctx, queue_rows.get(ctx, declared.queue, "FOR NO KEY UPDATE"))
+    before = schedule_rows.read(ctx, queue, "name = :name", name=declared.schedule)
+    declared.owner = owner
+    try:
+        words = audit.run(ctx, schedules.set_schedule, declared).description
+    except InvalidInput as error:
+        raise InvalidInput(f"queues.{queue.name}.schedules.{declared.schedule}: {error}") from None
+    if not before:
+        yield Change("schedule", queue.name, declared.schedule, "add", None, words)
+    elif before != schedule_rows.read(ctx, queue, "name = :name", name=declared.schedule):
+        yield Change("schedule", queue.name, declared.schedule, "change", before[0].timetable.in_words(), words)
+
+
+def _drop_undeclared(ctx: Context, op: Apply) -> Iterator[Change]:
+    """A queue that has left the file keeps its settings, because another file may be about to take it over."""
+    declared_queues = {declared.queue for declared in op.queues}
+    declared_schedules = {(declared.queue, declared.schedule) for declared in op.schedules}
+    for queue in queue_rows.visible(ctx):
+        for schedule in schedule_rows.read(ctx, queue, "owner = :owner", owner=op.name):
+            if declared_schedules.isdisjoint({(queue.name, schedule.name), (queue.id, schedule.name)}):
+                audit.run(ctx, schedules.unschedule, Unschedule(queue=queue.name, schedule=schedule.name))
+                yield Change("schedule", queue.name, schedule.name, "remove", schedule.timetable.in_words())
+        if declared_queues.isdisjoint({queue.name, queue.id}):
+            owned = [name for name, owner in _owners(ctx, queue).items() if owner == op.name]
+            _release(ctx, queue, owned)
+            yield from (Change("setting", queue.name, name, "release") for name in owned)

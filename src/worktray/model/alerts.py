@@ -1,0 +1,19 @@
+"""Trouble outside the queue's items that needs a person, as `worktray up` reports it."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+AlertKind = Literal["file_refused", "inbox_stuck", "robot_failing"]
+
+
+class Alert(Struct):
+    """It stays until it is dismissed. A queue has one for each kind and subject."""
+
+    queue: str
+    kind: AlertKind
+    subject: str
+    """What it is about: a file, or a machine."""
+    text: str
+    raised_at: datetime

@@ -1,0 +1,62 @@
+"""Operations for `worktray up`: applying what a file declares, and finding where robots are wanted."""
+
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+from worktray.model.enums import Role
+from worktray.model.filters import Filters
+from worktray.model.operations.base import ROUTINE, Operation, route
+from worktray.model.operations.queues import Configure, OnQueue
+from worktray.model.operations.schedules import SetSchedule
+from worktray.model.parsing.checked import Checked
+from worktray.model.parsing.fields import Name, Names, PositiveCount
+
+
+class Change(Struct):
+    """One thing that `apply` has changed, or would change."""
+
+    kind: Literal["queue", "setting", "schedule"]
+    queue: str
+    name: str
+    action: Literal["add", "change", "remove", "own", "release"]
+    """`own` and `release` change only which file owns a setting."""
+    before: Any = None
+    after: Any = None
+    """A setting's value, or a schedule's times in words."""
+
+
+@route("POST /v1/apply", Role.ADMIN, audit=ROUTINE)  # each change gets an entry of its own
+class Apply(Checked, Operation[list[Change]], kw_only=True):
+    """Make the tray as the file `name` declares it, in one commit. With `dry_run`, a robot's token will do."""
+
+    name: Name
+    queues: list[Configure] = field(default_factory=list)
+    schedules: list[SetSchedule] = field(default_factory=list)
+    dry_run: bool = False
+
+    def least_role(self) -> Role:
+        return Role.ROBOT if self.dry_run else Role.ADMIN
+
+
+@route("GET /v1/queues/{queue}/owners", Role.VIEWER)
+class GetOwners(OnQueue, Operation[dict[str, str]]):
+    """The settings that a file owns, each with that file's name."""
+
+
+class Workload(Struct):
+    """The work that a queue has for robots."""
+
+    queue: str
+    ready: int
+    """The items that could be taken now, within the queue's hours, rate, capacity and breaker."""
+    held: int
+
+
+@route("GET /v1/workload", Role.VIEWER)
+class GetWorkload(Filters, Operation[list[Workload]], kw_only=True):
+    """The queues from which a take with these filters would get an item. Each count stops at `count_up_to`."""
+
+    queues: Names | None = None
+    parked: bool = False
+    count_up_to: PositiveCount = 1000

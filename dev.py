@@ -12,10 +12,10 @@ from pathlib import Path
 SCRIPTS = Path(".venv", "Scripts" if os.name == "nt" else "bin")
 DEMO = (
     "--url demo.db run invoices examples/invoices/robot.py:pay"
-    " --load examples/invoices/invoices.xlsx --max-retries 2 --robots 4"
+    " --load examples/invoices/invoices.xlsx --results demo-results.xlsx --max-retries 2 --robots 4"
 )
 NEXT = """
-Try next:
+Open demo-results.xlsx: it is the file of invoices, with the outcome beside each row. Then try:
   {worktray} list invoices --status failed_business
   {worktray} history 13
   {worktray} serve

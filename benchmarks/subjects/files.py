@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 
 import psutil
+import xlsxwriter
 
 from benchmarks import work
 from benchmarks.harness import DATABASES, Row, benchmark, expect
@@ -27,6 +28,12 @@ _CALLS = {
 _SAME_ITEMS = """
 items = [{"payload": row, "name": row["Reference"], "batch": "rows.csv"} for row in csv.DictReader(open(path))]
 """
+_WORKED = """
+queue.import_file(path)
+while held := queue.take_many(2000):
+    queue.succeed_many(held, [{"receipt": f"R-{item.number}"} for item in held])
+"""
+_LIBRARY = "from openpyxl import load_workbook"
 
 
 @benchmark("files", on=DATABASES)
@@ -42,17 +49,38 @@ def files(lab, setup):
         with lab.database(setup) as url:
             added, _ = _run(url, path, many, "queue.add_many(items).added", _SAME_ITEMS)
     yield Row(f"Import of {many:,} rows", "s", {"import": runs[many]["Import"][0], "`add_many`": added}, at_most=2)
+    against_scan = {name.lower(): runs[many][name][0] for name in ("Export", "Scan")}
+    yield Row(f"Export of {many:,} items to CSV", "s", against_scan, at_most=1.5)
     for name in _CALLS:
         for index, (what, unit, at_most) in enumerate([("time", "s", 11), ("memory", "MB", 2)]):
             figures = {f"{count:,} rows": runs[count][name][index] for count in (many, few)}
             yield Row(f"{name} of {many:,} rows: {what}", unit, figures, at_most=at_most)
 
 
+@benchmark("results", on=DATABASES)
+def results(lab, setup):
+    """Results for a workbook of 100,000 rows, against loading and saving it with openpyxl"""
+    count = lab.count(work.MILLION // 10)
+    with lab.folder() as folder, lab.database(setup) as url:
+        with xlsxwriter.Workbook(path := folder / "rows.xlsx") as book:
+            sheet = book.add_worksheet()
+            for number, row in enumerate(_rows(count)):
+                sheet.write_row(number, 0, row)
+        figures = {
+            "results": _run(url, path, count, "queue.export_results(path, path + '.out.xlsx')['success']", _WORKED)[0],
+            "openpyxl": _run(url, path, count, f"load_workbook(path).save(path + '.out.xlsx') or {count}", _LIBRARY)[0],
+        }
+    yield Row(f"Results for {count:,} rows", "s", figures, at_most=1.5)
+
+
+def _rows(count):
+    yield ["Reference", *work.payload(0)]
+    yield from ([f"INV-{number:07}", *work.payload(number).values()] for number in range(count))
+
+
 def _write(path, count):
     with path.open("w", newline="") as file:
-        rows = csv.writer(file)
-        rows.writerow(["Reference", *work.payload(0)])
-        rows.writerows([f"INV-{number:07}", *work.payload(number).values()] for number in range(count))
+        csv.writer(file).writerows(_rows(count))
 
 
 def _run(url, path, count, call, preparation=""):

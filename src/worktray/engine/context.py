@@ -36,7 +36,7 @@ class PendingEntry(Struct):
     after: dict[str, Any] | None = None
     items: dict[int, ItemChange] = {}
     """By origin."""
-    origins: list[int] = []
+    stretches: list[range] = []
     """More items, which have no values of their own."""
 
 

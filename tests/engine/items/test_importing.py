@@ -183,3 +183,12 @@ def test_nothing_is_imported_if_before_commit_raises(queue, load):
     with pytest.raises(PermissionError):
         load("A,1", before_commit=refuse)
     assert queue.count() == 0
+
+
+def test_an_import_is_on_record_with_its_items(tray, queue, load):
+    queue.add(name="earlier")
+    batch = load("A,1", "B,2").batch
+    load("A,1", "B,2")
+    load("C,3", dry_run=True)
+    (entry,) = tray.audit(action="imported")
+    assert (list(entry.items), entry.after["batch"]) == ([item.number for item in queue.scan(batch=batch)], batch)

@@ -9,6 +9,7 @@ from worktray.engine.items import corrections, new_rows
 from worktray.engine.rules import schemas
 from worktray.engine.rules.known_rows import KnownRow, KnownRows, fingerprint_of
 from worktray.engine.sql import audit, file_batches
+from worktray.engine.sql.phrases import IN_QUEUE, NUMBER, USE_LISTING_INDEX
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.bad_rows import Problems
 from worktray.model.errors import InvalidInput
@@ -117,6 +118,11 @@ class _Import:
         new_rows.insert(
             self._ctx, self._queue, rows, ids, more={"fingerprint": list(map(fingerprint_of, rows)), "batch": batches}
         )
+        is_new = f"{IN_QUEUE} AND {USE_LISTING_INDEX} AND {NUMBER} >= (SELECT number FROM items WHERE id = :first)"
+        numbers = self._ctx.db.column(
+            f"SELECT number FROM items WHERE {is_new}", queue=self._queue.number, first=ids[0]
+        )
+        audit.concerns_all(self._ctx, numbers)
         self._added.added += len(rows)
         self._added.batch = None if self._op.dry_run else batches[0]
 

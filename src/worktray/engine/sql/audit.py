@@ -4,8 +4,8 @@ The entry's note, queue and items are found without the handler's help: an item 
 history. A handler only tells what changed (`values`), or that nothing did (`skip`).
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 from worktray.engine import secrets
@@ -72,7 +72,7 @@ def concerns(ctx: Context, items: Sequence[ItemState], changes: Mapping[int, Dif
 def concerns_all(ctx: Context, origins: Iterable[int]) -> None:
     """Lists items that come or go as a whole. A stretch of numbers takes one row, so a million cost next to nothing."""
     if is_on(ctx):
-        ctx.entry.origins.extend(origins)
+        ctx.entry.stretches += _joined(range(origin, origin + 1) for origin in origins)
 
 
 def deletes_queue(ctx: Context, queue: QueueRow) -> None:
@@ -111,14 +111,18 @@ def write(ctx: Context, entry: PendingEntry) -> None:
         (origin, each.number, 1, each.id, differences.stored(each.before), differences.stored(each.after))
         for origin, each in entry.items.items()
     ]
-    rows += [(first, first, span, None, None, None) for first, span in _stretches(entry.origins)]
+    rows += [(each.start, each.start, len(each), None, None, None) for each in _joined(entry.stretches)]
     if rows:
         columns = ("origin", "item", "span", "item_id", "old_values", "new_values")
         ctx.db.load("audit_items", {"entry": number}, dict(zip(columns, zip(*rows, strict=True), strict=True)))
 
 
-def _stretches(numbers: list[int]) -> Iterator[tuple[int, int]]:
-    """The first number and the length of each run of consecutive numbers."""
-    for offset, run in groupby(enumerate(sorted(set(numbers))), lambda pair: pair[1] - pair[0]):
-        places = [place for place, _ in run]
-        yield offset + places[0], len(places)
+def _joined(stretches: Iterable[range]) -> list[range]:
+    """The same numbers, in as few stretches as possible."""
+    joined: list[range] = []
+    for each in sorted(stretches, key=attrgetter("start")):
+        if joined and each.start <= joined[-1].stop:
+            joined[-1] = range(joined[-1].start, max(joined[-1].stop, each.stop))
+        else:
+            joined.append(each)
+    return joined

@@ -15,6 +15,7 @@ from typing import Any, ClassVar, TypeVar
 
 from worktray.model.errors import Error, Unavailable
 from worktray.model.parsing.patterns import Pattern
+from worktray.storage.patience import limited
 from worktray.storage.wakeups import Wakeups
 
 Row = tuple[Any, ...]
@@ -183,11 +184,11 @@ class Storage(ABC):
                 raise
             except (Conflict, Interrupted) as error:
                 maybe_committed |= isinstance(error, Interrupted) and error.maybe_committed
-                deadline = deadline or time.monotonic() + self.timeout
+                deadline = deadline or time.monotonic() + limited(self.timeout)
                 if time.monotonic() >= deadline:
                     effect = "may have taken effect" if maybe_committed else "changed nothing"
                     raise Unavailable(
-                        f"Could not use {self.name} for {self.timeout:g} seconds: {error}. The call {effect}.",
+                        f"Could not use {self.name} for {limited(self.timeout):g} seconds: {error}. The call {effect}.",
                         maybe_committed,
                     ) from None
             time.sleep(pause * random.uniform(0.5, 1))

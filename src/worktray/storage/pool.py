@@ -11,7 +11,8 @@ import weakref
 from collections.abc import Callable
 from typing import Any, Generic, Protocol, TypeVar
 
-from worktray.model.errors import InvalidInput, Unavailable
+from worktray.model.errors import InvalidInput
+from worktray.storage.patience import Locked, limited
 
 
 class Closable(Protocol):
@@ -94,8 +95,9 @@ class Pool(Generic[Connection]):
         try:
             # Not for long: this thread may hold another connection, for which the fork waits.
             _changed.wait_for(lambda: not _forks, 1)
-            if not _changed.wait_for(lambda: len(self._lent) < self._size, min(self._timeout, threading.TIMEOUT_MAX)):
-                raise Unavailable(f"Other threads kept the database busy for {self._timeout:g} seconds.")
+            timeout = limited(self._timeout)
+            if not _changed.wait_for(lambda: len(self._lent) < self._size, min(timeout, threading.TIMEOUT_MAX)):
+                raise Locked(f"Other threads kept the database busy for {timeout:g} seconds.")
         finally:
             self._waiting -= 1
 

@@ -15,6 +15,7 @@ from worktray.model.errors import Error, InvalidInput, Unavailable
 from worktray.storage import freezing, postgres_silence
 from worktray.storage.base import REFUSAL, Conflict, Interrupted, Mode, Result, Row, Storage, Transaction
 from worktray.storage.notify_batching import NotifyBatcher
+from worktray.storage.patience import Locked, limited
 from worktray.storage.pool import Pool
 from worktray.storage.postgres_dialect import SCHEMA, PostgresTransaction
 from worktray.storage.postgres_silence import WatchedConnection
@@ -58,15 +59,15 @@ class Session:
     def __init__(self, parameters: dict[str, str], timeout: float) -> None:
         self.connection = WatchedConnection.connect(autocommit=True, prepare_threshold=None, **parameters)  # type: ignore[arg-type]
         self.connection.patience = max(timeout / 2, postgres_silence.LEAST_SECONDS)
-        self._began_at = 0.0
+        self._began_at, self._timeout, self._lock_timeout = 0.0, timeout, -1.0
         try:
             self.cursor: psycopg.RawCursor[Row] = psycopg.RawCursor(self.connection)
-            self._set_up(timeout)
+            self._set_up()
         except BaseException:
             self.close()
             raise
 
-    def _set_up(self, timeout: float) -> None:
+    def _set_up(self) -> None:
         ((process, synchronous_commit, is_standby, encoding),) = self.cursor.execute(
             "SELECT pg_backend_pid(), current_setting('synchronous_commit'), pg_is_in_recovery(), "
             "current_setting('server_encoding')"
@@ -79,7 +80,6 @@ class Session:
             "search_path": SCHEMA,
             "synchronous_commit": "on" if synchronous_commit == "off" else synchronous_commit,
             "default_transaction_isolation": "read committed",
-            "lock_timeout": min(max(int(timeout * 1000), 1), _LONGEST_TIMEOUT_MS),
             # A robot that freezes in mid-call must not keep its locks.
             "idle_in_transaction_session_timeout": 30_000,
             # A queue grows and drains faster than statistics follow, so plans must not depend on them.
@@ -98,13 +98,18 @@ class Session:
 
     def begin(self, mode: Mode) -> bool:
         """Says whether it began a transaction. A lone statement needs none, and commits by itself."""
+        timeout = limited(self._timeout)
         if self.is_pooled:
-            self.cursor.execute(f"{_BEGIN[mode]}; {self._settings}".encode())
-        elif mode is not Mode.ONE_STEP:
+            self.cursor.execute(f"{_BEGIN[mode]}; {self._settings}; SET LOCAL {_lock_timeout(timeout)}".encode())
+            return True
+        if timeout != self._lock_timeout:
+            self.cursor.execute(f"SET {_lock_timeout(timeout)}".encode(), prepare=False)
+            self._lock_timeout = timeout
+        if mode is not Mode.ONE_STEP:
             self.cursor.execute(_BEGIN[mode].encode(), prepare=False)
         else:
             self._require_open()
-        return self.is_pooled or mode is not Mode.ONE_STEP
+        return mode is not Mode.ONE_STEP
 
     def _require_open(self) -> None:
         """A statement that is sent on a connection which broke while idle would have an unknown outcome."""
@@ -127,6 +132,10 @@ class Session:
 
     def close(self) -> None:
         self.connection.close()
+
+
+def _lock_timeout(seconds: float) -> str:
+    return f"lock_timeout = {int(min(max(seconds * 1000, 1), _LONGEST_TIMEOUT_MS))}"
 
 
 class Postgres(Storage):
@@ -210,7 +219,7 @@ class Postgres(Storage):
         if isinstance(error, errors.RaiseException) and cause == REFUSAL:
             return freezing.refusal(self)
         if isinstance(error, errors.LockNotAvailable):
-            return Unavailable(f"Another transaction kept its locks in {self.name} for {self.timeout:g} seconds.")
+            return Locked(f"Another transaction kept its locks in {self.name} for {limited(self.timeout):g} seconds.")
         if isinstance(error, errors.InsufficientPrivilege):
             return InvalidInput(f"{self.name} refuses this user: {cause}. {_RIGHTS.format(user=self._user)}")
         is_its_own_trouble = state.startswith(_LASTING_TROUBLE)

@@ -12,6 +12,7 @@ from worktray.model.errors import InvalidInput, Unavailable, shown
 from worktray.storage import freezing, sqlite_notices
 from worktray.storage.base import REFUSAL, Interrupted, Mode, Result, Storage, Transaction
 from worktray.storage.network_shares import is_on_network_share
+from worktray.storage.patience import Locked, limited
 from worktray.storage.pool import Pool
 from worktray.storage.schema import no_tray_at, not_a_tray
 from worktray.storage.sqlite_dialect import FUNCTIONS, SqliteTransaction
@@ -95,10 +96,7 @@ class Sqlite(Storage):
         if isinstance(error, apsw.SQLError) and REFUSAL in str(error):
             return freezing.refusal(self)
         if isinstance(error, apsw.BusyError):
-            return Unavailable(
-                f"Another process kept {self.name} locked for {self.timeout:g} seconds. "
-                "The call changed nothing, so try again."
-            )
+            return Locked(f"Another process keeps {self.name} locked. The call changed nothing, so try again.")
         if isinstance(error, _DISK_TROUBLE):
             # A commit that was written but not synced may yet be found after a crash.
             unknown = committing and isinstance(error, apsw.IOError) and code != apsw.SQLITE_IOERR_WRITE
@@ -132,7 +130,7 @@ def _patient_for(timeout: float) -> Callable[[int], bool]:
     def wait(earlier_tries: int) -> bool:
         nonlocal deadline
         if not earlier_tries:
-            deadline = time.monotonic() + timeout
+            deadline = time.monotonic() + limited(timeout)
         time.sleep(random.uniform(0.5, 1) * min(0.0005 * (earlier_tries + 1) ** 2, 0.01 + 0.002 * earlier_tries, 0.5))
         return time.monotonic() < deadline
 

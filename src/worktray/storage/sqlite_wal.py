@@ -6,6 +6,8 @@ from contextlib import suppress
 
 import apsw
 
+from worktray.storage import patience
+
 LARGE_PAGES = 8192  # 32 MiB
 LOOK_EVERY_SECONDS = 0.1
 PATIENCE_SECONDS = 2
@@ -20,7 +22,8 @@ class WalKeeper:
     def after_commit(self, connection: apsw.Connection) -> None:
         if (now := time.monotonic()) >= self._next_look:
             self._next_look = now + LOOK_EVERY_SECONDS
-            with suppress(apsw.Error):  # the commit is done, so its call must not fail
+            # The commit is done, so its call must not fail, and its caller's timeout has no say.
+            with suppress(apsw.Error), patience.at_most(PATIENCE_SECONDS):
                 self._look(connection)
 
     def _look(self, connection: apsw.Connection) -> None:

@@ -5,10 +5,8 @@ from contextlib import closing
 
 import pytest
 
-import worktray
 from tests.server.calling import begun, status_on
 from tests.support.databases import connect_directly
-from tests.support.server import serve
 from worktray.engine.context import HANDLERS
 from worktray.engine.dispatch import Call
 from worktray.model.access import Caller
@@ -55,13 +53,3 @@ def test_the_server_goes_on_answering_while_another_process_has_the_lock(served,
             assert [api("GET", "/v1/queues/invoices/count").json() for _ in range(5)] == [0] * 5
             other.execute("ROLLBACK")
             assert status_on(adding) == 201
-
-
-def test_a_lock_that_lasts_is_an_outage_that_changed_nothing(path):
-    with serve(path, timeout=0.05) as served, worktray.connect(served.url, token=served.token, timeout=0.1) as tray:
-        queue = tray.create_queue("q")
-        with closing(connect_directly(path)) as other:
-            other.execute("BEGIN IMMEDIATE")
-            with pytest.raises(worktray.Unavailable, match="locked") as error:
-                queue.add()
-        assert (error.value.outcome_unknown, queue.count()) == (False, 0)

@@ -13,6 +13,7 @@ from worktray.model.operations.base import Operation
 from worktray.model.parsing.digits import decode_stored
 
 WORKER_HEADER = "Worktray-Worker"
+TIMEOUT_HEADER = "Worktray-Timeout"
 KEY_HEADER = "Idempotency-Key"
 METHOD_HEADER = "X-HTTP-Method-Override"
 HEALTH_PATH, HEALTHY = "/healthz", b'{"worktray":"ok"}'

@@ -4,8 +4,10 @@ import random
 import re
 import time
 
+from msgspec import structs
+
 from worktray.client.backends.connections import Connections, NoAnswer, NotSent, Response, Silence, Sink
-from worktray.client.backends.remote_format import HEALTH_PATH, HEALTHY, Request, error_in
+from worktray.client.backends.remote_format import HEALTH_PATH, HEALTHY, TIMEOUT_HEADER, Request, error_in
 from worktray.model.errors import InvalidInput, Unavailable
 
 _TURNED_AWAY = (408, 429)
@@ -13,6 +15,7 @@ _IN_TROUBLE = (502, 503, 504)
 _HEALTH = Request("GET", HEALTH_PATH, {})
 _EFFECT = re.compile(r" The call (changed nothing|may have taken effect).*")
 _LEAST_SILENCE = 2
+_SERVER_TIMEOUT = 20
 _HEALTH_SECONDS = 3
 _GREETING_SECONDS = 15
 
@@ -30,6 +33,10 @@ class Outage:
 
     def send(self, request: Request, wait: float | None = 0, sink: Sink | None = None) -> Response | None:
         """The successful answer, or None when it is time to send again. Raises what will not pass."""
+        # The server must report a locked database before this gives up on it. After a lost answer it need not,
+        # because the lock may then be that of the first sending, which is only slow.
+        if self.silence <= _SERVER_TIMEOUT and not self._maybe_done:
+            request = structs.replace(request, headers={**request.headers, TIMEOUT_HEADER: f"{self._timeout / 5:f}"})
         try:
             response = self._connections.exchange(request, None if wait is None else wait + self.silence, sink)
         except NotSent as error:

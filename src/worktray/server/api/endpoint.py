@@ -2,10 +2,19 @@
 
 from typing import Any
 
+from msgspec import structs
 from starlette.types import Receive, Scope, Send
 
-from worktray.client.backends.remote_format import KEY_HEADER, METHOD_HEADER, TOGETHER_PATH, WORKER_HEADER
+from worktray.client.backends.remote_format import (
+    KEY_HEADER,
+    METHOD_HEADER,
+    TIMEOUT_HEADER,
+    TOGETHER_PATH,
+    WORKER_HEADER,
+)
 from worktray.model import wire
+from worktray.model.errors import InvalidInput
+from worktray.model.parsing.times import parse_duration
 from worktray.server.api import together
 from worktray.server.api.arguments import Request, read_body
 from worktray.server.api.metrics import OPERATION
@@ -13,8 +22,10 @@ from worktray.server.api.problems import problem
 from worktray.server.api.routing import Router, decoded
 from worktray.server.calls.dispatch import Dispatch, require_role
 
-_KEY, _METHOD, _WORKER = (name.lower().encode() for name in (KEY_HEADER, METHOD_HEADER, WORKER_HEADER))
-_JSON = [(b"content-type", b"application/json")]
+_KEY, _METHOD, _TIMEOUT, _WORKER = (
+    name.lower().encode() for name in (KEY_HEADER, METHOD_HEADER, TIMEOUT_HEADER, WORKER_HEADER)
+)
+_JSON = [(b"content-type", b"application/json; charset=utf-8")]  # Windows PowerShell assumes Latin-1
 _FILE = [
     (b"content-type", b"application/octet-stream"),
     (b"content-disposition", b"attachment"),
@@ -44,6 +55,8 @@ class Api:
     async def _answer(self, path: str, scope: Scope, receive: Receive) -> tuple[int, Any]:
         headers: dict[bytes, bytes] = dict(scope["headers"])
         caller = await self._dispatch.identify(scope, decoded(headers.get(_WORKER, b"").decode(errors="replace")))
+        if _TIMEOUT in headers:
+            caller = structs.replace(caller, timeout=_parse_timeout(headers[_TIMEOUT]))
         method = scope["method"]
         if _METHOD in headers and method == "POST":
             method = headers[_METHOD].decode("latin-1")
@@ -61,3 +74,10 @@ class Api:
         # With the body read, all that is left to receive is that the caller has hung up.
         answer = await self._dispatch.call(operation, caller, receipt, gone=receive)
         return 201 if operation.created else 200, answer
+
+
+def _parse_timeout(header: bytes) -> float:
+    try:
+        return parse_duration(header.decode("latin-1"))
+    except InvalidInput as error:
+        raise InvalidInput(f"{TIMEOUT_HEADER}: {error}") from None

@@ -1,6 +1,7 @@
 """A caller that has shown its token."""
 
 import hmac
+import math
 
 from worktray.model.access import Caller
 
@@ -8,6 +9,8 @@ from worktray.model.access import Caller
 class Bearer(Caller, frozen=True, kw_only=True):
     shown: str
     """The token itself, which is stored nowhere. A long poll checks it again and again."""
+    timeout: float = math.inf
+    """How long its request may wait for a database that is locked or down, if that is less than the server would."""
 
     def __repr__(self) -> str:
         return f"Bearer({self.who!r})"
@@ -23,3 +26,7 @@ class Bearer(Caller, frozen=True, kw_only=True):
     def new_token(self, request_key: str) -> str:
         """The same for each repeat of a request, which must show the token again although none is stored."""
         return f"wt_{self.sign(b'token', request_key.encode())[:48]}"
+
+
+def timeout_of(caller: Caller) -> float:
+    return caller.timeout if isinstance(caller, Bearer) else math.inf

@@ -9,12 +9,13 @@ from weakref import WeakValueDictionary
 from msgspec.structs import astuple
 
 from worktray.engine.dispatch import Call, Engine
-from worktray.model.access import TokenInfo
+from worktray.model.access import Caller, TokenInfo
 from worktray.model.errors import Error, Unavailable
 from worktray.model.operations.sharing import can_share_commit
 from worktray.server.api.problems import log
+from worktray.server.calls.bearer import timeout_of
 from worktray.server.calls.writer import SqliteWriter, Writer
-from worktray.storage import open_storage
+from worktray.storage import open_storage, patience
 from worktray.storage.base import Storage
 from worktray.storage.sqlite import MEMORY, Sqlite
 
@@ -39,6 +40,9 @@ class Database:
     def aside(self, function: Callable[..., Result], *arguments: object) -> Awaitable[Result]:
         return asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
 
+    def aside_for(self, caller: Caller, function: Callable[..., Result], *arguments: object) -> Awaitable[Result]:
+        return self.aside(patience.at_most(timeout_of(caller))(function), *arguments)
+
     async def aside_if_large(self, body: bytes, parse: Callable[[], Result]) -> Result:
         """Parsing a large body would hold other requests up, and a thread costs more than parsing a small one."""
         return parse() if len(body) <= _PARSED_AT_ONCE else await self.aside(parse)
@@ -46,7 +50,7 @@ class Database:
     def call(self, call: Call) -> Awaitable[Any]:
         if writer := self._writer_for(call):
             return writer.submit(call).answer
-        return self.aside(self.engine.call, *astuple(call))
+        return self.aside_for(call.caller, self.engine.call, *astuple(call))
 
     def _writer_for(self, call: Call) -> Writer | None:
         """SQLite has one writer. On PostgreSQL robots write side by side, and each robot's short calls go in order.

@@ -92,10 +92,10 @@ class Polls:
 
     async def _prepare(self, call: Call, is_first: bool) -> float:
         """How long the poll may sleep. Those further back come here too, so that their robots count as seen."""
-        database = self._database
+        database, caller = self._database, call.caller
         # A look that nobody asked for only guards against a lost wake-up. Many lines share that cost.
         longest = database.storage.wakeups.poll_seconds * min(1 + len(self._lines) // _LINES_A_STEP, 10)
-        pause = await database.aside(database.engine.prepare_to_wait, call.operation, call.caller, longest)
+        pause = await database.aside_for(caller, database.engine.prepare_to_wait, call.operation, caller, longest)
         return pause if is_first else _PAUSE_FURTHER_BACK
 
     @contextmanager

@@ -1,5 +1,6 @@
 """The server's writers, which commit all waiting calls together."""
 
+import time
 from concurrent.futures import Executor
 from typing import Any
 
@@ -9,7 +10,11 @@ from worktray.engine.shortcuts import MISSED
 from worktray.engine.sql.matching import has_conditions
 from worktray.model.errors import Unavailable
 from worktray.model.operations.work import SucceedAndTake, Take
+from worktray.server.calls.bearer import timeout_of
+from worktray.storage import patience
 from worktray.storage.base import Mode, Storage, Transaction
+
+_ONE_TRY_SECONDS = 0.25
 
 
 class Writer(SharedCommits[Call]):
@@ -18,7 +23,8 @@ class Writer(SharedCommits[Call]):
         self._engine = engine
 
     def commit(self, batch: list[Waiting[Call]]) -> list[Any]:
-        return self._engine.call_together([waiting.call for waiting in batch])
+        with patience.at_most(min(timeout_of(waiting.call.caller) for waiting in batch)):
+            return self._engine.call_together([waiting.call for waiting in batch])
 
 
 class SqliteWriter(Writer):
@@ -29,6 +35,7 @@ class SqliteWriter(Writer):
         """`impatient` is the same file, opened so that it never waits for a lock."""
         super().__init__(engine, thread)
         self._impatient = impatient
+        self._waiting_since: dict[Waiting[Call], float] = {}
 
     def commit_at_once(self, batch: list[Waiting[Call]]) -> None:
         short = [waiting for waiting in batch if _is_short(waiting.call)]
@@ -49,12 +56,27 @@ class SqliteWriter(Writer):
                 waiting.settle(answer)
 
     def commit(self, batch: list[Waiting[Call]]) -> list[Any]:
-        if any(waiting.call.operation.patience() != 0 for waiting in batch):
-            # Sits out another process's lock first, because a long poll's caller may hang up meanwhile.
-            self._engine.storage.run(Mode.WRITE, lambda _: None)
-        wanted = [waiting for waiting in batch if not waiting.answer.cancelled()]
-        outcomes = dict(zip(wanted, super().commit(wanted), strict=True))
+        with patience.at_most(_ONE_TRY_SECONDS):
+            if any(waiting.call.operation.patience() != 0 for waiting in batch):
+                # Sits out another process's lock first, because a long poll's caller may hang up meanwhile.
+                self._engine.storage.run(Mode.WRITE, lambda _: None)
+            wanted = [waiting for waiting in batch if not waiting.answer.cancelled()]
+            outcomes = dict(zip(wanted, self._engine.call_together([each.call for each in wanted]), strict=True))
         return [outcomes.get(waiting) for waiting in batch]
+
+    def _settle(self, batch: list[Waiting[Call]], outcomes: list[Any]) -> None:
+        """A call that found the file locked goes back into the line, until its own caller's timeout is over."""
+        now, since, self._waiting_since = time.monotonic(), self._waiting_since, {}
+        answered = {}
+        for waiting, outcome in zip(batch, outcomes, strict=True):
+            began = since.get(waiting, now - _ONE_TRY_SECONDS)
+            timeout = min(timeout_of(waiting.call.caller), self._engine.storage.timeout)
+            if isinstance(outcome, patience.Locked) and now < began + timeout:
+                self._waiting_since[waiting] = began
+            else:
+                answered[waiting] = outcome
+        self._waiting[:0] = self._waiting_since
+        super()._settle(list(answered), list(answered.values()))
 
 
 def _is_short(call: Call) -> bool:

@@ -1,0 +1,27 @@
+"""A shorter timeout for one call, so that a server answers before an impatient client gives up on it."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from worktray.model.errors import Unavailable
+
+_limit = ContextVar("limit", default=math.inf)
+
+
+class Locked(Unavailable):
+    """Others kept the database locked for longer than the call would wait."""
+
+
+@contextmanager
+def at_most(seconds: float) -> Iterator[None]:
+    before = _limit.set(seconds)
+    try:
+        yield
+    finally:
+        _limit.reset(before)
+
+
+def limited(timeout: float) -> float:
+    return min(timeout, _limit.get())

@@ -5,6 +5,8 @@ from itertools import islice
 
 import chardet
 
+from worktray.model.libraries import require_version
+
 # What spreadsheets and business systems save. Rarer ones would only be mistaken for these.
 _ENCODINGS = [
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -14,6 +16,7 @@ _ENCODINGS = [
 
 
 def guess_encoding(lines: Iterable[bytes]) -> str:
+    require_version("chardet", chardet.__version__, "7.8", otherwise="give the file's encoding")
     # Plain ASCII lines are the same in every code page, and a long file may have its first accent at the end.
     sample = b"".join(islice((line for line in lines if not line.isascii() or b"\0" in line), 2000))
     return chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"] or "utf-8"

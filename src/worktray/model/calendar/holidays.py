@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from datetime import date, datetime
 from functools import lru_cache
+from types import ModuleType
 
 from worktray.model.errors import InvalidInput, did_you_mean, shown
+from worktray.model.libraries import require_version
 from worktray.model.parsing.checked import one_or_several
 from worktray.model.parsing.text import parse_name
 
@@ -38,7 +40,7 @@ def _is_date(entry: str) -> bool:
 
 
 def _parse_code(text: str) -> str:
-    from holidays import country_holidays
+    country_holidays = _library().country_holidays
     from holidays.registry import COUNTRIES
 
     codes_by_name = {name: code for name, code, *_ in COUNTRIES.values()}
@@ -61,7 +63,13 @@ def is_holiday(day: date, entries: Iterable[str]) -> bool:
 
 @lru_cache(maxsize=256)
 def _public_holidays(code: str, year: int) -> frozenset[date]:
-    from holidays import country_holidays
-
     country, _, region = code.partition("-")
-    return frozenset(country_holidays(country, region or None, years=year))
+    return frozenset(_library().country_holidays(country, region or None, years=year))
+
+
+def _library() -> ModuleType:
+    """An old version lacks the holidays of newer laws, so robots that have one would work on those days."""
+    import holidays
+
+    require_version("holidays", holidays.__version__, "0.70", otherwise="reach the tray through a server")
+    return holidays

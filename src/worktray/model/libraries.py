@@ -1,0 +1,16 @@
+"""Libraries that have no floor at installation, because other packages for robots pin old versions of them."""
+
+import re
+
+from worktray.model.errors import InvalidInput
+
+
+def require_version(library: str, installed: str, least: str, otherwise: str) -> None:
+    if _numbers(installed) < _numbers(least):
+        raise InvalidInput(
+            f"This needs {library} {least} or later, and {installed} is installed. Upgrade it, or {otherwise}."
+        )
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]

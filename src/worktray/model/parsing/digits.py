@@ -3,9 +3,10 @@
 Python programs get ordinary floats. The server, the command line and exports only pass JSON on, and keep the digits.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -63,9 +64,14 @@ def decode_input(text: str | bytes) -> Any:
     value = _decode(text)
     if _is_written_as(value, text):
         return value
+    return _careful_decoder()(text if isinstance(text, str) else text.decode())
+
+
+@cache
+def _careful_decoder() -> Callable[[str], Any]:
     import json  # only this parser shows a key that is there twice
 
-    return json.loads(text, parse_float=read_input_float, object_pairs_hook=without_lost_values)
+    return json.JSONDecoder(parse_float=read_input_float, object_pairs_hook=without_lost_values).decode
 
 
 def _is_written_as(value: object, text: str | bytes) -> bool:

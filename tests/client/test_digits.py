@@ -61,6 +61,13 @@ def test_the_command_line_keeps_digits_and_python_gets_ordinary_floats(url, queu
     assert {type(number) for number in item.payload["rates"]} == {float}
 
 
+def test_a_json_export_keeps_the_digits_of_a_json_import(queue, tmp_path):
+    (tmp_path / "in.json").write_text(f"[{AMOUNTS}]")
+    queue.import_file(tmp_path / "in.json")
+    queue.export_file(tmp_path / "out.json")
+    assert AMOUNTS in (tmp_path / "out.json").read_text()
+
+
 def test_keys_that_become_the_same_text_are_refused(queue):
     for payload in ({1: "a", "1": "b"}, [{"lines": {1.5: "a", "1.5": "b"}}]):
         with pytest.raises(InvalidInput, match="is there twice"):

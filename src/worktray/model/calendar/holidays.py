@@ -71,5 +71,6 @@ def _library() -> ModuleType:
     """An old version lacks the holidays of newer laws, so robots that have one would work on those days."""
     import holidays
 
-    require_version("holidays", holidays.__version__, "0.70", otherwise="reach the tray through a server")
+    installed = holidays.__version__  # type: ignore[attr-defined]
+    require_version("holidays", installed, "0.70", otherwise="reach the tray through a server")
     return holidays

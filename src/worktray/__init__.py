@@ -30,6 +30,7 @@ from worktray.model.errors import (
     WrongStatus,
 )
 from worktray.model.items import Added, Event, SkippedRow
+from worktray.model.notifications import EventType, Subscription
 from worktray.model.operations.applying import Change, Workload
 from worktray.model.operations.insights import FailureCause, Failures
 from worktray.model.reports import BatchProgress, Explanation, Forecast, Robot, Stats
@@ -48,6 +49,7 @@ __all__ = [
     "DuplicateName",
     "Error",
     "Event",
+    "EventType",
     "Explanation",
     "FailureCause",
     "Failures",
@@ -72,6 +74,7 @@ __all__ = [
     "SkippedRow",
     "Stats",
     "Status",
+    "Subscription",
     "TokenInfo",
     "TooManyFailures",
     "Tray",

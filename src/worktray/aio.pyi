@@ -21,6 +21,7 @@ from worktray import (
     DuplicateName,
     Error,
     Event,
+    EventType,
     Explanation,
     FailureCause,
     Failures,
@@ -41,6 +42,7 @@ from worktray import (
     SkippedRow,
     Stats,
     Status,
+    Subscription,
     TokenInfo,
     TooManyFailures,
     TrayMoved,
@@ -88,6 +90,7 @@ __all__ = [
     "DuplicateName",
     "Error",
     "Event",
+    "EventType",
     "Explanation",
     "FailureCause",
     "Failures",
@@ -112,6 +115,7 @@ __all__ = [
     "SkippedRow",
     "Stats",
     "Status",
+    "Subscription",
     "TokenInfo",
     "TooManyFailures",
     "Tray",
@@ -281,6 +285,32 @@ class Tray:
 
         The periods, and a `since` or `until` that names no zone, are in `time_zone`, by default UTC.
         """
+
+    async def subscribe(
+        self,
+        name: str,
+        to: str,
+        *,
+        on: str | Iterable[str] | None = None,
+        queues: str | Iterable[str] | None = None,
+        secret: str | None = None,
+    ) -> Subscription:
+        """Makes or replaces a subscription. `to` is `queue:NAME`, a webhook's URL or an Apprise URL.
+
+        A new webhook gets a signing secret, unless you give one. Only this answer shows it, as `.secret`.
+        """
+
+    async def subscriptions(self) -> list[Subscription]:
+        """Every subscription, with how its deliveries stand."""
+
+    async def unsubscribe(self, name: str) -> None:
+        """Removes a subscription, with the events that wait for it."""
+
+    async def send_test(self, name: str) -> Subscription:
+        """Sends an event of the type `test`, which is tried once. `tried_at` and `error` then tell how it went."""
+
+    async def resend(self, name: str) -> int:
+        """Tries a subscription's undelivered events for another three days, and says how many."""
 
 class Tokens:
     async def create(

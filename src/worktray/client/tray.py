@@ -17,6 +17,7 @@ from worktray.client.item import Item
 from worktray.client.link import Link
 from worktray.client.queue import Queue
 from worktray.client.records import Records
+from worktray.client.subscribing import Subscribing
 from worktray.client.tokens import Tokens
 from worktray.client.workflow import MessageType, Workflow
 from worktray.model.alerts import Alert
@@ -63,7 +64,7 @@ def connect(
     return Tray(Link(open_backend(resolve_url(url), token, trusted, create, options.timeout), options.worker))
 
 
-class Tray(Records):
+class Tray(Records, Subscribing):
     """One database or server. It is a context manager, and is safe to share between threads."""
 
     def __init__(self, link: Link) -> None:

@@ -4,11 +4,12 @@ import msgspec
 
 from worktray.engine.access import tokens
 from worktray.engine.context import Context, handles
+from worktray.engine.items import catch_up
 from worktray.engine.rules import removal, schemas
 from worktray.engine.rules.dependencies import sparing
 from worktray.engine.rules.gate import breaker
 from worktray.engine.shortcuts import QUEUE_FLAGS
-from worktray.engine.sql import audit, item_rows, queue_rows, status, totals
+from worktray.engine.sql import audit, item_rows, queue_rows, status, subscription_rows, totals
 from worktray.engine.sql.phrases import USE_LISTING_INDEX
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model import wire
@@ -35,6 +36,7 @@ _TABLES_OF_A_QUEUE = (
     "import_keys",
     "sightings",
     "starts",
+    "open_batches",
     "schedules",
     "owned_settings",
     "alerts",
@@ -64,6 +66,7 @@ def create_queue(ctx: Context, op: CreateQueue) -> QueueData:
             id=new_id(),
             name=op.queue,
         )
+        subscription_rows.copy_to_queues(ctx, "name = :name", name=op.queue)
     elif not op.exist_ok:
         raise WrongStatus(f"There is a queue named {op.queue!r} already.")
     queue = configure(ctx, op)
@@ -116,7 +119,8 @@ def _store(ctx: Context, queue: QueueRow, settings: Settings, stored: str) -> No
 
 @handles(Pause, Resume)
 def pause_or_resume(ctx: Context, op: Pause | Resume) -> QueueData:
-    queue = queue_rows.get(ctx, op.queue, _TO_CHANGE)
+    # Caught up first, so that the alarm for unattended work does not count the time of a pause.
+    queue, _ = catch_up.step(ctx, queue_rows.get(ctx, op.queue, _TO_CHANGE))
     until = op.until.at(queue.now) if isinstance(op, Pause) and op.until else None
     if until is not None and until <= queue.now:
         raise InvalidInput(f"until: {to_datetime(until):%Y-%m-%d %H:%M:%S %Z} has passed already.")
@@ -137,6 +141,10 @@ def pause_or_resume(ctx: Context, op: Pause | Resume) -> QueueData:
 @handles(DeleteQueue)
 def delete_queue(ctx: Context, op: DeleteQueue) -> None:
     queue = queue_rows.get(ctx, op.queue, "FOR UPDATE")
+    for subscription in subscription_rows.read(ctx, "target_queue = :queue", queue=queue.number):
+        raise WrongStatus(
+            f"The subscription {subscription.name!r} adds its events to {queue.name!r}. Remove that first."
+        )
     in_queue = f"queue_number = :queue AND {USE_LISTING_INDEX}"
     if not op.force and ctx.db.value(f"SELECT 1 FROM items WHERE {in_queue} LIMIT 1", queue=queue.number):
         raise WrongStatus(f"The queue {queue.name!r} has items. To delete them with it, use force.")

@@ -18,6 +18,7 @@ from worktray.model import wire
 from worktray.model.access import NewToken
 from worktray.model.errors import InvalidInput, ItemNotFound
 from worktray.model.items import HeldData, ItemData
+from worktray.model.notifications import Subscription
 from worktray.model.operations.base import Operation
 from worktray.model.operations.work import Handover
 from worktray.model.workflows import Message
@@ -83,6 +84,8 @@ def _store(ctx: Context, key: str, fingerprint: str, answer: Any, cutoff: float)
 def _without_content(part: Any) -> Any:
     if isinstance(part, NewToken):
         return replace(part, token="")
+    if isinstance(part, Subscription):
+        return replace(part, secret=None)
     if isinstance(part, Message):
         return replace(part, body=None)
     if isinstance(part, ItemData):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-_HIDDEN = ("secret", "token")
+_HIDDEN = ("secret", "spare_secret", "token", "to")
 
 
 class RedactedRepr:

@@ -14,6 +14,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from worktray.client.backends.base import resolve_url
 from worktray.client.backends.remote_format import BACKUP_PATH
+from worktray.delivery.deliverer import Deliverer
 from worktray.model.errors import Error, InvalidInput
 from worktray.server import console, uipath
 from worktray.server.api import service
@@ -81,7 +82,8 @@ class App:
 
     @asynccontextmanager
     async def _lifespan(self, _: Starlette) -> AsyncIterator[None]:
-        yield
+        with Deliverer(self.dispatch.database.engine):
+            yield
         self.close()
 
 

@@ -2,14 +2,15 @@
 
 import ssl
 from contextlib import suppress
-from ipaddress import ip_address
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
+from urllib3 import PoolManager, ProxyManager
 from urllib3.util import make_headers, parse_url
 
 from worktray.model.errors import InvalidInput
+from worktray.model.hosts import is_loopback
 
 
 class Proxy(NamedTuple):
@@ -27,12 +28,6 @@ def server_url(url: str) -> str:
     raise InvalidInput("Write the server's URL as https://host:port, and give the token separately.")
 
 
-def is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ip_address(host).is_loopback or ip_address(host).is_unspecified
-    return host.rstrip(".").rpartition(".")[2] == "localhost"
-
-
 def proxy_for(url: str) -> Proxy | None:
     """The proxy from HTTPS_PROXY, HTTP_PROXY and NO_PROXY, or else from the settings of Windows or macOS."""
     target = urlsplit(url)
@@ -45,6 +40,12 @@ def proxy_for(url: str) -> Proxy | None:
             login = make_headers(proxy_basic_auth=proxy.auth and unquote(proxy.auth, "latin-1"))
             return Proxy(f"{proxy.scheme}://{proxy.netloc}", login)
     raise InvalidInput(f"Write {target.scheme.upper()}_PROXY as http://host:port or http://user:password@host:port.")
+
+
+def pool_manager(proxy: Proxy | None, **options: Any) -> PoolManager:
+    if proxy is None:
+        return PoolManager(**options)
+    return ProxyManager(proxy.url, proxy_headers=proxy.headers, proxy_ssl_context=tls_context(None), **options)
 
 
 def tls_context(ca_file: str | None) -> ssl.SSLContext:

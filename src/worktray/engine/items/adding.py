@@ -52,7 +52,9 @@ def add_ordinary(ctx: Context, op: Add) -> ItemData | Missed:
 def _statement(is_the_queue: str, queue_name: str, has_name: bool, has_batch: bool) -> str:
     # A repeat of the call fails on the unique index over ids. The handler then finds the item.
     name_is_free = f"(NOT unique_names OR {names.IS_FREE})" if has_name else "TRUE"
-    batch_is_awaited = blocking.batch_is_awaited("queues.number", ":batch") if has_batch else "FALSE"
+    batch_is_awaited = (
+        f"tells_batches OR {blocking.batch_is_awaited('queues.number', ':batch')}" if has_batch else "FALSE"
+    )
     return f"""
         INSERT INTO items (
             queue_number, id, owns_name, priority, tags, deadline, created_at, created_by, {", ".join(PLAIN_FIELDS)}

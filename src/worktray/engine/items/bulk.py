@@ -70,9 +70,9 @@ def update_all(ctx: Context, op: UpdateAll) -> int:
 def delete_all(ctx: Context, op: DeleteAll) -> int:
     sparing = Sparing(ctx, queue_rows.get(ctx, op.queue).number)
 
-    def delete(_: QueueRow, items: list[ItemState]) -> int:
+    def delete(queue: QueueRow, items: list[ItemState]) -> int:
         free = sparing.not_needed(items)
-        editing.delete_by_hand(ctx, free)
+        editing.delete_by_hand(ctx, queue, free)
         return len(free)
 
     return _for_matches(ctx, op, delete)

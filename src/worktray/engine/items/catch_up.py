@@ -7,7 +7,7 @@ and the items that it needs itself, and a reading call frees them in many short 
 from msgspec import structs
 
 from worktray.engine.context import Behind, Context
-from worktray.engine.items import consequences, question_timeouts, scheduled
+from worktray.engine.items import alarms, consequences, question_timeouts, scheduled
 from worktray.engine.rules import retention
 from worktray.engine.rules.progress import question_rows
 from worktray.engine.sql import item_rows, phrases, queue_rows, status
@@ -85,6 +85,8 @@ def step(ctx: Context, queue: QueueRow) -> tuple[QueueRow, bool]:
     _bring_about(ctx, queue, due)
     scheduled.add_due(ctx, queue)
     retention.tidy(ctx, queue)
+    if not has_more:  # the check reads the whole queue, and would free a crowd in this one commit
+        alarms.check(ctx, queue)
     return queue_rows.by_number(ctx, queue.number) or queue, has_more
 
 

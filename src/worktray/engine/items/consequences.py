@@ -10,7 +10,7 @@ import msgspec
 
 from worktray.engine import secrets
 from worktray.engine.context import Context
-from worktray.engine.rules import retries
+from worktray.engine.rules import batch_events, events, retries
 from worktray.engine.rules.dependencies import blocking, freeing
 from worktray.engine.rules.gate import breaker
 from worktray.engine.rules.progress import question_rows, step_rows
@@ -86,7 +86,10 @@ def _end_alike(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcom
         if outcome.may_retry and not outcome.forced:
             retries.add_automatic(ctx, queue, items, outcome.status, outcome.lapsed)
         freeing.note_ending(ctx, items, succeeded=outcome.status == Status.SUCCESS)
+        events.tell_endings(ctx, queue, items, outcome.status)
+        batch_events.note_ending(ctx, queue, items)
     if outcome.status not in FINISHED:
         blocking.note_reopening(ctx, queue, items)
+        batch_events.note_reopening(ctx, queue, items)
     breaker.count_ending(ctx, queue, items, None if outcome.forced or outcome.lapsed else outcome.status)
     queue_rows.wake_robots(ctx, queue)

@@ -8,7 +8,7 @@ from msgspec import UNSET
 from worktray.engine import secrets
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, consequences, holding
-from worktray.engine.rules import names, removal, retries, schemas
+from worktray.engine.rules import batch_events, names, removal, retries, schemas
 from worktray.engine.rules.dependencies import blocking
 from worktray.engine.rules.dependencies.sparing import Sparing
 from worktray.engine.rules.gate import breaker
@@ -141,12 +141,14 @@ def retry_by_hand(ctx: Context, queue: QueueRow, items: Sequence[ItemState], not
     history.record(ctx, items, "retried", note)
     retries.add(ctx, items, by=ctx.caller.who)
     blocking.note_reopening(ctx, queue, items)
+    batch_events.note_reopening(ctx, queue, items)
     queue_rows.wake_robots(ctx, queue)
 
 
-def delete_by_hand(ctx: Context, items: Sequence[ItemState], maybe_paid: bool = False) -> None:
+def delete_by_hand(ctx: Context, queue: QueueRow, items: Sequence[ItemState], maybe_paid: bool = False) -> None:
     audit.concerns(ctx, items, {item.number: ({"name": item.name, "status": item.status}, {}) for item in items})
     removal.remove(ctx, items, maybe_paid)
+    batch_events.note_ending(ctx, queue, items)
 
 
 @handles(Delete)
@@ -160,7 +162,7 @@ def delete(ctx: Context, op: Delete) -> None:
     if not Sparing(ctx, last.queue_number).not_needed([last]):
         raise WrongStatus(f"Another item waits for {item}. Delete that one first, or release it with force.")
     # A robot that loses its item to a deletion may pay it all the same.
-    delete_by_hand(ctx, [last], maybe_paid=is_held and last.claim != op.claim)
+    delete_by_hand(ctx, queue, [last], maybe_paid=is_held and last.claim != op.claim)
     if is_held:
         breaker.count_ending(ctx, queue, [last], None)
         queue_rows.wake_robots(ctx, queue)

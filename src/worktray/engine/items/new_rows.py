@@ -6,7 +6,7 @@ from typing import Any
 
 from worktray.engine import secrets
 from worktray.engine.context import Context
-from worktray.engine.rules import schemas
+from worktray.engine.rules import batch_events, schemas
 from worktray.engine.rules.dependencies import blocking
 from worktray.engine.sql import file_rows, item_rows, queue_rows
 from worktray.engine.sql.queue_rows import QueueRow
@@ -62,7 +62,9 @@ def insert(
         if item.files:
             file_rows.store_all(ctx, number, item.files)
     waiting = {number: item for number, item in stored.items() if item.after or item.after_batch}
-    blocking.note_add(ctx, queue, set(used.get("batch", ())) - {None}, waiting)
+    labels = set(used.get("batch", ())) - {None}
+    blocking.note_add(ctx, queue, labels, waiting)
+    batch_events.watch(ctx, queue, labels)
     queue_rows.wake_robots(ctx, queue)
 
 

@@ -25,8 +25,9 @@ from worktray.storage.base import Conflict, Row
 
 _is_ordinary = uses_only(Success, "id", "claim", "by_token", "result")
 _MERGED_RESULT_LENGTH = 65_536
+_HAS_NO_USE_FOR_IT = f"{breaker.IS_CLEAN} AND NOT tells_successes"
 # A success may free a place under a rule of the gate, and then robots that wait must be woken.
-_QUEUE_ALLOWS = f"plain_successes AND {breaker.IS_CLEAN} AND (plain_work OR NOT {queue_rows.IS_WATCHED})"
+_QUEUE_ALLOWS = f"plain_successes AND {_HAS_NO_USE_FOR_IT} AND (plain_work OR NOT {queue_rows.IS_WATCHED})"
 
 
 def _ordinary(which: str, queue_allows: str, also_set: str = "") -> str:
@@ -71,7 +72,7 @@ handles(Succeed)(ending.report)
 @shortcut(SucceedAndTake)
 def succeed_and_take_ordinary(ctx: Context, op: SucceedAndTake) -> Handover | Missed:
     """What a robot's loop runs for each ordinary item."""
-    succeed = _ordinary_statement(ctx, op, f"plain_work AND {breaker.IS_CLEAN}")
+    succeed = _ordinary_statement(ctx, op, f"plain_work AND {_HAS_NO_USE_FOR_IT}")
     take = taking.ordinary_statement(ctx, op.take)
     if not (succeed and take):
         return MISSED

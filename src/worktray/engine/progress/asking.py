@@ -5,7 +5,7 @@ from msgspec import UNSET
 from worktray.engine import secrets
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, consequences, holding
-from worktray.engine.rules import schemas
+from worktray.engine.rules import events, schemas
 from worktray.engine.rules.progress import question_rows, step_rows
 from worktray.engine.sql import history, item_rows, status
 from worktray.engine.sql.item_rows import ItemState
@@ -13,6 +13,7 @@ from worktray.engine.sql.progress_rows import NO_GROUP, QuestionState
 from worktray.model.enums import Status
 from worktray.model.errors import InvalidInput
 from worktray.model.items import ItemData
+from worktray.model.notifications import EventType
 from worktray.model.operations.questions import Ask, AskApproval
 
 
@@ -35,6 +36,8 @@ def ask(ctx: Context, op: Ask | AskApproval) -> ItemData:
         question_rows.resume(ctx, queue, [item])
     else:
         _open_question(ctx, item, op)
+        of = op.of if isinstance(op, AskApproval) else None
+        events.tell(ctx, queue, EventType.ASKING, [events.about(item) | {"question": op.name, "of": of}])
     return item_rows.read(ctx, item.number)
 
 

@@ -5,6 +5,7 @@ from worktray.engine.sql import file_batches, item_rows
 from worktray.engine.sql.item_rows import ItemState, numbers
 from worktray.engine.sql.phrases import NUMBER
 from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model.enums import Status
 from worktray.model.errors import InvalidInput
 from worktray.model.limits import LARGEST_NUMBER
 
@@ -62,3 +63,15 @@ def take_turn(ctx: Context, queue_number: int) -> None:
 
 def mark_awaited(ctx: Context, items: list[ItemState]) -> None:
     ctx.db.run("UPDATE items SET awaited = TRUE WHERE number = ANY(:numbers) AND NOT awaited", numbers=numbers(items))
+
+
+def count(ctx: Context, queue_number: int, label: str) -> dict[Status, int]:
+    """The statuses that its items' last attempts have, each with how many have it."""
+    by_status = f"SELECT status, count(*) FROM items WHERE {IN_BATCH} AND retried_as IS NULL GROUP BY status"
+    found = ctx.db.pairs(by_status, queue_number=queue_number, label=label)
+    return {status: found[status] for status in Status if status in found}
+
+
+def unfinished_labels(ctx: Context, queue_number: int) -> list[str]:
+    of_items = f"items WHERE queue_number = :queue AND batch IS NOT NULL AND {IS_UNFINISHED}"
+    return ctx.db.column(f"SELECT DISTINCT batch FROM {of_items}", queue=queue_number)

@@ -16,10 +16,12 @@ from worktray.storage.base import Row
 CLOCK_WENT_BACK_SECONDS = 3600
 _HAS_DUE_SCHEDULES = f"(scheduled_at <= :now OR schedules_checked_at > :now + {CLOCK_WENT_BACK_SECONDS})"
 MUST_TIDY = f"(tidy_at <= :now OR tidy_at > :now + {CLOCK_WENT_BACK_SECONDS})"
+MUST_CHECK_ALARMS = f"(check_at <= :now OR check_at > :now + {CLOCK_WENT_BACK_SECONDS})"
 IS_PAUSED = f"(paused AND coalesce(paused_until, {NEVER}) > :now)"
 # Whether time has changed anything in the row of `queues` at hand, or in its items.
 IS_BEHIND = f"""(
     coalesce({MUST_TIDY}, FALSE)
+    OR coalesce({MUST_CHECK_ALARMS}, FALSE)
     OR coalesce({_HAS_DUE_SCHEDULES}, FALSE)
     OR EXISTS (SELECT 1 FROM items WHERE queue_number = queues.number AND wake_at <= :now)
 )"""
@@ -28,9 +30,12 @@ IS_WATCHED = "watched_until > :now"
 _SELECT = f"""
     SELECT number, id, name, {IS_PAUSED}, failures_in_row, breaker_until, probe, tidy_at, created_at,
         copied_at, paused_until, open_until, scheduled_at, schedules_checked_at, {_HAS_DUE_SCHEDULES},
-        {IS_WATCHED}, {IS_BEHIND}, :now, settings
+        {IS_WATCHED}, {IS_BEHIND}, :now, settings, subscribers
     FROM queues
 """
+
+Subscribers = dict[str, list[tuple[str, int | None]]]
+"""For each event, the names of its subscriptions, each with its target queue if it has one."""
 
 
 class QueueRow(msgspec.Struct):
@@ -54,10 +59,19 @@ class QueueRow(msgspec.Struct):
     now: float
     """The database's time when the row was read."""
     stored_settings: str
+    stored_subscribers: str | None
 
     @property
     def settings(self) -> Settings:
         return _cached_settings(self.stored_settings)
+
+    @property
+    def subscribers(self) -> Subscribers:
+        return _cached_subscribers(self.stored_subscribers or "{}")
+
+    def tells(self, event: str) -> bool:
+        """Whether anybody has subscribed to this event."""
+        return event in self.subscribers
 
     def public(self) -> QueueData:
         return QueueData(
@@ -75,6 +89,11 @@ class QueueRow(msgspec.Struct):
 @lru_cache(maxsize=256)
 def _cached_settings(stored: str) -> Settings:
     return msgspec.json.decode(stored, type=Settings)
+
+
+@lru_cache(maxsize=256)
+def _cached_subscribers(stored: str) -> Subscribers:
+    return msgspec.json.decode(stored, type=Subscribers)
 
 
 @lru_cache(maxsize=1024)

@@ -18,6 +18,7 @@ from worktray.server.console.pages import (
     schedules,
     settings,
     signing_in,
+    subscriptions,
     tokens,
     workflows,
 )
@@ -49,6 +50,8 @@ _PAGES = [
     Page("workflows", workflows.show_all),
     Page("workflows/{id}", workflows.show),
     Page("workflows/{id}/delete", workflows.show_deletion, workflows.delete),
+    Page("subscriptions", subscriptions.show, subscriptions.submit),
+    Page("remove-subscription", subscriptions.show_removal, subscriptions.remove),
     Page("tokens", tokens.show, tokens.create),
     Page("tokens/{id}/revoke", tokens.show_revocation, tokens.revoke),
 ]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from worktray.model.enums import Status
+from worktray.model.operations.subscriptions import ListSubscriptions
 from worktray.server.console.formats import counted, cut, number
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.queue_summary import QueueSummary
@@ -105,4 +106,20 @@ def of_queues(request: PageRequest, summaries: Iterable[QueueSummary]) -> list[C
         for summary in summaries
         for kind in _KINDS
         if (concern := kind(request, summary))
+    ]
+
+
+def of_subscriptions(request: PageRequest) -> list[Concern]:
+    """Only an admin may see subscriptions, and can mend one."""
+    return [
+        Concern(
+            "failed",
+            "mail",
+            f"{counted(each.undelivered, 'event')} could not be delivered",
+            f"They were for {each.name}. {each.error or ''}",
+            "Look",
+            "subscriptions",
+        )
+        for each in (request.call(ListSubscriptions()) if request.may("subscribe") else ())
+        if each.undelivered
     ]

@@ -207,3 +207,51 @@ CREATE TABLE alerts (
     text         TEXT NOT NULL,
     PRIMARY KEY (queue_number, kind, subject)
 );
+
+-- Notifications.
+CREATE TABLE subscriptions (
+    target_queue    BIGINT,
+    leased_until    DOUBLE PRECISION NOT NULL DEFAULT 0, -- a deliverer is sending its events
+    wait_until      DOUBLE PRECISION NOT NULL DEFAULT 0, -- after a failure, or between two messages
+    gap             DOUBLE PRECISION NOT NULL DEFAULT 0, -- the seconds between two messages
+    tried_at        DOUBLE PRECISION,
+    delivered_at    DOUBLE PRECISION,
+    failures_in_row INTEGER NOT NULL DEFAULT 0,
+    name            TEXT NOT NULL PRIMARY KEY,
+    kind            TEXT NOT NULL,
+    target          TEXT NOT NULL, -- as much of the address as may be shown
+    events          TEXT NOT NULL,
+    queues          TEXT,
+    owner           TEXT,
+    address         TEXT,          -- encrypted
+    secret          TEXT,          -- encrypted
+    error           TEXT
+);
+-- The outbox: the events that have not reached the outside yet.
+CREATE TABLE deliveries (
+    created_at    DOUBLE PRECISION NOT NULL,
+    due_at        DOUBLE PRECISION, -- null once it is given up
+    failing_since DOUBLE PRECISION,
+    id            TEXT NOT NULL PRIMARY KEY,
+    subscription  TEXT NOT NULL,
+    type          TEXT NOT NULL,
+    body          TEXT NOT NULL
+);
+CREATE INDEX deliveries_by_time ON deliveries (subscription, due_at, id);
+CREATE INDEX deliveries_tests ON deliveries (subscription) WHERE type = 'test';
+-- The unfinished batches whose end somebody is to be told of, each with the origin of one unfinished item.
+CREATE TABLE open_batches (
+    queue_number BIGINT NOT NULL,
+    label        TEXT NOT NULL,
+    awaited      BIGINT,
+    PRIMARY KEY (queue_number, label)
+);
+-- These three repeat what the subscriptions say. The flags are for the statements that read no JSON.
+ALTER TABLE queues ADD COLUMN subscribers TEXT;
+ALTER TABLE queues ADD COLUMN tells_successes BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE queues ADD COLUMN tells_batches BOOLEAN NOT NULL DEFAULT FALSE;
+-- When the two alarms are next checked, how they stand, and when a check last found no item ready.
+ALTER TABLE queues ADD COLUMN check_at DOUBLE PRECISION;
+ALTER TABLE queues ADD COLUMN at_risk BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE queues ADD COLUMN unattended BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE queues ADD COLUMN idle_at DOUBLE PRECISION NOT NULL DEFAULT 0;

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 from worktray.engine.context import Context
+from worktray.engine.rules import events
 from worktray.engine.rules.gate.rule import Outlook, Rule
 from worktray.engine.sql import queue_rows
 from worktray.engine.sql.item_rows import ItemState, numbers
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import FINISHED, Status
+from worktray.model.notifications import EventType
 from worktray.model.parsing.times import to_datetime
 from worktray.model.reports import Reason
 
@@ -64,7 +66,7 @@ def count_ending(ctx: Context, queue: QueueRow, items: Sequence[ItemState], repo
         elif reported == Status.SUCCESS or (reported in FINISHED and not was_probe):
             failures, open_until = 0, None
     if was_probe or (failures, open_until) != (latest.failures_in_row, latest.breaker_until):
-        _store(ctx, queue, failures, open_until)
+        _store(ctx, latest, failures, open_until)
 
 
 def close(ctx: Context, queue: QueueRow) -> None:
@@ -78,3 +80,5 @@ def _store(ctx: Context, queue: QueueRow, failures: int, open_until: float | Non
         until=open_until,
         queue=queue.number,
     )
+    if (queue.breaker_until is None) != (open_until is None):
+        events.tell(ctx, queue, EventType.BREAKER_OPEN, [{"over": open_until is None, "failures": failures}])

@@ -19,4 +19,8 @@ def show(request: PageRequest) -> Response:
         with suppress(QueueNotFound):  # deleted just now
             summaries.append(queue_summary.read(request, queue, causes=1))
     summaries.sort(key=partial(concerns.gravity, request), reverse=True)
-    return request.page("overview.html", summaries=summaries, concerns=concerns.of_queues(request, summaries))
+    return request.page(
+        "overview.html",
+        summaries=summaries,
+        concerns=concerns.of_queues(request, summaries) + concerns.of_subscriptions(request),
+    )

@@ -1,0 +1,107 @@
+"""Subscriptions, which tell people and programs of events."""
+
+import time
+from contextlib import ExitStack
+
+import click
+
+from worktray import EventType, Subscription, Tray
+from worktray.cli import output
+from worktray.cli.connection import current_connection, open_tray
+from worktray.cli.declaring import Group, OptionSet, command, json_option, several
+from worktray.cli.delivering import open_deliverer
+from worktray.cli.tables import brief, say_list
+from worktray.cli.values import VALUE
+from worktray.client.waiting import time_left
+from worktray.model.plurals import counted
+
+subscription = Group("subscription", help="Tell people and programs of events.", epilog="worktray subscription list")
+_TEST_SECONDS = 60
+_CHOICE = OptionSet(
+    "choice",
+    "Which events",
+    [
+        several("--on", ",", f"Any of {', '.join(EventType)}. Default: all but success.", "EVENT"),
+        several("--queues", ",", "Only those of these queues.", "QUEUE"),
+    ],
+)
+
+
+@command(
+    "worktray subscription set follow-up queue:problems --on failed,abandoned",
+    "worktray subscription set team - < address.txt",
+    sets=[_CHOICE],
+    under=subscription,
+)
+@click.argument("name")
+@click.argument("to", type=VALUE)
+@json_option
+def set_subscription(name: str, to: str, choice: dict[str, list[str]], as_json: bool) -> None:
+    """Make or replace a subscription. For a new webhook, this prints its signing secret.
+
+    TO is queue:NAME, a webhook's URL or an Apprise URL. Give - to read one with a password from standard input.
+    """
+    made = open_tray().subscribe(name, to, on=choice.get("on"), queues=choice.get("queues"))
+    if made.secret and not as_json:
+        output.remark("This is the webhook's signing secret. Keep it: it cannot be shown again.")
+    output.report(as_json, made, made.secret or f"{made.name} gets: {', '.join(made.on)}.")
+
+
+@command("worktray subscription list", under=subscription)
+@json_option
+def list_subscriptions(as_json: bool) -> None:
+    """List the subscriptions, with how their deliveries stand."""
+    say_list(open_tray().subscriptions(), _row, as_json, "No subscriptions.")
+
+
+def _row(found: Subscription) -> dict[str, object]:
+    return {
+        "name": found.name,
+        "to": found.target,
+        "on": brief(", ".join(found.on)),
+        "queues": brief(", ".join(found.queues or ["all"])),
+        "waiting": found.waiting,
+        "undelivered": found.undelivered,
+        "delivered": found.delivered_at,
+        "error": found.error,
+    }
+
+
+@command("worktray subscription test team", under=subscription)
+@click.argument("name")
+def test(name: str) -> None:
+    """Send a test event, and say whether it arrived."""
+    tray = open_tray()
+    before = tray.send_test(name)
+    if before.kind != "queue":
+        with ExitStack() as stack:
+            if deliverer := open_deliverer(stack, current_connection()):
+                stack.enter_context(deliverer)
+            _wait_for_try(tray, before)
+    output.say(f"The test reached {name}.")
+
+
+def _wait_for_try(tray: Tray, before: Subscription) -> None:
+    for left in time_left(_TEST_SECONDS):
+        for now in tray.subscriptions():
+            if now.name == before.name and now.tried_at != before.tried_at:
+                if now.error:
+                    raise click.ClickException(f"The test did not reach {now.name}. {now.error}")
+                return
+        time.sleep(min(left, 0.1))
+    raise click.ClickException("The test has not been sent yet. Check the server's log.")
+
+
+@command("worktray subscription resend team", under=subscription)
+@click.argument("name")
+def resend(name: str) -> None:
+    """Try the events that were given up for another three days."""
+    output.say(f"{counted(open_tray().resend(name), 'event')} will be sent again.")
+
+
+@command("worktray subscription delete team", under=subscription)
+@click.argument("name")
+def delete(name: str) -> None:
+    """Remove a subscription, with the events that wait for it."""
+    open_tray().unsubscribe(name)
+    output.say(f"Removed the subscription {name!r}.")

@@ -1,0 +1,42 @@
+"""A tray's subscriptions to events."""
+
+from collections.abc import Iterable
+
+from worktray.client.link import Link
+from worktray.model.notifications import Subscription
+from worktray.model.operations.subscriptions import ListSubscriptions, Resend, SendTest, Subscribe, Unsubscribe
+
+
+class Subscribing:
+    _link: Link
+
+    def subscribe(
+        self,
+        name: str,
+        to: str,
+        *,
+        on: str | Iterable[str] | None = None,
+        queues: str | Iterable[str] | None = None,
+        secret: str | None = None,
+    ) -> Subscription:
+        """Makes or replaces a subscription. `to` is `queue:NAME`, a webhook's URL or an Apprise URL.
+
+        A new webhook gets a signing secret, unless you give one. Only this answer shows it, as `.secret`.
+        """
+        return self._link.call(Subscribe.parse({"name": name, "to": to, "on": on, "queues": queues, "secret": secret}))
+
+    def subscriptions(self) -> list[Subscription]:
+        """Every subscription, with how its deliveries stand."""
+        return self._link.call(ListSubscriptions())
+
+    def unsubscribe(self, name: str) -> None:
+        """Removes a subscription, with the events that wait for it."""
+        self._link.call(Unsubscribe.parse({"name": name}))
+
+    def send_test(self, name: str) -> Subscription:
+        """Sends an event of the type `test`, which is tried once. `tried_at` and `error` then tell how it went."""
+        return self._link.call(SendTest.parse({"name": name}))
+
+    def resend(self, name: str) -> int:
+        """Tries a subscription's undelivered events for another three days, and says how many."""
+        return self._link.call(Resend.parse({"name": name}))

@@ -1,0 +1,126 @@
+"""Works off the outbox, with a thread for each subscription, so that a target which hangs delays no other."""
+
+import os
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Self, TypeVar
+
+from worktray.engine import secrets
+from worktray.engine.context import Context
+from worktray.engine.dispatch import Engine
+from worktray.engine.notifications import outbox
+from worktray.engine.notifications.outbox import Failure, Load
+from worktray.model.access import Caller
+from worktray.model.errors import Error, InvalidInput
+from worktray.model.log import log
+from worktray.model.operations.items import CountItems
+from worktray.model.plurals import counted
+from worktray.storage.base import Mode
+
+Result = TypeVar("Result")
+
+_CALLER = Caller("deliverer")
+_POLL_SECONDS = 0.25  # asking costs the robots nothing, where a wake-up would cost each event a notice
+_LOOK_AT_QUEUES_SECONDS = 2
+_SENDING_SECONDS = 5
+"""No send begins later than this in a lease, so that it ends within the lease."""
+_CLOSING_SECONDS = 2
+
+
+class Deliverer:
+    """Delivers for as long as its `with` block lasts. Any number may work on one tray."""
+
+    def __init__(self, engine: Engine, console_url: str | None = None) -> None:
+        """Messages link to WORKTRAY_CONSOLE_URL, or else to `console_url`."""
+        self._engine, self._console_url = engine, os.environ.get("WORKTRAY_CONSOLE_URL") or console_url
+        self._senders: dict[str, threading.Thread] = {}
+        self._closed = threading.Event()
+        self._watcher = threading.Thread(target=self._watch, name="worktray-deliverer", daemon=True)
+        self._trouble: str | None = None
+
+    def __enter__(self) -> Self:
+        self._watcher.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """A send that takes longer is left behind, and another deliverer will repeat it."""
+        self._closed.set()
+        deadline = time.monotonic() + _CLOSING_SECONDS
+        for thread in (self._watcher, *self._senders.copy().values()):
+            thread.join(max(deadline - time.monotonic(), 0))
+
+    def deliver_all(self) -> None:
+        """For a process that is about to end, in place of the `with` block: sends what waits, and returns."""
+        self._look_at_queues()
+        self._start_senders(hurry=True)
+        for sender in self._senders.values():
+            sender.join()
+
+    def _watch(self) -> None:
+        looked_at = -float(_LOOK_AT_QUEUES_SECONDS)
+        while not self._closed.wait(_POLL_SECONDS):
+            if time.monotonic() >= looked_at + _LOOK_AT_QUEUES_SECONDS:
+                looked_at = time.monotonic()
+                self._survive(self._look_at_queues)
+            self._survive(self._start_senders)
+
+    def _look_at_queues(self) -> None:
+        """A dead robot's item is abandoned only when somebody looks, and at night nobody else does."""
+        for name in self._run(Mode.READ, outbox.queues_behind):
+            self._engine.call(CountItems(queue=name, id=[]), _CALLER)
+
+    def _start_senders(self, hurry: bool = False) -> None:
+        self._senders = {name: sender for name, sender in self._senders.items() if sender.is_alive()}
+        for name in self._run(Mode.READ, partial(outbox.due_subscriptions, hurry=hurry)):
+            if name not in self._senders:
+                work = partial(self._survive, partial(self._send_all, name, hurry))
+                sender = threading.Thread(target=work, name="worktray-sender", daemon=True)
+                sender.start()
+                self._senders[name] = sender
+
+    def _send_all(self, name: str, hurry: bool) -> None:
+        while not self._closed.is_set() and (load := self._run(Mode.WRITE, lambda ctx: outbox.lease(ctx, name, hurry))):
+            sent, failed, failure = self._send(load)
+            self._run(Mode.WRITE, partial(outbox.report, name=name, sent=sent, failed=failed, failure=failure))
+            if sent:
+                log().info("Delivered %s to %s.", counted(len(sent), "event"), name)
+            if failure:
+                log().warning("Could not deliver to %s: %s", name, failure.reason)
+                return
+
+    def _send(self, load: Load) -> tuple[list[str], list[str], Failure | None]:
+        """The ids of the events that were sent, of those that failed, and why."""
+        from worktray.delivery import messages, webhooks
+
+        row, ids = load.subscription, [each.id for each in load.deliveries]
+        try:
+            address, secret = (
+                secrets.unseal(sealed).decode() if sealed else "" for sealed in (row.address, row.secret)
+            )
+        except InvalidInput:
+            return [], ids, Failure("WORKTRAY_KEY of the process that delivers cannot open the address.")
+        if row.kind == "message":
+            failure = messages.send(address, [each.body for each in load.deliveries], self._console_url)
+            return ([], ids, failure) if failure else (ids, [], None)
+        stop_at = time.monotonic() + _SENDING_SECONDS
+        with webhooks.Receiver(address, secret) as receiver:
+            for done, delivery in enumerate(load.deliveries):
+                if done and (self._closed.is_set() or time.monotonic() > stop_at):
+                    return ids[:done], [], None
+                if failure := receiver.post(delivery):
+                    return ids[:done], [delivery.id], failure
+        return ids, [], None
+
+    def _run(self, mode: Mode, work: Callable[[Context], Result]) -> Result:
+        return self._engine.storage.run(mode, lambda db: work(Context(db, _CALLER)))
+
+    def _survive(self, step: Callable[[], None]) -> None:
+        """Nobody watches these threads, so they go on whatever happens, and say each trouble once."""
+        try:
+            step()
+        except Exception as error:
+            if str(error) != self._trouble and not self._closed.is_set():
+                log().warning("Cannot deliver events for now: %s", error, exc_info=not isinstance(error, Error))
+            self._trouble = str(error)

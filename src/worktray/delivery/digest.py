@@ -1,0 +1,156 @@
+"""Events as one message for a person: what happened, how many, and what to do."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from worktray.engine.reports import causes
+from worktray.model.enums import Status
+from worktray.model.notifications import TEST_EVENT, EventType
+from worktray.model.plurals import counted
+
+Data = dict[str, Any]
+
+_MOST_PARTS, _MOST_LINES, _EXAMPLES, _LONGEST_TEXT = 20, 5, 3, 200
+_MENTION = re.compile(r"(?<!\w)@")
+
+
+class Part(NamedTuple):
+    """The events of one type in one queue."""
+
+    headline: str
+    """`{queue}` stands for the queue. It holds no other text of users', because it may become the subject."""
+    lines: list[str]
+    advice: str
+    page: str = "queues/{queue}"
+
+
+def write(events: list[Data], console_url: str | None) -> tuple[str, str]:
+    """The subject and the text."""
+    grouped: dict[tuple[str, str], list[Data]] = defaultdict(list)
+    for event in sorted(events, key=lambda each: list(_WRITERS).index(each["type"])):
+        grouped[event["type"], event["data"]["queue"] or ""].append(event["data"])
+    headlines, paragraphs = [], []
+    for (kind, queue), data in list(grouped.items())[:_MOST_PARTS]:
+        part = _WRITERS[kind](data)
+        headlines.append(part.headline.format(queue=_plain(queue)))
+        lines = [f"- {line}" for line in _first(part.lines, _MOST_LINES)]
+        link = console_url and f"{console_url.rstrip('/')}/{part.page.format(queue=quote(queue, safe=''))}"
+        paragraphs.append("\n".join(filter(None, [f"{headlines[-1]}.", *lines, part.advice, link])))
+    if len(grouped) > _MOST_PARTS:
+        paragraphs.append(
+            f"There is more in {counted(len(grouped) - _MOST_PARTS, 'other place')}. The console has it all."
+        )
+    more = f", and {len(grouped) - 1:,} more" if len(grouped) > 1 else ""
+    return f"worktray: {headlines[0]}{more}", "\n\n".join(paragraphs)
+
+
+def _plain(text: object) -> str:
+    """Users' text on one short line. A chat would take `@here` for a call to everybody."""
+    line = " ".join("".join(letter if letter.isprintable() else " " for letter in str(text)).split())
+    return _MENTION.sub("@\N{ZERO WIDTH SPACE}", line if len(line) <= _LONGEST_TEXT else f"{line[:_LONGEST_TEXT]}…")
+
+
+def _first(texts: list[str], most: int) -> list[str]:
+    return texts if len(texts) <= most else [*texts[:most], f"and {len(texts) - most:,} more"]
+
+
+def _named(items: list[Data]) -> str:
+    return ", ".join(_first([_plain(item["name"] or f"item {item['number']}") for item in items], _EXAMPLES))
+
+
+def _by_cause(items: list[Data]) -> list[str]:
+    failures = [(place, 0.0, None, item["error"]) for place, item in enumerate(items)]
+    return [
+        f"{counted(len(group.failures))}: {_plain(group.public().text) or 'No reason was given'} "
+        f"({_named([items[place] for place in sorted(each[0] for each in group.failures)])})"
+        for group in causes.group(Status.FAILED_APPLICATION, failures)
+    ]
+
+
+def _failed(items: list[Data]) -> Part:
+    advice = "No retry will come by itself. Mend the cause and retry, or settle."
+    return Part(f"{counted(len(items))} failed in {{queue}}", _by_cause(items), advice)
+
+
+def _abandoned(items: list[Data]) -> Part:
+    advice = "The work may have been done. Look in the target system before you retry or settle."
+    return Part(f"{counted(len(items))} abandoned in {{queue}}", _by_cause(items), advice)
+
+
+def _succeeded(items: list[Data]) -> Part:
+    return Part(f"{counted(len(items))} succeeded in {{queue}}", [_named(items)], "")
+
+
+def _asking(items: list[Data]) -> Part:
+    by_group = defaultdict(list)
+    for item in items:
+        by_group[item["of"]].append(item)
+    lines = [
+        f"{f'For {_plain(of)} to approve' if of else 'For an answer'}: {_named(asked)}"
+        for of, asked in by_group.items()
+    ]
+    headline = f"{counted(len(items))} in {{queue}} {'waits' if len(items) == 1 else 'wait'} for a decision"
+    page = "inbox" if any(by_group) else "queues/{queue}"
+    return Part(headline, lines, "The work goes on once they are answered.", page)
+
+
+def _batches_done(batches: list[Data]) -> Part:
+    lines = [
+        f"{_plain(each['batch'])}: " + ", ".join(f"{n:,} {_OUTCOMES[status]}" for status, n in each["counts"].items())
+        for each in batches
+    ]
+    headline = "A batch is done in {queue}" if len(batches) == 1 else f"{len(batches):,} batches are done in {{queue}}"
+    return Part(headline, lines, "", "queues/{queue}/batches")
+
+
+def _files_refused(files: list[Data]) -> Part:
+    lines = [f"{_plain(each['file'])}: {_plain(each['error'])}" for each in files]
+    advice = "None of its rows were added. It is in the inbox's folder refused: correct it, and put it in again."
+    return Part(f"{counted(len(files), 'file')} refused for {{queue}}", lines, advice)
+
+
+def _trouble(began: str, advice: str, ended: str) -> Callable[[list[Data]], Part]:
+    """Only how it stands now counts."""
+
+    def describe(changes: list[Data]) -> Part:
+        latest = changes[-1]
+        return Part(ended, [], "") if latest["over"] else Part(began, [], advice.format_map(latest))
+
+    return describe
+
+
+_OUTCOMES = {
+    Status.SUCCESS: "succeeded",
+    Status.FAILED_BUSINESS: "failed for a business reason",
+    Status.FAILED_APPLICATION: "failed in an application",
+}
+# The most urgent comes first.
+_WRITERS: dict[str, Callable[[list[Data]], Part]] = {
+    EventType.ABANDONED: _abandoned,
+    EventType.BREAKER_OPEN: _trouble(
+        "The breaker has stopped {queue}",
+        "{failures:,} items failed in a row. Check the target system. The queue tries again by itself.",
+        "The breaker of {queue} has closed, and work goes on",
+    ),
+    EventType.UNATTENDED: _trouble(
+        "No robot is working on {queue}",
+        "Items have been ready for 15 minutes. Check that its robots run.",
+        "{queue} no longer waits for a robot",
+    ),
+    EventType.FILE_REFUSED: _files_refused,
+    EventType.FAILED: _failed,
+    EventType.AT_RISK: _trouble(
+        "Deadlines are at risk in {queue}",
+        "Passed or about to be missed: {deadlines:,}. Start more robots, or do the urgent items by hand.",
+        "No deadline is at risk in {queue} any more",
+    ),
+    EventType.ASKING: _asking,
+    EventType.BATCH_DONE: _batches_done,
+    EventType.SUCCESS: _succeeded,
+    TEST_EVENT: lambda _: Part(
+        "This is a test", [], "The subscription works, and nothing needs doing.", "subscriptions"
+    ),
+}

@@ -1,0 +1,1 @@
+"""Subscriptions, and the outbox of what is still to be sent to the outside. `rules/events.py` raises the events."""

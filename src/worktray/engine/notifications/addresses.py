@@ -1,0 +1,75 @@
+"""Checking where a subscription sends to. No error quotes an address, because it may hold a password."""
+
+import re
+import socket
+from contextlib import suppress
+from ipaddress import IPv6Address, ip_address
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from worktray.model.errors import InvalidInput, missing_extra
+from worktray.model.hosts import is_loopback
+from worktray.model.notifications import TargetKind
+
+if TYPE_CHECKING:
+    from apprise import NotifyBase
+
+_KINDS = "Use queue:NAME, https://… for a webhook, or an Apprise URL such as mailtos://… or slack://…."
+# These take only their own kind of message, and would refuse each event.
+_CHAT_HOSTS = re.compile(r"hooks\.slack\.com|discord(app)?\.com|chat\.googleapis\.com|.*\.webhook\.office\.com")
+_AWS_METADATA = ip_address("fd00:ec2::254")
+
+
+def describe(address: str) -> tuple[TargetKind, str]:
+    """The kind of an outside address, and the name of its service. It looks up no host."""
+    if address.lower().startswith(("http://", "https://")):
+        refuse_link_local(_webhook_host(address), look_up=False)
+        return "webhook", "Webhook"
+    service = apprise_service(address, look_up=False)
+    return "message", str(service.service_name)
+
+
+def _webhook_host(address: str) -> str:
+    host = None
+    with suppress(ValueError):
+        parts = urlsplit(address)
+        host = parts.hostname if parts.port != 0 and " " not in address else None
+    if not host:
+        raise InvalidInput(f"to: this URL has no usable host and port. {_KINDS}")
+    if parts.scheme == "http" and not is_loopback(host):
+        raise InvalidInput("to: plain http is only for this machine, because others could read the events. Use https.")
+    if _CHAT_HOSTS.fullmatch(host):
+        raise InvalidInput("to: a chat needs its Apprise URL, such as slack://… or workflows://…, not its https one.")
+    return host
+
+
+def apprise_service(address: str, look_up: bool) -> "NotifyBase":
+    try:
+        import apprise
+    except ImportError:
+        raise missing_extra("Mail and chat", "notify") from None
+    import logging
+
+    logging.getLogger("apprise").propagate = False  # its lines name hosts and recipients
+    service: NotifyBase | None = apprise.Apprise.instantiate(
+        address, asset=apprise.AppriseAsset(app_id="worktray", app_desc="worktray")
+    )
+    if service is None:
+        raise InvalidInput(f"to: this is no address that can be sent to, or a part of it is missing. {_KINDS}")
+    service.redirects = False
+    for host in filter(None, (service.host, getattr(service, "smtp_host", None))):
+        refuse_link_local(host, look_up)
+    return service
+
+
+def refuse_link_local(host: str, look_up: bool) -> None:
+    """A cloud machine's credentials are served at such an address."""
+    try:
+        found = socket.getaddrinfo(host.strip("[]"), None, flags=0 if look_up else socket.AI_NUMERICHOST)
+    except (OSError, UnicodeError):  # a name, or one that is unknown: sending to it will fail by itself
+        return
+    for *_, (text, *_) in found:
+        address = ip_address(str(text).partition("%")[0])
+        address = (address.ipv4_mapped if isinstance(address, IPv6Address) else None) or address
+        if address.is_link_local or address == _AWS_METADATA:
+            raise InvalidInput("to: this is a link-local address, and nothing is sent to those.")

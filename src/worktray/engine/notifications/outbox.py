@@ -1,0 +1,144 @@
+"""The events that wait to be sent to the outside. No operation reaches them, so no address crosses the network.
+
+A deliverer leases a whole subscription, sends a load of its events, and reports. If it dies, the lease lapses, and
+the events are sent again under the same ids.
+"""
+
+from msgspec import Struct
+
+from worktray.engine.context import Context
+from worktray.engine.sql import subscription_rows
+from worktray.engine.sql.queue_rows import IS_BEHIND
+from worktray.engine.sql.subscription_rows import SubscriptionRow
+from worktray.model.notifications import TEST_EVENT
+
+LEASE_SECONDS = 30
+LONGEST_WAIT = 3600
+_RETRY_FOR = 3 * 86_400
+_LONGEST_WAIT_FOR_A_TARGET = 60
+_EVENTS_IN_A_LOAD = {"webhook": 100, "message": 10_000}
+# A message waits for the end of a burst. While bursts follow each other, the gaps between messages double.
+_QUIET_SECONDS, _LONGEST_GATHERING = 3, 60
+_FIRST_GAP, _LONGEST_GAP = 10, 900
+
+_OF_IT = "deliveries WHERE subscription = name"
+
+
+def _has_come(time: str) -> str:
+    """A time that lies further ahead than any wait was set by a clock that has since been put back."""
+    return f"({time} <= :now OR {time} > :now + {2 * LONGEST_WAIT})"
+
+
+_FIRST_DUE, _LAST_DUE = (f"(SELECT {end}(due_at) FROM {_OF_IT} AND due_at IS NOT NULL)" for end in ("min", "max"))
+_IS_GATHERED = f"""(
+    kind = 'webhook' OR :hurry OR EXISTS (SELECT 1 FROM {_OF_IT} AND type = '{TEST_EVENT}')
+    OR {_LAST_DUE} <= :now - {_QUIET_SECONDS} OR {_FIRST_DUE} <= :now - {_LONGEST_GATHERING} OR error IS NOT NULL
+)"""
+_IS_DUE = f"""
+    {_has_come("leased_until")} AND ({_has_come("wait_until")} OR (:hurry AND error IS NULL))
+    AND {_has_come(_FIRST_DUE)} AND {_IS_GATHERED}
+"""
+
+
+class Delivery(Struct):
+    id: str
+    body: str
+
+
+class Load(Struct):
+    subscription: SubscriptionRow
+    deliveries: list[Delivery]
+
+
+class Failure(Struct):
+    reason: str
+    retry_after: float = 0
+    is_final: bool = False
+    """The target says that it is gone for good."""
+
+
+def due_subscriptions(ctx: Context, hurry: bool) -> list[str]:
+    """With `hurry`, messages do not wait for more events."""
+    return ctx.db.column(f"SELECT name FROM subscriptions WHERE {_IS_DUE}", hurry=hurry)
+
+
+def queues_behind(ctx: Context) -> list[str]:
+    """Subscribed queues in which time has done something that nobody has written yet, such as a lapse."""
+    return ctx.db.column(f"SELECT name FROM queues WHERE subscribers IS NOT NULL AND {IS_BEHIND}")
+
+
+def lease(ctx: Context, name: str, hurry: bool) -> Load | None:
+    take = f"UPDATE subscriptions SET leased_until = :now + {LEASE_SECONDS} WHERE name = :name AND {_IS_DUE}"
+    if not ctx.db.run(take, name=name, hurry=hurry):
+        return None
+    (subscription,) = subscription_rows.read(ctx, "name = :name", name=name)
+    # One message carries all that waits, whatever has failed before.
+    is_due = _has_come("due_at") if subscription.kind == "webhook" else "due_at IS NOT NULL"
+    rows = ctx.db.rows(
+        f"SELECT id, body FROM deliveries WHERE subscription = :name AND {is_due} ORDER BY due_at, id LIMIT :most",
+        name=name,
+        most=_EVENTS_IN_A_LOAD[subscription.kind],
+    )
+    return Load(subscription, [Delivery(*row) for row in rows])
+
+
+def report(ctx: Context, name: str, sent: list[str], failed: list[str], failure: Failure | None) -> None:
+    """Ends the lease. The events of the load that are in neither list were not tried."""
+    state = (
+        "SELECT kind, failures_in_row, gap, delivered_at, :now FROM subscriptions WHERE name = :name FOR NO KEY UPDATE"
+    )
+    for kind, failures, gap, delivered_at, now in ctx.db.rows(state, name=name):
+        ctx.db.run("DELETE FROM deliveries WHERE id = ANY(:sent)", sent=sent)
+        if sent:
+            follows_closely = delivered_at is not None and now < delivered_at + gap + 2 * _LONGEST_GATHERING
+            gap = 0 if kind == "webhook" else min(2 * gap, _LONGEST_GAP) if follows_closely and gap else _FIRST_GAP
+            failures, delivered_at = 0, now
+        wait = gap
+        if failure:
+            failures += 1
+            wait = max(
+                min(2 ** min(failures - 2, 10), _LONGEST_WAIT_FOR_A_TARGET), min(failure.retry_after, LONGEST_WAIT)
+            )
+            _note_failure(ctx, name, failed, failure)
+        ctx.db.run(
+            """
+            UPDATE subscriptions SET leased_until = 0, wait_until = :until, gap = :gap, failures_in_row = :failures,
+                tried_at = :now, delivered_at = :delivered_at, error = :error
+            WHERE name = :name
+            """,
+            name=name,
+            until=now + wait,
+            gap=float(gap),
+            failures=failures,
+            delivered_at=delivered_at,
+            error=failure and failure.reason,
+        )
+
+
+def _note_failure(ctx: Context, name: str, failed: list[str], failure: Failure) -> None:
+    """An event that failed goes to the back, so that one which the target refuses holds up no other."""
+    waiting = "subscription = :name AND due_at IS NOT NULL"
+    ctx.db.run(f"DELETE FROM deliveries WHERE id = ANY(:failed) AND type = '{TEST_EVENT}'", failed=failed)
+    ctx.db.run(f"UPDATE deliveries SET failing_since = :now WHERE {waiting} AND failing_since IS NULL", name=name)
+    ctx.db.run(
+        f"""
+        UPDATE deliveries SET due_at = :now + least(abs(:now - failing_since) / 4, {LONGEST_WAIT})
+        WHERE id = ANY(:failed) AND due_at IS NOT NULL
+        """,
+        failed=failed,
+    )
+    is_given_up = "TRUE" if failure.is_final else f"failing_since <= :now - {_RETRY_FOR}"
+    ctx.db.run(f"UPDATE deliveries SET due_at = NULL WHERE {waiting} AND {is_given_up}", name=name)
+
+
+def hurry(ctx: Context, name: str) -> None:
+    """Ends every wait, because a person has just mended something, or is watching."""
+    ctx.db.run("UPDATE subscriptions SET wait_until = 0 WHERE name = :name", name=name)
+    ctx.db.run("UPDATE deliveries SET due_at = :now WHERE subscription = :name AND due_at > :now", name=name)
+
+
+def revive(ctx: Context, name: str) -> int:
+    given_up = "subscription = :name AND due_at IS NULL"
+    count = ctx.db.run(f"UPDATE deliveries SET due_at = :now, failing_since = NULL WHERE {given_up}", name=name)
+    hurry(ctx, name)
+    return count

@@ -1,0 +1,191 @@
+"""Making, listing, testing and removing subscriptions."""
+
+from graphlib import CycleError, TopologicalSorter
+
+from msgspec import structs
+
+from worktray.engine import secrets
+from worktray.engine.context import Context, handles
+from worktray.engine.notifications import addresses, outbox
+from worktray.engine.rules import batch_events, batches, events
+from worktray.engine.sql import audit, item_rows, queue_rows, subscription_rows
+from worktray.engine.sql.subscription_rows import COLUMNS, SubscriptionRow
+from worktray.model import wire
+from worktray.model.errors import InvalidInput, QueueNotFound, did_you_mean
+from worktray.model.notifications import DEFAULT_EVENTS, QUEUE_PREFIX, TEST_EVENT, EventType, Subscription
+from worktray.model.operations.subscriptions import ListSubscriptions, Resend, SendTest, Subscribe, Unsubscribe
+from worktray.model.parsing.json_text import decode
+from worktray.model.parsing.text import parse_name_or_guid
+from worktray.model.parsing.times import to_datetime_or_none
+
+
+@handles(Subscribe)
+def subscribe(ctx: Context, op: Subscribe) -> Subscription:
+    ctx.db.lock(subscription_rows.LOCK)
+    old = next(iter(subscription_rows.read(ctx, "name = :name", name=op.name)), None)
+    row = _new_row(ctx, op, old)
+    if old and row != old and not op.replace:
+        raise InvalidInput("name: there is a subscription of this name already.")
+    if row == old:
+        audit.skip(ctx)
+    else:
+        _store(ctx, row)
+        audit.values(ctx, _on_record(old) if old else None, _on_record(row, old))
+        _refuse_circle(ctx)
+        _tell_queues(ctx)
+    subscription = _public(ctx, row)
+    if row.secret and (secret := _opened(row.secret)) in (op.secret, op.spare_secret):
+        subscription.secret = secret
+    return subscription
+
+
+def _new_row(ctx: Context, op: Subscribe, old: SubscriptionRow | None) -> SubscriptionRow:
+    """What is sealed stays as it is unless it changes, so that giving the same again changes nothing."""
+    on = wire.encode([event for event in EventType if event in (op.on or DEFAULT_EVENTS)]).decode()
+    queues = item_rows.list_column(op.queues and sorted({_queue(ctx, "queues", name).name for name in op.queues}))
+    if op.to.startswith(QUEUE_PREFIX):
+        target = _queue(ctx, "to", op.to.removeprefix(QUEUE_PREFIX))
+        row = SubscriptionRow(
+            op.name, "queue", QUEUE_PREFIX + target.name, target.number, on, queues, op.owner, None, None
+        )
+    else:
+        kind, service = addresses.describe(op.to)
+        address = _sealed(op.to, old.address if old else None)
+        row = SubscriptionRow(op.name, kind, service, None, on, queues, op.owner, address, None)
+    if row.kind == "webhook":
+        kept = old.secret if old and old.address == row.address else None
+        row.secret = _sealed(op.secret, kept) if op.secret else kept or secrets.seal(op.spare_secret)
+    elif op.secret:
+        raise InvalidInput("secret: only a webhook is signed, so leave it out.")
+    return row
+
+
+def _queue(ctx: Context, argument: str, name: str) -> queue_rows.QueueRow:
+    try:
+        return queue_rows.get(ctx, parse_name_or_guid(name), "FOR KEY SHARE")
+    except (InvalidInput, QueueNotFound) as error:
+        raise type(error)(f"{argument}: {error}") from None
+
+
+def _sealed(text: str, old: str | None) -> str:
+    return old if old and _opened(old) == text else secrets.seal(text)
+
+
+def _opened(sealed: str) -> str | None:
+    try:
+        return secrets.unseal(sealed).decode()
+    except InvalidInput:  # its key is gone, and subscribing again is the cure
+        return None
+
+
+def _store(ctx: Context, row: SubscriptionRow) -> None:
+    """Events that wait go to the new address, and at once."""
+    ctx.db.run(
+        f"""
+        INSERT INTO subscriptions ({", ".join(COLUMNS)}) VALUES (:{", :".join(COLUMNS)}) ON CONFLICT (name)
+        DO UPDATE SET {", ".join(f"{column} = excluded.{column}" for column in COLUMNS[1:])}, error = NULL
+        """,
+        **structs.asdict(row),
+    )
+    if row.target_queue is not None and ctx.db.value(
+        "SELECT 1 FROM deliveries WHERE subscription = :name LIMIT 1", name=row.name
+    ):
+        raise InvalidInput("to: events still wait for the old address. Have them delivered, or unsubscribe first.")
+    outbox.hurry(ctx, row.name)
+
+
+def _on_record(row: SubscriptionRow, old: SubscriptionRow | None = None) -> dict[str, object]:
+    values = {
+        "to": row.target,
+        "on": decode(row.events),
+        "queues": row.queues and decode(row.queues),
+        "owner": row.owner,
+    }
+    hidden = [name for name in ("address", "secret") if old and getattr(old, name) != getattr(row, name)]
+    return {f"subscription {row.name}": values | dict.fromkeys(hidden, "changed")}
+
+
+def _refuse_circle(ctx: Context) -> None:
+    """An event's item can raise an event itself, and in a circle that would never end."""
+    into_queues = subscription_rows.read(ctx, "target_queue IS NOT NULL")
+    targets = {each.target_queue or 0: each.target.removeprefix(QUEUE_PREFIX) for each in into_queues}
+    sources = TopologicalSorter[str]()
+    for subscription in into_queues:
+        heard = (name for number, name in targets.items() if subscription.hears(number, name))
+        sources.add(targets[subscription.target_queue or 0], *heard)
+    try:
+        sources.prepare()
+    except CycleError as error:
+        circle = " to ".join(map(repr, error.args[1]))
+        raise InvalidInput(f"queues: events would go in a circle, from {circle}. Name only the other queues.") from None
+
+
+def _tell_queues(ctx: Context) -> None:
+    told_before = set(ctx.db.column("SELECT number FROM queues WHERE tells_batches"))
+    subscription_rows.copy_to_queues(ctx)
+    ctx.db.run("DELETE FROM open_batches WHERE queue_number NOT IN (SELECT number FROM queues WHERE tells_batches)")
+    for queue in queue_rows.visible(ctx):
+        if queue.tells(EventType.BATCH_DONE) and queue.number not in told_before:
+            batch_events.watch(ctx, queue, batches.unfinished_labels(ctx, queue.number))
+
+
+def _get(ctx: Context, name: str) -> SubscriptionRow:
+    for row in subscription_rows.read(ctx, "name = :name FOR NO KEY UPDATE", name=name):
+        return row
+    hint = did_you_mean(name, (each.name for each in subscription_rows.read(ctx)))
+    raise InvalidInput(f"There is no subscription {name!r}.{hint}")
+
+
+@handles(Unsubscribe)
+def unsubscribe(ctx: Context, op: Unsubscribe) -> None:
+    ctx.db.lock(subscription_rows.LOCK)
+    audit.values(ctx, _on_record(_get(ctx, op.name)), None)
+    ctx.db.run("DELETE FROM subscriptions WHERE name = :name", name=op.name)
+    ctx.db.run("DELETE FROM deliveries WHERE subscription = :name", name=op.name)
+    _tell_queues(ctx)
+
+
+@handles(SendTest)
+def send_test(ctx: Context, op: SendTest) -> Subscription:
+    row = _get(ctx, op.name)
+    audit.values(ctx, None, {"subscription": row.name})
+    events.send(ctx, row.name, row.target_queue, TEST_EVENT, [{"queue": None, "subscription": row.name}], ctx.db.now())
+    outbox.hurry(ctx, row.name)
+    return _public(ctx, row)
+
+
+@handles(Resend)
+def resend(ctx: Context, op: Resend) -> int:
+    count = outbox.revive(ctx, _get(ctx, op.name).name)
+    audit.values(ctx, None, {"subscription": op.name, "events": count})
+    return count
+
+
+@handles(ListSubscriptions)
+def list_subscriptions(ctx: Context, op: ListSubscriptions) -> list[Subscription]:
+    return [_public(ctx, row) for row in subscription_rows.read(ctx)]
+
+
+def _public(ctx: Context, row: SubscriptionRow) -> Subscription:
+    ((tried_at, delivered_at, error, waiting, undelivered),) = ctx.db.rows(
+        """
+        SELECT tried_at, delivered_at, error,
+            (SELECT count(*) FROM deliveries WHERE subscription = name AND due_at IS NOT NULL),
+            (SELECT count(*) FROM deliveries WHERE subscription = name AND due_at IS NULL)
+        FROM subscriptions WHERE name = :name
+        """,
+        name=row.name,
+    )
+    return Subscription(
+        name=row.name,
+        kind=row.kind,
+        target=row.target,
+        on=[EventType(event) for event in decode(row.events)],
+        queues=decode(row.queues) if row.queues else None,
+        owner=row.owner,
+        waiting=waiting,
+        undelivered=undelivered,
+        tried_at=to_datetime_or_none(tried_at),
+        delivered_at=to_datetime_or_none(delivered_at),
+        error=error,
+    )

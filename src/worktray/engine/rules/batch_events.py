@@ -1,0 +1,66 @@
+"""Raising `batch_done`, at no cost to most of a batch's items.
+
+Each unfinished batch has a row in `open_batches` that names one of its unfinished items, which is marked as awaited.
+Only that item's ending looks at the batch.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from worktray.engine.context import Context
+from worktray.engine.rules import batches, events
+from worktray.engine.sql.item_rows import ItemState
+from worktray.engine.sql.phrases import IN_QUEUE
+from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model.enums import FINISHED
+from worktray.model.notifications import EventType
+
+_THIS_BATCH = f"{IN_QUEUE} AND label = :label"
+
+
+def watch(ctx: Context, queue: QueueRow, labels: Iterable[str | None]) -> None:
+    """For the batches that have just got an unfinished item."""
+    if not queue.tells(EventType.BATCH_DONE):
+        return
+    for label in sorted({label for label in labels if label}):
+        # The update changes nothing. It waits for an ending that is closing this batch and cannot see the new item.
+        awaited = ctx.db.value(
+            """
+            INSERT INTO open_batches VALUES (:queue, :label, NULL)
+            ON CONFLICT (queue_number, label) DO UPDATE SET label = excluded.label RETURNING awaited
+            """,
+            queue=queue.number,
+            label=label,
+        )
+        if awaited is None:
+            _look_at(ctx, queue, label)
+
+
+def note_reopening(ctx: Context, queue: QueueRow, items: Sequence[ItemState]) -> None:
+    """For items that are unfinished from now on, with the status that they had before."""
+    finished = [item.number for item in items if item.status in FINISHED]
+    if finished and queue.tells(EventType.BATCH_DONE):
+        labels = "SELECT DISTINCT batch FROM items WHERE number = ANY(:numbers)"
+        watch(ctx, queue, ctx.db.column(labels, numbers=finished))
+
+
+def note_ending(ctx: Context, queue: QueueRow, items: Sequence[ItemState]) -> None:
+    """For items that have ended, or were deleted."""
+    origins = [item.origin for item in items if item.awaited]
+    if origins and queue.tells(EventType.BATCH_DONE):
+        waiting = (
+            f"SELECT label FROM open_batches WHERE {IN_QUEUE} AND awaited = ANY(:origins) ORDER BY label FOR UPDATE"
+        )
+        for label in ctx.db.column(waiting, queue=queue.number, origins=origins):
+            _look_at(ctx, queue, label, below=max(origins))
+
+
+def _look_at(ctx: Context, queue: QueueRow, label: str, below: int | None = None) -> None:
+    address = {"queue": queue.number, "label": label}
+    if unfinished := batches.await_batch(ctx, queue.number, label, below):
+        ctx.db.run(
+            f"UPDATE open_batches SET awaited = :origin WHERE {_THIS_BATCH}", origin=unfinished.origin, **address
+        )
+        return
+    ctx.db.run(f"DELETE FROM open_batches WHERE {_THIS_BATCH}", **address)
+    if counts := batches.count(ctx, queue.number, label):
+        events.tell(ctx, queue, EventType.BATCH_DONE, [{"batch": label, "counts": counts}])

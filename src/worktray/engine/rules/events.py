@@ -1,0 +1,85 @@
+"""Raising events. Each is written in the commit of the change that it tells of, so none is lost or made up."""
+
+from collections.abc import Mapping, Sequence
+
+from worktray.engine.context import Context
+from worktray.engine.sql import item_rows, queue_rows
+from worktray.engine.sql.item_rows import ItemState
+from worktray.engine.sql.queue_rows import QueueRow
+from worktray.model import wire
+from worktray.model.enums import Status
+from worktray.model.ids import new_ids
+from worktray.model.notifications import EventType
+from worktray.model.parsing.times import to_datetime
+
+_ENDINGS = {Status.SUCCESS: EventType.SUCCESS, Status.ABANDONED: EventType.ABANDONED}
+_LONGEST_ERROR = 1000
+# One parameter carries a new id and an event for each row, because that reads the same on both databases.
+_ID, _EVENT = "substr(value, 1, 36)", "substr(value, 37)"
+
+
+def tell(ctx: Context, queue: QueueRow, event: EventType, details: Sequence[Mapping[str, object]]) -> None:
+    """Raises one event for each of the details."""
+    if details and queue.tells(event):
+        data = [{"queue": queue.name, **each} for each in details]
+        for subscription, target_queue in queue.subscribers[event]:
+            send(ctx, subscription, target_queue, event, data, queue.now)
+
+
+def send(
+    ctx: Context, subscription: str, target_queue: int | None, event: str, data: Sequence[object], now: float
+) -> None:
+    bodies = (wire.encode({"type": event, "timestamp": to_datetime(now), "data": each}).decode() for each in data)
+    rows = item_rows.list_column([key + body for key, body in zip(new_ids(len(data)), bodies, strict=True)])
+    if target_queue is None:
+        ctx.db.run(
+            f"""
+            INSERT INTO deliveries (id, subscription, type, created_at, due_at, body)
+            SELECT {_ID}, name, :type, :now, :now, {_EVENT} FROM subscriptions, json_elements(:rows)
+            WHERE name = :subscription FOR KEY SHARE OF subscriptions
+            """,
+            subscription=subscription,
+            type=event,
+            rows=rows,
+        )
+    elif target := queue_rows.by_number(ctx, target_queue, "FOR KEY SHARE"):
+        # Not the way of other adds, because nothing may refuse this item and so undo the change.
+        ctx.db.run(
+            f"""
+            INSERT INTO items (queue_number, id, type, deadline, created_at, created_by, payload)
+            SELECT :queue, {_ID}, :type, :now + :sla, :now, :who, {_EVENT} FROM json_elements(:rows)
+            """,
+            queue=target.number,
+            type=event,
+            sla=target.settings.sla,
+            who=f"subscription {subscription}",
+            rows=rows,
+        )
+        queue_rows.wake_robots(ctx, target)
+
+
+def about(item: ItemState) -> dict[str, object]:
+    return {"id": item.id, "number": item.number, "name": item.name}
+
+
+def tell_endings(ctx: Context, queue: QueueRow, items: Sequence[ItemState], status: Status) -> None:
+    """For items that have just ended. One that got a retry raises nothing, nor one whose outcome was only confirmed."""
+    event = _ENDINGS.get(status, EventType.FAILED)
+    if not queue.tells(event):
+        return
+    errors = ctx.db.pairs(
+        f"""
+        SELECT number, substr(error, 1, {_LONGEST_ERROR}) FROM items WHERE number = ANY(:numbers) AND retried_as IS NULL
+        """,
+        numbers=[item.number for item in items if item.status != status],
+    )
+    details = [
+        about(item) | {"status": status, "error": _first_line(errors[item.number])}
+        for item in items
+        if item.number in errors
+    ]
+    tell(ctx, queue, event, details)
+
+
+def _first_line(error: str | None) -> str | None:
+    return error and error.strip().partition("\n")[0].strip()

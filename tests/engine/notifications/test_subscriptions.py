@@ -1,0 +1,122 @@
+import socket
+import sys
+
+import pytest
+
+import worktray
+from tests.server.calling import contents
+from worktray.engine.notifications.addresses import refuse_link_local
+
+HOOK = "https://hooks.example.org/marker-in-the-address"
+
+
+def test_a_webhooks_secret_is_shown_once_and_lasts_until_its_address_changes(tray, key):
+    secret = tray.subscribe("hook", HOOK).secret
+    assert (secret.startswith("whsec_"), tray.subscriptions()[0].secret) == (True, None)
+    assert tray.subscribe("hook", HOOK, on="failed").secret is None
+    assert tray.subscribe("hook", HOOK, secret=secret).secret == secret
+    assert tray.subscribe("hook", HOOK + "2").secret not in (None, secret)
+
+
+def test_no_address_or_secret_is_stored_or_shown_in_clear(tray, key, database_url):
+    made = tray.subscribe("hook", HOOK)
+    tray.subscribe("mail", "mailtos://robot:marker-password@example.org")
+    tray.subscribe("mail", "mailtos://robot:marker-changed@example.org")
+    everything = repr([contents(database_url), made, tray.subscriptions(), list(tray.audit())])
+    assert ("marker" in everything, made.secret in everything) == (False, False)
+    assert [(each.kind, each.target) for each in tray.subscriptions()] == [
+        ("webhook", "Webhook"),
+        ("message", "E-Mail"),
+    ]
+
+
+def test_giving_the_same_again_changes_nothing(tray, key):
+    for _ in range(2):
+        tray.subscribe("hook", HOOK, on=["success", "failed"])
+    assert len(list(tray.audit(action="subscribed"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("to", "options", "says"),
+    [
+        ("http://marker.example.org/", {}, "plain http is only for this machine"),
+        ("https://", {}, "no usable host"),
+        ("https://marker.example.org:port/", {}, "no usable host"),
+        ("https://169.254.169.254/marker", {}, "link-local"),
+        ("json://169.254.169.254/marker", {}, "link-local"),
+        ("mailto://example.org?smtp=169.254.0.1&from=marker@example.org", {}, "link-local"),
+        ("https://hooks.slack.com/services/marker", {}, "slack://"),
+        ("marker@example.org", {}, "Use queue:NAME"),
+        ("slack://marker", {}, "a part of it is missing"),
+        ("queue:invoice", {}, "Did you mean 'invoices'"),
+        (HOOK, {"on": "failure"}, "on: 'failure' is not one of failed"),
+        (HOOK, {"on": []}, "name at least one"),
+        (HOOK, {"queues": "nothing"}, "queues: There is no queue"),
+        (HOOK, {"secret": "marker"}, "write whsec_"),
+    ],
+)
+@pytest.mark.on("sqlite", "server")
+def test_a_mistake_is_an_error_when_subscribing(tray, queue, key, to, options, says):
+    with pytest.raises(worktray.Error, match=says) as refusal:
+        tray.subscribe("wrong", to, **options)
+    assert ("marker" in str(refusal.value), tray.subscriptions()) == (False, [])
+
+
+def test_an_outside_address_needs_the_key(tray):
+    with pytest.raises(worktray.InvalidInput, match="WORKTRAY_KEY"):
+        tray.subscribe("hook", HOOK)
+
+
+def test_mail_needs_the_extra(tray, key, monkeypatch):
+    monkeypatch.setitem(sys.modules, "apprise", None)
+    with pytest.raises(worktray.InvalidInput, match="'notify' extra"):
+        tray.subscribe("mail", "mailtos://robot:password@example.org")
+
+
+@pytest.mark.parametrize("address", ["169.254.169.254", "fe80::1", "::ffff:169.254.0.1", "fd00:ec2::254"])
+def test_a_name_that_leads_to_a_link_local_address_is_refused(monkeypatch, address):
+    monkeypatch.setattr(
+        socket, "getaddrinfo", lambda *_, **__: [(0, 0, 0, "", (each, 0)) for each in ("192.0.2.1", address)]
+    )
+    with pytest.raises(worktray.InvalidInput, match="link-local"):
+        refuse_link_local("hooks.example.org", look_up=True)
+
+
+@pytest.mark.parametrize("back", [["a"], ["b"], None])
+def test_a_circle_is_refused(tray, back):
+    for name in "ab":
+        tray.create_queue(name)
+    tray.subscribe("there", "queue:b", queues="a")
+    with pytest.raises(worktray.InvalidInput, match="circle"):
+        tray.subscribe("back", "queue:a", queues=back)
+    assert [each.name for each in tray.subscriptions()] == ["there"]
+
+
+def test_a_target_queue_cannot_be_deleted_while_it_is_subscribed(tray, queue):
+    tray.subscribe("follow", "queue:invoices")
+    with pytest.raises(worktray.WrongStatus, match="subscription 'follow'"):
+        queue.delete(force=True)
+    tray.unsubscribe("follow")
+    queue.delete()
+    assert tray.queues() == []
+
+
+def test_nothing_is_told_or_kept_after_unsubscribing(tray, queue, key, database_url):
+    tray.subscribe("hook", HOOK)
+    queue.add_many([{"batch": "march"}] * 2)
+    queue.take().fail("down")
+    with pytest.raises(worktray.InvalidInput, match="Did you mean 'hook'"):
+        tray.unsubscribe("hok")
+    tray.unsubscribe("hook")
+    queue.take().fail("down")
+    assert [contents(database_url)[table] for table in ("subscriptions", "deliveries", "open_batches")] == [[], [], []]
+
+
+@pytest.mark.on("server")
+@pytest.mark.parametrize(("role", "queues"), [("operator", None), ("admin", "invoices")])
+def test_only_an_admin_of_all_queues_sees_subscriptions(tray, queue, url, role, queues):
+    with (
+        worktray.connect(url, token=tray.tokens.create("other", role, queues=queues)) as other,
+        pytest.raises(worktray.NotAllowed),
+    ):
+        other.subscriptions()

@@ -20,7 +20,7 @@ from worktray.model.errors import ItemNotFound
 from worktray.model.operations.work import Taking
 from worktray.storage.base import Mode
 
-_STEP = 500
+_STEP = 250
 _IS_DUE = "wake_at <= :moment"
 _UNKNOWN = "Its outcome is unknown: check the target system, then retry or settle it."
 _LEASE_LAPSED = f"The robot stopped renewing its lease: it died, froze or was cut off. {_UNKNOWN}"

@@ -19,8 +19,12 @@ def bring_up_to_date(storage: Storage, create: bool) -> None:
         storage.run(Mode.WRITE, lambda db: _migrate(db, storage.name))
 
 
+class NoTray(InvalidInput):
+    """The place could hold a tray, and none has been made there."""
+
+
 def no_tray_at(name: str) -> InvalidInput:
-    return InvalidInput(f"There is no tray at {name}. Check the path or URL, or create a queue there first.")
+    return NoTray(f"There is no tray at {name}. Check the path or URL, or create a queue there first.")
 
 
 def not_a_tray(name: str) -> InvalidInput:

@@ -1,6 +1,8 @@
 """The commands. Each module is imported only when one of its commands is used."""
 
 COMMANDS = {
+    "init": "up:init",
+    "up": "up:up",
     "run": "run:run",
     "queue": "queues:queue",
     "schedule": "schedules:schedule",

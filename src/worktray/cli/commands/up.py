@@ -1,0 +1,109 @@
+"""Running a whole process from one file."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, chdir, contextmanager
+from pathlib import Path
+
+import click
+
+from worktray import Error, InvalidInput
+from worktray.cli import output
+from worktray.cli.commands.serve import prepared_server, serve
+from worktray.cli.connection import current_connection
+from worktray.cli.declaring import command
+from worktray.cli.running.environment import absolute_url, absolute_variables, changed_environment
+from worktray.cli.running.supervisor import Supervisor
+from worktray.cli.up import checking
+from worktray.cli.up.changes import apply_file
+from worktray.cli.up.file import ProcessFile, read_file
+from worktray.cli.up.log import Log
+from worktray.cli.up.schema import schema_text
+from worktray.cli.up.service import Service
+from worktray.cli.up.starter import write_starter
+from worktray.cli.up.tokens import token_for_robots
+from worktray.cli.up.variables import Variables
+
+
+@command("worktray init", "worktray init invoices")
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default=".")
+def init(folder: Path) -> None:
+    """Write a worktray.toml with an inbox and a robot, to start from."""
+    output.say(f"Wrote {', '.join(write_starter(folder))}.")
+    where = "" if folder == Path() else f" in {folder}"
+    output.say(f"Run 'worktray up'{where}, and copy a spreadsheet into inbox/.")
+
+
+@command("worktray up", "worktray up invoices.toml --check")
+@click.argument("file", type=click.Path(path_type=Path), default="worktray.toml")
+@click.option(
+    "--check", is_flag=True, help="Change nothing: report mistakes, import the robots, say what would change."
+)
+@click.option("--once", is_flag=True, help="Do what is due, and exit.")
+@click.option("--schema", is_flag=True, help="Print the file's JSON Schema, for an editor.")
+def up(file: Path, check: bool, once: bool, schema: bool) -> int:
+    """Apply a worktray.toml, and run its robots, inboxes and server until stopped.
+
+    The first Ctrl-C or SIGTERM lets each robot finish its item, and a second Ctrl-C abandons the items.
+    """
+    if schema:
+        output.say(schema_text().rstrip())
+        return 0
+    if check and once:
+        raise click.UsageError("Give --check or --once, and not both.")
+    if not file.is_file():
+        raise InvalidInput(f"There is no file {file}. 'worktray init' writes one to start from.")
+    variables = Variables()
+    try:
+        with _in_its_folder(file, variables) as process:
+            if check:
+                return _check(process, variables)
+            return 0 if _run(process, Log(variables.hide), once) else 1
+    except (Error, OSError) as error:
+        raise Error(variables.hide(str(error))) from None
+
+
+@contextmanager
+def _in_its_folder(path: Path, variables: Variables) -> Iterator[ProcessFile]:
+    """The command line's and the environment's paths stay relative to where the command was given."""
+    path, connection = path.absolute(), current_connection()
+    url_is_given = click.get_current_context().find_root().params["url"] is not None
+    if url_is_given or "WORKTRAY_URL" in os.environ:
+        connection = connection._replace(url=absolute_url(connection.url))
+    with changed_environment(absolute_variables()), chdir(path.parent):
+        process = read_file(path, connection, url_is_given, variables)
+        with changed_environment(process.environment):
+            yield process
+
+
+def _check(process: ProcessFile, variables: Variables) -> int:
+    if mistakes := process.mistakes + checking.import_robots(process):
+        raise process.refusal(mistakes)
+    checking.say_what_would_happen(process, lambda text: output.say(variables.hide(text)))
+    return 0
+
+
+def _run(process: ProcessFile, log: Log, once: bool) -> bool:
+    if process.mistakes:
+        raise process.refusal(process.mistakes)
+    with ExitStack() as stack:
+        # All that may still fail comes before the file is applied.
+        server = None
+        if process.serve is not None and not once:
+            options = serve.make_context("serve", ["--quiet"]).params | process.serve
+            server = stack.enter_context(prepared_server(process.connection.url, **options))
+        tray = stack.enter_context(process.connection.open(create=not process.has_only_robots))
+        token = stack.enter_context(token_for_robots(tray)) if process.robots else None
+        for inbox in process.inboxes:
+            inbox.folder.mkdir(exist_ok=True)
+        apply_file(process, tray, log)
+        if server:
+            thread = threading.Thread(target=server.run, daemon=True)
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(server.stop)
+            log(f"Serving at {server.address}")
+        supervisor = stack.enter_context(Supervisor(process.connection, log, names_notices=True))
+        service = Service(process, tray, supervisor, log, token)
+        return service.run_once() if once else service.run()

@@ -1,0 +1,47 @@
+"""`worktray up --check`: all that can be found out without changing anything."""
+
+from collections.abc import Callable
+
+from worktray import Tray, connect
+from worktray.cli.running.supervisor import Supervisor
+from worktray.cli.up.changes import describe_changes, planned_changes
+from worktray.cli.up.file import ProcessFile
+from worktray.cli.up.tokens import needs_a_new_token
+from worktray.storage.schema import NoTray
+
+_TIMES_SHOWN = 3
+
+
+def import_robots(file: ProcessFile) -> list[str]:
+    """The mistakes that importing each robot shows, in a process of its own."""
+    mistakes = []
+    for plan, _ in file.robots:
+        environment = plan.environment | {"PYTHONDONTWRITEBYTECODE": "1"}
+        with Supervisor(file.connection, say=lambda _: None) as supervisor:
+            trial = plan._replace(only_imports=True, environment=environment)
+            child = supervisor.start(trial, plan.queue, on_output=lambda _: None)
+        if child.error or child.death:
+            mistakes.append(f"queues.{plan.queue}.robot: {child.error.text if child.error else f'It {child.death}.'}")
+    return mistakes
+
+
+def say_what_would_happen(file: ProcessFile, say: Callable[[str], None]) -> None:
+    with _open_or_imagine(file) as tray:
+        if file.robots:
+            needs_a_new_token(tray)
+        changes = list(describe_changes(file, planned_changes(file, tray)))
+        if file.has_only_robots:
+            known = {queue.name for queue in tray.queues()}
+            for missing in file.queues.keys() - known:
+                say(f"There is no queue {missing!r} yet, and a file with only robots makes none.")
+    say("\n  ".join(["It would:", *changes]) if changes else "It would change nothing.")
+    for key, schedule in file.schedules.items():
+        times = ", ".join(f"{time:%a} {time.isoformat(' ')}" for time in schedule.upcoming(_TIMES_SHOWN))
+        say(f"{key} runs next at {times}.")
+
+
+def _open_or_imagine(file: ProcessFile) -> Tray:
+    try:
+        return file.connection.open()
+    except NoTray:
+        return connect(":memory:")

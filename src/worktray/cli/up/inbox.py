@@ -1,0 +1,222 @@
+"""A folder whose files are imported, moved aside, and answered with their results."""
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from worktray import Added, Error, InvalidInput, Queue, Status, Tray
+from worktray.cli.up.arrivals import Arrivals, Fingerprint, files_in, fingerprint, is_being_written
+from worktray.cli.up.log import Log
+from worktray.cli.up.tickets import Ticket, publish
+from worktray.cli.up.troubles import Backoff, Troubles
+from worktray.files.options import reword
+from worktray.files.results import results_suffix
+from worktray.model.enums import FINISHED
+from worktray.model.parsing.error_texts import error_text
+from worktray.model.plurals import counted
+
+_LONGEST_PAUSE = 30
+_PAUSE_PER_SECOND_OF_LOOKING = 50  # so that watching a huge batch takes a fiftieth of the time
+_ACTIVE = [Status.NEW, Status.IN_PROGRESS]
+
+
+class InboxPlan(NamedTuple):
+    queue: str
+    folder: Path
+    results: Path | None
+    quiet_for: float
+    options: dict[str, Any]
+    """Arguments of `import_file`."""
+
+
+class _NotNow(Exception):
+    """The file has changed, or `up` is stopping. Nothing was imported."""
+
+
+class Inbox:
+    def __init__(self, plan: InboxPlan, tray: Tray, troubles: Troubles, log: Log) -> None:
+        self.plan, self._tray, self._troubles = plan, tray, troubles
+        self._hide, self._log = log.hide, partial(log, who=plan.queue)
+        self._arrivals = Arrivals(plan.quiet_for)
+        self._pauses: defaultdict[Path, Backoff] = defaultdict(lambda: Backoff(_LONGEST_PAUSE))
+        self._problems: dict[Path, str] = {}
+        self.stopping = threading.Event()
+        self.has_refused = False
+
+    @property
+    def is_waiting_for_a_file(self) -> bool:
+        return bool(self._arrivals)
+
+    def keep_looking(self) -> None:
+        """For a thread of its own, so that a share that hangs or a long import holds up nothing else."""
+        self.look()
+        while not self.stopping.wait(min(max(self.plan.quiet_for / 2, 0.1), 1)):
+            self.look()
+
+    def look(self, *, skip_pauses: bool = False) -> None:
+        if skip_pauses:
+            self._pauses.clear()
+        self._attempt(self.plan.folder, "Cannot read the inbox", self._look)
+        if self._problems:
+            self._troubles.report(self.plan.queue, "inbox_stuck", "\n".join(self._problems.values()))
+        else:
+            self._troubles.clear(self.plan.queue, "inbox_stuck")
+
+    def _look(self) -> None:
+        arrived = files_in(self.plan.folder)
+        tickets = {ticket.file: ticket for ticket in Ticket.all_in(self.plan.folder)}
+        batches = {path: ticket.read("imported") for path, ticket in tickets.items()}
+        for path in arrived:
+            if path not in self._arrivals:
+                self._log(f"Found {path.name}.")
+        # A ticket that is not imported may be another machine's, or still be written to, so it too must be quiet first.
+        for path, seen in self._arrivals.quiet([*arrived, *(path for path in batches if batches[path] is None)]):
+            step = partial(self._take_in, path, seen, tickets.get(path))
+            self._attempt(path, f"Cannot import {path.name} yet", step)
+        for path, batch in batches.items():
+            if batch is not None:
+                step = partial(self._give_results, tickets[path], batch)
+                self._attempt(path, f"Cannot write the results of {path.name} yet", step)
+        for gone in self._pauses.keys() - {self.plan.folder, *arrived, *tickets}:
+            del self._pauses[gone]
+            self._problems.pop(gone, None)
+
+    def _attempt(self, path: Path, failure: str, step: Callable[[], None]) -> None:
+        """A step that fails is tried again after a pause, and holds up no other file."""
+        if self.stopping.is_set() or not self._pauses[path].is_over:
+            return
+        try:
+            with suppress(_NotNow):
+                step()
+        except Exception as error:  # whatever it is, the other files must go on
+            if path != self.plan.folder and _is_gone(path):  # another machine, or a person, has dealt with it
+                return
+            self._pauses[path].grow()
+            problem = f"{failure}: {error if isinstance(error, Error | OSError) else repr(error)}"
+            if self._problems.get(path) != problem:
+                self._log(f"Needs a person: {problem}")
+            self._problems[path] = problem
+        else:
+            self._problems.pop(path, None)
+
+    def _take_in(self, path: Path, seen: Fingerprint, ticket: Ticket | None) -> None:
+        self._require_complete(path, seen)
+        queue, ticket = self._tray.queue(self.plan.queue), ticket or Ticket.new(path)
+        claim = partial(self._claim, path, seen, ticket)
+        try:
+            added = queue.import_file(
+                path, key=ticket.key, before_commit=claim, progress=self._give_way, **self.plan.options
+            )
+        except InvalidInput as error:
+            if isinstance(error.__cause__ or error.__context__, OSError):  # the file is not at fault
+                raise
+            if not ticket.file.exists():
+                claim()
+            self._refuse(queue, ticket, reword(str(error), _as_key).replace(str(path), path.name))
+            return
+        self._log(f"Imported {path.name}: {_describe(added)}.")
+        publish(ticket.file, self.plan.folder / "done" / ticket.stamped_name())
+        ticket.write("imported", added.batch or "")
+        if self.plan.results is None:
+            ticket.close()
+
+    def _require_complete(self, path: Path, seen: Fingerprint) -> None:
+        if is_being_written(path) or fingerprint(path) != seen:
+            self._arrivals.wait_again(path)
+            raise _NotNow
+
+    def _claim(self, path: Path, seen: Fingerprint, ticket: Ticket) -> None:
+        self._require_complete(path, seen)
+        if path != ticket.file:
+            ticket.claim(path)
+            if fingerprint(ticket.file) != seen:  # it was replaced in the last moment, and waits there to be quiet
+                raise _NotNow
+
+    def _give_way(self, _: int) -> None:
+        if self.stopping.is_set():
+            raise _NotNow
+
+    def _refuse(self, queue: Queue, ticket: Ticket, reason: str) -> None:
+        name, reason = ticket.stamped_name(), error_text(self._hide(reason))
+        refused = self.plan.folder / "refused" / name
+        ticket.write("reason", f"{reason}\n")
+        publish(ticket.folder / ".reason", refused.with_name(f"{name}.txt"))
+        publish(ticket.file, refused)
+        queue.alert("file_refused", error_text(name), reason)
+        ticket.close()
+        self.has_refused = True
+        self._log(
+            f"Needs a person: {ticket.file.name} is refused, and is now refused/{name}. {' '.join(reason.split())}"
+        )
+
+    def _give_results(self, ticket: Ticket, batch: str) -> None:
+        if self.plan.results is None:
+            ticket.close()
+            return
+        queue, pause, began = self._tray.queue(self.plan.queue), self._pauses[ticket.file], time.monotonic()
+        has_partial = ticket.read("partial") is not None
+        if batch and _must_wait_for(queue, batch, until_done=has_partial):
+            pause.wait((time.monotonic() - began) * _PAUSE_PER_SECOND_OF_LOOKING)
+            return
+        # Rows that the queue had already are in older batches, so only writing the results tells where all stand.
+        draft = ticket.draft(results_suffix(ticket.file))
+        try:
+            options: dict[str, Any] = self.plan.options | ({"batch": batch} if batch else {})
+            counts = queue.export_results(ticket.file, draft, **options)
+            statuses = {status for status, count in counts.items() if count}
+            if statuses <= FINISHED:
+                self._hand_out(ticket, draft, self.plan.results / ticket.stamped_name(draft.suffix))
+                ticket.close()
+            elif not has_partial and statuses.isdisjoint(_ACTIVE):
+                self._hand_out(ticket, draft, self.plan.results / ticket.stamped_name(f"-partial{draft.suffix}"))
+                ticket.write("partial")
+            else:
+                pause.grow()
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def _hand_out(self, ticket: Ticket, draft: Path, target: Path) -> None:
+        if publish(draft, target):
+            self._log(f"Wrote the results of {ticket.file.name} to {target.parent.name}/{target.name}.")
+
+
+def _must_wait_for(queue: Queue, batch: str, until_done: bool) -> bool:
+    if not until_done:
+        return queue.find(limit=0, count_up_to=1, batch=batch, status=_ACTIVE).total > 0
+    try:
+        return not queue.batch(batch).done
+    except InvalidInput:  # its items have been deleted
+        return False
+
+
+def _as_key(option: str, value: str | None) -> str:
+    """As it is written in worktray.toml."""
+    if value is None:
+        return f"`{option}`"
+    spelt = value.lower() if value in ("True", "False") else f"[{value}]" if option in ("skip", "keep") else value
+    return f"`{option} = {spelt}`"
+
+
+def _is_gone(path: Path) -> bool:
+    try:
+        path.lstat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return False
+
+
+def _describe(added: Added) -> str:
+    others: dict[str, list[Any]] = {
+        "known already": added.duplicates,
+        "corrected": added.updated,
+        "changed and left as they were": added.changed,
+        "skipped as no data": added.skipped,
+    }
+    return ", ".join(
+        [f"added {counted(added.added)}", *(f"{len(rows):,} {what}" for what, rows in others.items() if rows)]
+    )

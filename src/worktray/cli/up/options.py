@@ -1,0 +1,67 @@
+"""The keys of each table of the file. Most are the options of a command, so a new option is a new key."""
+
+from collections.abc import Iterable
+
+import click
+
+from worktray.cli.commands.run import run
+from worktray.cli.commands.schedules import set_schedule
+from worktray.cli.commands.serve import serve
+from worktray.cli.declaring import one
+from worktray.cli.options import FILTERS, IMPORTING, SETTINGS
+from worktray.cli.values import DURATION
+
+Keys = dict[str, click.Option]
+
+AS_WRITTEN = click.UNPROCESSED
+"""The type of a key whose TOML value is taken as it is, and not read as a word of a command line."""
+
+
+def _keys(*options: Iterable[click.Parameter]) -> Keys:
+    return {each.name or "": each for group in options for each in group if isinstance(each, click.Option)}
+
+
+def _whole(name: str, help: str) -> click.Option:
+    return click.Option([f"--{name}"], type=AS_WRITTEN, help=help)
+
+
+TOP = _keys(
+    [
+        one("--name", str, "What marks this file's settings and schedules. Default: its folder's name and its own."),
+        one("--url", str, "A file, postgresql://... or https://... Default: WORKTRAY_URL, then worktray.db."),
+        one("--token", str, "A server's token. Default: WORKTRAY_TOKEN."),
+        one("--ca-file", str, "The certificates by which a server is trusted. Default: WORKTRAY_CA_FILE."),
+        one("--time-zone", str, "The default for hours and schedules, such as Europe/Berlin."),
+    ]
+)
+QUEUE = _keys(SETTINGS.options)
+INBOX = _keys(
+    [
+        one("--folder", str, "Where files arrive."),
+        one("--results", str, "The folder that gets each file back, with its rows' outcomes."),
+        one("--quiet-for", DURATION, "How long a file must stay unchanged before it is imported. Default: 15s."),
+    ],
+    IMPORTING.options,
+)
+LOOP = _keys(*(each.options for each in run.option_sets if each.argument == "loop"))
+ROBOT = _keys(
+    [
+        one("--function", str, "A Python robot, as FILE.py:FUNCTION."),
+        _whole("program", "A program that is started for each item, as a list of words."),
+    ],
+    (option for option in run.own_options() if option.name in ("robots", "session")),
+    LOOP.values(),
+    FILTERS.options,
+)
+SCHEDULES = _keys(
+    (option for option in set_schedule.params if option.name != "as_json"),
+    [
+        one("--cron", str, "When it adds an item, such as '0 7 * * MON-FRI'."),
+        _whole("payload", "The items' payload."),
+        _whole(
+            "after-batch", "Hold the items back until this batch is done: its label, or {queue = ..., label = ...}."
+        ),
+        _whole("secret", "What only an item's holder may see."),
+    ],
+)
+SERVE = _keys(serve.params)

@@ -1,0 +1,134 @@
+"""One queue's robots under `worktray up`: started when there is work, and tried again for ever when they fail."""
+
+import math
+import time
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+from typing import Any
+
+from worktray import Status, Workload
+from worktray.cli import output
+from worktray.cli.running.child import Child
+from worktray.cli.running.plan import Plan
+from worktray.cli.running.supervisor import Supervisor
+from worktray.cli.up.log import Log
+from worktray.cli.up.troubles import Backoff, Troubles
+from worktray.model.plurals import counted
+
+IDLE_SECONDS = 10
+
+_LONGEST_PAUSE = 300
+
+
+@dataclass
+class _Seat:
+    number: int
+    limit: int | None
+    is_probe: bool
+    good: int = 0
+    bad: int = 0
+    """How many of its items have been counted as ending well, and badly."""
+
+
+class OnDemandCrew:
+    def __init__(self, plan: Plan, most: int, supervisor: Supervisor, troubles: Troubles, log: Log) -> None:
+        self.plan, self.most = plan, most
+        self._supervisor, self._troubles, self._log = supervisor, troubles, log
+        self._seats: dict[Child, _Seat] = {}
+        self._left: int | None = plan.loop.get("limit")
+        """How much of `limit` no robot has been given."""
+        self._failures_in_row = 0
+        self._pause = Backoff(_LONGEST_PAUSE)
+
+    @property
+    def is_in_trouble(self) -> bool:
+        return self._pause.seconds > 0
+
+    def grow(self, work: Workload) -> None:
+        """Starts the robots that this work calls for. In trouble, that is one robot for one item, after each pause."""
+        slots, until = self.plan.slots, self.plan.loop.get("until")
+        wanted = min(self.most, math.ceil((work.ready + work.held) / slots))
+        missing = min(wanted - len(self._seats), math.ceil(work.ready / slots))
+        if self.is_in_trouble:
+            is_probing = any(seat.is_probe for seat in self._seats.values())
+            missing = min(missing, int(self._pause.is_over and not is_probing))
+        for _ in range(missing):
+            if self._left != 0 and not (until and until.timestamp() <= time.time()):
+                self._start(work)
+
+    def look_after(self) -> None:
+        """Counts what the robots have done since the last look, and takes note of those that have ended."""
+        for child, seat in list(self._seats.items()):
+            self._count(child, seat)
+            if child not in self._supervisor.running:
+                del self._seats[child]
+                self._note_end(child, seat)
+        if self._has_failed_too_often() and not self.is_in_trouble:
+            for child in self._seats:
+                child.finish()
+            self._note_failures()
+
+    def _start(self, work: Workload) -> None:
+        number = next(n for n in count(1) if all(n != seat.number for seat in self._seats.values()))
+        limit = self._left and math.ceil(self._left / (self.most - len(self._seats)))
+        seat = _Seat(number, 1 if self.is_in_trouble else limit, self.is_in_trouble)
+        loop: dict[str, Any] = {"limit": seat.limit, "wait": self.plan.loop.get("wait", IDLE_SECONDS)}
+        if self.plan.max_failures:
+            loop["max_failures"] = max(self.plan.max_failures - self._failures_in_row, 1)
+        name = f"{self.plan.queue}-{number}"
+        self._log(f"Starting, with {counted(work.ready)} ready.", name)
+        try:
+            child = self._supervisor.start(self.plan.for_robot(number, **loop), name, partial(self._log, who=name))
+        except OSError as error:  # the machine is out of memory, processes or open files
+            self._note_trouble(f"A robot cannot start. {error}")
+            return
+        self._seats[child] = seat
+        if self._left and seat.limit:
+            self._left -= seat.limit
+
+    def _count(self, child: Child, seat: _Seat) -> None:
+        """Failures count over all robots, because a trickle of items gets a fresh robot for each."""
+        board = child.board
+        bad = board.count(Status.FAILED_APPLICATION) + board.count(Status.ABANDONED)
+        good = board.count(Status.SUCCESS) + board.count(Status.FAILED_BUSINESS) + board.count(Status.POSTPONED)
+        if good > seat.good:
+            self._failures_in_row = board.state.failures_in_row
+        else:
+            self._failures_in_row += bad - seat.bad
+        seat.good, seat.bad = good, bad
+        if good and not self.is_in_trouble:
+            self._troubles.clear(self.plan.queue, "robot_failing")
+
+    def _note_end(self, child: Child, seat: _Seat) -> None:
+        board, error = child.board, child.error
+        if self._left is not None and seat.limit:
+            self._left += max(seat.limit - board.done, 0)
+        if error:
+            self._log(error.text, child.name)
+        if not child.death:
+            outcomes = ", ".join(f"{board.count(status):,} {status}" for status in Status if board.count(status))
+            self._log(f"Ended, with {outcomes or 'no item done'}.", child.name)
+        if self._supervisor.is_stopping or (error and error.is_outage) or (self.is_in_trouble and not seat.is_probe):
+            return
+        if seat.bad and self._has_failed_too_often():
+            for other in self._seats:
+                other.finish()
+            self._note_failures()
+        elif error or (child.death and not seat.good + seat.bad):
+            self._note_trouble(f"A robot cannot start or log in. {error.cause if error else f'It {child.death}.'}")
+        elif seat.is_probe and seat.good + seat.bad:
+            self._pause.reset()
+            self._troubles.clear(self.plan.queue, "robot_failing")
+            self._log("The robots work again.", self.plan.queue)
+
+    def _has_failed_too_often(self) -> bool:
+        return self._failures_in_row >= (self.plan.max_failures or math.inf)
+
+    def _note_failures(self) -> None:
+        self._note_trouble(f"{counted(self._failures_in_row)} failed in a row, so only one is tried after each pause.")
+
+    def _note_trouble(self, text: str) -> None:
+        self._pause.grow()
+        self._troubles.report(self.plan.queue, "robot_failing", text)
+        self._log(f"Needs a person: {text} The next try is in {output.span(self._pause.seconds)}.", self.plan.queue)

@@ -1,0 +1,129 @@
+"""The loop of `worktray up`."""
+
+import threading
+import time
+
+from worktray import Error, Tray, Workload
+from worktray.cli import output
+from worktray.cli.running.supervisor import Supervisor
+from worktray.cli.up.file import ProcessFile
+from worktray.cli.up.inbox import Inbox
+from worktray.cli.up.log import Log
+from worktray.cli.up.robots import OnDemandCrew
+from worktray.cli.up.troubles import Troubles
+from worktray.model.plurals import counted
+
+_LOOK_SECONDS = 0.5
+
+
+class Service:
+    def __init__(
+        self, file: ProcessFile, tray: Tray, supervisor: Supervisor, log: Log, robot_token: str | None
+    ) -> None:
+        self._supervisor, self._log, self._troubles = supervisor, log, Troubles(log)
+        self._inboxes = [Inbox(plan, tray, self._troubles, log) for plan in file.inboxes]
+        self._file = file
+        for plan, _ in file.robots:
+            plan.environment["WORKTRAY_TOKEN"] = robot_token
+        self._crews = [OnDemandCrew(plan, most, supervisor, self._troubles, log) for plan, most in file.robots]
+        self._outage: str | None = None
+
+    def run(self) -> bool:
+        """Runs until it is stopped, and says whether it could stop in good order."""
+        self._say_what_runs()
+        # All that goes on beside the robots has a thread of its own.
+        threads = [threading.Thread(target=inbox.keep_looking, daemon=True) for inbox in self._inboxes]
+        for thread in threads:
+            thread.start()
+        while not self._supervisor.is_stopping:
+            self._look(self._crews)
+            self._watch_for(_LOOK_SECONDS)
+        for inbox in self._inboxes:
+            inbox.stopping.set()
+        self._wait_for_robots()
+        for thread in threads:
+            while thread.is_alive() and not self._supervisor.is_abandoning:
+                thread.join(_LOOK_SECONDS)
+        self._look([])
+        self._log("Stopped.")
+        return not self._supervisor.is_abandoning
+
+    def run_once(self) -> bool:
+        """Imports the files that are there, works off what is ready, and writes results. Says whether all went well."""
+        self._say_what_runs()
+        for crew in self._crews:
+            crew.plan.loop["wait"] = 0
+        self._look_into_inboxes()
+        if waiting := [inbox.plan.quiet_for for inbox in self._inboxes if inbox.is_waiting_for_a_file]:
+            self._watch_for(max(waiting))
+            self._look_into_inboxes()
+        while not self._supervisor.is_stopping:
+            self._look([crew for crew in self._crews if not crew.is_in_trouble])
+            if not self._supervisor.running:
+                break
+            self._watch_for(_LOOK_SECONDS, or_until_idle=True)
+        self._wait_for_robots()
+        self._look_into_inboxes()
+        self._look([])
+        has_refused = any(inbox.has_refused for inbox in self._inboxes)
+        return not (self._outage or self._troubles.had_any or has_refused or self._supervisor.is_abandoning)
+
+    def _say_what_runs(self) -> None:
+        known = {queue.name for queue in self._supervisor.tray.queues()}
+        for crew in self._crews:
+            lack = "" if crew.plan.queue in known else " There is no such queue yet."
+            self._log(f"Up to {counted(crew.most, 'robot')} will start when there is work.{lack}", crew.plan.queue)
+        for inbox in self._file.inboxes:
+            self._log(f"Watching {inbox.folder}, for files unchanged for {output.span(inbox.quiet_for)}.", inbox.queue)
+        self._log(f"{self._file.path.name} is up.")
+
+    def _look_into_inboxes(self) -> None:
+        for inbox in self._inboxes:
+            if not self._supervisor.is_stopping:
+                inbox.look(skip_pauses=True)
+
+    def _look(self, crews: list[OnDemandCrew]) -> None:
+        """Also with no robots, because looking is what makes schedules add their items."""
+        try:
+            self._troubles.send(self._supervisor.tray)
+            for crew, work in self._work_for(crews):
+                crew.grow(work)
+        except Error as error:
+            if self._outage is None:
+                self._log(f"Cannot use the tray, and goes on trying. {error}")
+            self._outage = str(error)
+        else:
+            if self._outage is not None:
+                self._log("The tray answers again.")
+            self._outage = None
+
+    def _work_for(self, crews: list[OnDemandCrew]) -> list[tuple[OnDemandCrew, Workload]]:
+        tray, most = self._supervisor.tray, max((crew.most * crew.plan.slots for crew in crews), default=1)
+        unfiltered = {work.queue: work for work in tray.workload(count_up_to=most)}
+        found = []
+        for crew in crews:
+            queue, filters, parked = crew.plan.queue, crew.plan.filters, crew.plan.loop.get("parked", False)
+            if parked or (filters and queue in unfiltered):
+                found += [(crew, work) for work in tray.workload(queue, parked=parked, count_up_to=most, **filters)]
+            elif queue in unfiltered:
+                found.append((crew, unfiltered[queue]))
+        return found
+
+    def _watch_for(self, seconds: float, or_until_idle: bool = False) -> None:
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0 and not self._supervisor.is_stopping:
+            if self._supervisor.running:
+                self._watch()
+            elif or_until_idle:
+                return
+            else:
+                time.sleep(min(left, _LOOK_SECONDS))
+
+    def _wait_for_robots(self) -> None:
+        while self._supervisor.running:
+            self._watch()
+
+    def _watch(self) -> None:
+        self._supervisor.watch()
+        for crew in self._crews:
+            crew.look_after()

@@ -1,0 +1,118 @@
+"""A file on its way from an inbox to its results. All that is known of it is on disk, so that any `up` can go on.
+
+    inbox/march.xlsx                       It has arrived.
+    inbox/.worktray/STAMP/march.xlsx       It was moved here just before its import's commit. Only one machine can do
+                                           that. The import has the ticket as its key, so a repeat adds nothing.
+    inbox/.worktray/STAMP/.imported        It is imported, and a copy is in done/. This holds its batch.
+    inbox/.worktray/STAMP/.partial         Its first results are written.
+
+The ticket goes once the last results are written. Every step can be repeated, also by two machines at once.
+"""
+
+import glob
+import os
+import shutil
+import sys
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from worktray.model.ids import new_id
+
+_FOLDER = ".worktray"
+_LONGEST_STEM_BYTES = 160  # a name may have 255, and the stamp and a temporary suffix are added
+
+
+class Ticket:
+    def __init__(self, file: Path) -> None:
+        self.file, self.folder = file, file.parent
+
+    @classmethod
+    def new(cls, arrived: Path) -> "Ticket":
+        """Nothing is on disk until `claim`."""
+        stamp = f"{datetime.now().astimezone():%Y-%m-%d_%H-%M-%S-%f}"[:-3]
+        return cls(arrived.parent / _FOLDER / f"{stamp}.{os.urandom(4).hex()}" / arrived.name)
+
+    @classmethod
+    def all_in(cls, inbox: Path) -> list["Ticket"]:
+        tickets = []
+        for folder in sorted((inbox / _FOLDER).glob("*")):
+            if files := list(folder.glob("[!.]*")):
+                tickets.append(cls(files[0]))
+            else:  # a crash has left it. If another machine has only just made it, that one tries again.
+                _remove_empty_ticket(folder)
+        return tickets
+
+    @property
+    def key(self) -> str:
+        return f"inbox/{self.folder.name}"
+
+    def stamped_name(self, suffix: str | None = None) -> str:
+        stem = os.fsencode(self.file.stem)[:_LONGEST_STEM_BYTES].decode(errors="ignore")
+        return f"{stem}_{self.folder.stem}{self.file.suffix if suffix is None else suffix}"
+
+    def claim(self, arrived: Path) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        arrived.rename(self.file)
+        _sync_folder(self.folder)
+
+    def read(self, note: str) -> str | None:
+        try:
+            return (self.folder / f".{note}").read_text(encoding="utf-8")
+        except FileNotFoundError:
+            return None
+
+    def write(self, note: str, text: str = "") -> None:
+        draft = self.draft()
+        draft.write_text(text, encoding="utf-8")
+        publish(draft, self.folder / f".{note}")
+
+    def draft(self, suffix: str = "") -> Path:
+        """A path for a temporary file, which goes with the ticket."""
+        return self.folder / f".{new_id()}{suffix}"
+
+    def close(self) -> None:
+        self.file.unlink(missing_ok=True)  # first, because a file without its notes would be imported again
+        _remove_empty_ticket(self.folder)
+
+
+def _remove_empty_ticket(folder: Path) -> None:
+    with suppress(OSError):
+        for note in folder.glob(".*"):
+            note.unlink()
+        folder.rmdir()
+
+
+def publish(source: Path, target: Path) -> bool:
+    """Copies a file so that it appears whole or not at all. False if it is there already."""
+    if target.exists():
+        return False
+    target.parent.mkdir(exist_ok=True)
+    part = target.with_name(f".{target.name}.{new_id()}.part")
+    try:
+        with source.open("rb") as reading, part.open("wb") as writing:
+            shutil.copyfileobj(reading, writing)
+            writing.flush()
+            os.fsync(writing.fileno())
+        part.replace(target)
+    except OSError:
+        part.unlink(missing_ok=True)
+        if target.exists():  # another machine was quicker
+            return False
+        raise
+    _sync_folder(target.parent)
+    for left_by_a_crash in target.parent.glob(f".{glob.escape(target.name)}.*.part"):
+        with suppress(OSError):
+            left_by_a_crash.unlink()
+    return True
+
+
+def _sync_folder(folder: Path) -> None:
+    """Makes a rename survive a power cut, where the file system can."""
+    if sys.platform != "win32":
+        with suppress(OSError):
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)

@@ -1,0 +1,41 @@
+"""`${NAME}` in the file, and keeping its value out of all that is printed."""
+
+import os
+import re
+from typing import Any
+
+from worktray import InvalidInput
+
+_VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
+_SHORTEST_HIDDEN = 4  # hiding a value such as 4 would garble every count, and so give the value away
+
+
+def names_in(value: object) -> list[str]:
+    return [name for escape, name in _VARIABLE.findall(repr(value)) if not escape]
+
+
+class Variables:
+    def __init__(self) -> None:
+        self.used: dict[str, str] = {}
+
+    def expand(self, value: Any) -> Any:
+        """Fills them in, in a text or in all the texts of a list or table. `$${NAME}` stands for `${NAME}` itself."""
+        if isinstance(value, list):
+            return [self.expand(each) for each in value]
+        if isinstance(value, dict):
+            return {key: self.expand(each) for key, each in value.items()}
+        return _VARIABLE.sub(self._value_of, value) if isinstance(value, str) else value
+
+    def hide(self, text: str) -> str:
+        for name, value in sorted(self.used.items(), key=lambda pair: -len(pair[1])):
+            if len(value) >= _SHORTEST_HIDDEN:
+                text = text.replace(value, f"${{{name}}}")
+        return text
+
+    def _value_of(self, found: re.Match[str]) -> str:
+        escape, name = found.groups()
+        if escape:
+            return found[0][1:]
+        if name not in os.environ:
+            raise InvalidInput(f"the environment variable {name} is not set.")
+        return self.used.setdefault(name, os.environ[name])

@@ -26,9 +26,9 @@ class Change(Struct):
     """A setting's value, or a schedule's times in words."""
 
 
-@route("POST /v1/apply", Role.ADMIN, audit=ROUTINE)  # each change gets an entry of its own
+@route("POST /v1/apply", Role.ROBOT, audit=ROUTINE)  # each change gets an entry of its own
 class Apply(Checked, Operation[list[Change]], kw_only=True):
-    """Make the tray as the file `name` declares it, in one commit. With `dry_run`, a robot's token will do."""
+    """Make the tray as the file `name` declares it, in one commit. Without `dry_run`, it needs `admin`."""
 
     name: Name
     queues: list[Configure] = field(default_factory=list)

@@ -14,6 +14,7 @@ from worktray.model import this_process
 from worktray.model.errors import InvalidInput, Unavailable, WorkflowNotRunning, WrongMessageType, shown
 from worktray.model.ids import new_claim
 from worktray.model.operations.workflows import CloseWorkflow, CreateMailbox, DeleteMailbox, Receive, Send
+from worktray.model.parsing import pydantic_models
 from worktray.model.parsing.times import DurationLike
 from worktray.model.workflows import Message, RunningWorkflow
 
@@ -114,6 +115,6 @@ def _type_name(kind: MessageType) -> str | None:
 
 def _fitted(body: Any, kind: type, subject: str) -> Any:
     try:
-        return msgspec.convert(body, kind, str_keys=True)
+        return msgspec.convert(body, kind, str_keys=True, dec_hook=pydantic_models.load)
     except (msgspec.ValidationError, TypeError) as error:
         raise WrongMessageType(f"{subject} is no {_type_name(kind)}: {error}.") from None

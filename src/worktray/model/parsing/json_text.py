@@ -10,11 +10,12 @@ import msgspec
 
 from worktray.model import limits
 from worktray.model.errors import InvalidInput
+from worktray.model.parsing import pydantic_models
 from worktray.model.parsing.digits import ExactFloat, decode_input
 
 
 def _plain(value: Any) -> object:
-    """A number with its own digits, and the text and numbers of libraries such as numpy and lxml."""
+    """A number with its own digits, a Pydantic model, and the text and numbers of libraries such as numpy and lxml."""
     if isinstance(value, ExactFloat):
         return msgspec.Raw(value.text)
     if isinstance(value, str):
@@ -23,6 +24,8 @@ def _plain(value: Any) -> object:
         return float(value)
     if hasattr(value, "__index__"):
         return operator.index(value)
+    if pydantic_models.is_model(type(value)):
+        return pydantic_models.dump(value)
     raise TypeError(f"It holds a {type(value).__name__}")
 
 

@@ -22,7 +22,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--aio", action="store_true", help="Make the calls of `tray` and `queue` through worktray.aio.")
+
+
 def pytest_configure(config):
+    config.addinivalue_line("markers", "plain_only: use the plain classes even with --aio")
     config.addinivalue_line("markers", "on(*kinds): run on these kinds of URL alone")
 
 
@@ -82,15 +87,29 @@ def url(kind, database_url, monkeypatch):
 
 
 @pytest.fixture
-def tray(url):
-    with worktray.connect(url, worker="robot-1") as connected:
+def connect(request):
+    if request.config.getoption("aio") and not request.node.get_closest_marker("plain_only"):
+        from tests.support.awaited import connect_through_aio
+
+        return connect_through_aio
+    return worktray.connect
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+def tray(url, connect):
+    with connect(url, worker="robot-1") as connected:
         yield connected
 
 
 @pytest.fixture
-def other_tray(url):
+def other_tray(url, connect):
     """The same tray, as somebody else sees it."""
-    with worktray.connect(url, worker="robot-2") as connected:
+    with connect(url, worker="robot-2") as connected:
         yield connected
 
 

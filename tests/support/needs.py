@@ -1,7 +1,10 @@
 import os
+import shutil
 import time
 
 import pytest
+
+CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
 def missing(what, how_to_get_it):
@@ -10,6 +13,11 @@ def missing(what, how_to_get_it):
     if os.environ.get("CI"):
         pytest.fail(message)
     pytest.skip(message)
+
+
+def find_chromium():
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    return program or missing("Chromium", "Put it on PATH, on Debian with: apt-get install chromium")
 
 
 def eventually(condition, seconds=20):

@@ -1,10 +1,8 @@
-import shutil
-
 import pytest
 
 from tests.server.certificates import make_certificates
 from tests.server.console.person import Person
-from tests.support.needs import missing
+from tests.support.needs import CHROMIUM_FLAGS, find_chromium
 from tests.support.server import serve
 
 
@@ -70,15 +68,12 @@ def abandon(queue, clock):
 
 @pytest.fixture(scope="module")
 def chromium():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if program is None:
-        missing("Chromium", "Put it on PATH, on Debian with: apt-get install chromium")
+    program = find_chromium()
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-        yield playwright.chromium.launch(executable_path=program, args=quiet)
+        yield playwright.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS)
 
 
 @pytest.fixture

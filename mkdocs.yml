@@ -34,6 +34,7 @@ nav:
       - guides/console.md
       - guides/operating.md
       - guides/times.md
+      - guides/notifications.md
       - guides/records.md
       - guides/databases.md
       - guides/server.md

@@ -196,10 +196,13 @@ class Tray:
     ) -> list[Workload]:
         """Of these queues or of all, those from which a take with these filters would get an item."""
 
-    async def apply(self, name: str, queues: Declared, *, dry_run: bool = False) -> list[Change]:
+    async def apply(
+        self, name: str, queues: Declared, *, subscriptions: Declared | None = None, dry_run: bool = False
+    ) -> list[Change]:
         """Applies a file's queues as `worktray up` does, in one commit, and says what that has changed.
 
         `queues` holds each queue's settings by its name. Among them, `schedules` holds each schedule's arguments.
+        `subscriptions` holds each subscription's arguments by its name.
         """
 
     async def alerts(self) -> list[Alert]:

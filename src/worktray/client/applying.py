@@ -10,13 +10,16 @@ from worktray.model.operations.applying import Apply
 Declared = Mapping[str, Mapping[str, Any]]
 
 
-def apply_operation(name: str, queues: Declared, dry_run: bool) -> Apply:
+def apply_operation(name: str, queues: Declared, subscriptions: Declared, dry_run: bool) -> Apply:
     settings, schedules = [], []
     for queue, declared in _tables(queues).items():
         settings.append(merged({key: declared[key] for key in declared if key != "schedules"}, queue=queue))
         for schedule, arguments in _tables(declared.get("schedules", {})).items():
             schedules.append(merged(with_files(arguments), queue=queue, schedule=schedule))
-    return Apply.parse({"name": name, "queues": settings, "schedules": schedules, "dry_run": dry_run})
+    told = [merged(arguments, name=key) for key, arguments in _tables(subscriptions).items()]
+    return Apply.parse(
+        {"name": name, "queues": settings, "schedules": schedules, "subscriptions": told, "dry_run": dry_run}
+    )
 
 
 def _tables(given: object) -> Declared:

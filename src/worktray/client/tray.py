@@ -138,12 +138,15 @@ class Tray(Records, Subscribing):
         arguments = merged(filters, queues=queues or None, parked=parked, count_up_to=count_up_to)
         return self._link.call(GetWorkload.parse(arguments))
 
-    def apply(self, name: str, queues: Declared, *, dry_run: bool = False) -> list[Change]:
+    def apply(
+        self, name: str, queues: Declared, *, subscriptions: Declared | None = None, dry_run: bool = False
+    ) -> list[Change]:
         """Applies a file's queues as `worktray up` does, in one commit, and says what that has changed.
 
         `queues` holds each queue's settings by its name. Among them, `schedules` holds each schedule's arguments.
+        `subscriptions` holds each subscription's arguments by its name.
         """
-        return self._link.call(apply_operation(name, queues, dry_run))
+        return self._link.call(apply_operation(name, queues, subscriptions or {}, dry_run))
 
     def alerts(self) -> list[Alert]:
         """The refused files, stuck inboxes and failing robots that need a person, newest first."""

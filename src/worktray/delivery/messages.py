@@ -1,11 +1,17 @@
 """Sending a digest of events to mail or chat, through Apprise."""
 
+import re
+
 from worktray.delivery import digest
 from worktray.delivery.webhooks import TIMEOUT_SECONDS
 from worktray.engine.notifications import addresses
 from worktray.engine.notifications.outbox import Failure
 from worktray.model.errors import InvalidInput
 from worktray.model.parsing.json_text import decode
+
+# Some chats read markup even in a text that is declared plain, so they get look-alikes of its signs.
+_LOOK_ALIKES = dict(zip("<>[]*~`_|", "\u2039\u203a\uff3b\uff3d\u2217\u223c'\uff3f\u2223", strict=True))
+_LINK_OR_MARKUP = re.compile(r"https?://[\w:/.%~-]+|[<>[\]*~`|]|\b_|_\b")
 
 
 def send(address: str, bodies: list[str], console_url: str | None) -> Failure | None:
@@ -16,7 +22,11 @@ def send(address: str, bodies: list[str], console_url: str | None) -> Failure | 
     from apprise import Apprise
 
     title, text = digest.write([decode(body) for body in bodies], console_url)
-    # Declared as plain text, it is escaped for a service that reads HTML or Markdown.
+    if service.service_name != "E-Mail":
+        title, text = (
+            _LINK_OR_MARKUP.sub(lambda found: _LOOK_ALIKES.get(found[0], found[0]), each) for each in (title, text)
+        )
+    # Declared as plain text, it is escaped for a service that needs HTML or Markdown.
     if Apprise(service).notify(text, title, body_format="text", interpret_escapes=False, timeout=TIMEOUT_SECONDS):
         return None
     return Failure(f"{service.service_name} did not take the message. Check the address, its password and the network.")

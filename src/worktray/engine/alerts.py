@@ -1,10 +1,12 @@
 """Raising, dismissing and listing alerts."""
 
 from worktray.engine.context import Context, handles
+from worktray.engine.rules import events
 from worktray.engine.sql import audit, queue_rows
 from worktray.engine.sql.phrases import IN_QUEUE
 from worktray.model import limits
 from worktray.model.alerts import Alert
+from worktray.model.notifications import EventType
 from worktray.model.operations.alerts import DismissAlert, ListAlerts, RaiseAlert
 from worktray.model.parsing.times import to_datetime
 
@@ -18,6 +20,8 @@ def raise_alert(ctx: Context, op: RaiseAlert) -> None:
     is_new = ctx.db.run(
         "INSERT INTO alerts VALUES (:queue, :kind, :subject, :now, :text) ON CONFLICT DO NOTHING", **values
     )
+    if is_new and op.kind == EventType.FILE_REFUSED:
+        events.tell(ctx, queue, EventType.FILE_REFUSED, [{"file": op.subject, "error": events.first_line(op.text)}])
     if not is_new:
         ctx.db.run(f"UPDATE alerts SET text = :text WHERE {_THIS_ALERT}", **values)
 

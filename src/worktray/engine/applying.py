@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from worktray.engine import queues, schedules
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up
-from worktray.engine.sql import audit, queue_rows, schedule_rows
+from worktray.engine.notifications import subscriptions
+from worktray.engine.sql import audit, queue_rows, schedule_rows, subscription_rows
 from worktray.engine.sql.phrases import IN_QUEUE
 from worktray.engine.sql.queue_rows import QueueRow
-from worktray.model.errors import InvalidInput
+from worktray.model.enums import Role
+from worktray.model.errors import InvalidInput, NotAllowed, QueueNotFound
 from worktray.model.operations.applying import Apply, Change, GetOwners
 from worktray.model.operations.queues import Configure, CreateQueue
 from worktray.model.operations.schedules import SetSchedule, Unschedule
+from worktray.model.operations.subscriptions import Unsubscribe
 from worktray.model.settings import SettingChanges, Settings
 
 
@@ -22,6 +25,7 @@ def apply(ctx: Context, op: Apply) -> list[Change]:
     changes = [change for declared in op.queues for change in _apply_settings(ctx, op.name, declared)]
     changes += (change for declared in op.schedules for change in _apply_schedule(ctx, op.name, declared))
     changes += _drop_undeclared(ctx, op)
+    changes += _apply_subscriptions(ctx, op)
     if op.dry_run:
         ctx.db.run("ROLLBACK TO before_apply")
     return changes
@@ -91,3 +95,25 @@ def _drop_undeclared(ctx: Context, op: Apply) -> Iterator[Change]:
             owned = [name for name, owner in _owners(ctx, queue).items() if owner == op.name]
             _release(ctx, queue, owned)
             yield from (Change("setting", queue.name, name, "release") for name in owned)
+
+
+def _apply_subscriptions(ctx: Context, op: Apply) -> Iterator[Change]:
+    if ctx.is_limited or not ctx.caller.has_role(Role.ADMIN):
+        if op.subscriptions:
+            raise NotAllowed("Subscriptions need an admin's token that is good for all queues.")
+        return
+    before = {each.name: each for each in subscription_rows.read(ctx)}
+    declared_names = {declared.name for declared in op.subscriptions}
+    for name in [name for name, each in before.items() if each.owner == op.name and name not in declared_names]:
+        audit.run(ctx, subscriptions.unsubscribe, Unsubscribe(name=name))
+        yield Change("subscription", "", name, "remove", before[name].target)
+    for declared in op.subscriptions:
+        declared.owner, old = op.name, before.get(declared.name)
+        try:
+            made = audit.run(ctx, subscriptions.subscribe, declared)
+            if made.secret == declared.spare_secret:
+                raise InvalidInput(f"secret: give one that the receiver knows too, such as {made.secret}")
+        except (InvalidInput, QueueNotFound) as error:
+            raise InvalidInput(f"subscriptions.{declared.name}.{error}") from None
+        if [old] != subscription_rows.read(ctx, "name = :name", name=declared.name):
+            yield Change("subscription", "", made.name, "change" if old else "add", old and old.target, made.target)

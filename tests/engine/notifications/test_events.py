@@ -219,3 +219,10 @@ def test_deadlines_at_risk_are_told_once_and_when_that_is_over(queue, listen, cl
     assert overs(queue, clock, news, 0, 120, 120) == [[], [False], []]
     queue.take().succeed()
     assert overs(queue, clock, news, 61) == [[True]]
+
+
+def test_a_refused_file_is_told_once(queue, listen):
+    news = listen()
+    for _ in range(2):
+        queue.alert("file_refused", "march.csv", "Row 3 has no amount.\nRow 4 neither.")
+    assert news() == [("file_refused", {"queue": "invoices", "file": "march.csv", "error": "Row 3 has no amount."})]

@@ -120,3 +120,17 @@ def test_only_an_admin_of_all_queues_sees_subscriptions(tray, queue, url, role, 
         pytest.raises(worktray.NotAllowed),
     ):
         other.subscriptions()
+
+
+def test_a_file_removes_only_its_own_subscriptions(tray, queue):
+    tray.subscribe("by hand", "queue:invoices")
+    declared = {"follow": {"to": "queue:invoices", "on": ["failed"]}}
+    changes = [tray.apply("payments", {}, subscriptions=each) for each in (declared, declared, {})]
+    assert [[change.action for change in each] for each in changes] == [["add"], [], ["remove"]]
+    assert [each.name for each in tray.subscriptions()] == ["by hand"]
+
+
+def test_a_files_webhook_needs_a_secret_that_its_receiver_can_know(tray, key):
+    with pytest.raises(worktray.InvalidInput, match=r"subscriptions\.erp\.secret: give one"):
+        tray.apply("payments", {}, subscriptions={"erp": {"to": HOOK}})
+    assert tray.subscriptions() == []

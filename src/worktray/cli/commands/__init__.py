@@ -50,6 +50,7 @@ COMMANDS = {
     "copy": "copying:copy",
     "move": "copying:move",
     "serve": "serve:serve",
+    "subscription": "subscriptions:subscription",
     "token": "access:token",
     "key": "access:key",
 }

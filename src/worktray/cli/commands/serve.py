@@ -1,6 +1,7 @@
 """Putting a tray on the network."""
 
 import logging
+import platform
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -59,7 +60,9 @@ def prepared_server(
         logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
         _make_first_token(database.engine)
         scheme, place = "https" if cert else "http", f"[{host}]" if ":" in host else host
-        address = f"{scheme}://{place}:{socket.getsockname()[1]}"
+        port = socket.getsockname()[1]
+        address = f"{scheme}://{place}:{port}"
+        app.start_delivering(f"{scheme}://{platform.node()}:{port}" if host in ("", "0.0.0.0", "::") else address)
         tune_process()
         yield PreparedServer(database.storage.name, address, partial(server.run, [socket]), server.stop)
 

@@ -72,11 +72,7 @@ class Connections(ResetByFork):
         trust = None if self._is_plain else network.tls_context(self._ca_file)
         no_delay = urllib3.connection.HTTPConnection.default_socket_options  # urllib3 would drop it for a proxy
         options: dict[str, Any] = {"maxsize": 0, "ssl_context": trust, "socket_options": no_delay}  # 0 is no limit
-        manager = urllib3.PoolManager(**options)
-        if proxy := self._proxy:
-            options |= {"proxy_headers": proxy.headers, "proxy_ssl_context": network.tls_context(None)}
-            manager = urllib3.ProxyManager(proxy.url, **options)
-        pool = manager.connection_from_url(self.url)
+        pool = network.pool_manager(self._proxy, **options).connection_from_url(self.url)
         pool.ConnectionCls = self._watched(pool.ConnectionCls)
         self._pool = pool
         return pool

@@ -47,10 +47,10 @@ def apprise_service(address: str, look_up: bool) -> "NotifyBase":
     try:
         import apprise
     except ImportError:
-        raise missing_extra("Mail and chat", "notify") from None
+        raise missing_extra("to: sending mail or chat messages", "notify") from None
     import logging
 
-    logging.getLogger("apprise").propagate = False  # its lines name hosts and recipients
+    logging.getLogger("apprise").disabled = True  # its lines name hosts and recipients
     service: NotifyBase | None = apprise.Apprise.instantiate(
         address, asset=apprise.AppriseAsset(app_id="worktray", app_desc="worktray")
     )

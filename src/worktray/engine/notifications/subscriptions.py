@@ -68,7 +68,10 @@ def _queue(ctx: Context, argument: str, name: str) -> queue_rows.QueueRow:
 
 
 def _sealed(text: str, old: str | None) -> str:
-    return old if old and _opened(old) == text else secrets.seal(text)
+    try:
+        return old if old and _opened(old) == text else secrets.seal(text)
+    except InvalidInput as error:
+        raise InvalidInput(f"to: it is stored as a secret. {error}") from None
 
 
 def _opened(sealed: str) -> str | None:

@@ -74,12 +74,12 @@ def tell_endings(ctx: Context, queue: QueueRow, items: Sequence[ItemState], stat
         numbers=[item.number for item in items if item.status != status],
     )
     details = [
-        about(item) | {"status": status, "error": _first_line(errors[item.number])}
+        about(item) | {"status": status, "error": first_line(errors[item.number])}
         for item in items
         if item.number in errors
     ]
     tell(ctx, queue, event, details)
 
 
-def _first_line(error: str | None) -> str | None:
+def first_line(error: str | None) -> str | None:
     return error and error.strip().partition("\n")[0].strip()

@@ -9,6 +9,7 @@ from worktray.model.filters import Filters
 from worktray.model.operations.base import ROUTINE, Operation, route
 from worktray.model.operations.queues import Configure, OnQueue
 from worktray.model.operations.schedules import SetSchedule
+from worktray.model.operations.subscriptions import Subscribe
 from worktray.model.parsing.checked import Checked
 from worktray.model.parsing.fields import Name, Names, PositiveCount
 
@@ -16,8 +17,9 @@ from worktray.model.parsing.fields import Name, Names, PositiveCount
 class Change(Struct):
     """One thing that `apply` has changed, or would change."""
 
-    kind: Literal["queue", "setting", "schedule"]
+    kind: Literal["queue", "setting", "schedule", "subscription"]
     queue: str
+    """Empty for a subscription."""
     name: str
     action: Literal["add", "change", "remove", "own", "release"]
     """`own` and `release` change only which file owns a setting."""
@@ -33,10 +35,11 @@ class Apply(Checked, Operation[list[Change]], kw_only=True):
     name: Name
     queues: list[Configure] = field(default_factory=list)
     schedules: list[SetSchedule] = field(default_factory=list)
+    subscriptions: list[Subscribe] = field(default_factory=list)
     dry_run: bool = False
 
     def least_role(self) -> Role:
-        return Role.ROBOT if self.dry_run else Role.ADMIN
+        return Role.ROBOT if self.dry_run and not self.subscriptions else Role.ADMIN
 
 
 @route("GET /v1/queues/{queue}/owners", Role.VIEWER)

@@ -24,11 +24,21 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--aio", action="store_true", help="Make the calls of `tray` and `queue` through worktray.aio.")
+    parser.addoption("--on", action="append", choices=KINDS, help="run on this kind of URL alone; may be repeated")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "plain_only: use the plain classes even with --aio")
     config.addinivalue_line("markers", "on(*kinds): run on these kinds of URL alone")
+
+
+def pytest_collection_modifyitems(config, items):
+    if kinds := config.getoption("on"):
+        items[:] = [
+            each
+            for each in items
+            if getattr(each, "callspec", None) is None or each.callspec.params.get("kind", kinds[0]) in kinds
+        ]
 
 
 def pytest_generate_tests(metafunc):

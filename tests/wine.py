@@ -9,14 +9,13 @@ It needs micromamba, and Debian's wine, wine64 and binutils-mingw-w64-x86-64.
 import os
 import subprocess
 import sys
-from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
+from tests.support.requirements import ROOT, for_tests
+
 HOME = (ROOT / ".venv-wine").resolve()
 PYTHON = HOME / "python/python.exe"
 WINE = "/usr/lib/wine/wine64"
 VERSION = "3.11"  # 3.12's `platform` module calls a function that Wine 8 lacks
-FOR_TESTS = ["aiosmtpd", "hypothesis", "pydantic", "pytest", "pytest-timeout", "pytest-xdist", "robotframework"]
 
 # Without CI, the tests that need a Linux program, such as PostgreSQL, are skipped.
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in ("CI", "PYTHONDONTWRITEBYTECODE")} | {
@@ -63,7 +62,7 @@ def install_python():
             "--target",
             HOME / "python/Lib/site-packages",
         ]
-        run(sys.executable, "-m", "uv", "pip", "install", "--quiet", *target, f"{ROOT}[all]", *FOR_TESTS)
+        run(sys.executable, "-m", "uv", "pip", "install", "--quiet", *target, f"{ROOT}[all]", *for_tests())
         stamp.write_bytes(project)
 
 

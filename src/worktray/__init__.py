@@ -33,6 +33,7 @@ from worktray.model.items import Added, Event, SkippedRow
 from worktray.model.notifications import EventType, Subscription
 from worktray.model.operations.applying import Change, Workload
 from worktray.model.operations.insights import FailureCause, Failures
+from worktray.model.records import AuditEntry, ReportRow
 from worktray.model.reports import BatchProgress, Explanation, Forecast, Robot, Stats
 from worktray.model.schedules import Schedule
 from worktray.model.settings import Settings
@@ -41,6 +42,7 @@ from worktray.model.workflows import Message, MessageState, WorkflowInfo
 __all__ = [
     "Added",
     "Alert",
+    "AuditEntry",
     "Batch",
     "BatchProgress",
     "BusinessError",
@@ -67,6 +69,7 @@ __all__ = [
     "Priority",
     "Queue",
     "QueueNotFound",
+    "ReportRow",
     "Robot",
     "Role",
     "Schedule",

@@ -14,6 +14,7 @@ from msgspec import UNSET
 from worktray import (
     Added,
     Alert,
+    AuditEntry,
     BatchProgress,
     BusinessError,
     Change,
@@ -35,6 +36,7 @@ from worktray import (
     NotHolder,
     Priority,
     QueueNotFound,
+    ReportRow,
     Robot,
     Role,
     Schedule,
@@ -75,13 +77,14 @@ from worktray.model.items import (
 from worktray.model.operations import insights
 from worktray.model.parsing.times import DurationLike, TimeLike
 from worktray.model.progress import Question
-from worktray.model.records import AuditEntry, PeriodLength, ReportRow
+from worktray.model.records import PeriodLength
 from worktray.model.schedules import Missed, ScheduleArguments
 from worktray.model.settings import SettingArguments
 
 __all__ = [
     "Added",
     "Alert",
+    "AuditEntry",
     "Batch",
     "BatchProgress",
     "BusinessError",
@@ -108,6 +111,7 @@ __all__ = [
     "Priority",
     "Queue",
     "QueueNotFound",
+    "ReportRow",
     "Robot",
     "Role",
     "Schedule",
@@ -443,10 +447,12 @@ class Queue:
     async def release_all(self, *, note: str | None = None, **filters: Unpack[FilterArguments]) -> int:
         """Makes every parked match new, and says how many."""
 
-    async def update_all(self, changes: ChangeArguments, **filters: Unpack[FilterArguments]) -> int:
+    async def update_all(
+        self, changes: ChangeArguments, *, note: str | None = None, **filters: Unpack[FilterArguments]
+    ) -> int:
         """Changes every match that nobody holds, and says how many. `changes` holds `Item.update`'s fields."""
 
-    async def delete_all(self, **filters: Unpack[FilterArguments]) -> int:
+    async def delete_all(self, *, note: str | None = None, **filters: Unpack[FilterArguments]) -> int:
         """Deletes every match that nobody holds or waits for, and says how many. It needs a filter."""
 
     async def forget(self, names: str | Iterable[str]) -> int:

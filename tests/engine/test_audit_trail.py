@@ -29,7 +29,7 @@ def test_an_edit_is_on_record_with_the_values_that_changed_and_no_others(tray, q
     before = {"payload": {"amount": 15_000, "lines": {"0": {"net": 1}}, "ok": 1}, "priority": "normal"}
     after = {"payload": {"amount": 1500, "lines": {"0": {"net": 3}}, "ok": True}, "priority": "high"}
     assert (entry.who[:7], entry.queue, entry.items, entry.note) == ("robot-1", "invoices", [item.number], "A typo.")
-    assert told([entry]) == told(item.history()[1:]) == [("updated", before, after)]
+    assert told([entry]) == told(item.history()[-1:]) == [("updated", before, after)]
 
 
 def test_the_routine_of_robots_is_not_on_record(tray, queue):
@@ -128,6 +128,27 @@ def test_deleting_hides_no_edit(tray, queue, clock, how):
             "by retention": [],
             "with its queue": [("queue deleted", {}, None)],
         }[how]
+
+
+def test_an_import_is_on_record_with_its_items(tray, queue, tmp_path):
+    (path := tmp_path / "march.csv").write_text("name,amount\nA,1\nB,2\nC,3\n")
+    queue.add()
+    queue.import_file(path, dry_run=True)
+    added = queue.import_file(path)
+    numbers = [item.number for item in queue.scan(batch=added.batch)]
+
+    (entry,) = tray.audit(action="imported")
+
+    assert (entry.queue, entry.items, entry.after["batch"]) == ("invoices", numbers, added.batch)
+    assert [len(list(tray.audit(item=number))) for number in (1, *numbers, numbers[-1] + 1)] == [0, 1, 1, 1, 0]
+
+
+def test_a_skipped_time_of_a_schedule_is_on_record_by_nobody(tray, queue, clock):
+    queue.schedule("hourly", "0 * * * *", time_zone="UTC")
+    for _ in range(2):
+        clock.advance(3600)
+        skipped = list(tray.audit(action="schedule skipped"))
+    assert [(entry.who, entry.queue) for entry in skipped] == [(None, "invoices")]
 
 
 def test_each_filter_narrows(tray, other_tray, queue, clock):

@@ -50,6 +50,8 @@ class Scene:
             "error": "no",
             "workflow": flow.id,
             "mailbox": "replies",
+            "before": "2000-01-01",
+            "item": held.id,
             "receipt": "unknown",
             "upload": new_id(),
             "move": MOVE,

@@ -178,13 +178,15 @@ class Queue:
         """Makes every parked match new, and says how many."""
         return self._link.call(item_ops.ReleaseAll.parse(self._with(filters, note=note)))
 
-    def update_all(self, changes: ChangeArguments, **filters: Unpack[FilterArguments]) -> int:
+    def update_all(
+        self, changes: ChangeArguments, *, note: str | None = None, **filters: Unpack[FilterArguments]
+    ) -> int:
         """Changes every match that nobody holds, and says how many. `changes` holds `Item.update`'s fields."""
-        return call_for_items(self._link, item_ops.UpdateAll.parse(self._with(filters, changes=changes)))
+        return call_for_items(self._link, item_ops.UpdateAll.parse(self._with(filters, changes=changes, note=note)))
 
-    def delete_all(self, **filters: Unpack[FilterArguments]) -> int:
+    def delete_all(self, *, note: str | None = None, **filters: Unpack[FilterArguments]) -> int:
         """Deletes every match that nobody holds or waits for, and says how many. It needs a filter."""
-        return self._link.call(item_ops.DeleteAll.parse(self._with(filters)))
+        return self._link.call(item_ops.DeleteAll.parse(self._with(filters, note=note)))
 
     def forget(self, names: str | Iterable[str]) -> int:
         """Frees the names that deleted items left taken, and says how many."""

@@ -1,7 +1,8 @@
 """What stays on record: the audit trail's entries, and the rows of a report."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
@@ -9,6 +10,9 @@ from msgspec import Struct
 from worktray.model import wire
 
 PeriodLength = Literal["day", "week", "month"]
+
+ACTIONS_OF_NO_OPERATION = ("backed up", "imported", "queue created", "schedule skipped", "signed in", "signed out")
+"""The audit trail's actions that no `@route` declares."""
 
 
 class AuditEntry(Struct):
@@ -68,3 +72,20 @@ def changed_values(before: Mapping[str, Any], after: Mapping[str, Any], prefix: 
         else:
             texts = (wire.encode(side[name]).decode() if name in side else "" for side in (before, after))
             yield ChangedValue(prefix + name, *texts)
+
+
+def joined(stretches: Iterable[range]) -> list[range]:
+    """The same numbers, in as few stretches as possible."""
+    fewest: list[range] = []
+    for each in sorted(stretches, key=attrgetter("start")):
+        if fewest and each.start <= fewest[-1].stop:
+            fewest[-1] = range(fewest[-1].start, max(fewest[-1].stop, each.stop))
+        else:
+            fewest.append(each)
+    return fewest
+
+
+def numbers_in_words(numbers: Iterable[int]) -> str:
+    """Such as `1 to 3; 7`, which no spreadsheet takes for a date or a decimal."""
+    stretches = joined(range(number, number + 1) for number in numbers)
+    return "; ".join(f"{each[0]} to {each[-1]}" if len(each) > 1 else str(each[0]) for each in stretches)

@@ -23,7 +23,7 @@ CHANGES_OPEN_TO = {
     "operator": "Retry Delete RetryAll SettleAll UpdateAll DeleteAll Pause Resume Forget DeleteWorkflow ReleaseAll",
     "admin": """
         CreateQueue Configure DeleteQueue CreateToken RevokeToken BeginMove FinishMove UndoMove
-        SetSchedule Unschedule Apply
+        SetSchedule Unschedule Apply PruneAudit BlankAudit
     """,
 }
 
@@ -32,7 +32,7 @@ def least_role(operation):
     if operation.__name__ in APPROVERS_READ:
         return "approver"
     if operation.method == "GET":
-        return {"ListTokens": "admin", "IsReady": "robot"}.get(operation.__name__, "viewer")
+        return {"ListTokens": "admin", "ListAudit": "operator", "IsReady": "robot"}.get(operation.__name__, "viewer")
     (role,) = (role for role, names in CHANGES_OPEN_TO.items() if operation.__name__ in names.split())
     return role
 
@@ -89,6 +89,8 @@ def test_a_token_for_another_queue_touches_and_learns_nothing(database_url):
             answer = api.send(call)
             is_a_list_of_its_own = type(call).__name__ in (
                 "ListAlerts",
+                "ListAudit",
+                "GetReport",
                 "GetWorkload",
                 "GetOwnToken",
                 "ListQueues",

@@ -54,8 +54,10 @@ def update(
     if not changes:
         raise click.UsageError("Say what to change with --set, such as --set priority=high. Filters only choose items.")
     if filters:
-        refuse_with_filters(claim=claim, force=force, note=note)
-        report_count(as_json, "updated", open_queue(target).update_all(cast(ChangeArguments, changes), **filters))
+        refuse_with_filters(claim=claim, force=force)
+        report_count(
+            as_json, "updated", open_queue(target).update_all(cast(ChangeArguments, changes), note=note, **filters)
+        )
     else:
         item = _one_item(target, claim).update(force=force, note=note, **changes)
         output.report(as_json, item.to_dict(), f"Updated item {item.number}.")
@@ -129,14 +131,15 @@ def settle(target: str, outcome: str, note: str | None, filters: dict[str, Any],
 @command("worktray delete 17", "worktray delete invoices --status success --finished-to 90d", sets=[FILTERS])
 @target_argument
 @_force_option
+@note_option
 @json_option
-def delete(target: str, force: bool, filters: dict[str, Any], as_json: bool) -> None:
+def delete(target: str, force: bool, note: str | None, filters: dict[str, Any], as_json: bool) -> None:
     """Delete an item, or with filters every match that nobody holds."""
     if filters:
         refuse_with_filters(force=force)
-        report_count(as_json, "deleted", open_queue(target).delete_all(**filters))
+        report_count(as_json, "deleted", open_queue(target).delete_all(note=note, **filters))
     else:
-        _one_item(target).delete(force=force)
+        _one_item(target).delete(force=force, note=note)
         report_count(as_json, "deleted", 1)
 
 

@@ -1,17 +1,17 @@
 """Reading items without claiming them."""
 
 import click
-from msgspec import structs
 
 from worktray import Event, Item
 from worktray.cli import output
 from worktray.cli.connection import open_queue, open_tray
 from worktray.cli.declaring import command, json_option
 from worktray.cli.options import FILTERS, item_argument
-from worktray.cli.tables import say_items, say_table
+from worktray.cli.tables import brief, say_items, say_list
 from worktray.cli.values import NUMBER, WAIT
 from worktray.model.filters import FilterArguments
 from worktray.model.progress import Progress
+from worktray.model.records import changed_values
 
 
 @command("worktray list invoices --status failed_business,abandoned --created-from 24h", sets=[FILTERS])
@@ -67,7 +67,7 @@ def show(item_id: str, as_json: bool) -> None:
     _say_item(item, as_json)
     if not as_json:
         output.say()
-        _say_history(item.history())
+        say_list(item.history(), _event_row, as_json, "")
 
 
 def _say_item(item: Item, as_json: bool) -> None:
@@ -80,10 +80,16 @@ def _say_item(item: Item, as_json: bool) -> None:
         output.say_fields(item.to_dict() | lists | progress | only_if_so)
 
 
-def _say_history(events: list[Event]) -> None:
-    # An error's traceback follows its first line, and is in the JSON.
-    changed = ({"note": (event.note or "").partition("\n")[0], "forced": event.forced or None} for event in events)
-    say_table([structs.asdict(event) | shorter for event, shorter in zip(events, changed, strict=True)])
+def _event_row(event: Event) -> dict[str, object]:
+    return {
+        "at": event.at,
+        "attempt": event.attempt,
+        "action": event.action,
+        "who": event.who,
+        "note": (event.note or "").partition("\n")[0],  # an error's traceback follows, and is in the JSON
+        "changes": brief(", ".join(map(str, changed_values(event.before, event.after)))),
+        "forced": event.forced or None,
+    }
 
 
 @command("worktray history 17")
@@ -91,11 +97,7 @@ def _say_history(events: list[Event]) -> None:
 @json_option
 def history(item_id: str, as_json: bool) -> None:
     """Show who did what to an item, across all its attempts."""
-    events = open_tray().item(item_id).history()
-    if as_json:
-        output.say_json(events)
-    else:
-        _say_history(events)
+    say_list(open_tray().item(item_id).history(), _event_row, as_json, "")
 
 
 @command("worktray inputs 17 --json")

@@ -5,7 +5,6 @@ history. A handler only tells what changed (`values`), or that nothing did (`ski
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from operator import attrgetter
 from typing import Any
 
 from worktray.engine import secrets
@@ -15,6 +14,7 @@ from worktray.engine.sql.differences import Difference
 from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.operations.base import Operation
+from worktray.model.records import joined
 
 
 def run(ctx: Context, handler: Handler, op: Operation[Any]) -> Any:
@@ -72,7 +72,7 @@ def concerns(ctx: Context, items: Sequence[ItemState], changes: Mapping[int, Dif
 def concerns_all(ctx: Context, origins: Iterable[int]) -> None:
     """Lists items that come or go as a whole. A stretch of numbers takes one row, so a million cost next to nothing."""
     if is_on(ctx):
-        ctx.entry.stretches += _joined(range(origin, origin + 1) for origin in origins)
+        ctx.entry.stretches += joined(range(origin, origin + 1) for origin in origins)
 
 
 def deletes_queue(ctx: Context, queue: QueueRow) -> None:
@@ -111,18 +111,7 @@ def write(ctx: Context, entry: PendingEntry) -> None:
         (origin, each.number, 1, each.id, differences.stored(each.before), differences.stored(each.after))
         for origin, each in entry.items.items()
     ]
-    rows += [(each.start, each.start, len(each), None, None, None) for each in _joined(entry.stretches)]
+    rows += [(each.start, each.start, len(each), None, None, None) for each in joined(entry.stretches)]
     if rows:
         columns = ("origin", "item", "span", "item_id", "old_values", "new_values")
         ctx.db.load("audit_items", {"entry": number}, dict(zip(columns, zip(*rows, strict=True), strict=True)))
-
-
-def _joined(stretches: Iterable[range]) -> list[range]:
-    """The same numbers, in as few stretches as possible."""
-    joined: list[range] = []
-    for each in sorted(stretches, key=attrgetter("start")):
-        if joined and each.start <= joined[-1].stop:
-            joined[-1] = range(joined[-1].start, max(joined[-1].stop, each.stop))
-        else:
-            joined.append(each)
-    return joined

@@ -6,6 +6,7 @@ from worktray.server.calls.dispatch import Dispatch
 from worktray.server.console import assets
 from worktray.server.console.pages import (
     approvals,
+    audit,
     batches,
     bulk,
     exporting,
@@ -14,6 +15,7 @@ from worktray.server.console.pages import (
     item_table,
     overview,
     queue,
+    report,
     robots,
     schedules,
     settings,
@@ -46,6 +48,10 @@ _PAGES = [
     Page("items/{id}/{action}", item.show_action, item.carry_out),
     Page("approvals", approvals.show, approvals.decide),
     Page("approvals/{id}", approvals.show_one, approvals.decide),
+    Page("report", report.show),
+    Page("report/export", report.download),
+    Page("audit", audit.show),
+    Page("audit/export", audit.download),
     Page("robots", robots.show),
     Page("workflows", workflows.show_all),
     Page("workflows/{id}", workflows.show),

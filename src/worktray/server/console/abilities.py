@@ -4,7 +4,7 @@ from typing import Any
 
 from worktray.model.access import Caller
 from worktray.model.errors import NotAllowed
-from worktray.model.operations import items, queues, schedules, subscriptions, tokens, work, workflows
+from worktray.model.operations import items, queues, records, schedules, subscriptions, tokens, work, workflows
 from worktray.model.operations.base import Operation
 from worktray.server.calls.dispatch import require_all_queues, require_right
 
@@ -22,6 +22,7 @@ _SAMPLES: dict[str, Operation[Any]] = {
     "read workflows": workflows.ListWorkflows(),
     "delete workflows": workflows.DeleteWorkflow(workflow=""),
     "subscribe": subscriptions.ListSubscriptions(),
+    "read audit": records.ListAudit(),
     "manage tokens": tokens.ListTokens(),
 }
 # The engine allows a token that is limited to some queues these only for what is its own, which a button cannot know.

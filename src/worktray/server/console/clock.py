@@ -53,8 +53,8 @@ class Clock:
 
     def from_field(self, name: str, text: str) -> When | str:
         """Text that is no time is passed on, so that the operation's error names the field."""
-        is_end = name == "deadline" or name.endswith("_to")
-        parse = parse_end_time if is_end else parse_start_time if name.endswith("_from") else parse_time
+        is_end = name in ("deadline", "until") or name.endswith("_to")
+        parse = parse_end_time if is_end else parse_start_time if name.endswith(("_from", "since")) else parse_time
         with suppress(InvalidInput):
             return parse(text, self.zone)
         return text

@@ -1,12 +1,14 @@
 """Templates, and the addresses that they link to."""
 
 import re
+from itertools import islice
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from worktray.engine.reports.causes import headline
 from worktray.model.enums import RETRYABLE, Priority
+from worktray.model.records import changed_values, numbers_in_words
 from worktray.model.seen import Seen
 from worktray.model.settings import QueueData
 from worktray.server.console import assets, formats, seen_field
@@ -38,6 +40,7 @@ _ENVIRONMENT.globals.update(
     link=link,
     queue_link=queue_link,
     Seen=Seen,
+    changed_values=lambda record, most: list(islice(changed_values(record.before, record.after), most)),
     asset=assets.address,
     STATUS_WORDS=formats.STATUS_WORDS,
     RETRYABLE=RETRYABLE,
@@ -55,6 +58,7 @@ _ENVIRONMENT.filters.update(
     cut=formats.cut,
     capital=formats.capital,
     zip=zip,
+    numbers_in_words=numbers_in_words,
     headline=headline,
     fingerprint=fingerprint,
     packed=seen_field.pack,

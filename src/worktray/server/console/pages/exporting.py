@@ -1,5 +1,6 @@
 """Downloading the items that match, as a file."""
 
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -26,14 +27,19 @@ class _Download(FileResponse):
 
 def download(request: PageRequest) -> Response:
     queue, first_page = request.queue(), Scan.parse(selection.chosen(request))
-    suffix = parse_path(f"items.{request.query.get('format', 'xlsx')}", SUFFIXES).suffix
+    return as_download(request, queue.name, lambda path: write_items(path, lambda: walk(request.call, first_page)))
+
+
+def as_download(request: PageRequest, title: str, write: Callable[[Path], object]) -> Response:
+    """`write` gets a path with the suffix that the address asks for."""
+    suffix = parse_path(f"export.{request.query.get('format', 'xlsx')}", SUFFIXES).suffix
     folder = TemporaryDirectory()
     try:
-        write_items(path := Path(folder.name, f"items{suffix}"), lambda: walk(request.call, first_page))
+        write(path := Path(folder.name, f"export{suffix}"))
     except BaseException:
         folder.cleanup()
         raise
-    name = f"{queue.name.replace('/', '-')} {request.clock.now:%Y-%m-%d %H%M}{suffix}"
+    name = f"{title.replace('/', '-')} {request.clock.now:%Y-%m-%d %H%M}{suffix}"
     response = _Download(path, media_type="application/octet-stream", filename=name)
     response.folder = folder
     return response

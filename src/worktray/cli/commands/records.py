@@ -1,0 +1,121 @@
+"""The audit trail, and reports."""
+
+from typing import Any
+
+import click
+
+from worktray.cli import output
+from worktray.cli.connection import open_tray
+from worktray.cli.declaring import OptionSet, command, json_option, one, several
+from worktray.cli.tables import brief, say_list
+from worktray.cli.values import PAST_TIME
+from worktray.model.parsing.times import TimeLike
+from worktray.model.plurals import counted
+from worktray.model.records import AuditEntry, ReportRow, changed_values, numbers_in_words
+
+_SPAN = [one("--since", PAST_TIME, "From this time on."), one("--until", PAST_TIME, "Up to this time.")]
+_AUDIT = OptionSet(
+    "filters",
+    "Audit filters",
+    [
+        *_SPAN,
+        one("--who", str, "A worker's or a token's name.", "NAME"),
+        one("--queue", str, "A queue, also a deleted one.", "QUEUE"),
+        one("--item", str, "An item's number or GUID, also a deleted one's.", "ID"),
+        several("--action", ",", "Such as updated, retried, settled, deleted or configured.", "ACTION"),
+    ],
+)
+_REPORT = OptionSet(
+    "choices",
+    "Report options",
+    [
+        *_SPAN,
+        one("--by", click.Choice(["day", "week", "month"]), "The period of a row. Default: week."),
+        one("--time-zone", str, "Of the periods, and of --since and --until. Default: UTC.", "ZONE"),
+        click.Option(
+            ["--queue", "queues"], multiple=True, metavar="QUEUE", help="Only this queue. It may be repeated."
+        ),
+    ],
+)
+_out_option = click.option("--out", metavar="FILE", help="Write a CSV, Excel, JSON or JSON Lines file instead.")
+_note_option = click.option("--note", help="Why, for the audit trail.")
+
+
+@command("worktray audit --since 30d --queue invoices", "worktray audit --item 17 --out audit.xlsx", sets=[_AUDIT])
+@_out_option
+@json_option
+def audit(filters: dict[str, Any], out: str | None, as_json: bool) -> None:
+    """Show who changed what, oldest first."""
+    entries = open_tray().audit(**filters)
+    if out is None:
+        say_list(list(entries), _entry_row, as_json, "No entries.")
+    else:
+        from worktray.files.exporting.records import write_audit
+
+        _say_written(write_audit(out, entries), out, as_json)
+
+
+def _entry_row(entry: AuditEntry) -> dict[str, object]:
+    return {
+        "at": entry.at,
+        "who": entry.who,
+        "action": f"{entry.action} (forced)" if entry.forced else entry.action,
+        "queue": entry.queue,
+        "items": brief(numbers_in_words(entry.items)),
+        "changes": brief(", ".join(map(str, changed_values(entry.before, entry.after)))),
+        "note": brief(entry.note),
+    }
+
+
+@command("worktray audit-prune 2020-01-01 --note 'kept for seven years'")
+@click.argument("before", type=PAST_TIME)
+@_note_option
+@json_option
+def prune(before: TimeLike, note: str | None, as_json: bool) -> None:
+    """Remove the audit trail's entries from before a time."""
+    count = open_tray().prune_audit(before, note=note)
+    output.report(as_json, {"removed": count}, f"Removed {count:,} of the audit trail's entries.")
+
+
+@command("worktray audit-blank 17 --note 'a request to erase'")
+@click.argument("item", metavar="ID")
+@_note_option
+@json_option
+def blank(item: str, note: str | None, as_json: bool) -> None:
+    """Remove an item's old and new values from the audit trail and its history."""
+    count = open_tray().blank_audit(item, note=note)
+    output.report(as_json, {"blanked": count}, f"Blanked the item's values in {count:,} of the audit trail's entries.")
+
+
+prune.name, blank.name = "audit-prune", "audit-blank"
+
+
+@command(
+    "worktray report --by month --time-zone Europe/Berlin", "worktray report --since 90d --out q1.xlsx", sets=[_REPORT]
+)
+@_out_option
+@json_option
+def report(choices: dict[str, Any], out: str | None, as_json: bool) -> None:
+    """Show each queue's outcomes and hours saved, by day, week or month."""
+    rows = open_tray().report(**choices)
+    if out is None:
+        say_list(rows, _report_row, as_json, "No item ended in this time.")
+    else:
+        from worktray.files.exporting.records import write_report
+
+        _say_written(write_report(out, rows), out, as_json)
+
+
+def _report_row(row: ReportRow) -> dict[str, object]:
+    counts = ("success", "failed_business", "failed_application", "abandoned", "late")
+    return {
+        "queue": row.queue,
+        "start": f"{row.start:%Y-%m-%d}",
+        **{name: getattr(row, name) for name in counts},
+        "handling time": output.span(row.mean_handling_time),
+        "hours saved": f"{row.hours_saved:,.1f}",
+    }
+
+
+def _say_written(count: int, path: str, as_json: bool) -> None:
+    output.report(as_json, {"exported": count}, f"Wrote {counted(count, 'row')} to {path}.")

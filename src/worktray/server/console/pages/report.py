@@ -1,0 +1,94 @@
+"""The report: outcomes and hours saved, by day, week or month."""
+
+from collections import defaultdict
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from starlette.responses import Response
+
+from worktray.files.exporting.records import write_report
+from worktray.model.calendar.periods import period_around
+from worktray.model.calendar.zones import local_time
+from worktray.model.enums import Status
+from worktray.model.errors import InvalidInput, QueueNotFound
+from worktray.model.operations.insights import Period
+from worktray.model.operations.queues import ListQueues
+from worktray.model.operations.records import GetReport
+from worktray.model.parsing.times import When
+from worktray.model.records import ReportRow
+from worktray.server.console import charts
+from worktray.server.console.page_request import PageRequest
+from worktray.server.console.pages.exporting import as_download
+
+_LABELS = {"since": "From", "until": "To", "queue": "Queue", "by": "By"}
+_USUAL_DAYS = {"day": 29, "week": 77, "month": 335}
+"""How far back the report looks unless it is told: to the start of the period that holds that day."""
+_MOST_BARS = 400
+
+
+class Sum(NamedTuple):
+    counts: dict[Status, int]
+    late: int
+    hours_saved: float
+
+    @classmethod
+    def of(cls, rows: list[ReportRow]) -> "Sum":
+        counts = {status: sum(getattr(row, status) for row in rows) for status in charts.OUTCOMES}
+        return cls(counts, sum(row.late for row in rows), sum(row.hours_saved for row in rows))
+
+
+def show(request: PageRequest) -> Response:
+    request.labels = _LABELS
+    try:
+        operation = _chosen(request)
+        rows = request.call(operation)
+    except (InvalidInput, QueueNotFound) as error:
+        request.error, operation, rows = error, GetReport(), []
+    periods = _periods(request, operation, rows)
+    queues, successful = request.call(ListQueues()), {row.queue for row in rows if row.success}
+    return request.page(
+        "report.html",
+        rows=sorted(rows, key=lambda row: row.start, reverse=True),
+        total=Sum.of(rows),
+        outcomes=charts.outcomes(periods),
+        series={status.value: charts.SERIES[status] for status in charts.OUTCOMES},
+        by=operation.by,
+        since=operation.since and request.clock.local(request.clock.moment(operation.since)),
+        filters={name: request.query.get(name, "") for name in _LABELS},
+        queues=[queue.name for queue in queues],
+        unset=[queue for queue in queues if queue.name in successful and queue.settings.minutes_saved is None],
+    )
+
+
+def download(request: PageRequest) -> Response:
+    rows = request.call(_chosen(request))
+    return as_download(request, "report", lambda path: write_report(path, rows))
+
+
+def _chosen(request: PageRequest) -> GetReport:
+    given = {"queues" if name == "queue" else name: text for name in _LABELS if (text := request.query.get(name))}
+    operation = GetReport.parse({**given, "time_zone": str(request.clock.zone)})
+    if operation.since is None:
+        first_day = _end(request, operation) - timedelta(days=_USUAL_DAYS[operation.by])
+        operation.since = When(period_around(first_day.timestamp(), operation.by, request.clock.zone)[0])
+    return operation
+
+
+def _end(request: PageRequest, operation: GetReport) -> datetime:
+    return min(request.clock.moment(operation.until), request.clock.now) if operation.until else request.clock.now
+
+
+def _periods(request: PageRequest, operation: GetReport, rows: list[ReportRow]) -> list[Period]:
+    """The latest ones, also those in which nothing ended, so that a gap shows as one."""
+    if not (rows and operation.since):
+        return []
+    by_start = defaultdict(list)
+    for row in rows:
+        by_start[row.start.timestamp()].append(row)
+    periods: list[Period] = []
+    moment, since = max(_end(request, operation).timestamp(), *by_start), request.clock.moment(operation.since)
+    while moment >= since.timestamp() and len(periods) < _MOST_BARS:
+        start, _ = period_around(moment, operation.by, request.clock.zone)
+        periods.append(Period(local_time(start, request.clock.zone), Sum.of(by_start[start]).counts, retried=0))
+        moment = start - 1
+    return periods[::-1]

@@ -1,10 +1,11 @@
-"""The tray's users: dispatchers, robots and workflows. They use only the public interface."""
+"""The tray's users: dispatchers, robots, clerks and workflows. They use only the public interface."""
 
 import logging
 import random
 import time
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import worktray
@@ -15,6 +16,7 @@ LEASE = 1
 QUEUES = {"payments": {}, "lookups": {"max_retries": 2, "retry_on": ["failed_application", "abandoned"]}}
 INSTANCES = ["00000000-0000-4000-8000-00000000000a", "00000000-0000-4000-8000-00000000000b"]
 MAILBOX = "inbox"
+GROUP = "finance"
 NO_NEW_WORK, GO_HOME = "no-new-work", "go-home"
 """Files by which the run ends."""
 _BACKLOG = 2000
@@ -93,8 +95,8 @@ class Robot(User):
             call.got = [item.id] if item else []
         if item:
             with item:
-                self.pay()
-                self.dice.choice([self.succeed, self.hand_on, self.fail, self.put_back])(item)
+                self.dice.choice([self.pay, partial(self.pay_once, item)])()
+                self.dice.choice([self.succeed, self.hand_on, self.fail, self.put_back, self.ask])(item)
 
     def take_many(self, queue):
         with self.ledger.call("take", wanted=self.dice.randint(1, 200)) as call:
@@ -139,6 +141,27 @@ class Robot(User):
         (seconds,) = self.dice.choices([0, 0.02, 1.2 * LEASE], [1000, 20, 1])
         time.sleep(seconds)
 
+    def pay_once(self, item):
+        """The payload stands for all attempts of the item. Nobody asks for a redo, so none may pay for it again."""
+
+        def pay():
+            mark = self.ledger.new_mark()
+            with self.ledger.call("pay") as payment:
+                payment.got = [item.payload, mark]
+            self.pay()
+            return mark
+
+        with self.ledger.call("step") as call:
+            call.got = [item.payload, item.once("pay", pay)]
+
+    def ask(self, item):
+        mark = self.ledger.new_mark()
+        with self.ledger.call("put back", [f"asked {item.id} {mark}"]):
+            if self.dice.random() < 0.5:
+                item.ask_approval(mark, "Pay?", of=GROUP)
+            else:
+                item.ask(mark, timeout=self.dice.uniform(0.05, 0.5), default=None)
+
     def succeed(self, item):
         mark = self.ledger.new_mark()
         with self.ledger.call("end", [f"success {item.id} {mark}"]):
@@ -163,6 +186,25 @@ class Robot(User):
                 item.release(note=mark)
             else:
                 item.postpone(timedelta(seconds=0.2), note=mark)
+
+
+class Clerk(User):
+    """Answers what robots ask, in a race with the other clerk and with the timeouts."""
+
+    def work(self, tray):
+        for _ in self.shift():
+            time.sleep(0.1)
+            for item in tray.questions(limit=20):
+                with suppress(worktray.WrongStatus):
+                    self.answer(item, item.question.name, self.ledger.new_mark())
+
+    def answer(self, item, name, mark):
+        if item.question.of and self.dice.random() < 0.2:
+            with self.ledger.call("answer", [f"failed_business {item.id} Rejected: {mark}"]):
+                item.reject(mark)
+        else:
+            with self.ledger.call("answer", [f"answered {name} {mark}"]):
+                item.approve(mark) if item.question.of else item.answer(name, mark)
 
 
 class Workflow(User):
@@ -193,4 +235,4 @@ class Workflow(User):
 if __name__ == "__main__":
     logging.basicConfig(format="%(asctime)s %(message)s")
     orders = read_orders()
-    {"dispatcher": Dispatcher, "robot": Robot, "workflow": Workflow}[orders["role"]](orders).live()
+    {"dispatcher": Dispatcher, "robot": Robot, "clerk": Clerk, "workflow": Workflow}[orders["role"]](orders).live()

@@ -10,7 +10,7 @@ _FAIR_ERRORS = ("Unavailable", "NotHolder", "WorkflowNotRunning")
 
 
 def complaints(evidence):
-    checks = [_effects, _handing_out, _retries, _receiving, _nothing_is_stuck, _errors, _integrity]
+    checks = [_effects, _handing_out, _steps, _retries, _receiving, _nothing_is_stuck, _errors, _integrity]
     return [complaint for check in checks for complaint in check(evidence)]
 
 
@@ -25,6 +25,8 @@ def _facts(evidence):
             yield f"checkpoint {row.remarks}"
     for action, id, note in evidence.put_backs:
         yield f"{action} {id} {note}"
+    for name, value in evidence.answers:
+        yield f"answered {name} {value}"
     for message in evidence.messages:
         yield f"sent {message.workflow_id} {message.body}"
 
@@ -94,13 +96,30 @@ def _unexplained(untold, calls):
             yield f"Given to nobody: {what} went to {taker}, who was never told"
 
 
+def _steps(evidence):
+    """A step's work is done once at most, and only when the database knows of it. What `once` gives is stored."""
+    stored = {step.payload: step for step in evidence.steps}
+    paid = [call.got for call in evidence.calls if call.verb == "pay" and call.got]
+    yield from (f"Paid twice: {item}" for item, times in Counter(item for item, _ in paid).items() if times > 1)
+    for item, mark in paid:
+        if item not in stored or (stored[item].state, stored[item].result) not in (("open", None), ("done", mark)):
+            yield f"Lost: the step in which {item} was paid"
+    for item, result in (call.got for call in evidence.calls if call.verb == "step" and call.got):
+        if item not in stored or stored[item].result != result:
+            yield f"Lost: the result of the step of {item}"
+
+
 def _retries(evidence):
-    """An attempt has a retry if the queue's settings say so, and only then."""
+    """An attempt has a retry if the queue's settings say so and it has no open step, and only then."""
+    in_a_step = {step.origin for step in evidence.steps if step.state == "open"}
     ids = {(row.origin, row.attempt): row.id for row in evidence.attempts}
+    last = {row.origin: row.attempt for row in evidence.attempts}
     for row in evidence.attempts:
         settings = QUEUES[row.queue]
         is_due = row.status in settings.get("retry_on", ()) and row.attempt <= settings["max_retries"]
         retry = ids.get((row.origin, row.attempt + 1))
+        if row.origin in in_a_step and row.attempt == last[row.origin]:
+            is_due = False
         if is_due != bool(retry) or retry != row.retried_as:
             yield f"Wrong retry: attempt {row.attempt} ({row.id}) is {row.status}, and its retry is {retry}"
 
@@ -113,7 +132,8 @@ def _nothing_is_stuck(evidence):
 
 def _errors(evidence):
     for call in evidence.calls:
-        if call.error and not call.error.startswith(_FAIR_ERRORS):
+        fair = (*_FAIR_ERRORS, "WrongStatus") if call.verb == "answer" else _FAIR_ERRORS
+        if call.error and not call.error.startswith(fair):
             yield f"Wrong error: {call} raised {call.error}"
     yield from (f"Wrong error: {name} has a traceback" for name, log in evidence.logs.items() if "Traceback" in log)
 

@@ -32,12 +32,22 @@ class Message(NamedTuple):
     body: str
 
 
+class Step(NamedTuple):
+    origin: int
+    payload: str
+    state: str
+    result: str | None
+
+
 @dataclass
 class Evidence:
     calls: list[Call]
     attempts: list[Attempt]
     put_backs: list[tuple[str, str, str]]
     """The action, the attempt's id and the note."""
+    answers: list[tuple[str, str]]
+    """The question's name and the value."""
+    steps: list[Step]
     messages: list[Message]
     corruption: list[str]
     logs: dict[str, str]
@@ -57,14 +67,20 @@ def gather(folder, database):
         """
         SELECT action, id, note FROM events
         JOIN items ON (items.number = events.origin OR items.origin = events.origin) AND items.attempt = events.attempt
-        WHERE action IN ('released', 'postponed')
+        WHERE action IN ('released', 'postponed', 'asked')
         """,
+    )
+    answers = query(database, "SELECT name, value FROM questions WHERE state = 'answered' AND answered_by IS NOT NULL")
+    steps = query(
+        database, "SELECT number, payload, state, steps.result FROM steps JOIN items ON number = steps.origin"
     )
     messages = query(database, f"SELECT {', '.join(Message._fields)} FROM messages")
     return Evidence(
         read_calls(folder),
         [_decoded(Attempt(*row), "payload", "result") for row in attempts],
-        put_backs,
+        [(action, id, note.partition(",")[0]) for action, id, note in put_backs],
+        [(name, json.loads(value)) for name, value in answers],
+        [_decoded(Step(*row), "payload", "result") for row in steps],
         [_decoded(Message(*row), "body") for row in messages],
         corruption(database),
         {path.name: path.read_text(errors="replace") for path in folder.glob("*.log")},

@@ -7,7 +7,7 @@ from faults.replicas import Replicas, url_of_both
 from tests.support.proxy import Proxy
 
 KINDS = ("sqlite", "postgres", "server-sqlite", "server-postgres")
-_CAST = {"dispatcher": 2, "robot": 3, "workflow": 3}
+_CAST = {"dispatcher": 2, "robot": 3, "clerk": 2, "workflow": 3}
 
 
 class Site:
@@ -20,7 +20,7 @@ class Site:
             nodes = [self.replicas.primary.url(), self.replicas.standby.url()]
             self.database = f"{url_of_both(*nodes)}?target_session_attrs=read-write"
             url = url_of_both(*map(self._behind_proxy, nodes))
-        token, urls = self._set_up(), [url]
+        tokens, urls = self._set_up(), [url]
         if kind.startswith("server"):
             servers = [Server(folder, f"server-{number}", url, reserve_port(stack)) for number in range(2)]
             self.servers = list(map(stack.enter_context, servers))
@@ -29,7 +29,7 @@ class Site:
         self.actors = []
         for role, count in _CAST.items():
             for number in range(count):
-                orders = {"role": role, "number": number, "seed": seed, "token": token}
+                orders = {"role": role, "number": number, "seed": seed, "token": tokens[role]}
                 actor = Actor(folder, f"{role}-{number}", "faults.actors", url=urls[number % len(urls)], **orders)
                 self.actors.append(stack.enter_context(actor))
 
@@ -54,4 +54,4 @@ class Site:
             for instance in actors.INSTANCES:
                 with tray.start_workflow(id=instance) as flow:
                     flow.create_mailbox(actors.MAILBOX)
-            return tray.tokens.create("actors", "operator")
+            return {role: tray.tokens.create(role, "operator", groups=actors.GROUP) for role in _CAST}

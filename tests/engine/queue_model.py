@@ -11,6 +11,13 @@ HOURS, CLOSED = "09:00-09:10, 09:15-09:30, 09:35-24:00", [range(550, 850), range
 
 
 @dataclass
+class Question:
+    is_approval: bool
+    timeout_at: float | None
+    has_default: bool
+
+
+@dataclass
 class Work:
     name: str
     priority: str = "normal"
@@ -23,8 +30,16 @@ class Work:
     open_items: set[str] = field(default_factory=set)
     open_batch: str | None = None
     parked: bool = False
+    is_past_batch: bool = False
+    """It will not wait for its batch again."""
     since: float = 0
     """When it was taken or ended."""
+    question: Question | None = None
+    is_approved: bool = False
+    reply: str | None = None
+    """What became of its one message: "early", "answered" or "timed out"."""
+    step: str | None = None
+    """Its one step is "open" or "done"."""
 
     @property
     def blocked(self):
@@ -56,10 +71,23 @@ class Model:
         """Says whether the item is accepted."""
         item.open_items, item.open_batch = set(item.after), item.after_batch
         self.items[item.name] = item
+        before = {name: dict(vars(other)) for name, other in self.items.items()}
+        self.wait_again()
         if (item.after_batch and not self.members(item.after_batch)) or self.waits_for(item, item):
             del self.items[item.name]
+            for name, other in self.items.items():
+                vars(other).update(before[name])
             return False
         return True
+
+    def wait_again(self):
+        """An item that a batch has freed waits again when that has more to do, unless it has moved on."""
+        for item in self.items.values():
+            if item.after_batch and not (item.open_batch or item.is_past_batch or self.is_done(item.after_batch)):
+                if item.status in ("new", "postponed") and item.attempt == 1 and not (item.parked or item.question):
+                    item.status, item.open_batch = "postponed", item.after_batch
+                else:
+                    item.is_past_batch = True
 
     def waits_for(self, item, target, seen=()):
         others = [self.items[name] for name in item.open_items]
@@ -91,10 +119,42 @@ class Model:
             item.since = self.now
         item.status, item.not_before = status, not_before
         item.parked = status == "postponed" and not not_before
-        item.open_items, item.open_batch = set(), None
-        if by != "person" and status in self.settings["retry_on"] and item.attempt <= self.settings["max_retries"]:
+        item.is_past_batch |= item.blocked
+        item.open_items, item.open_batch, item.question = set(), None, None
+        may_retry = by in ("robot", "time") and item.step != "open"
+        if may_retry and status in self.settings["retry_on"] and item.attempt <= self.settings["max_retries"]:
             self.retry(item, max(self.settings["retry_delay"], LEASE if by == "time" else 0))
         self.count_for_breaker(item, status if by == "robot" else None)
+
+    def ask(self, item, question):
+        self.end(item, "postponed")
+        item.parked = False
+        if question.is_approval:
+            item.question, item.is_approved = question, False
+        elif item.reply == "early":
+            item.reply = "answered"
+        else:
+            item.question, item.reply = question, None
+
+    def answer(self, item):
+        """Says whether the answer is accepted."""
+        if item.question and not item.question.is_approval:
+            item.question, item.reply = None, "answered"
+            return True
+        is_too_late = item.status == "success" or (item.reply == "timed out" and item.status in FINISHED)
+        if is_too_late or item.reply in ("early", "answered"):
+            return False
+        item.reply = "early"
+        return True
+
+    def time_out(self):
+        for item in self.items.values():
+            if (question := item.question) and question.timeout_at and self.now > question.timeout_at:
+                if not question.is_approval:
+                    item.reply = "answered" if question.has_default else "timed out"
+                item.question = None
+                if not question.has_default:
+                    self.end(item, "failed_business", by="timeout")
 
     def retry(self, item, delay=0):
         item.status, item.attempt, item.not_before = "postponed", item.attempt + 1, self.now + delay
@@ -131,9 +191,10 @@ class Model:
 
     def free(self):
         """Whatever has happened frees the items that waited for it."""
+        self.wait_again()
         for item in self.having("postponed"):
             item.open_items = {name for name in item.open_items if self.items[name].status != "success"}
             if item.open_batch and self.is_done(item.open_batch):
                 item.open_batch = None
-            if not (item.blocked or item.parked or item.not_before > self.now):
+            if not (item.blocked or item.parked or item.question or item.not_before > self.now):
                 item.status = "new"

@@ -6,16 +6,18 @@ import os
 import random
 import re
 from datetime import date, timedelta
+from functools import partial
 
 import pytest
 
 import worktray
+from tests.engine.progress_actions import QuestionsAndSteps
 from tests.engine.queue_model import FINISHED, HOURS, LEASE, PRIORITIES, RATE_STARTS, RATE_WINDOW, Model, Work
 from tests.support.databases import is_postgres, query
 from worktray.engine.shortcuts import QUEUE_FLAGS
 
 RUNS = int(os.environ.get("MODEL_RUNS", 8))
-STEPS = 70
+STEPS = 90
 BATCHES = ["march", "april", "may"]
 # The clock moves in hundreds of seconds and every duration ends in 50, so the test's own running time decides nothing.
 DELAY = 350
@@ -38,7 +40,7 @@ COLUMNS_OF_ITEMS = {
 }
 
 
-class Run:
+class Run(QuestionsAndSteps):
     def __init__(self, tray, clock, seed, **fixed):
         self.random, self.clock = random.Random(seed), clock
         self.model = Model({name: self.random.choice(values) for name, values in SETTINGS.items()} | fixed)
@@ -52,6 +54,7 @@ class Run:
     def play(self):
         weights = {self.add: 6, self.take: 6, self.report: 8, self.report_late: 2, self.pass_time: 3, self.step_in: 3}
         weights |= {self.delete: 1, self.pause_or_resume: 0.5}
+        weights |= {self.ask: 4, self.answer: 2, self.decide: 2, self.run_step: 3, self.correct: 1}
         for action in self.random.choices(list(weights), list(weights.values()), k=STEPS):
             action()
             self.compare()
@@ -65,8 +68,10 @@ class Run:
         for item in tidied:
             self.forget(item)
         assert {name: (item.status, item.attempt, item.blocked) for name, item in self.seen.items()} == {
-            name: (item.status, item.attempt, item.blocked) for name, item in self.model.items.items()
+            name: (item.status, item.attempt, item.blocked or bool(item.question))
+            for name, item in self.model.items.items()
         }
+        self.compare_progress()
 
     def forget(self, item):
         del self.model.items[item.name]
@@ -149,6 +154,7 @@ class Run:
         self.clock.advance(seconds)
         self.model.now += seconds
         self.cut_off |= {item.name: self.held.pop(item.name) for item in self.model.lapse()}
+        self.model.time_out()
 
     def step_in(self):
         item = self.pick([item for item in self.model.items.values() if item.status != "success"])
@@ -158,11 +164,14 @@ class Run:
         self.steps.append(f"a person makes {item.name} {status}")
         self.cut_off.pop(item.name, None)
         if status == "new" and item.status in (*FINISHED, "abandoned"):
-            real.retry()
+            self.go_on(item, real.retry)
             self.model.retry(item)
             return
-        end = {"success": real.succeed, "new": real.release}.get(status)
-        end(force=True, note="by hand") if end else real.fail("no", business=True, force=True, note="by hand")
+        by_hand = {"force": True, "note": "by hand"}
+        if status == "new":
+            self.go_on(item, partial(real.release, **by_hand))
+        else:
+            real.succeed(**by_hand) if status == "success" else real.fail("no", business=True, **by_hand)
         self.model.end(item, status, by="person")
         if lost := self.held.pop(item.name, None):
             with pytest.raises(worktray.NotHolder):
@@ -194,6 +203,7 @@ class Run:
             assert self.queue.batch(batch).done == self.model.is_done(batch)
         self.queue.resume().configure(hours=None, rate=None)
         self.clock.advance(1000)
+        self.resolve_progress()
         for settled in (False, True):
             self.queue.retry_all(["failed_application", "failed_business", "abandoned"], settled=settled)
         for _ in range(2):  # a delayed item is freed in the first round, and comes due for the second

@@ -40,6 +40,9 @@ IN_THE_DATABASE = {
     "an item is stuck": (f"UPDATE items SET status = 'in_progress' WHERE {PAID}", "Stuck: .* is in_progress"),
     "a retry is lost": (f"DELETE FROM items WHERE {RETRY}", "Wrong retry: .* its retry is None"),
     "a success is retried": ("UPDATE items SET status = 'success' WHERE retried_as NOTNULL", "Wrong retry: .*success"),
+    "an answer is lost": ("UPDATE questions SET state = 'open'", "Lost: .*lacks answered"),
+    "a step is lost": ("DELETE FROM steps", "Lost: the step in which"),
+    "a step's result is changed": ("UPDATE steps SET result = '1'", "Lost: the result of the step"),
     "a message is lost": (f"DELETE FROM messages WHERE {FIRST}", "Lost: .*lacks sent"),
     "a receive is undone": (f"UPDATE messages SET state = 'unread' WHERE {FIRST}", "Lost: the receiving"),
     "a message is stuck": (f"UPDATE messages SET state = 'unread' WHERE {FIRST}", "Stuck: .* is unread"),
@@ -53,6 +56,7 @@ def honest_work(tmp_path_factory):
     has_it_all = """
         SELECT 1 FROM items WHERE attempt = 2 AND EXISTS (SELECT 1 FROM items WHERE remarks NOTNULL)
             AND EXISTS (SELECT 1 FROM events WHERE action = 'released') AND (SELECT count(*) FROM messages) > 4
+            AND EXISTS (SELECT 1 FROM steps) AND EXISTS (SELECT 1 FROM events WHERE action = 'approved')
     """
     with ExitStack() as stack:
         site = Site(stack, folder, "sqlite", seed=1)
@@ -98,6 +102,7 @@ def test_damage_in_the_database_is_found(folder, damage, complaint):
     [
         ("take", {"serial": 0}, "Handed out twice"),
         ("take", {"got": []}, "Given to nobody"),
+        ("pay", {"serial": 0}, "Paid twice"),
         ("receive", {"serial": 0}, "Received twice"),
         ("receive", {"got": []}, "Given to nobody"),
         ("add", {"outcome": Outcome.REFUSED, "error": "Unavailable"}, "Failed but done"),

@@ -44,6 +44,7 @@ Cause = Literal[
     "rate_limited",
     "next_due",
     "waiting_for",
+    "asking",
     "parked",
     "draft",
     "no_match",

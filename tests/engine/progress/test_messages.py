@@ -19,6 +19,8 @@ def test_an_item_waits_for_its_answer_with_no_robot_retry_or_time_limit(queue, o
     assert (first.refresh().status, first.question.name, first.parked) == ("postponed", "reply", False)
     assert [queue.count(postponed=reason) for reason in ("asking", "parked", "waiting")] == [1, 0, 0]
 
+    assert [reason.cause for reason in queue.explain(name="first").reasons] == ["no_match", "asking"]
+
     other_tray.item(first.id).answer("reply", {"signed": True}, note="by post")
     assert queue.process(handle, limit=1).success == 1
     assert (first.refresh().result, first.attempt, first.question) == ({"signed": True}, 1, None)

@@ -166,7 +166,13 @@ def test_whoever_added_an_item_or_changed_its_payload_cannot_approve_it(served, 
             held.once("read", lambda: 1 / 0)
         author.item(item.id).retry(done={"read": 5})
 
+    def import_a_correction():
+        for tray_of, amount in ((queue, 6), (own, 7)):
+            (tmp_path / "fixed.csv").write_text(f"Invoice,Amount\nA,{amount}\n")
+            tray_of.import_file(tmp_path / "fixed.csv", name="{Invoice}", changed="update")
+
     ways = {
+        "corrected import": import_a_correction,
         "add": own.add,
         "add many": lambda: own.add_many([{}]),
         "import": lambda: own.import_file(tmp_path / "rows.csv"),

@@ -54,7 +54,7 @@ def _lacks(ctx: Context, queue: QueueRow, match: Match) -> list[Reason]:
         reasons.append(Reason("no_match", f"The filters matched none of {_items(waiting)} that could be taken."))
     postponed = match.in_queue(queue.number, Status.POSTPONED)
     next_due = ctx.db.value(
-        f"SELECT wake_at FROM items WHERE {postponed} AND wake_at IS NOT NULL ORDER BY wake_at LIMIT 1",
+        f"SELECT wake_at FROM items WHERE {postponed} AND wake_at IS NOT NULL AND NOT asking ORDER BY wake_at LIMIT 1",
         **match.parameters,
     )
     if next_due is not None:
@@ -63,11 +63,12 @@ def _lacks(ctx: Context, queue: QueueRow, match: Match) -> list[Reason]:
     if queue.scheduled_at is not None:
         due = to_datetime(queue.scheduled_at)
         reasons.append(Reason("next_due", f"The next scheduled time is {due:%Y-%m-%d %H:%M:%S %Z}.", due))
-    if blocked := ctx.db.column(
-        f"SELECT number FROM items WHERE {postponed} AND blocked AND NOT draft LIMIT {_COUNT_UP_TO}", **match.parameters
-    ):
+    waits = f"{postponed} AND blocked AND NOT draft AND NOT asking"
+    if blocked := ctx.db.column(f"SELECT number FROM items WHERE {waits} LIMIT {_COUNT_UP_TO}", **match.parameters):
         example = f"item {blocked[0]} is waiting for {_awaited_by(ctx, blocked[0])}"
         reasons.append(Reason("waiting_for", f"{_items(len(blocked))} must wait for others: {example}."))
+    if asking := reading.count_where(ctx, f"{postponed} AND asking", _COUNT_UP_TO, **match.parameters):
+        reasons.append(Reason("asking", f"{_items(asking)} must wait for an approval or an answer."))
     is_parked = f"{postponed} AND {IS_PARKED}"
     if parked := reading.count_where(ctx, is_parked, _COUNT_UP_TO, **match.parameters):
         reasons.append(Reason("parked", f"{_items(parked)} must be released first, being parked."))

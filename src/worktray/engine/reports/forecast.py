@@ -160,9 +160,9 @@ def _backlog(ctx: Context, queue: QueueRow, now: float, count_up_to: int | None)
     """The backlog, and whether all of it was counted and each deadline read."""
     may_read = min(count_up_to or _MOST_DEADLINES, _MOST_DEADLINES)
     held = _aside(ctx, queue, now, "started_at", "status = 'in_progress'")
-    postponed = _aside(
-        ctx, queue, now, "coalesce(wake_at, :moment)", f"status = 'postponed' AND retried_as IS NULL LIMIT {may_read}"
-    )
+    is_postponed = f"status = 'postponed' AND retried_as IS NULL LIMIT {may_read}"
+    # What waits for a person or other items may come back at any moment. A question's wake time is only its timeout.
+    postponed = _aside(ctx, queue, now, "coalesce(CASE WHEN NOT asking THEN wake_at END, :moment)", is_postponed)
     complete = len(postponed) < may_read
     line: list[Stretch] = []
     for priority, has_deadline, due in _order_of_taking(queue):

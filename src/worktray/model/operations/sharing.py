@@ -7,6 +7,8 @@ from msgspec import structs
 from worktray.model.enums import Role
 from worktray.model.operations.base import ROUTINE, Operation, Repeatable, route
 from worktray.model.operations.items import Add, Update
+from worktray.model.operations.questions import Asking, SendAnswer
+from worktray.model.operations.steps import OnStep
 from worktray.model.operations.work import Ending, Take, TakeMany, Taking
 from worktray.model.operations.workflows import ByRunner, Receive, Send
 from worktray.model.parsing.fields import Text
@@ -36,4 +38,4 @@ def can_share_commit(operation: Operation[Any]) -> bool:
     return isinstance(operation, _SHORT)
 
 
-_SHORT = (Ending, Add, Take, TakeMany, Update, Send, Receive, Unreceive)
+_SHORT = (Ending, Add, Take, TakeMany, Update, Send, Receive, Unreceive, OnStep, Asking, SendAnswer)

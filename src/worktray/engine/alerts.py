@@ -37,10 +37,12 @@ def dismiss_alert(ctx: Context, op: DismissAlert) -> bool:
 
 @handles(ListAlerts)
 def list_alerts(ctx: Context, op: ListAlerts) -> list[Alert]:
+    condition = queue_rows.naming(op.queue, ctx.is_limited) if op.queue else queue_rows.among_allowed(ctx.is_limited)
     rows = ctx.db.rows(
         f"""
         SELECT name, kind, subject, text, raised_at FROM alerts JOIN queues ON queues.number = queue_number
-        WHERE {queue_rows.among_allowed(ctx.is_limited)} ORDER BY raised_at DESC, subject LIMIT {limits.PAGE_ITEMS}
-        """
+        WHERE {condition} ORDER BY raised_at DESC, subject LIMIT {limits.PAGE_ITEMS}
+        """,
+        queue=op.queue,
     )
     return [Alert(queue, kind, subject, text, to_datetime(at)) for queue, kind, subject, text, at in rows]

@@ -5,7 +5,7 @@ from worktray.model.enums import Role
 from worktray.model.operations.base import ROUTINE, Operation, Repeatable, route
 from worktray.model.operations.queues import OnQueue
 from worktray.model.parsing.checked import Checked
-from worktray.model.parsing.fields import ErrorText, Name
+from worktray.model.parsing.fields import ErrorText, Name, NameOrGuid
 
 
 class OnAlert(OnQueue, kw_only=True):
@@ -30,5 +30,7 @@ class DismissAlert(OnAlert, Operation[bool]):
 
 
 @route("GET /v1/alerts", Role.VIEWER)
-class ListAlerts(Checked, Operation[list[Alert]]):
-    """The newest 1,000 alerts that stand, newest first."""
+class ListAlerts(Checked, Operation[list[Alert]], kw_only=True):
+    """The newest 1,000 alerts that stand, in one queue or in all, newest first."""
+
+    queue: NameOrGuid | None = None

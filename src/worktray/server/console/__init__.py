@@ -5,6 +5,7 @@ from starlette.routing import Route
 from worktray.server.calls.dispatch import Dispatch
 from worktray.server.console import assets
 from worktray.server.console.pages import (
+    alerts,
     approvals,
     audit,
     batches,
@@ -33,6 +34,7 @@ _PAGES = [
     Page("new-queue", settings.show_new, settings.create),
     Page("queues/{queue}", queue.show, queue.pause_or_resume),
     Page("queues/{queue}/items", item_table.show),
+    Page("queues/{queue}/alerts", alerts.show, alerts.dismiss),
     Page("queues/{queue}/batches", batches.show),
     Page("queues/{queue}/bulk/{action}", bulk.show, bulk.carry_out),
     Page("queues/{queue}/import", importing.show, importing.preview_or_add, takes_file=True),

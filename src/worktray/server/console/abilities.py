@@ -4,7 +4,7 @@ from typing import Any
 
 from worktray.model.access import Caller
 from worktray.model.errors import NotAllowed
-from worktray.model.operations import items, queues, records, schedules, subscriptions, tokens, work, workflows
+from worktray.model.operations import alerts, items, queues, records, schedules, subscriptions, tokens, work, workflows
 from worktray.model.operations.base import Operation
 from worktray.server.calls.dispatch import require_all_queues, require_right
 
@@ -16,6 +16,7 @@ _SAMPLES: dict[str, Operation[Any]] = {
     "edit": items.Update(id=""),
     "delete": items.Delete(id=""),
     "pause": queues.Pause(queue=""),
+    "dismiss": alerts.DismissAlert(queue="", kind="file_refused", subject=""),
     "configure": queues.Configure(queue=""),
     "schedule": schedules.Unschedule(queue="", schedule=""),
     "create queues": queues.CreateQueue(queue=""),

@@ -1,8 +1,10 @@
 """What needs a person. Each kind is a function in `_KINDS`, which gives its concern for a queue, or None."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple
 
+from worktray.model.alerts import AlertKind
 from worktray.model.enums import Status
 from worktray.model.operations.subscriptions import ListSubscriptions
 from worktray.server.console.formats import counted, cut, number
@@ -29,6 +31,17 @@ def _abandoned(request: PageRequest, summary: QueueSummary) -> Concern | None:
     title = f"{counted(summary.abandoned, up_to=summary.failures_up_to)} abandoned"
     text = "The robot stopped midway, so nobody knows whether the work was done."
     return Concern("abandoned", "unknown", title, text, "Review", queue_link(summary.queue))
+
+
+def _alerts(
+    kind: AlertKind, title: Callable[[int], str], request: PageRequest, summary: QueueSummary
+) -> Concern | None:
+    if not (alerts := [alert for alert in summary.alerts if alert.kind == kind]):
+        return None
+    text = cut(f"{alerts[0].subject}: {' '.join(alerts[0].text.split())}", 200)
+    return Concern(
+        f"failed {kind}", "warning", title(len(alerts)), text, "See why", queue_link(summary.queue, "alerts")
+    )
 
 
 def _breaker(request: PageRequest, summary: QueueSummary) -> Concern | None:
@@ -86,6 +99,9 @@ def _paused(request: PageRequest, summary: QueueSummary) -> Concern | None:
 # The gravest first.
 _KINDS: list[Callable[[PageRequest, QueueSummary], Concern | None]] = [
     _abandoned,
+    partial(_alerts, "robot_failing", lambda _: "Robots are failing"),
+    partial(_alerts, "inbox_stuck", lambda _: "The inbox is stuck"),
+    partial(_alerts, "file_refused", lambda files: f"{counted(files, 'file')} refused"),
     _breaker,
     _failed,
     _at_risk,

@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from worktray.model.alerts import Alert
 from worktray.model.enums import Status
+from worktray.model.operations.alerts import ListAlerts
 from worktray.model.operations.insights import Failures, GetFailures, GetTrend, Period
 from worktray.model.operations.items import Find
 from worktray.model.operations.questions import ListAwaited
@@ -25,6 +27,7 @@ class QueueSummary(NamedTuple):
     trend: list[Period]
     parked: int
     awaited: list[Awaited]
+    alerts: list[Alert]
 
     def total(self, statuses: Iterable[Status]) -> int:
         return sum(self.stats.counts[status] for status in statuses)
@@ -64,4 +67,5 @@ def read(request: PageRequest, queue: QueueData, causes: int, **trend: object) -
         request.call(GetTrend.parse(bounded | trend | {"utc_offset": request.clock.utc_offset})),
         request.call(Find.parse(bounded | {"status": "postponed", "postponed": "parked", "limit": 0})).total,
         request.call(ListAwaited.parse(bounded)),
+        request.call(ListAlerts(queue=queue.id)),
     )

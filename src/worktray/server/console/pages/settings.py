@@ -2,7 +2,8 @@
 
 from starlette.responses import Response
 
-from worktray.model.errors import InvalidInput
+from worktray.model.errors import InvalidInput, WrongStatus
+from worktray.model.operations.applying import GetOwners
 from worktray.model.operations.insights import CountExpired
 from worktray.model.operations.items import Find
 from worktray.model.operations.queues import Configure, CreateQueue, DeleteQueue, GetStats
@@ -25,12 +26,16 @@ def create(request: PageRequest) -> Response:
 
 def show(request: PageRequest) -> Response:
     queue = request.queue()
-    return request.page("settings.html", Seen.settings_of(queue), queue=queue, settings=queue.settings)
+    owners = request.call(GetOwners(queue=queue.id))
+    return request.page("settings.html", Seen.settings_of(queue), queue=queue, settings=queue.settings, owners=owners)
 
 
 def save(request: PageRequest) -> Response:
     request.require("configure")
     operation = Configure.parse({"queue": request.parts["queue"], **_changes(request)})
+    for name, owner in request.call(GetOwners(queue=operation.queue)).items():
+        if operation.given([name]):  # the page was opened before the file took it
+            raise WrongStatus(f"The setting {name} now belongs to the file {owner}. Change it there.")
     keep_for = operation.keep_for
     if isinstance(keep_for, float) and (doomed := request.call(CountExpired(queue=operation.queue, keep_for=keep_for))):
         warning = f"This deletes {counted(doomed, 'finished item')} now, with files and history. That cannot be undone."

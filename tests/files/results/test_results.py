@@ -167,7 +167,19 @@ def test_a_corrected_workbook_is_sent_back_and_gets_new_results(queue, tmp_path)
     assert (header, corrected[:4], corrected[5]) == ([*TABLE[0], *ADDED], ["B", 1, "Succeeded", None], "008")
 
 
+def with_merged_cells(path):
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row("A1", ["Vendor", "Amount"])
+        sheet.merge_range("A2:A3", "Acme")
+        sheet.write_column("B2", [5, 6])
+        sheet.merge_range("A4:B4", "Prices exclude tax")
+    return path
+
+
 SOURCES = {
+    "merged cells": lambda save: (with_merged_cells(save("", "a.xlsx")), {}),
+    "merged cells in a new workbook": lambda save: (with_merged_cells(save("", "a.xlsx")), {"header": False}),
     "csv": lambda save: (save("Error,Amount\nx,5\nx,5\ny,-1\n"), {}),
     "no header": lambda save: (save("x,5\ny,6\n"), {"header": False}),
     "sheet with no header": lambda save: (write_xlsx(save("", "a.xlsx"), Work=[["x", 5]]), {"header": False}),

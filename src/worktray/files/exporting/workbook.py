@@ -67,8 +67,8 @@ def write_rows(
                 )
             if index + 1 in hidden:
                 book.sheet.set_row(index, None, None, {"hidden": True})
-            if merged and merged.get(index + 1, 0) > 1 and len(filled := filled_cells(row)) == 1:
-                book.sheet.merge_range(index, min(filled), index, max(min(filled) + 1, merged[index + 1] - 1), "")
+            if merged and (span := merged.get(index + 1, 1)) > 1 and len(filled := filled_cells(row)) == 1:
+                book.sheet.merge_range(index, min(filled), index, min(filled) + span - 1, "")
             book.write(index, row, is_header=index + 1 == header)
 
 

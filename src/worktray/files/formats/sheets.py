@@ -87,8 +87,9 @@ class Sheet(Grid):
         self.name, self.first_column, self.cells = layout.name, first_column, cells
         self._layout, self.hidden = layout, layout.hidden
         self.faults = {row: (column - first_column, _UNCALCULATED) for row, column in layout.uncalculated.items()}
-        half = (layout.columns - first_column + 1) / 2
-        self.banners = {top for top, blocks in layout.merged.items() if any(b - a >= half for a, b, _ in blocks)}
+        self.merged_across = {
+            top: max(right - left + 1 for left, right, _ in blocks) for top, blocks in layout.merged.items()
+        }
 
     def __iter__(self) -> Iterator[list[Any]]:
         merged, padded = self._layout.merged, self._layout.padded

@@ -119,7 +119,7 @@ def _write_new_workbook(file: BinaryIO, table: Table, outcomes: Outcomes) -> Non
         name=getattr(grid, "name", None),
         header=table.header.number + shift,
         hidden={number + shift for number in grid.hidden},
-        merged={number + shift: _width(table) for number in grid.banners},
+        merged={number + shift: min(span, _width(table)) for number, span in grid.merged_across.items()},
     )
 
 

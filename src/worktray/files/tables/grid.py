@@ -32,8 +32,8 @@ class Grid(ABC):
 
     def __init__(self) -> None:
         self.hidden: set[int] = set()
-        self.banners: set[int] = set()
-        """The rows in which one cell is merged across the whole table."""
+        self.merged_across: dict[int, int] = {}
+        """Across how many columns the row's widest merged cell reaches, by row."""
         self.faults: dict[int, tuple[int, str]] = {}
         """The position of a cell whose value cannot be trusted, and why, by row."""
 

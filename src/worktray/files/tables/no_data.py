@@ -101,7 +101,7 @@ class Judge:
         above, is_apart = self._above.get(first_at, ""), number > self._above_number + 1
         if not others and _COUNT.fullmatch(first):
             return NoData("a note")
-        if not others and number in self._grid.banners:
+        if not others and self._grid.merged_across.get(number, 1) > max(1, len(self._header) / 2):
             return NoData("a note", is_clear=" " in first or not any(map(str.isdigit, first)))
         # A note's own commas may have split it into cells.
         is_ragged = has_gap or max(filled) >= self._width

@@ -99,7 +99,7 @@ def test_identical_rows_are_counted_across_a_long_file(save):
 
 def test_different_rows_with_one_name_are_ambiguous(save):
     path = save("Reference,ID\nA,1\nB,2\nA,3\n")
-    with pytest.raises(BadRows, match=r"Row 4: .*'A', as row 2 .*`name`.*unique_names"):
+    with pytest.raises(BadRows, match=r"Row 4: .*'A', as row 2 has.\n.*`name`.*\{Reference\} \{ID\}.*unique_names"):
         items_of(path)
     assert names_of(path, unique_names=False) == ["A", "B", "A"]
     assert names_of(path, name="{Reference}/{ID}") == ["A/1", "B/2", "A/3"]

@@ -1,10 +1,12 @@
-"""A file that is opened for its rows, whatever its format. Each reader is imported only for its own kind of file."""
+"""A file that is opened for its rows, whatever its format."""
 
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
 from worktray.files.cells import Chunk
+from worktray.files.formats.delimited import Delimited
+from worktray.files.formats.json_files import json_chunks
 from worktray.files.formats.text import TextFile
 from worktray.files.options import ImportOptions
 from worktray.files.sizes import check_unpacked_size, count_rows
@@ -23,6 +25,7 @@ class Source:
         self.path, self._options = path, options
         self.table: Table | None = None
         """JSON has none."""
+        self._text: TextFile | None = None
         self.doubt: str | None = None
         """What a person should check, although every row may be good."""
         suffix, size = path.suffix.lower(), path.stat().st_size
@@ -39,18 +42,27 @@ class Source:
                 return
         self._text = TextFile(path, options.encoding)
         self.doubt = self._text.doubt
-        if suffix not in JSON:
-            from worktray.files.formats.delimited import Delimited
+        try:
+            self.table = None if suffix in JSON else _table_of_text(self._text, options)
+        except BaseException:
+            self.close()
+            raise
 
-            rows = Delimited(self._text, options.header)
-            self.table = Table(rows, options)
-            if self._text.may_have_too_many(b"\n\r"):  # counting is far quicker than importing
-                count_rows(row for row in islice(rows, self.table.header.number, None) if "".join(row).strip())
+    def close(self) -> None:
+        if self._text:
+            self._text.close()
 
     def chunks(self, problems: Problems, skipped: dict[int, str]) -> Iterator[Chunk]:
         """The rows of data. `skipped` is told why each other row was passed over. It can be called again."""
         if self.table:
             return self.table.chunks(problems, skipped)
-        from worktray.files.formats.json_files import json_chunks
-
+        assert self._text
         return json_chunks(self._text, self._options.skip, problems, skipped)
+
+
+def _table_of_text(text: TextFile, options: ImportOptions) -> Table:
+    rows = Delimited(text, options.header)
+    table = Table(rows, options)
+    if text.may_have_too_many(b"\n\r"):  # counting is far quicker than importing
+        count_rows(row for row in islice(rows, table.header.number, None) if "".join(row).strip())
+    return table

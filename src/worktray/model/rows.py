@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from hashlib import blake2b
-from itertools import repeat
+from itertools import islice, repeat
 from typing import Any
 from unicodedata import normalize
 
 import msgspec
 
 from worktray.model.errors import InvalidInput, shown
+from worktray.model.parsing.json_text import JsonText
 
 MADE_NAME = "row-"
 """A row with no name gets this and its fingerprint as one."""
@@ -101,3 +102,9 @@ def _one_spelling(text: str) -> str:
         text = normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
     text = text.replace(",", ".")
     return _SECOND_DECIMAL_ZERO.sub("\0", text).replace(".0\0", "\0") if "." in text else text
+
+
+def naming_advice(payload: JsonText) -> str:
+    """For an error: how to name rows by the columns that this one has."""
+    columns = [f"{{{column[:40]}}}" for column in islice(cells_of(payload.value()), 8)]
+    return f"a `name` pattern that tells the rows apart, made of columns such as {' '.join(columns)}"

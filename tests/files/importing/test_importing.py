@@ -1,5 +1,6 @@
 import tracemalloc
 
+import psutil
 import pytest
 
 from tests.files.making import items_of, reading
@@ -70,3 +71,11 @@ def test_a_path_that_is_no_table_is_named(tmp_path):
     for name in "missing.csv", "folder.csv", "scan.pdf":
         with pytest.raises(InvalidInput, match=name):
             items_of(tmp_path / name)
+
+
+@pytest.mark.parametrize("text", ["Id,Id\n1,2\n", "Tags,TAGS\n" + "a,b\n" * 9000], ids=["header", "rows"])
+def test_a_refused_file_is_closed_while_its_error_is_handled(save, text):
+    with pytest.raises(InvalidInput) as caught:
+        items_of(path := save(text))
+    assert caught.traceback
+    assert str(path) not in [file.path for file in psutil.Process().open_files()]

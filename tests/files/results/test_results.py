@@ -215,3 +215,15 @@ def test_a_business_may_have_its_own_outcome_columns(queue, save):
 def test_a_path_that_cannot_take_the_results_is_refused(queue, tmp_path, name, reason):
     with pytest.raises(InvalidInput, match=reason):
         queue.export_results(write_xlsx(tmp_path / "work.xlsx", Work=TABLE), tmp_path / name)
+
+
+def test_results_stand_clear_of_merged_cells_and_spare_what_is_beside_the_table(queue, tmp_path):
+    with xlsxwriter.Workbook(source := tmp_path / "work.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["Reference", "A", "a remark"])
+        sheet.merge_range("B1:C1", "Amount")
+        sheet.merge_range("B2:C2", 5)
+        sheet.write("E3", "by Ada")
+        sheet.set_column("Z:Z", None, None, {"hidden": True})
+    sheet = openpyxl.load_workbook(work(queue, source, tmp_path / "out.xlsx", skip=3)).active
+    assert (sheet["D2"].value, sheet["E3"].value, sheet.column_dimensions["Z"].hidden) == ("Succeeded", "by Ada", True)

@@ -97,7 +97,7 @@ def test_an_export_has_the_matches_and_leaves_no_file_behind(admin, queue, fail,
 
 def test_a_preview_says_when_the_encoding_is_a_guess(admin, queue):
     form, file = admin.open("queues/invoices/import"), ("a.csv", "Vendor,Id\nMüller,1\n".encode("cp1252"))
-    assert re.search(r"not Unicode, and was read as cp.* “Encoding”", form.press("Preview", file=file).text)
+    assert re.search(r"not Unicode, and was read as cp.* encoding", form.press("Preview", file=file).text)
     assert "not Unicode" not in form.press("Preview", file=file, encoding="cp1252").text
 
 

@@ -16,11 +16,11 @@ from worktray.model.errors import InvalidInput
 from worktray.model.ids import new_id, new_ids
 from worktray.model.items import Added, ImportedItem
 from worktray.model.operations.items import AddMany
-from worktray.model.rows import cells_of
+from worktray.model.rows import naming_advice
 
 _IF_CHANGED = (
     "If a row that differs is a correction, pass `changed='update'`, or `changed='skip'` to leave its item. "
-    "If it is other work, pass a `name` that tells it apart, or `plain=True` to name rows by their content."
+    "If it is other work, pass `plain=True` to name rows by their content, or {}."
 )
 
 
@@ -51,13 +51,13 @@ class _Import:
         self._rows_seen = 0
         # Only the rows that no unique name identifies: those with none, and those in a queue where names may repeat.
         self._known_by_content = self._new_by_content = 0
-        self._a_column = ""
+        self._naming = ""
 
     def add(self, rows: list[ImportedItem]) -> None:
         if any(row.row is None for row in rows):
             rows = [structs.replace(row, row=row.row or place) for place, row in enumerate(rows, self._rows_seen + 1)]
         self._rows_seen += len(rows)
-        self._a_column = self._a_column or next(iter(cells_of(rows[0].payload.value())), "")
+        self._naming = self._naming or naming_advice(rows[0].payload)
         new, same, changed = self._known.sort(rows)
         if self._op.again and (repeats := {id(row) for row in same if self._is_known_by_content(row)}):
             same, wanted = [row for row in same if id(row) not in repeats], set(map(id, new))
@@ -69,19 +69,18 @@ class _Import:
         self._added.duplicates += [row.name for row in same if row.name]
         if changed:
             self._handle_changed(changed)
-        if self._pass_the_schema(new) and new and not self._problems:
+        if self._pass_the_schema(new) and new:
             self._insert(new)
 
     def finish(self) -> Added:
         if self._problems:
             raise self._problems.error()
         if self._known_by_content and self._new_by_content and self._op.again is None:
-            naming = f"a `name` made of the columns that identify the work, such as {{{self._a_column}}}, "
+            or_name = f" Or pass {self._naming}." if self._queue.settings.unique_names else ""
             raise InvalidInput(
                 f"Nothing was imported. Of the rows with no unique name, {self._queue.name!r} already has "
                 f"{self._known_by_content:,} and lacks {self._new_by_content:,}, so a repeat cannot be told from "
-                f"new work. Pass {naming if self._queue.settings.unique_names else ''}"
-                "`again=False` to add only the unknown rows, or `again=True` to add them all."
+                f"new work. Pass `again=False` to add only the unknown rows, or `again=True` to add them all.{or_name}"
             )
         return self._added
 
@@ -94,7 +93,7 @@ class _Import:
             if difference.item and not difference.cells:  # somebody has made the same correction by hand
                 self._added.duplicates.append(name)
             elif self._op.changed is None:
-                self._problems.add(row.row or 0, difference.describe(), _IF_CHANGED)
+                self._problems.add(row.row or 0, difference.describe(), _IF_CHANGED.format(self._naming))
             elif self._op.changed == "skip" or not difference.is_correctable:
                 self._added.changed.append(name)
             elif self._pass_the_schema([row]):
@@ -102,15 +101,14 @@ class _Import:
                 self._added.updated.append(name)
 
     def _pass_the_schema(self, rows: list[ImportedItem]) -> bool:
-        all_pass = True
-        for row in rows if (check := self._check) else ():
-            try:
-                assert check
-                check(row.payload)
-            except InvalidInput as error:
-                self._problems.add(row.row or 0, str(error))
-                all_pass = False
-        return all_pass
+        """Reports each row that does not, and says whether the import can still succeed."""
+        if check := self._check:
+            for row in rows:
+                try:
+                    check(row.payload)
+                except InvalidInput as error:
+                    self._problems.add(row.row or 0, str(error))
+        return not self._problems
 
     def _insert(self, rows: list[ImportedItem]) -> None:
         batches = [row.batch or self._label for row in rows]

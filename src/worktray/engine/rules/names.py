@@ -49,6 +49,8 @@ def kept_rows(
     ctx: Context, queue: QueueRow, names: Collection[str], with_repeats: bool = False
 ) -> list[tuple[str, int, str]]:
     """The name, origin and fingerprint of each imported row whose name is kept."""
+    if not ctx.db.value("SELECT 1 FROM kept_rows WHERE queue_number = :queue LIMIT 1", queue=queue.number):
+        return []
     found = _look_up(ctx, queue, names, with_repeats, "origin || ':' || fingerprint", "kept_rows WHERE")
     rows = ((name, *row.split(":", 1)) for name, each in found.items() for row in each)
     return [(name, int(origin), fingerprint) for name, origin, fingerprint in rows]

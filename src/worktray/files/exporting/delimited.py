@@ -39,12 +39,14 @@ def _lines(columns: Cells, separator: str) -> list[str]:
     return list(map(separator.join, zip(*(_texts(column, separator) for column in columns), strict=True)))
 
 
-def _texts(values: list[Any], separator: str) -> Sequence[str]:
+def _texts(values: Sequence[Any], separator: str) -> Sequence[str]:
+    if values[0] is None and values.count(None) == len(values):
+        return [""] * len(values)
     try:
         joined = "\0".join(values)
     except TypeError:
         kinds = set(map(type, values))
-        if len(kinds) == 1 and kinds <= {type(None), bool} and values.count(values[0]) == len(values):
+        if kinds == {bool} and values.count(values[0]) == len(values):
             return [csv_text(values[0])] * len(values)
         if kinds <= {int, float, datetime, type(None)}:
             return encode(values)[1:-1].replace(b'"', b"").replace(b"null", b"").decode().split(",")

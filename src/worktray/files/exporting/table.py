@@ -18,9 +18,10 @@ LAST = ("error", *(name for name in OWN_FIELDS if name not in (*FIRST, "payload"
 
 TIMES = {name for name, kind in ItemData.__annotations__.items() if datetime in (kind, *get_args(kind))}
 
-Cells = list[list[Any]]
+Cells = list[Sequence[Any]]
 """Some columns, with a cell for each item of a page."""
 
+_TAGS = LAST.index("tags")
 _ITEMS_IN_A_PAGE = 200
 
 
@@ -36,7 +37,8 @@ class Pages:
         self._payload, self._result = _Spread("payload"), _Spread("result")
         remaining = iter(items)
         while page := list(islice(remaining, _ITEMS_IN_A_PAGE)):
-            first, last = ([_field(page, name) for name in names] for names in (FIRST, LAST))
+            first, last = (list(zip(*map(attrgetter(*names), page), strict=True)) for names in (FIRST, LAST))
+            last[_TAGS] = tuple(map(";".join, last[_TAGS]))
             payloads, results = self._payload.spread(page), self._result.spread(page)
             pickle.dump((prepare(first, payloads, results, last), len(payloads), len(results)), spool)
             self._count += 1
@@ -52,11 +54,6 @@ class Pages:
         for _ in range(self._count):
             kept, payloads, results = pickle.load(self._spool)  # nothing but `__init__` wrote to this file
             yield kept, len(self._payload) - payloads, len(self._result) - results
-
-
-def _field(items: list[ItemData], name: str) -> list[Any]:
-    values = map(attrgetter(name), items)
-    return list(map(";".join, values) if name == "tags" else values)
 
 
 class _Spread:

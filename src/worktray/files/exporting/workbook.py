@@ -1,14 +1,13 @@
 """Writes Excel workbooks. In an export of items, what is past one of Excel's limits goes on elsewhere."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date, datetime, time
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any, BinaryIO, Self
 
 import xlsxwriter  # type: ignore[import-untyped]
 
-from worktray.files.cells import filled_cells
 from worktray.files.exporting.cells import EXCEL_CELL_LENGTH, TIME_FORMAT, is_excel_number
 from worktray.files.exporting.table import TIMES, Pages, check_width
 from worktray.model.errors import InvalidInput
@@ -55,9 +54,9 @@ def write_rows(
     name: str | None = None,
     header: int = 1,
     hidden: Collection[int] = (),
-    merged: Mapping[int, int] | None = None,
+    merged: Mapping[int, list[range]] | None = None,
 ) -> None:
-    """One sheet. Rows count from 1, and `merged` says across how many columns a row's only cell reaches."""
+    """One sheet. Rows count from 1, and `merged` has the positions that each merged cell covers."""
     with _Book(file).writing() as book:
         book.start_sheet(name)
         for index, row in enumerate(rows):
@@ -67,8 +66,9 @@ def write_rows(
                 )
             if index + 1 in hidden:
                 book.sheet.set_row(index, None, None, {"hidden": True})
-            if merged and (span := merged.get(index + 1, 1)) > 1 and len(filled := filled_cells(row)) == 1:
-                book.sheet.merge_range(index, min(filled), index, min(filled) + span - 1, "")
+            for span in merged.get(index + 1, ()) if merged else ():
+                with suppress(xlsxwriter.exceptions.OverlappingRange):
+                    book.sheet.merge_range(index, max(span.start, 0), index, span[-1], "")
             book.write(index, row, is_header=index + 1 == header)
 
 
@@ -109,7 +109,10 @@ class _Book:
                 with xlsxwriter.Workbook(self._file, options) as self._book:
                     self._bold = self._book.add_format({"bold": True})
                     shown_as = {datetime: TIME_FORMAT, date: "yyyy-mm-dd", time: "hh:mm:ss"}
-                    self._formats = {kind: self._book.add_format({"num_format": shown_as[kind]}) for kind in shown_as}
+                    self._formats = {
+                        kind: self._book.add_format({"num_format": shown_as[kind], "align": "left"})
+                        for kind in shown_as
+                    }
                     yield self
             except xlsxwriter.exceptions.FileCreateError as error:  # a full disk, say
                 raise OSError(str(error)) from None

@@ -18,5 +18,5 @@ _ENCODINGS = [
 def guess_encoding(lines: Iterable[bytes]) -> str:
     require_version("chardet", chardet.__version__, "7.8", otherwise="give the file's encoding")
     # Plain ASCII lines are the same in every code page, and a long file may have its first accent at the end.
-    sample = b"".join(islice((line for line in lines if not line.isascii() or b"\0" in line), 2000))
+    sample = b"".join(islice((line for line in lines if not line.isascii() or 0 in line), 2000))
     return chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"] or "utf-8"

@@ -88,7 +88,8 @@ class Sheet(Grid):
         self._layout, self.hidden = layout, layout.hidden
         self.faults = {row: (column - first_column, _UNCALCULATED) for row, column in layout.uncalculated.items()}
         self.merged_across = {
-            top: max(right - left + 1 for left, right, _ in blocks) for top, blocks in layout.merged.items()
+            top: [range(left - first_column, right - first_column + 1) for left, right, _ in blocks if right > left]
+            for top, blocks in layout.merged.items()
         }
 
     def __iter__(self) -> Iterator[list[Any]]:

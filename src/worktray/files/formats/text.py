@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TextIO
+from weakref import WeakSet
 
 from worktray.files.formats.encodings import guess_encoding
 from worktray.files.sizes import LONGEST_ROW
@@ -18,24 +19,33 @@ _WAY_OUT = "name its encoding with `encoding`, such as 'windows-1252', or save i
 class TextFile:
     def __init__(self, path: Path, encoding: str | None) -> None:
         self.path = path
+        self._opened = WeakSet[TextIO]()
         with path.open("rb") as file:
             lines = iter(partial(file.readline, LONGEST_ROW), b"")
             self.encoding = _known(encoding) if encoding else guess_encoding(lines)
         self.doubt: str | None = None
         """A code page that fits best can still be the wrong one, and only a person can tell."""
         if not encoding and not self.encoding.startswith("utf"):
-            self.doubt = f"The file is not Unicode, and was read as {self.encoding}. If letters look wrong, {_WAY_OUT}"
+            self.doubt = (
+                f"The file is not Unicode, and was read as {self.encoding}. If letters look wrong, name its encoding."
+            )
 
     @contextmanager
     def open(self) -> Iterator[TextIO]:
         """The text without its byte order mark, and with `\\n` for every kind of line break."""
         try:
             with self.path.open(encoding=self.encoding) as text:
+                self._opened.add(text)
                 if text.read(1) != "\ufeff":
                     text.seek(0)
                 yield text
         except UnicodeError:
             raise InvalidInput(f"The file is not {self.encoding} text throughout: {_WAY_OUT}") from None
+
+    def close(self) -> None:
+        """An error's traceback keeps half-read iterators alive, and on Windows nobody could move the file."""
+        for text in list(self._opened):
+            text.close()
 
     def lines(self) -> Iterator[str]:
         with self.open() as text:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import tzinfo
 from tempfile import SpooledTemporaryFile
 
@@ -38,8 +38,7 @@ def read_items(
     with SpooledTemporaryFile(max_size=4 * limits.MIB) as file:
         # A file's name need not be text that can be stored.
         spool = Spool(file, error_text(file_name or given.name).strip()[: limits.NAME_LENGTH], options)
-        with file_errors("read", given):
-            source = Source(given, options)
+        with file_errors("read", given), closing(Source(given, options)) as source:
             reader = FieldReader(source, options, zone, problems)
             for chunk in source.chunks(problems, skipped):
                 spool.append(reader.read(chunk))

@@ -14,6 +14,7 @@ from worktray.model.errors import InvalidInput, shown
 from worktray.model.items import ImportedItem, SkippedRow
 from worktray.model.operations.items import AddMany
 from worktray.model.parsing.json_text import JsonText
+from worktray.model.rows import naming_advice
 
 _LARGEST = 8 * limits.IMPORT_BYTES
 
@@ -70,17 +71,17 @@ class Spool(Collection[ImportedItem]):
             self._report_shared(firsts, problems)
 
     def _report_shared(self, firsts: "array[int]", problems: Problems) -> None:
-        numbers = array("I")
+        numbers, advice = array("I"), ""
         for start, fields in self._read():
             numbers.extend(fields.numbers)
+            advice = advice or (
+                "If rows with one name are separate work, pass `plain=True` to name rows by their content, or "
+                f"{naming_advice(JsonText(fields.payloads[0]))}, or give the queue the setting `unique_names=False`. "
+                "If a row is there twice by mistake, pass its number to `skip`."
+            )
             for index, name in enumerate(fields.names, start):
-                if firsts[index] != index:
-                    problems.add(
-                        numbers[index],
-                        f"it has the name {shown(name)}, as row {numbers[firsts[index]]} has. If both are work, pass a "
-                        "`name` that tells them apart, or `plain=True` to name rows by their content, or give the "
-                        f"queue the setting `unique_names=False`. If not, pass `skip=[{numbers[index]}]`.",
-                    )
+                if (first := firsts[index]) != index:
+                    problems.add(numbers[index], f"it has the name {shown(name)}, as row {numbers[first]} has.", advice)
 
     def _read(self) -> Iterator[tuple[int, Fields]]:
         """Each chunk, with the index of its first row."""

@@ -4,6 +4,7 @@ import csv
 import io
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
 from datetime import date, time
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -18,6 +19,7 @@ from worktray.files.options import ImportOptions
 from worktray.files.paths import file_errors, parse_path, replacing
 from worktray.files.results.in_xlsx import append_columns, is_xlsx
 from worktray.files.results.outcomes import Ask, Outcomes
+from worktray.files.sizes import MOST_COLUMNS
 from worktray.files.source import DELIMITED, SUFFIXES, Source
 from worktray.files.tables.body import Table
 from worktray.files.tables.grid import with_width
@@ -54,27 +56,36 @@ def write_results(
     """Returns how many rows have an item in each status."""
     (given, target), problems = check_paths(source, path), Problems()
     options = structs.replace(options, hidden_rows=options.hidden_rows is not False)
-    with file_errors("read", given):
-        opened = Source(given, options)
-        outcomes, table = Outcomes(opened.chunks(problems, {}), options, ask, unique_names), opened.table
-    if problems:
-        raise problems.error("No results were written")
-    with file_errors("write", target), replacing(target) as file:
-        if table is None:
-            write_rows(file, _json_rows(opened, outcomes))
-        elif isinstance(table.grid, Delimited) and target.suffix.lower() in DELIMITED:
-            _write_delimited(file, table.grid, table, outcomes)
-        elif isinstance(table.grid, Sheet) and table.header.number and is_xlsx(given):
-            append_columns(given, file, table.grid, table.header.number, _width(table), outcomes)
-        elif target.suffix.lower() == ".xlsx":
-            _write_new_workbook(file, table, outcomes)
-        else:
-            raise InvalidInput(f"Results cannot be written into {given.name}. Save it as .xlsx, with a header.")
+    with ExitStack() as stack:
+        with file_errors("read", given):
+            opened = stack.enter_context(closing(Source(given, options)))
+            outcomes = Outcomes(opened.chunks(problems, {}), options, ask, unique_names)
+        if problems:
+            raise problems.error("No results were written")
+        with file_errors("write", target), replacing(target) as file:
+            _write(file, target.suffix.lower(), opened, outcomes)
     return outcomes.counts
 
 
+def _write(file: BinaryIO, suffix: str, source: Source, outcomes: Outcomes) -> None:
+    table = source.table
+    if table is None:
+        write_rows(file, _json_rows(source, outcomes))
+    elif isinstance(table.grid, Delimited) and suffix in DELIMITED:
+        _write_delimited(file, table.grid, table, outcomes)
+    elif isinstance(table.grid, Sheet) and table.header.number and is_xlsx(source.path):
+        append_columns(source.path, file, table.grid, table.header, _width(table), outcomes)
+    elif suffix == ".xlsx":
+        _write_new_workbook(file, table, outcomes)
+    else:
+        raise InvalidInput(f"Results cannot be written into {source.path.name}. Save it as .xlsx, with a header.")
+
+
 def _width(table: Table) -> int:
-    return table.header.results_at or max(table.columns.values()) + 1
+    """The results begin at this position. In a cell that a merged one covers, they would not be seen."""
+    merged = (spans for number, spans in table.grid.merged_across.items() if number >= table.header.number)
+    ends = [span.stop for spans in merged for span in spans if span.stop < MOST_COLUMNS // 2]  # not a whole row
+    return table.header.results_at or max([max(table.columns.values()) + 1, *ends])
 
 
 def _rows(table: Table, rows: Iterator[Sequence[Any]], outcomes: Outcomes) -> Iterator[tuple[Sequence[Any], list[Any]]]:
@@ -119,7 +130,7 @@ def _write_new_workbook(file: BinaryIO, table: Table, outcomes: Outcomes) -> Non
         name=getattr(grid, "name", None),
         header=table.header.number + shift,
         hidden={number + shift for number in grid.hidden},
-        merged={number + shift: min(span, _width(table)) for number, span in grid.merged_across.items()},
+        merged={number + shift: spans for number, spans in grid.merged_across.items()},
     )
 
 

@@ -7,6 +7,7 @@ the file could not be imported again.
 import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import chain, repeat
 from pathlib import Path
 from posixpath import basename, dirname
 from shutil import copyfileobj
@@ -22,6 +23,7 @@ from worktray.files.formats.sheets import Sheet
 from worktray.files.formats.xlsx import LINKS, STYLES, WORKBOOK, YES, address, column_number, sheet_parts
 from worktray.files.formats.xml_parts import elements, stored_name
 from worktray.files.results.outcomes import Outcomes
+from worktray.files.tables.header import Header
 
 _ROWS = re.compile(r"<(\w+:|)sheetData\b[^>]*>")
 _ROW = re.compile(r"<(?:\w+:)?row\b([^>]*?)(?:/>|>(.*?)</(?:\w+:)?row>)", re.DOTALL)
@@ -31,7 +33,7 @@ _STYLE = re.compile(r"""\ss=["']\d+["']""")
 _SPANS = re.compile(r"""\sspans=["'][^"']*["']""")
 _NOT_FOR_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _CALCULATION_ORDER = re.compile(rb"<[^<>]*calcChain[^<>]*/>")
-_WIDTHS = (22, 45, 20)
+_WIDTHS = (20, 40, 20)
 
 
 def is_xlsx(path: Path) -> bool:
@@ -41,8 +43,8 @@ def is_xlsx(path: Path) -> bool:
         return stored_name(archive, WORKBOOK) is not None
 
 
-def append_columns(path: Path, file: BinaryIO, sheet: Sheet, header: int, width: int, outcomes: Outcomes) -> None:
-    """The outcomes go to the right of the table, which is `width` cells wide and has its header in that row."""
+def append_columns(path: Path, file: BinaryIO, sheet: Sheet, header: Header, width: int, outcomes: Outcomes) -> None:
+    """The outcomes go to the right of the table, which is `width` cells wide."""
     with ZipFile(path) as source, ZipFile(file, "w", ZIP_DEFLATED, compresslevel=3) as target:
         part = stored_name(source, sheet_parts(source)[sheet.name]) or ""
         columns, changed = _Columns(source, header, sheet.first_column + width, outcomes), dict[str | None, bytes]()
@@ -72,8 +74,8 @@ def append_columns(path: Path, file: BinaryIO, sheet: Sheet, header: int, width:
 class _Columns:
     """The appended columns, from `first` to `last`. Rows and columns count from 1."""
 
-    def __init__(self, archive: ZipFile, header: int, first: int, outcomes: Outcomes) -> None:
-        self._header, self._outcomes = header, outcomes
+    def __init__(self, archive: ZipFile, header: Header, first: int, outcomes: Outcomes) -> None:
+        self._header, self._outcomes, self._has_old_results = header.number, outcomes, bool(header.results_at)
         self._first, self._last = first, first + len(outcomes.headers) - 1
         self._letters = [xl_col_to_name(column - 1) for column in range(self._first, self._last + 1)]
         is_1904 = any(each.get("date1904") in YES for each in elements(archive, WORKBOOK, "workbookPr"))
@@ -89,7 +91,8 @@ class _Columns:
         if not _children(cell_styles):
             _append(cell_styles, "xf")
         self._time_style = f' s="{len(_children(cell_styles))}"'
-        _append(cell_styles, "xf", numFmtId=number, fontId=0, fillId=0, borderId=0, applyNumberFormat=1)
+        style = _append(cell_styles, "xf", numFmtId=number, fontId=0, fillId=0, borderId=0, applyNumberFormat=1)
+        _append(style, "alignment", horizontal="left")
         return styles.toxml("utf-8")
 
     def widen_table(self, document: Document) -> bytes:
@@ -144,18 +147,22 @@ class _Columns:
             _end_at(each, self._last)
         widths = _child(sheet, "cols", before=_child(sheet, "sheetData"))
         for each in _children(widths):
-            if int(each.getAttribute("min")) >= self._first:
-                widths.removeChild(each)
-            elif int(each.getAttribute("max")) >= self._first:
-                each.setAttribute("max", str(self._first - 1))
-        for index, column in enumerate(range(self._first, self._last + 1)):
-            width = _WIDTHS[index] if index < len(_WIDTHS) else 26
+            start, end = int(each.getAttribute("min")), int(each.getAttribute("max"))
+            for low, high in (start, min(end, self._first - 1)), (max(start, self._last + 1), end):
+                if low <= high:
+                    _append(widths, "col", **dict(each.attributes.items()) | {"min": low, "max": high})
+            widths.removeChild(each)
+        for column, width in zip(range(self._first, self._last + 1), chain(_WIDTHS, repeat(26)), strict=False):
             _append(widths, "col", min=column, max=column, width=width, customWidth=1)
+        for each in sorted(_children(widths), key=lambda each: int(each.getAttribute("min"))):
+            widths.appendChild(each)
         return document.toxml("utf-8").decode()
 
     def _cells(self, number: int, cells: str) -> str:
         is_header = number == self._header
         values = self._outcomes.headers if is_header else self._outcomes.cells(number)
+        if not values and not self._has_old_results:
+            return cells
         last = _PLACE.search(cells, max(cells.rfind(f"<{self._prefix}c "), 0))
         style = ""
         if is_header or not last or column_number(last[1]) >= self._first:

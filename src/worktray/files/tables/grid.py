@@ -32,8 +32,8 @@ class Grid(ABC):
 
     def __init__(self) -> None:
         self.hidden: set[int] = set()
-        self.merged_across: dict[int, int] = {}
-        """Across how many columns the row's widest merged cell reaches, by row."""
+        self.merged_across: dict[int, list[range]] = {}
+        """The positions that each merged cell covers, by row."""
         self.faults: dict[int, tuple[int, str]] = {}
         """The position of a cell whose value cannot be trusted, and why, by row."""
 

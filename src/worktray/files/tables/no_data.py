@@ -5,6 +5,7 @@ Much rests on a gap: an empty cell in a column that every row of data above has 
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from worktray.files.cells import filled_cells, is_number_or_date, is_ruled_line
@@ -23,6 +24,7 @@ _NOTE = re.compile(
     re.IGNORECASE,
 )
 _WORDS_IN_A_SENTENCE = 4
+_ONE_DIGIT = str.maketrans("123456789", "0" * 9)
 _without_digits = re.compile(r"[\d\s]+").sub
 
 
@@ -47,10 +49,11 @@ class Judge:
         """A quick test of many rows, given by column. Where it fails, `judge` decides."""
         if not self._always_filled or not all(all(columns[position]) for position in self._always_filled):
             return False
-        firsts = {text for column in columns[: min(self._always_filled) + 1] for text in column}
-        if not firsts.isdisjoint(self._header.values()):
+        firsts = list(chain.from_iterable(columns[: min(self._always_filled) + 1]))
+        if not set(self._header.values()).isdisjoint(firsts):
             return False
-        return not any(map(_MARKED.match, firsts))
+        # With all digits alike, a column of running numbers is only a few different texts.
+        return not any(map(_MARKED.match, set("\0".join(firsts).translate(_ONE_DIGIT).split("\0"))))
 
     def accept(self, number: int, filled: dict[int, str]) -> None:
         self._always_filled = self._always_filled.intersection(filled) if self._above else set(filled)
@@ -101,7 +104,7 @@ class Judge:
         above, is_apart = self._above.get(first_at, ""), number > self._above_number + 1
         if not others and _COUNT.fullmatch(first):
             return NoData("a note")
-        if not others and self._grid.merged_across.get(number, 1) > max(1, len(self._header) / 2):
+        if not others and any(2 * len(span) > len(self._header) for span in self._grid.merged_across.get(number, ())):
             return NoData("a note", is_clear=" " in first or not any(map(str.isdigit, first)))
         # A note's own commas may have split it into cells.
         is_ragged = has_gap or max(filled) >= self._width

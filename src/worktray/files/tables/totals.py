@@ -1,7 +1,9 @@
 """Tells a total from a row of data, by adding up the rows above it."""
 
 import re
+from collections import deque
 from collections.abc import Container, Iterator, Sequence
+from itertools import chain
 from math import isclose
 from typing import Any, NamedTuple
 
@@ -20,6 +22,7 @@ LABEL = re.compile(
 )
 """Such as `Total`, SAP's stars, or `Alder Total`, in which a group holds the name."""
 
+_TOTALS_LOOKED_BACK = 100
 _AMOUNT = re.compile(r"(.*?)(?:[.,](\d\d?|\d{4,}))?\D*$", re.DOTALL)
 
 
@@ -38,8 +41,8 @@ class Sums:
     def __init__(self, rows: Iterator[tuple[int, Sequence[Any]]], no_data: Container[int], left_out: Container[int]):
         self._rows, self._no_data, self._left_out = rows, no_data, left_out
         self._now = _Prefix(0, {}, {})
-        self._starts = [self._now]
-        """Where a total may begin to count: at the top, or below an earlier total."""
+        self._top, self._starts = self._now, deque[_Prefix](maxlen=_TOTALS_LOOKED_BACK)
+        """A total counts from the top, or from an earlier total."""
 
     def find(self, number: int, row: Sequence[Any]) -> tuple[set[int], int]:
         """The positions at which the row holds the sum of rows above it, and how many rows those are."""
@@ -47,7 +50,7 @@ class Sums:
         if not amounts:
             return set(), 0
         now = self._now = self._read_up_to(number)
-        for start in reversed(self._starts):
+        for start in chain(reversed(self._starts), [self._top]):
             found = {
                 position
                 for position, amount in amounts.items()

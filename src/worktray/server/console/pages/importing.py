@@ -80,7 +80,7 @@ def preview_or_add(request: PageRequest) -> Response:
             preview = {
                 "outcome": request.call(operation),
                 "skipped": rows.skipped,
-                "doubt": rows.doubt and reword(rows.doubt, _as_field),
+                "doubt": rows.doubt,
                 "total": len(rows),
                 "rows": list(zip(first, payloads, deadlines, strict=True)),
                 "columns": payload_keys(payloads),

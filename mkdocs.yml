@@ -27,6 +27,7 @@ nav:
       - guides/files.md
       - guides/robots.md
       - guides/shell-robots.md
+      - guides/up.md
       - guides/larger-processes.md
       - guides/messages.md
       - guides/secrets.md

@@ -21,7 +21,8 @@ VERSION = "3.11"  # 3.12's `platform` module calls a function that Wine 8 lacks
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name not in ("CI", "PYTHONDONTWRITEBYTECODE")} | {
     "WINEPREFIX": str(HOME / "prefix"),
     "WINEDEBUG": "-all",
-    "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",  # no .NET, browser or desktop menu to set up
+    # No .NET, browser or desktop menu to set up. No mount manager either: asking it triples the time of each `stat`.
+    "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe,mountmgr.sys=",
     "PYTHONPATH": f"Z:{ROOT / 'src'}",
 }
 

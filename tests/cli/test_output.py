@@ -57,7 +57,7 @@ def test_a_terminal_gets_colours_and_a_progress_bar_but_no_markup(start, queue, 
     assert "\x1b[2J" not in shown
 
 
-@pytest.mark.parametrize("encoding", ["ascii", "cp437", "utf-16"])
+@pytest.mark.parametrize("encoding", ["ascii", "cp437", "utf-16-le"])
 def test_any_console_encoding_works(start, queue, encoding):
     queue.add("Łódź 日本", name="Łódź 日本")
     for words in (["list", "invoices"], ["take", "invoices"]):

@@ -168,17 +168,21 @@ def test_readers_that_always_overlap_do_not_make_the_wal_grow(queue, url, thread
     assert max(sizes) < 10
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no mounts")
 def test_a_path_on_a_network_share_is_refused_before_any_write(tmp_path, monkeypatch):
     (share := tmp_path.resolve() / "share").mkdir()
-    mounts = [SimpleNamespace(mountpoint=share.anchor, fstype="ext4", opts="rw"), None]
+    mounts = [SimpleNamespace(mountpoint=share.anchor, fstype="ext4"), None]
     monkeypatch.setattr(psutil, "disk_partitions", lambda all: mounts)
     if sys.platform == "linux":
         monkeypatch.setattr(os, "major", lambda device: 0)  # as for every file system that is on no disk
-    for fstype, options in [("nfs4", "rw"), ("cifs", "rw"), ("smbfs", "rw"), ("NTFS", "rw,remote")]:
-        mounts[1] = SimpleNamespace(mountpoint=str(share), fstype=fstype, opts=options)
+    for fstype in ("nfs4", "cifs", "smbfs"):
+        mounts[1] = SimpleNamespace(mountpoint=str(share), fstype=fstype)
         with pytest.raises(InvalidInput, match=r"network share.*worktray serve.*PostgreSQL"):
             worktray.connect(share / "work.db")
     assert list(share.iterdir()) == []
     worktray.connect(tmp_path / "share.db").close()
+
+
+def test_a_unc_path_is_a_network_share():
     paths = [r"\\files\rpa\work.db", r"\\?\UNC\files\rpa\work.db", r"\\?\C:\rpa\work.db"]
     assert [is_on_network_share(PureWindowsPath(path)) for path in paths] == [True, True, False]

@@ -1,6 +1,7 @@
 """The `worktray` command: its own options, finding a subcommand, and turning errors into an exit status."""
 
 import atexit
+import errno
 import gc
 import os
 import sys
@@ -67,7 +68,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Error as error:
         output.complain(str(error))
     except OSError as error:
-        output.complain(f"{error}.")
+        # click ends quietly when the reader of a pipe has gone, but Windows reports that as EINVAL.
+        if not (sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None):
+            output.complain(f"{error}.")
         _drop_unwritable_output()
     else:
         return status or 0

@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+_DRIVE_REMOTE = 4
 _NETWORK_FILE_SYSTEMS = frozenset(
     "9p afpfs afs ceph cifs davfs fuse.glusterfs fuse.rclone fuse.s3fs fuse.sshfs glusterfs lustre ncpfs "  # noqa: SIM905
     "nfs nfs4 smb3 smbfs webdav".split()
@@ -14,6 +15,10 @@ def is_on_network_share(path: Path) -> bool:
     """`path` is resolved, which on Windows turns a mapped drive into its UNC path."""
     if path.drive.startswith("\\\\"):
         return not path.drive.endswith(":")  # \\?\C: is a local drive
+    if sys.platform == "win32":
+        import ctypes
+
+        return bool(ctypes.windll.kernel32.GetDriveTypeW(path.anchor) == _DRIVE_REMOTE)
     if sys.platform == "linux" and os.major(path.parent.stat().st_dev):
         return False  # a block device: this spares most programs the slow import below
 
@@ -23,4 +28,4 @@ def is_on_network_share(path: Path) -> bool:
     if not mounts:
         return False
     innermost = max(reversed(mounts), key=lambda mount: len(mount.mountpoint))
-    return innermost.fstype in _NETWORK_FILE_SYSTEMS or "remote" in innermost.opts.split(",")
+    return innermost.fstype in _NETWORK_FILE_SYSTEMS

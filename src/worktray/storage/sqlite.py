@@ -147,7 +147,7 @@ def _checked_path(url: str, create: bool) -> Path:
         raise InvalidInput(f"{shown(url)} cannot be the path of a tray: {error}.") from None
     if size is None and not create:
         raise no_tray_at(str(path))
-    if path.is_dir() or not path.parent.is_dir():
+    if path.is_dir() or not path.parent.is_dir() or len(path.name) > 255:  # Windows calls such a name just missing
         raise InvalidInput(f"Cannot keep a tray at {path}. Name a file in a folder that exists.")
     if size == 1:  # SQLite takes a file of one byte for an empty database, and overwrites it
         raise not_a_tray(str(path))

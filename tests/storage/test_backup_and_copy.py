@@ -130,7 +130,8 @@ def test_what_is_deleted_is_gone(tray, queue, database_url, tmp_path, monkeypatc
     item = queue.take()
     for stage in ("read", "checked"):
         item.update(stage=stage, result="tiger")
-    item.fail("tiger")
+    item.once("read", lambda: "tiger")
+    item.update(stage="paid").fail("tiger")
     item.retry().delete()
 
     tray.backup(tmp_path / "monday.db")

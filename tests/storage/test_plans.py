@@ -103,6 +103,26 @@ def test_a_call_passes_over_a_crowd_that_does_not_concern_it(tray, queue, databa
     assert {name: work for name, call in calls.items() if (work := work_of(call)) > CROWD / 2} == {}
 
 
+def test_a_month_of_the_trail_or_a_report_of_it_is_found_by_an_index(tray, queue, database_url, work_of):
+    queue.add_many(crowd("done"))
+    queue.succeed_many(queue.take_many(CROWD))
+    query(
+        database_url,
+        """
+        INSERT INTO audit (at, forced, action) SELECT number * 86400, FALSE, 'updated' FROM items;
+        INSERT INTO audit_items (entry, item, origin, span) SELECT number, number, number, 1 FROM audit;
+        UPDATE items SET finished_at = number * 86400
+        """,
+    )
+    month = {"since": "1980-04-01", "until": "1980-04-30"}
+    calls = {
+        "audit": lambda: list(tray.audit(**month, action="updated")),
+        "audit of an item": lambda: list(tray.audit(item=CROWD // 2)),
+        "report": lambda: tray.report(**month, by="month"),
+    }
+    assert {name: work for name, call in calls.items() if (work := work_of(call)) > CROWD / 2} == {}
+
+
 @pytest.mark.on("postgres")
 def test_a_list_that_is_checked_on_each_row_is_hashed(tray):
     condition = unindexed(numbered("SELECT number FROM items WHERE id = ANY(:ids)"))

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from worktray.engine.context import Context
 from worktray.engine.items import holding
-from worktray.engine.sql import item_rows
+from worktray.engine.sql import item_rows, phrases
 from worktray.engine.sql.phrases import no_index
 from worktray.model import wire
 from worktray.model.access import NewToken
@@ -21,10 +21,22 @@ from worktray.model.items import HeldData, ItemData
 from worktray.model.notifications import Subscription
 from worktray.model.operations.base import Operation
 from worktray.model.operations.work import Handover
+from worktray.model.progress import Progress, Step
 from worktray.model.workflows import Message
 
 KEPT_SECONDS = 86_400
-_CONTENT = ("payload", "result", "error", "remarks", "name", "type", "stage", "tags", "batch")
+_CONTENT = (
+    "payload",
+    "result",
+    "error",
+    "remarks",
+    "name",
+    "type",
+    "stage",
+    "tags",
+    "batch",
+    *Progress.__struct_fields__,
+)
 
 
 class Receipt(msgspec.Struct, frozen=True):
@@ -86,18 +98,28 @@ def _without_content(part: Any) -> Any:
         return replace(part, token="")
     if isinstance(part, Subscription):
         return replace(part, secret=None)
+    if isinstance(part, Step):
+        return replace(part, result=None)
     if isinstance(part, Message):
         return replace(part, body=None)
     if isinstance(part, ItemData):
         secret = {"secret": None} if isinstance(part, HeldData) else {}
-        return replace(part, **dict.fromkeys(_CONTENT) | {"tags": []}, **secret)
+        return replace(part, **{name: _emptied(getattr(part, name)) for name in _CONTENT}, **secret)
     return part
+
+
+def _emptied(value: object) -> object:
+    return type(value)() if isinstance(value, list | dict) else None
 
 
 def _with_content(ctx: Context, operation: Any, part: Any) -> Any:
     """The content as it is now. None if it has been deleted since."""
     if isinstance(part, NewToken):
         return replace(part, token=operation.token)
+    if isinstance(part, Step) and part.done:
+        is_the_item, item = phrases.naming(operation.id)
+        found = item_rows.read_where(ctx, is_the_item, item=item)
+        return replace(part, result=found[0].steps.get(operation.name)) if found else None
     if isinstance(part, Message):
         body = ctx.db.value("SELECT body FROM messages WHERE id = :id", id=part.id)
         return body and replace(part, body=ctx.read_json(body))

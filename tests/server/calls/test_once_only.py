@@ -137,3 +137,24 @@ def test_a_commit_whose_answer_the_server_loses_takes_effect_once(postgres_url):
         proxy.lose_answer(b"INV-1")
         assert api("POST", "/v1/queues/q/items", {"name": "INV-1"}).status == 201
         assert (proxy.lost, api("GET", "/v1/queues/q/count").json()) == (1, 1)
+
+
+def test_a_key_repeats_an_answer_whose_content_is_not_stored_with_it(api, remote, path):
+    def twice(target, body):
+        first, again = (api("POST", target, body, headers={"Idempotency-Key": target}) for _ in range(2))
+        assert (first.data, b"tiger" in first.data) == (again.data, True)
+        return first.json()
+
+    twice("/v1/queues/invoices/items", {"payload": "tiger", "tags": ["tiger"]})
+    (item,) = twice("/v1/queues/invoices/take-many", {"n": 2})
+    api("POST", f"/v1/items/{item['id']}/steps/read/begin", {"claim": item["claim"]})
+    twice(f"/v1/items/{item['id']}/steps/read/finish", {"claim": item["claim"], "result": "tiger"})
+    with remote.start_workflow() as flow:
+        flow.create_mailbox("inbox")
+        twice(f"/v1/workflows/{flow.id}/mailboxes/inbox/send", {"body": "tiger"})
+    assert "tiger" not in repr(contents(path)["receipts"])
+
+    remote.item(item["id"]).delete(force=True)
+    target = "/v1/queues/invoices/items"
+    gone = api("POST", target, {"payload": "tiger", "tags": ["tiger"]}, headers={"Idempotency-Key": target})
+    assert (gone.status, remote.queue("invoices").count()) == (404, 0)

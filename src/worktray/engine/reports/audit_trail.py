@@ -101,7 +101,8 @@ def _read(ctx: Context, page: list[int]) -> list[AuditEntry]:
         page=page,
     ):
         before, after = (
-            differences.loaded(own[side]) | _merged({item: both[side] for item, both in values[number].items()})
+            differences.loaded(ctx, own[side])
+            | _merged(ctx, {item: both[side] for item, both in values[number].items()})
             for side in (0, 1)
         )
         entries[number] = AuditEntry(
@@ -110,10 +111,10 @@ def _read(ctx: Context, page: list[int]) -> list[AuditEntry]:
     return [entries[number] for number in page]
 
 
-def _merged(by_item: dict[int, str | None]) -> dict[str, Any]:
+def _merged(ctx: Context, by_item: dict[int, str | None]) -> dict[str, Any]:
     if len(set(by_item.values())) > 1:
-        return {"items": {str(item): differences.loaded(text) for item, text in by_item.items() if text}}
-    return differences.loaded(next(iter(by_item.values()), None))
+        return {"items": {str(item): differences.loaded(ctx, text) for item, text in by_item.items() if text}}
+    return differences.loaded(ctx, next(iter(by_item.values()), None))
 
 
 @handles(PruneAudit)

@@ -79,5 +79,5 @@ def stored(values: Values | None) -> str | None:
     return wire.encode(values).decode() if values else None
 
 
-def loaded(text: str | None) -> Values:
-    return decode(text) if text else {}
+def loaded(ctx: Context, text: str | None) -> Values:
+    return ctx.read_json(text) if text else {}

@@ -139,7 +139,15 @@ def read(ctx: Context, origin: int) -> list[Event]:
         origin=origin,
     )
     later = [
-        Event(to_datetime(at), attempt, action, who, note, bool(forced), *map(differences.loaded, values))
+        Event(
+            to_datetime(at),
+            attempt,
+            action,
+            who,
+            note,
+            bool(forced),
+            *(differences.loaded(ctx, each) for each in values),
+        )
         for at, attempt, action, who, note, forced, *values in stored
     ]
     has_success = any(event.action == Status.SUCCESS for event in later)

@@ -143,6 +143,13 @@ def test_an_import_is_on_record_with_its_items(tray, queue, tmp_path):
     assert [len(list(tray.audit(item=number))) for number in (1, *numbers, numbers[-1] + 1)] == [0, 1, 1, 1, 0]
 
 
+def test_replacing_a_schedule_is_on_record_with_what_changed(tray, queue):
+    for holidays in (["2027-12-24"], ["2027-12-24"], ["2027-12-24", "2027-12-31"]):
+        queue.schedule("daily", "0 7 * * *", time_zone="UTC", holidays=holidays)
+    _, replaced = tray.audit(action="scheduled")
+    assert replaced.after == {"schedule daily": {"holidays": ["2027-12-24", "2027-12-31"]}}
+
+
 def test_a_skipped_time_of_a_schedule_is_on_record_by_nobody(tray, queue, clock):
     queue.schedule("hourly", "0 * * * *", time_zone="UTC")
     for _ in range(2):

@@ -56,3 +56,9 @@ def test_the_old_and_new_values_of_an_edit_hold_no_secret(tray, queue):
 def test_a_secret_that_is_part_of_the_marker_is_hidden_once(queue):
     queue.add(secret="secret")
     assert queue.take().fail("wrong: secret").error == "wrong: [secret]"
+
+
+def test_an_answer_is_on_record_without_the_secret(tray, queue):
+    queue.add(secret=SECRET).answer("reply", {"said": TEXT}, note=TEXT)
+    (entry,) = tray.audit(action="answered")
+    assert (entry.after["value"], entry.note) == ({"said": "It said [secret]."}, "It said [secret].")

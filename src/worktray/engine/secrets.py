@@ -65,6 +65,8 @@ def hide_for_all(ctx: Context, numbers: Sequence[int]) -> None:
 
 def hidden_in_values(ctx: Context, item: StoredItem, *values: Any) -> list[Any]:
     """JSON values with the item's secret hidden in each text and number."""
+    if not item.has_secret:
+        return list(values)
     hide = _hider(_sealed(ctx, [item.number]))
 
     def walk(value: Any) -> Any:

@@ -65,7 +65,7 @@ def concerns(ctx: Context, items: Sequence[ItemState], changes: Mapping[int, Dif
     for item in items:
         listed = entry.items.setdefault(item.origin, ItemChange(item.number, item.id, {}, {}))
         if changes and item.number in changes:
-            before, after = changes[item.number]
+            before, after = secrets.hidden_in_values(ctx, item, *changes[item.number])
             listed.before, listed.after = before | listed.before, listed.after | after
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
+from msgspec import UNSET
+
 from worktray.engine import secrets
 from worktray.engine.context import Context
 from worktray.engine.sql.item_rows import ItemState, numbers
@@ -24,23 +26,21 @@ _FROM_COLUMN: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def between(before: Mapping[str, Any], after: Mapping[str, Any], nested: Collection[str] = ()) -> Difference:
-    """The members that differ. Of those named in `nested`, only the parts that differ."""
+def between(before: Mapping[str, Any], after: Mapping[str, Any], into_lists: Collection[str] = ()) -> Difference:
+    """The members that differ, at any depth. A list counts as one value, except below the names in `into_lists`."""
     old, new = {}, {}
     for name in {**before, **after}:
-        if name in before and name in after:
-            # Compared as JSON, in which true is not 1.
-            if wire.encode(before[name]) == wire.encode(after[name]):
-                continue
-            old[name], new[name] = before[name], after[name]
-            if name in nested and type(old[name]) is type(new[name]) and isinstance(old[name], dict | list):
-                was, now = _members(old.pop(name)), _members(new.pop(name))
-                if any(parts := between(was, now, nested=was)):
-                    old[name], new[name] = parts
-        elif name in before:
-            old[name] = before[name]
-        else:
-            new[name] = after[name]
+        was, now = before.get(name, UNSET), after.get(name, UNSET)
+        if type(was) is type(now) and (isinstance(was, dict) or (isinstance(was, list) and name in into_lists)):
+            was, now = _members(was), _members(now)
+            if any(parts := between(was, now, was if name in into_lists else ())):
+                old[name], new[name] = parts
+        elif was is UNSET:
+            new[name] = now
+        elif now is UNSET:
+            old[name] = was
+        elif wire.encode(was) != wire.encode(now):  # as JSON, in which true is not 1
+            old[name], new[name] = was, now
     return old, new
 
 
@@ -68,9 +68,8 @@ def of_items(
     """What differs between two snapshots, with each item's secret hidden."""
     found = {}
     for item in items:
-        old, new = between(before[item.number], after[item.number], nested=_DOCUMENTS)
-        if item.has_secret:
-            old, new = secrets.hidden_in_values(ctx, item, old, new)
+        old, new = between(before[item.number], after[item.number], into_lists=_DOCUMENTS)
+        old, new = secrets.hidden_in_values(ctx, item, old, new)
         found[item.number] = old, new
     return found
 

@@ -1,5 +1,6 @@
 """The tray's users: dispatchers, robots, clerks and workflows. They use only the public interface."""
 
+import asyncio
 import logging
 import random
 import time
@@ -13,6 +14,7 @@ from faults.ledger import Ledger
 from faults.orders import read_orders
 
 LEASE = 1
+SLOTS = 8
 QUEUES = {"payments": {}, "lookups": {"max_retries": 2, "retry_on": ["failed_application", "abandoned"]}}
 INSTANCES = ["00000000-0000-4000-8000-00000000000a", "00000000-0000-4000-8000-00000000000b"]
 MAILBOX = "inbox"
@@ -30,10 +32,10 @@ class User:
     def live(self):
         while self.goes_on():
             # An impatient one meets `Unavailable`, where a patient one sits the outage out.
-            options = {"token": self.orders["token"], "worker": self.ledger.worker}
             timeout = self.dice.choice([0.5, 60])
+            self.options = {"token": self.orders["token"], "worker": self.ledger.worker, "timeout": timeout}
             try:
-                with worktray.connect(self.orders["url"], timeout=timeout, **options) as tray:
+                with worktray.connect(self.orders["url"], **self.options) as tray:
                     self.work(tray)
             except (worktray.Unavailable, worktray.WorkflowNotRunning, worktray.WrongStatus):
                 time.sleep(0.3)
@@ -85,7 +87,7 @@ class Robot(User):
     def work(self, tray):
         queues = [tray.queue(name) for name in QUEUES]
         for _ in self.shift():
-            (way,) = self.dice.choices([self.take_one, self.take_many, self.process], [3, 2, 1])
+            (way,) = self.dice.choices([self.take_one, self.take_many, self.process, self.use_slots], [3, 2, 1, 1])
             with suppress(worktray.NotHolder):
                 way(self.dice.choice(queues))
 
@@ -136,6 +138,43 @@ class Robot(User):
             for ending in endings:
                 self.ledger.answer(ending, error)
             raise
+
+    def use_slots(self, queue):
+        asyncio.run(self.work_in_slots(queue.name))
+
+    async def work_in_slots(self, name):
+        """Now and then a slot or the whole robot is cancelled, at whichever await it has reached by then."""
+        endings = {}
+
+        def cancel_soon(task, chance):
+            if self.dice.random() < chance:
+                asyncio.get_running_loop().call_later(self.dice.expovariate(200), task.cancel)
+
+        async def handle(item):
+            with self.ledger.call("take", wanted=1) as call:
+                call.got = [item.id]
+            cancel_soon(asyncio.current_task(), 0.05)
+            mark = self.ledger.new_mark()
+            await asyncio.sleep(self.dice.choice([0, 0, 0.005]))
+            if self.dice.random() < 0.3:
+                with self.ledger.call("checkpoint", [f"checkpoint {item.id} {mark}"]):
+                    await item.update(remarks=f"{item.id} {mark}")
+            endings[item.id] = self.ledger.ask("end", [f"success {item.id} {mark}"])
+            return mark
+
+        def note(item):
+            if item.status == "success":  # any other ending stays in doubt
+                self.ledger.answer(endings.pop(item.id))
+
+        async with worktray.aio.connect(self.orders["url"], **self.options) as tray:
+            queue = await tray.queue(name)
+            # It stays in doubt, because an outage may keep a cancelled slot from putting its item back.
+            self.ledger.ask("take", wanted=SLOTS)
+            options = {"concurrency": SLOTS, "limit": 40, "lease": LEASE, "max_failures": None, "on_item": note}
+            robot = asyncio.create_task(queue.process(handle, **options))
+            cancel_soon(robot, 0.3)
+            with suppress(asyncio.CancelledError):
+                await robot
 
     def pay(self):
         (seconds,) = self.dice.choices([0, 0.02, 1.2 * LEASE], [1000, 20, 1])
@@ -234,5 +273,6 @@ class Workflow(User):
 
 if __name__ == "__main__":
     logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("worktray").addFilter(lambda record: "CancelledError" not in str(record.exc_info))
     orders = read_orders()
     {"dispatcher": Dispatcher, "robot": Robot, "clerk": Clerk, "workflow": Workflow}[orders["role"]](orders).live()

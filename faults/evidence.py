@@ -44,7 +44,7 @@ class Evidence:
     calls: list[Call]
     attempts: list[Attempt]
     put_backs: list[tuple[str, str, str]]
-    """The action, the attempt's id and the note."""
+    """The action, the attempt's id and the note. What worktray itself puts back has no note, and was never started."""
     answers: list[tuple[str, str]]
     """The question's name and the value."""
     steps: list[Step]
@@ -67,7 +67,7 @@ def gather(folder, database):
         """
         SELECT action, id, note FROM events
         JOIN items ON (items.number = events.origin OR items.origin = events.origin) AND items.attempt = events.attempt
-        WHERE action IN ('released', 'postponed', 'asked')
+        WHERE action IN ('released', 'postponed', 'asked') AND (note IS NOT NULL OR action = 'asked')
         """,
     )
     answers = query(database, "SELECT name, value FROM questions WHERE state = 'answered' AND answered_by IS NOT NULL")

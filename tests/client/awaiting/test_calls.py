@@ -81,14 +81,13 @@ async def test_a_shared_commit_whose_answer_is_lost_takes_effect_once(kind, url,
 
 
 async def test_waiting_calls_hold_no_threads(awaited_tray, invoices):
-    await invoices.add_many({"name": f"task-{number}", "stage": "other"} for number in range(40))
-    waits = [invoices.take(stage="wanted", wait=20) for _ in range(60)]
-    waits += [item.wait(20) for item in await invoices.find()]
-    waiting = asyncio.gather(*waits)
+    await invoices.add_many([{}] * 40)
+    held = await invoices.take_many(40)
+    waiting = asyncio.gather(*(invoices.take(wait=None) for _ in held), *(item.wait() for item in held))
     await asyncio.sleep(0.2)
-    await invoices.add_many([{"stage": "wanted"}] * 60)  # it needs one of the 32 threads
-    await invoices.succeed_many(await invoices.take_many(40, stage="other"))
-    assert len({item.id for item in await waiting}) == 100
+    await invoices.add_many([{}] * 40)  # it needs one of the tray's 32 threads
+    await invoices.succeed_many(held)
+    assert len({item.id for item in await waiting}) == 80
 
 
 @pytest.mark.on("sqlite")

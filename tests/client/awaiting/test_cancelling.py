@@ -1,11 +1,13 @@
 """A cancelled call loses nothing."""
 
 import asyncio
+import itertools
 
 import pytest
 
 from tests.support.commits import Commits
 from tests.support.items import actions, attempts
+from worktray.client.awaiting.bridge import Bridge
 
 pytestmark = pytest.mark.anyio
 
@@ -90,3 +92,33 @@ async def test_a_cancelled_robot_abandons_the_items_of_its_slots(invoices, queue
     with pytest.raises(asyncio.CancelledError):
         await robot
     assert attempts(queue) == [(1, "abandoned")] * 3 + [(1, "new")] * 2
+
+
+@pytest.mark.on("sqlite")
+@pytest.mark.parametrize("whom", ["robot", "slot"])
+async def test_a_cancellation_at_any_await_abandons_no_item_that_was_not_started(awaited_tray, whom, monkeypatch):
+    resume, steps, started = Bridge._resume, itertools.count(), set()
+
+    def cancel_at_one_step(*arguments):
+        if next(steps) == chosen:
+            (robot if whom == "robot" else asyncio.current_task()).cancel()
+        return resume(*arguments)
+
+    async def handle(item):
+        started.add(item.id)
+        await item.update(stage="paid")
+
+    for chosen in itertools.count():
+        invoices = await awaited_tray.create_queue(f"invoices-{chosen}")
+        await invoices.add_many([{}] * 4)
+        with monkeypatch.context() as patch:
+            steps = itertools.count()
+            patch.setattr(Bridge, "_resume", cancel_at_one_step)
+            robot = asyncio.create_task(invoices.process(handle, concurrency=2))
+            await asyncio.wait([robot])
+        await awaited_tray._backend.finish()
+        async for item in invoices.scan():
+            assert item.status in (("success", "abandoned") if item.id in started else ("new",)), chosen
+        if next(steps) <= chosen:
+            break
+    assert chosen > 20

@@ -26,6 +26,7 @@ nav:
       - guides/queues.md
       - guides/files.md
       - guides/robots.md
+      - guides/asyncio.md
       - guides/shell-robots.md
       - guides/up.md
       - guides/larger-processes.md

@@ -14,6 +14,7 @@ from worktray.client.backends.remote_format import (
     BACKUP_PATH,
     HEALTH_PATH,
     KEY_HEADER,
+    TOGETHER_PATH,
     WORKER_HEADER,
     Problem,
     path_fields,
@@ -131,7 +132,13 @@ def _other_paths() -> dict[str, Schema]:
         responses = {"200": {"description": "Done.", "content": {media_type: {}}}, "default": _REFUSAL}
         return {"get": {"operationId": name, "summary": about, "tags": ["server"], "responses": responses, **more}}
 
+    text = {"type": "string"}
+    call = {"method": text, "path": text, "body": {"type": "object"}, "key": text}
+    calls = {"type": "array", "items": {"type": "object", "properties": call, "required": ["method", "path"]}}
+    body = {"required": True, "content": {"application/json": {"schema": calls}}}
+    about = "Make several calls in one commit. It answers with each one's status and body."
     return {
+        TOGETHER_PATH: {"post": get("CallTogether", about, "application/json", requestBody=body)["get"]},
         HEALTH_PATH: get("GetHealth", "Whether the server can use its database.", "application/json", security=[]),
         "/metrics": get("GetMetrics", "Figures about the token's queues, for Prometheus.", "text/plain"),
         BACKUP_PATH: get("GetBackup", "The whole tray as a SQLite file. It needs an admin of all queues.", BACKUP_TYPE),

@@ -20,7 +20,7 @@ from benchmarks.lab import Lab
 @click.option("--scale", default=1.0, type=click.FloatRange(0.01, 1), help="Under 1, a quick trial with less work.")
 @click.option("--rounds", default=5, type=click.IntRange(1), help="How often each lane runs. Default: 5.")
 @click.option("--list", "listing", is_flag=True, help="Name the benchmarks, and run none.")
-@click.option("--page", "writing", is_flag=True, help="Rewrite docs/performance.md from the saved results.")
+@click.option("--page", "writing", is_flag=True, help="Write the saved results into the README and the manual.")
 def main(names, setups, skip, scale, rounds, listing, writing):
     """Runs the benchmarks whose names begin with one of NAMES, or all of them."""
     for subject in subjects.IN_ORDER:

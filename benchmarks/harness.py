@@ -7,7 +7,7 @@ import statistics
 import time
 from collections.abc import Callable
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from threading import BrokenBarrierError
 
 SETUPS = {"sqlite": "SQLite", "postgres": "PostgreSQL", "server": "Server"}
@@ -46,8 +46,6 @@ class Row:
     figures: dict[str, float]
     at_least: float | None = None
     at_most: float | None = None
-    per_commit: dict[str, float] = field(default_factory=dict)
-    """Each figure over the rate of bare synced commits on its database."""
 
     def __post_init__(self):
         if len(self.figures) > 1 and min(self.figures.values()) <= 0:
@@ -58,9 +56,14 @@ class Row:
         return self.unit.endswith("/s")
 
     @property
+    def best_other(self):
+        _, *others = self.figures
+        return (max if self.is_rate else min)(others, key=self.figures.get, default=None)
+
+    @property
     def ratio(self):
         own, *others = self.figures.values()
-        return own / (max if self.is_rate else min)(others) if others else None
+        return own / self.figures[self.best_other] if others else None
 
     @property
     def is_met(self):

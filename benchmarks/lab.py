@@ -11,12 +11,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 import psycopg
 
 import worktray
-from benchmarks import work
+from benchmarks import delays, work
 from benchmarks.harness import PATIENCE, for_seconds
 from tests.support.postgres import Cluster, free_port
 
@@ -44,9 +45,10 @@ class Place:
 class Lab(ExitStack):
     """Everything is started when it is first needed, and is gone afterwards."""
 
-    def __init__(self, scale, rounds):
+    def __init__(self, scale, rounds, round_trip=0):
+        """`round_trip` is the delay that the network to PostgreSQL, Redis or a server adds, in seconds."""
         super().__init__()
-        self.scale, self.rounds = scale, rounds
+        self.scale, self.rounds, self._round_trip = scale, rounds, round_trip
         self._stocked = {}
         if hasattr(psutil, "RLIMIT_NOFILE"):
             _, most = psutil.Process().rlimit(psutil.RLIMIT_NOFILE)
@@ -74,7 +76,8 @@ class Lab(ExitStack):
         if kind == "postgres":
             url = self.postgres.new_database(copy_of and copy_of.url)
             try:
-                yield url
+                with self._over_network(url) as delayed:
+                    yield delayed
             finally:
                 self.postgres.drop_database(url)
         else:
@@ -114,8 +117,20 @@ class Lab(ExitStack):
     def redis(self):
         port = free_port()
         durable = ["--appendonly", "yes", "--appendfsync", "always", "--save", "", "--auto-aof-rewrite-percentage", "0"]
-        with self._serving(["redis-server", "--bind", "127.0.0.1", "--port", str(port), *durable], port):
-            yield f"redis://127.0.0.1:{port}"
+        with (
+            self._serving(["redis-server", "--bind", "127.0.0.1", "--port", str(port), *durable], port),
+            self._over_network(f"redis://127.0.0.1:{port}") as url,
+        ):
+            yield url
+
+    @contextmanager
+    def _over_network(self, url):
+        if not self._round_trip:
+            yield url
+            return
+        port, target = free_port(), urlsplit(url).port
+        with self._serving([sys.executable, delays.__file__, *map(str, (port, target, self._round_trip))], port):
+            yield url.replace(f":{target}", f":{port}")
 
     @contextmanager
     def _reached(self, setup, place):
@@ -125,8 +140,11 @@ class Lab(ExitStack):
         port = free_port()
         with place.connect() as tray:
             token = tray.tokens.create(f"benchmarks-{len(tray.tokens.list())}", "admin")
-        with self._serving([WORKTRAY, "--url", place.url, "serve", "--port", str(port)], port) as server:
-            yield Place(f"http://127.0.0.1:{port}", token, server.pid)
+        with (
+            self._serving([WORKTRAY, "--url", place.url, "serve", "--port", str(port)], port) as server,
+            self._over_network(f"http://127.0.0.1:{port}") as url,
+        ):
+            yield Place(url, token, server.pid)
 
     @contextmanager
     def _serving(self, command, port):

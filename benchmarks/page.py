@@ -1,56 +1,62 @@
-"""Fills docs/performance.md from saved results: whatever stands between `<!-- figures: NAMES -->` and `<!-- end -->`.
+"""Fills README.md and docs/performance.md from saved results.
 
-NAMES are beginnings of benchmarks' names, or one of `machine`, `chart` and `losses`.
+What stands between `<!-- figures: NAMES -->` and `<!-- end -->` is replaced. NAMES are beginnings of benchmarks' names,
+or `machine`. With `NAMES | WORDS`, only the cases that contain the words are shown.
 """
 
 import re
+from collections import defaultdict
 
-from benchmarks import chart, results
+from tabulate import tabulate
+
+from benchmarks import results
 from benchmarks.harness import BENCHMARKS, SETUPS
+from benchmarks.results import figure
 
-PAGE = results.ROOT / "docs" / "performance.md"
-_PLACE = re.compile(r"(<!-- figures: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
-
-
-def rewrite(saved, page=PAGE):
-    def fill(names):
-        if not saved:
-            return ""
-        if names == "machine":
-            return _machines(saved)
-        if names == "chart":
-            page.with_suffix(".svg").write_text(chart.draw(_rows(saved, "peers")), encoding="utf-8")
-            return f"![worktray's rate over its fastest peer's, for each job]({page.stem}.svg)"
-        return _losses(saved) if names == "losses" else _table(saved, *names.split())
-
-    text = _PLACE.sub(lambda place: f"{place[1]}\n{fill(place[2])}\n\n{place[3]}", page.read_text(encoding="utf-8"))
-    page.write_text(text, encoding="utf-8")
+PAGES = (results.ROOT / "README.md", results.ROOT / "docs" / "performance.md")
+_PLACE = re.compile(r"(<!-- figures: (.+?)(?: \| (.+?))? -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
-def _results(saved, *beginnings):
-    names = [name for name in BENCHMARKS if name.startswith(beginnings)]
-    return [(name, setup, saved[name][setup]) for setup in SETUPS for name in names if setup in saved.get(name, {})]
+def rewrite(saved):
+    def fill(place):
+        text = _machines(saved) if place[2] == "machine" else _table(saved, place[2].split(), place[3] or "")
+        return f"{place[1]}\n{text}\n\n{place[4]}"
+
+    for page in PAGES:
+        page.write_text(_PLACE.sub(fill, page.read_text(encoding="utf-8")), encoding="utf-8")
 
 
-def _rows(saved, *beginnings):
-    return [(setup, row) for _, setup, result in _results(saved, *beginnings) for row in result.rows]
-
-
-def _table(saved, *beginnings):
-    found = _results(saved, *beginnings)
-    if not found:
-        return "Not measured."
+def _table(saved, beginnings, words):
+    names = [name for beginning in beginnings for name in BENCHMARKS if name.startswith(beginning)]
+    found = [(name, setup, saved[name][setup]) for name in names for setup in SETUPS if setup in saved.get(name, {})]
+    rows = [(setup, row) for _, setup, result in found for row in result.rows if words in row.case]
     failed = [f"\n\n`{name}` failed on {SETUPS[setup]}." for name, setup, result in found if not result.is_whole]
-    return results.table(_rows(saved, *beginnings), BENCHMARKS[found[0][0]].grid) + "".join(failed)
+    if not rows:
+        return "Not measured." + "".join(failed)
+    return (results.table(rows, grid=True) if BENCHMARKS[names[0]].grid else _by_setup(rows)) + "".join(failed)
 
 
-def _losses(saved):
-    beaten = [(setup, row) for setup, row in _rows(saved, "peers") if row.ratio < 1]
-    beaten += [(setup, row) for setup, row in _rows(saved, "waiting.wake-up") if (row.ratio or 0) > 1]
-    lost = [(setup, row) for setup, row in _rows(saved, "") if row.is_met is False or (setup, row) in beaten]
-    return results.table(lost) if lost else "In this run no peer was faster, and every target was met."
+def _by_setup(rows):
+    """A line for each case, and a column for each set-up."""
+    cases = defaultdict(dict)
+    for setup, row in rows:
+        cases[row.case][setup] = _cell(row)
+    setups = [setup for setup in SETUPS if any(setup in cells for cells in cases.values())]
+    lines = [[case, *(cells.get(setup, "") for setup in setups)] for case, cells in cases.items()]
+    return tabulate(lines, ["", *map(SETUPS.get, setups)], "github", disable_numparse=True)
+
+
+def _cell(row):
+    """Bold where a peer is faster, or where worktray misses a target that it has against itself."""
+    lane, value = next(iter(row.figures.items()))
+    text = f"{figure(value)}{'/s' if row.is_rate else f' {row.unit}'}"
+    if row.ratio is not None:
+        text += f" ({figure(round(row.ratio, 2))}x {row.best_other})"
+    is_beside_peers = lane == "worktray" and row.ratio is not None
+    loses = (row.ratio < 1 if row.is_rate else row.ratio > 1) if is_beside_peers else row.is_met is False
+    return f"**{text}**" if loses else text
 
 
 def _machines(saved):
-    runs = sorted({(result.day, result.machine) for _, _, result in _results(saved, "")})
+    runs = sorted({(result.day, result.machine) for setups in saved.values() for result in setups.values()})
     return "\n\n".join(f"Measured on {day}, with {machine}." for day, machine in runs)

@@ -7,7 +7,6 @@ import tempfile
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 
 import apsw
@@ -21,7 +20,6 @@ from tests.support.postgres import find_binaries
 ROOT = Path(__file__).resolve().parent.parent
 FULL = ROOT / "benchmarks" / "results.json"
 TRIAL = ROOT / "build" / "benchmark-trials.json"
-_PEERS = ("persist-queue", "litequeue", "simplebroker", "pgmq", "pgqueuer", "dbos", "bullmq")
 
 
 @dataclass
@@ -62,8 +60,7 @@ def _grid(row):
 
 def _judged(row):
     def shown(lane):
-        share = f" [{figure(row.per_commit[lane])}]" if lane in row.per_commit else ""
-        return f"{figure(row.figures[lane])} {row.unit}{share}"
+        return f"{figure(row.figures[lane])} {row.unit}"
 
     own, *others = row.figures
     unit = "x" if others else f" {row.unit}"
@@ -83,8 +80,7 @@ def _machine():
     return (
         f"{os.cpu_count()} cores ({_processor()}), {psutil.virtual_memory().total / 2**30:.0f} GiB, {disk.fstype}, "
         f"{platform.system()}. Python {platform.python_version()}, SQLite {apsw.sqlite_lib_version()}, "
-        f"PostgreSQL {_version((find_binaries() or Path()) / 'postgres', 2)}, Redis {_version('redis-server', 2)}. "
-        + ", ".join(f"{peer} {version(peer)}" for peer in _PEERS)
+        f"PostgreSQL {_version((find_binaries() or Path()) / 'postgres', 2)}, Redis {_version('redis-server', 2)}"
     )
 
 

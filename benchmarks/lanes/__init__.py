@@ -7,6 +7,7 @@
 | `work(until)` | Takes and finishes one item at a time, until the time or the last item. Gives their numbers |
 | `work_together(robots, until)` | The same for several robots, where they are faster or only safe in one process |
 | `work_in_steps(until)` | The same in steps of 1,000 |
+| `run_workers(count, seconds)` | In place of those three: its own workers. Gives the time and number of each item |
 | `left()` | How many items are not finished |
 | `watch(count, note)` | Calls `ready()`, waits for `count` items, and calls `note(payload)` as each is in hand |
 """

@@ -4,7 +4,6 @@ import json
 
 import apsw
 import psycopg
-import redis
 
 from benchmarks.lanes import Lane
 
@@ -45,22 +44,3 @@ class BarePostgres(Lane):
 
     def left(self):
         return self.cursor.execute("SELECT count(*) FROM bare").fetchone()[0]
-
-
-class BareRedis(Lane):
-    name = "bare Redis"
-
-    def __init__(self, url):
-        self.client = redis.from_url(url, single_connection_client=True)
-        self.close = self.client.close
-
-    @staticmethod
-    def empty(lab, setup):
-        return lab.redis()
-
-    def add_each(self, payloads):
-        for payload in payloads:
-            self.client.rpush("bare", json.dumps(payload))
-
-    def left(self):
-        return self.client.llen("bare")

@@ -75,5 +75,5 @@ async def _robot(worker, until):
     while job:
         numbers.append(job.data["number"])
         fetched = await worker.scripts.moveToCompleted(job, "null", False, token, fetchNext=now() < until)
-        job = fetched and worker.nextJobFromJobData(*fetched[:2], token=token)
+        job = fetched and await worker.nextJobFromJobData(*fetched[:2], token=token)
     return numbers

@@ -1,61 +1,71 @@
-"""pgmq, on one connection in autocommit: a call is then one round trip. It deletes what is finished."""
+"""pgmq on asyncpg, with one connection in autocommit: a call is then one round trip. It deletes what is finished."""
 
-import psycopg
-from pgmq import PGMQueue, install_pgmq_from_sql
+import asyncio
+
+import asyncpg
+from pgmq import install_pgmq_from_sql
+from pgmq.async_queue import PGMQueue
 
 from benchmarks.harness import PATIENCE, now, ready
-from benchmarks.lanes import Lane
+from benchmarks.lanes.asynchronous import AsyncLane, blocking
 from benchmarks.work import QUEUE, STEP
 
 
-class Pgmq(Lane):
+class Pgmq(AsyncLane):
     name = "pgmq"
 
-    def __init__(self, url):
-        self.url, self.connection = url, psycopg.connect(url, autocommit=True)
-        self.client = PGMQueue(conn_string=url, init_extension=False)
+    async def connect(self):
+        self.connection = await asyncpg.connect(self.url)
+        self.client = PGMQueue(conn_string=self.url, init_extension=False)
 
-    def install(self):
+    async def disconnect(self):
+        await self.connection.close()
+
+    @blocking
+    async def install(self):
         install_pgmq_from_sql(dsn=self.url)
-        self.client.create_queue(QUEUE)
+        await self.client.create_queue(QUEUE, conn=self.connection)
 
-    def close(self):
-        self.client.close()
-        self.connection.close()
-
-    def add_each(self, payloads):
+    @blocking
+    async def add_each(self, payloads):
         for payload in payloads:
-            self.client.send(QUEUE, payload, conn=self.connection)
+            await self.client.send(QUEUE, payload, conn=self.connection)
 
-    def add_many(self, payloads):
-        self.client.send_batch(QUEUE, payloads, conn=self.connection)
+    @blocking
+    async def add_many(self, payloads):
+        await self.client.send_batch(QUEUE, payloads, conn=self.connection)
 
-    def work(self, until):
+    @blocking
+    async def work(self, until):
         numbers = []
-        while now() < until and (message := self._take()):
+        while now() < until and (message := await self._take()):
             numbers.append(message.message["number"])
-            self.client.delete(QUEUE, message.msg_id, conn=self.connection)
+            await self.client.delete(QUEUE, message.msg_id, conn=self.connection)
         return numbers
 
-    def work_in_steps(self, until):
+    @blocking
+    async def work_in_steps(self, until):
         numbers = []
-        while now() < until and (step := self.client.read_batch(QUEUE, 60, STEP, conn=self.connection)):
+        while now() < until and (step := await self.client.read_batch(QUEUE, 60, STEP, conn=self.connection)):
             numbers += [message.message["number"] for message in step]
-            self.client.delete_batch(QUEUE, [message.msg_id for message in step], conn=self.connection)
+            await self.client.delete_batch(QUEUE, [message.msg_id for message in step], conn=self.connection)
         return numbers
 
-    def left(self):
-        return self.client.metrics(QUEUE).queue_length
+    @blocking
+    async def left(self):
+        return (await self.client.metrics(QUEUE, conn=self.connection)).queue_length
 
-    def watch(self, count, note):
-        self.client.enable_notify(QUEUE, throttle_interval_ms=0)
-        self.connection.execute(f'LISTEN "pgmq.q_{QUEUE}.INSERT"')
+    @blocking
+    async def watch(self, count, note):
+        notices = asyncio.Semaphore(0)
+        await self.client.enable_notify(QUEUE, throttle_interval_ms=0, conn=self.connection)
+        await self.connection.add_listener(f"pgmq.q_{QUEUE}.INSERT", lambda *_: notices.release())
         ready()
         for _ in range(count):
-            list(self.connection.notifies(timeout=PATIENCE, stop_after=1))
-            message = self._take()
+            await asyncio.wait_for(notices.acquire(), PATIENCE)
+            message = await self._take()
             note(message.message)
-            self.client.delete(QUEUE, message.msg_id, conn=self.connection)
+            await self.client.delete(QUEUE, message.msg_id, conn=self.connection)
 
     def _take(self):
         return self.client.read(QUEUE, 60, conn=self.connection)

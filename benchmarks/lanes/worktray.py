@@ -24,6 +24,9 @@ class Worktray(Lane):
             self.queue.add(each)
 
     def add_many(self, payloads):
+        self.queue.add_many({"payload": each, "name": f"INV-{each['number']:07}"} for each in payloads)
+
+    def fill(self, payloads):
         self.queue.add_many({"payload": each} for each in payloads)
 
     def work(self, until):

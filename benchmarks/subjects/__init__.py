@@ -2,6 +2,7 @@
 
 IN_ORDER = [
     "peers",
+    "delays",
     "waiting",
     "blocks",
     "server",

@@ -1,5 +1,6 @@
 """The same five jobs for worktray and for its peers."""
 
+from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from typing import NamedTuple
@@ -12,6 +13,13 @@ from benchmarks.work import STEP, payload
 WAITING = 20_000
 
 
+class Job(NamedTuple):
+    case: str
+    methods: tuple[str, ...]
+    """A lane takes part if it has one of these."""
+    rate: Callable
+
+
 class Shift(NamedTuple):
     """The numbers of the items that a robot did while it warmed up and while it was timed."""
 
@@ -21,58 +29,27 @@ class Shift(NamedTuple):
     ended: float
 
 
-@benchmark("peers.add")
-def add(lab, setup):
-    """One add a commit"""
-    yield _race(lab, setup, add, "add_each", _add_each, sqlite=0.9, postgres=1, server=0.8)
+def race(lab, setup, job, **targets):
+    kinds = [kind for kind in (Worktray, *QUEUES[setup]) if any(hasattr(kind, name) for name in job.methods)]
+    return Row(job.case, "items/s", _rates(lab, setup, kinds, job), targets.get(setup))
 
 
-@benchmark("peers.bulk")
-def bulk(lab, setup):
-    """Bulk add"""
-    yield _race(lab, setup, bulk, "add_many", _add_many, sqlite=2, postgres=1.5, server=3)
-
-
-@benchmark("peers.robot")
-def robot(lab, setup):
-    """One robot, take to finish"""
-    yield _race(lab, setup, robot, "work", partial(_work_off, _alone), sqlite=2, postgres=2, server=1)
-
-
-@benchmark("peers.sixteen")
-def sixteen(lab, setup):
-    """Sixteen robots"""
-    yield _race(lab, setup, sixteen, "work", partial(_work_off, _together), sqlite=2, postgres=2, server=0.7)
-
-
-@benchmark("peers.steps")
-def steps(lab, setup):
-    """Steps of 1,000"""
-    yield _race(lab, setup, steps, "work_in_steps", partial(_work_off, _in_steps), sqlite=2, postgres=0.7, server=2)
-
-
-def _race(lab, setup, titled, method, job, **targets):
-    def run(kind, job):
+def _rates(lab, setup, kinds, job):
+    def run(kind):
         with kind.fresh(lab, setup) as lane:
-            return job(lab, lane)
+            return job.rate(lab, lane)
 
-    racers = [kind for kind in (Worktray, *QUEUES[setup]) if hasattr(kind, method)]
-    lanes = {kind.name: partial(run, kind, job) for kind in racers}
-    limits = {kind.name: partial(run, kind, partial(_add_each, limit=0.4)) for kind in BARE[setup]}
-    rates = alternate(lanes | limits, lab.rounds)
-    bare = {kind.name: rates[BARE[setup][0 if kind is Worktray else -1].name] for kind in racers}
-    per_commit = {name: rates[name] / bare[name] for name in lanes}
-    return Row(titled.__doc__, "items/s", {name: rates[name] for name in lanes}, targets[setup], per_commit=per_commit)
+    return alternate({kind.name: partial(run, kind) for kind in kinds}, lab.rounds)
 
 
 def _payloads(lab):
     return [payload(number) for number in range(max(lab.count(WAITING), 5 * STEP))]
 
 
-def _add_each(lab, lane, limit=0.8):
+def _add_each(lab, lane):
     payloads = _payloads(lab)
     unsent = iter(payloads)
-    took = seconds(lane.add_each, for_seconds(lab.seconds(limit), unsent))
+    took = seconds(lane.add_each, for_seconds(lab.seconds(0.8), unsent))
     sent = len(payloads) - len(list(unsent))
     expect(lane.left(), sent, "items stored")
     return sent / took
@@ -85,13 +62,19 @@ def _add_many(lab, lane):
     return len(payloads) / took
 
 
-def _work_off(way, lab, lane):
-    payloads = _payloads(lab)
+def _work_off(way, at_once, limit, lab, lane):
+    payloads, limit = _payloads(lab), lab.seconds(limit)
     lane.fill(payloads)
-    shifts = way(lane, lab.seconds(0.8))
+    shifts = _by_its_workers(lane, at_once, limit) if hasattr(lane, "run_workers") else way(lane, limit)
     handled_once([number for shift in shifts for number in shift.warm_up + shift.timed], len(payloads), lane.left())
     took = max(shift.ended for shift in shifts) - min(shift.began for shift in shifts)
     return sum(len(shift.timed) for shift in shifts) / took
+
+
+def _by_its_workers(lane, count, limit):
+    """Timed from the first item to the last, so that starting and stopping the workers does not count."""
+    times, numbers = zip(*lane.run_workers(count, limit), strict=True)
+    return [Shift(list(numbers[:1]), list(numbers[1:]), times[0], times[-1])]
 
 
 def _shift(work, limit, wait_for_others=lambda: None):
@@ -110,7 +93,6 @@ def _in_steps(lane, limit):
 
 
 def _together(lane, limit):
-    limit *= 1.5  # so that starting and stopping weigh little
     if hasattr(lane, "work_together"):
         return [_shift(partial(lane.work_together, 16), limit)]
     with crew([partial(_robot, type(lane), lane.address, limit)] * 16) as shifts:
@@ -120,3 +102,46 @@ def _together(lane, limit):
 def _robot(kind, address, limit):
     with closing(kind(address)) as lane:
         return _shift(lane.work, limit, ready)
+
+
+ADD = Job("One add a commit", ("add_each",), _add_each)
+BULK = Job("Bulk add", ("add_many",), _add_many)
+ROBOT = Job("One robot, take to finish", ("work", "run_workers"), partial(_work_off, _alone, 1, 0.8))
+SIXTEEN = Job("Sixteen robots", ROBOT.methods, partial(_work_off, _together, 16, 1.2))
+STEPS = Job("Steps of 1,000", ("work_in_steps", "run_workers"), partial(_work_off, _in_steps, STEP, 0.8))
+
+
+@benchmark("peers.robot")
+def robot(lab, setup):
+    """One robot, take to finish"""
+    yield race(lab, setup, ROBOT, sqlite=2, postgres=2, server=1)
+
+
+@benchmark("peers.sixteen")
+def sixteen(lab, setup):
+    """Sixteen robots"""
+    yield race(lab, setup, SIXTEEN, sqlite=2, postgres=2, server=0.7)
+
+
+@benchmark("peers.steps")
+def steps(lab, setup):
+    """Steps of 1,000"""
+    yield race(lab, setup, STEPS, sqlite=2, postgres=0.6, server=2)
+
+
+@benchmark("peers.add")
+def add(lab, setup):
+    """One add a commit"""
+    yield race(lab, setup, ADD, sqlite=0.9, postgres=1, server=0.8)
+
+
+@benchmark("peers.bulk")
+def bulk(lab, setup):
+    """Bulk add, in which worktray's items have unique names"""
+    yield race(lab, setup, BULK, sqlite=2, postgres=1.2, server=3)
+
+
+@benchmark("peers.bare", on=list(BARE))
+def bare(lab, setup):
+    """A synced commit into a table with no index"""
+    yield Row("For scale: bare synced commits", "items/s", _rates(lab, setup, [BARE[setup]], ADD))

@@ -37,10 +37,10 @@ def wake_up(lab, setup):
     delays, idle = _watch_all(lab, setup, own | peers)
     target = None if setup == "server" else 0.5
     for call in own:
-        yield Row(f"Wake a waiting {call}", "ms", {name: delays[name] for name in (call, *peers)}, at_most=target)
-    for name, share in idle.items():
-        case = f"Idle CPU of {'a waiting ' if name in own else ''}{name}"
-        yield Row(case, "% of a core", {name: share}, at_most=1 if name in own else None)
+        figures = {Worktray.name: delays[call]} | {name: delays[name] for name in peers}
+        yield Row(f"Wake a waiting {call}", "ms", figures, at_most=target)
+    for call in own:
+        yield Row(f"CPU of an idle {call}", "% of a core", {Worktray.name: idle[call]}, at_most=1)
 
 
 def _watch_all(lab, setup, kinds):

@@ -20,7 +20,10 @@ def install():
     if not installed.exists() or installed.read_bytes() != wanted:
         print(f"Installing worktray and its peers in {ENVIRONMENT.name}", flush=True)
         venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-        for arguments in (["-r", REQUIREMENTS, "-e", ".[all]"], ["-r", BULLMQ, "--upgrade", "--no-warn-conflicts", "--target", apart]):
+        for arguments in (
+            ["-r", REQUIREMENTS, "-e", ".[all]"],
+            ["-r", BULLMQ, "--upgrade", "--no-warn-conflicts", "--target", apart],
+        ):
             subprocess.run([PYTHON, "-m", "pip", "install", "-q", *arguments], cwd=ROOT, check=True)
         packages = sysconfig.get_path("purelib", "venv", {"base": ENVIRONMENT})
         Path(packages, "bullmq.pth").write_text(str(apart))

@@ -14,5 +14,6 @@ IN_ORDER = [
     "processes",
     "features",
     "files",
+    "upgrade",
     "fleet",
 ]

@@ -1,21 +1,29 @@
-"""Delivering events from a command."""
+"""Delivering the subscriptions' events while a command runs."""
 
-from contextlib import ExitStack, closing
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 
+from worktray.cli import output
 from worktray.cli.connection import Connection
 
-if TYPE_CHECKING:
-    from worktray.delivery.deliverer import Deliverer
 
-
-def open_deliverer(stack: ExitStack, connection: Connection, console_url: str | None = None) -> "Deliverer | None":
-    """None if the tray is a server's, because that delivers by itself."""
+@contextmanager
+def delivering(
+    connection: Connection,
+    console_url: str | None = None,
+    say: Callable[[str], None] = output.remark,
+    flush: bool = False,
+) -> Iterator[None]:
+    """With `flush`, all that waits is sent before the block ends. A tray that is a server's is left to that server."""
     if connection.url.startswith(("http://", "https://")):
-        return None
+        yield
+        return
     from worktray.delivery.deliverer import Deliverer
     from worktray.engine.dispatch import Engine
     from worktray.storage import open_storage
 
-    storage = stack.enter_context(closing(open_storage(connection.url, create=False, timeout=connection.timeout)))
-    return Deliverer(Engine(storage), console_url)
+    storage = open_storage(connection.url, timeout=connection.timeout)
+    with closing(storage), Deliverer(Engine(storage), console_url, say) as deliverer:
+        yield
+        if flush:
+            deliverer.deliver_all()

@@ -32,8 +32,11 @@ _CLOSING_SECONDS = 2
 class Deliverer:
     """Delivers for as long as its `with` block lasts. Any number may work on one tray."""
 
-    def __init__(self, engine: Engine, console_url: str | None = None) -> None:
-        """Messages link to WORKTRAY_CONSOLE_URL, or else to `console_url`."""
+    def __init__(
+        self, engine: Engine, console_url: str | None = None, say: Callable[[str], None] | None = None
+    ) -> None:
+        """Messages link to WORKTRAY_CONSOLE_URL, or else to `console_url`. `say` gets a line for each try."""
+        self._say = say or log().info
         self._engine, self._console_url = engine, os.environ.get("WORKTRAY_CONSOLE_URL") or console_url
         self._senders: dict[str, threading.Thread] = {}
         self._closed = threading.Event()
@@ -52,10 +55,14 @@ class Deliverer:
             thread.join(max(deadline - time.monotonic(), 0))
 
     def deliver_all(self) -> None:
-        """For a process that is about to end, in place of the `with` block: sends what waits, and returns."""
+        """For a process that is about to end: sends what waits, without gathering more for a message, and returns."""
+        self._wait_for_senders()
         self._look_at_queues()
         self._start_senders(hurry=True)
-        for sender in self._senders.values():
+        self._wait_for_senders()
+
+    def _wait_for_senders(self) -> None:
+        for sender in self._senders.copy().values():
             sender.join()
 
     def _watch(self) -> None:
@@ -72,9 +79,8 @@ class Deliverer:
             self._engine.call(CountItems(queue=name, id=[]), _CALLER)
 
     def _start_senders(self, hurry: bool = False) -> None:
-        self._senders = {name: sender for name, sender in self._senders.items() if sender.is_alive()}
         for name in self._run(Mode.READ, partial(outbox.due_subscriptions, hurry=hurry)):
-            if name not in self._senders:
+            if not (name in self._senders and self._senders[name].is_alive()):
                 work = partial(self._survive, partial(self._send_all, name, hurry))
                 sender = threading.Thread(target=work, name="worktray-sender", daemon=True)
                 sender.start()
@@ -85,9 +91,9 @@ class Deliverer:
             sent, failed, failure = self._send(load)
             self._run(Mode.WRITE, partial(outbox.report, name=name, sent=sent, failed=failed, failure=failure))
             if sent:
-                log().info("Delivered %s to %s.", counted(len(sent), "event"), name)
+                self._say(f"Delivered {counted(len(sent), 'event')} to {name}.")
             if failure:
-                log().warning("Could not deliver to %s: %s", name, failure.reason)
+                self._say(f"Could not deliver to {name}. {failure.reason}")
                 return
 
     def _send(self, load: Load) -> tuple[list[str], list[str], Failure | None]:

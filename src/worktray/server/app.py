@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import AsyncIterator, Awaitable
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from typing import TextIO
 from urllib.parse import quote
 
@@ -43,7 +43,6 @@ class App:
         self._api = Api(self.dispatch)
         self._odata = uipath.OData(self.dispatch)
         self._metrics = Metrics(database.engine, self.dispatch.polls.count)
-        self._delivering = ExitStack()
         self._log = log and AccessLog(log)
         self._pages = Starlette(
             routes=[*service.routes(self.dispatch, self._metrics), *console.routes(self.dispatch)],
@@ -76,20 +75,16 @@ class App:
                 address = (scope.get("client") or "-")[0]
                 self._log.add((time.time(), address, scope.get(WHO), scope["method"], path, status, seconds))
 
-    def start_delivering(self, console_url: str | None = None) -> None:
-        """Sends the subscriptions' events until the app is closed."""
-        self._delivering.enter_context(Deliverer(self.dispatch.database.engine, console_url))
-
     def close(self) -> None:
-        self._delivering.close()
         self.dispatch.database.close()
         if self._log:
             self._log.close()
 
     @asynccontextmanager
     async def _lifespan(self, _: Starlette) -> AsyncIterator[None]:
-        self.start_delivering()
-        yield
+        """Under another ASGI server. `worktray serve` and `up` have a deliverer of their own."""
+        with Deliverer(self.dispatch.database.engine):
+            yield
         self.close()
 
 

@@ -14,6 +14,7 @@ from worktray import InvalidInput, Role
 from worktray.cli import output
 from worktray.cli.connection import current_connection
 from worktray.cli.declaring import command
+from worktray.cli.delivering import delivering
 from worktray.engine.dispatch import Engine
 from worktray.model.access import Caller
 from worktray.model.operations.tokens import CreateToken, ListTokens
@@ -34,12 +35,15 @@ def serve(**options: Any) -> None:
         raise click.UsageError("Give both --cert and --key.")
     with prepared_server(current_connection().url, **options) as prepared:
         output.remark(f"Serving {prepared.database} at {prepared.address}")
-        prepared.run()
+        with delivering(current_connection(), prepared.console_url):
+            prepared.run()
 
 
 class PreparedServer(NamedTuple):
     database: str
     address: str
+    console_url: str
+    """For links that are opened on other machines."""
     run: Callable[[], None]
     stop: Callable[[], None]
 
@@ -62,9 +66,9 @@ def prepared_server(
         scheme, place = "https" if cert else "http", f"[{host}]" if ":" in host else host
         port = socket.getsockname()[1]
         address = f"{scheme}://{place}:{port}"
-        app.start_delivering(f"{scheme}://{platform.node()}:{port}" if host in ("", "0.0.0.0", "::") else address)
+        console_url = f"{scheme}://{platform.node()}:{port}" if host in ("", "0.0.0.0", "::") else address
         tune_process()
-        yield PreparedServer(database.storage.name, address, partial(server.run, [socket]), server.stop)
+        yield PreparedServer(database.storage.name, address, console_url, partial(server.run, [socket]), server.stop)
 
 
 def _make_first_token(engine: Engine) -> None:

@@ -1,7 +1,6 @@
 """Subscriptions, which tell people and programs of events."""
 
 import time
-from contextlib import ExitStack
 
 import click
 
@@ -9,7 +8,7 @@ from worktray import EventType, Subscription, Tray
 from worktray.cli import output
 from worktray.cli.connection import current_connection, open_tray
 from worktray.cli.declaring import Group, OptionSet, command, json_option, several
-from worktray.cli.delivering import open_deliverer
+from worktray.cli.delivering import delivering
 from worktray.cli.tables import brief, say_list
 from worktray.cli.values import VALUE
 from worktray.client.waiting import time_left
@@ -74,9 +73,7 @@ def test(name: str) -> None:
     tray = open_tray()
     before = tray.send_test(name)
     if before.kind != "queue":
-        with ExitStack() as stack:
-            if deliverer := open_deliverer(stack, current_connection()):
-                stack.enter_context(deliverer)
+        with delivering(current_connection(), say=lambda _: None):
             _wait_for_try(tray, before)
     output.say(f"The test reached {name}.")
 

@@ -13,6 +13,7 @@ from worktray.cli import output
 from worktray.cli.commands.serve import prepared_server, serve
 from worktray.cli.connection import current_connection
 from worktray.cli.declaring import command
+from worktray.cli.delivering import delivering
 from worktray.cli.running.environment import absolute_url, absolute_variables, changed_environment
 from worktray.cli.running.supervisor import Supervisor
 from worktray.cli.up import checking
@@ -104,6 +105,7 @@ def _run(process: ProcessFile, log: Log, once: bool) -> bool:
             stack.callback(thread.join)
             stack.callback(server.stop)
             log(f"Serving at {server.address}")
+        stack.enter_context(delivering(process.connection, server.console_url if server else None, log, flush=once))
         supervisor = stack.enter_context(Supervisor(process.connection, log, names_notices=True))
         service = Service(process, tray, supervisor, log, token)
         return service.run_once() if once else service.run()

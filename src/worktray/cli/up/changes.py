@@ -14,14 +14,18 @@ _SPANS = {option.name for option in SETTINGS.options if option.type.name.startsw
 
 
 def planned_changes(file: ProcessFile, tray: Tray) -> list[Change]:
-    return [] if file.has_only_robots else tray.apply(file.name, file.queues, dry_run=True)
+    return (
+        []
+        if file.has_only_robots
+        else tray.apply(file.name, file.queues, subscriptions=file.subscriptions, dry_run=True)
+    )
 
 
 def apply_file(file: ProcessFile, tray: Tray, log: Log) -> None:
     """A robot's token will do where nothing is to change, as on every machine but the first."""
     if planned := planned_changes(file, tray):
         try:
-            made = tray.apply(file.name, file.queues)
+            made = tray.apply(file.name, file.queues, subscriptions=file.subscriptions)
         except NotAllowed as error:
             wanted = "\n  ".join(describe_changes(file, planned))
             raise NotAllowed(f"Nothing was applied. {error} The file asks to:\n  {wanted}") from None
@@ -34,6 +38,8 @@ def describe_changes(file: ProcessFile, changes: list[Change]) -> Iterator[str]:
         key = ".".join(["queues", change.queue, *(["schedules"] if change.kind == "schedule" else []), change.name])
         if change.kind == "queue":
             yield f"add the queue {change.queue}"
+        elif change.kind == "subscription":
+            yield f"{change.action} subscriptions.{change.name} ({change.after or change.before})"
         elif change.action in ("own", "release"):
             yield f"{'own' if change.action == 'own' else 'no longer own'} {key}, whose value stays"
         elif (change.queue, change.name) in file.from_environment:

@@ -17,6 +17,7 @@ from worktray.cli.up.keys import STAND_INS, Table
 from worktray.cli.up.variables import Variables, names_in
 from worktray.files.options import ImportOptions
 from worktray.model.calendar.zones import parse_time_zone
+from worktray.model.operations.subscriptions import Subscribe
 from worktray.model.parsing.text import parse_name
 from worktray.model.plurals import counted
 
@@ -34,7 +35,8 @@ class ProcessFile:
     environment: dict[str, str] = field(default_factory=dict)
     """The variables with which `up` itself connects."""
     queues: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """The argument of `Tray.apply`."""
+    subscriptions: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """These two are the arguments of `Tray.apply`."""
     inboxes: list[InboxPlan] = field(default_factory=list)
     robots: list[tuple[Plan, int]] = field(default_factory=list)
     """Each queue's robot, and how many of it may run."""
@@ -50,14 +52,16 @@ class ProcessFile:
 
     @property
     def has_only_robots(self) -> bool:
-        return len(self.robots) == len(self.queues) > 0 and not (any(self.queues.values()) or self.inboxes)
+        return len(self.robots) == len(self.queues) > 0 and not (
+            any(self.queues.values()) or self.inboxes or self.subscriptions
+        )
 
 
 def read_file(path: Path, connection: Connection, url_is_given: bool, variables: Variables) -> ProcessFile:
     """With `url_is_given`, the connection's URL goes before the file's."""
     mistakes: list[str] = []
     top = Table(_read_toml(path), variables, mistakes)
-    values = top.read(options.TOP, tables=("queues", "serve"))
+    values = top.read(options.TOP, tables=("queues", "subscriptions", "serve"))
     zone = top.check(values, lambda good: _parsed(good, "time_zone", parse_time_zone))
     name = top.check(values, lambda good: _parsed(good, "name", parse_name))
     if "url" in values and not url_is_given:
@@ -74,6 +78,8 @@ def read_file(path: Path, connection: Connection, url_is_given: bool, variables:
     with connect(":memory:") as trial:
         for queue, table in top.tables("queues").items():
             _read_queue(file, queue, table, zone, trial)
+    for key, table in top.tables("subscriptions").items():
+        file.subscriptions[key] = _read_subscription(key, table)
     if serve := top.table("serve"):
         file.serve = serve.read(options.SERVE)
         serve.check(file.serve, lambda good: _check_serve(file.connection, good))
@@ -128,6 +134,15 @@ def _read_schedule(file: ProcessFile, queue: Queue, name: str, table: Table, zon
         file.schedules[table.place] = schedule
     if names_in(table.given):
         file.from_environment.add((queue.name, name))
+    return values
+
+
+def _read_subscription(name: str, table: Table) -> dict[str, Any]:
+    """Only the real tray can check the address, because that has the queues and the key."""
+    values = table.read(options.SUBSCRIPTIONS)
+    if "to" not in table.given:
+        table.blame("to", "it is missing. Give queue:NAME, a webhook's URL or an Apprise URL.")
+    table.check(values, lambda good: Subscribe.parse({"name": name, "to": "stand-in"} | good))
     return values
 
 

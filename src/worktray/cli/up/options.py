@@ -7,6 +7,7 @@ import click
 from worktray.cli.commands.run import run
 from worktray.cli.commands.schedules import set_schedule
 from worktray.cli.commands.serve import serve
+from worktray.cli.commands.subscriptions import set_subscription
 from worktray.cli.declaring import one
 from worktray.cli.options import FILTERS, IMPORTING, SETTINGS
 from worktray.cli.values import DURATION
@@ -63,5 +64,12 @@ SCHEDULES = _keys(
         ),
         _whole("secret", "What only an item's holder may see."),
     ],
+)
+SUBSCRIPTIONS = _keys(
+    [
+        one("--to", str, "queue:NAME, a webhook's URL or an Apprise URL."),
+        one("--secret", str, "A webhook's signing secret: whsec_ and then 24 to 64 random bytes in Base64."),
+    ],
+    *(each.options for each in set_subscription.option_sets),
 )
 SERVE = _keys(serve.params)

@@ -16,7 +16,8 @@ def schema_text() -> str:
         robot=_table(options.ROBOT),
         schedules=_each(_table(options.SCHEDULES) | {"required": ["cron"]}),
     )
-    top = _table(options.TOP, queues=_each(queue), serve=_table(options.SERVE))
+    subscription = _table(options.SUBSCRIPTIONS) | {"required": ["to"]}
+    top = _table(options.TOP, queues=_each(queue), subscriptions=_each(subscription), serve=_table(options.SERVE))
     whole = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "worktray.toml"} | top
     return json.dumps(whole, indent=1) + "\n"
 

@@ -101,3 +101,8 @@ def test_any_bytes_give_items_or_invalid_input(tmp_path_factory, content, suffix
     except InvalidInput:
         return
     assert all(isinstance(payload, dict) for payload in payloads)
+
+
+def test_columns_that_are_only_lined_up_with_spaces_are_refused(save):
+    with pytest.raises(InvalidInput, match="lined up with spaces"):
+        items_of(save("\nName  Length\n----  ------\na.pdf    120\n", "list.txt"))

@@ -85,3 +85,10 @@ def test_one_column_of_names_with_commas_is_read_once_the_header_is_stated(save,
 
 def test_the_type_line_of_powershell_is_no_header(save):
     assert payloads_of(save('#TYPE Selected.System.IO.FileInfo\n"Name"\n"a.pdf"\n')) == [{"Name": "a.pdf"}]
+
+
+def test_a_title_over_one_column_is_not_taken_for_its_header(save):
+    path = save("Open invoices\n\nInvoice\nA-1\n")
+    with pytest.raises(BadRows, match="`header=3` or `header=1`"):
+        items_of(path)
+    assert payloads_of(save("Name\n----\nAda\nBo\n")) == [{"Name": "Ada"}, {"Name": "Bo"}]

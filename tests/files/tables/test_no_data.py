@@ -18,6 +18,8 @@ LONG = HEADER + "Acme;2;2\n" * 5000
         (";Summe;1.200,25", "a total"),
         (";;1.200,25", "a total"),
         ("Globex Total;;1.200,25", "a total"),
+        ("Total;;1.200,25 EUR", "a total"),
+        ("\x1a", "a note"),
         ("--------", "a ruled line"),
         ("===;===;===", "a ruled line"),
         (HEADER, "the header again"),
@@ -38,7 +40,17 @@ def test_what_is_clearly_no_data_is_passed_over(save, below, what):
 
 @pytest.mark.parametrize(
     "below",
-    ["Total;;999", "Total;T-1;1.200,25", "Total Energies;;1.200,25", "\nInitech", "Pay all these by Friday", "*;;7"],
+    [
+        "Total;;999",
+        "Total;T-1;1.200,25",
+        "Total Energies;;1.200,25",
+        "\nInitech",
+        "Pay all these by Friday",
+        "*;;7",
+        "\nClosing balance;;94",
+        "Grand total;1;9",
+        "Re:;R-1;",
+    ],
 )
 def test_a_row_in_doubt_is_refused_until_it_is_skipped_or_kept(save, below):
     path = save(TABLE + below)
@@ -58,6 +70,18 @@ def test_an_odd_row_of_data_is_work(save, below):
 @pytest.mark.parametrize("below", ["Total;10000;10000", "-;---;-", HEADER, "Total;;10000"])
 def test_a_long_file_is_judged_like_a_short_one(save, below):
     assert list(skipped_of(save(LONG + below))) == [5002]
+
+
+@pytest.mark.parametrize("row", ["* urgent repair", ";;1.200,25", "\nSend this report to the auditors today"])
+def test_what_passes_for_a_footer_is_in_doubt_if_more_data_follows(save, row):
+    with pytest.raises(BadRows, match="may be a"):
+        items_of(save(f"{TABLE}{row}\nInitech;I-1;5"))
+    assert len(items_of(save(f"{TABLE}{row}\n{HEADER}Initech;I-1;5"))) == 3
+
+
+def test_a_total_above_the_rows_is_in_doubt(save):
+    with pytest.raises(BadRows, match="Row 2: 'Total' may be a total"):
+        items_of(save(HEADER + "Total;;15\nAcme;A-1;10\nGlobex;G-7;5"))
 
 
 def test_subtotals_count_from_the_total_before_them(save):

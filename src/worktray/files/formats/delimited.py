@@ -18,6 +18,7 @@ _SAMPLE_LINES = 50
 _SAMPLE_LINE_LENGTH = 1000
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\n])"?\s*', re.IGNORECASE)  # Excel's way to declare one
 _OTHER_FORMAT = re.compile(r'\s*(?:```|%PDF|<[?!]|<html|<table|\[?\s*\{\s*"|\[\s*\{|PK\x03)', re.IGNORECASE)
+_UNDERLINED_COLUMNS = re.compile(r" *-{2,}(?: +-{2,})+\s*")  # as PowerShell and sqlcmd print a table
 _QUOTED = re.compile(r'"[^"]*"')
 
 
@@ -33,6 +34,8 @@ class Delimited(Grid):
         self.declaration = declared[0] if declared else None
         unquoted = _QUOTED.sub("x", sample)
         self.separator = declared[1] if declared else _separator(unquoted.split("\n"))
+        if self.separator not in unquoted.partition("\n")[0] and any(map(_UNDERLINED_COLUMNS.fullmatch, head[1:2])):
+            raise InvalidInput("The file's columns are only lined up with spaces. Have it saved as CSV.")
         self._is_spaced = not re.search(rf"{re.escape(self.separator)}[^ \n]", unquoted)
         # In a table that is drawn with bars and ruled lines, spaces only line the columns up.
         self._is_drawn = self.separator == "|" and any(map(is_ruled_line, head))

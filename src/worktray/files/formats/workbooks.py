@@ -27,7 +27,8 @@ from worktray.model.rows import folded
 _ZIP, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _DAMAGED = (
     *(CalamineError, ExpatError, BadZipFile, zlib.error, XLRDError, CompDocError, struct.error),
-    *(AssertionError, EOFError, LookupError, OverflowError, RuntimeError, ValueError),  # for a part that is unsound
+    # What zipfile, expat and xlrd run into in a part that is unsound.
+    *(ArithmeticError, AssertionError, AttributeError, EOFError, LookupError, RuntimeError, TypeError, ValueError),
 )
 
 

@@ -10,7 +10,7 @@ from worktray.files.cells import CELLS_IN_A_CHUNK, Chunk, Texts, filled_cells, i
 from worktray.files.options import ASKED_TO_SKIP, ImportOptions, counted_from_first
 from worktray.files.tables.grid import Grid, Shown, stored, with_width
 from worktray.files.tables.header import filled_positions, name_columns, read_header
-from worktray.files.tables.no_data import Judge
+from worktray.files.tables.no_data import HEADER_AGAIN, Judge, NoData
 from worktray.files.tables.totals import Sums
 from worktray.model import limits
 from worktray.model.bad_rows import Problems
@@ -63,10 +63,11 @@ class Table:
         no_data: set[int] = set()
         left_out = self._skip | (set() if self._hidden_rows else self.grid.hidden)
         judge = Judge(self.grid, header, Sums(enumerate(self._body(), first), no_data, self._skip | self.grid.hidden))
+        if_last: dict[int, str] = {}  # rows that were passed over, and the doubt about each if more data follows
         body = self._body()
         while rows := list(islice(body, CELLS_IN_A_CHUNK // header.width + 1)):
             numbers = range(first, first := first + len(rows))
-            if set(map(len, rows)) == {header.width} and left_out.isdisjoint(numbers):
+            if set(map(len, rows)) == {header.width} and left_out.isdisjoint(numbers) and not if_last:
                 run = _run(numbers, rows)
                 if judge.are_plainly_data(run.columns):
                     judge.accept(numbers[-1], filled_cells(rows[-1]))
@@ -74,21 +75,27 @@ class Table:
                     continue
             kept = {}
             for number, row in zip(numbers, rows, strict=True):
-                if filled := filled_cells(row):
-                    verdict = None if number in self._keep else judge.judge(number, row, filled)
-                    if verdict:
-                        no_data.add(number)
-                    if why := self._why_left_out(number) or (verdict and verdict.is_clear and f"it is {verdict.what}"):
-                        skipped[number] = why
-                    elif verdict:
-                        ways_out = f"Pass `skip=[{number}]` if so, or `keep=[{number}]` if it is work."
-                        problems.add(number, f"{shown(next(iter(filled.values())))} may be {verdict.what}. {ways_out}")
-                    elif fault := self._fault(number, filled):
-                        problems.add(number, fault)
-                    else:
-                        kept[number] = with_width(row, header.width)
-                    if not verdict:
-                        judge.accept(number, filled)
+                if not (filled := filled_cells(row)):
+                    continue
+                verdict = None if number in self._keep else judge.judge(number, row, filled)
+                if verdict:
+                    no_data.add(number)
+                else:
+                    judge.accept(number, filled)
+                if why := self._why_left_out(number):
+                    skipped[number] = why
+                elif verdict and verdict.is_clear:
+                    skipped[number] = f"it is {verdict.what}"
+                    if verdict.must_be_last:
+                        if_last[number] = _doubt(number, filled, verdict)
+                    elif verdict == HEADER_AGAIN:
+                        if_last.clear()
+                elif fault := _doubt(number, filled, verdict) if verdict else self._fault(number, filled):
+                    problems.add(number, fault)
+                else:
+                    kept[number] = with_width(row, header.width)
+                    while if_last:
+                        problems.add(*if_last.popitem())
             if kept:
                 yield _run(list(kept), list(kept.values()))
 
@@ -133,6 +140,11 @@ class Table:
         names = names or self.header.names
         rows = [with_width(stored(row), len(names)) for row in run.rows]
         return dict(zip(names, _run(run.numbers, rows).columns, strict=True))
+
+
+def _doubt(number: int, filled: dict[int, str], verdict: NoData) -> str:
+    first = shown(next(iter(filled.values())))
+    return f"{first} may be {verdict.what}. Pass `skip=[{number}]` if so, or `keep=[{number}]` if it is work."
 
 
 def _run(numbers: Sequence[int], rows: Sequence[Sequence[Any]]) -> _Run:

@@ -44,6 +44,8 @@ class _Row(NamedTuple):
     number: int
     filled: dict[int, str]
     is_after_gap: bool
+    follows_a_line: bool
+    """The row above it is not blank, but was passed over, such as a ruled line."""
 
     @property
     def values(self) -> dict[int, str]:
@@ -67,20 +69,25 @@ def read_header(grid: Grid, given: bool | int | None, skip: Collection[int], kee
     cells = with_width(cells, results_at or len(cells))
     titles = {place: filled for place, row in enumerate(above, 1) if (filled := filled_cells(row))}
     former = stored(cells)
-    if is_found and not results_row:
+    if not results_row and (is_found or former == cells):
         former = stored(next(islice(grid, _below_titles(_top(map(stored, grid))).number - 1, None)))
     return Header(number, cells, titles, results_at, None if _names(former) == _names(cells) else _names(former))
 
 
 def _top(rows: Rows, is_passed_over: Callable[[int, str], bool] = lambda number, text: False) -> list[_Row]:
     top: list[_Row] = []
+    last_filled = 0
     for number, cells in enumerate(rows, 1):
-        if len(cells) > MOST_COLUMNS and not is_blank(cells):
+        if not (filled := filled_cells(cells)):
+            continue
+        if len(cells) > MOST_COLUMNS:
             raise bad_row(number, f"it has {len(cells):,} cells, and the limit is {MOST_COLUMNS:,}.")
-        if (filled := filled_cells(cells)) and not is_passed_over(number, "".join(filled.values())):
-            top.append(_Row(number, filled, bool(top) and number > top[-1].number + 1))
+        if not is_passed_over(number, "".join(filled.values())):
+            is_after_gap = bool(top) and number > top[-1].number + 1
+            top.append(_Row(number, filled, is_after_gap, is_after_gap and last_filled == number - 1))
             if len(top) == _ROWS_LOOKED_AT:
                 break
+        last_filled = number
     return top
 
 
@@ -100,7 +107,7 @@ def _find(top: list[_Row], keep: Collection[int]) -> int:
     header = _below_titles(top)
     above = top[: top.index(header)]
     below = [row for row in top[len(above) + 1 :] if row.filled != header.filled]  # each page may repeat it
-    if rival := _rival_below(header, below) or _rival_above(header, above, below):
+    if rival := _rival_below(header, below) or _rival_above(header, above, below) or _rival_in_one_column(top):
         raise two_headers(*sorted((header.number, rival.number)))
     for position, text in header.values.items():
         raise bad_row(
@@ -151,6 +158,13 @@ def _rival_above(header: _Row, above: list[_Row], below: list[_Row]) -> _Row | N
     if is_ragged:
         return above[0] if is_word or not has_values else None
     return above[0] if not has_values and (len(above) > 2 or (is_word and len(header.filled) == 2)) else None
+
+
+def _rival_in_one_column(top: list[_Row]) -> _Row | None:
+    """With one column, only the blank row under it tells a title from the header."""
+    if len(top) < 3 or any(len(row.filled) > 1 for row in top) or not top[1].is_after_gap or top[2].is_after_gap:
+        return None
+    return None if top[1].follows_a_line or any(map(str.isdigit, "".join(top[1].filled.values()))) else top[1]
 
 
 def _names(cells: Sequence[Any]) -> list[str]:

@@ -13,6 +13,7 @@ from worktray.model.rows import cell_text
 _WORDS = (
     r"(?:grand |sub[ -]?|overall )?(?:totals?|totale|totaal|totalt|sum|summa|suma|somme|razem|celkem)"
     r"|(?:gesamt|zwischen|end)?summe|gesamt(?:betrag|ergebnis)?|overall result|итого|всего|合计|合計"
+    r"|average|(?:opening|closing) balance|(?:anfangs|end)?saldo"
 )
 _OF_WHAT = r"(?: (?:amount|due|net|gross|general|général|eur|usd|gbp|chf|\(.*\)))?"
 LABEL = re.compile(
@@ -23,6 +24,7 @@ LABEL = re.compile(
 """Such as `Total`, SAP's stars, or `Alder Total`, in which a group holds the name."""
 
 _TOTALS_LOOKED_BACK = 100
+_CURRENCY_CODE = re.compile(r"^[A-Z]{3} | [A-Z]{3}$")
 _AMOUNT = re.compile(r"(.*?)(?:[.,](\d\d?|\d{4,}))?\D*$", re.DOTALL)
 
 
@@ -53,10 +55,10 @@ class Sums:
         for start in chain(reversed(self._starts), [self._top]):
             found = {
                 position
-                for position, amount in amounts.items()
+                for position, value in amounts.items()
                 for end, begin in ((now.sums, start.sums), (now.sums_of_all, start.sums_of_all))
                 if end.get(position, 0) != begin.get(position, 0) or (position in end and len(amounts) == 1)
-                if isclose(end.get(position, 0) - begin.get(position, 0), amount, abs_tol=0.011)
+                if isclose(end.get(position, 0) - begin.get(position, 0), value, abs_tol=0.011)
             }
             if found and now.rows > start.rows:
                 return found, now.rows - start.rows
@@ -71,23 +73,26 @@ class Sums:
         for number, row in self._rows:
             if number not in self._no_data and not is_blank(row):
                 count += 1
-                for position, amount in _amounts(row).items():
-                    sums_of_all[position] = sums_of_all.get(position, 0) + amount
+                for position, value in _amounts(row).items():
+                    sums_of_all[position] = sums_of_all.get(position, 0) + value
                     if number not in self._left_out:
-                        sums[position] = sums.get(position, 0) + amount
+                        sums[position] = sums.get(position, 0) + value
             if number == end - 1:
                 break
         return _Prefix(count, sums, sums_of_all)
 
 
+def amount(cell: object) -> float | None:
+    """The cell's number, in any country's notation."""
+    if isinstance(cell, int | float) and not isinstance(cell, bool):
+        return cell
+    text = cell_text(cell)
+    if len(text) > 40 or not is_number_or_date(text := _CURRENCY_CODE.sub("", text)):
+        return None
+    whole, fraction = _AMOUNT.findall(text)[0]
+    size = float(f"0{''.join(filter(str.isdecimal, whole))}.{fraction or 0}")
+    return -size if text[0] in "-(" or text[-1] == "-" else size
+
+
 def _amounts(row: Sequence[Any]) -> dict[int, float]:
-    """The numbers by position, in any country's notation."""
-    amounts: dict[int, float] = {}
-    for position, cell in enumerate(row):
-        if type(cell) in (int, float):
-            amounts[position] = cell
-        elif (text := cell_text(cell)) and len(text) <= 40 and is_number_or_date(text):
-            whole, fraction = _AMOUNT.findall(text)[0]
-            size = float(f"0{''.join(filter(str.isdecimal, whole))}.{fraction or 0}")
-            amounts[position] = -size if text[0] in "-(" or text[-1] == "-" else size
-    return amounts
+    return {position: number for position, number in enumerate(map(amount, row)) if number is not None}

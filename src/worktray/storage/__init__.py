@@ -34,5 +34,5 @@ def _storage_for(url: str, create: bool, timeout: float) -> Storage:
 
 
 def looks_like_address(path: str) -> bool:
-    """Whether a "path" was meant for a server. No message may quote it, because it may hold a password."""
+    """Whether the text looks like a server's address. Never quote it in a message: it may hold a password."""
     return bool(re.search(r"(?i)://|^(postgres(ql)?|https?):|password\s*=|:[^/\\]*@", path))

@@ -22,7 +22,7 @@ Row = tuple[Any, ...]
 Result = TypeVar("Result")
 
 REFUSAL = "worktray_has_moved"
-"""The name of the triggers that refuse changes, and a part of their error."""
+"""The name of the triggers that freeze a moved tray. It also appears in the error that they raise."""
 
 
 class Mode(Enum):
@@ -64,15 +64,15 @@ class Transaction(ABC):
 
     @abstractmethod
     def chain(self, first: str, second: str, parameters: dict[str, Any]) -> tuple[float | None, Row | None]:
-        """Runs `first`, and only if it changed a row `second`. Gives the time of that, and the row of `second`."""
+        """Runs `first`, then `second` if `first` changed a row. Returns the time of the change and `second`'s row."""
 
     @abstractmethod
     def load(self, table: str, same: Mapping[str, object], varying: Mapping[str, Sequence[object]]) -> None:
-        """Inserts many rows, given as the values that all share and a list for each other column."""
+        """Bulk insert. `same` has the values common to all rows, and `varying` a list for each other column."""
 
     @abstractmethod
     def dump(self, table: str) -> Iterator[Row]:
-        """A whole table in constant memory, with the values in the order of `columns`."""
+        """Streams a whole table, with the values in the order of `columns`."""
 
     @abstractmethod
     def columns(self, table: str) -> list[str]: ...
@@ -86,7 +86,7 @@ class Transaction(ABC):
 
     @abstractmethod
     def lock(self, key: str) -> None:
-        """Waits for every other transaction that has locked this key. `hold_lock(key)` does it in SQL."""
+        """Takes a named lock until the transaction ends. In SQL, `hold_lock(key)` does the same."""
 
     @abstractmethod
     def tables(self) -> list[str]: ...
@@ -113,7 +113,7 @@ class Transaction(ABC):
         return [row[0] for row in self.query(sql, parameters)]
 
     def pairs(self, sql: str, /, **parameters: object) -> dict[Any, Any]:
-        """The second value of each row, by its first."""
+        """Maps each row's first column to its second."""
         return {row[0]: row[1] for row in self.query(sql, parameters)}
 
     def value(self, sql: str, /, **parameters: object) -> Any:
@@ -132,7 +132,7 @@ class Transaction(ABC):
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:
-        """A refusal undoes what the block did, and no more."""
+        """If the block raises a worktray error or a `Conflict`, rolls back only that block."""
         self.run("SAVEPOINT step")
         try:
             yield
@@ -145,13 +145,13 @@ class Transaction(ABC):
 
 class Storage(ABC):
     one_writer: ClassVar[bool]
-    """A write keeps all other writers out."""
+    """Whether a write transaction blocks all other writers."""
     loses_answers: ClassVar[bool]
-    """A commit can succeed without the caller learning of it."""
+    """Whether a commit can succeed while its acknowledgement is lost."""
 
     def __init__(self, name: str, timeout: float) -> None:
         self.name = name
-        """The database as messages call it. It holds no password."""
+        """The database's name in messages, without any password."""
         self.timeout = timeout
         self.wakeups = Wakeups(self.listen)
 
@@ -161,11 +161,11 @@ class Storage(ABC):
 
     @abstractmethod
     def listen(self) -> None:
-        """Passes other processes' wake-ups on, for as long as `wakeups.is_wanted()`."""
+        """Relays wake-ups from other processes while `wakeups.is_wanted()`."""
 
     @abstractmethod
     def adopt(self) -> None:
-        """Called once the database is known to be worktray's own, or empty."""
+        """Applies settings that change the database itself, once it is known to be a tray or empty."""
 
     @abstractmethod
     def close(self) -> None: ...

@@ -10,7 +10,7 @@ from worktray.model.parsing.times import to_datetime
 from worktray.storage.base import Conflict, Mode, Storage, Transaction
 from worktray.storage.schema import VERSION_TABLE
 
-# People can still sign in, look, back up and undo the move, and all of that is recorded.
+# These stay writable, so that people can still sign in, read, back up and undo the move, with an audit trail.
 _STILL_WRITTEN = {VERSION_TABLE, "moves", "audit", "receipts", "sessions", "wakeups", "doorbells"}
 _ADVICE = {
     "leaving": (
@@ -44,7 +44,7 @@ def current_move(db: Transaction) -> Move | None:
 
 
 def freeze(db: Transaction, move: Move) -> None:
-    """Waits for the changes that are under way. Once this is committed, no other is."""
+    """Waits for running writes. Once this commits, no other write can."""
     unfreeze(db)
     db.run("INSERT INTO moves VALUES (:id, :state, :destination, :at)", **move._asdict())
     db.refuse_changes(sorted(set(db.tables()) - _STILL_WRITTEN))

@@ -12,7 +12,7 @@ _NETWORK_FILE_SYSTEMS = frozenset(
 
 
 def is_on_network_share(path: Path) -> bool:
-    """`path` is resolved, which on Windows turns a mapped drive into its UNC path."""
+    """`path` must be resolved, which on Windows turns a mapped drive into its UNC path."""
     if path.drive.startswith("\\\\"):
         return not path.drive.endswith(":")  # \\?\C: is a local drive
     if sys.platform == "win32":

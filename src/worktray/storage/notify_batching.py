@@ -10,7 +10,7 @@ GATHER_SECONDS = 0.01
 
 
 class NotifyBatcher(ResetByFork):
-    """The first wake-up of a burst goes at once. Those close behind it wait for one timer."""
+    """The first wake-up of a burst is sent at once. Those that follow closely are batched behind one timer."""
 
     def __init__(self, send: Callable[[set[str]], None]) -> None:
         self._send = send
@@ -19,13 +19,13 @@ class NotifyBatcher(ResetByFork):
     def _reset(self) -> None:
         self._lock = threading.Lock()
         self._gathered: set[str] = set()
-        self._quiet_from = 0.0
+        self._burst_until = 0.0
 
     def gather(self, topics: set[str]) -> bool:
-        """Says whether they will be sent later. If not, the caller sends them now."""
+        """Returns whether the topics were batched for later. If not, the caller must send them now."""
         with self._lock:
             now = time.monotonic()
-            is_burst, self._quiet_from = now < self._quiet_from, now + GATHER_SECONDS / 2
+            is_burst, self._burst_until = now < self._burst_until, now + GATHER_SECONDS / 2
             if is_burst:
                 if not self._gathered:
                     threading.Timer(GATHER_SECONDS, self.flush).start()

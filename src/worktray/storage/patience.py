@@ -1,4 +1,4 @@
-"""A shorter timeout for one call, so that a server answers before an impatient client gives up on it."""
+"""A shorter database timeout for one call, so that the server answers before its client times out."""
 
 import math
 from collections.abc import Iterator

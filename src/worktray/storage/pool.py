@@ -39,7 +39,7 @@ class Pool(Generic[Connection]):
     ) -> None:
         """`reset` undoes an open transaction, and says whether the connection can be used again.
 
-        With `keep`, a connection outlives a fork: it is a database in memory, which the child copies.
+        With `keep`, connections stay open across a fork. That is for in-memory databases, which the child copies.
         """
         self._connect, self._reset, self._size, self._timeout, self._keep = connect, reset, size, timeout, keep
         self._idle: list[Connection] = []
@@ -55,7 +55,7 @@ class Pool(Generic[Connection]):
             result = use(self._borrow(loan))
             self._end(loan)
         except BaseException:
-            self._end(loan)  # also where Ctrl-C fell into the borrowing, or into the line above
+            self._end(loan)  # Ctrl-C may also interrupt `_borrow`, or the `_end` above
             raise
         return result
 
@@ -93,7 +93,7 @@ class Pool(Generic[Connection]):
     def _wait_for_turn(self) -> None:
         self._waiting += 1
         try:
-            # Not for long: this thread may hold another connection, for which the fork waits.
+            # Wait only briefly for a fork: it may itself be waiting for another connection that this thread holds.
             _changed.wait_for(lambda: not _forks, 1)
             timeout = limited(self._timeout)
             if not _changed.wait_for(lambda: len(self._lent) < self._size, min(timeout, threading.TIMEOUT_MAX)):

@@ -27,7 +27,7 @@ _CHANNEL = "worktray"
 _DEFAULTS = {
     "connect_timeout": 10,
     "application_name": "worktray",
-    # A machine that vanishes sends no goodbye.
+    # Keepalives detect a server that vanished without closing the connection.
     "keepalives_idle": 15,
     "keepalives_interval": 5,
     "keepalives_count": 3,
@@ -43,8 +43,8 @@ _IDLE = TransactionStatus.IDLE
 _IDLE_SECONDS = 0.01
 _LOST_RACE = (errors.UniqueViolation, errors.DeadlockDetected, errors.SerializationFailure)
 
-# Out of resources, over a limit, an object in the wrong state, a system error, corruption. Waiting mends none.
-_LASTING_TROUBLE = ("53", "54", "55", "58", "XX")
+# SQLSTATE classes that a retry cannot fix: resources, limits, object state, system errors and corruption.
+_PERMANENT_ERRORS = ("53", "54", "55", "58", "XX")
 _RIGHTS = (
     f"Grant it the schema {SCHEMA!r}. For a new tray: CREATE SCHEMA {SCHEMA} AUTHORIZATION {{user}}; "
     f"For another role's tray: GRANT USAGE ON SCHEMA {SCHEMA} TO {{user}}; "
@@ -54,7 +54,7 @@ _RIGHTS = (
 
 
 class Session:
-    """One connection, set up for worktray. It may lead to a pooler, which keeps no settings for it."""
+    """One connection with worktray's settings. Behind a pooler, they are set again in each transaction."""
 
     def __init__(self, parameters: dict[str, str], timeout: float) -> None:
         self.connection = WatchedConnection.connect(autocommit=True, prepare_threshold=None, **parameters)  # type: ignore[arg-type]
@@ -88,7 +88,7 @@ class Session:
             "plan_cache_mode": "force_generic_plan",
             "jit": "off",
         }
-        # A pooler makes up the process id that it greets a client with.
+        # A pooler reports a made-up process id when a client connects.
         self.is_pooled = process != self.connection.info.backend_pid
         scope = "LOCAL" if self.is_pooled else "SESSION"
         self._settings = "; ".join(f"SET {scope} {name} = '{value}'" for name, value in settings.items())
@@ -97,7 +97,7 @@ class Session:
             self.connection.prepare_threshold, self.connection.prepared_max = 1, 300
 
     def begin(self, mode: Mode) -> bool:
-        """Says whether it began a transaction. A lone statement needs none, and commits by itself."""
+        """Returns whether it began a transaction. A single statement runs in autocommit mode instead."""
         timeout = limited(self._timeout)
         if self.is_pooled:
             self.cursor.execute(f"{_BEGIN[mode]}; {self._settings}; SET LOCAL {_lock_timeout(timeout)}".encode())
@@ -112,10 +112,10 @@ class Session:
         return mode is not Mode.ONE_STEP
 
     def _require_open(self) -> None:
-        """A statement that is sent on a connection which broke while idle would have an unknown outcome."""
+        """Raises if the connection broke while idle. A statement sent on it would have an unknown outcome."""
         before, self._began_at = self._began_at, time.monotonic()
         if self._began_at > before + _IDLE_SECONDS:
-            self.connection.pgconn.consume_input()  # the server's last words
+            self.connection.pgconn.consume_input()  # reads the server's final error; the next read sees the close
             self.connection.pgconn.consume_input()
 
     def reset(self) -> bool:
@@ -149,12 +149,12 @@ class Postgres(Storage):
         if "," in given.get("host", ""):
             defaults["target_session_attrs"] = "read-write"
         self._parameters = defaults | given | {"client_encoding": "UTF8"}
-        self._bursts = NotifyBatcher(self._notify_later)
+        self._batcher = NotifyBatcher(self._notify_later)
         self._pool = Pool(self._connect, Session.reset, _CONNECTIONS, timeout)
         try:
             self._pool.lend(lambda session: None)
         except psycopg.Error as error:
-            # A mistyped URL is told at once. Only a database that was reached is waited for.
+            # Fail at once, because the URL may be mistyped. Retries are only for a database that was reached before.
             raise Unavailable(f"Cannot reach {self.name}: {self._cause(error)}.") from None
 
     def _connect(self) -> Session:
@@ -165,13 +165,13 @@ class Postgres(Storage):
         return session
 
     def _is_at_work(self, process: int | None) -> bool:
-        with suppress(psycopg.Error), closing(Session(self._parameters, self.timeout)) as asking:
-            values = (process, asking.connection.patience / 2)
-            return bool(asking.cursor.execute(postgres_silence.IS_AT_WORK, values).fetchone())
+        with suppress(psycopg.Error), closing(Session(self._parameters, self.timeout)) as probe:
+            values = (process, probe.connection.patience / 2)
+            return bool(probe.cursor.execute(postgres_silence.IS_AT_WORK, values).fetchone())
         return False
 
     def adopt(self) -> None:
-        """Every setting is made for each connection."""
+        """Nothing to do: all settings are per connection."""
 
     def transact(self, mode: Mode, work: Callable[[Transaction], Result]) -> Result:
         committing = False
@@ -198,9 +198,9 @@ class Postgres(Storage):
         raise explained from None
 
     def _notify(self, db: Transaction) -> None:
-        """After the commit, because NOTIFY inside it makes all commits wait for each other."""
+        """Runs after the commit, because NOTIFY inside a transaction serializes all commits."""
         self.wakeups.ring(db.topics)
-        if db.is_urgent or not self._bursts.gather(db.topics):
+        if db.is_urgent or not self._batcher.gather(db.topics):
             with suppress(psycopg.Error):
                 self._send_notices(db, db.topics)
 
@@ -222,8 +222,8 @@ class Postgres(Storage):
             return Locked(f"Another transaction kept its locks in {self.name} for {limited(self.timeout):g} seconds.")
         if isinstance(error, errors.InsufficientPrivilege):
             return InvalidInput(f"{self.name} refuses this user: {cause}. {_RIGHTS.format(user=self._user)}")
-        is_its_own_trouble = state.startswith(_LASTING_TROUBLE)
-        if is_its_own_trouble or isinstance(error, errors.QueryCanceled | errors.ReadOnlySqlTransaction):
+        is_permanent = state.startswith(_PERMANENT_ERRORS)
+        if is_permanent or isinstance(error, errors.QueryCanceled | errors.ReadOnlySqlTransaction):
             is_fatal = error.diag.severity_nonlocalized != "ERROR"
             return Unavailable(f"Cannot use {self.name}: {cause}.", committing and is_fatal)
         if isinstance(error, psycopg.OperationalError | errors.IdleInTransactionSessionTimeout):
@@ -236,7 +236,7 @@ class Postgres(Storage):
         return cause.replace(password, "***") if password else cause
 
     def listen(self) -> None:
-        # Once it has said no, is_wanted() says no to this thread for good.
+        # Reconnect after errors. Once is_wanted() is false for this thread, it stays false.
         while self.wakeups.is_wanted():
             try:
                 with closing(self._connect()) as session:
@@ -251,19 +251,19 @@ class Postgres(Storage):
         self.wakeups.hears_others = not session.is_pooled
         if not session.is_pooled:
             session.cursor.execute(f"LISTEN {_CHANNEL}".encode())
-        self.wakeups.ring()  # for what was sent while nobody listened
+        self.wakeups.ring()  # notifications may have been missed while nobody listened
         while self.wakeups.is_wanted():
             for notification in session.connection.notifies(timeout=0.5):
                 self.wakeups.hear(notification.payload)
 
     def close(self) -> None:
-        self._bursts.flush()
+        self._batcher.flush()
         self.wakeups.close()
         self._pool.close()
 
 
 def _read_url(url: str) -> dict[str, str]:
-    """libpq's complaints quote the URL, and with a stray @ or / it takes a password for a host or port."""
+    """Hides libpq's errors, which quote the URL. Also catches a stray @ or / that turns a password into a host."""
     with suppress(psycopg.Error, ValueError):
         given = {name: str(value) for name, value in conninfo_to_dict(url).items()}
         is_misread = "@" in given.get("host", "") + given.get("dbname", "")

@@ -1,4 +1,4 @@
-"""Giving up on a connection that has fallen silent.
+"""Detects a connection that has stopped answering, and closes it.
 
 TCP's keepalives find a machine that is gone. They do not find a proxy that hangs, a server that is frozen,
 or a commit that waits for a standby which will never answer.
@@ -14,7 +14,7 @@ from worktray.storage.base import Row
 
 LEAST_SECONDS = 2
 
-# Behind a pooler the process is unknown, so any statement that has run for long enough may be the one.
+# Behind a pooler the backend's pid is unknown, so any statement that has run long enough counts as ours.
 IS_AT_WORK = """
     SELECT 1 FROM pg_stat_activity
     WHERE datname = current_database() AND usename = current_user AND state = 'active'
@@ -26,7 +26,7 @@ IS_AT_WORK = """
 class WatchedConnection(psycopg.Connection[Row]):
     patience: float = LEAST_SECONDS
     is_at_work: Callable[[], bool] | None = None
-    """Asked after each `patience` of silence. A statement that is only slow is waited for."""
+    """Checks whether the server is still running the statement. Called after each `patience` seconds of silence."""
 
     def wait(self, gen: Generator[Any, Any, Any], *arguments: Any, **options: Any) -> Any:
         return super().wait(self._watching(gen), *arguments, **options)
@@ -35,17 +35,17 @@ class WatchedConnection(psycopg.Connection[Row]):
         """psycopg resumes this when the socket is ready, and ten times a second while it is not."""
         since, is_lost = None, False
         try:
-            wish = next(steps)
+            wait_for = next(steps)
             while True:
-                if ready := (yield wish):
+                if ready := (yield wait_for):
                     since, is_lost = None, False
-                elif is_lost:  # one turn after the verdict, in case the answer was just on its way
+                elif is_lost:  # checked one poll later, in case the answer was already on its way
                     self.close()
                     raise psycopg.OperationalError(f"a statement got no answer for {self.patience:g} seconds")
                 elif since is None:
                     since = time.monotonic()
                 elif time.monotonic() > since + self.patience:
                     since, is_lost = None, not (self.is_at_work and self.is_at_work())
-                wish = steps.send(ready)
+                wait_for = steps.send(ready)
         except StopIteration as done:
             return done.value

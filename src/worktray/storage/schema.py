@@ -20,7 +20,7 @@ def bring_up_to_date(storage: Storage, create: bool) -> None:
 
 
 class NoTray(InvalidInput):
-    """The place could hold a tray, and none has been made there."""
+    """The path or URL is usable, but holds no tray yet."""
 
 
 def no_tray_at(name: str) -> InvalidInput:

@@ -36,17 +36,17 @@ class Sqlite(Storage):
     loses_answers = False
 
     def __init__(self, url: str, create: bool, timeout: float, one_thread: bool = False) -> None:
-        """For `one_thread`, reads use the writer's connection, whose own commits leave its cache warm."""
+        """With `one_thread`, reads share the writer's connection, whose page cache survives its own commits."""
         in_memory = url == MEMORY
         super().__init__(url if in_memory else str(_checked_path(url, create)), timeout)
         self._writer = Pool(self._connect, _reset, 1, timeout, keep=in_memory)
         self._readers = self._writer if in_memory or one_thread else Pool(self._connect, _reset, 8, timeout)
-        self._wal = WalKeeper(_patient_for, timeout)
+        self._wal = WalKeeper(_busy_handler, timeout)
 
     def _connect(self) -> apsw.Connection:
         connection = apsw.Connection(self.name, statementcachesize=300)
         try:
-            connection.set_busy_handler(_patient_for(self.timeout))
+            connection.set_busy_handler(_busy_handler(self.timeout))
             for function in FUNCTIONS:
                 connection.create_scalar_function(function.__name__, function, 2, deterministic=True)  # type: ignore[arg-type]
             connection.execute(_SETTINGS).fetchall()
@@ -98,9 +98,11 @@ class Sqlite(Storage):
         if isinstance(error, apsw.BusyError):
             return Locked(f"Another process keeps {self.name} locked. The call changed nothing, so try again.")
         if isinstance(error, _DISK_TROUBLE):
-            # A commit that was written but not synced may yet be found after a crash.
+            # A commit that was written but not synced may still survive a crash.
             unknown = committing and isinstance(error, apsw.IOError) and code != apsw.SQLITE_IOERR_WRITE
-            return Unavailable(f"Cannot use {self.name}: {error}. Check the disk's space and rights.", unknown)
+            return Unavailable(
+                f"Cannot use {self.name}: {error}. Check the free space and the file permissions.", unknown
+            )
         return error
 
     def listen(self) -> None:
@@ -123,8 +125,8 @@ def _reset(connection: apsw.Connection) -> bool:
     return True
 
 
-def _patient_for(timeout: float) -> Callable[[int], bool]:
-    """SQLite's own waiting backs off so soon that one busy writer starves all others. A crowd must still thin out."""
+def _busy_handler(timeout: float) -> Callable[[int], bool]:
+    """A busy handler with jittered backoff. SQLite's own backs off so fast that one busy writer starves the rest."""
     deadline = 0.0
 
     def wait(earlier_tries: int) -> bool:

@@ -15,7 +15,7 @@ from worktray.model.parsing.patterns import Pattern, Wild
 from worktray.storage.base import REFUSAL, Conflict, Mode, Row, Transaction
 
 clock = time.time
-"""The database's clock: a SQLite file is used from one machine alone."""
+"""The database's clock. The local one will do, because only one machine uses a SQLite file."""
 
 _LIST = re.compile(r"= ANY\(:(\w+)\)")
 _NUMBER = re.compile(r"-?[0-9]{1,100}(\.[0-9]{1,100})?")
@@ -65,7 +65,7 @@ def member_text(payload: str, key: str) -> str | None:
 
 
 def member_number(payload: str, key: str) -> float | None:
-    """The member, if it is a number or text that spells one."""
+    """The member as a number, if it is a number or numeric text."""
     text = member_text(payload, key)
     return float(text) if text and _NUMBER.fullmatch(text) else None
 
@@ -122,10 +122,10 @@ class SqliteTransaction(Transaction):
         return changed_at, rows[0] if rows else None
 
     def now(self) -> float:
-        return int(clock() * 1e6) / 1e6  # as times are returned, so that a filter can name one exactly
+        return int(clock() * 1e6) / 1e6  # whole microseconds, like the times that users get and filter by
 
     def load(self, table: str, same: Mapping[str, object], varying: Mapping[str, Sequence[object]]) -> None:
-        # Many rows in one statement open each index once. OR FAIL spares the statement its own journal.
+        # A multi-row INSERT opens each index only once. OR FAIL avoids a statement journal.
         columns = ", ".join([*same, *varying])
         head = f"INSERT OR FAIL INTO {table} ({columns}) SELECT {'?, ' * len(same)}* FROM"
         row = f"({', '.join('?' * len(varying))})"
@@ -148,7 +148,7 @@ class SqliteTransaction(Transaction):
         self.run("INSERT INTO sqlite_sequence VALUES (:table, :after)", table=table, after=after)
 
     def lock(self, key: str) -> None:
-        """A writer has the whole file already."""
+        """Nothing to do: a writer has already locked the whole file."""
 
     def tables(self) -> list[str]:
         return self.column("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*'")
@@ -157,7 +157,7 @@ class SqliteTransaction(Transaction):
         self._connection.execute(translate(script)[0])
 
     def refuse_changes(self, tables: Sequence[str]) -> None:
-        # SQLite has only triggers for each row. One that calls a missing function fails when a statement is compiled.
+        # SQLite has no statement triggers. A row trigger that calls a missing function fails at compile time instead.
         for table, verb in product(tables, ("INSERT", "UPDATE", "DELETE")):
             self.run(f"CREATE TRIGGER {REFUSAL}_{verb}_{table} BEFORE {verb} ON {table} BEGIN SELECT {REFUSAL}(); END")
 

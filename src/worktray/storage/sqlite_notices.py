@@ -1,7 +1,7 @@
 """SQLite's stand-in for NOTIFY.
 
-A commit leaves its notices in a table, which listeners read now and then. So that they need not wait for their
-next reading, each has a doorbell: a port on loopback, to which the writer sends an empty datagram.
+A commit writes its notices to a table, which listeners poll. To skip the wait for the next poll, each listener
+registers a doorbell: a loopback UDP port, to which writers send an empty datagram.
 """
 
 import time
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from socket import socket
 
 READ_EVERY_SECONDS = 0.05
-"""For a writer whose datagrams do not arrive, such as one in another container."""
+"""The fallback for writers whose datagrams do not arrive, such as those in another container."""
 _DOORBELL_SECONDS = 60
 _NOTICES_KEPT = 1000
 _LOOPBACK = "127.0.0.1"
@@ -57,7 +57,7 @@ class _Listener:
         self._heard: int | None = None
         self._next_announcement = 0.0
         self._doorbell: socket | None = None
-        with suppress(OSError):  # without a network, reading the table must do
+        with suppress(OSError):  # without a network, polling alone must do
             doorbell = _datagram_socket()
             doorbell.bind((_LOOPBACK, 0))
             doorbell.settimeout(READ_EVERY_SECONDS)

@@ -1,4 +1,4 @@
-"""Keeping the WAL small. SQLite starts it afresh only when nobody reads it, which overlapping readers never allow."""
+"""Keeps the WAL small. SQLite restarts it only when nobody is reading, which overlapping readers can prevent forever."""
 
 import time
 from collections.abc import Callable
@@ -14,28 +14,28 @@ PATIENCE_SECONDS = 2
 
 
 class WalKeeper:
-    def __init__(self, patient_for: Callable[[float], Callable[[int], bool]], timeout: float) -> None:
-        self._patient_for, self._timeout = patient_for, timeout
-        self._next_look = time.monotonic() + LOOK_EVERY_SECONDS
-        self._failed_at = 0
+    def __init__(self, busy_handler: Callable[[float], Callable[[int], bool]], timeout: float) -> None:
+        self._busy_handler, self._timeout = busy_handler, timeout
+        self._next_check = time.monotonic() + LOOK_EVERY_SECONDS
+        self._failed_at_pages = 0
 
     def after_commit(self, connection: apsw.Connection) -> None:
-        if (now := time.monotonic()) >= self._next_look:
-            self._next_look = now + LOOK_EVERY_SECONDS
-            # The commit is done, so its call must not fail, and its caller's timeout has no say.
+        if (now := time.monotonic()) >= self._next_check:
+            self._next_check = now + LOOK_EVERY_SECONDS
+            # The commit has succeeded, so errors here must not fail the call, and the caller's timeout does not apply.
             with suppress(apsw.Error), patience.at_most(PATIENCE_SECONDS):
-                self._look(connection)
+                self._restart_if_large(connection)
 
-    def _look(self, connection: apsw.Connection) -> None:
+    def _restart_if_large(self, connection: apsw.Connection) -> None:
         _, pages, copied = connection.execute("PRAGMA wal_checkpoint(NOOP)").get
         if pages < LARGE_PAGES:
-            self._failed_at = 0
-        # Writers stand still meanwhile. So do not wait for a reader that is far behind, or in vain again and again.
-        elif 2 * copied > pages > 2 * self._failed_at:
-            self._failed_at = pages
+            self._failed_at_pages = 0
+        # RESTART blocks writers. Skip it while a reader is far behind, and after a failure until the WAL has doubled.
+        elif 2 * copied > pages > 2 * self._failed_at_pages:
+            self._failed_at_pages = pages
             try:
-                connection.set_busy_handler(self._patient_for(min(PATIENCE_SECONDS, self._timeout)))
+                connection.set_busy_handler(self._busy_handler(min(PATIENCE_SECONDS, self._timeout)))
                 if not connection.execute("PRAGMA wal_checkpoint(RESTART)").get[0]:
-                    self._failed_at = 0
+                    self._failed_at_pages = 0
             finally:
-                connection.set_busy_handler(self._patient_for(self._timeout))
+                connection.set_busy_handler(self._busy_handler(self._timeout))

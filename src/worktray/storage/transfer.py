@@ -17,7 +17,7 @@ _PIECE_BYTES = 8 * MIB
 
 
 def copy_all(source: Storage, target: Storage, finish: Callable[[Transaction, Transaction], None]) -> None:
-    """Copies one moment of the source while others go on writing. The target gets all of it or nothing.
+    """Copies a snapshot of the source while others go on writing. The target gets all of it or nothing.
 
     `finish` gets the source's and the target's transaction, just before the commit.
     """
@@ -26,7 +26,7 @@ def copy_all(source: Storage, target: Storage, finish: Callable[[Transaction, Tr
     def copy(reading: Transaction, writing: Transaction) -> None:
         nonlocal was_written
         writing.lock(LOCK)
-        if was_written and not _is_empty(writing):  # only the answer to the commit was lost
+        if was_written and not _is_empty(writing):  # a retry: the commit succeeded, but its answer was lost
             return
         require_empty(writing, target.name)
         for table in _copied_tables(reading):
@@ -39,7 +39,7 @@ def copy_all(source: Storage, target: Storage, finish: Callable[[Transaction, Tr
         finish(reading, writing)
         was_written = True
 
-    # The inner one explains an error of the driver, and a full disk is the target's.
+    # The inner transaction translates driver errors, so a full disk is reported as the target's.
     source.run(Mode.READ, lambda reading: target.transact(Mode.WRITE, lambda writing: copy(reading, writing)))
 
 
@@ -57,13 +57,13 @@ def _copied_tables(db: Transaction) -> list[str]:
 
 
 def require_one_file(path: Path) -> None:
-    """For a closed copy that is to be moved. If closing fails, SQLite says nothing, and leaves data in the WAL."""
+    """Checks a closed copy before it is moved. If closing fails, SQLite silently leaves data in the WAL."""
     if Path(f"{path}-wal").exists():
         raise Unavailable(f"Cannot finish {path}. Check the disk's space: a backup needs twice its size at first.")
 
 
 def _rows(db: Transaction, table: str) -> Generator[Row, None, None]:
-    """Close it after a failure: a half-read cursor would keep its connection reading this old moment."""
+    """Close this after a failure: a half-read cursor would pin its connection to the old snapshot."""
     yield from db.dump(table)
 
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from worktray.model.this_process import ResetByFork
 
 POLL_SECONDS = 1.0
-"""How often a waiter looks although nobody woke it."""
+"""How often a waiter polls when no wake-up arrives."""
 POLL_SECONDS_WITHOUT_WAKEUPS = 0.25
 _LINGER_SECONDS = 10
 
@@ -53,7 +53,7 @@ class Wakeups(ResetByFork):
                 self._last_wanted = time.monotonic()
 
     def is_wanted(self) -> bool:
-        """Asked by the listener, which must end if the answer is no."""
+        """Whether the calling listener thread should keep running."""
         with self._lock:
             lingers = time.monotonic() < self._last_wanted + _LINGER_SECONDS
             if self._closed or not (self._waiters or lingers):
@@ -69,7 +69,7 @@ class Wakeups(ResetByFork):
             wake()
 
     def notice(self, topic: str) -> str:
-        """What to tell other processes, which pass it to `hear`."""
+        """The message for other processes, which pass it to `hear`."""
         return f"{self._sender} {topic}"
 
     def hear(self, notice: str) -> None:

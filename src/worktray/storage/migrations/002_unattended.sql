@@ -1,6 +1,6 @@
 -- What a process needs to run with nobody watching. The conventions are those of the first script.
 
--- Keys for the two tables that had none. In a publication, PostgreSQL lets nobody change a table without one.
+-- Primary keys for the two tables that had none. PostgreSQL's logical replication refuses updates without one.
 ALTER TABLE worktray_format ADD PRIMARY KEY (version);
 
 ALTER TABLE needs RENAME TO old_needs;
@@ -20,7 +20,7 @@ CREATE INDEX needs_by_dependant ON needs (dependant, met);
 CREATE INDEX needs_by_prerequisite ON needs (prerequisite);
 CREATE INDEX needs_by_batch ON needs (queue_number, batch) WHERE batch IS NOT NULL;
 
--- Shortcuts. A queue whose takes need a rule may still end its items in one statement.
+-- Shortcuts. A success can be one statement even in a queue whose takes cannot.
 ALTER TABLE queues ADD COLUMN plain_successes BOOLEAN NOT NULL DEFAULT FALSE;
 UPDATE queues SET plain_successes = plain_work;
 
@@ -58,7 +58,7 @@ CREATE INDEX audit_items_by_span ON audit_items ((origin + span)) WHERE span > 1
 ALTER TABLE events ADD COLUMN old_values TEXT;
 ALTER TABLE events ADD COLUMN new_values TEXT;
 
--- Copies. In a backup or a copy, a queue is paused and has the time of the copy, until somebody resumes it.
+-- Copies. Each queue in a backup or a copy is paused, and keeps the time of the copy until it is resumed.
 ALTER TABLE queues ADD COLUMN copied_at DOUBLE PRECISION;
 
 -- A move. While this has a row, triggers refuse every change to the tray.
@@ -69,7 +69,7 @@ CREATE TABLE moves (
     at          DOUBLE PRECISION NOT NULL
 );
 
--- Reports. What the removed items added to them, for each quarter of an hour, which fits every time zone.
+-- Reports. Totals of deleted items, per quarter of an hour so that they can be summed in any time zone.
 CREATE TABLE removed_totals (
     queue_number  BIGINT NOT NULL,
     quarter       DOUBLE PRECISION NOT NULL, -- its start
@@ -159,13 +159,13 @@ CREATE TABLE steps (
     PRIMARY KEY (origin, name)
 );
 
--- A need for a batch is open again when the batch grows, unless it is final: the item was taken, or let go by force.
+-- A met need for a batch reopens when the batch grows, unless it is final: its item was taken or released by force.
 ALTER TABLE needs ADD COLUMN is_final BOOLEAN NOT NULL DEFAULT FALSE;
 UPDATE needs SET is_final = TRUE WHERE met AND batch IS NOT NULL AND prerequisite IS NOT NULL;
 DROP INDEX needs_by_batch;
 CREATE INDEX needs_by_batch ON needs (queue_number, batch, is_final, met) WHERE batch IS NOT NULL;
 
--- Items that wait for a time, in the order of taking. When a crowd comes due, a take frees the first of them alone.
+-- Items that wait for a time, in queue order. When many come due at once, a take releases only the first ones.
 CREATE INDEX items_timed ON items (
     queue_number, priority, (coalesce(deadline, 1e18)), (coalesce(origin, number)),
     (CASE WHEN status = 'postponed' THEN wake_at END)
@@ -183,7 +183,7 @@ CREATE TABLE kept_rows (
     PRIMARY KEY (queue_number, name, origin)
 ) WITHOUT ROWID;
 
--- The imports that their callers want to happen only once.
+-- Idempotency keys of imports.
 CREATE TABLE import_keys (
     queue_number BIGINT NOT NULL,
     key          TEXT NOT NULL,
@@ -191,7 +191,7 @@ CREATE TABLE import_keys (
     PRIMARY KEY (queue_number, key)
 ) WITHOUT ROWID;
 
--- `worktray up`. Which file has set which setting, and what needs a person.
+-- `worktray up`: which worktray.toml owns each setting, and the alerts.
 CREATE TABLE owned_settings (
     queue_number BIGINT NOT NULL,
     setting      TEXT NOT NULL,
@@ -227,7 +227,7 @@ CREATE TABLE subscriptions (
     secret          TEXT,          -- encrypted
     error           TEXT
 );
--- The outbox: the events that have not reached the outside yet.
+-- The outbox: events that are not delivered yet.
 CREATE TABLE deliveries (
     created_at    DOUBLE PRECISION NOT NULL,
     due_at        DOUBLE PRECISION, -- null once it is given up
@@ -239,18 +239,18 @@ CREATE TABLE deliveries (
 );
 CREATE INDEX deliveries_by_time ON deliveries (subscription, due_at, id);
 CREATE INDEX deliveries_tests ON deliveries (subscription) WHERE type = 'test';
--- The unfinished batches whose end somebody is to be told of, each with the origin of one unfinished item.
+-- Unfinished batches that need a batch_done event, each with the origin of one unfinished item.
 CREATE TABLE open_batches (
     queue_number BIGINT NOT NULL,
     label        TEXT NOT NULL,
     awaited      BIGINT,
     PRIMARY KEY (queue_number, label)
 );
--- These three repeat what the subscriptions say. The flags are for the statements that read no JSON.
+-- These three are derived from the subscriptions. The flags let the shortcuts avoid reading JSON.
 ALTER TABLE queues ADD COLUMN subscribers TEXT;
 ALTER TABLE queues ADD COLUMN tells_successes BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE queues ADD COLUMN tells_batches BOOLEAN NOT NULL DEFAULT FALSE;
--- When the two alarms are next checked, how they stand, and when a check last found no item ready.
+-- The at_risk and unattended alarms: the next check, their state, and when a check last found no item ready.
 ALTER TABLE queues ADD COLUMN check_at DOUBLE PRECISION;
 ALTER TABLE queues ADD COLUMN at_risk BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE queues ADD COLUMN unattended BOOLEAN NOT NULL DEFAULT FALSE;

@@ -19,7 +19,7 @@ class TokenInfo(Struct):
     created_at: datetime
     revoked_at: datetime | None
     groups: list[str] = field(default_factory=list)
-    """It may approve what is asked of these."""
+    """The groups whose approvals it may give."""
 
 
 class NewToken(RedactedRepr, TokenInfo):
@@ -34,7 +34,7 @@ class Caller(Struct, frozen=True):
 
     @property
     def keeps_digits(self) -> bool:
-        """Whether numbers keep the digits that were stored. A server passes JSON on, so its callers always get them."""
+        """Whether numbers keep their stored digits. Always true on a server, which only passes JSON on."""
         return self.asks_for_digits or self.token is not None
 
     @property
@@ -55,7 +55,7 @@ class Caller(Struct, frozen=True):
 
     @property
     def who(self) -> str:
-        """How the history names it. Anyone can claim a worker's name, so the token's stands beside it."""
+        """The caller's name in the history. Anyone can claim a worker's name, so the token's name is added."""
         if self.token is None or self.token.name == self.worker:
             return self.worker
         return f"{self.worker} ({self.token.name})"

@@ -9,7 +9,7 @@ AlertKind = Literal["file_refused", "inbox_stuck", "robot_failing"]
 
 
 class Alert(Struct):
-    """It stays until it is dismissed. A queue has one for each kind and subject."""
+    """A problem that needs a person. It stays until dismissed. A queue has at most one for each kind and subject."""
 
     queue: str
     kind: AlertKind

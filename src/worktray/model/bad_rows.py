@@ -22,7 +22,7 @@ class BadRows(InvalidInput):
 
 
 def bad_row(number: int, reason: str) -> BadRows:
-    """For a fault after which the rest of the file cannot be judged."""
+    """The error for a bad row after which the rest of the file cannot be read."""
     problems = Problems()
     problems.add(number, reason)
     return problems.error()
@@ -40,7 +40,7 @@ class Problems:
         return bool(self._first)
 
     def add(self, number: int, reason: str, advice: str = "") -> None:
-        """`advice` is for many rows, and is said once, below them all."""
+        """`advice` applies to many rows, and is shown once below the list."""
         self._advice = advice or self._advice
         self._is_bad.extend(bytes(max(0, number + 1 - len(self._is_bad))))
         if self._is_bad[number]:

@@ -49,7 +49,7 @@ RANKS = {priority: rank for rank, priority in enumerate(PRIORITIES)}
 
 class Role(Word):
     APPROVER = "approver"
-    """It sees only the items that ask its groups. What lets a token approve is a group, and never a role."""
+    """Sees only the items that wait for its groups. The right to approve comes from a group, never from a role."""
     VIEWER = "viewer"
     ROBOT = "robot"
     OPERATOR = "operator"

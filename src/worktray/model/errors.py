@@ -38,7 +38,7 @@ class DuplicateName(Error):
         self.item = item
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), self.args  # an item cannot leave the process of its tray
+        return type(self), self.args  # drops `item`, which cannot be pickled
 
 
 class NotHolder(Error):
@@ -46,7 +46,7 @@ class NotHolder(Error):
 
 
 class WrongStatus(Error):
-    """The call does not apply to the item, queue or workflow as it stands."""
+    """The call is not possible in the current state of the item, queue or workflow."""
 
 
 class TrayMoved(WrongStatus):
@@ -54,7 +54,7 @@ class TrayMoved(WrongStatus):
 
 
 class TooManyFailures(Error):
-    """The robot's loop stopped because item after item failed."""
+    """The robot's loop stopped because too many items failed in a row."""
 
 
 class MailboxNotFound(Error):

@@ -59,9 +59,9 @@ class Filters(Checked, kw_only=True):
     deadline_from: StartTime | None = None
     deadline_to: EndTime | None = None
     overdue: bool | None = None
-    """Whether it is past its deadline, and is still waiting or held."""
+    """Whether the item is past its deadline, and is still waiting or held."""
     settled: bool | None = None
-    """Whether a person gave it its outcome."""
+    """Whether a person set the item's outcome."""
     payload: Annotated[JsonText, _parse_members] | None = None
     search: Annotated[str, _parse_search] | None = None
     postponed: Annotated[list[Postponed], one_or_several(Postponed.parse)] | None = None

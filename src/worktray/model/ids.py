@@ -1,4 +1,4 @@
-"""New GUIDs and claims. Both start with the time, so that an index on them only grows at its end."""
+"""New GUIDs and claims. Both start with a timestamp, so that inserts go to the end of their index."""
 
 import os
 import re

@@ -33,7 +33,7 @@ from worktray.model.redacted_repr import RedactedRepr
 class BatchAddress(Checked, kw_only=True):
     label: Name
     queue: NameOrGuid | None = None
-    """Left out, it is the queue of the item that waits."""
+    """By default, the queue of the item that waits."""
 
 
 def _parse_batch_address(value: object) -> BatchAddress:
@@ -74,12 +74,12 @@ class ImportedItem(NewItem, kw_only=True):
     row: Count | None = None
     """Its number in the file, for errors."""
     name_is_made: bool = False
-    """The row had no name, so it got one made from its content."""
+    """Whether the name was generated from the row's content, because the row had none."""
     fingerprint: Label | None = None
-    """A hash of the row's cells. Left out, it is made from the payload."""
+    """A hash of the row's cells. By default it is computed from the payload."""
     former_name: Label | None = None
     former_fingerprint: Label | None = None
-    """These two are what worktray 0.1 made of the row, if it read the row another way."""
+    """The name and fingerprint that worktray 0.1 gave this row, if it read the row differently."""
 
 
 OnChange = Literal["skip", "update"]
@@ -139,7 +139,7 @@ class ItemData(Progress, kw_only=False, gc=False):
     """It is postponed until other items are done, its draft is released, or its question is answered."""
     draft: bool
     settled: bool
-    """A person gave it its outcome."""
+    """Whether a person set its outcome."""
 
     @property
     def parked(self) -> bool:
@@ -166,7 +166,7 @@ class ItemPage(Struct):
 
 
 class SkippedRow(Struct, gc=False):
-    """A row of a file that was passed over as no data."""
+    """A row of a file that was skipped because it is not data."""
 
     row: int
     """Its number, as a spreadsheet shows it."""
@@ -174,17 +174,17 @@ class SkippedRow(Struct, gc=False):
 
 
 class Added(Struct):
-    """What an add of many items did. All but the first two fields are for an import."""
+    """The result of adding many items. The fields after `duplicates` are for imports."""
 
     added: int
     duplicates: list[str]
-    """The names that the queue had already."""
+    """The names that were skipped because the queue already had them."""
     batch: str | None = None
-    """The label of the added rows. None if none was added."""
+    """The batch label of the added rows, or None if none was added."""
     updated: list[str] = []
-    """The names of the rows that differed, and whose items were corrected."""
+    """The names of the changed rows whose items were updated."""
     changed: list[str] = []
-    """The names of the rows that differ, and whose items were left."""
+    """The names of the changed rows whose items were left as they were."""
     skipped: list[SkippedRow] = []
 
 
@@ -196,7 +196,7 @@ class Event(Struct):
     action: str
     """`added`, `taken`, a status that the item was given, or another short phrase."""
     who: str | None
-    """None where the passing of time did it."""
+    """None for an automatic change, such as a lapsed lease."""
     note: str | None = None
     forced: bool = False
     before: dict[str, Any] = {}

@@ -1,4 +1,4 @@
-"""Libraries that have no floor at installation, because other packages for robots pin old versions of them."""
+"""Version checks at run time. Some libraries have no minimum at installation, because RPA packages pin old versions."""
 
 import re
 

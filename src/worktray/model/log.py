@@ -1,4 +1,4 @@
-"""worktray's logger. It is loaded when there is something to say, because `logging` slows every start."""
+"""worktray's logger, created on first use because importing `logging` slows every start."""
 
 from typing import TYPE_CHECKING
 

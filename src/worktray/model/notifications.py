@@ -29,20 +29,20 @@ TargetKind = Literal["queue", "webhook", "message"]
 
 
 class Subscription(RedactedRepr, Struct, kw_only=True):
-    """Who is told of which events. An outside address is never shown."""
+    """Where events of certain types are sent. An external address is never shown."""
 
     name: str
     kind: TargetKind
     target: str
-    """`queue:NAME`, or else only the kind of service, such as `Webhook` or `Slack`."""
+    """`queue:NAME`, or for an external address only the service, such as `Webhook` or `Slack`."""
     on: list[EventType]
     queues: list[str] | None
     owner: str | None
     """The name of the `worktray.toml` that made it."""
     waiting: int
-    """The events that are still to be delivered."""
+    """How many events are waiting for delivery."""
     undelivered: int
-    """The events that were given up. `tray.resend` tries them again."""
+    """How many events could not be delivered. `tray.resend` tries them again."""
     tried_at: datetime | None
     delivered_at: datetime | None
     error: str | None

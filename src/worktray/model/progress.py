@@ -20,7 +20,7 @@ class Question(Struct):
     changed_at: datetime | None
     """When the payload or files last changed, if that was after the question was asked."""
     version: int
-    """It differs after each such change, and for each question of an item."""
+    """Changes with each such change, and with each new question of the item."""
 
 
 class Answer(Struct):
@@ -28,7 +28,7 @@ class Answer(Struct):
 
     value: Any
     by: str | None
-    """None where the timeout passed, and the value is the question's default."""
+    """None if the question timed out. The value is then its default."""
     at: datetime
     note: str | None
 
@@ -42,7 +42,7 @@ class Progress(Struct, kw_only=True, gc=False):
     steps: dict[str, Any] = {}
     """The results of the finished steps."""
     open_steps: list[str] = []
-    """The steps that were begun and never finished. Unless a robot is at work, nobody knows if they were done."""
+    """Steps that were begun but not finished. Unless a robot is still working on one, its outcome is unknown."""
 
 
 class Step(Struct):

@@ -16,19 +16,19 @@ ACTIONS_OF_NO_OPERATION = ("backed up", "imported", "queue created", "schedule s
 
 
 class AuditEntry(Struct):
-    """One action that is not the robots' routine."""
+    """One entry of the audit trail, which records everything except the robots' routine work."""
 
     number: int
     at: datetime
     who: str | None
-    """The caller, with its token's name in brackets if that differs. None where the passing of time did it."""
+    """The caller, with its token's name in brackets if that differs. None for an automatic action."""
     action: str
     forced: bool
     queue: str | None
     items: list[int]
     """The numbers of the items that it concerned."""
     before: dict[str, Any]
-    """The old values that changed. If they differ from item to item, `before["items"]` has them by item number."""
+    """The values before the change. If they differ between items, `before["items"]` has them by item number."""
     after: dict[str, Any]
     note: str | None
 
@@ -52,7 +52,7 @@ class ReportRow(Struct):
 
 
 class ChangedValue(NamedTuple):
-    """The values are JSON, and empty where there was or is none."""
+    """One changed value. `old` and `new` are JSON text, or empty if there is no value."""
 
     path: str
     old: str
@@ -64,7 +64,7 @@ class ChangedValue(NamedTuple):
 
 
 def changed_values(before: Mapping[str, Any], after: Mapping[str, Any], prefix: str = "") -> Iterator[ChangedValue]:
-    """A `before` and an `after` as people read them: one line for each value, such as `payload.amount`."""
+    """Flattens `before` and `after` into one entry for each value, such as `payload.amount`."""
     for name in {**before, **after}:
         old, new = before.get(name, {}), after.get(name, {})
         if isinstance(old, dict) and isinstance(new, dict) and (old or new):
@@ -75,7 +75,7 @@ def changed_values(before: Mapping[str, Any], after: Mapping[str, Any], prefix: 
 
 
 def joined(stretches: Iterable[range]) -> list[range]:
-    """The same numbers, in as few stretches as possible."""
+    """Merges ranges that overlap or touch."""
     fewest: list[range] = []
     for each in sorted(stretches, key=attrgetter("start")):
         if fewest and each.start <= fewest[-1].stop:
@@ -86,6 +86,6 @@ def joined(stretches: Iterable[range]) -> list[range]:
 
 
 def numbers_in_words(numbers: Iterable[int]) -> str:
-    """Such as `1 to 3; 7`, which no spreadsheet takes for a date or a decimal."""
+    """Formats numbers as `1 to 3; 7`, which no spreadsheet mistakes for a date or a decimal."""
     stretches = joined(range(number, number + 1) for number in numbers)
     return "; ".join(f"{each[0]} to {each[-1]}" if len(each) > 1 else str(each[0]) for each in stretches)

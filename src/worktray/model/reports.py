@@ -57,7 +57,7 @@ class Reason(Struct):
     cause: Cause
     text: str
     until: datetime | None = None
-    """When the passing of time ends it, if it does."""
+    """When this reason ends by itself, if it does."""
 
 
 class Explanation(Struct):
@@ -71,7 +71,7 @@ class Explanation(Struct):
 
 
 class Forecast(Struct, kw_only=True):
-    """Where the queue is heading. Fields that the history cannot support are None."""
+    """A forecast for the queue's backlog. A field is None if there is too little history for it."""
 
     summary: str
     backlog: int
@@ -110,10 +110,10 @@ class Robot(Struct):
     last_seen: datetime
     holding: list[Holding]
     items_done: int
-    """The attempts that it reported as a success or a failure."""
+    """How many attempts it reported as a success or a failure."""
     queues: list[str]
     succeeded: int = 0
     silent: bool = False
-    """It has not been seen since its hold on an item lapsed, or for five minutes while it holds one with no lease."""
+    """Whether it has not been seen since a hold of its lapsed, or for five minutes while it holds without a lease."""
     left: list[Holding] = []
     """The items whose hold lapsed when it went silent."""

@@ -1,4 +1,4 @@
-"""A row of a file as text that is alike in every format, and the fingerprint by which a queue knows the row again."""
+"""Cell text that is the same in every file format, and the fingerprint by which a queue recognizes a row."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,7 +14,7 @@ from worktray.model.errors import InvalidInput, shown
 from worktray.model.parsing.json_text import JsonText
 
 MADE_NAME = "row-"
-"""A row with no name gets this and its fingerprint as one."""
+"""A row with no name is named with this prefix and its fingerprint."""
 FIELD_COLUMNS = {"priority": "Priority", "deadline": "Deadline", "not_before": "Postpone", "tags": "Tags"}
 
 _SECOND_DECIMAL_ZERO = re.compile(r"0\x00(?<=\.\d0\x00)")
@@ -28,7 +28,7 @@ def cell_text(value: object) -> str:
         return ""
     if isinstance(value, bool):
         return "TRUE" if value else "FALSE"  # as a spreadsheet saves it in CSV
-    if isinstance(value, float):  # also one that remembers its digits
+    if isinstance(value, float):  # includes ExactFloat
         return str(int(value) if value.is_integer() else float(value))
     return str(value) if isinstance(value, int) else _sorted_json(value).decode()
 
@@ -41,7 +41,7 @@ def cell_texts(values: Sequence[Any]) -> list[str]:
 
 
 def cells_of(payload: object) -> dict[str, Any]:
-    """A payload that is no dictionary is one cell with no header."""
+    """A payload that is not a dictionary counts as one cell with no header."""
     return payload if isinstance(payload, dict) else {"": payload}
 
 
@@ -67,13 +67,13 @@ def find_column(wanted: str, columns: Iterable[str]) -> str | None:
 def fingerprints(texts: Mapping[str, Sequence[str]], rows: int) -> list[str]:
     """A hash of each row, given the cells' texts by column.
 
-    Queues store these, so a change here would have old files paid twice.
-    What saving a table another way can change does not count: the order and letter case of the headers,
-    empty cells, and how accents, line breaks and amounts (12.5, 12.50, 12,50) are spelt.
+    Queues store these hashes. If this function changed, rows imported earlier would be added and paid again. The hash
+    ignores what saving a table another way can change: the order and case of the headers, empty cells, and the spelling
+    of accents, line breaks and amounts (12.5, 12.50, 12,50).
     """
     pieces: list[Iterable[str]] = [repeat("", rows)]
     for label, column in sorted((f"{folded(column)}\0", column) for column in texts):
-        # NUL ends each cell, since no row can hold it. A whole column is respelt at once, for speed.
+        # NUL ends each cell, since no cell can hold it. A whole column is normalized at once, for speed.
         given, start = texts[column], _one_spelling(label)
         joined = "\0".join(given) + "\0"
         cells = given if (respelt := _one_spelling(joined)) == joined else respelt.split("\0")

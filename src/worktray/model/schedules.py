@@ -43,9 +43,9 @@ class Schedule(Struct, kw_only=True):
     """The name of the `worktray.toml` that made it."""
     next_at: datetime | None
     last_at: datetime | None
-    """The latest time that added an item."""
+    """The latest scheduled time that added an item."""
     skipped_at: datetime | None
-    """The latest time that added none."""
+    """The latest scheduled time that was skipped."""
     skipped_because: str | None
 
     def __str__(self) -> str:

@@ -1,4 +1,4 @@
-"""What a person had in front of them when they asked for a change."""
+"""Optimistic locking for forms: the state that a person saw when they asked for a change."""
 
 from typing import Self
 
@@ -11,7 +11,7 @@ from worktray.model.settings import QueueData
 
 
 class Seen(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A call that carries it acts only on what is still the same. A part that is None is not checked."""
+    """A call that carries this acts only on what has not changed since. A field that is None is not checked."""
 
     items: dict[str, list[int]] | None = None
     """Item numbers by version. A version is a status, a space, and the number of events in the attempt's history."""
@@ -20,7 +20,7 @@ class Seen(Struct, frozen=True, kw_only=True, omit_defaults=True):
     pause: str | None = None
     """A hash of what Pause and Resume change."""
     schedule: str | None = None
-    """A hash of the schedule that the operation names, or of there being none."""
+    """A hash of the schedule that the operation names, or of None if it does not exist."""
     newest_item: int | None = None
     """The highest item number in the queue, or 0 if it was empty."""
 
@@ -30,13 +30,13 @@ class Seen(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @classmethod
     def pause_of(cls, queue: QueueData) -> Self:
-        # A breaker that stays open moves its time at each probe, which is no reason to refuse a Resume.
+        # Each failed probe moves an open breaker's time. That must not make a Resume stale.
         state = {"settings": None, "breaker_open_until": queue.breaker_open_until is not None}
         return cls(pause=_hash(structs.asdict(queue) | state))
 
     @classmethod
     def schedule_of(cls, schedule: Schedule | None) -> Self:
-        times = dict.fromkeys(("next_at", "last_at", "skipped_at", "skipped_because"))  # they move by themselves
+        times = dict.fromkeys(("next_at", "last_at", "skipped_at", "skipped_because"))  # these change without an edit
         return cls(schedule=_hash(schedule and structs.asdict(schedule) | times))
 
     def numbers(self) -> list[int]:

@@ -1,15 +1,15 @@
-"""Which process this is, and what a forked child must not take over from its parent."""
+"""The process id, and state that a forked child must not inherit."""
 
 import os
 import sys
 from weakref import WeakSet
 
 pid = os.getpid()
-"""Asking the system each time would cost a robot several calls an item."""
+"""Cached, because a robot would otherwise make several system calls for each item."""
 
 
 class ResetByFork:
-    """Holds locks, threads or sockets. `_reset` makes them at first, and again in a forked child."""
+    """A base for objects with locks, threads or sockets. `_reset` creates them, and runs again in a forked child."""
 
     def __init__(self) -> None:
         self._reset()

@@ -1,1 +1,1 @@
-"""Time as a business has it: zones, holidays, opening hours, rates and cron lines. None of this reads a clock."""
+"""Business calendars: time zones, holidays, opening hours, rates and cron lines."""

@@ -70,8 +70,8 @@ class Timetable(NamedTuple):
     def times_after(self, moment: float) -> Iterator[float]:
         zone = zone_named(self.time_zone)
         start = datetime.fromtimestamp(moment, zone)
-        # A line that names its hour and minute goes by the clock on the wall, so it runs once when clocks change.
-        # Any other goes by elapsed time. cronsim does that too, but only for lines of five fields.
+        # A line with a fixed hour and minute follows wall-clock time, so it runs once when clocks change. Any other
+        # follows elapsed time. cronsim does that too, but only for lines of five fields.
         is_daily = not any(field.startswith("*") for field in self.cron.split()[-5:-3])
         last_year = start.year + _YEARS_AHEAD
         for time in _simulate(self.cron, start.replace(tzinfo=None) if is_daily else start):
@@ -83,7 +83,7 @@ class Timetable(NamedTuple):
                 yield found
 
     def latest(self, count: int, first: float, last: float) -> list[float]:
-        """The latest so many times from `first` to `last`. It looks no further back than it must."""
+        """The latest `count` times from `first` to `last`. The search window grows backwards only as far as needed."""
         look_back = float(count)
         while True:
             start = max(last - look_back, first - 0.5)

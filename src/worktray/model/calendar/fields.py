@@ -1,4 +1,4 @@
-"""The kinds of field that hold a calendar's parts."""
+"""Field types for calendar settings."""
 
 from collections.abc import Iterable
 from datetime import date

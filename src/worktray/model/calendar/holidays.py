@@ -15,7 +15,7 @@ _ALLOWED = "Use dates such as 2027-12-24, and codes of countries or regions such
 
 
 def parse_holidays(value: object) -> list[str] | None:
-    """A list, or text in which commas part the entries."""
+    """Parses a list, or comma-separated text."""
     given = filter(str.strip, value.split(",")) if isinstance(value, str) else value
     entries = list(dict.fromkeys(one_or_several(_parse_entry)(given)))
     if len(entries) > _MOST:
@@ -68,7 +68,7 @@ def _public_holidays(code: str, year: int) -> frozenset[date]:
 
 
 def _library() -> ModuleType:
-    """An old version lacks the holidays of newer laws, so robots that have one would work on those days."""
+    """Imports `holidays` and checks its version. An old one lacks newer holidays, so robots would work on those days."""
     import holidays
 
     installed = holidays.__version__  # type: ignore[attr-defined]

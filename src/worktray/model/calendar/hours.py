@@ -12,7 +12,7 @@ from worktray.model.errors import InvalidInput, did_you_mean, shown
 from worktray.model.parsing.text import parse_text
 
 Span = tuple[float, float]
-"""From a moment up to another, which is not part of it."""
+"""Start and end, with the end excluded."""
 
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _DAY_NUMBERS = {name: number for number, day in enumerate(_DAYS) for name in (day[:3], day)}
@@ -23,7 +23,7 @@ _ALLOWED = "Write hours as 'Mon-Fri 07:00-18:00; Sat,Sun 08:00-12:00, 22:00-02:0
 
 
 def parse_hours(value: object) -> str | None:
-    """None stands for always."""
+    """Returns None for "always"."""
     text = " ".join(parse_text(value, limits.NAME_LENGTH).replace("\N{EN DASH}", "-").split())
     if text.lower() == "always":
         return None
@@ -47,7 +47,7 @@ def open_spans(hours: str | None, holidays: Iterable[str] | None, time_zone: str
 
 @lru_cache(maxsize=256)
 def _week(text: str) -> list[list[tuple[int, int]]]:
-    """For each day from Monday, its open spans in minutes since midnight: in order, and none touching another."""
+    """The open spans of each weekday from Monday, in minutes since midnight, sorted and merged."""
     week: list[list[tuple[int, int]]] = [[] for _ in _DAYS]
     for part in filter(str.strip, text.split(";")):
         days, times = (each.strip() for each in re.split(r"(?=\d)|$", part, maxsplit=1))

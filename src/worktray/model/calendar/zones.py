@@ -32,7 +32,7 @@ def zone_named(name: str) -> tzinfo:
 
 
 def local_time(moment: float, zone: tzinfo) -> datetime:
-    """The zone's time with a fixed offset. With the zone itself, Python compares times wrongly when clocks go back."""
+    """The local time with a fixed offset. With a `ZoneInfo`, Python compares times wrongly when clocks go back."""
     local = datetime.fromtimestamp(moment, zone)
     return local.replace(tzinfo=timezone(local.utcoffset() or timedelta()), fold=0)
 

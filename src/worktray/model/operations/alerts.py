@@ -15,17 +15,17 @@ class OnAlert(OnQueue, kw_only=True):
 
 @route("POST /v1/queues/{queue}/alerts", Role.ROBOT, audit=ROUTINE)
 class RaiseAlert(OnAlert, Repeatable, Operation[None], kw_only=True):
-    """Ask for a person. If this alert stands already, only its text changes."""
+    """Raise an alert that asks for a person. If the alert is already raised, only its text changes."""
 
     text: ErrorText
 
 
 @route("POST /v1/queues/{queue}/alerts/dismiss", Role.ROBOT, audit="alert dismissed")
 class DismissAlert(OnAlert, Operation[bool]):
-    """Remove an alert, and say whether it stood. One for a refused file needs `operator`."""
+    """Dismiss an alert, and return whether there was one. A `file_refused` alert needs the operator role."""
 
     def least_role(self) -> Role:
-        # The other kinds end by themselves, and whoever raised them says so.
+        # The other kinds clear by themselves, and the robot that raised one dismisses it.
         return Role.OPERATOR if self.kind == "file_refused" else Role.ROBOT
 
 

@@ -30,7 +30,7 @@ class Change(Struct):
 
 @route("POST /v1/apply", Role.ROBOT, audit=ROUTINE)  # each change gets an entry of its own
 class Apply(Checked, Operation[list[Change]], kw_only=True):
-    """Make the tray as the file `name` declares it, in one commit. Without `dry_run`, it needs `admin`."""
+    """Apply what the file `name` declares, in one commit. Without `dry_run`, it needs the admin role."""
 
     name: Name
     queues: list[Configure] = field(default_factory=list)
@@ -52,7 +52,7 @@ class Workload(Struct):
 
     queue: str
     ready: int
-    """The items that could be taken now, within the queue's hours, rate, capacity and breaker."""
+    """How many items could be taken now, within the queue's hours, rate, capacity and breaker."""
     held: int
 
 

@@ -8,7 +8,7 @@ from worktray.model.enums import Role
 Answer = TypeVar("Answer")
 
 ROUTINE = "routine"
-"""Declares a part of the robots' daily work, which the audit trail leaves out."""
+"""Marks an operation as routine robot work, which the audit trail leaves out."""
 
 
 class Operation(Generic[Answer]):
@@ -37,16 +37,16 @@ class Operation(Generic[Answer]):
         return None if self.audit == ROUTINE else self.audit
 
     def is_repeatable(self) -> bool:
-        """Whether sending it twice takes effect once. If not, its sender attaches a key."""
+        """Whether it is idempotent. If not, the client attaches an idempotency key."""
         return not self.writes
 
     def patience(self) -> float | None:
-        """How long the caller will wait for a final answer. None is forever."""
+        """How many seconds the caller will wait for a final answer. None means forever."""
         wait: float | None = getattr(self, "wait", 0)
         return wait
 
     def is_final(self, answer: Answer) -> bool:
-        """Whether a caller that waits has got what it waits for."""
+        """Whether this answer ends the caller's wait."""
         return bool(answer)
 
 
@@ -73,7 +73,7 @@ def route(
 
 
 class Repeatable:
-    """For an operation that carries its own key: an id or a claim that its sender made."""
+    """Marks an operation as idempotent: it carries an id or a claim that the client generated."""
 
     __slots__ = ()
 

@@ -1,4 +1,4 @@
-"""Operations that sum a queue's recent past up, for charts and for finding causes."""
+"""Operations that summarize a queue's recent history, for charts and for finding the causes of failures."""
 
 from datetime import datetime
 from typing import Annotated
@@ -17,17 +17,17 @@ MOST_NUMBERS = 1_000_000
 class Period(Struct):
     start: datetime
     counts: dict[Status, int]
-    """The last attempts that ended in it, by outcome."""
+    """How many items ended their last attempt in the period, by outcome."""
     retried: int
-    """The attempts that ended in it, and have been retried since."""
+    """How many attempts ended in the period and have been retried since."""
     median_handling_time: float | None = None
     slow_handling_time: float | None = None
-    """Nine in ten took no longer. Both times are seconds, over the period's latest 100 successes."""
+    """The 90th percentile. Both times are in seconds, over the period's latest 100 successes."""
 
 
 @route("GET /v1/queues/{queue}/trend", Role.VIEWER)
 class GetTrend(OnQueue, Operation[list[Period]], kw_only=True):
-    """Outcomes in the latest periods of `step` seconds. If `count_up_to` or more ended so, the list is empty."""
+    """Outcomes in the latest periods of `step` seconds. Empty if any count reaches `count_up_to`."""
 
     step: PositiveDuration = 3600
     periods: Annotated[int, Meta(ge=1, le=200)] = 24
@@ -46,7 +46,7 @@ class FailureCause(Struct):
     first_at: datetime
     last_at: datetime
     only_worker: str | None
-    """The robot, if one and the same had them all."""
+    """The robot's name, if all of these failures came from one robot."""
 
 
 class Failures(Struct):
@@ -67,7 +67,7 @@ class GetFailures(OnQueue, Operation[Failures], kw_only=True):
 
 @route("GET /v1/queues/{queue}/numbers", Role.VIEWER)
 class ListNumbers(OnMatches, Operation[dict[Status, list[int]]], kw_only=True):
-    """The numbers of the first million matches, by status. As an `id` filter, they pin a bulk change to these."""
+    """The numbers of the first million matches, by status. Pass them as `id` to limit a bulk change to these items."""
 
     cause: Name | None = None
     """The `key` of a cause of failure."""

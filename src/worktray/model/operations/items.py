@@ -66,11 +66,11 @@ class Addition(NewItem, kw_only=True):
     id: Guid = field(default_factory=new_id)
     parent: Guid | None = None
     draft: bool = False
-    """No take gets it until it is released. Until then any robot may change it, attach files or delete it."""
+    """A draft cannot be taken until it is released. Until then any robot may change it, attach files or delete it."""
 
     def __post_init__(self) -> None:
         if self.draft and (self.after or self.after_batch or self.not_before):
-            raise InvalidInput("A draft waits for its release alone, so leave out after, after_batch and not_before.")
+            raise InvalidInput("A draft waits only for its release, so leave out after, after_batch and not_before.")
 
 
 @route("POST /v1/queues/{queue}/items", Role.ROBOT, created=True, audit=ROUTINE)
@@ -88,12 +88,12 @@ class AddMany(OnQueue, Operation[Added], kw_only=True):
     again: bool | None = None
     dry_run: bool = False
     skip_duplicates: bool = True
-    """If not, a single duplicate means that nothing is added."""
+    """If false, one duplicate means that nothing is added."""
     file: Label | None = None
-    """The name of the file whose rows the items are. They are compared with the rows that the queue has."""
+    """The name of the file that the items come from. Its rows are compared with the rows already in the queue."""
     changed: OnChange | None = None
     key: Label | None = None
-    """An import whose key the queue has seen changes nothing, however much later it comes."""
+    """An idempotency key that never expires: a second import with this key changes nothing."""
 
     def __post_init__(self) -> None:
         if self.file is None and (self.changed or self.key):
@@ -108,7 +108,7 @@ class AddMany(OnQueue, Operation[Added], kw_only=True):
 
 @route("PUT /v1/queues/{queue}/uploads/{upload}/{part}", Role.ROBOT, audit=ROUTINE)
 class UploadPart(OnQueue, Repeatable, Operation[None], kw_only=True):
-    """Keep some items for a day, for an add-many that is too large for one request. Parts count from 0."""
+    """Upload one part of an add-many that is too large for one request. Parts count from 0, and are kept for a day."""
 
     upload: Guid
     part: Count
@@ -127,7 +127,7 @@ class Find(OnMatches, Operation[ItemPage], kw_only=True):
 
 @route("GET /v1/queues/{queue}/scan", Role.VIEWER)
 class Scan(OnMatches, Operation[list[ItemData]], kw_only=True):
-    """The next matches after the item with this number. An empty list is the end."""
+    """The next page of matches, after the item number `after`. An empty list is the end."""
 
     after: Number = 0
 
@@ -144,7 +144,7 @@ class GetItem(OnItem, Operation[ItemData]):
 
 @route("GET /v1/items/{id}/outcome", Role.VIEWER)
 class GetOutcome(OnItem, Operation[ItemData | None], kw_only=True):
-    """The item's last attempt, if that has finished. It can wait for that."""
+    """The item's last attempt, if it has finished. With `wait`, it waits for that."""
 
     wait: Duration | None = 0
 
@@ -156,7 +156,7 @@ class GetHistory(OnItem, Operation[list[Event]]):
 
 @route("GET /v1/items/{id}/inputs", Role.VIEWER)
 class GetInputs(OnItem, Operation[list[ItemData]], kw_only=True):
-    """The next of the items that this one waited for, after the one with this number."""
+    """A page of the items that this one waited for, after the item number `after`."""
 
     after: Number = 0
 
@@ -168,7 +168,7 @@ class Update(Changes, ByHolderOrOperator, Operation[ItemData], kw_only=True):
     id: ItemId
     claim: Text | None = None
     by_token: bool = False
-    """The proof is that this token took the item."""
+    """Instead of a claim, prove the hold by using the token that took the item."""
     draft: bool = False
     force: bool = False
     note: Text | None = None
@@ -214,7 +214,7 @@ class RetryAll(OnMatches, Operation[int], kw_only=True):
 
 @route("POST /v1/queues/{queue}/settle-all", Role.OPERATOR, audit="settled")
 class SettleAll(OnMatches, Operation[int], kw_only=True):
-    """Give every failed or abandoned match the outcome that a person has found. `status` is required."""
+    """Settle every failed or abandoned match with `outcome`. `status` is required."""
 
     outcome: Annotated[Status, parse_outcome]
     note: Text | None = None
@@ -225,7 +225,7 @@ class SettleAll(OnMatches, Operation[int], kw_only=True):
 
 @route("POST /v1/queues/{queue}/release-all", Role.OPERATOR, audit="released")
 class ReleaseAll(OnMatches, Operation[int], kw_only=True):
-    """Make every parked match new. Items that wait for a time or for something else are left alone."""
+    """Release every parked match. Items that wait for a time or for something else are left alone."""
 
     note: Text | None = None
 

@@ -1,4 +1,4 @@
-"""The old tray's steps in a move. `tray.move` makes them, and copies the tray in between."""
+"""The steps of a move that run on the old tray. `tray.move` calls them, and copies the tray in between."""
 
 from typing import ClassVar
 
@@ -22,14 +22,14 @@ class BeginMove(OnMove, Operation[None], kw_only=True):
 
 @route("POST /v1/moves/{move}/finish", Role.ADMIN, audit="moved")
 class FinishMove(OnMove, Operation[None], kw_only=True):
-    """Confirm that the new tray has everything. Only after this may it begin to work."""
+    """Confirm that the copy is complete. The new tray accepts work only after this."""
 
     move: Guid
 
 
 @route("POST /v1/undo-move", Role.ADMIN, audit="move undone")
 class UndoMove(OnMove, Operation[bool], kw_only=True):
-    """Accept changes again. It answers whether the queues were paused, because the move had finished.
+    """Accept changes again. Returns whether the queues were paused, which happens if the move had finished.
 
     With `move`, it undoes that move alone, and only if it has not finished.
     """

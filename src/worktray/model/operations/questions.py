@@ -94,12 +94,12 @@ class Reject(Decision, Operation[ItemData]):
 class OnQuestions(Checked, kw_only=True):
     queue: NameOrGuid | None = None
     of: Names | None = None
-    """Only the approvals that are asked of these groups. An approver always gets those of its own groups alone."""
+    """Only approvals asked of these groups. An approver never gets those of groups other than its own."""
 
 
 @route("GET /v1/questions", Role.APPROVER)
 class ListQuestions(OnQuestions, Operation[list[ItemData]], kw_only=True):
-    """The items that wait for an approval or a message, from the one that has waited longest."""
+    """The items that wait for an approval or a message, longest wait first."""
 
     limit: PageSize = 100
     offset: Count = 0

@@ -23,7 +23,7 @@ class CreateQueue(SettingChanges, Operation[QueueData], kw_only=True):
 
     queue: NameOrGuid
     exist_ok: bool = True
-    """If not, a queue that exists is an error, and keeps its settings."""
+    """If false, an existing queue is an error and keeps its settings."""
 
 
 @route("PATCH /v1/queues/{queue}", Role.ADMIN, audit="configured")
@@ -45,7 +45,7 @@ class ListQueues(Checked, Operation[list[QueueData]]):
 
 @route("POST /v1/queues/{queue}/pause", Role.OPERATOR, audit="paused")
 class Pause(OnQueue, Operation[QueueData], kw_only=True):
-    """Go on accepting items, and hand none out: `until` a time, or until it is resumed."""
+    """Stop handing items out, until the time `until` or a resume. Items can still be added."""
 
     until: Time | None = None
 
@@ -64,7 +64,7 @@ class DeleteQueue(OnQueue, Operation[None], kw_only=True):
 
 @route("POST /v1/queues/{queue}/forget", Role.OPERATOR, audit="names freed")
 class Forget(OnQueue, Operation[int], kw_only=True):
-    """Free the names that deleted items left taken, and say how many."""
+    """Free the names of deleted items for reuse, and return how many were freed."""
 
     names: Names
 
@@ -78,14 +78,14 @@ class GetStats(OnQueue, Operation[Stats], kw_only=True):
 
 @route("GET /v1/queues/{queue}/batch", Role.VIEWER)
 class GetBatch(OnQueue, Operation[BatchData], kw_only=True):
-    """How far a batch has come."""
+    """A batch's progress."""
 
     label: Name
 
 
 @route("GET /v1/queues/{queue}/batch/done", Role.VIEWER)
 class IsBatchDone(OnQueue, Operation[bool], kw_only=True):
-    """Whether every item of a batch has finished. It can wait for that."""
+    """Whether every item of a batch has finished. With `wait`, it waits for that."""
 
     label: Name
     wait: Duration | None = 0
@@ -98,7 +98,7 @@ class Explain(OnMatches, Operation[Explanation]):
 
 @route("GET /v1/queues/{queue}/turn", Role.VIEWER)
 class GetTurn(OnMatches, Operation[float | None], kw_only=True):
-    """The seconds until the queue's rate lets a matching item start. Nothing, if no item waits for the rate alone."""
+    """The seconds until the queue's rate lets a matching item start. Empty unless the rate is all that holds one back."""
 
     parked: bool = False
 

@@ -16,7 +16,7 @@ from worktray.model.records import AuditEntry, PeriodLength, ReportRow
 
 @route("GET /v1/audit", Role.OPERATOR)
 class ListAudit(Checked, Operation[list[AuditEntry]], kw_only=True):
-    """A page of the audit trail, oldest first, after the entry with this number. An empty list is the end."""
+    """A page of the audit trail, oldest first, after the entry number `after`. An empty list is the end."""
 
     since: StartTime | None = None
     until: EndTime | None = None
@@ -37,14 +37,14 @@ class OnTrail(Checked, kw_only=True):
 
 @route("POST /v1/audit/prune", Role.ADMIN, audit="audit pruned")
 class PruneAudit(OnTrail, Operation[int], kw_only=True):
-    """Remove the entries from before a time, and say how many."""
+    """Remove the entries older than `before`, and return how many."""
 
     before: StartTime
 
 
 @route("POST /v1/audit/blank", Role.ADMIN, audit="audit blanked")
 class BlankAudit(OnTrail, Operation[int], kw_only=True):
-    """Remove one item's old and new values from the trail and from its history, and say from how many entries."""
+    """Remove one item's old and new values from the audit trail and its history. Returns how many entries changed."""
 
     item: ItemId
 
@@ -61,7 +61,7 @@ class GetReport(Checked, Operation[list[ReportRow]], kw_only=True):
 
     @classmethod
     def parse(cls, given: object) -> Self:
-        """A time that names no zone is in the report's own, so that a date is one whole day of the report."""
+        """Reads naive times in the report's time zone, so that a date is one whole day of the report."""
         checked = super().parse(given)
         if isinstance(given, Mapping):
             zone = zone_named(checked.time_zone or "UTC")

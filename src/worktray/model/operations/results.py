@@ -12,26 +12,26 @@ from worktray.model.parsing.fields import Names
 
 
 class RowOutcome(Struct, gc=False):
-    """How an item's last attempt stands."""
+    """The state of an item's last attempt."""
 
     name: str
     """The name that was asked for."""
     status: Status | None = None
     """None if the item was deleted, and only its name is kept."""
     fingerprint: str | None = None
-    """Of the row that it was imported from. None if that is not known."""
+    """The fingerprint of the row that it was imported from, if known."""
     payload: Any = None
-    """Only of an item that has no fingerprint."""
+    """Set only if the item has no fingerprint."""
     batch: str | None = None
     error: str | None = None
-    """Its first line."""
+    """The first line of the error."""
     finished_at: datetime | None = None
     result: Any = None
 
 
 @route("GET /v1/queues/{queue}/row-outcomes", Role.VIEWER)
 class GetRowOutcomes(OnQueue, Operation[list[RowOutcome]], kw_only=True):
-    """The outcomes of the items with these names, oldest first. Each of `made_names` also finds its repeats."""
+    """The outcomes of the items with these names, oldest first. `made_names` also match their numbered repeats."""
 
     names: Names | None = None
     made_names: Names | None = None

@@ -19,7 +19,7 @@ SHARED_CALLS = 256
 
 @route("GET /v1/queues/{queue}/ready", Role.ROBOT)
 class IsReady(Taking, Operation[bool]):
-    """Whether this take would get an item. It can wait for one, and takes nothing."""
+    """Whether this take would get an item. With `wait`, it waits for one. It takes nothing."""
 
     @classmethod
     def like(cls, take: Taking, wait: float | None) -> "IsReady":
@@ -34,7 +34,7 @@ class Unreceive(ByRunner, Repeatable, Operation[None], kw_only=True):
 
 
 def can_share_commit(operation: Operation[Any]) -> bool:
-    """Only calls about one item or message do, because a long one would hold the others up."""
+    """Only short calls may, because a long one would delay the others in its commit."""
     return isinstance(operation, _SHORT)
 
 

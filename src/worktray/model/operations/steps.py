@@ -27,4 +27,4 @@ class FinishStep(OnStep, Operation[Step], kw_only=True):
 
 @route("POST /v1/items/{id}/steps/{name}/fail", Role.ROBOT, audit=ROUTINE)
 class FailStep(OnStep, Operation[None]):
-    """Say that a step which was begun was not done, so that it may run again."""
+    """Record that a begun step did not take effect, so that it may run again."""

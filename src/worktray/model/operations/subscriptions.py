@@ -51,10 +51,10 @@ class Subscribe(RedactedRepr, OnSubscriptions, Repeatable, Operation[Subscriptio
     queues: Names | None = None
     secret: SigningSecret | None = None
     spare_secret: SigningSecret = field(default_factory=new_signing_secret)
-    """For a webhook that has no secret yet. The sender makes it, so that a repeat of the call returns it too."""
+    """Used if the webhook has no secret yet. The client generates it, so that a resent call returns the same one."""
     owner: Label | None = None
     replace: bool = True
-    """If not, a subscription of this name is an error."""
+    """If false, an existing subscription of this name is an error."""
 
     def __post_init__(self) -> None:
         for name in ("on", "queues"):
@@ -64,7 +64,7 @@ class Subscribe(RedactedRepr, OnSubscriptions, Repeatable, Operation[Subscriptio
 
 @route("GET /v1/subscriptions", Role.ADMIN)
 class ListSubscriptions(OnSubscriptions, Operation[list[Subscription]]):
-    """Every subscription, with how its deliveries stand."""
+    """Every subscription, with its delivery status."""
 
 
 @route("DELETE /v1/subscriptions/{name}", Role.ADMIN, audit="unsubscribed")
@@ -83,6 +83,6 @@ class SendTest(OnSubscriptions, Operation[Subscription], kw_only=True):
 
 @route("POST /v1/subscriptions/{name}/resend", Role.ADMIN, audit="resent events")
 class Resend(OnSubscriptions, Operation[int], kw_only=True):
-    """Try the events that were given up for another three days, and say how many."""
+    """Retry the undelivered events for another three days, and return how many there are."""
 
     name: Name

@@ -25,20 +25,22 @@ class OnTokens(Checked):
 
 @route("POST /v1/tokens", Role.ADMIN, created=True, audit="token created")
 class CreateToken(RedactedRepr, OnTokens, Repeatable, Operation[NewToken], kw_only=True):
-    """Make a token. Only this answer shows it: what is stored is its hash."""
+    """Create a token. Only this answer shows it, because only its hash is stored."""
 
     name: Name
     role: Role
     queues: Names | None = None
     groups: Names = field(default_factory=list)
-    """It may approve what is asked of these."""
+    """The groups whose approvals it may give."""
     token: Annotated[str, _parse_token] = field(default_factory=new_token)
 
     def __post_init__(self) -> None:
         if self.queues == []:
             raise InvalidInput("queues: name at least one, or leave it out for all queues.")
         if self.groups and self.role == Role.ROBOT:
-            raise InvalidInput("groups: a robot's token can have none, because a robot must not approve its own work.")
+            raise InvalidInput(
+                "groups: a robot's token cannot have groups, because a robot must not approve its own work."
+            )
         if not self.groups and self.role == Role.APPROVER:
             raise InvalidInput("groups: an approver needs at least one, such as finance.")
 

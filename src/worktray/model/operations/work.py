@@ -57,7 +57,7 @@ class AddAndTake(Addition, Repeatable, Operation[HeldData], kw_only=True):
 
 @route("POST /v1/items/{id}/hold", Role.ROBOT, audit=ROUTINE)
 class Hold(OnItem, Repeatable, Operation[HeldData], kw_only=True):
-    """The item as its holder sees it."""
+    """Get a held item by its claim, as the take returned it."""
 
     claim: Text
 
@@ -69,7 +69,7 @@ class Proof(Checked, kw_only=True):
 
 @route("POST /v1/renew", Role.ROBOT, audit=ROUTINE)
 class Renew(Checked, Repeatable, Operation[list[str]], kw_only=True):
-    """Renew the leases of items and workflow instances. It answers with the claims that are lost."""
+    """Renew the leases of items and workflow instances. Returns the claims that are no longer valid."""
 
     items: list[Proof] = field(default_factory=list)
     workflows: list[Proof] = field(default_factory=list)
@@ -79,7 +79,7 @@ class Ending(Changes, kw_only=True):
     id: ItemId
     claim: Text | None = None
     by_token: bool = False
-    """The proof is that this token took the item. `claim` is then a new one, which makes a repeat harmless."""
+    """Prove the hold by using the token that took the item. `claim` is then a new idempotency key."""
     force: bool = False
     note: Text | None = None
 
@@ -122,7 +122,7 @@ class Release(Ending, Operation[ItemData]):
 
 @route("POST /v1/items/{id}/abandon", Role.ROBOT, audit="abandoned")
 class Abandon(Ending, Operation[ItemData], kw_only=True):
-    """Give the item up with its outcome unknown. With `retry` false, no setting retries it."""
+    """End the item with its outcome unknown. With `retry` false it is not retried, whatever the queue's settings."""
 
     error: ErrorText
     retry: bool = True
@@ -141,7 +141,7 @@ def held_items(answer: object) -> list[HeldData]:
 
 @route("POST /v1/items/{id}/succeed-and-take", Role.ROBOT, audit="settled")
 class SucceedAndTake(Success, Operation[Handover], kw_only=True):
-    """Succeed, and take the next item in the same commit. The take never waits, or undoes the success."""
+    """Succeed, and take the next item in the same commit. The take never waits, and never undoes the success."""
 
     take: Take
 
@@ -154,7 +154,7 @@ class Done(Checked, kw_only=True):
 
 @route("POST /v1/queues/{queue}/succeed-many", Role.ROBOT, audit=ROUTINE)
 class SucceedMany(OnQueue, Repeatable, Operation[datetime], kw_only=True):
-    """End all of the items as successes, or none. It answers with the time."""
+    """End all of the items as successes, or none. Returns the time of the ending."""
 
     items: list[Done]
 

@@ -119,7 +119,7 @@ class Receive(ByRunner, Repeatable, Operation[Message | None], kw_only=True):
 
 @route("GET /v1/workflows/{workflow}/messages", Role.VIEWER)
 class ListMessages(OnWorkflow, Operation[list[Message]], kw_only=True):
-    """A page of messages in the order sent, after the one with this number. An empty list is the end."""
+    """A page of messages in the order sent, after the message number `after`. An empty list is the end."""
 
     mailbox: MailboxName | None = None
     after: Number = 0

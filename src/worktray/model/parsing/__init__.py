@@ -1,1 +1,1 @@
-"""The strict reading of input: text, times, JSON and patterns."""
+"""Strict parsing of input: text, times, JSON and patterns."""

@@ -19,7 +19,7 @@ Parser = Callable[[Any], Any]
 
 
 class Checked(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
-    """Input that is built with `parse`. The constructor checks nothing: it is for known good values."""
+    """Build input with `parse`. The constructor validates nothing, and is only for trusted values."""
 
     @classmethod
     def parse(cls, given: object) -> Self:
@@ -44,12 +44,12 @@ class Checked(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_f
             raise InvalidInput(f"{error}.") from None
 
     def given(self, names: Iterable[str]) -> dict[str, Any]:
-        """Those of the named fields that are set."""
+        """The named fields that are not UNSET, as a dictionary."""
         return {name: value for name in names if (value := getattr(self, name)) is not msgspec.UNSET}
 
 
 def _unknown(name: object, known: Iterable[str]) -> InvalidInput:
-    hint = did_you_mean(str(name), known) or f" Known are: {', '.join(known)}."
+    hint = did_you_mean(str(name), known) or f" Use one of {', '.join(known)}."
     return InvalidInput(f"{shown(name)} is not a known argument here.{hint}")
 
 
@@ -89,7 +89,7 @@ def parse_each(parse: Parser, values: object) -> list[Any]:
 
 
 def one_or_several(parse: Parser) -> Parser:
-    """Reads a list, in which a lone value is a list of one."""
+    """Makes a parser for a list that also accepts a single value."""
 
     def parse_list(given: object) -> list[Any]:
         if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):

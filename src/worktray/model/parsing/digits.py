@@ -41,7 +41,7 @@ class ExactFloat(float):
 
 
 def read_float(text: str) -> float:
-    """An ordinary float if that would be written with the same digits."""
+    """Returns a plain float if it round-trips to the same digits, and otherwise an `ExactFloat`."""
     number = float(text)
     if _encode(number) == text.encode():
         return number
@@ -69,13 +69,13 @@ def decode_input(text: str | bytes) -> Any:
 
 @cache
 def _careful_decoder() -> Callable[[str], Any]:
-    import json  # only this parser shows a key that is there twice
+    import json  # only this parser can detect duplicate keys
 
     return json.JSONDecoder(parse_float=read_input_float, object_pairs_hook=without_lost_values).decode
 
 
 def _is_written_as(value: object, text: str | bytes) -> bool:
-    """If so, reading lost nothing. Most JSON passes, and this is much faster than a look at each number and key."""
+    """Whether the value encodes back to this text, so nothing was lost. A fast path that most JSON takes."""
     return _encode(value) == (text.encode() if isinstance(text, str) else text)
 
 
@@ -88,7 +88,7 @@ def read_input_float(text: str) -> float:
 
 
 def without_lost_values(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """The `object_pairs_hook` for the json module."""
+    """An `object_pairs_hook` for the json module that refuses a duplicate key with different values."""
     members = dict(pairs)
     if len(members) < len(pairs):
         for key, value in pairs:

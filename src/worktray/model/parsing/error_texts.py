@@ -1,4 +1,4 @@
-"""What a robot says went wrong, as text that can be stored. Reporting a failure must not fail."""
+"""Turns a robot's error into storable text. Reporting a failure must never fail."""
 
 from worktray.model import limits
 from worktray.model.parsing.text import UNSTORABLE

@@ -1,4 +1,4 @@
-"""The kinds of field that input is made of, each with the function that reads it."""
+"""Field types for input, each annotated with its parser."""
 
 from typing import Annotated
 
@@ -22,7 +22,7 @@ from worktray.model.parsing.times import (
 
 
 def parse_item_id(value: object) -> str:
-    """An item's GUID or its number, as text. The item itself will do too."""
+    """Accepts a GUID, an item number or the item itself. Returns the GUID or number as text."""
     text = parse_name(getattr(value, "id", value))
     if text.isascii() and text.isdigit() and len(text) < 19:
         return text.lstrip("0") or "0"

@@ -15,7 +15,7 @@ from worktray.model.parsing.digits import ExactFloat, decode_input
 
 
 def _plain(value: Any) -> object:
-    """A number with its own digits, a Pydantic model, and the text and numbers of libraries such as numpy and lxml."""
+    """The `enc_hook` for `ExactFloat`, Pydantic models, and the text and number types of numpy, lxml and the like."""
     if isinstance(value, ExactFloat):
         return msgspec.Raw(value.text)
     if isinstance(value, str):
@@ -64,7 +64,7 @@ def parse_json(value: object) -> JsonText:
     if len(encoded) > limits.JSON_BYTES:
         raise InvalidInput(f"it has {len(encoded):,} bytes as JSON, and the limit is 4 MiB. Attach a file.")
     text = JsonText(encoded, "utf-8")
-    # Each cheap test spares nearly all values the exact one behind it.
+    # Each check starts with a cheap test, so that most values skip the exact one.
     if "\\" in text and "\\u0000" in text.replace("\\\\", ""):
         raise InvalidInput("it holds a NUL character, which cannot be stored. Remove it.")
     has_inner_object = text.rfind("{") > 0
@@ -77,12 +77,12 @@ def parse_json(value: object) -> JsonText:
         try:
             decode_input(encoded)
         except msgspec.DecodeError as error:
-            raise InvalidInput(f"as JSON, where every key is text, {error}.") from None
+            raise InvalidInput(f"JSON turns every key into text, and then {error}.") from None
     return text
 
 
 def _has_only_text_keys(value: object, has_inner_object: bool) -> bool:
-    """Other keys become text, so 1 and "1" would collide. Both calls below refuse such keys, and are quick."""
+    """Keys become text in JSON, so 1 and "1" would collide. Both calls below quickly raise on a non-text key."""
     try:
         if has_inner_object:
             _encode_sorted(value)

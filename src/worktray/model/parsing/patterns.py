@@ -16,7 +16,7 @@ class Wild(Enum):
     ONE = "?"
 
 
-# Text in a pattern stands for one character: any of those that it holds.
+# Each string in a pattern is a character class: it matches any one of its characters.
 Pattern = list[str | Wild]
 
 
@@ -37,7 +37,7 @@ def read_wildcards(text: str) -> Pattern:
 
 
 def anywhere(text: str) -> Pattern:
-    """Matches whatever holds the text, in any letter case."""
+    """A pattern for a case-insensitive substring match."""
     cases = (
         dict.fromkeys((letter, letter.lower(), letter.upper(), letter.upper().lower(), "ς" * (letter in "σΣ")))
         for letter in text

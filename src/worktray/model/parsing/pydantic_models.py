@@ -12,7 +12,7 @@ def is_model(kind: type) -> bool:
 
 
 def dump(model: Any) -> Any:
-    """In the form from which the model's class reads it back."""
+    """Serializes the model so that its class can validate the result."""
     _refuse_secrets(model.model_dump())
     return model.model_dump(mode="json", by_alias=True, round_trip=True)
 

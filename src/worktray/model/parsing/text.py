@@ -47,7 +47,7 @@ def parse_name(value: object) -> str:
 
 
 def parse_name_or_guid(value: object) -> str:
-    """A name, in which every spelling of a GUID is the same."""
+    """Parses a name. A GUID is normalized to its canonical form."""
     name = parse_name(value)
     return as_guid(name) or name
 
@@ -60,7 +60,7 @@ def parse_guid(value: object) -> str:
 
 
 def parse_tags(value: object) -> list[str]:
-    """Tags from a list, or from text in which semicolons part them."""
+    """Parses a list of tags, or semicolon-separated text."""
     given = value.split(";") if isinstance(value, str) else value
     if not isinstance(given, list | tuple | set | frozenset):
         raise InvalidInput(f"{shown(value)} is not a list of tags.")
@@ -68,5 +68,5 @@ def parse_tags(value: object) -> list[str]:
     if len(tags) > limits.TAGS:
         raise InvalidInput(f"there are {len(tags):,} tags, and the limit is {limits.TAGS}.")
     if any(";" in tag for tag in tags):
-        raise InvalidInput("a tag must not hold a semicolon, because that parts the tags in a filter.")
+        raise InvalidInput("a tag must not hold a semicolon, because semicolons separate the tags in a filter.")
     return tags

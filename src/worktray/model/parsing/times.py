@@ -22,7 +22,7 @@ _LATEST = (datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC) - _EPOCH).total_second
 
 
 class When:
-    """A point in time, or a span from now. A span waits for the database to say when now is."""
+    """A point in time, or an offset from now. An offset is resolved later, against the database's clock."""
 
     __slots__ = ("from_now", "seconds")
 
@@ -38,7 +38,7 @@ class When:
 
 
 stamp = datetime.fromtimestamp
-"""With `UTC`, twice as fast as `to_datetime`. But on Windows it is only for times near ours."""
+"""With `UTC`, twice as fast as `to_datetime`. Only for recent times: Windows refuses distant ones."""
 
 
 def to_datetime(seconds: float) -> datetime:
@@ -50,25 +50,25 @@ def to_datetime_or_none(seconds: float | None) -> datetime | None:
 
 
 def parse_time(value: object, zone: tzinfo | None = None) -> When:
-    """A time to wait for. One that names no zone is in `zone`, or else in this machine's.
+    """Parses a time to wait for. A naive time is in `zone`, or else in this machine's zone.
 
-    A date is its start. In the hour that the clocks repeat, the second pass counts, so that nothing comes early.
+    A date means its start. A time that occurs twice when clocks go back means the later one, so nothing starts early.
     """
     return _parse(value, zone, _START_OF_DAY, fold=1)
 
 
 def parse_start_time(value: object, zone: tzinfo | None = None) -> When:
-    """A lower bound. A date is its start, and in the repeated hour the first pass counts."""
+    """Parses a lower bound. A date means its start, and an ambiguous local time the earlier one."""
     return _parse(value, zone, _START_OF_DAY, fold=0)
 
 
 def parse_end_time(value: object, zone: tzinfo | None = None) -> When:
-    """A deadline or an upper bound. A date is its end, and in the repeated hour the second pass counts."""
+    """Parses a deadline or an upper bound. A date means its end, and an ambiguous local time the later one."""
     return _parse(value, zone, _END_OF_DAY, fold=1)
 
 
 def parse_stop_time(value: object) -> When:
-    """An upper bound, or a time of day such as 18:00, which means the next time that the clock shows it."""
+    """Parses an upper bound, or a time of day such as 18:00, which means its next occurrence."""
     if isinstance(value, str) and (clock := _TIME_OF_DAY.fullmatch(value.strip())):
         hour, minute, second = map(int, clock.groups("0"))
         value = time(hour, minute, second)
@@ -113,7 +113,7 @@ def _seconds(moment: datetime, zone: tzinfo | None, fold: int) -> float:
     if moment.tzinfo is not None:
         seconds = moment.timestamp()
     elif zone or 1970 < moment.year < 3000:
-        # A skipped time lies after the change with fold 0 and before it with fold 1. It must not come early.
+        # For a time that the clocks skip, fold 0 is after the jump and fold 1 before it. Take the later one.
         seconds = max(moment.replace(tzinfo=zone, fold=each).timestamp() for each in {0, fold})
     else:
         # Business systems write 31.12.9999 for "never", where local time is not defined.

@@ -18,7 +18,7 @@ _FIRST_FEW = 10
 
 
 class FailedPicks:
-    """Each item is picked this way once, or a loop would never get past one that always fails."""
+    """Picks each failed item at most once. Otherwise a loop would never get past an item that always fails."""
 
     def __init__(self) -> None:
         self._picked: set[str] = set()
@@ -29,7 +29,7 @@ class FailedPicks:
             with suppress(WrongStatus, ItemNotFound):  # another robot or a person was faster
                 if self._was_picked(tray, failed):
                     continue
-                # A retry that could not be taken would be left for any robot to do.
+                # If the queue hands nothing out now, the retry would be left behind for any robot to take.
                 if any(reason.cause in _STOPS for reason in queue.explain(id=failed.id).reasons):
                     return None
                 retry = failed.retry(note="A robot picked it with the status Failed.")
@@ -40,8 +40,8 @@ class FailedPicks:
         return None
 
     def _candidates(self, queue: Queue, filters: dict[str, Any]) -> Iterator[Item]:
-        filters = filters | {"status": _FAILED, "settled": False}  # a person's decision stands
-        # What failed before the first pick cannot have been picked, so these spare a walk over all that were.
+        filters = filters | {"status": _FAILED, "settled": False}  # never retry what a person has settled
+        # Fast path: items that failed before our first pick cannot be our own retries, so try those first.
         yield from queue.find(finished_to=self._began, limit=_FIRST_FEW, count_up_to=1, **filters)
         yield from queue.scan(**filters)
 

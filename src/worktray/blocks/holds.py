@@ -42,7 +42,7 @@ class Holds:
         self._by_id[item.id] = Hold(item, parks)
 
     def find(self, id: object) -> Hold | None:
-        """By any spelling of the item's GUID, or by its number."""
+        """Finds a held item by its number, or by its GUID in any format."""
         hold = self._by_id.get(id) if isinstance(id, str) else None
         if hold is None:
             key = read("id", parse_item_id, id)
@@ -55,7 +55,7 @@ class Holds:
             self._by_id.pop(hold.item.id, None)
 
     def abandon_all(self, reason: str) -> None:
-        """Nobody has said how they ended, so neither a success nor a repeat would be safe."""
+        """The outcomes are unknown, so it is not safe to record a success or to run the items again."""
         self.end_each(self.all(), lambda hold: hold.abandon(reason))
 
     def end_each(self, holds: list[Hold], end: Callable[[Hold], object]) -> None:
@@ -70,7 +70,7 @@ class Holds:
 
 
 def put_back(item: Item, changes: dict[str, Any]) -> None:
-    """Makes an item wait for a robot: from `not_before` on, if that is among the changes."""
+    """Makes an item available to robots again, from `not_before` if that is among the changes."""
     waits_already = item.status == Status.NEW or (item.status == Status.POSTPONED and not item.parked)
     if waits_already and not changes.get("force"):
         due_now: dict[str, Any] = {"not_before": None}

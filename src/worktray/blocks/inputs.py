@@ -20,7 +20,7 @@ def _plain(word: str) -> str:
 
 
 class Words(Generic[Meaning]):
-    """A product's words for the values of one parameter. Letter case, spaces and brackets make no difference."""
+    """Maps a product's words for a parameter to their values, ignoring case, spaces and brackets."""
 
     def __init__(self, meanings: Mapping[str, Meaning]) -> None:
         self._allowed = ", ".join(meanings)
@@ -34,7 +34,7 @@ class Words(Generic[Meaning]):
         raise InvalidInput(f"{parameter}: {shown(word)} is not one of {self._allowed}.")
 
     def read_several(self, parameter: str, words: object) -> list[Meaning]:
-        """From a list, or from text in which semicolons or commas part them."""
+        """Reads a list, or text separated by semicolons or commas."""
         if isinstance(words, str):
             words = [word for word in _SEPARATOR.split(words) if word.strip()] or [words]
         return [self.read(parameter, word) for word in (words if isinstance(words, Iterable) else [words])]
@@ -44,7 +44,7 @@ _FLAGS = Words({"True": True, "False": False})
 
 
 def flag(parameter: str, value: object) -> bool:
-    """The text "False" must not count as true."""
+    """Parses a boolean that may be given as text, where "False" must not count as true."""
     return value if isinstance(value, bool) else _FLAGS.read(parameter, value)
 
 
@@ -56,5 +56,5 @@ def read(parameter: str, parse: Callable[[object], Meaning], value: object) -> M
 
 
 def filled(**arguments: object) -> dict[str, Any]:
-    """Those that were given."""
+    """The arguments that are not None."""
     return {name: value for name, value in arguments.items() if value is not None}

@@ -12,8 +12,8 @@ from worktray.blocks.inputs import Words
 from worktray.blocks.log_lines import MessageLevel, report_inputs, report_outputs
 from worktray.model.errors import Error, InvalidInput, did_you_mean
 
-# Empty text is a property that was not filled in, but for these. An empty id is the output of a block that
-# found nothing, and must not match every item.
+# Empty text normally means "not filled in", except for these parameters. An empty id comes from a block that found
+# nothing, and must not match every item.
 _EMPTY_IS_A_VALUE = {"parameters", "response_content", "task_guid", "work_item_id", "workflow_instance_id"}
 
 
@@ -48,9 +48,9 @@ Method = TypeVar("Method", bound=Callable[..., Outputs])
 
 
 def block(**parameters: str) -> Callable[[Method], Method]:
-    """Makes a block of a method that ends in `**levels: Unpack[Levels]`, which it need not look at.
+    """Turns a method into a block. It must end in `**levels: Unpack[Levels]`, which this decorator handles.
 
-    `parameters` has the block's name for each of worktray's arguments that it names otherwise, for errors.
+    `parameters` maps worktray's argument names to the block's, so that errors use the block's names.
     """
 
     def decorate(method: Method) -> Method:
@@ -65,7 +65,7 @@ def block(**parameters: str) -> Callable[[Method], Method]:
         @wraps(method)
         def run(self: Any, /, *arguments: object, **named: object) -> Outputs:
             for name, value in tuple(named.items()):
-                if name not in known:  # a mistake in the program, which no level may hide
+                if name not in known:  # a programming error, raised even at the level Ignore
                     raise InvalidInput(f"{method.__name__} has no parameter {name!r}.{did_you_mean(name, known)}")
                 if type(value) is str and not value.strip() and name in optional:
                     del named[name]

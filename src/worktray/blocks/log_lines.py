@@ -1,4 +1,4 @@
-"""What a block says about itself at each message level."""
+"""The lines that a block logs at each message level."""
 
 import logging
 import sys
@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 
 log = logging.getLogger("worktray.blocks")
 if log.level == logging.NOTSET:
-    log.setLevel(logging.INFO)  # the message level decides what is said, whatever the root logger's level
+    log.setLevel(logging.INFO)  # the message level decides what is logged, not the root logger's level
 
 _LONGEST_VALUE = 2000
 
@@ -38,7 +38,7 @@ def report_outputs(block: str, outputs: Struct, level: MessageLevel) -> None:
 
 
 def _is_main(field: structs.FieldInfo) -> bool:
-    """Ids, flags and counts, which tell nothing of an item's content."""
+    """Whether the Debug level logs this output. Ids, flags and counts reveal none of an item's content."""
     return field.name.endswith(("_id", "_guid")) or field.type in (bool, int)
 
 

@@ -19,7 +19,7 @@ class ReceivedMessage(Outputs, kw_only=True):
     message_received: bool = False
     timed_out: bool = False
     sender_id: str = ""
-    """The workflow instance that sent it, to which a reply goes. It is empty if none did."""
+    """The id of the sending workflow instance, for replies. Empty if it came from outside a workflow."""
 
 
 class MessageBlocks(Session):

@@ -43,7 +43,7 @@ class QuestionBlocks(Session):
         timeout: DurationLike | None = None,
         **levels: Unpack[Levels],
     ) -> Outputs:
-        """Lets go of a held item until a member of the group `of` approves it. `form` is a JSON Schema."""
+        """Postpones a held item until a member of the group `of` approves it. `form` is a JSON Schema."""
         self._with_held(item_id, lambda item: item.ask_approval(name, text, of=of, form=_schema(form), timeout=timeout))
         return Outputs()
 
@@ -58,7 +58,7 @@ class QuestionBlocks(Session):
         default: Any = None,
         **levels: Unpack[Levels],
     ) -> Outputs:
-        """Lets go of a held item until the message `name` is answered. At the timeout it gets `default`, or fails."""
+        """Postpones a held item until the message `name` is answered. At the timeout it gets `default`, or fails."""
         options = filled(form=_schema(form), timeout=timeout, default=default)
         self._with_held(item_id, lambda item: item.ask(name, **options))
         return Outputs()
@@ -97,7 +97,7 @@ class QuestionBlocks(Session):
 
     @block(id="item_id")
     def run_once(self, item_id: str | UUID, name: str, work: Any, *arguments: Any, **levels: Unpack[Levels]) -> RanOnce:
-        """Runs `work` with the arguments as the step `name` of a held item, unless that is done. Outputs: `result`.
+        """Runs `work` as the step `name` of a held item, unless that step is already done. Outputs: `result`.
 
         `work` is a function, or in Robot Framework the name of a keyword. If it fails, the step is not done.
         """
@@ -121,7 +121,7 @@ class QuestionBlocks(Session):
 
 
 def _schema(form: Any) -> Any:
-    """A low-code tool gives it as text."""
+    """Low-code tools pass the schema as JSON text."""
     try:
         return decode(form) if isinstance(form, str) else form
     except DecodeError as error:

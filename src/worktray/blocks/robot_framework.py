@@ -15,7 +15,7 @@ _CUT_SHORT = re.compile(r"Execution terminated by signal|(Task|Test|Keyword) tim
 
 
 class _Stopped(BaseException):
-    """A timeout or a signal ended a keyword. Robot Framework raises those as it raises a failure."""
+    """A timeout or a signal stopped a keyword. Robot Framework raises these like ordinary failures."""
 
 
 class Keywords(Start):
@@ -42,7 +42,7 @@ class Keywords(Start):
     ROBOT_LIBRARY_LISTENER = "SELF"  # so that `start_test`, `end_test` and `close` are called
     ROBOT_LISTENER_API_VERSION = 3
 
-    _connects_at_once = False  # libdoc, editors and dry runs make one too
+    _connects_at_once = False  # libdoc, editors and dry runs also instantiate the library
     _held_before_task: Sequence[Hold] = ()
     _last_failure = ""
 
@@ -58,7 +58,7 @@ class Keywords(Start):
         self._held_before_task = self._holds.all()
 
     def end_test(self, data: object, result: Any) -> None:
-        """An item from an earlier task may have been done there, so this task's failure must not get it retried."""
+        """Fails only the items that this task took. One from an earlier task may be done, and must not be retried."""
         if result.failed:
             self._last_failure = f" The task {result.name!r} failed: {result.message}"
             earlier = set(map(id, self._held_before_task))
@@ -69,7 +69,7 @@ class Keywords(Start):
         self._close(f"Its suite ended without saying how the item ended.{self._last_failure}")
 
     def _read_time(self, value: object, is_moment: bool = False) -> object:
-        """As a moment, `1 hour` counts from now, but `10:00:00` and `20270228` are no durations."""
+        """Accepts Robot Framework durations such as `1 hour`. For a moment, `10:00:00` and `20270228` are not such."""
         if isinstance(value, str) and (not is_moment or value.strip()[-1:].isalpha()):
             with suppress(ImportError, ValueError, OverflowError):
                 from robot.utils import timestr_to_secs
@@ -98,7 +98,7 @@ class Keywords(Start):
 
 
 def _end_after_failure(hold: Hold, message: str) -> None:
-    """As `with item:` does after an exception."""
+    """Ends the item the way `with item:` does after an exception."""
     if hold.is_done or _CUT_SHORT.search(message):
         hold.abandon(message)
     else:

@@ -34,7 +34,7 @@ class Session:
         task_instance_id: str | UUID | None = None,
         task_step_instance_id: str | UUID | None = None,
     ) -> None:
-        """`url`, `token` and `worker` are those of `worktray.connect`. A tray may stand in for them, and stays open.
+        """`url`, `token` and `worker` are as in `worktray.connect`. A `Tray` given as `url` is used and left open.
 
         The two levels apply to every block whose own is `Default`. If this process dies, its items are abandoned
         and its workflow instance stops once `lease` seconds have passed. With `workflow_instance_id`, that instance
@@ -58,12 +58,12 @@ class Session:
 
     @property
     def tray(self) -> Tray:
-        """The tray under the blocks, for all that they have no word for."""
+        """The underlying `Tray`, for anything that the blocks do not cover."""
         return self._tray or self._open_tray()
 
     @property
     def workflow_instance_id(self) -> str:
-        """Where others send their messages. Reading it starts the instance."""
+        """The id to which others send their messages. Reading it starts the workflow instance."""
         return self._flow.id
 
     @property
@@ -71,7 +71,7 @@ class Session:
         return self._workflow or self._start_workflow()
 
     def _read_time(self, value: object, is_moment: bool = False) -> object:
-        """For a host that has its own way to write durations."""
+        """A hook for hosts with their own syntax for durations."""
         return value
 
     def _queue(self, name_or_id: str | UUID) -> Queue:
@@ -89,7 +89,7 @@ class Session:
                     tray = self._url
                     if not isinstance(tray, Tray):
                         tray = opened.enter_context(connect(tray, token=self._token, worker=self._worker))
-                    # Others expect an instance that they know by name or id to be running.
+                    # Start at once: others may look the instance up by its name or id.
                     if self._workflow_name is not None or self._workflow_id is not None:
                         self._workflow = opened.enter_context(self._new_workflow(tray))
                     self._tray, self._opened = tray, opened.pop_all()

@@ -39,7 +39,7 @@ class Start(TaskBlocks, WorkItemBlocks, MessageBlocks, QuestionBlocks):
         try:
             queue = self.tray.queue(name)
         except QueueNotFound:
-            with suppress(WrongStatus):  # another robot has just made it, and the defaults must not change it
+            with suppress(WrongStatus):  # another robot has just created it: keep its settings
                 return CreatedQueue(queue_guid=self.tray.create_queue(name, exist_ok=False, **_NEW_QUEUE | given).id)
             queue = self.tray.queue(name)
         return CreatedQueue(queue_guid=(queue.configure(**given) if given else queue).id)

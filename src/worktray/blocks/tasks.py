@@ -158,7 +158,7 @@ def _modify(item: Item, status: Status | None, changes: dict[str, Any]) -> None:
 
 
 def _look_for(queue: Queue, filters: dict[str, Any], timeout: float) -> Item | None:
-    """Nothing wakes a reader, so it looks again and again."""
+    """Polls for a matching item, because reads get no wake-ups."""
     deadline = time.monotonic() + timeout
     while not (page := queue.find(limit=1, count_up_to=1, all_attempts=True, **filters)):
         left = deadline - time.monotonic()
@@ -169,7 +169,7 @@ def _look_for(queue: Queue, filters: dict[str, Any], timeout: float) -> Item | N
 
 
 def _refilled(given: Any, parameters: Any) -> Any:
-    """The given object with the parameters in it, if it is of their kind."""
+    """Overwrites `given` in place if both are lists or both are dictionaries. Otherwise returns `parameters`."""
     if isinstance(given, list) and isinstance(parameters, list):
         given[:] = parameters
     elif isinstance(given, dict) and isinstance(parameters, dict):

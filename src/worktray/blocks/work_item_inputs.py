@@ -35,7 +35,7 @@ _MATCHES = Words({"Equals": "{}", "Contains": "*{}*", "StartsWith": "{}*", "Ends
 
 
 def text_filter(parameter: str, text: object, match: str = "Equals") -> str | None:
-    """A `*` or `?` in the text is no wildcard."""
+    """Builds a wildcard filter in which the text's own `*` and `?` are literal."""
     pattern = _MATCHES.read(f"{parameter}_match", match)
     return None if text is None else pattern.format(escape(read(parameter, parse_name, text)))
 

@@ -144,7 +144,7 @@ class WorkItemBlocks(Session):
             item = self._queue(queue).take(parked=wanted == IN_PROGRESS, lease=self._lease, **filters)
         if item is None:
             return PickedWorkItem()
-        # Back in Pending, it would have its first stage done again.
+        # Park it again on release: back in Pending, its first stage would run twice.
         self._holds.keep(item, parks=wanted == IN_PROGRESS)
         picked = show(item, PickedWorkItem)
         picked.found = True

@@ -1,6 +1,6 @@
-"""Two facts that the libraries never tell an adapter, read from its callers' frames.
+"""Reads from the call stack two facts that the libraries never pass to an adapter.
 
-Without them, work that was cut short would count as done. tests/real_clients fails if a library moves them.
+Without them, interrupted work would count as done. tests/real_clients fails if a library's internals change.
 """
 
 import inspect
@@ -19,6 +19,6 @@ def is_called_from(function: Callable[..., object]) -> bool:
 
 
 def files_to_come() -> set[str]:
-    """The files that the `save()` in progress is about to add. It may fail to read one, and not say so."""
+    """The files that the running `save()` is about to add. If it cannot read one, it does not tell the adapter."""
     saved = next((frame.f_locals.get("self") for frame in _callers() if frame.f_code.co_name == "save"), None)
     return set(getattr(saved, "_files_to_add", ()))

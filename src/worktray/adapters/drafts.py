@@ -1,4 +1,4 @@
-"""An output while its robot may still change it: on disk, and out of every consumer's reach."""
+"""An output that its robot may still change. It is stored, but no consumer can take it."""
 
 from collections.abc import Mapping
 from hashlib import sha256
@@ -23,7 +23,7 @@ class Draft:
 
     @property
     def is_whole(self) -> bool:
-        """False while its last save has not run to the end."""
+        """Whether its last save completed."""
         return self._has_payload and not self._files_to_come
 
     @property
@@ -50,7 +50,7 @@ class Draft:
 
 
 def delete_superseded(leftovers: list[Item], drafts: list[Draft]) -> int:
-    """Deletes the drafts of a dead attempt that hold nothing which a new one does not. It says how many stay."""
+    """Deletes a dead attempt's drafts that a new draft fully replaces. Returns how many remain."""
     by_payload: dict[str, list[Draft]] = {}
     for draft in drafts:
         by_payload.setdefault(_digest(draft.item.payload), []).append(draft)

@@ -1,4 +1,4 @@
-"""The outputs of one input. Each is named after its content, so that a retry knows what was handed on before."""
+"""The outputs of one input. Each is named after its content, so that a retry can skip those already released."""
 
 import logging
 from collections import Counter
@@ -39,13 +39,14 @@ class Outputs:
         return item
 
     def hand_on(self) -> None:
-        """Lets consumers have the drafts, but for those that an earlier attempt has, or may have, handed on."""
-        # Whatever an error leaves of them stays stored, for a retry or a person.
+        """Releases the drafts to consumers, except those that an earlier attempt released or may have released."""
+        # If an error interrupts this, the remaining drafts stay stored for a retry or a person.
         drafts, self.drafts = list(self.drafts.values()), {}
         whole = {self._name(draft): draft for draft in drafts if draft.is_whole}
         earlier = [item for item in self._queue.scan(name=f"{self._prefix}*") if item.id not in self._own_ids]
         handed_on = {item.name for item in earlier if not item.draft}
-        # Each earlier output that did not come again may be here in disguise, say with a new time stamp.
+        # An earlier output that this attempt did not repeat may match a fresh one, say with a new timestamp. So hold
+        # back that many fresh ones for a person.
         fresh = [name for name in whole if name not in handed_on]
         doubtful = set(fresh[: max(0, len(handed_on - self._names) - self._doubted)])
         self._doubted += len(doubtful)
@@ -66,7 +67,7 @@ class Outputs:
             log.warning(message, self._parent.number, self._queue.name, _TAG, waiting)
 
     def _name(self, draft: Draft) -> str:
-        """Equal outputs of one attempt are all work, so they are counted."""
+        """Identical outputs of one attempt are separate work, so the name ends in a counter."""
         fingerprint = draft.fingerprint
         self._made[fingerprint] += 1
         self._names.add(name := f"{self._prefix}{fingerprint}-{self._made[fingerprint]}")
@@ -76,5 +77,5 @@ class Outputs:
 def _release(draft: Item, name: str) -> None:
     try:
         draft.release(name=name, tags=[], remarks=None)
-    except DuplicateName:  # it was done, and has been deleted since
+    except DuplicateName:  # an earlier attempt released this output, and it has been deleted since
         draft.delete()

@@ -33,7 +33,7 @@ class Adapter(WorkItems, BaseAdapter):
 
     def release_input(self, item_id: str, state: Enum, exception: Mapping[str, Any] | None = None) -> None:
         if isinstance(sys.exception(), GeneratorExit):
-            # The loop calls it a failure whatever ended it. Ctrl-C is none, and shows only when the run ends.
+            # The library reports a failure however its loop ended. Only the run's end shows whether it was Ctrl-C.
             self._left_in_loop.add(item_id)
         else:
             super().release_input(item_id, state, exception)
@@ -56,13 +56,13 @@ class Adapter(WorkItems, BaseAdapter):
         return self._task is not None and self._task.status == "PASS"
 
     def _around_task(self) -> Iterator[None]:
-        """Each task gets an adapter of its own. This goes on after the library has reported a failed task."""
+        """Each task has its own adapter. The part after `yield` runs once the library has reported a failed task."""
         yield
         self._finish_run()
 
 
 def _hide_secrets() -> None:
-    """Robocorp's log shows the values of variables, worktray's too."""
+    """Masks worktray's secrets in Robocorp's log, which prints the values of all variables."""
     token, keys, url = (os.environ.get(f"WORKTRAY_{name}", "") for name in ("TOKEN", "KEY", "URL"))
     passwords = ("".join(found) for found in _PASSWORDS.findall(url))
     for secret in filter(None, (token, *re.split(r"[\s,]+", keys), *passwords)):

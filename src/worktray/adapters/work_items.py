@@ -23,7 +23,7 @@ _UNKNOWN = "Its outcome is unknown: check the target system, then retry or settl
 
 
 class WorkItems:
-    """`empty_queue` is the library's exception, and `loop` its function that releases each input it hands out."""
+    """`empty_queue` is the library's exception for no more inputs, and `loop` its function that iterates over them."""
 
     def __init__(self, empty_queue: type[Exception], loop: Callable[..., object]) -> None:
         self._empty_queue = empty_queue
@@ -34,7 +34,7 @@ class WorkItems:
         self._items: dict[str, Item] = {}
         self._open: dict[str, HeldItem] = {}
         self._from_loop: set[str] = set()
-        """If one of these is still open at the end, an exception has cut its work short."""
+        """Inputs reserved by the library's loop. One that is still open at the end was interrupted by an exception."""
         self._outputs: dict[str, Outputs] = {}
         self._with_drafts: dict[str, Outputs] = {}
         self._pid = this_process.pid
@@ -111,13 +111,13 @@ class WorkItems:
         return False
 
     def _stopped_by(self, reported: str) -> str | None:
-        """What cut the work short, where the failure that the library reports is really that."""
+        """Names the interruption, such as Ctrl-C, if the failure that the library reports is really one."""
         error = sys.exception()
         return type(error).__name__ if isinstance(error, KeyboardInterrupt | SystemExit) else None
 
     def _finish_run(self) -> None:
-        """Neither library releases an input that was reserved outside its loop."""
-        with ExitStack() as steps:  # so that one that fails does not keep the others from running
+        """Ends the inputs that are still open. Neither library releases one that was reserved outside its loop."""
+        with ExitStack() as steps:  # runs every step even if one fails
             steps.callback(self._hand_on_late_outputs)
             for item in self._open.values():
                 steps.callback(self._end_unreported, item)
@@ -134,13 +134,13 @@ class WorkItems:
             self._end(item, lambda: item.abandon(f"The robot ended without releasing it. {_UNKNOWN}"))
 
     def _end(self, item: HeldItem, ending: Callable[[], object]) -> None:
-        # Only once: the libraries would report an error from here as a failure, and work that is done be retried.
+        # End it only once: the libraries report an error from here as a failure, which would retry finished work.
         del self._open[item.id]
         self._from_loop.discard(item.id)
         try:
             if outputs := self._with_drafts.pop(item.id, None):
-                item.update()  # raises if the item is no longer ours, and then its outputs are not either
-                outputs.hand_on()  # first, because an input that has succeeded cannot be retried to make up for it
+                item.update()  # raises if the hold is lost, in which case the outputs must not be released
+                outputs.hand_on()  # before the ending: a successful input cannot be retried to redo its outputs
             ending()
         except Error as error:
             if item.is_held and not isinstance(error, Unavailable | NotHolder):

@@ -1,4 +1,4 @@
-"""Keeps the WAL small. SQLite restarts it only when nobody is reading, which overlapping readers can prevent forever."""
+"""Keeps the WAL small. SQLite restarts it only when nobody is reading, which overlapping readers can prevent."""
 
 import time
 from collections.abc import Callable

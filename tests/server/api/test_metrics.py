@@ -28,8 +28,8 @@ def test_metrics_count_items_and_requests(remote, api):
 
 def test_a_slow_count_is_not_repeated_at_once(remote, api, monkeypatch):
     monkeypatch.setattr(small_queues, "_IS_SMALL", "FALSE")
-    monkeypatch.setattr(metrics, "_NOT_WORTH_KEEPING", 0)
-    monkeypatch.setattr(metrics, "_REST", 1e6)
+    monkeypatch.setattr(metrics, "_CACHE_ABOVE_SECONDS", 0)
+    monkeypatch.setattr(metrics, "_CACHE_FACTOR", 1e6)
     figures(api)
     remote.queue("invoices").add()
     assert figures(api)["worktray_items", "invoices", "new"] == 0

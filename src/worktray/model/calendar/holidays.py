@@ -68,7 +68,7 @@ def _public_holidays(code: str, year: int) -> frozenset[date]:
 
 
 def _library() -> ModuleType:
-    """Imports `holidays` and checks its version. An old one lacks newer holidays, so robots would work on those days."""
+    """Checks the version: an old one lacks newer holidays, so robots would work on those days."""
     import holidays
 
     installed = holidays.__version__  # type: ignore[attr-defined]

@@ -27,7 +27,7 @@ class Period(Struct):
 
 @route("GET /v1/queues/{queue}/trend", Role.VIEWER)
 class GetTrend(OnQueue, Operation[list[Period]], kw_only=True):
-    """Outcomes in the latest periods of `step` seconds. Empty if any count reaches `count_up_to`."""
+    """Outcomes in the latest periods of `step` seconds. Empty if any outcome's total reaches `count_up_to`."""
 
     step: PositiveDuration = 3600
     periods: Annotated[int, Meta(ge=1, le=200)] = 24

@@ -98,7 +98,7 @@ class Explain(OnMatches, Operation[Explanation]):
 
 @route("GET /v1/queues/{queue}/turn", Role.VIEWER)
 class GetTurn(OnMatches, Operation[float | None], kw_only=True):
-    """The seconds until the queue's rate lets a matching item start. Empty unless the rate is all that holds one back."""
+    """The seconds until the queue's rate lets a matching item start. Empty if no item waits only for the rate."""
 
     parked: bool = False
 

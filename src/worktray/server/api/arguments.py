@@ -27,7 +27,7 @@ async def read_body(receive: Receive, declared: bytes, limit: int) -> bytes:
     while max(size, announced) <= limit:
         message = await receive()
         if message["type"] == "http.disconnect":
-            raise InvalidInput("The body broke off.")
+            raise InvalidInput("The connection closed before the whole body arrived.")
         pieces.append(message.get("body", b""))
         size += len(pieces[-1])
         if not message.get("more_body") and size <= limit:
@@ -81,7 +81,7 @@ def in_query(query: bytes) -> dict[str, list[str]]:
 
 
 def in_body(body: bytes) -> dict[str, Any]:
-    # A value of three bytes takes twenty times that once it is read.
+    # Limit the number of values too: a three-byte value takes twenty times that in memory.
     if len(body) > _MOST_VALUES and sum(map(body.count, (b",", b"[", b"{"))) > _MOST_VALUES:
         raise TooLarge(f"The body has over {_MOST_VALUES:,} commas and brackets. Send less at a time.")
     try:

@@ -71,7 +71,7 @@ class Api:
         body = await read_body(receive, length, route.body_limit)
         request = Request(route, caller, in_path, scope["query_string"], body, headers.get(_KEY))
         operation, receipt = await self._dispatch.database.aside_if_large(body, request.parse)
-        # With the body read, all that is left to receive is that the caller has hung up.
+        # Once the body is read, `receive` returns only when the caller disconnects.
         answer = await self._dispatch.call(operation, caller, receipt, gone=receive)
         return 201 if operation.created else 200, answer
 

@@ -21,30 +21,37 @@ from worktray.model.reports import Stats
 from worktray.storage.base import Mode
 
 OPERATION = "worktray.operation"
-"""The key in a request's scope under which its route says what was called."""
+"""The key in the ASGI scope under which a route stores the operation's name."""
 
 _BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)
 _OUTCOMES = (*sorted(FINISHED), Status.ABANDONED)
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
-_NOT_WORTH_KEEPING = 0.1
-_REST = 100
-"""A count that was slow is shown again for this many times as long as it took."""
+_CACHE_ABOVE_SECONDS = 0.1
+_CACHE_FACTOR = 100
+"""Figures that were slow to compute are cached for this many times as long as they took."""
 
 
-class Kept(NamedTuple):
+class Cached(NamedTuple):
     figures: Figures
     good_until: float
 
 
 _BY_STATUS: dict[str, tuple[str, Iterable[Status], Callable[[Figures], dict[Status, int]]]] = {
     "items": ("Items by the status of their last attempt.", Status, lambda figures: figures.stats.counts),
-    "ended_last_minute": ("Attempts that ended so.", _OUTCOMES, lambda figures: figures.ended_last_minute),
+    "ended_last_minute": (
+        "Attempts that ended in the last minute, by status.",
+        _OUTCOMES,
+        lambda figures: figures.ended_last_minute,
+    ),
 }
 _GAUGES: dict[str, tuple[str, Callable[[QueueRow, Stats], float | None]]] = {
     "oldest_waiting_seconds": ("Age of the oldest new item.", lambda _, stats: stats.oldest_waiting_age or 0),
     "overdue_items": ("Unfinished items that are past their deadline.", lambda _, stats: stats.overdue),
     "retries": ("Attempts that have been retried.", lambda _, stats: stats.retries),
-    "mean_handling_seconds": ("From take to ending, of late.", lambda _, stats: stats.mean_handling_time),
+    "mean_handling_seconds": (
+        "Mean time from take to ending, over recent attempts.",
+        lambda _, stats: stats.mean_handling_time,
+    ),
     "paused": ("1 if the queue is paused.", lambda queue, _: int(queue.paused)),
     "breaker_open": ("1 if the breaker has stopped the queue.", lambda queue, _: int(bool(queue.breaker_until))),
 }
@@ -53,7 +60,7 @@ _GAUGES: dict[str, tuple[str, Callable[[QueueRow, Stats], float | None]]] = {
 class Metrics:
     def __init__(self, engine: Engine, count_polls: Callable[[], int]) -> None:
         self._engine = engine
-        self._kept: dict[str, Kept] = {}
+        self._cache: dict[str, Cached] = {}
         self._own = CollectorRegistry()
         ProcessCollector(registry=self._own)
         Gauge("worktray_long_polls", "Requests that are waiting.", registry=self._own).set_function(count_polls)
@@ -67,7 +74,7 @@ class Metrics:
         self.requests = cache(requests.labels)
 
     def text(self, caller: Caller) -> bytes:
-        """The server's own figures tell of all queues, so a token that is limited to some gets none of them."""
+        """The server's own metrics cover all queues, so a token limited to some queues does not get them."""
         read = []
         for queue, figures in self._engine.storage.run(Mode.READ, lambda db: small_queues.read(Context(db, caller))):
             try:
@@ -78,19 +85,19 @@ class Metrics:
 
     def _count(self, queue: QueueRow, caller: Caller) -> Figures:
         began = time.monotonic()
-        if (kept := self._kept.get(queue.id)) and began < kept.good_until:
-            return kept.figures
+        if (cached := self._cache.get(queue.id)) and began < cached.good_until:
+            return cached.figures
         stats = self._engine.call(GetStats(queue=queue.id), caller)
         recent = {"queue": queue.id, "finished_from": "-PT60S", "all_attempts": True}
         counts = {each: self._engine.call(CountItems.parse({**recent, "status": each}), caller) for each in _OUTCOMES}
         figures, took = Figures(stats, counts), time.monotonic() - began
-        if took > _NOT_WORTH_KEEPING:
-            self._kept[queue.id] = Kept(figures, began + min(_REST * took, 60))
+        if took > _CACHE_ABOVE_SECONDS:
+            self._cache[queue.id] = Cached(figures, began + min(_CACHE_FACTOR * took, 60))
         return figures
 
 
 def _lines(read: list[tuple[QueueRow, Figures]]) -> Iterator[str]:
-    """Prometheus's text format. Its own library takes over a second to write that for 10,000 queues."""
+    """Writes Prometheus's text format directly, because prometheus_client takes over a second for 10,000 queues."""
     labelled = [(f'queue="{queue.name.translate(_ESCAPES)}"', queue, figures) for queue, figures in read]
     for name, (meaning, statuses, counts_in) in _BY_STATUS.items():
         yield _heading(name, meaning)

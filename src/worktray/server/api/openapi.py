@@ -66,7 +66,7 @@ def description() -> bytes:
 
 @cache
 def _as_sent(kind: Any) -> Any:
-    """The type of a field in JSON, where the declaration gives its type once parsed."""
+    """Maps a field's parsed type to its type in JSON."""
     origin, members = get_origin(kind), get_args(kind)
     if origin is Annotated and callable(members[1]):
         return UUID if members[1] is parse_guid else _as_sent(members[0])
@@ -119,7 +119,7 @@ def _header(name: str, about: str) -> Schema:
 
 
 def _successes(operation: type[Any], answer: Schema) -> Schema:
-    kind, nothing = operation.answer_type, {"204": {"description": "There is nothing to answer with."}}
+    kind, nothing = operation.answer_type, {"204": {"description": "No content."}}
     if kind in (None, NoneType):
         return nothing
     content = {"application/octet-stream": {}} if kind is bytes else {"application/json": {"schema": answer}}

@@ -27,7 +27,7 @@ class WrongMethod(InvalidInput):
     http_status = 405
 
     def __init__(self, allowed: str) -> None:
-        super().__init__(f"This path answers to {allowed}.")
+        super().__init__(f"This path accepts only {allowed}.")
         self.allowed = allowed
 
 
@@ -36,7 +36,7 @@ class TooLarge(InvalidInput):
 
 
 class HungUp(InvalidInput):
-    """Nobody gets this answer. The log shows its status, as nginx's would."""
+    """The client has disconnected. The status appears only in the log, as in nginx."""
 
     http_status = 499
 

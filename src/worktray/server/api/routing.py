@@ -54,7 +54,7 @@ class Router:
         by_path: dict[str, dict[str, Any]] = {}
         for operation in all_operations():
             by_path.setdefault(operation.path, {})[operation.method] = operation
-        # Within one length of path, names stand in few sets of places. Each set is tried with one look-up.
+        # For each path length, the sets of positions that hold arguments. There are few, and each costs one look-up.
         self._places: dict[int, set[tuple[int, ...]]] = {}
         self._by_shape: dict[tuple[str | None, ...], tuple[list[str], dict[str, Any]]] = {}
         for path, methods in by_path.items():

@@ -1,4 +1,4 @@
-"""The routes that are no operations: health, metrics, the API's description and the backup."""
+"""Routes that are not operations: health, metrics, the OpenAPI document and the backup."""
 
 import asyncio
 import shutil
@@ -65,7 +65,7 @@ def routes(dispatch: Dispatch, metrics: Metrics) -> list[Route]:
 
 
 def _backed_up(storage: Storage, caller: Caller, move_id: str | None) -> IO[bytes]:
-    """The backup in a file with no name, which is gone however the download ends."""
+    """Returns the backup as an anonymous temporary file, which disappears however the download ends."""
     with tempfile.TemporaryDirectory(prefix="worktray-") as folder:
         path = Path(folder, "backup.db")
         with closing(open_storage(str(path))) as target:

@@ -1,4 +1,4 @@
-"""UiPath Orchestrator's queue routes, as a translation onto the dispatch."""
+"""UiPath Orchestrator's queue routes, translated into worktray's operations."""
 
 from worktray.server.uipath.routing import PREFIX, OData
 

@@ -37,14 +37,14 @@ class Bulk:
     failures: dict[int, tuple[str, str]] = field(default_factory=dict)
 
     def fail(self, ordinal: int, error: InvalidInput | None = None) -> None:
-        """With no error, the row is a duplicate."""
+        """Records a failed row. No `error` means a duplicate."""
         self.rows.pop(ordinal, None)
         self.failures[ordinal] = (
             ("InvalidRequest", str(error)) if error else ("DuplicateReference", DUPLICATE_REFERENCE)
         )
 
     def fail_duplicates(self, names: list[str]) -> None:
-        """Of the rows with one name, it is the last ones that are duplicates."""
+        """Where several rows share a name, the last ones are the duplicates."""
         left: Counter[str | None] = Counter(names)
         for ordinal, row in reversed(list(self.rows.items())):
             if left[row.name]:
@@ -56,14 +56,14 @@ class Bulk:
             first = min(self.failures)
             self.failures = {first: self.failures[first]}
             self.rows = {ordinal: row for ordinal, row in self.rows.items() if ordinal < first}
-        # Where nothing may be added any more, a dry run still finds the other failures.
-        is_lost = self.commit_type == _ALL and bool(self.failures)
+        # After a failure, AllOrNothing adds nothing. A dry run still finds the other failures.
+        has_failed = self.commit_type == _ALL and bool(self.failures)
         items = list(self.rows.values())
-        return AddMany(queue=self.queue, items=items, dry_run=is_lost, skip_duplicates=self.commit_type == _EACH)
+        return AddMany(queue=self.queue, items=items, dry_run=has_failed, skip_duplicates=self.commit_type == _EACH)
 
 
 async def add_in_bulk(request: Request) -> Shape:
-    """At most one of its calls adds anything, so an outage never leaves a part behind."""
+    """Only one of the calls below adds anything, so an outage never leaves a partial add."""
     bulk = await request.read(_read_bulk)
     bulk.queue = (await request.find_queue(bulk.queue)).id
     try:
@@ -101,7 +101,7 @@ async def _add_rows(request: Request, bulk: Bulk) -> None:
 
 
 async def _fail_unfit_rows(request: Request, bulk: Bulk, ordinals: list[int]) -> None:
-    """Finds every row that breaks the queue's schema, by halving, because an add names only the first."""
+    """Bisects to find every row that breaks the queue's schema, because an add reports only the first."""
     try:
         await request.call(AddMany(queue=bulk.queue, items=[bulk.rows[each] for each in ordinals], dry_run=True))
     except InvalidInput as error:

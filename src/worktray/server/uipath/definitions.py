@@ -24,7 +24,7 @@ async def create_definition(request: Request) -> Shape:
 
 
 def _read_definition(body: Fields) -> CreateQueue:
-    """References are unique unless it says otherwise, because only they tell a repeated add from a new one."""
+    """References are unique by default, because nothing else can tell a resent add from a new one."""
     retries = body.get("MaxNumberOfRetries", _parse_retries)
     return CreateQueue(
         queue=body.need("Name", parse_name_or_guid),

@@ -21,7 +21,7 @@ _ANY_OTHER = 1000
 
 
 def error_response(error: Exception) -> Response:
-    """What /v1 would answer, in other words."""
+    """Translates the /v1 error response into Orchestrator's format."""
     usual = problem(error)
     details = decode(usual.body)
     document = {
@@ -29,7 +29,7 @@ def error_response(error: Exception) -> Response:
         "errorCode": _CODES.get(type(error), _ANY_OTHER),
         "traceId": new_id(),
     }
-    # The SDK sends a request again after a 503, and has no key that would make that harmless.
+    # The SDK resends after a 503 without an idempotency key, so an unknown outcome must be a 500.
     status = 500 if details.get("outcome_unknown") else usual.status_code
     headers = {name: value for name, value in usual.headers.items() if not name.startswith("content-")}
     return Response(wire.encode(document), status, headers, MEDIA_TYPE)

@@ -19,7 +19,7 @@ _NO_CONTENT = JsonText("{}")
 
 
 class Fields:
-    """A JSON object whose names match in any letter case. A null is as good as left out."""
+    """A JSON object with case-insensitive keys. Null counts as missing."""
 
     def __init__(self, given: object) -> None:
         self._values = {name.lower(): value for name, value in _object(given).items() if value is not None}

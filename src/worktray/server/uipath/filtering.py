@@ -59,7 +59,7 @@ ANY_TEST = tuple(_TESTS)
 
 
 class Field(NamedTuple):
-    """`path` is where its value stands in a shape, and `parse` reads what it is compared with."""
+    """`path` locates the field's value in a shape, and `parse` reads a literal to compare it with."""
 
     path: tuple[str, ...]
     parse: Callable[[Any], Any]

@@ -36,7 +36,7 @@ class Matches:
         self._is_descending = bool(options.orders) and options.orders[0].is_descending
 
     async def short_page(self) -> list[Shape] | None:
-        """The usual case, which the engine pages and counts by itself. None in any other."""
+        """The fast path, where the engine does the paging and counting. None if it does not apply."""
         skip, end = self._options.skip, self._options.end
         offset = skip if len(self._queues) == 1 else 0
         if end is None or end - offset > _PAGE or not (self._is_by_number and self._narrowing.is_exact):
@@ -92,7 +92,7 @@ class Matches:
         return sorted(window)[:_WINDOW]
 
     async def _fetched(self, entries: list[tuple[Key, int, str]]) -> list[Shape]:
-        """The items as they are now, but for those that have ceased to match."""
+        """Fetches the items again, leaving out those that no longer match."""
         shapes: dict[int, Shape] = {}
         for name in {name for _, _, name in entries}:
             ids = [str(number) for _, number, its_queue in entries if its_queue == name]

@@ -1,4 +1,4 @@
-"""As much of a `$filter` as the engine's own filters can say, so that indexes do the work."""
+"""Translates as much of a `$filter` as possible into the engine's filters, so that indexes do the work."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -18,7 +18,7 @@ _OF_THE_QUEUE = {("QueueDefinitionId",), ("QueueDefinitionName",)}
 
 
 class Narrowing:
-    """`queues` and `filters` let every match through. If `is_exact`, they let nothing else through."""
+    """`queues` and `filters` select a superset of the matches. If `is_exact`, they select exactly the matches."""
 
     def __init__(self, condition: Condition) -> None:
         self.filters: dict[str, Any] = {}
@@ -36,7 +36,7 @@ class Narrowing:
         self.filters.setdefault("all_attempts", True)
 
     def queues(self, among: Iterable[QueueData], is_all: bool = True) -> list[QueueData]:
-        """A name in another letter case counts only if `among` is all queues, and none has that very name."""
+        """Prefers an exact name. Falls back to ignoring case only if `among` holds all queues (`is_all`)."""
         for part in self._on_queues:
             among = [queue for queue in among if part.holds(_of_queue(queue))]
             if isinstance(part, Comparison) and part.test == "eq" and part.field.ignores_case:
@@ -66,7 +66,7 @@ def _comparisons(condition: Condition) -> Iterator[Comparison]:
 
 
 def _filters(condition: Condition) -> dict[str, Any] | None:
-    """The filters that say exactly the same, if there are any."""
+    """The equivalent engine filters, or None if there are none."""
     parts = condition.parts if isinstance(condition, Group) and condition.kind == "any" else [condition]
     choices = [part for part in parts if isinstance(part, Comparison) and part.value is not None]
     if len(choices) < len(parts) or len({(each.field, each.test) for each in choices}) > 1:
@@ -74,7 +74,7 @@ def _filters(condition: Condition) -> dict[str, Any] | None:
     given = _arguments("/".join(choices[0].field.path), choices[0].test, [each.value for each in choices])
     try:
         return given and Filters.parse(given).given(given)
-    except InvalidInput:  # such as a name too long to be one
+    except InvalidInput:  # such as a name that is too long
         return None
 
 

@@ -108,12 +108,12 @@ class Options(NamedTuple):
 def read_options(query: bytes, entity: Entity, supported: tuple[str, ...], is_from_sdk: bool = False) -> Options:
     values: dict[str, str] = {}
     for name, (text, *more) in in_query(query).items():
-        option = one_of(*supported)(f"${name.removeprefix('$')}")  # OData lets callers leave the sign out
+        option = one_of(*supported)(f"${name.removeprefix('$')}")  # OData lets callers leave out the $
         if more or option in values:
             raise InvalidInput(f"{option} is given twice.")
         values[option] = text
     if is_from_sdk and (name_alone := _SDK_FILTER.fullmatch(values.get("$filter", ""))):
-        # It pastes the name in as it is, so all between the outer quotes is the name, whatever it looks like.
+        # The SDK does not escape the name, so everything between the outer quotes is the name.
         values["$filter"] = "QueueDefinitionName eq '{}'".format(re.sub("''?", "''", name_alone[1]))
     given = Fields(values)
     given.get("$count", one_of("true", "false"))

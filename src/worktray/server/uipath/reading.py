@@ -28,7 +28,7 @@ async def get_item(request: Request) -> Shape:
 
 async def list_items(request: Request) -> Shape | Response:
     options, narrowing = _read_query(request.query, request.is_from_sdk)
-    # An expansion shows the queue's settings, which may have changed.
+    # `$expand` shows the queue's settings, so it cannot use a cached queue.
     may_remember = narrowing.names_one_queue and not options.expand
     if may_remember and (known := narrowing.queues(request.known_queues.values(), is_all=False)):
         with suppress(*OUTDATED):
@@ -49,7 +49,7 @@ async def _list(matches: Matches, options: Options) -> Shape | Response:
     if (page := await matches.short_page()) is not None:
         return list_shape("QueueItems", map(options.selected, page), matches.total)
     pieces = _pieces(matches, options)
-    # An error in the first piece still gets its status. A later one breaks the answer off, for all to see.
+    # An error in the first piece still gets its HTTP status. A later one aborts the response, which the client notices.
     first = await anext(pieces)
 
     async def whole() -> AsyncIterator[bytes]:

@@ -26,7 +26,7 @@ class Request:
     known_queues: dict[str, QueueData]
     caller: Caller
     key: str
-    """What stands in the path's brackets."""
+    """The key in the path's parentheses, as in `QueueItems(7)`."""
     query: bytes
     body: bytes
     is_from_sdk: bool
@@ -38,10 +38,10 @@ class Request:
         return await self.dispatch.database.aside_if_large(self.body, lambda: parse(Fields(in_body(self.body))))
 
     async def call_on_queue(self, operation: Any) -> tuple[Any, QueueData]:
-        """The answer, and the queue, whose number every item shows.
+        """Returns the operation's answer and the queue, whose number is part of every item's shape.
 
-        To spare a look for each call, a queue is remembered and then named by its id. So one that was deleted
-        and made anew is not mistaken for its successor.
+        Queues are cached by name to save a look-up, and addressed by id. So a queue that was deleted and created again
+        is never confused with the old one.
         """
         name = operation.queue
         if queue := self.known_queues.get(name):

@@ -1,4 +1,4 @@
-"""From what follows /odata/ in a path to its handler, and from that one's answer to a response."""
+"""Routes the path after /odata/ to its handler, and turns the handler's answer into a response."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -84,7 +84,7 @@ def _find(method: str, path: str) -> tuple[Endpoint, str]:
     entity, key, action = match.groups() if (match := _PATH.fullmatch(path)) else ("", None, None)
     methods = _BY_LOWER.get(f"{entity}{'' if key is None else '()'}{f'/{action}' if action else ''}".lower())
     if methods is None:
-        raise NoRoute(f"This part of Orchestrator is not supported. These are: {', '.join(_ENDPOINTS)}.")
+        raise NoRoute(f"This part of Orchestrator is not supported. The supported routes are: {', '.join(_ENDPOINTS)}.")
     if method not in methods:
         raise WrongMethod(", ".join(methods))
     return methods[method], key or ""

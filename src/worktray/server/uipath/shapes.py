@@ -23,7 +23,7 @@ RETRIED = "Retried"
 PRIORITIES = {Priority.CRITICAL: "High", Priority.HIGH: "High", Priority.NORMAL: "Normal", Priority.LOW: "Low"}
 EXCEPTION_TYPES = {Status.FAILED_APPLICATION: "ApplicationException", Status.FAILED_BUSINESS: "BusinessException"}
 BEFORE_DETAILS = "\n\n"
-"""What parts an exception's reason from its details, in an item's error."""
+"""Separates an exception's reason from its details in an item's error."""
 
 
 def item_shape(item: ItemData, queue: QueueData, expand: Container[str] = ()) -> Shape:

@@ -101,7 +101,7 @@ def _read_result(result: Fields, key: str) -> Succeed | Fail | Postpone:
 
 
 def _parse_exception(value: object) -> tuple[str, bool] | None:
-    """Its text, and whether it is a business exception. The SDK lets anything through, and a failure must not fail."""
+    """Returns the text, and whether it is a business exception. Accepts anything, since the SDK validates nothing."""
     if not value:
         return None
     fields = Fields(value if isinstance(value, dict) else {})
@@ -111,7 +111,7 @@ def _parse_exception(value: object) -> tuple[str, bool] | None:
 
 
 def _parse_progress(value: object) -> str:
-    """It is free text there and a label here. It is cut, so that it never costs a robot its result."""
+    """Orchestrator's progress is free text and a stage is a label. Truncate it, so that it never fails a result."""
     if isinstance(value, dict | list):
         raise InvalidInput("it must be text.")
     text = error_text(_as_text(value))

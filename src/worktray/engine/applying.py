@@ -41,7 +41,7 @@ def _owners(ctx: Context, queue: QueueRow) -> dict[str, str]:
 
 
 def _apply_settings(ctx: Context, owner: str, declared: Configure) -> Iterator[Change]:
-    """A setting that the file owned, and no longer has, goes back to its default."""
+    """A setting that the file owned, but no longer declares, goes back to its default."""
     if queue_rows.find(ctx, declared.queue) is None:
         audit.run(ctx, queues.create_queue, CreateQueue(queue=declared.queue))
         yield Change("queue", declared.queue, declared.queue, "add")
@@ -68,7 +68,7 @@ def _release(ctx: Context, queue: QueueRow, names: list[str]) -> None:
 
 
 def _apply_schedule(ctx: Context, owner: str, declared: SetSchedule) -> Iterator[Change]:
-    # Caught up first, so that a time which has come does not pass for a change.
+    # Run any due time first, so that its effect on the schedule is not reported as a change.
     queue = catch_up.apply(ctx, queue_rows.get(ctx, declared.queue, "FOR NO KEY UPDATE"))
     before = schedule_rows.read(ctx, queue, "name = :name", name=declared.schedule)
     declared.owner = owner
@@ -83,7 +83,7 @@ def _apply_schedule(ctx: Context, owner: str, declared: SetSchedule) -> Iterator
 
 
 def _drop_undeclared(ctx: Context, op: Apply) -> Iterator[Change]:
-    """A queue that has left the file keeps its settings, because another file may be about to take it over."""
+    """A queue that is no longer in the file keeps its settings, because another file may be about to own it."""
     declared_queues = {declared.queue for declared in op.queues}
     declared_schedules = {(declared.queue, declared.schedule) for declared in op.schedules}
     for queue in queue_rows.visible(ctx):
@@ -100,7 +100,7 @@ def _drop_undeclared(ctx: Context, op: Apply) -> Iterator[Change]:
 def _apply_subscriptions(ctx: Context, op: Apply) -> Iterator[Change]:
     if ctx.is_limited or not ctx.caller.has_role(Role.ADMIN):
         if op.subscriptions:
-            raise NotAllowed("Subscriptions need an admin's token that is good for all queues.")
+            raise NotAllowed("Subscriptions need an admin token that is not limited to some queues.")
         return
     before = {each.name: each for each in subscription_rows.read(ctx)}
     declared_names = {declared.name for declared in op.subscriptions}

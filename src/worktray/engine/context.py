@@ -1,4 +1,4 @@
-"""What an operation is handled with, and the table of who handles which."""
+"""The context that a handler runs in, and the registry of handlers."""
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -22,7 +22,7 @@ class ItemChange(Struct, gc=False):
 
 
 class PendingEntry(Struct):
-    """What the audit trail will say of a call. `sql/audit.py` fills it in."""
+    """The audit entry of the call in progress. `sql/audit.py` fills it in."""
 
     action: str | None
     """None for a call that is not recorded."""
@@ -31,13 +31,13 @@ class PendingEntry(Struct):
     by_time: bool = False
     queue_number: int | None = None
     queue: str | None = None
-    """Its name, if the call deletes it."""
+    """The queue's name. Only set if the call deletes the queue."""
     before: dict[str, Any] | None = None
     after: dict[str, Any] | None = None
     items: dict[int, ItemChange] = {}
-    """By origin."""
+    """The affected items, by origin."""
     stretches: list[range] = []
-    """More items, which have no values of their own."""
+    """Ranges of further item numbers, which have no old and new values."""
 
 
 _UNRECORDED = PendingEntry(None)
@@ -53,18 +53,18 @@ class Context:
         self.caller = caller
         db.always["allowed"] = allowed = caller.queues
         self.is_limited = allowed is not None
-        """The caller may use some queues only. Any statement can name them as `:allowed`."""
+        """Whether the caller may use only some queues. Any statement can refer to them as `:allowed`."""
         self.read_json = decode_stored if caller.keeps_digits else decode
         """Decodes stored JSON for the caller."""
         self.caught_up = caught_up
-        """The queues that were brought up to the present just before this reading call."""
+        """The queues that were caught up just before this read, and are not checked again."""
         self.entry = _UNRECORDED
         self.hide_secrets: Callable[[str], str] | None = None
         """Set by a bulk change: see `secrets.hide_for_all`."""
 
     @contextmanager
     def acting_as(self, who: str) -> Iterator["Context"]:
-        """For what the engine does by itself during a call, which the caller's rights must not limit."""
+        """A context for the engine's own actions during a call, which the caller's rights must not limit."""
         try:
             yield Context(self.db, Caller(who))
         finally:
@@ -72,7 +72,7 @@ class Context:
 
 
 class Behind(Exception):
-    """A reading call found that time has changed a queue. That is written, and the call starts again."""
+    """Raised by a read that finds a queue has to catch up. Dispatch does that in a write, and repeats the read."""
 
     def __init__(self, queue_number: int) -> None:
         self.queue_number = queue_number

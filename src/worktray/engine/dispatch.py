@@ -1,4 +1,4 @@
-"""The engine's door: it runs an operation in a transaction, once, however often it is sent."""
+"""The engine's entry point. It runs an operation in a transaction, with one effect however often it is sent."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -40,7 +40,7 @@ class Call(Struct, gc=False):
 
     @property
     def has_shortcut(self) -> bool:
-        handler_for(self.operation)  # its module also declares the shortcut
+        handler_for(self.operation)  # imports the module that also registers the shortcut
         return self.receipt is None and self.seen is None and type(self.operation) in SHORTCUTS
 
     def try_shortcut(self, db: Transaction) -> Any:
@@ -67,24 +67,25 @@ class Engine:
         return answer
 
     def call_together(self, calls: Sequence[Call]) -> list[Any]:
-        """Runs changing calls in one commit. A call that fails answers with its error, and the others go on."""
+        """Runs writing calls in one commit. A call that fails gets its error as its answer, and the others go on."""
         outcomes = [MISSED] * len(calls)
         if len(calls) > 1:
             calls, tries = list(map(self._with_receipt, calls)), count()
             try:
-                # A second try may be a repeat, which only the handlers recognise.
+                # The first try may have committed, and only the handlers recognise a repeat. So retry without
+                # shortcuts.
                 outcomes = self.storage.run(Mode.WRITE, lambda db: self._write_all(db, calls, next(tries) == 0))
             except Unavailable:
                 raise
-            except Exception:  # all is undone, and the calls alone will show whose fault it is
+            except Exception:  # everything is rolled back; running each call alone shows which one failed
                 pass
-        return [self._alone(call) if done is MISSED else done for call, done in zip(calls, outcomes, strict=True)]
+        return [self._call_alone(call) if done is MISSED else done for call, done in zip(calls, outcomes, strict=True)]
 
     def recognise(self, token: str) -> TokenInfo | None:
         return self.storage.run(Mode.READ, lambda db: tokens.recognise(db, token))
 
     def prepare_to_wait(self, operation: Operation[Any], caller: Caller, longest: float | None = None) -> float:
-        """For a caller that got no final answer, and has subscribed to `waiting.topic`: how long it may sleep."""
+        """Arranges wake-ups for a caller that has subscribed to `waiting.topic`. Returns how long it may sleep."""
         longest = longest or self.storage.wakeups.poll_seconds
         if isinstance(operation, GetOutcome | IsBatchDone):
             is_open = self.storage.run(Mode.WRITE, lambda db: waiting.mark_items(Context(db, caller), operation))
@@ -109,21 +110,21 @@ class Engine:
                 return self.storage.run(Mode.READ, lambda db: handler(Context(db, caller, caught_up), operation))
             except Behind as behind:
                 caught_up.add(behind.queue_number)
-                with suppress(TrayMoved):  # it can still be read, as it was then
+                with suppress(TrayMoved):  # a moved tray stays readable, as it was at the move
                     self._catch_up(behind.queue_number, caller)
 
     def _catch_up(self, queue_number: int, caller: Caller) -> None:
         def step(db: Transaction) -> float:
-            """How long it took if another must follow, and otherwise 0."""
+            """Returns its duration if another step must follow, and otherwise 0."""
             ctx, began = Context(db, caller), time.monotonic()
             queue = queue_rows.by_number(ctx, queue_number)
             has_more = queue is not None and catch_up.step(ctx, queue)[1]
-            self._spare_leases(ctx, began)
+            self._extend_leases(ctx, began)
             return max(time.monotonic() - began, 0.001) if has_more else 0
 
         while took := self.storage.run(Mode.WRITE, step):
             if self.storage.one_writer:
-                time.sleep(2 * took)  # SQLite's lock goes to whoever asks while it is free
+                time.sleep(2 * took)  # SQLite's lock has no queue, so leave other writers a gap
 
     def _with_receipt(self, call: Call) -> Call:
         if call.receipt is None and self.storage.loses_answers and not call.operation.is_repeatable():
@@ -131,7 +132,7 @@ class Engine:
         return call
 
     def _write(self, call: Call) -> Any:
-        """The shortcut, and if that misses the handler."""
+        """Tries the shortcut, then the handler if that misses."""
         if call.has_shortcut:
             try:
                 if (answer := self.storage.transact(Mode.ONE_STEP, call.try_shortcut)) is not MISSED:
@@ -141,7 +142,7 @@ class Engine:
         return self._handle_in(partial(self.storage.transact, Mode.WRITE), call)
 
     def _handle_in(self, step: Callable[[Callable[[Transaction], Any]], Any], call: Call) -> Any:
-        """`step` is a transaction or a savepoint, which undoes the call if it fails."""
+        """Runs the handler in `step`: a transaction or a savepoint, which is rolled back if the call fails."""
         began: list[float] = []
 
         def handle(db: Transaction) -> Any:
@@ -151,16 +152,17 @@ class Engine:
         try:
             return step(handle)
         except BaseException:
-            # The call is undone, but it has kept renewals out all the same.
-            if began and self._kept_others_out(began[0]):
+            # The call is rolled back, but it has still blocked lease renewals.
+            if began and self._blocked_writers(began[0]):
                 with suppress(Error):
-                    step(lambda db: self._spare_leases(Context(db, call.caller), began[0]))
+                    step(lambda db: self._extend_leases(Context(db, call.caller), began[0]))
             raise
 
     def _write_all(self, db: Transaction, calls: Sequence[Call], with_shortcuts: bool) -> list[Any]:
         answers = _try_shortcuts(db, calls) if with_shortcuts else [MISSED] * len(calls)
         return [
-            self._handle_apart(call, db) if each is MISSED else each for call, each in zip(calls, answers, strict=True)
+            self._handle_in_savepoint(call, db) if each is MISSED else each
+            for call, each in zip(calls, answers, strict=True)
         ]
 
     def _handle(self, call: Call, db: Transaction) -> Any:
@@ -175,10 +177,10 @@ class Engine:
             answer = receipts.once(ctx, operation, receipt, handle) if receipt else handle()
         except RefusedOnRecord as refusal:
             return refusal
-        self._spare_leases(ctx, began)
+        self._extend_leases(ctx, began)
         return answer
 
-    def _handle_apart(self, call: Call, db: Transaction) -> Any:
+    def _handle_in_savepoint(self, call: Call, db: Transaction) -> Any:
         def in_savepoint(work: Callable[[Transaction], Any]) -> Any:
             with db.savepoint():
                 return work(db)
@@ -186,31 +188,31 @@ class Engine:
         try:
             answer = self._handle_in(in_savepoint, call)
         except Conflict:
-            return MISSED  # it tries again alone, after the others' commit
+            return MISSED  # it is retried alone, after the others have committed
         except Unavailable:
             raise
         except Error as error:
             return error
         return answer.error if isinstance(answer, RefusedOnRecord) else answer
 
-    def _alone(self, call: Call) -> Any:
+    def _call_alone(self, call: Call) -> Any:
         try:
             return self.call(*astuple(call))
         except Exception as error:
             return error
 
-    def _kept_others_out(self, began: float) -> bool:
+    def _blocked_writers(self, began: float) -> bool:
         return self.storage.one_writer and time.monotonic() - began > _LONG_WRITE_SECONDS
 
-    def _spare_leases(self, ctx: Context, began: float) -> None:
-        if self._kept_others_out(began) and not current_move(ctx.db):
+    def _extend_leases(self, ctx: Context, began: float) -> None:
+        if self._blocked_writers(began) and not current_move(ctx.db):
             took = time.monotonic() - began
-            # Twice the time so far, because the commit of a long write is long too.
+            # Extend by twice the time so far, because a long write also takes long to commit.
             holding.extend_all_leases(ctx, since=ctx.db.now() - took, by=2 * took)
 
 
 def _try_shortcuts(db: Transaction, calls: Sequence[Call]) -> list[Any]:
-    """Each call's answer, or MISSED. One caller's calls of one kind share their statements."""
+    """Returns each call's answer, or MISSED. Calls of one kind from one caller share their statements."""
     groups: dict[object, list[int]] = {}
     for index, call in enumerate(calls):
         if call.has_shortcut:

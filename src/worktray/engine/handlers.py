@@ -12,7 +12,7 @@ _FOLDER = Path(__file__).parent
 
 def handler_for(operation: Operation[Any]) -> Handler:
     if type(operation) not in HANDLERS:
-        # A robot's modules come first, and the search stops early, so that it starts quickly.
+        # Import the modules that robots need first and stop early, to keep their start fast.
         for path in sorted(_FOLDER.rglob("[!_]*.py"), key=lambda path: (path.parent.name != "items", path)):
             import_module(".".join((__package__, *path.relative_to(_FOLDER).with_suffix("").parts)))
             if type(operation) in HANDLERS:

@@ -60,7 +60,7 @@ def create_queue(ctx: Context, op: CreateQueue) -> QueueData:
     if is_new:
         queue_rows.require_allowed(ctx, op.queue)
         if as_guid(op.queue) or not op.queue.strip("."):
-            raise InvalidInput(f"queue: {op.queue!r} cannot be a name, because it reads as an id or a path.")
+            raise InvalidInput(f"queue: {op.queue!r} cannot be a name, because it looks like an id or a path.")
         ctx.db.run(
             "INSERT INTO queues (id, name, created_at, settings) VALUES (:id, :name, :now, '{}')",
             id=new_id(),
@@ -119,7 +119,7 @@ def _store(ctx: Context, queue: QueueRow, settings: Settings, stored: str) -> No
 
 @handles(Pause, Resume)
 def pause_or_resume(ctx: Context, op: Pause | Resume) -> QueueData:
-    # Caught up first, so that the alarm for unattended work does not count the time of a pause.
+    # Catch up first, so that the unattended alarm does not count the time spent paused.
     queue, _ = catch_up.step(ctx, queue_rows.get(ctx, op.queue, _TO_CHANGE))
     until = op.until.at(queue.now) if isinstance(op, Pause) and op.until else None
     if until is not None and until <= queue.now:

@@ -1,6 +1,6 @@
-"""The answers to changing calls, kept for a day so that a call which is sent again takes effect once.
+"""Idempotency: the answer to a write is kept for a day, so that a resent call takes effect only once.
 
-A receipt holds nothing that an item or a message contains. That is read again for a repeat, so what is deleted is gone.
+A receipt stores no content of an item or a message. A repeat reads that afresh, so deleted data is really gone.
 """
 
 from collections.abc import Callable
@@ -42,16 +42,16 @@ _CONTENT = (
 class Receipt(msgspec.Struct, frozen=True):
     key: str
     fingerprint: str = ""
-    """Stands for the request, so that the same key on another request is noticed."""
+    """A hash of the request, to detect the same key on a different request."""
     will_look_again: bool = False
-    """The caller goes on waiting if the answer is not final, so only a final one is kept."""
+    """The caller keeps waiting after an answer that is not final, so only a final one is stored."""
 
 
 def once(ctx: Context, operation: Operation[Any], receipt: Receipt, handle: Callable[[], Any]) -> Any:
     key = f"{ctx.caller.token_id or ''} {receipt.key}"
     ctx.db.lock(key)
     cutoff = ctx.db.now() - KEPT_SECONDS
-    # A repeat locks what it finds, so that its commit waits for the standby, which the first may never have reached.
+    # A repeat locks the receipt, so that its commit waits for the standby. The first commit may not have reached it.
     is_recent = f"{no_index('created_at')} > :cutoff"
     earlier = f"SELECT fingerprint, answer FROM receipts WHERE key = :key AND {is_recent} FOR KEY SHARE"
     for fingerprint, stored in ctx.db.rows(earlier, key=key, cutoff=cutoff):
@@ -69,7 +69,9 @@ def once(ctx: Context, operation: Operation[Any], receipt: Receipt, handle: Call
 def _answer_again(ctx: Context, operation: Operation[Any], stored: Any) -> Any:
     answer = _each_part(stored, partial(_with_content, ctx, operation))
     if answer is None and stored is not None:
-        raise ItemNotFound("This call took effect when it was first sent, but what it answered has been deleted since.")
+        raise ItemNotFound(
+            "This call took effect when it was first sent, but its item or message has been deleted since."
+        )
     return answer
 
 
@@ -113,7 +115,7 @@ def _emptied(value: object) -> object:
 
 
 def _with_content(ctx: Context, operation: Any, part: Any) -> Any:
-    """The content as it is now. None if it has been deleted since."""
+    """Fills in the current content. Returns None if it has been deleted since."""
     if isinstance(part, NewToken):
         return replace(part, token=operation.token)
     if isinstance(part, Step) and part.done:
@@ -131,7 +133,7 @@ def _with_content(ctx: Context, operation: Any, part: Any) -> Any:
 
 
 def _each_part(answer: Any, change: Callable[[Any], Any]) -> Any:
-    """The answer with each of its items changed. A list leaves out those that become None."""
+    """Applies `change` to each item of the answer. In a list, items that become None are dropped."""
     if isinstance(answer, list):
         return [changed for part in answer if (changed := _each_part(part, change)) is not None]
     if isinstance(answer, Handover):

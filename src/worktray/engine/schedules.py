@@ -17,7 +17,7 @@ from worktray.model.schedules import Schedule, no_such_schedule
 
 
 def _to_change(ctx: Context, name: str) -> QueueRow:
-    """A time that has come is run first, so that replacing a schedule loses none."""
+    """Locks the queue and runs its due schedules first, so that replacing a schedule loses no run."""
     return catch_up.apply(ctx, queue_rows.get(ctx, name, "FOR NO KEY UPDATE"))
 
 
@@ -54,7 +54,7 @@ def set_schedule(ctx: Context, op: SetSchedule) -> Schedule:
 
 
 def _try_adding(ctx: Context, queue: QueueRow, item: NewItem) -> None:
-    """Tells of a bad item now, and not at its time."""
+    """Reports a bad item now, rather than when the schedule first runs."""
     new_rows.check_payloads(queue, [item])
     if item.after or item.after_batch or item.files:
         ctx.db.run("SAVEPOINT trial")
@@ -80,7 +80,7 @@ def list_schedules(ctx: Context, op: ListSchedules) -> list[Schedule]:
 
 
 def _on_record(row: ScheduleRow) -> dict[str, object]:
-    """The audit trail holds no secret, and no file's content."""
+    """The schedule for the audit trail, without its secret or the content of its files."""
     fields = decode(row.fields)
     fields["files"] = [file["name"] for file in fields.get("files", ())] or None
     timing = {"missed": row.missed, "overlap": bool(row.overlap), "owner": row.owner}

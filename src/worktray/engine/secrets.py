@@ -1,4 +1,4 @@
-"""Secrets are stored encrypted, and are hidden in the texts that are stored beside them.
+"""Encrypts items' secrets, and redacts them from the notes and errors that are stored with the items.
 
 The first key in WORKTRAY_KEY encrypts, and any of them decrypts.
 """
@@ -40,7 +40,7 @@ def unseal(sealed: str) -> bytes:
         return _cipher(os.environ.get("WORKTRAY_KEY", "")).decrypt(sealed)
     except InvalidToken:
         raise InvalidInput(
-            f"The item's secret was sealed with a key that is not in {_WHERE}. Add that key, after a comma."
+            f"The item's secret was encrypted with a key that is not in {_WHERE}. Add that key, after a comma."
         ) from None
 
 
@@ -50,7 +50,7 @@ class StoredItem(Protocol):
 
 
 def hidden(ctx: Context, items: Iterable[StoredItem], text: Text) -> Text:
-    """A note, an error or a remark as it may be stored for these items, where every viewer can read it."""
+    """Redacts these items' secrets from a note, an error or a remark, which every viewer can read."""
     if not text:
         return text
     hide = ctx.hide_secrets or _hider(_sealed(ctx, [item.number for item in items if item.has_secret]))
@@ -58,13 +58,13 @@ def hidden(ctx: Context, items: Iterable[StoredItem], text: Text) -> Text:
 
 
 def hide_for_all(ctx: Context, numbers: Sequence[int]) -> None:
-    """For a bulk change, which goes step by step, and gives each item a note that may quote any other's secret."""
+    """Redacts the secrets of all these items for the rest of the call, because a bulk change gives all one note."""
     hider = cache(lambda: cache(_hider(_sealed(ctx, numbers))))
     ctx.hide_secrets = lambda text: hider()(text)
 
 
 def hidden_in_values(ctx: Context, item: StoredItem, *values: Any) -> list[Any]:
-    """JSON values with the item's secret hidden in each text and number."""
+    """Redacts the item's secret from each text and number in these JSON values."""
     if not item.has_secret:
         return list(values)
     hide = _hider(_sealed(ctx, [item.number]))
@@ -81,7 +81,7 @@ def hidden_in_values(ctx: Context, item: StoredItem, *values: Any) -> list[Any]:
 
 
 def hidden_in(text: str, secret: object) -> str:
-    """For an item that is not stored yet."""
+    """Redacts the secret of an item that is not stored yet."""
     return _without(_spellings(secret), text)
 
 
@@ -98,7 +98,7 @@ def _hider(sealed: list[str]) -> Callable[[str], str]:
 
 
 def _spellings(secret: object) -> set[str]:
-    """Each value of the secret, in the spellings that programs print."""
+    """Each value of the secret, as it is and in the escaped forms that programs print."""
     import json
     from urllib.parse import quote, quote_plus
 
@@ -113,9 +113,9 @@ def _spellings(secret: object) -> set[str]:
 
 
 def _without(spellings: set[str], text: str) -> str:
-    # The marker is matched too, so that hiding twice changes nothing more.
+    # Match the marker too, so that redacting twice changes nothing.
     found = sorted([_MARKER, *filter(text.__contains__, spellings)], key=len, reverse=True)
-    # A short value, such as a card's check digits, is part of too many other words.
+    # A short value, such as a card's check digits, only matches as a whole word: it occurs inside too many others.
     patterns = (re.escape(each) if len(each) > _SHORT else rf"(?<![^\W_]){re.escape(each)}(?![^\W_])" for each in found)
     return re.sub("|".join(patterns), _MARKER, text)
 

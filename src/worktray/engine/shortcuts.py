@@ -1,7 +1,7 @@
-"""A shortcut does an ordinary call in one statement, because on PostgreSQL a round trip costs as much as the work.
+"""A shortcut is a fast path: an ordinary call in one statement. On PostgreSQL, round trips cost as much as the work.
 
-Each stands beside its operation's handler. Where a call is not ordinary, the shortcut changes nothing: it returns
-MISSED, or raises Conflict for a repeat. The handler then runs instead, and would have given the same result.
+Each is defined beside its operation's handler, and gives the same result. If a call is not ordinary, the shortcut
+changes nothing: it returns MISSED, or raises Conflict for a repeat, and the handler runs instead.
 
 The guards list what they allow, so a new argument or setting goes to the handler until somebody lists it here.
 """
@@ -43,9 +43,9 @@ FOR_SEVERAL: dict[type, ForSeveral] = {}
 
 
 def for_several(operation: type, group: Callable[[Any], Hashable]) -> Callable[[Function], Function]:
-    """Declares a shortcut for calls that share a commit, which gives each one's answer or MISSED.
+    """Declares a shortcut for several calls in one shared commit. It returns each call's answer or MISSED.
 
-    It gets one caller's operations that have the same `group`. One whose group is None stays apart.
+    It gets one caller's operations that have the same `group`. An operation whose group is None runs alone.
     """
 
     def register(function: Function) -> Function:
@@ -56,12 +56,12 @@ def for_several(operation: type, group: Callable[[Any], Hashable]) -> Callable[[
 
 
 def by_item(values: Iterable[tuple[int | str, object]]) -> str:
-    """A parameter with a text for each item's number or id. SQL reads it with `value_for(column, :parameter)`."""
+    """Encodes a map from item number or id to text as one parameter, for `value_for(column, :parameter)` in SQL."""
     return wire.encode(dict(values)).decode()
 
 
 def uses_only(kind: type[Struct], *allowed: str) -> Callable[[Any], bool]:
-    """A test that all other fields have their defaults."""
+    """Makes a predicate: whether all fields except the `allowed` ones have their defaults."""
     others = {field.name: field.default for field in structs.fields(kind) if field.name not in allowed}
     values_of, defaults = attrgetter(*others), tuple(others.values())
     return lambda struct: (values_of(struct) if len(others) > 1 else (values_of(struct),)) == defaults

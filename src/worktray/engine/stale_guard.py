@@ -1,4 +1,4 @@
-"""Keeps a change from acting on anything but what its sender saw. It locks before it compares."""
+"""Optimistic locking: a change acts only on what its sender saw. Rows are locked before they are compared."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ _NOTHING_DONE = "since this page was opened, so nothing was done."
 
 
 def apply(ctx: Context, operation: Any, seen: Seen) -> Any:
-    """The operation to run. One on many items is narrowed to the unchanged ones; any other is refused if stale."""
+    """Returns the operation to run. A bulk one is narrowed to the unchanged items. Any other is refused if stale."""
     if seen.settings or seen.pause or seen.newest_item is not None:
         _require_same_queue(ctx, operation.queue, seen)
     if seen.schedule:
@@ -32,12 +32,12 @@ def apply(ctx: Context, operation: Any, seen: Seen) -> Any:
 
 
 def _require_same_queue(ctx: Context, name: str, seen: Seen) -> None:
-    # The stronger lock waits for adds that are under way.
+    # FOR UPDATE also waits for adds that are in progress.
     queue = queue_rows.get(ctx, name, "FOR NO KEY UPDATE" if seen.newest_item is None else "FOR UPDATE").public()
     if seen.settings not in (None, Seen.settings_of(queue).settings):
         raise WrongStatus(f"Somebody has changed the settings {_NOTHING_DONE} Check them, and save again.")
     if seen.pause not in (None, Seen.pause_of(queue).pause):
-        raise WrongStatus(f"The queue has been stopped or resumed {_NOTHING_DONE} This is how it stands now.")
+        raise WrongStatus(f"The queue has been stopped or resumed {_NOTHING_DONE} This is its current state.")
     newer = f"SELECT 1 FROM items WHERE {IN_QUEUE} AND {USE_LISTING_INDEX} AND {NUMBER} > :newest LIMIT 1"
     if seen.newest_item is not None and ctx.db.value(newer, queue=queue.number, newest=seen.newest_item):
         raise WrongStatus(f"Items have been added {_NOTHING_DONE}")
@@ -66,7 +66,7 @@ def _lock_unchanged(ctx: Context, queue: str, versions: dict[str, list[int]]) ->
     seen_as = {number: version for version, numbers in versions.items() for number in numbers}
     unchanged: list[str] = []
     for step in item_rows.in_steps(sorted(seen_as)):
-        # Two statements, because one that had to wait for a lock would still count the events from before the wait.
+        # Two statements: one that waited for a lock would count events from its snapshot before the wait.
         ctx.db.run(f"SELECT 1 FROM items WHERE number = ANY(:step) ORDER BY {NUMBER} FOR UPDATE", step=step)
         now = ctx.db.pairs(f"SELECT number, {VERSION} FROM items WHERE number = ANY(:step)", step=step)
         unchanged += (str(number) for number, version in now.items() if version == seen_as[number])

@@ -1,4 +1,4 @@
-"""What a caller that waits must listen to, and how it makes sure that it will be woken.
+"""Which topic a waiting caller subscribes to, and how it makes sure that it will be woken.
 
 A wake-up costs the writer a little, so a queue sends one only while it is marked as watched, and an
 ending only if the item is marked as awaited.
@@ -22,9 +22,9 @@ from worktray.model.operations.work import Taking
 from worktray.model.operations.workflows import Receive
 
 WATCH_SECONDS = 30.0
-"""A mark on a queue lasts this long. A waiter renews it at half that."""
+"""How long a queue stays marked as watched. A waiter renews the mark halfway."""
 LOOK_SOON = 0.005
-"""After a new mark, for a change that was under way and did not see it."""
+"""The sleep after setting a mark, to catch a concurrent change that did not see the mark."""
 
 
 def topic(op: Operation[Any]) -> str:
@@ -47,7 +47,7 @@ def mark_queue(ctx: Context, op: Taking) -> None:
 
 
 def until_next_change(ctx: Context, op: Taking) -> float | None:
-    """Seconds until time alone may let the take get an item."""
+    """Seconds until the take could get an item just because time has passed."""
     queue = queue_rows.find(ctx, op.queue)
     if queue is None:
         return 0
@@ -60,7 +60,7 @@ def until_next_change(ctx: Context, op: Taking) -> float | None:
 
 
 def mark_items(ctx: Context, op: GetOutcome | IsBatchDone) -> bool:
-    """Marks the item whose ending the caller waits for. Says whether there is still one."""
+    """Marks the item that the caller waits for as awaited. Returns whether there is still an unfinished one."""
     if isinstance(op, IsBatchDone):
         queue = queue_rows.get(ctx, op.queue)
         return batches.await_batch(ctx, queue.number, file_batches.resolve(ctx.db, queue.id, op.label)) is not None

@@ -1,4 +1,4 @@
-"""Tokens. They are long and random, so a plain hash keeps them safe."""
+"""Tokens. They are long and random, so an unsalted fast hash is enough."""
 
 from worktray.engine.context import Context, handles
 from worktray.engine.sql import audit, item_rows
@@ -94,7 +94,7 @@ def revoke(ctx: Context, op: RevokeToken) -> TokenInfo:
 
 
 def drop_queue(ctx: Context, name: str) -> None:
-    """Takes a deleted queue out of the tokens, so that none gets a later queue of that name."""
+    """Removes a deleted queue from all tokens, so that none gets access to a later queue of that name."""
     is_limited_to_it = ":name IN (SELECT value FROM json_elements(queues))"
     for token in _read(ctx.db, f"{is_limited_to_it} ORDER BY id FOR UPDATE", name=name):
         left = wire.encode([queue for queue in token.queues or () if queue != name]).decode()

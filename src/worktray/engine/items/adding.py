@@ -39,7 +39,7 @@ def add_ordinary(ctx: Context, op: Add) -> ItemData | Missed:
     rows = ctx.db.query(statement, parameters)
     if not rows:
         return MISSED
-    # Only what the database decided is read back, so a large payload travels once.
+    # Read back only what the database generated, so that a large payload is transferred once.
     row: dict[str, Any] = {**_NEW_ROW, **parameters, "payload": op.payload.encode()}
     row["number"], row["queue"], row["created_at"], row["deadline"], watched_id = rows[0]
     if watched_id:
@@ -71,7 +71,7 @@ def _statement(is_the_queue: str, queue_name: str, has_name: bool, has_batch: bo
 
 @for_several(Add, lambda op: op.queue if _is_ordinary(op) else None)
 def add_several(ctx: Context, ops: list[Add]) -> list[Any]:
-    """A repeat fails on the unique index over ids, and so does a second use of a name."""
+    """A repeat fails on the unique index over ids, and a name used twice on the one over names."""
     queue = queue_rows.get(ctx, ops[0].queue, "FOR KEY SHARE")
     taken = names.taken(ctx, queue, [op.name for op in ops if op.name]) if queue.settings.unique_names else set()
     spent = ctx.db.column("SELECT id FROM spent_ids WHERE id = ANY(:ids)", ids=[op.id for op in ops])
@@ -88,7 +88,7 @@ def add_several(ctx: Context, ops: list[Add]) -> list[Any]:
 def add(ctx: Context, op: Addition) -> ItemData:
     queue = queue_rows.get(ctx, op.queue, "FOR KEY SHARE")
     is_taken = op.name and queue.settings.unique_names and names.taken(ctx, queue, [op.name])
-    # Asked second, because it may be the first sending of this very call that took the name.
+    # Check for the id after the name, because an earlier try of this same call may be what took the name.
     if not ctx.db.value("SELECT 1 FROM items WHERE id = :id", id=op.id):
         if ctx.db.value("SELECT 1 FROM spent_ids WHERE id = :id", id=op.id):
             raise ItemNotFound(f"The item {op.id} was added once, and has been removed since. It was not added again.")

@@ -21,7 +21,7 @@ _FEW = 100
 
 @handles(AddMany)
 def add_many(ctx: Context, op: AddMany) -> Added:
-    # Many adds keep other adders out, because one name lost to a race would undo them all.
+    # A large add locks other adders out, because losing a race for one name would roll all of it back.
     is_few = op.upload is None and op.file is None and len(op.items) <= _FEW
     queue = queue_rows.get(ctx, op.queue, "FOR KEY SHARE" if is_few else "FOR UPDATE")
     if op.upload and op.items:

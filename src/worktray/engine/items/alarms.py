@@ -1,6 +1,6 @@
 """Raising `at_risk` and `unattended`: once when the trouble begins, and once when it is over.
 
-Nothing happens at those moments, so whoever looks at a subscribed queue checks it, at most once a minute.
+No call happens at those moments, so whoever next uses a subscribed queue checks it, at most once a minute.
 """
 
 from msgspec import structs
@@ -46,7 +46,7 @@ def check(ctx: Context, queue: QueueRow) -> None:
 
 
 def _deadlines_at_risk(ctx: Context, queue: QueueRow) -> int:
-    """Those that have passed, or will."""
+    """How many deadlines have been missed, or are forecast to be."""
     reports = [kind(queue=queue.name, count_up_to=_COUNT_UP_TO) for kind in (GetStats, GetForecast)]
     stats, forecast = (handler_for(report)(ctx, report) for report in reports)
     return int(max(stats.overdue, forecast.missed_deadlines or 0))

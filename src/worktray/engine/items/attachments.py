@@ -34,7 +34,7 @@ def detach(ctx: Context, op: Detach) -> None:
 
 def _to_change(ctx: Context, op: Attach | Detach, report: str) -> ItemState:
     queue, item = catch_up.item(ctx, op.id)
-    if op.claim is None and item.retried_as:  # these are the retry's files too, and a robot may hold that
+    if op.claim is None and item.retried_as:  # the retry shares these files, and a robot may hold it
         (item,) = item_rows.lock_last_attempts(ctx, [item.origin])
     holding.require_right_to_change(ctx, queue, item, op, report)
     corrections.note_file_change(ctx, queue, item, op)

@@ -1,4 +1,4 @@
-"""Changes to every item that matches. They pass over held items."""
+"""Changes to every item that matches. Held items are skipped."""
 
 from collections.abc import Callable
 
@@ -20,11 +20,11 @@ from worktray.model.operations.queues import OnMatches
 def _for_matches(ctx: Context, op: OnMatches, change: Callable[[QueueRow, list[ItemState]], int | None]) -> int:
     """`change` returns how many it changed, or None for all."""
     queue = catch_up.queue(ctx, op.queue)
-    # An item goes by its last attempt: deleting a failure that a retry mended must not delete the success.
+    # Only last attempts match: deleting a failure whose retry succeeded must not delete the success.
     is_free = "status <> 'in_progress' AND retried_as IS NULL"
     match = Match(ctx.db, op)
     found = item_rows.numbers_where(ctx, f"{match.in_queue(queue.number)} AND {is_free}", **match.parameters)
-    # An id cannot change, and a long list of them would be searched again for each step.
+    # Recheck without `id`: ids cannot change, and a long list of them would be searched again in each step.
     rest = Match(ctx.db, Filters(**op.given(set(Filters.__struct_fields__) - {"id", "batch"}), batch=match.batch))
     secrets.hide_for_all(ctx, found)
     count = 0

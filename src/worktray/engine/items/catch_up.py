@@ -1,7 +1,7 @@
-"""Finding a queue or an item as it is now. There is no daemon: whoever looks first writes what time has done.
+"""Catching up: there is no daemon, so the next call on a queue applies whatever has come due, such as a lapse.
 
-A crowd of items may come due at once. No robot should wait for all of them, so a robot's call frees one step's worth
-and the items that it needs itself, and a reading call frees them in many short commits.
+Very many items may come due at once, and no robot should wait for all of them. So a robot's call frees one step's worth
+plus the items that it needs itself, and a read frees them in many short commits.
 """
 
 from msgspec import structs
@@ -40,20 +40,20 @@ def apply(ctx: Context, queue: QueueRow) -> QueueRow:
 
 
 def for_take(ctx: Context, op: Taking, wanted: int) -> QueueRow:
-    """The queue, with every item up to date that this take could get."""
+    """Returns the queue, after catching up on every item that this take could get."""
     queue, has_more = step(ctx, queue_rows.get(ctx, op.queue))
     if has_more and not op.parked:
         match = Match(ctx.db, structs.replace(op, not_postponed=None))  # once freed, they are not postponed
         can_be_taken = (
             f"{COMES_DUE_AT} > 0 AND {COMES_DUE_AT} <= :now AND {unindexed(f'NOT blocked AND {match.condition}')}"
         )
-        # Of each priority, because `overdue_first` can put any of them first.
+        # For each priority, because `overdue_first` can put any of them first.
         for rank in RANKS.values():
             first = f"""
                 SELECT number FROM items WHERE {IN_QUEUE} AND priority = {rank} AND {can_be_taken}
                 ORDER BY {DUE}, {ORIGIN} LIMIT {op.offset + wanted} FOR UPDATE SKIP LOCKED
             """
-            _bring_about(ctx, queue, ctx.db.column(first, queue=queue.number, **match.parameters))
+            _apply_due(ctx, queue, ctx.db.column(first, queue=queue.number, **match.parameters))
     return queue
 
 
@@ -65,7 +65,7 @@ def item(ctx: Context, item_id: str) -> tuple[QueueRow, ItemState]:
     if home and queue_rows.is_allowed(ctx, home.name):
         home, has_more = step(ctx, home)
         if has_more:
-            _bring_about(ctx, home, item_rows.numbers_where(ctx, condition, item=value))
+            _apply_due(ctx, home, item_rows.numbers_where(ctx, condition, item=value))
         look = item_rows.states if ctx.db.mode is Mode.READ else item_rows.lock
         if (found := look(ctx, condition, item=value)) and question_rows.may_see(ctx, found[0]):
             return home, found[0]
@@ -73,7 +73,7 @@ def item(ctx: Context, item_id: str) -> tuple[QueueRow, ItemState]:
 
 
 def step(ctx: Context, queue: QueueRow) -> tuple[QueueRow, bool]:
-    """Writes all that time has done, except that it frees only so many items. Says whether more are due."""
+    """Applies what has come due, but frees at most one step's worth of items. Also returns whether more are due."""
     if not queue.is_behind or queue.number in ctx.caught_up:
         return queue, False
     if ctx.db.mode is Mode.READ:
@@ -82,20 +82,20 @@ def step(ctx: Context, queue: QueueRow) -> tuple[QueueRow, bool]:
     due = ctx.db.column(f"SELECT number FROM items WHERE {IN_QUEUE} AND {_IS_DUE} ORDER BY wake_at LIMIT {_STEP}", **at)
     if has_more := len(due) == _STEP:
         due += item_rows.numbers_where(ctx, f"{IN_QUEUE} AND status = 'in_progress' AND {unindexed(_IS_DUE)}", **at)
-    _bring_about(ctx, queue, due)
+    _apply_due(ctx, queue, due)
     scheduled.add_due(ctx, queue)
     retention.tidy(ctx, queue)
-    if not has_more:  # the check reads the whole queue, and would free a crowd in this one commit
+    if not has_more:  # the check reads the whole queue, which would free all due items in this commit
         alarms.check(ctx, queue)
     return queue_rows.by_number(ctx, queue.number) or queue, has_more
 
 
 def restart_future_holds(ctx: Context, queue: QueueRow) -> None:
-    """After the clock was set back, the item of a robot that died would be held until that time came again."""
+    """Restarts holds that began in the future. After the clock is set back, they would not lapse until then."""
     status.restart_holds(ctx, queue.number, started_after=queue.now + queue_rows.CLOCK_WENT_BACK_SECONDS)
 
 
-def _bring_about(ctx: Context, queue: QueueRow, numbers: list[int]) -> None:
+def _apply_due(ctx: Context, queue: QueueRow, numbers: list[int]) -> None:
     """Frees, times out or abandons those of these items whose time has come."""
     for items in item_rows.lock_if_still(ctx, sorted(numbers), _IS_DUE, moment=ctx.db.now()):
         if due := [each.number for each in items if each.status == Status.POSTPONED and not each.asking]:

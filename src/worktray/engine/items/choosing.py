@@ -29,11 +29,11 @@ class TakeFilter(Struct, frozen=True):
     has_own_index: bool = False
     needed_tags: tuple[str, ...] = ()
     stretches: tuple[str, ...] = ("TRUE",)
-    """Conditions that cut the queue into parts, in the order of taking. The index finds where each begins."""
+    """Conditions that split the queue into index ranges, in queue order."""
 
 
 def take_filter(ctx: Context, op: Taking | GetTurn) -> tuple[TakeFilter, dict[str, Any]]:
-    """With the values of its parameters."""
+    """Returns the filter and the values of its parameters."""
     if not has_conditions(op):
         return TakeFilter(parked=op.parked), {}
     match = Match(ctx.db, op)
@@ -61,7 +61,7 @@ def first_in_line(queue_number: str, asked: TakeFilter, lock: str = _LOCK) -> st
 
 
 def choose(ctx: Context, queue: QueueRow, op: Taking, limit: int) -> list[int]:
-    """Locks the next items, as many as fit into the bytes of one step."""
+    """Locks the next items, up to `limit` and to the byte budget of one page."""
     asked, parameters = take_filter(ctx, op)
     parameters["queue"] = queue.number
     stretches = asked.stretches
@@ -86,17 +86,17 @@ def any_ready(ctx: Context, queue: QueueRow, op: Taking | GetTurn) -> bool:
 
 
 def _next_in_line(queue_number: str, asked: TakeFilter, stretch: str, columns: str, limit: int, lock: str) -> list[str]:
-    """Queries for the next items of a stretch. Where one finds too few, the one after it decides.
+    """Queries for the next items in one range. If a query finds too few, the next one is used instead.
 
-    Each leaves a planner just one index to choose.
+    Each leaves the planner only one index to choose.
     """
     in_queue = f"queue_number = {queue_number}"
     can_be_taken = f"{IS_PARKED if asked.parked else asked.is_new} AND {stretch}"
     in_line = f"{in_queue} AND {can_be_taken} ORDER BY {QUEUE_ORDER}"
     first = f"LIMIT {limit} {lock}"
     if asked.has_own_index:
-        # An index on names or batches is not in queue order, so all its matches must be sorted. That is
-        # quick if they are few. If they are many, some are most likely at the front of the queue.
+        # An index on names or batches is not in queue order, so all its matches must be sorted. That is fast if there
+        # are few. If there are many, some are probably at the front of the queue, so look there first.
         front = numbered(f"SELECT number FROM items WHERE {in_line} LIMIT {_FRONT * limit}")
         at_front = f"{front} AND {unindexed(asked.matches)}"
         first_of_them = f"{unindexed(can_be_taken)} ORDER BY {SORTED_IN_QUEUE_ORDER} {first}"
@@ -117,7 +117,7 @@ def _next_in_line(queue_number: str, asked: TakeFilter, stretch: str, columns: s
 
 
 def _rarest(queue_number: str, tags: tuple[str, ...]) -> str:
-    """SQL for the tag whose items are the quickest to walk: it has the fewest, or its first few reach furthest back."""
+    """SQL that samples each tag and picks the rarest: the fewest items, or the sample that spans most of the queue."""
     if len(tags) == 1:
         return tags[0]
     samples = " UNION ALL ".join(

@@ -1,6 +1,6 @@
-"""The consequences of an ending, whether a robot, a person or the passing of time brings it.
+"""Everything that follows from ending an item, whether a robot, a person or a timeout ends it.
 
-Only an ordinary success, which has none, does not come this way: see `succeeding`.
+Only an ordinary success, which has no consequences, bypasses this: see `succeeding`.
 """
 
 from collections import defaultdict
@@ -54,7 +54,7 @@ def end(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcome: Outc
 
 
 def _inside_steps(outcome: Outcome, names: Sequence[str]) -> Outcome:
-    """Only a person can find out whether those steps were done."""
+    """The outcome for an item with open steps. It is never retried automatically: a person must check them."""
     return msgspec.structs.replace(outcome, error=step_rows.explain(outcome.error or "", names), may_retry=False)
 
 

@@ -1,4 +1,4 @@
-"""Rows that differ from those imported under their names: how they differ, and correcting their items."""
+"""Rows that changed since they were imported: what differs, and correcting their items."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -60,7 +60,7 @@ def compare(ctx: Context, changed: Sequence[tuple[ImportedItem, KnownRow]]) -> l
             found.append(Difference(row, known, None, {}, False))
             continue
         (old, is_untouched), new = states[known.origin], cells_of(row.payload.value())
-        # A robot can also save a payload as it ends the item, and a person's edit must not be overwritten either.
+        # Correct only a payload that is still as imported. A robot or a person may have changed it since.
         was = known.fingerprint or fingerprint(in_columns_of(cells_of(decode(known.payload or "null")), new))
         is_as_imported = fingerprint(old) == was
         cells = differences(old if is_as_imported else in_columns_of(old, new), new)

@@ -35,7 +35,7 @@ def apply_changes(
 
 
 def apply_with_ending(ctx: Context, queue: QueueRow, item: ItemState, changes: Changes) -> Difference | None:
-    """A result and a time to wait for are part of an ending. Their values are returned, for the ending's own event."""
+    """Like `apply_changes`, but a change of only `result` or `not_before` is returned for the ending's own event."""
     fields = changes.changed()
     if changes.redo or fields.keys() - {"result", "not_before"}:
         apply_changes(ctx, queue, [item], changes)
@@ -46,7 +46,7 @@ def apply_with_ending(ctx: Context, queue: QueueRow, item: ItemState, changes: C
 def _change_fields(
     ctx: Context, queue: QueueRow, items: Sequence[ItemState], fields: dict[str, Any]
 ) -> dict[int, Difference]:
-    """The old and new values by item number, if the call is on record. A robot's checkpoints keep none."""
+    """Writes the fields. Returns old and new values by item number if the call is audited. Checkpoints are not."""
     before = differences.snapshot(ctx, items, fields) if audit.is_on(ctx) else None
     _write_fields(ctx, queue, items, dict(fields))
     if before is None:
@@ -91,7 +91,7 @@ def describe(action: str, changes: Changes) -> str:
 def change_by_hand(
     ctx: Context, queue: QueueRow, items: Sequence[ItemState], changes: Changes, note: str | None, force: bool
 ) -> None:
-    """A robot that has the item, or may come back for it, works from the old fields. So it loses its claim."""
+    """A person's edit. A robot that holds the item, or may resume it, has the old fields, so it loses its claim."""
     seized = (
         [item for item in items if item.is_claimed] if force or changes.redo or changes.payload is not UNSET else []
     )
@@ -109,7 +109,7 @@ def update(ctx: Context, op: Update) -> ItemData:
     if not op.force:
         holding.require_right_to_change(ctx, queue, item, op, describe("update", op))
     if op.redo or op.changed().keys() - {"remarks"}:
-        require_last(item)  # the correction would never reach a robot
+        require_last(item)  # an edit to an earlier attempt would never reach a robot
     if op.force or not (op.claim or op.by_token):
         change_by_hand(ctx, queue, [item], op, op.note, op.force)
     else:
@@ -134,7 +134,7 @@ def retry(ctx: Context, op: Retry) -> ItemData:
 
 def require_last(item: ItemState) -> None:
     if item.retried_as:
-        raise WrongStatus(f"{item} has been retried already, as {item.retried_as}. Go on with that attempt.")
+        raise WrongStatus(f"{item} has been retried already, as {item.retried_as}. Use that attempt instead.")
 
 
 def retry_by_hand(ctx: Context, queue: QueueRow, items: Sequence[ItemState], note: str | None) -> None:
@@ -161,7 +161,7 @@ def delete(ctx: Context, op: Delete) -> None:
         holding.refuse(ctx, last, None, "delete")
     if not Sparing(ctx, last.queue_number).not_needed([last]):
         raise WrongStatus(f"Another item waits for {item}. Delete that one first, or release it with force.")
-    # A robot that loses its item to a deletion may pay it all the same.
+    # A robot whose item is deleted under it may still complete the payment.
     delete_by_hand(ctx, queue, [last], maybe_paid=is_held and last.claim != op.claim)
     if is_held:
         breaker.count_ending(ctx, queue, [last], None)

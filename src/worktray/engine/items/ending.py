@@ -57,7 +57,7 @@ def _outcome(ctx: Context, item: ItemState, op: Ending) -> Outcome:
         case Postpone() | Release():
             outcome.status = Status.POSTPONED if isinstance(op, Postpone) else Status.NEW
             outcome.not_before = op.not_before.at(ctx.db.now()) if op.not_before else None
-            # A time that was set on a draft or a held item takes effect now. Only force frees an item from its time.
+            # A release respects a future not_before set earlier. Only force overrides it, and never on a draft.
             keeps_time = isinstance(op, Release) and op.not_before is UNSET and (item.draft or not op.force)
             if keeps_time and (item.not_before or 0) > ctx.db.now():
                 outcome.not_before = item.not_before
@@ -65,7 +65,7 @@ def _outcome(ctx: Context, item: ItemState, op: Ending) -> Outcome:
 
 
 def _may_release(ctx: Context, item: ItemState, op: Ending) -> bool:
-    """Anyone may release a parked item or a draft. But a robot that lost the item must not undo a person's stop."""
+    """Anyone may release a parked item or a draft, except the robot from which a person took it by force."""
     if not (isinstance(op, Release) and (item.is_parked or item.draft)):
         return False
     return op.claim is None or not any(forced for _, forced, _ in history.under_claim(ctx, item, op.claim))
@@ -84,7 +84,7 @@ def _make_way_for_person(ctx: Context, item: ItemState) -> None:
     if item.status == Status.SUCCESS:
         raise WrongStatus(f"{item} has succeeded, and that is final. To have it done again, add a new item.")
     if not retries.withdraw(ctx, item):
-        raise WrongStatus(f"{item} was retried as {item.retried_as}, and that has been taken. Go on with that attempt.")
+        raise WrongStatus(f"{item} was retried as {item.retried_as}, which has been taken. Use that attempt instead.")
 
 
 def _check_result(ctx: Context, queue: QueueRow, item: ItemState, op: Success) -> None:

@@ -20,15 +20,15 @@ _IS_HELD_IN_TIME = "claim IN (SELECT value FROM json_elements(:claims)) AND stat
 
 
 def may_end(ctx: Context, item: ItemState, claim: str | None, is_done: bool = True) -> bool:
-    """Whether the claim is good for an ending. If the item had lapsed, its waiting retry is withdrawn.
+    """Whether the claim is valid for an ending. If the item had lapsed, its waiting retry is withdrawn.
 
-    A retry that a person made gives way only to work that is done, or being done, which it would repeat.
+    A retry that a person made is withdrawn only if `is_done`: the work is done or under way, and would be repeated.
     """
     return item.is_claimed and item.claim == claim and retries.withdraw(ctx, item, also_by_hand=is_done)
 
 
 def may_go_on(ctx: Context, queue: QueueRow, item: ItemState, claim: str | None, has_begun: bool = True) -> bool:
-    """Whether the claim is good for more work. If the item had lapsed, it is in progress again."""
+    """Whether the claim is valid for more work. If the item had lapsed, it is put in progress again."""
     if item.status == Status.IN_PROGRESS:
         return item.claim == claim
     is_in_time = ctx.db.now() < (item.started_at or 0) + queue.settings.time_limit
@@ -43,7 +43,7 @@ def may_go_on(ctx: Context, queue: QueueRow, item: ItemState, claim: str | None,
 def require_right_to_change(
     ctx: Context, queue: QueueRow, item: ItemState, op: Update | Attach | Detach, report: str
 ) -> None:
-    """With a claim the caller must hold the item. Without one, nobody may."""
+    """With a claim, the caller must hold the item. Without one, the item must not be held by anyone."""
     claim = op.claim
     if isinstance(op, Update) and op.by_token:
         claim = _claim_of_token(ctx, item) or refuse(ctx, item, None, report)
@@ -66,7 +66,7 @@ def accept_token(ctx: Context, item: ItemState, new_claim: str) -> None:
 
 
 def require_draft_or_operator(ctx: Context, item: ItemState) -> None:
-    """For a change without a claim. Finishing one's own draft is routine."""
+    """Checks a change without a claim. Finishing one's own draft is not audited."""
     if not (item.draft or ctx.caller.has_role(Role.OPERATOR)):
         raise NotAllowed("Changing an item that you do not hold needs the operator role, unless it is a draft.")
     if item.draft and item.created_by == ctx.caller.who and not ctx.entry.forced:
@@ -74,7 +74,7 @@ def require_draft_or_operator(ctx: Context, item: ItemState) -> None:
 
 
 def refuse(ctx: Context, item: ItemState, claim: str | None, report: str) -> NoReturn:
-    """Raises `NotHolder`. If the claim was once good, what its robot reports is kept in the history."""
+    """Raises `NotHolder`. If the claim was once valid, the robot's late report is kept in the history."""
     events = history.under_claim(ctx, item, claim) if claim else []
     if claim is None or not (events or item.claim == claim):
         advice = (
@@ -89,7 +89,7 @@ def refuse(ctx: Context, item: ItemState, claim: str | None, report: str) -> NoR
 
 @handles(Renew)
 def renew(ctx: Context, op: Renew) -> list[str]:
-    # A renewal may come after its item was released. It must not lock that item, or a take would pass over it.
+    # A renewal may arrive after its item was released. It must not lock that item, or a take would skip it.
     is_held = f"id = ANY(:ids) AND {phrases.unindexed(_IS_HELD_IN_TIME)}"
     in_time = ctx.db.column(
         f"""
@@ -133,7 +133,7 @@ def extend_all_leases(ctx: Context, since: float, by: float) -> None:
 def hold(ctx: Context, op: Hold) -> HeldData:
     _, item = catch_up.item(ctx, op.id)
     claim = op.claim
-    # A claim that is not good fails where it is used, so that repeating an ending stays harmless.
+    # An invalid claim fails only when it is used, so that repeating an ending stays harmless.
     is_holder = item.is_claimed and item.claim == claim
     (row,) = ctx.db.rows(f"SELECT {PUBLIC} FROM items WHERE number = :number", number=item.number)
     return item_rows.public(

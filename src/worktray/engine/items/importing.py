@@ -25,7 +25,7 @@ _IF_CHANGED = (
 
 
 def import_rows(ctx: Context, queue: QueueRow, op: AddMany, pieces: Iterable[list[ImportedItem]]) -> Added:
-    """The queue is locked."""
+    """The caller must have locked the queue."""
     ours = {"queue": queue.number, "key": op.key}
     is_known = "SELECT batch FROM import_keys WHERE queue_number = :queue AND key = :key"
     if op.key and (earlier := ctx.db.column(is_known, **ours)):
@@ -49,7 +49,7 @@ class _Import:
         self._label = op.file and file_batches.new_label(ctx.db, queue.id, op.file)
         self._check = schemas.checker(queue, "payload", as_row=True)
         self._rows_seen = 0
-        # Only the rows that no unique name identifies: those with none, and those in a queue where names may repeat.
+        # These count only rows that no unique name identifies: unnamed ones, and all in a queue where names repeat.
         self._known_by_content = self._new_by_content = 0
         self._naming = ""
 
@@ -101,7 +101,7 @@ class _Import:
                 self._added.updated.append(name)
 
     def _pass_the_schema(self, rows: list[ImportedItem]) -> bool:
-        """Reports each row that does not, and says whether the import can still succeed."""
+        """Reports each row that breaks the schema, and returns whether the import can still succeed."""
         if check := self._check:
             for row in rows:
                 try:
@@ -126,5 +126,5 @@ class _Import:
 
 
 def _renamed(row: ImportedItem) -> ImportedItem:
-    """A known row that counts as new work. A made name must stay unique."""
+    """Turns a known row into new work. A generated name gets a suffix, to stay unique."""
     return structs.replace(row, name=f"{row.name}-{new_id()[-12:]}") if row.name_is_made else row

@@ -36,7 +36,7 @@ def insert(
     draft: bool = False,
     more: Mapping[str, Sequence[object]] | None = None,
 ) -> None:
-    """Works column by column, so that a field which no item uses costs next to nothing. `more` has further columns."""
+    """Works column by column, so that a field which no item uses costs almost nothing. `more` has extra columns."""
     fields = {name: list(map(attrgetter(name), items)) for name in NewItem.__struct_fields__}
     used = {
         name: values for name, values in fields.items() if values[0] is not None or values.count(None) < len(values)

@@ -15,7 +15,7 @@ from worktray.model.enums import Status
 
 
 def time_out(ctx: Context, queue: QueueRow, due: Sequence[ItemState]) -> None:
-    """Those of the items that are asking get their default, or fail."""
+    """Gives each asking item its question's default, or fails it if there is none."""
     by_origin = {item.origin: item for item in due}
     alike = defaultdict(list)
     for question in question_rows.open_ones(ctx, due):

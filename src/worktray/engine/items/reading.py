@@ -44,7 +44,7 @@ def find(ctx: Context, op: Find) -> ItemPage:
 
 
 def _require_room(ctx: Context, page: list[int]) -> None:
-    """A page is refused, not cut, because a caller that goes on by `offset` would miss the rest."""
+    """An oversized page is refused, not truncated, because a caller that pages by `offset` would miss the rest."""
     size = ctx.db.value(f"SELECT sum({item_rows.SIZE}) FROM items WHERE number = ANY(:page)", page=page) or 0
     if size > limits.PAGE_BYTES:
         raise InvalidInput(
@@ -121,7 +121,7 @@ def get_inputs(ctx: Context, op: GetInputs) -> list[ItemData]:
         for _, number, batch in needs
         if batch is not None
     ]
-    # Past the end of the shortest page, that page's source may have more.
+    # Stop where the earliest page ends, because its source may have more items beyond that.
     end = min((page[-1].number for page in pages if page), default=0)
     merged = {each.number: each for page in pages for each in page if each.number <= end}
     return [merged[number] for number in sorted(merged)]

@@ -33,7 +33,7 @@ class Run(Struct):
 def add_due(ctx: Context, queue: QueueRow) -> None:
     if not queue.has_due_schedules:
         return
-    # Whoever gets the queue's row first adds the items. The others then find nothing due.
+    # Whoever locks the queue's row first adds the items. The others then find nothing due.
     queue = queue_rows.get(ctx, queue.name, "FOR NO KEY UPDATE")
     now = ctx.db.now()
     due = schedule_rows.due(ctx, queue, now)
@@ -58,7 +58,7 @@ def add_due(ctx: Context, queue: QueueRow) -> None:
 
 
 def _busy_until(ctx: Context, schedules: list[ScheduleRow]) -> dict[int | None, float]:
-    """For each schedule's last item, until when it was waiting or held. One that was abandoned blocks nothing."""
+    """For each schedule's last item, until when it was waiting or held. An abandoned one does not block the next."""
     return ctx.db.pairs(
         f"""
         SELECT {ORIGIN}, coalesce(finished_at, {NEVER}) FROM items
@@ -69,7 +69,7 @@ def _busy_until(ctx: Context, schedules: list[ScheduleRow]) -> dict[int | None, 
 
 
 def _times_to_run(schedule: ScheduleRow, now: float, busy_until: float) -> list[float]:
-    """Notes on the schedule what it skips."""
+    """Returns the times to add items for, and records any skipped time on the schedule."""
     first, missed = schedule.next_at, schedule.missed
     if first is None or first > now:
         return []
@@ -97,7 +97,7 @@ def _written(schedule: ScheduleRow, time: float) -> str:
 
 
 def _add(ctx: Context, queue: QueueRow, runs: list[Run]) -> None:
-    """An item that is refused, say by a newer schema, is skipped. It must not fail the call that only looked."""
+    """Skips an item that is refused, say by a newer schema. That must not fail the call that triggered the catch-up."""
     if not runs:
         return
     items, ids = [run.item for run in runs], new_ids(len(runs))
@@ -118,6 +118,6 @@ def _add(ctx: Context, queue: QueueRow, runs: list[Run]) -> None:
     sealed: list[dict[str, Any]] = []
     for run, item_id in zip(runs, ids, strict=True):
         run.schedule.last_at, run.schedule.last_item = run.at, numbers[item_id]
-        if run.schedule.secret:  # copied as it is, because whoever looks may not have the key
+        if run.schedule.secret:  # copied still encrypted, because this process may not have the key
             sealed.append({"secret": run.schedule.secret, "number": numbers[item_id]})
     ctx.db.run_many("UPDATE items SET secret = :secret WHERE number = :number", sealed)

@@ -1,7 +1,7 @@
 """Ending items as successes: one, one together with the next take, or many.
 
-An ordinary success has no consequences, and the item's row tells its whole history. It is one statement, `_ordinary`.
-Any other success goes the way of all endings, `ending.report`.
+An ordinary success has no consequences and needs no history event, so it is one statement: `_ordinary`. Any other
+success goes through `ending.report`, like every other ending.
 """
 
 from collections import defaultdict
@@ -25,13 +25,13 @@ from worktray.storage.base import Conflict, Row
 
 _is_ordinary = uses_only(Success, "id", "claim", "by_token", "result")
 _MERGED_RESULT_LENGTH = 65_536
-_HAS_NO_USE_FOR_IT = f"{breaker.IS_CLEAN} AND NOT tells_successes"
-# A success may free a place under a rule of the gate, and then robots that wait must be woken.
-_QUEUE_ALLOWS = f"plain_successes AND {_HAS_NO_USE_FOR_IT} AND (plain_work OR NOT {queue_rows.IS_WATCHED})"
+_IGNORES_SUCCESSES = f"{breaker.IS_CLEAN} AND NOT tells_successes"
+# Unless `plain_work`, a success may make room at the gate, and waiting robots would have to be woken.
+_QUEUE_ALLOWS = f"plain_successes AND {_IGNORES_SUCCESSES} AND (plain_work OR NOT {queue_rows.IS_WATCHED})"
 
 
 def _ordinary(which: str, queue_allows: str, also_set: str = "") -> str:
-    """Ends those of the items that are held in time, by the caller, with nothing waiting for them."""
+    """SQL that ends the items which the caller holds, which have not lapsed, and which nothing waits for."""
     return f"""
         {status.succeeding(also_set)}
         WHERE {which} AND {phrases.unindexed("status = 'in_progress' AND wake_at > :now")} AND NOT awaited
@@ -72,7 +72,7 @@ handles(Succeed)(ending.report)
 @shortcut(SucceedAndTake)
 def succeed_and_take_ordinary(ctx: Context, op: SucceedAndTake) -> Handover | Missed:
     """What a robot's loop runs for each ordinary item."""
-    succeed = _ordinary_statement(ctx, op, f"plain_work AND {_HAS_NO_USE_FOR_IT}")
+    succeed = _ordinary_statement(ctx, op, f"plain_work AND {_IGNORES_SUCCESSES}")
     take = taking.ordinary_statement(ctx, op.take)
     if not (succeed and take):
         return MISSED
@@ -102,7 +102,7 @@ def _can_be_merged(op: Success) -> bool | None:
 
 
 def _succeed_several(ctx: Context, ops: Sequence[Success], columns: str) -> list[Row | None]:
-    """Ends the ordinary ones in one statement for each way of naming them, and gives these columns of each."""
+    """Ends the ordinary ones, with one statement for GUIDs and one for numbers. Returns `columns` for each, or None."""
     ended = {}
     for column, keys in phrases.by_column([op.id for op in ops]).items():
         statement = _for_several(column, columns, ctx.is_limited)
@@ -136,7 +136,7 @@ def succeed_several(ctx: Context, ops: list[Succeed]) -> list[Any]:
 
 @for_several(SucceedAndTake, lambda op: _can_be_merged(op) and taking.alike(op.take))
 def succeed_and_take_several(ctx: Context, ops: list[SucceedAndTake]) -> list[Any]:
-    """What a robot's slots run. A success that takes effect here is no repeat, and so neither is its take."""
+    """The loop of a robot with slots. A success that takes effect here is not a repeat, so neither is its take."""
     rows = _succeed_several(ctx, ops, "finished_at")
     takes = [op.take for op, row in zip(ops, rows, strict=True) if row]
     taken = iter(takes and taking.start_several(ctx, catch_up.for_take(ctx, takes[0], len(takes)), takes))
@@ -149,7 +149,7 @@ def succeed_and_take_several(ctx: Context, ops: list[SucceedAndTake]) -> list[An
 @handles(SucceedMany)
 def succeed_many(ctx: Context, op: SucceedMany) -> datetime:
     queue = queue_rows.get(ctx, op.queue)
-    # The claims are checked below, where a wrong one undoes this.
+    # The claims are checked below. A wrong one raises, which rolls this back.
     ended: dict[str, str] = {}
     for column, keys in phrases.by_column([done.id for done in op.items]).items():
         statement = _ordinary(

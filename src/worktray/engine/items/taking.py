@@ -42,7 +42,7 @@ def ordinary_statement(ctx: Context, op: Take) -> tuple[str, dict[str, Any]] | N
 
 @lru_cache
 def _statement(is_the_queue: str, queue_name: str, asked: choosing.TakeFilter) -> str:
-    # A repeat of the call fails on the unique index over claims, or has lapsed. The handler then finds the item.
+    # A repeat fails on the unique index over claims, or misses if its item has lapsed. The handler then finds the item.
     queue_number = f"""(
         SELECT number FROM queues
         WHERE {is_the_queue} AND plain_work AND {gate.IS_OPEN} AND NOT {queue_rows.IS_BEHIND} AND hold_lock(:claim)
@@ -57,14 +57,14 @@ def _statement(is_the_queue: str, queue_name: str, asked: choosing.TakeFilter) -
 
 
 def alike(op: Take) -> bytes | None:
-    """Equal for takes that differ only in their claims."""
+    """A grouping key that is equal for takes which differ only in their claims."""
     return wire.encode(replace(op, claim="")) if _is_ordinary(op) else None
 
 
 @for_several(Take, alike)
 def take_several(ctx: Context, ops: list[Take]) -> list[Any]:
     claims = [op.claim for op in ops]
-    # The first sending of one of these calls may still be on its way to its commit.
+    # An earlier try of one of these calls may still be committing.
     ctx.db.run("SELECT hold_lock(value) FROM json_elements(:claims)", claims=item_rows.list_column(claims))
     queue = catch_up.for_take(ctx, ops[0], len(ops))
     is_repeat = ctx.db.value(_claimed("claim = ANY(:claims)"), queue=queue.number, claims=claims)
@@ -72,10 +72,10 @@ def take_several(ctx: Context, ops: list[Take]) -> list[Any]:
 
 
 def start_several(ctx: Context, queue: QueueRow, ops: list[Take]) -> list[Any]:
-    """For takes that are alike, and no repeats: an item for each, or None, or MISSED if the next one is locked."""
+    """For alike takes that are not repeats. Each gets an item, None, or MISSED if the next item is locked."""
     taken: list[Any] = []
     try:
-        # Large items come a few at a time.
+        # Loop, because one round hands out only a page's worth of bytes.
         while (claims := [op.claim for op in ops[len(taken) :]]) and (
             more := _start(ctx, queue, ops[0], len(claims), claims)
         ):
@@ -106,7 +106,7 @@ def add_and_take(ctx: Context, op: AddAndTake) -> HeldData:
 
 
 def _take(ctx: Context, op: Taking, wanted: int) -> list[HeldData]:
-    ctx.db.lock(op.claim)  # the first sending of this call may still be on its way to its commit
+    ctx.db.lock(op.claim)  # an earlier try of this call may still be committing
     queue = catch_up.for_take(ctx, op, wanted)
     if earlier := _taken_before(ctx, queue, op):
         return earlier
@@ -117,7 +117,7 @@ def _start(ctx: Context, queue: QueueRow, op: Taking, wanted: int, claims: list[
     queue, limit = gate.admit(ctx, queue, wanted)
     chosen = choosing.choose(ctx, queue, op, limit) if limit and choosing.can_match(op) else []
     if not chosen:
-        # A robot that does not wait takes "nothing" to mean that the work is done, so that must be true.
+        # A robot that does not wait reads "nothing" as "all done". So retry if an item is ready but locked.
         if limit and op.wait == 0 and not op.offset and choosing.any_ready(ctx, queue, op):
             raise Conflict("another call has locked the next item")
         catch_up.restart_future_holds(ctx, queue)
@@ -152,7 +152,7 @@ def _taker(ctx: Context, op: Taking) -> dict[str, Any]:
 
 
 def _claimed(condition: str) -> str:
-    """A query for the items that are held, or were when their lease lapsed, under such a claim."""
+    """A query for the items that are held or have lapsed, and whose claim meets the condition."""
     claimed = f"SELECT number FROM items WHERE queue_number = :queue AND {condition} AND status ="
     return f"{claimed} 'in_progress' UNION ALL {claimed} 'abandoned'"
 
@@ -162,7 +162,7 @@ def _taken_before(ctx: Context, queue: QueueRow, op: Taking) -> list[HeldData]:
     either = _claimed("claim >= :low AND claim <= :high")
     if not (numbers := ctx.db.column(either, queue=queue.number, low=low, high=high)):
         return []
-    # The outage that lost the answer may have outlasted the lease. The lock makes the commit wait for the standby.
+    # The lease may have lapsed during the outage that lost the answer. The lock makes the commit wait for the standby.
     items = item_rows.lock(ctx, "number = ANY(:numbers)", numbers=numbers)
     items = [item for item in items if low <= (item.claim or "") <= high]
     held = [item.number for item in items if holding.may_go_on(ctx, queue, item, item.claim, has_begun=False)]
@@ -171,6 +171,6 @@ def _taken_before(ctx: Context, queue: QueueRow, op: Taking) -> list[HeldData]:
 
 
 def _held(ctx: Context, row: Row) -> HeldData:
-    """A secret that cannot be opened raises here, and so undoes the take."""
+    """A secret that cannot be decrypted raises here, which rolls the take back."""
     claim, lease, sealed = row[-3:]
     return item_rows.public(ctx, row, HeldData, claim, lease, sealed and ctx.read_json(secrets.unseal(sealed)))

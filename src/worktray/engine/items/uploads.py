@@ -51,7 +51,7 @@ def consume(ctx: Context, queue: QueueRow, upload: str, parts: int) -> Iterator[
     arrived = ctx.db.column(f"SELECT part FROM uploads WHERE {is_ours} ORDER BY part", id=upload, queue=queue.number)
     if not arrived or len(arrived) != parts or arrived[-1] != parts - 1:
         raise InvalidInput(
-            f"parts: the upload has {len(arrived)}, numbered up to {max(arrived, default=0)}, not {parts}."
+            f"parts: expected {parts}, but the upload has {len(arrived)}, numbered up to {max(arrived, default=0)}."
         )
     for part in arrived:
         ((is_sealed, text),) = ctx.db.rows(

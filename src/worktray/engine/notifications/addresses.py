@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from apprise import NotifyBase
 
 _KINDS = "Use queue:NAME, https://… for a webhook, or an Apprise URL such as mailtos://… or slack://…."
-# These take only their own kind of message, and would refuse each event.
+# These chat services accept only their own message format, and would refuse every event.
 _CHAT_HOSTS = re.compile(r"hooks\.slack\.com|discord(app)?\.com|chat\.googleapis\.com|.*\.webhook\.office\.com")
 _AWS_METADATA = ip_address("fd00:ec2::254")
 
@@ -55,7 +55,7 @@ def apprise_service(address: str, look_up: bool) -> "NotifyBase":
         address, asset=apprise.AppriseAsset(app_id="worktray", app_desc="worktray")
     )
     if service is None:
-        raise InvalidInput(f"to: this is no address that can be sent to, or a part of it is missing. {_KINDS}")
+        raise InvalidInput(f"to: this address is unsupported or incomplete. {_KINDS}")
     service.redirects = False
     for host in filter(None, (service.host, getattr(service, "smtp_host", None))):
         refuse_link_local(host, look_up)
@@ -63,13 +63,13 @@ def apprise_service(address: str, look_up: bool) -> "NotifyBase":
 
 
 def refuse_link_local(host: str, look_up: bool) -> None:
-    """A cloud machine's credentials are served at such an address."""
+    """Guards against SSRF: cloud machines serve their credentials at a link-local address."""
     try:
         found = socket.getaddrinfo(host.strip("[]"), None, flags=0 if look_up else socket.AI_NUMERICHOST)
-    except (OSError, UnicodeError):  # a name, or one that is unknown: sending to it will fail by itself
+    except (OSError, UnicodeError):  # not a literal address, or an unknown host, to which sending fails anyway
         return
     for *_, (text, *_) in found:
         address = ip_address(str(text).partition("%")[0])
         address = (address.ipv4_mapped if isinstance(address, IPv6Address) else None) or address
         if address.is_link_local or address == _AWS_METADATA:
-            raise InvalidInput("to: this is a link-local address, and nothing is sent to those.")
+            raise InvalidInput("to: this is a link-local address, which worktray never sends to.")

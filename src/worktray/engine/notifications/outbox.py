@@ -1,7 +1,7 @@
 """The events that wait to be sent to the outside. No operation reaches them, so no address crosses the network.
 
-A deliverer leases a whole subscription, sends a load of its events, and reports. If it dies, the lease lapses, and
-the events are sent again under the same ids.
+A deliverer leases a whole subscription, sends a batch of its events (a `Load`), and reports. If it dies, the lease
+lapses, and the events are sent again under the same ids.
 """
 
 from msgspec import Struct
@@ -21,17 +21,19 @@ _EVENTS_IN_A_LOAD = {"webhook": 100, "message": 10_000}
 _QUIET_SECONDS, _LONGEST_GATHERING = 3, 60
 _FIRST_GAP, _LONGEST_GAP = 10, 900
 
-_OF_IT = "deliveries WHERE subscription = name"
+_ITS_DELIVERIES = "deliveries WHERE subscription = name"
 
 
 def _has_come(time: str) -> str:
-    """A time that lies further ahead than any wait was set by a clock that has since been put back."""
+    """SQL: the time has passed, or lies so far ahead that the clock must have been set back since."""
     return f"({time} <= :now OR {time} > :now + {2 * LONGEST_WAIT})"
 
 
-_FIRST_DUE, _LAST_DUE = (f"(SELECT {end}(due_at) FROM {_OF_IT} AND due_at IS NOT NULL)" for end in ("min", "max"))
+_FIRST_DUE, _LAST_DUE = (
+    f"(SELECT {end}(due_at) FROM {_ITS_DELIVERIES} AND due_at IS NOT NULL)" for end in ("min", "max")
+)
 _IS_GATHERED = f"""(
-    kind = 'webhook' OR :hurry OR EXISTS (SELECT 1 FROM {_OF_IT} AND type = '{TEST_EVENT}')
+    kind = 'webhook' OR :hurry OR EXISTS (SELECT 1 FROM {_ITS_DELIVERIES} AND type = '{TEST_EVENT}')
     OR {_LAST_DUE} <= :now - {_QUIET_SECONDS} OR {_FIRST_DUE} <= :now - {_LONGEST_GATHERING} OR error IS NOT NULL
 )"""
 _IS_DUE = f"""
@@ -58,12 +60,12 @@ class Failure(Struct):
 
 
 def due_subscriptions(ctx: Context, hurry: bool) -> list[str]:
-    """With `hurry`, messages do not wait for more events."""
+    """The subscriptions that have something to send. With `hurry`, messages do not wait to gather more events."""
     return ctx.db.column(f"SELECT name FROM subscriptions WHERE {_IS_DUE}", hurry=hurry)
 
 
 def queues_behind(ctx: Context) -> list[str]:
-    """Subscribed queues in which time has done something that nobody has written yet, such as a lapse."""
+    """The queues with subscribers that have to catch up, for example to abandon a lapsed item."""
     return ctx.db.column(f"SELECT name FROM queues WHERE subscribers IS NOT NULL AND {IS_BEHIND}")
 
 
@@ -72,7 +74,7 @@ def lease(ctx: Context, name: str, hurry: bool) -> Load | None:
     if not ctx.db.run(take, name=name, hurry=hurry):
         return None
     (subscription,) = subscription_rows.read(ctx, "name = :name", name=name)
-    # One message carries all that waits, whatever has failed before.
+    # One message carries all waiting events, including those that are backing off after a failure.
     is_due = _has_come("due_at") if subscription.kind == "webhook" else "due_at IS NOT NULL"
     rows = ctx.db.rows(
         f"SELECT id, body FROM deliveries WHERE subscription = :name AND {is_due} ORDER BY due_at, id LIMIT :most",
@@ -132,7 +134,7 @@ def _note_failure(ctx: Context, name: str, failed: list[str], failure: Failure) 
 
 
 def hurry(ctx: Context, name: str) -> None:
-    """Ends every wait, because a person has just mended something, or is watching."""
+    """Cancels all backoff, because a person has just fixed something or is waiting for the result."""
     ctx.db.run("UPDATE subscriptions SET wait_until = 0 WHERE name = :name", name=name)
     ctx.db.run("UPDATE deliveries SET due_at = :now WHERE subscription = :name AND due_at > :now", name=name)
 

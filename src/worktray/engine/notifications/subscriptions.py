@@ -40,7 +40,7 @@ def subscribe(ctx: Context, op: Subscribe) -> Subscription:
 
 
 def _new_row(ctx: Context, op: Subscribe, old: SubscriptionRow | None) -> SubscriptionRow:
-    """What is sealed stays as it is unless it changes, so that giving the same again changes nothing."""
+    """Keeps the old ciphertext of an unchanged address or secret, so that subscribing again is not a change."""
     on = wire.encode([event for event in EventType if event in (op.on or DEFAULT_EVENTS)]).decode()
     queues = item_rows.list_column(op.queues and sorted({_queue(ctx, "queues", name).name for name in op.queues}))
     if op.to.startswith(QUEUE_PREFIX):
@@ -77,12 +77,12 @@ def _sealed(text: str, old: str | None) -> str:
 def _opened(sealed: str) -> str | None:
     try:
         return secrets.unseal(sealed).decode()
-    except InvalidInput:  # its key is gone, and subscribing again is the cure
+    except InvalidInput:  # its key is gone, and subscribing again replaces it
         return None
 
 
 def _store(ctx: Context, row: SubscriptionRow) -> None:
-    """Events that wait go to the new address, and at once."""
+    """Waiting events go to the new address, without delay."""
     ctx.db.run(
         f"""
         INSERT INTO subscriptions ({", ".join(COLUMNS)}) VALUES (:{", :".join(COLUMNS)}) ON CONFLICT (name)
@@ -109,7 +109,7 @@ def _on_record(row: SubscriptionRow, old: SubscriptionRow | None = None) -> dict
 
 
 def _refuse_circle(ctx: Context) -> None:
-    """An event's item can raise an event itself, and in a circle that would never end."""
+    """An item made from an event can raise events itself, so a cycle of queues would never end."""
     into_queues = subscription_rows.read(ctx, "target_queue IS NOT NULL")
     targets = {each.target_queue or 0: each.target.removeprefix(QUEUE_PREFIX) for each in into_queues}
     sources = TopologicalSorter[str]()

@@ -37,7 +37,7 @@ def answer(ctx: Context, op: SendAnswer) -> ItemData:
 
 
 def _is_decided(question: QuestionRow, item: ItemState) -> bool:
-    """After a timeout, a retry will ask again. So an answer is welcome again once there is one."""
+    """A timed-out question stops counting as decided once the item is retried, because the retry will ask again."""
     has_answer = question.state in (QuestionState.EARLY, QuestionState.ANSWERED)
     return has_answer or (question.state == QuestionState.TIMED_OUT and item.status in FINISHED)
 

@@ -42,7 +42,7 @@ def ask(ctx: Context, op: Ask | AskApproval) -> ItemData:
 
 
 def _void_earlier_answer(ctx: Context, item: ItemState, op: Ask | AskApproval) -> None:
-    """An answer is to one question. Another of the same name needs its own."""
+    """Asking again under the same name voids the earlier answer."""
     is_same_kind = f"approvers {'<>' if isinstance(op, AskApproval) else '='} '{NO_GROUP}'"
     question_rows.void(ctx, [item.origin], f"name = :name AND {is_same_kind}", name=op.name)
 

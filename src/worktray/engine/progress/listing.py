@@ -1,4 +1,4 @@
-"""Who is being waited for. Each queue and group is one stretch of an index, so a long wait list costs nothing."""
+"""Lists open questions. Each queue and group is one index range, so a long list does not slow a page down."""
 
 import heapq
 from collections.abc import Iterator
@@ -58,7 +58,7 @@ def _stretches(ctx: Context, op: OnQuestions) -> Iterator[tuple[QueueRow, str]]:
 
 
 def _queues(ctx: Context, op: OnQuestions) -> list[QueueRow]:
-    if op.queue and not ctx.caller.is_approver:  # the error for an unknown queue names others
+    if op.queue and not ctx.caller.is_approver:  # its error suggests other queues, which an approver must not see
         return [queue_rows.get(ctx, op.queue)]
     is_asking = f"(SELECT 1 FROM {_OPEN_IN_QUEUE.replace(':queue', 'queues.number')} LIMIT 1) IS NOT NULL"
     asking = set(ctx.db.column(f"SELECT number FROM queues WHERE {is_asking}"))
@@ -68,7 +68,7 @@ def _queues(ctx: Context, op: OnQuestions) -> list[QueueRow]:
 
 
 def _groups_awaited(ctx: Context, queue: QueueRow) -> Iterator[str]:
-    """It jumps from each group to the next. DISTINCT would read every question."""
+    """A skip scan from each group to the next. DISTINCT would read every question."""
     first = f"SELECT approvers FROM {_OPEN_IN_QUEUE} AND approvers {{}} :group ORDER BY approvers LIMIT 1"
     group = ctx.db.value(first.format(">="), queue=queue.number, group="")
     while group is not None:

@@ -1,4 +1,4 @@
-"""A step is recorded before its work and again after it, so one in which a robot died is never run twice unasked."""
+"""A step is recorded before and after its work. One in which a robot died runs again only if a person says so."""
 
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, holding
@@ -14,7 +14,7 @@ from worktray.model.progress import Step
 def _held_step(ctx: Context, op: OnStep, report: str) -> tuple[ItemState, str | None, str]:
     """The item, and the step's state and result."""
     queue, item = catch_up.item(ctx, op.id)
-    # A robot that is about to begin has done nothing that a person's retry would repeat.
+    # Before a step begins, no work is at risk of being repeated, so a person's retry need not give way.
     if op.claim is None or not holding.may_go_on(ctx, queue, item, op.claim, has_begun=not isinstance(op, BeginStep)):
         holding.refuse(ctx, item, op.claim, report)
     found = ctx.db.rows(

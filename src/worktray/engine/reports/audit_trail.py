@@ -53,7 +53,7 @@ def _matching(ctx: Context, op: ListAudit) -> tuple[str, dict[str, Any]]:
 
     now = ctx.db.now()
     since, until = op.since.at(now) if op.since else -_FAR, op.until.at(now) if op.until else _FAR
-    # An entry that was pruned meanwhile was older than all that are left.
+    # If the cursor's entry was pruned meanwhile, it was older than all remaining ones.
     if op.after is not None:
         cursor = ctx.db.value("SELECT at FROM audit WHERE number = :after", after=op.after) or -_FAR
         since, until = (since, min(until, cursor)) if op.newest_first else (max(since, cursor), until)
@@ -77,7 +77,7 @@ def _matching(ctx: Context, op: ListAudit) -> tuple[str, dict[str, Any]]:
 
 
 def _origin_of(ctx: Context, item_id: str) -> int | None:
-    """Also of an item that was deleted."""
+    """Also works for a deleted item."""
     is_the_item, item = phrases.naming(item_id)
     is_on_record = "item = :item AND item <> origin" if item_id.isdigit() else "item_id = :item"
     origin: int | None = ctx.db.value(f"SELECT {ORIGIN} FROM items WHERE {is_the_item}", item=item) or ctx.db.value(

@@ -1,4 +1,4 @@
-"""Failures whose texts differ only in numbers, ids or names have one cause.
+"""Groups failures by cause. Errors that differ only in numbers, ids or names have the same cause.
 
 An error code is never taken for an id, because it tells whether a retry is safe. When in doubt, causes stay apart.
 """
@@ -41,7 +41,7 @@ _CODE_OR_WORD = re.compile(
     | (?<=['"]) \w [^'"]{{0,80}} (?=['"]) | \w [\w-]*""",
     re.VERBOSE,
 )
-# How many different words must stand at one place of a text, for that place to count as a name or an id.
+# How many different words must occur at one position of a text for that position to count as a name or an id.
 _ENOUGH_NAMES = 3
 _ENOUGH_PLAIN_WORDS = 8
 _GAP = "…"
@@ -61,7 +61,7 @@ def headline(error: str | None) -> str:
 
 
 def _pieces(error: str | None) -> list[str]:
-    """Plain text and numbers or ids, in turns. A long text is cut at one place, however long its numbers are."""
+    """Splits an error into alternating fixed text and numbers or ids. Where it is truncated does not depend on them."""
     text, start = headline(error), 0
     pieces: list[str] = []
     for found in _CODE_OR_VALUE.finditer(text):
@@ -89,7 +89,7 @@ class Group:
         self.failures += failures
 
     def variants(self) -> Iterator[tuple[list[str], str]]:
-        """Its pieces with one word taken for an id, and that word: once for each word but the first."""
+        """For each word but the first: the pieces with that word treated as an id, and the word."""
         for index in range(0, len(self.pieces), 2):
             text = self.pieces[index]
             for word in _CODE_OR_WORD.finditer(text):
@@ -122,7 +122,7 @@ def group(status: Status, failures: Iterable[Failure]) -> list[Group]:
 
 
 def having(key: str, status: Status, failures: Iterable[Failure]) -> list[int]:
-    """The numbers of the items with this cause. They keep it when too few are left to tell that a word is a name."""
+    """The numbers of the items with this cause, even if too few are left to detect that a word in it is a name."""
     wordings = _by_wording(status, failures)
     found = [each for each in _merge_names(status, wordings) if _key(status, each.pieces) == key]
     found = found or [each for each in wordings if any(_key(status, pieces) == key for pieces, _ in each.variants())]
@@ -141,8 +141,8 @@ def _by_wording(status: Status, failures: Iterable[Failure]) -> list[Group]:
 
 
 def _merge_names(status: Status, groups: list[Group]) -> list[Group]:
-    """An id with no digit looks like any word. It shows by standing at one place in many otherwise equal texts."""
-    # By hash, because the variants of many long texts would fill the memory.
+    """Merges groups that differ in a name. A name is a word that varies at one position of many equal texts."""
+    # Counted by hash, because the variants of many long texts would not fit in memory.
     names: Counter[int] = Counter()
     words: Counter[int] = Counter()
     for each in groups:

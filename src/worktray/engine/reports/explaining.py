@@ -29,7 +29,7 @@ def explain(ctx: Context, op: Explain) -> Explanation:
         ctx, match.in_queue(queue.number, Status.NEW), _COUNT_UP_TO, **match.parameters
     )
     if not ready:
-        reasons += _lacks(ctx, queue, match)
+        reasons += _why_none_ready(ctx, queue, match)
     if reasons:
         return Explanation(False, reasons)
     return Explanation(True, [Reason("ready", f"{_items(ready)} can be taken.")])
@@ -48,7 +48,7 @@ def get_turn(ctx: Context, op: GetTurn) -> float | None:
     return None
 
 
-def _lacks(ctx: Context, queue: QueueRow, match: Match) -> list[Reason]:
+def _why_none_ready(ctx: Context, queue: QueueRow, match: Match) -> list[Reason]:
     reasons = []
     if waiting := reading.count(ctx, queue, Filters(status=[Status.NEW]), _COUNT_UP_TO):
         reasons.append(Reason("no_match", f"The filters matched none of {_items(waiting)} that could be taken."))
@@ -71,9 +71,9 @@ def _lacks(ctx: Context, queue: QueueRow, match: Match) -> list[Reason]:
         reasons.append(Reason("asking", f"{_items(asking)} must wait for an approval or an answer."))
     is_parked = f"{postponed} AND {IS_PARKED}"
     if parked := reading.count_where(ctx, is_parked, _COUNT_UP_TO, **match.parameters):
-        reasons.append(Reason("parked", f"{_items(parked)} must be released first, being parked."))
+        reasons.append(Reason("parked", f"{_items(parked)} must be released first (parked)."))
     if drafts := reading.count_where(ctx, f"{postponed} AND draft", _COUNT_UP_TO, **match.parameters):
-        reasons.append(Reason("draft", f"{_items(drafts)} must be released first, having been added as a draft."))
+        reasons.append(Reason("draft", f"{_items(drafts)} must be released first (added as a draft)."))
     return reasons or [Reason("empty", "No item is waiting.")]
 
 

@@ -1,4 +1,4 @@
-"""Where a queue is heading: this reads its backlog and its recent past, and puts the projection into words."""
+"""The forecast: reads a queue's backlog and recent history, projects them, and writes the summary."""
 
 import math
 from collections import Counter
@@ -42,7 +42,7 @@ def with_late_items(ctx: Context, queue: QueueRow, count_up_to: int | None = Non
     # Under a capacity or a rate, a robot's time between items may be a wait for its turn.
     handling_time = throughput.handling_time(attempts, with_breaks=not (outlook.capacity or outlook.rate))
     presences = _presences(ctx, queue, attempts, now)
-    # Robots may have left while the queue is closed. Those that were there last are expected back.
+    # Robots may stop while the queue is closed. Assume that the last ones seen will come back.
     last_seen = max((each.until for each in presences), default=now) if working_time.opens_at > now else now
     robots = throughput.robots_at_work(presences, last_seen)
     arrivals = _arrivals(ctx, queue, now)
@@ -63,7 +63,8 @@ def with_late_items(ctx: Context, queue: QueueRow, count_up_to: int | None = Non
             at_once = min(robots, outlook.capacity or robots)
             late = _project(ctx, forecast, projection, at_once)
             done_in = projection.done_in(at_once)
-            done_at = working_time.after(done_in) if backlog.line else now + done_in  # held items are finished anyway
+            # Held items finish even while the queue is closed.
+            done_at = working_time.after(done_in) if backlog.line else now + done_in
             forecast.done_at = to_datetime(done_at) if done_at - now < _TOO_FAR_AHEAD else None
     forecast.summary = summary(forecast, outlook, working_time.opens_at, now)
     return forecast, late
@@ -132,7 +133,7 @@ def _rank(priority: int, has_deadline: bool) -> int:
 
 
 def _arrivals(ctx: Context, queue: QueueRow, now: float) -> dict[int, float] | None:
-    """None if the latest items all came within the last few minutes, which may be one import."""
+    """Items per second by rank. None if the latest items all came within a few minutes, which may be one import."""
     latest = f"""(
         SELECT created_at, priority, deadline, attempt FROM items WHERE queue_number = :queue
         AND {USE_LISTING_INDEX} ORDER BY {NUMBER} DESC LIMIT {_LATEST_ARRIVALS}
@@ -157,11 +158,11 @@ def _arrivals(ctx: Context, queue: QueueRow, now: float) -> dict[int, float] | N
 
 
 def _backlog(ctx: Context, queue: QueueRow, now: float, count_up_to: int | None) -> tuple[Backlog, bool]:
-    """The backlog, and whether all of it was counted and each deadline read."""
+    """The backlog, and whether it is complete: every item counted and every deadline read."""
     may_read = min(count_up_to or _MOST_DEADLINES, _MOST_DEADLINES)
     held = _aside(ctx, queue, now, "started_at", "status = 'in_progress'")
     is_postponed = f"status = 'postponed' AND retried_as IS NULL LIMIT {may_read}"
-    # What waits for a person or other items may come back at any moment. A question's wake time is only its timeout.
+    # An item that waits for a person or for other items may return at any time. A question's `wake_at` is its timeout.
     postponed = _aside(ctx, queue, now, "coalesce(CASE WHEN NOT asking THEN wake_at END, :moment)", is_postponed)
     complete = len(postponed) < may_read
     line: list[Stretch] = []
@@ -184,7 +185,7 @@ def _backlog(ctx: Context, queue: QueueRow, now: float, count_up_to: int | None)
 
 
 def _order_of_taking(queue: QueueRow) -> list[tuple[int, bool, str]]:
-    """The stretches of the index of new items: a priority, whether they have deadlines, and the condition on those."""
+    """The ranges of the index of new items, in queue order: (priority, has a deadline, SQL on the deadline)."""
     overdue, dated = [], f"{DUE} < {NEVER}"
     if queue.settings.overdue_first:
         overdue = [(priority, True, f"{DUE} < :moment") for priority in RANKS.values()]

@@ -76,7 +76,7 @@ def get_trend(ctx: Context, op: GetTrend) -> list[Period]:
 
 
 def _times(ctx: Context, queue: QueueRow, start: float, step: float) -> list[float]:
-    """How long robots took. What a person settled hours later says nothing of that."""
+    """The sorted handling times of the period's latest successes. Settled items are left out: a person ended those."""
     times = ctx.db.column(
         f"""
         SELECT CASE WHEN NOT settled THEN finished_at - started_at END FROM items
@@ -106,7 +106,7 @@ def get_failures(ctx: Context, op: GetFailures) -> Failures:
 def _open_failures(
     ctx: Context, queue: QueueRow, status: Status, up_to: int | None = None
 ) -> tuple[list[causes.Failure], bool]:
-    """Those that wait for a person, and whether these are all."""
+    """The failures that nobody has retried or settled, and whether the list is complete."""
     match = Match(ctx.db, Filters())
     latest = f"ORDER BY finished_at DESC LIMIT {up_to}" if up_to else ""
     rows = ctx.db.rows(

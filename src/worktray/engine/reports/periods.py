@@ -15,7 +15,7 @@ from worktray.model.enums import Status
 from worktray.model.operations.records import GetReport
 from worktray.model.records import ReportRow
 
-# One part for each outcome, because each is a stretch of an index that is in order of `finished_at`.
+# One query for each outcome, so that each reads one index range in order of `finished_at`.
 _ENDED = dict(zip(OUTCOMES, phrases.last_attempts(OUTCOMES), strict=True))
 _FIGURES = " UNION ALL ".join(
     [
@@ -56,7 +56,7 @@ class _Queue(NamedTuple):
 @handles(GetReport)
 def get_report(ctx: Context, op: GetReport) -> list[ReportRow]:
     queues, zone, now = _queues(ctx, op.queues), zone_named(op.time_zone or "UTC"), ctx.db.now()
-    # Widened to whole totals, so that an item counts the same before and after it is removed.
+    # Round outwards to whole quarters of an hour, so that an item counts the same before and after it is deleted.
     start = math.floor(op.since.at(now) / QUARTER_HOUR) * float(QUARTER_HOUR) if op.since else 0.0
     until = math.ceil(op.until.at(now) / QUARTER_HOUR) * float(QUARTER_HOUR) if op.until else float(phrases.NEVER)
     rows = []
@@ -69,7 +69,7 @@ def get_report(ctx: Context, op: GetReport) -> list[ReportRow]:
 
 
 def _queues(ctx: Context, names: list[str] | None) -> dict[int, _Queue]:
-    """By number. A deleted queue stays in the reports of those who may see all queues."""
+    """The queues to report on, by number. Deleted ones are included for callers who may see all queues."""
     stored = [] if ctx.is_limited else ctx.db.rows("SELECT number, name, minutes_saved FROM deleted_queues")
     found = {number: _Queue(name, minutes) for number, name, minutes in stored if names is None or name in names}
     if names is None:
@@ -84,7 +84,7 @@ def _queues(ctx: Context, names: list[str] | None) -> dict[int, _Queue]:
 
 
 def _figures(ctx: Context, queues: dict[int, _Queue], start: float, end: float) -> dict[str, dict[str, float]]:
-    """By the queue's name, which a deleted queue may share with a later one."""
+    """The period's figures by queue name. A deleted queue and a later one of the same name are summed."""
     figures: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for number, status, count, *others in ctx.db.rows(_FIGURES, queues=list(queues), start=start, end=end):
         name, minutes_saved = queues[number]

@@ -1,4 +1,4 @@
-"""When the items of a backlog will be done at a given pace. This is arithmetic alone; times are seconds from now."""
+"""Projects when a backlog's items will be done at a given pace. Pure arithmetic; times are seconds from now."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 
 class Stretch(NamedTuple):
-    """New items that are taken one after another. Items that arrive with a lower rank go before them."""
+    """A run of new items with the same rank. Arrivals with a lower rank overtake them."""
 
     rank: int
     size: int
     deadlines: Sequence[tuple[int, float]] = ()
-    """The number and the deadline of the first so many."""
+    """The item number and deadline of its leading items, as far as they were read."""
 
 
 class Aside(NamedTuple):
@@ -33,14 +33,14 @@ class Backlog(NamedTuple):
 
 
 class StartLimit(NamedTuple):
-    """A queue's rate: so many starts in each window, of which some are `left` in the present one."""
+    """A queue's rate: `starts` in each `window`, with `left` remaining in the current one."""
 
     starts: int
     window: float
     left: int
 
     def wait_for(self, nth: int, inflow: float) -> float:
-        """How long until the nth item in line may start, while arrivals that go first use up starts too."""
+        """Seconds until the nth item in line may start, given that overtaking arrivals use up starts too."""
         if nth <= self.left:
             return 0
         for_the_line = self.starts - inflow * self.window
@@ -59,7 +59,7 @@ class Projection(NamedTuple):
         return sum(self.arrivals.values()) < min(robots / self.handling_time, allowed)
 
     def done_in(self, robots: int) -> float:
-        """It is infinite if arrivals that go first leave the robots no time for the rest."""
+        """Seconds until the backlog is done. Infinite if overtaking arrivals leave the robots no time for it."""
         ends = [self._end_aside(item) for item in self.backlog.held]
         ends += [self._end(ahead + stretch.size, inflow, robots) for stretch, ahead, inflow in self._stretches()]
         return max(ends, default=0.0)
@@ -76,7 +76,7 @@ class Projection(NamedTuple):
         return held + in_line + postponed
 
     def robots_needed(self) -> int | None:
-        """The fewest that meet each deadline which leaves the time to handle its item. This solves `_end` for them."""
+        """The fewest robots that meet every deadline which can still be met. Solves `_end` for `robots`."""
         needs = (
             min(place, (place + slack * inflow) / (1 + slack / self.handling_time))
             for _, deadline, place, inflow in self._places()
@@ -86,7 +86,7 @@ class Projection(NamedTuple):
         return None if most is None else math.ceil(most)
 
     def _end(self, place: int, inflow: float, robots: int) -> float:
-        """The item at this place, from 1, is taken once fewer than `robots` are left before it."""
+        """When the item at this place (from 1) is done. It starts once fewer than `robots` items are ahead of it."""
         gain = robots / self.handling_time - inflow
         wait = 0 if place <= robots else (place - robots) / gain if gain > 0 else math.inf
         return max(wait, self._wait_for_rate(place, inflow)) + self.handling_time
@@ -98,7 +98,7 @@ class Projection(NamedTuple):
         return max(0.0, item.starts + self.handling_time)
 
     def _stretches(self) -> Iterator[tuple[Stretch, int, float]]:
-        """Each with the number of items before it, and the rate at which arrivals overtake it."""
+        """Each stretch, with the number of items ahead of it and the rate at which arrivals overtake it."""
         ahead = len(self.backlog.held)
         for stretch in self.backlog.line:
             yield stretch, ahead, sum(rate for rank, rate in self.arrivals.items() if rank < stretch.rank)

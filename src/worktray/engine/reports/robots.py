@@ -1,4 +1,4 @@
-"""The robots, as their items show them. Keeping a row for each would cost every item a write."""
+"""The list of robots, derived from their items. A row for each robot would cost a write for every item."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ from worktray.model.reports import Holding, Robot
 _A_DAY = 86_400
 _SILENT_AFTER = 300
 _LAPSED = "status = 'abandoned' AND claim IS NOT NULL"  # only a lapse leaves the claim in place
-# Each of these conditions is one stretch of an index, in the order of `finished_at`.
+# Each condition reads one index range, in order of `finished_at`.
 REPORTED = [*last_attempts(FINISHED), "retried_as IS NOT NULL AND status <> 'abandoned'"]
 _ABANDONED = [f"status = 'abandoned' AND retried_as {test}" for test in ("IS NULL", "IS NOT NULL")]
 
@@ -88,7 +88,7 @@ def _holdings(ctx: Context, queue: QueueRow, condition: str, columns: str) -> li
 
 
 def _activity(ctx: Context, queue: QueueRow, since: float) -> list[tuple[str, float, int, int]]:
-    """Each worker, when it was seen, and how many attempts it ended then: in all, and as a success."""
+    """Rows of (worker, last seen, attempts ended, successes). A worker may have several."""
     recent = "FROM items WHERE queue_number = :queue AND finished_at >= :since AND worker IS NOT NULL"
     successes = "count(CASE WHEN status = 'success' THEN 1 END)"
     parts = [

@@ -10,7 +10,7 @@ from worktray.model.enums import FINISHED, Status
 from worktray.model.reports import Stats
 
 MOST_ATTEMPTS = 200
-"""Beyond this, counting a queue's indexes is quicker than reading its rows."""
+"""Above this, counting by index is faster than reading the queue's rows."""
 
 _NO_ITEMS = dict.fromkeys(Status, 0)
 _STATUSES = {status.value: status for status in Status}
@@ -35,7 +35,7 @@ class Figures(Struct, gc=False):
 
 
 def read(ctx: Context) -> list[tuple[QueueRow, Figures | None]]:
-    """Every queue that the caller may see. One that is large, or has to catch up with time first, has no figures."""
+    """Every queue that the caller may see. The figures are None for one that is large or has to catch up first."""
     queues, now = queue_rows.visible(ctx), ctx.db.now()
     small = set(ctx.db.column(f"SELECT number FROM queues WHERE {_IS_SMALL}"))
     found = {

@@ -26,7 +26,7 @@ def get_stats(ctx: Context, op: GetStats) -> Stats:
 
 
 def _oldest_waiting_age(ctx: Context, queue: QueueRow, up_to: int | None) -> float | None:
-    # Items with no deadline are in order of age, so the first of each priority will do.
+    # Items with no deadline are indexed in order of age, so only the first of each priority has to be read.
     stretches = [(f"{DUE} >= {NEVER}", "LIMIT 1"), (f"{DUE} < {NEVER}", f"LIMIT {up_to}" if up_to else "")]
     places = " UNION ALL ".join(
         f"""

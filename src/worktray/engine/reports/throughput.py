@@ -1,4 +1,4 @@
-"""How fast a queue's robots work and its items arrive. This is arithmetic alone; times are seconds."""
+"""How fast a queue's robots work and its items arrive. Pure arithmetic; times are seconds."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -7,9 +7,9 @@ from statistics import median_low
 from typing import NamedTuple
 
 LEAST_HISTORY = 10
-"""So many items must have finished before a handling time is believed."""
+"""How many items must have finished before a handling time is estimated."""
 LONGEST_BREAK = 60.0
-"""A robot that has held no item for longer, and is not waiting for one, has stopped."""
+"""A robot that has neither held nor waited for an item for this long counts as stopped."""
 ARRIVAL_SLICES = 6
 
 
@@ -30,7 +30,7 @@ class Presence(NamedTuple):
 def handling_time(attempts: Iterable[Attempt], with_breaks: bool) -> float | None:
     """A robot's time for one item, with its retries. Time in which it held several items counts once.
 
-    `with_breaks` adds the time between two items, where the second was there to be taken.
+    `with_breaks` adds the gap between two items, if the second was ready all that time.
     """
     busy, finished = 0.0, 0
     free_since: dict[str, float] = {}
@@ -44,7 +44,7 @@ def handling_time(attempts: Iterable[Attempt], with_breaks: bool) -> float | Non
 
 
 def robots_at_work(presences: Iterable[Presence], now: float) -> int:
-    """The most that were there at once lately. A script that has a new name for each item is still one robot."""
+    """The recent peak of concurrent robots. So a script that has a new name for each item counts as one robot."""
     times: dict[str, list[float]] = defaultdict(list)
     for worker, since, until in presences:
         times[worker] += since, until

@@ -1,4 +1,4 @@
-"""Counting only the time in which a queue hands out work. A projection is made in that time, and mapped back."""
+"""Converts between clock time and the time in which a queue is open. Projections are computed in the latter."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -25,7 +25,7 @@ class WorkingTime:
         return self._starts[0] if self._starts else math.inf
 
     def until(self, moment: float) -> float:
-        """The open seconds from now to a moment. For one in the past, it is how long ago that was, as a negative."""
+        """The open seconds from now until a moment. For a past moment, the negative of the seconds since."""
         while self._ends and self._ends[-1] < moment and self._read_span():
             pass
         span = bisect_right(self._starts, moment) - 1

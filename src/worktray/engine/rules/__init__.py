@@ -1,1 +1,1 @@
-"""What a queue's settings and an item's ties ask for: retries, the breaker, names, retention and the like."""
+"""The rules that follow from a queue's settings and items' dependencies: retries, names, retention and so on."""

@@ -1,7 +1,7 @@
 """Raising `batch_done`, at no cost to most of a batch's items.
 
 Each unfinished batch has a row in `open_batches` that names one of its unfinished items, which is marked as awaited.
-Only that item's ending looks at the batch.
+The batch is checked only when that item ends.
 """
 
 from collections.abc import Iterable, Sequence
@@ -18,11 +18,11 @@ _THIS_BATCH = f"{IN_QUEUE} AND label = :label"
 
 
 def watch(ctx: Context, queue: QueueRow, labels: Iterable[str | None]) -> None:
-    """For the batches that have just got an unfinished item."""
+    """Starts watching these batches, which have just gained an unfinished item."""
     if not queue.tells(EventType.BATCH_DONE):
         return
     for label in sorted({label for label in labels if label}):
-        # The update changes nothing. It waits for an ending that is closing this batch and cannot see the new item.
+        # The no-op update takes the row lock. It waits for an ending that is closing the batch and cannot see our item.
         awaited = ctx.db.value(
             """
             INSERT INTO open_batches VALUES (:queue, :label, NULL)
@@ -32,11 +32,11 @@ def watch(ctx: Context, queue: QueueRow, labels: Iterable[str | None]) -> None:
             label=label,
         )
         if awaited is None:
-            _look_at(ctx, queue, label)
+            _check_batch(ctx, queue, label)
 
 
 def note_reopening(ctx: Context, queue: QueueRow, items: Sequence[ItemState]) -> None:
-    """For items that are unfinished from now on, with the status that they had before."""
+    """Watches the batches of items that were finished and no longer are. `items` have their old status."""
     finished = [item.number for item in items if item.status in FINISHED]
     if finished and queue.tells(EventType.BATCH_DONE):
         labels = "SELECT DISTINCT batch FROM items WHERE number = ANY(:numbers)"
@@ -44,17 +44,17 @@ def note_reopening(ctx: Context, queue: QueueRow, items: Sequence[ItemState]) ->
 
 
 def note_ending(ctx: Context, queue: QueueRow, items: Sequence[ItemState]) -> None:
-    """For items that have ended, or were deleted."""
+    """Checks the batches that were waiting for these items, which have ended or were deleted."""
     origins = [item.origin for item in items if item.awaited]
     if origins and queue.tells(EventType.BATCH_DONE):
         waiting = (
             f"SELECT label FROM open_batches WHERE {IN_QUEUE} AND awaited = ANY(:origins) ORDER BY label FOR UPDATE"
         )
         for label in ctx.db.column(waiting, queue=queue.number, origins=origins):
-            _look_at(ctx, queue, label, below=max(origins))
+            _check_batch(ctx, queue, label, below=max(origins))
 
 
-def _look_at(ctx: Context, queue: QueueRow, label: str, below: int | None = None) -> None:
+def _check_batch(ctx: Context, queue: QueueRow, label: str, below: int | None = None) -> None:
     address = {"queue": queue.number, "label": label}
     if unfinished := batches.await_batch(ctx, queue.number, label, below):
         ctx.db.run(

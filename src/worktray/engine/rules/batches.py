@@ -15,7 +15,7 @@ _EVERY_NUMBER = ("0", str(LARGEST_NUMBER))
 
 
 def require_known(ctx: Context, queue: QueueRow, label: str) -> str:
-    """The batch's full label, for which a file's bare name may stand."""
+    """Returns the batch's full label, or raises if it has no items. A bare file name means its latest import."""
     label = file_batches.resolve(ctx.db, queue.id, label)
     if not ctx.db.value(f"SELECT 1 FROM items WHERE {IN_BATCH} LIMIT 1", queue_number=queue.number, label=label):
         raise InvalidInput(f"The queue {queue.name!r} has no batch {label!r}. Add its items first.")
@@ -23,10 +23,10 @@ def require_known(ctx: Context, queue: QueueRow, label: str) -> str:
 
 
 def an_unfinished_item(ctx: Context, queue_number: int, label: str, below: int | None = None) -> ItemState | None:
-    """One that is likely to finish late: the one added last, or after `below` has ended, one added before it."""
+    """Picks one that should finish late: the newest, or once the item `below` has ended, one added before that."""
     stretches = [_EVERY_NUMBER]
     if below is not None:
-        # Without the first stretch, a batch that is worked from its end would need a new choice after each item.
+        # Try halfway down first. Otherwise a batch that is worked newest first needs a new pick after every item.
         first = f"SELECT number FROM items WHERE {IN_BATCH} ORDER BY {NUMBER} LIMIT 1"
         halfway = f"(CAST(:below AS BIGINT) + ({first})) / 2"
         stretches = [(f"{halfway} - 100", halfway), ("0", ":below - 1"), (":below", _EVERY_NUMBER[1])]
@@ -37,7 +37,7 @@ def an_unfinished_item(ctx: Context, queue_number: int, label: str, below: int |
         )"""
         for low, high in stretches
     )
-    # In one statement, because a retry that is added or withdrawn moves an item from one stretch to another.
+    # One statement, because adding or withdrawing a retry moves an item from one range to another.
     found = item_rows.states(
         ctx, f"number = (SELECT coalesce({choices}, NULL))", queue_number=queue_number, label=label, below=below
     )
@@ -47,7 +47,7 @@ def an_unfinished_item(ctx: Context, queue_number: int, label: str, below: int |
 def await_batch(ctx: Context, queue_number: int, label: str, below: int | None = None) -> ItemState | None:
     """Marks one unfinished item as awaited, or returns None if the batch is done.
 
-    The batch cannot be done before that item is, so all its other items end without a look at the batch.
+    The batch cannot be done before that item is, so its other items can end without checking the batch.
     """
     while candidate := an_unfinished_item(ctx, queue_number, label, below):
         if locked := item_rows.lock(ctx, f"number = :number AND {IS_UNFINISHED}", number=candidate.number):
@@ -57,7 +57,7 @@ def await_batch(ctx: Context, queue_number: int, label: str, below: int | None =
 
 
 def take_turn(ctx: Context, queue_number: int) -> None:
-    """An awaited batch may grow while its last item ends. Whichever commits second must see the other."""
+    """Serializes adding to an awaited batch with ending its last item, so that the second sees the first."""
     ctx.db.lock(f"batches {queue_number}")
 
 
@@ -66,7 +66,7 @@ def mark_awaited(ctx: Context, items: list[ItemState]) -> None:
 
 
 def count(ctx: Context, queue_number: int, label: str) -> dict[Status, int]:
-    """The statuses that its items' last attempts have, each with how many have it."""
+    """Counts the batch's items by the status of their last attempt. Statuses with no item are left out."""
     by_status = f"SELECT status, count(*) FROM items WHERE {IN_BATCH} AND retried_as IS NULL GROUP BY status"
     found = ctx.db.pairs(by_status, queue_number=queue_number, label=label)
     return {status: found[status] for status in Status if status in found}

@@ -1,4 +1,4 @@
-"""Raising events. Each is written in the commit of the change that it tells of, so none is lost or made up."""
+"""Raising events. Each is written in the same commit as its change, so none is lost and none is spurious."""
 
 from collections.abc import Mapping, Sequence
 
@@ -14,7 +14,7 @@ from worktray.model.parsing.times import to_datetime
 
 _ENDINGS = {Status.SUCCESS: EventType.SUCCESS, Status.ABANDONED: EventType.ABANDONED}
 _LONGEST_ERROR = 1000
-# One parameter carries a new id and an event for each row, because that reads the same on both databases.
+# Each list element is a new id followed by the event's JSON, because both databases can split that the same way.
 _ID, _EVENT = "substr(value, 1, 36)", "substr(value, 37)"
 
 
@@ -43,7 +43,7 @@ def send(
             rows=rows,
         )
     elif target := queue_rows.by_number(ctx, target_queue, "FOR KEY SHARE"):
-        # Not the way of other adds, because nothing may refuse this item and so undo the change.
+        # Bypasses the checks of a normal add: a refusal here would roll back the change that raised the event.
         ctx.db.run(
             f"""
             INSERT INTO items (queue_number, id, type, deadline, created_at, created_by, payload)
@@ -63,7 +63,7 @@ def about(item: ItemState) -> dict[str, object]:
 
 
 def tell_endings(ctx: Context, queue: QueueRow, items: Sequence[ItemState], status: Status) -> None:
-    """For items that have just ended. One that got a retry raises nothing, nor one whose outcome was only confirmed."""
+    """Raises the events for items that have just ended, except those that got a retry or already had this status."""
     event = _ENDINGS.get(status, EventType.FAILED)
     if not queue.tells(event):
         return

@@ -26,14 +26,14 @@ _PAYLOAD_WAS_EDITED = """EXISTS (
 class KnownRow(Struct, gc=False):
     name: str
     origin: int
-    """Its item may have been deleted since."""
+    """The item itself may have been deleted since."""
     fingerprint: str | None
     payload: str | None = None
-    """Only where there is no fingerprint, and nobody has edited the payload."""
+    """Set only if there is no fingerprint and nobody has edited the payload."""
     batch: str | None = None
 
     def fingerprints(self, row: ImportedItem) -> set[str]:
-        """Those that its row may have had. A robot may have added keys to a payload as it ended the item."""
+        """The fingerprints that the original row may have had. A robot may have added keys to the payload since."""
         if self.fingerprint or self.payload is None:
             return {self.fingerprint} if self.fingerprint else set()
         cells = cells_of(decode(self.payload))
@@ -59,19 +59,19 @@ def in_columns_of(cells: dict[str, Any], other: dict[str, Any]) -> dict[str, Any
 
 
 class KnownRows:
-    """For one import, which has locked the queue, and adds the new rows of each piece before it shows the next."""
+    """Serves one import, which holds the queue's lock and adds each piece's new rows before it sorts the next piece."""
 
     def __init__(self, ctx: Context, queue: QueueRow, file: str | None) -> None:
         self._ctx, self._queue, self._file = ctx, queue, file
         self._last_before: int = ctx.db.value("SELECT coalesce(max(number), 0) FROM items")
-        # Where names may repeat, each item stands for one row of the file. These count the items that are left.
+        # Where names may repeat, each existing item matches one row of the file. This counts those not matched yet.
         self._unmatched = Counter[tuple[str, str | None]]()
         self._counted_names: set[str] = set()
 
     def sort(
         self, rows: list[ImportedItem]
     ) -> tuple[list[ImportedItem], list[ImportedItem], list[tuple[ImportedItem, KnownRow]]]:
-        """The new rows, the known ones, and those that differ from the row that is known under their name."""
+        """Splits rows into new ones, known ones, and those that differ from the known row of the same name."""
         wanted = {row.name for row in rows} | {row.former_name for row in rows}
         taken = names.taken(self._ctx, self._queue, list(filter(None, wanted)))
         if not taken and len({row.name for row in rows}) == len(rows):
@@ -98,7 +98,7 @@ class KnownRows:
     def _use_an_item(self, row: ImportedItem, known: dict[str, list[KnownRow]]) -> bool:
         for name in _given_names(row):
             for each in known.pop(name, ()):
-                # With an edited payload and no fingerprint, only the batch that 0.1 gave it ties it to this file.
+                # With an edited payload and no fingerprint, only its batch label from 0.1 links the item to this file.
                 keys = each.fingerprints(row) or ([None] if each.batch == self._file else [])
                 self._unmatched.update((name, key) for key in keys)
             for key in (fingerprint_of(row), row.former_fingerprint, None):
@@ -108,7 +108,7 @@ class KnownRows:
         return False
 
     def _read(self, wanted: Collection[str]) -> dict[str, list[KnownRow]]:
-        """Oldest first."""
+        """The known rows under each of these names, oldest first."""
         db, numbers = self._ctx.db, names.first_attempts(self._ctx, self._queue, wanted)
         stored = db.rows(
             f"""
@@ -125,7 +125,7 @@ class KnownRows:
 
 
 def _given_names(row: ImportedItem) -> Sequence[str]:
-    """Its names that were not made from its content. A made name that is taken needs no further look."""
+    """The row's names that were not generated. A generated name implies the content, so it needs no comparison."""
     own = [] if row.name_is_made or not row.name else [row.name]
     former = row.former_name
     is_given = former and former != row.name and not former.startswith(f"{MADE_NAME}{row.former_fingerprint}")

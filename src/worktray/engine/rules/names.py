@@ -13,7 +13,7 @@ from worktray.model.errors import DuplicateName
 MAYBE_PAID = (Status.SUCCESS, Status.ABANDONED)
 _TABLES = ("items", "kept_names")
 
-# For a statement that has a row of `queues` at hand.
+# SQL for a statement that selects from `queues`.
 IS_FREE = " AND ".join(
     f"NOT EXISTS (SELECT 1 FROM {table} WHERE queue_number = queues.number AND {table}.name = :name)"
     for table in _TABLES
@@ -23,11 +23,11 @@ IS_FREE = " AND ".join(
 def taken(ctx: Context, queue: QueueRow, names: Collection[str]) -> set[str]:
     if not names:
         return set()
-    # New invoices mostly lie outside the range of the old ones, and then one look settles them all.
+    # Fast path: new invoice numbers mostly lie outside the range of the old ones, which one range query shows.
     in_range = _any_name("name >= :low AND name <= :high")
     if not ctx.db.value(f"SELECT {in_range}", queue=queue.number, low=min(names), high=max(names)):
         return set()
-    # One look for each name. Given a list, PostgreSQL may read all the queue's names instead.
+    # One index look-up for each name. Given a list, PostgreSQL may read all the queue's names instead.
     each = f"SELECT value FROM json_elements(:names) WHERE {_any_name('name = value')}"
     return set(ctx.db.column(each, queue=queue.number, names=item_rows.list_column(list(names))))
 
@@ -40,7 +40,7 @@ def _any_name(condition: str) -> str:
 def first_attempts(
     ctx: Context, queue: QueueRow, names: Collection[str], with_repeats: bool = False
 ) -> dict[str, list[int]]:
-    """The numbers of the items that were added under each name. A repeat of a made name has a suffix, such as `-2`."""
+    """The numbers of the items added under each name. `with_repeats` also matches suffixes such as `-2`."""
     found = _look_up(ctx, queue, names, with_repeats, "CAST(number AS TEXT)", "items WHERE origin IS NULL AND")
     return {name: list(map(int, numbers)) for name, numbers in found.items()}
 
@@ -59,7 +59,7 @@ def kept_rows(
 def _look_up(
     ctx: Context, queue: QueueRow, names: Collection[str], with_repeats: bool, what: str, where: str
 ) -> dict[str, list[str]]:
-    # One look for each name. Given a list or a join, PostgreSQL may read all the queue's names instead.
+    # One index look-up for each name. Given a list or a join, PostgreSQL may read all the queue's names instead.
     has_name = "name >= value AND name < value || '.'" if with_repeats else "name = value"
     look = f"SELECT string_agg({what}, '\n') FROM {where} queue_number = :queue AND {has_name}"
     listed = item_rows.list_column(list(names))

@@ -10,7 +10,7 @@ from worktray.engine.sql import history, item_rows, totals
 from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.progress_rows import StepState
 
-_AN_ADD_MAY_COME_AGAIN_FOR = 900
+_RESEND_WINDOW_SECONDS = 900
 
 
 def remove(ctx: Context, items: Sequence[ItemState], maybe_paid: bool = False) -> None:
@@ -27,7 +27,7 @@ def remove(ctx: Context, items: Sequence[ItemState], maybe_paid: bool = False) -
 def erase(ctx: Context, attempts: Sequence[ItemState]) -> None:
     """Deletes the rows and all that belongs to them, and keeps no name."""
     origins = [attempt.origin for attempt in attempts]
-    doomed, recently = item_rows.numbers(attempts), ctx.db.now() - _AN_ADD_MAY_COME_AGAIN_FOR
+    doomed, recently = item_rows.numbers(attempts), ctx.db.now() - _RESEND_WINDOW_SECONDS
     ctx.db.run("DELETE FROM spent_ids WHERE added_at < :recently", recently=recently)
     ctx.db.run(
         """

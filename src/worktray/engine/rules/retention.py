@@ -12,14 +12,14 @@ from worktray.model.enums import FINISHED
 
 _ITEMS_IN_A_STEP = 500
 _REST_FOR_EACH_SECOND_OF_WORK = 25  # high, because the commit of a step cannot be timed from inside it
-_LONGEST_REST = 60  # what was spared for a waiting item is looked at again after this
+_LONGEST_REST = 60  # after this, items that were spared for a dependant are checked again
 _FILE_BYTES = "(SELECT coalesce(sum(size), 0) FROM files WHERE origin = coalesce(items.origin, items.number))"
-# Each is one stretch of an index, in the order of `finished_at`.
+# Each condition reads one index range, in order of `finished_at`.
 _FINISHED = [f"queue_number = :queue AND {finished}" for finished in phrases.last_attempts(FINISHED)]
 
 
 def tidy(ctx: Context, queue: QueueRow) -> None:
-    """One step. The steps walk over the finish times, oldest first, and then start again."""
+    """Runs one step. Steps sweep the finish times, oldest first, and then start again."""
     keep_for = queue.settings.keep_for
     is_mine = (
         f"SELECT tidied_to FROM queues WHERE number = :queue AND {queue_rows.MUST_TIDY} FOR NO KEY UPDATE SKIP LOCKED"
@@ -62,7 +62,7 @@ def _finish_time(ctx: Context, queue: QueueRow, after: float, nth: int, at_most:
 
 
 def _choose(ctx: Context, queue: QueueRow, start: float, end: float) -> tuple[list[int], float]:
-    """A step's worth of the items that finished in this span and are not spared, and where the next step starts."""
+    """One step's worth of the deletable items that finished in this span, and the time where the next step starts."""
     spans = [f"{finished} AND finished_at > :start AND finished_at <= :end" for finished in _FINISHED]
     sparing = Sparing(ctx, queue.number, until_finished=True)
     is_free, parameters = sparing.among(*spans, queue=queue.number, start=start, end=end)

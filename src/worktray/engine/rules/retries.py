@@ -1,4 +1,4 @@
-"""A retry is a new attempt in its own row, which keeps the place of the first."""
+"""A retry is a new attempt in its own row. It keeps the first attempt's place in the queue."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -18,7 +18,7 @@ _CARRIED = ", ".join(
 
 
 def add(ctx: Context, items: Sequence[ItemState], delay: float = 0, by: str | None = None) -> None:
-    # The last 12 digits of each new id are the number of the attempt before, so one statement makes them all.
+    # Each new id ends in the previous attempt's number, so one statement can generate them all.
     ctx.db.run(
         """
         UPDATE items SET retried_as = :stem || substr(CAST(1000000000000 + number AS TEXT), 2)
@@ -29,7 +29,7 @@ def add(ctx: Context, items: Sequence[ItemState], delay: float = 0, by: str | No
     )
     now = ctx.db.now()
     due = "CAST(:due AS DOUBLE PRECISION)"
-    if by is None:  # an automatic retry also waits for a time that its robot has named
+    if by is None:  # an automatic retry also respects a not_before that the robot set
         due = f"CASE WHEN not_before > coalesce({due}, :moment) THEN not_before ELSE {due} END"
     ctx.db.run(
         f"""
@@ -53,7 +53,7 @@ def add_automatic(ctx: Context, queue: QueueRow, items: Sequence[ItemState], sta
         return
 
     def delay(item: ItemState) -> float:
-        # A robot whose lease lapsed may only be cut off, and gets one more lease to report in.
+        # After a lapse the robot may only be cut off, so give it one more lease period to report.
         return max(settings.delay_after(item.attempt), (item.lease or 0) if lapsed else 0)
 
     due = sorted((item for item in items if item.attempt <= settings.max_retries), key=delay)
@@ -62,7 +62,7 @@ def add_automatic(ctx: Context, queue: QueueRow, items: Sequence[ItemState], sta
 
 
 def withdraw(ctx: Context, item: ItemState, also_by_hand: bool = True) -> bool:
-    """Removes the item's retry, if it has one. That fails once the retry has been taken or dealt with."""
+    """Deletes the item's retry, if any. Returns False if the retry has already been taken or dealt with."""
     if item.retried_as is None:
         return True
     (retry,) = item_rows.lock(ctx, "id = :id", id=item.retried_as)

@@ -48,7 +48,7 @@ def check(validator: "Validator", text: str, field: str | None, schema_name: str
 
 
 def _short(text: str) -> str:
-    """A message quotes the value first, however long it is, and ends with what is wrong."""
+    """Cuts out the middle: the library's message starts with the whole value, and ends with what is wrong."""
     return text if len(text) <= 300 else f"{text[:100]} ... {text[-195:]}"
 
 

@@ -1,1 +1,1 @@
-"""The rows of items and queues, and the SQL phrases that every room shares."""
+"""Reading and writing the tables' rows, and the SQL fragments that the whole engine shares."""

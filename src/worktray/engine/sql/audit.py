@@ -1,7 +1,7 @@
 """Writing the audit trail. A call gets one entry, in its own commit, if its operation declares an action.
 
-The entry's note, queue and items are found without the handler's help: an item counts once the call adds to its
-history. A handler only tells what changed (`values`), or that nothing did (`skip`).
+The entry's note, queue and items are found automatically: an item is listed once the call adds to its history. A
+handler only reports what changed (`values`), or that nothing did (`skip`).
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -36,17 +36,17 @@ def is_on(ctx: Context) -> bool:
 
 
 def record_as(ctx: Context, action: str) -> None:
-    """For a call whose action shows only while it is handled."""
+    """Sets the action, for a call whose action only its handler can determine."""
     ctx.entry.action = action
 
 
 def skip(ctx: Context) -> None:
-    """The call has turned out to be routine, or to change nothing."""
+    """Writes no entry for this call, because it turned out to be routine or to change nothing."""
     ctx.entry.action = None
 
 
 def values(ctx: Context, before: Mapping[str, Any] | None, after: Mapping[str, Any] | None) -> None:
-    """What the call made (no `before`), removed (no `after`) or changed. If the two are equal, it is not recorded.
+    """Records what the call created (no `before`), removed (no `after`) or changed. Equal values skip the entry.
 
     Pass no secret.
     """
@@ -70,7 +70,7 @@ def concerns(ctx: Context, items: Sequence[ItemState], changes: Mapping[int, Dif
 
 
 def concerns_all(ctx: Context, origins: Iterable[int]) -> None:
-    """Lists items that come or go as a whole. A stretch of numbers takes one row, so a million cost next to nothing."""
+    """Lists items without values. A range of numbers is stored as one row, so a million items cost almost nothing."""
     if is_on(ctx):
         ctx.entry.stretches += joined(range(origin, origin + 1) for origin in origins)
 
@@ -88,7 +88,7 @@ def _find_subject(ctx: Context, entry: PendingEntry, op: Any) -> None:
 
 
 def write(ctx: Context, entry: PendingEntry) -> None:
-    """Also for what is on record without being an operation, such as a sign-in."""
+    """Stores an entry. Also used for actions that are not operations, such as a sign-in."""
     number = ctx.db.value(
         """
         INSERT INTO audit (at, who, action, forced, queue_number, queue, note, old_values, new_values)

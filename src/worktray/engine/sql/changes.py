@@ -1,4 +1,4 @@
-"""SQL for whether and when an item changed. Its row and its history tell both, so robots write nothing for it."""
+"""SQL for an item's version and its last change. Both are derived from its row and history, at no cost to robots."""
 
 _ITS_EVENTS = "events WHERE events.origin = coalesce(items.origin, items.number) AND events.attempt = items.attempt"
 _LATEST_IN_ROW = "coalesce(finished_at, started_at, created_at)"

@@ -1,4 +1,4 @@
-"""The values that a change replaced, and those that it put in their place, for the history and the audit trail."""
+"""The old and new values of a change, for the history and the audit trail."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any

@@ -17,7 +17,7 @@ _LATEST = f"SELECT batch FROM items WHERE {_IN_QUEUE} AND batch > :low AND batch
 
 
 def new_label(db: Transaction, queue: str, file: str) -> str:
-    """For a locked queue. The label is later than all earlier ones, even within one second."""
+    """Returns a label that sorts after the file's earlier ones, even within a second. The queue must be locked."""
     moment = to_datetime(db.now())
     if latest := db.value(_LATEST, queue=queue, **_range(file)):
         with suppress(ValueError):  # a user's own label may begin like ours
@@ -27,10 +27,10 @@ def new_label(db: Transaction, queue: str, file: str) -> str:
 
 
 def resolve(db: Transaction, queue: str, label: str) -> str:
-    """The label of the batch that is meant. `queue` is a name or an id."""
+    """Expands a bare file name to the label of its latest import. `queue` is a name or an id."""
     if "." not in label or not (latest := db.value(_LATEST, queue=queue, **_range(label))):
         return label
-    # A caller may also have given the bare name itself as a label. Then the batch that began later is meant.
+    # The bare name may also be in use as a label. Then the batch that began later wins.
     first = f"(SELECT number FROM items WHERE {_IN_QUEUE} AND batch = {{}} ORDER BY {NUMBER} LIMIT 1)"
     is_later = f"SELECT {first.format(':label')} > {first.format(':latest')}"
     return label if db.value(is_later, queue=queue, label=label, latest=latest) else str(latest)

@@ -1,4 +1,4 @@
-"""Who did what and when. An attempt's own row tells that it was added, taken and succeeded; events tell the rest."""
+"""An item's history. That an attempt was added, taken and succeeded is read from its row. The rest is in `events`."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -32,7 +32,7 @@ def record(
     claim: str | None = None,
     changes: Difference | None = None,
 ) -> None:
-    """Adds an event to each item. A forced one uses up the claim of whoever held the item."""
+    """Adds an event to each item. A forced event stores the holder's claim, which then counts as used."""
     if not by_time:
         audit.concerns(ctx, items)
         note = stored_note(ctx, items, note)
@@ -77,7 +77,7 @@ def record_update(
 
 
 def keep_taking(ctx: Context, items: Sequence[ItemState]) -> None:
-    """Saves who took the items, before their rows forget it."""
+    """Saves each item's "taken" as an event, before putting it back clears `worker` and `started_at`."""
     ctx.db.run(
         f"""
         {_INSERT}
@@ -99,7 +99,7 @@ def was_ever_taken(ctx: Context, item: ItemState) -> bool:
 
 
 def once_in_doubt(ctx: Context, origins: list[int]) -> set[int]:
-    """Those that were abandoned, or taken from a robot at work, and whose outcome nobody has given since."""
+    """The origins that were abandoned or seized from their robot, and have had no outcome since."""
     in_doubt: set[int] = set()
     for origin, action, was_seized in ctx.db.rows(
         f"""
@@ -165,7 +165,7 @@ def read(ctx: Context, origin: int) -> list[Event]:
 
 
 def _with_takings_in_place(stored: list[Event], still_in_rows: list[Event]) -> list[Event]:
-    """A taking is stored only after its hold has ended, and a coarse clock cannot sort it back. Windows has one."""
+    """Orders the events. A "taken" is stored only after its hold ends, and Windows' clock is too coarse to sort by."""
     put_back: dict[int, list[int]] = defaultdict(lambda: [-1, -1])
     placed = []
     for place, event in enumerate(stored):

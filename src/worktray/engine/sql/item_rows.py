@@ -1,4 +1,4 @@
-"""Reading an item's row: whole for the caller, or the few columns that the engine decides by."""
+"""Reading an item's row: in full for the caller, or as the few columns that the engine's logic needs."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,11 +17,11 @@ from worktray.model.parsing.times import stamp, to_datetime_or_none
 from worktray.storage.base import Row
 
 IS_SETTLED = "(settled AND status <> 'abandoned')"
-"""A person gave the item its outcome. One that a person abandoned still has none."""
+"""A person set the item's outcome. An item that a person abandoned still has no outcome."""
 
 
 PUBLIC_NAMES = (*OWN_FIELDS, "progress")
-"""The last is the origin of an item that has questions or steps to read, and otherwise null."""
+"""`progress` is the item's origin if it has questions or steps to load, and otherwise null."""
 
 
 def public_columns(queue: str) -> str:
@@ -39,7 +39,7 @@ SIZE = f"""
     {" + ".join(f"coalesce(octet_length({name}), 0)" for name in _LARGE)}
     + CASE WHEN has_progress THEN {progress_rows.stored_bytes("coalesce(items.origin, items.number)")} ELSE 0 END
 """
-"""The bytes of an item's large values. Both databases know that without reading the values."""
+"""The size of an item's large values in bytes. Neither database reads the values to compute it."""
 
 PLAIN_FIELDS = ("payload", "name", "type", "stage", "remarks", "batch")
 """The fields of a new item that go into the column of their name as they are."""
@@ -100,7 +100,7 @@ def read(ctx: Context, number: int) -> ItemData:
 
 
 class ItemState(msgspec.Struct, gc=False):
-    """Where one attempt stands."""
+    """The columns of one attempt that the engine's logic needs."""
 
     number: int
     id: str
@@ -131,7 +131,7 @@ class ItemState(msgspec.Struct, gc=False):
 
     @property
     def is_claimed(self) -> bool:
-        """A robot holds it, or lost it to a lapse and may still report."""
+        """Whether a robot holds it, or its lease has lapsed and the robot may still report."""
         return self.claim is not None and self.status in (Status.IN_PROGRESS, Status.ABANDONED)
 
     def lease_ends_within(self, time_limit: float) -> bool:
@@ -150,7 +150,7 @@ def states(ctx: Context, condition: str, /, **parameters: object) -> list[ItemSt
 
 
 def lock(ctx: Context, condition: str, /, **parameters: object) -> list[ItemState]:
-    """Locks the rows, always in one order. On PostgreSQL, one that stopped matching meanwhile is left out."""
+    """Locks the rows in a fixed order, against deadlocks. PostgreSQL skips a row that stopped matching meanwhile."""
     return states(ctx, f"{condition} ORDER BY {NUMBER} FOR UPDATE", **parameters)
 
 

@@ -31,7 +31,7 @@ _IS_POSTPONED = {
     Postponed.ASKING: "status = 'postponed' AND asking",
 }
 _IS_OVERDUE = f"{DUE} < :now AND status IN ('new', 'in_progress', 'postponed')"
-_HALF_A_MICROSECOND = 5e-7  # times are returned to the microsecond, and a bound includes what it equals
+_HALF_A_MICROSECOND = 5e-7  # returned times are rounded to the microsecond, and bounds are inclusive
 _LAST_CHARACTER = "\U0010ffff"
 
 
@@ -44,9 +44,9 @@ class Match:
         self.has_own_index = False
         """Whether an index on its id, name or batch finds the matches."""
         self.is_new = IS_NEW
-        """That an item is new, spelt for the index that suits the filters."""
+        """SQL for "the item is new", written so that the planner picks the best index for these filters."""
         self.needed_tags: list[str] = []
-        """The parameters with the tags that every match has."""
+        """The names of the parameters that hold the tags which every match must have."""
         self._db = db
         self._filters = filters
         self.batch = filters.batch and file_batches.resolve(db, getattr(filters, "queue", ""), filters.batch)
@@ -79,14 +79,14 @@ class Match:
         return " AND ".join(terms)
 
     def parts(self, queue_number: int) -> list[str]:
-        """The whole condition, cut into one for each status where the statuses' own indexes are the quicker way."""
+        """The whole condition, split by status where the per-status indexes are faster."""
         statuses = self._statuses
         if self.has_own_index or self._filters.all_attempts or statuses == [] or (statuses is None and self.terms):
             return [self.in_queue(queue_number)]
         return [self.in_queue(queue_number, status) for status in sorted(set(statuses or Status))]
 
     def in_order_of_number(self, queue_number: int) -> str:
-        """The whole condition, for a walk in pages. Any other index would sort all matches again for each page."""
+        """The whole condition, for paging by number. With any other index, each page would sort all matches again."""
         whole = self.in_queue(queue_number)
         way = "batch = " + self.bind(self.batch) if self.batch else USE_LISTING_INDEX
         return f"queue_number = :queue_number AND {way} AND {unindexed(whole)}"
@@ -156,7 +156,7 @@ class Match:
 
     def _payload(self, _: str, wanted: JsonText) -> None:
         members = wanted.value()
-        # Stored JSON has one spelling for text, so a plain search rules out most rows unparsed.
+        # Stored JSON encodes text in only one way, so a substring search rules out most rows without parsing them.
         for key, value in members.items():
             if isinstance(value, str):
                 self.terms.append(f"strpos(payload, {self.bind(_as_json({key: value})[1:-1])}) > 0")
@@ -172,7 +172,7 @@ class Match:
         self.terms.append(f"({' OR '.join(self._holds(column, wanted) for column, wanted in places)})")
 
     def _holds(self, column: str, text: str) -> str:
-        # lower() knows ASCII alone, and is many times quicker than a pattern.
+        # lower() handles only ASCII, but is many times faster than a pattern. So use it as a prefilter.
         in_ascii = max(re.split(r"[^\x00-\x7f]+", text), key=len)
         holds_part = f"strpos(lower({column}), {self.bind(in_ascii.lower())}) > 0"
         return (
@@ -209,7 +209,7 @@ def has_conditions(filters: Filters) -> bool:
 
 
 def _one_of(column: str, literals: Iterable[str]) -> str:
-    """Values stand in the text, where a planner can match them with a partial index."""
+    """Inlines the values, so that the planner can match them against a partial index."""
     return f"({' OR '.join(f'{column} = {literal}' for literal in sorted(set(literals))) or 'FALSE'})"
 
 

@@ -1,4 +1,4 @@
-"""Pages that are bounded in bytes too, so that a walk over large values needs no more memory than over small."""
+"""Paging with a limit in bytes as well as rows, so that large values do not need more memory than small ones."""
 
 from collections.abc import Sequence
 from itertools import accumulate
@@ -25,6 +25,6 @@ def next_numbers(
 
 
 def within_budget(sizes: Sequence[tuple[int, int]]) -> list[int]:
-    """The first numbers of these (number, bytes) pairs, until a page's bytes are spent. At least one always fits."""
+    """The leading numbers of these (number, bytes) pairs that fit into a page. The first always fits."""
     bytes_before = accumulate((size for _, size in sizes), initial=0)
     return [number for (number, _), before in zip(sizes, bytes_before, strict=False) if before < _PAGE_BYTES]

@@ -1,4 +1,4 @@
-"""The SQL phrases that statements share. Many are spelt so that a query planner has only one index to choose."""
+"""Shared SQL fragments. Many are written so that the query planner has only one index to choose."""
 
 from collections.abc import Collection, Iterable
 from typing import Any
@@ -12,9 +12,9 @@ def no_index(column: str) -> str:
 
 
 NUMBER = no_index("number")
-"""A row's number, to sort or bound by. Given the bare column, a planner may walk the whole table to save a sort."""
+"""A row's number, for ORDER BY and ranges. With the bare column, the planner may scan the table to avoid a sort."""
 USE_LISTING_INDEX = "number > 0"
-"""Always true. A query must say it to use the partial index that lists a queue's items, or a workflow's messages."""
+"""Always true. A query must include it to use the partial index that lists a queue's items or a workflow's messages."""
 NEVER = "1e18"
 """Stands in for a missing time, which then sorts last on both databases. The indexes spell it the same way."""
 
@@ -28,11 +28,11 @@ IN_QUEUE = "queue_number = :queue"
 IS_NEW = "status = 'new'"
 IS_PARKED = "status = 'postponed' AND wake_at IS NULL AND NOT blocked"
 COMES_DUE_AT = "(CASE WHEN status = 'postponed' THEN wake_at END)"
-"""When a postponed item's time comes. A query must say that this is `> 0` to use the index of such items."""
+"""When a postponed item comes due. A query must include `COMES_DUE_AT > 0` to use the index of such items."""
 
 
 def numbered(query: str) -> str:
-    """The items whose numbers the query gives. With IN, PostgreSQL could keep a plan that walks the whole table."""
+    """Matches the numbers that the query returns. With IN, PostgreSQL could cache a plan that scans the table."""
     return f"number = ANY(ARRAY({query}))"
 
 
@@ -43,14 +43,14 @@ ATTEMPTS = numbered(
 
 
 def last_attempts(statuses: Iterable[Status]) -> list[str]:
-    """A condition for each status, because each is a stretch of an index that is in order of `finished_at`."""
+    """One condition for each status, so that each reads one index range in order of `finished_at`."""
     return [f"status = '{status}' AND retried_as IS NULL" for status in sorted(statuses)]
 
 
 def unindexed(condition: str) -> str:
-    """The condition in a form that is checked on each row, and has no say in the choice of index."""
-    hashed = condition.replace("ANY(ARRAY(", "ANY((")  # an array would be searched anew for each row
-    return f"coalesce(CASE WHEN {hashed} THEN TRUE END, FALSE)"  # SQLite sees through a bare CASE
+    """Wraps the condition so that it only filters rows, and cannot influence the choice of index."""
+    hashed = condition.replace("ANY(ARRAY(", "ANY((")  # a subquery is hashed; an array is searched for each row
+    return f"coalesce(CASE WHEN {hashed} THEN TRUE END, FALSE)"  # SQLite optimizes a bare CASE away
 
 
 def any_row(rows: str) -> str:
@@ -64,7 +64,7 @@ def naming(item_id: str) -> tuple[str, int | str]:
 
 
 def by_column(item_ids: Collection[str]) -> dict[str, list[Any]]:
-    """GUIDs and numbers, under the columns that hold them."""
+    """Sorts GUIDs and numbers under their columns, `id` and `number`."""
     found: dict[str, list[Any]] = {
         "id": [each for each in item_ids if not each.isdigit()],
         "number": [int(each) for each in item_ids if each.isdigit()],

@@ -9,7 +9,7 @@ from worktray.model.parsing.times import to_datetime, to_datetime_or_none
 from worktray.model.progress import Answer, Question
 
 NO_GROUP = ""
-"""Stands in the column `approvers` of a message."""
+"""The `approvers` of a question that waits for a message instead of an approval."""
 
 
 class QuestionState(StrEnum):
@@ -20,7 +20,7 @@ class QuestionState(StrEnum):
     REJECTED = "rejected"
     TIMED_OUT = "timed_out"
     WITHDRAWN = "withdrawn"
-    """It was closed with no answer, because a person moved the item on."""
+    """Closed without an answer, because a person changed the item's status or steps."""
     VOID = "void"
     """It was answered, and the answer no longer counts."""
 
@@ -30,7 +30,7 @@ class StepState(StrEnum):
     DONE = "done"
     NOT_DONE = "not_done"
     TO_REDO = "to_redo"
-    """It was open, and a person has found that it was not done."""
+    """It was open, and a person has found that it did not take effect."""
 
 
 def stored_bytes(origin: str) -> str:
@@ -56,7 +56,7 @@ def fill_in(ctx: Context, attempts_by_origin: dict[int, list[ItemData]]) -> None
 
 
 def _fill_in_questions(ctx: Context, attempts_by_origin: dict[int, list[ItemData]]) -> None:
-    # An early answer is left out: a robot that saw it would not ask, and so its form would never be checked.
+    # Early answers are left out: a robot that saw one would never ask, so its form would never be checked.
     rows = ctx.db.rows(
         f"""
         SELECT origin, name, approvers, state, value, answered_by, answered_at, note,

@@ -1,4 +1,4 @@
-"""Reading a queue's row. A queue outside the caller's token is never found."""
+"""Reading a queue's row. Queues that the caller's token does not cover are never found."""
 
 from functools import lru_cache
 
@@ -18,7 +18,7 @@ _HAS_DUE_SCHEDULES = f"(scheduled_at <= :now OR schedules_checked_at > :now + {C
 MUST_TIDY = f"(tidy_at <= :now OR tidy_at > :now + {CLOCK_WENT_BACK_SECONDS})"
 MUST_CHECK_ALARMS = f"(check_at <= :now OR check_at > :now + {CLOCK_WENT_BACK_SECONDS})"
 IS_PAUSED = f"(paused AND coalesce(paused_until, {NEVER}) > :now)"
-# Whether time has changed anything in the row of `queues` at hand, or in its items.
+# SQL on `queues`: whether something has come due in the queue, so that it must catch up.
 IS_BEHIND = f"""(
     coalesce({MUST_TIDY}, FALSE)
     OR coalesce({MUST_CHECK_ALARMS}, FALSE)
@@ -139,7 +139,7 @@ def require_allowed(ctx: Context, name: str) -> None:
 
 
 def by_number(ctx: Context, number: int, lock: str = "") -> QueueRow | None:
-    """For a queue that the engine itself came upon, whatever the caller may see."""
+    """Ignores the caller's rights. For queues that the engine reaches by itself."""
     return _first(ctx.db.rows(f"{_SELECT} WHERE number = :number {lock}", number=number))
 
 

@@ -53,7 +53,7 @@ def read(ctx: Context, queue: QueueRow, condition: str = "TRUE", /, **parameters
 
 
 def due(ctx: Context, queue: QueueRow, now: float) -> list[ScheduleRow]:
-    """Those whose time has come, or all of them if their next times were worked out by a clock that was far ahead."""
+    """The schedules that are due, or all of them if the clock has gone back since their times were computed."""
     if (queue.schedules_checked_at or 0) > now + CLOCK_WENT_BACK_SECONDS:
         return read(ctx, queue)
     return read(ctx, queue, "next_at <= :moment", moment=now)
@@ -68,11 +68,11 @@ def store(ctx: Context, queue: QueueRow, schedule: ScheduleRow) -> None:
 
 
 def remove(ctx: Context, queue: QueueRow, name: str) -> None:
-    (ctx.db.run(f"DELETE FROM schedules WHERE {IN_QUEUE} AND name = :name", queue=queue.number, name=name))
+    ctx.db.run(f"DELETE FROM schedules WHERE {IN_QUEUE} AND name = :name", queue=queue.number, name=name)
 
 
 def save_times(ctx: Context, queue: QueueRow, schedules: list[ScheduleRow], now: float) -> None:
-    """The queue's row repeats the earliest next time, so that a take never looks at the schedules."""
+    """Also copies the earliest next time into the queue's row, so that a take never reads the schedules."""
     assignments = ", ".join(f"{column} = :{column}" for column in _TIMES)
     update = f"UPDATE schedules SET {assignments} WHERE {IN_QUEUE} AND name = :name"
     ctx.db.run_many(update, [_values(queue, schedule) for schedule in schedules])

@@ -29,7 +29,7 @@ def succeeding(also_set: str = "") -> str:
 
 
 def hold_until(lease_until: str) -> str:
-    """The start of a statement that moves the end of a lease, and so when the item lapses."""
+    """The start of a statement that sets the end of a lease, and with it the time at which the item lapses."""
     return f"""
         UPDATE items SET status = 'in_progress', finished_at = NULL, error = NULL, lease_until = {lease_until},
             wake_at = least(coalesce({lease_until}, {NEVER}), started_at + {_TIME_LIMIT})
@@ -52,7 +52,7 @@ def restart_holds(ctx: Context, queue_number: int, started_after: float) -> None
 def finish(
     ctx: Context, items: Sequence[ItemState], status: str, error: str | None, *, settled: bool, keep_claim: bool
 ) -> None:
-    """A failure with no `error` keeps the one it has, and one that a person only confirms keeps its time."""
+    """With no `error`, a failure keeps its old error. If the status stays the same, so does `finished_at`."""
     for_all = f", blocked = FALSE, draft = FALSE, settled = :settled{'' if keep_claim else ', claim = NULL'}"
     failing = f"""
         UPDATE items SET status = :status, wake_at = NULL, error = coalesce(:error, error),
@@ -80,7 +80,7 @@ def put_back(ctx: Context, items: Sequence[ItemState], status: str, not_before: 
 
 
 def wait_for_answer(ctx: Context, item: ItemState, timeout_at: float | None) -> None:
-    """For an item that was put back. It is blocked, so nothing that frees a parked or a deferred item frees it."""
+    """Blocks an item that was just put back, so that neither a release nor a due time frees it before the answer."""
     ctx.db.run(
         "UPDATE items SET asking = TRUE, blocked = TRUE, wake_at = :timeout_at WHERE number = :number",
         timeout_at=timeout_at,

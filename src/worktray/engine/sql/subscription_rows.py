@@ -1,4 +1,4 @@
-"""The rows of subscriptions, and what each queue's row repeats of them so that no change has to look them up."""
+"""The rows of subscriptions. Each queue's row caches its subscribers, so that raising an event needs no look-up."""
 
 from collections import defaultdict
 
@@ -36,8 +36,8 @@ def read(ctx: Context, condition: str = "TRUE", /, **parameters: object) -> list
 
 
 def copy_to_queues(ctx: Context, condition: str = "TRUE", /, **parameters: object) -> None:
-    """Writes into each of these queues who is to be told of which of its events."""
-    ctx.db.lock(LOCK)  # so that a queue and a subscription that are made at once do not miss each other
+    """Refreshes the cached subscribers of these queues."""
+    ctx.db.lock(LOCK)  # or a queue and a subscription created at once could miss each other
     subscriptions, changes = read(ctx), []
     for number, name, stored in ctx.db.query(
         f"SELECT number, name, subscribers FROM queues WHERE {condition}", parameters

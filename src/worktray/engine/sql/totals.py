@@ -8,7 +8,7 @@ from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import FINISHED, Status
 
 QUARTER_HOUR = 900
-"""The span of a total. Every time zone's midnight falls between two."""
+"""The span of a stored total. Midnight in every time zone falls on a quarter of an hour."""
 OUTCOMES = sorted({*FINISHED, Status.ABANDONED})
 
 _HANDLING_TIME = "CASE WHEN NOT settled AND status <> 'abandoned' THEN finished_at - started_at END"
@@ -21,7 +21,7 @@ COLUMNS = ("items", "late", "timed", "handling_time")
 
 
 def keep(ctx: Context, numbers: Sequence[int]) -> None:
-    """Call it before these attempts are removed."""
+    """Adds these attempts to the stored totals. Call it before they are deleted."""
     ctx.db.run(
         f"""
         INSERT INTO removed_totals
@@ -36,7 +36,7 @@ def keep(ctx: Context, numbers: Sequence[int]) -> None:
 
 
 def keep_queue(ctx: Context, queue: QueueRow) -> None:
-    """Call it when a queue is deleted, after its items."""
+    """Keeps a deleted queue's name for reports. Call it after its items are deleted."""
     if ctx.db.value("SELECT 1 FROM removed_totals WHERE queue_number = :queue LIMIT 1", queue=queue.number):
         ctx.db.run(
             "INSERT INTO deleted_queues VALUES (:queue, :name, :minutes_saved)",

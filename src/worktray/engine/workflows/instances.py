@@ -47,7 +47,7 @@ class Instance(msgspec.Struct):
 
 
 def topic(workflow_id: str) -> str:
-    """Its receivers wait for this. No queue's name starts like it."""
+    """The topic that the instance's receivers wait on. The tab keeps it apart from queue names."""
     return f"\t{workflow_id}"
 
 
@@ -60,7 +60,7 @@ def find(ctx: Context, workflow_id: str, lock: str = "") -> Instance | None:
 
 
 def own(ctx: Context, workflow_id: str, claim: str | None) -> Instance:
-    """The instance that the caller runs. As with an item, a lapsed lease is good until somebody else acts."""
+    """The instance that the caller runs. As with items, a lapsed claim stays valid until somebody else acts."""
     instance = find(ctx, workflow_id, "FOR KEY SHARE")
     if instance is None or claim is None or instance.claim != claim:
         raise WorkflowNotRunning(
@@ -71,7 +71,7 @@ def own(ctx: Context, workflow_id: str, claim: str | None) -> Instance:
 
 
 def require_access(ctx: Context, instance: Instance, action: str, role: Role) -> None:
-    """A token may use the instances that it started. For another's it needs the role, and must not be limited."""
+    """A token may use the instances that it started. For others it needs the role, and access to all queues."""
     token = ctx.caller.token
     if token and token.name != instance.token_name and (ctx.is_limited or not ctx.caller.has_role(role)):
         raise NotAllowed(
@@ -83,7 +83,7 @@ def require_access(ctx: Context, instance: Instance, action: str, role: Role) ->
 @handles(StartWorkflow)
 def start(ctx: Context, op: StartWorkflow) -> RunningWorkflow:
     token_name = ctx.caller.token.name if ctx.caller.token else None
-    # Nobody else can resume an instance once this is locked, and a race to make one is lost on its key.
+    # The lock serializes resumes. A race to create the instance is decided by its primary key.
     instance = find(ctx, op.id, "FOR UPDATE")
     if instance is None:
         ctx.db.run(
@@ -115,14 +115,14 @@ def start(ctx: Context, op: StartWorkflow) -> RunningWorkflow:
 
 
 def renew_workflows(ctx: Context, proofs: list[Proof]) -> list[str]:
-    """Returns the claims that are lost."""
+    """Renews the leases, and returns the claims that are no longer valid."""
     renew = "UPDATE workflows SET lease_until = :now + lease WHERE id = :id AND claim = :claim"
     return [proof.claim for proof in proofs if not ctx.db.run(renew, id=proof.id, claim=proof.claim)]
 
 
 @handles(CloseWorkflow)
 def close(ctx: Context, op: CloseWorkflow) -> None:
-    find(ctx, op.workflow, "FOR KEY SHARE")  # so that a repeat, too, waits for the standby
+    find(ctx, op.workflow, "FOR KEY SHARE")  # the lock makes even a repeat wait for the standby
     if ctx.db.run(
         "UPDATE workflows SET claim = NULL, lease_until = NULL WHERE id = :id AND claim = :claim",
         id=op.workflow,
@@ -139,7 +139,7 @@ def delete(ctx: Context, op: DeleteWorkflow) -> None:
     require_access(ctx, instance, "Deleting it", Role.OPERATOR)
     if instance.is_running:
         raise WrongStatus(f"The workflow instance {op.workflow} is running on {instance.worker}. Close it first.")
-    # Mailboxes first: that waits for a send which is under way, whose message is then deleted too.
+    # Delete the mailboxes first. That waits for any send in progress, whose message is then deleted too.
     ctx.db.run("DELETE FROM mailboxes WHERE workflow_id = :id", id=op.workflow)
     ctx.db.run(f"DELETE FROM messages WHERE workflow_id = :id AND {USE_LISTING_INDEX}", id=op.workflow)
     name = ctx.db.value("DELETE FROM workflows WHERE id = :id RETURNING name", id=op.workflow)

@@ -43,7 +43,7 @@ def _runs(workflow: str) -> str:
 
 
 def try_send(ctx: Context, op: Send) -> Message | None:
-    """One statement, which stores nothing unless all is well."""
+    """Sends in one statement. Stores nothing and returns None if any precondition fails."""
     parameters: dict[str, Any] = op.given(Send.__struct_fields__)
     parameters["type"] = op.type or type(op.body.value()).__name__
     rows = ctx.db.query(
@@ -69,8 +69,8 @@ def send_ordinary(ctx: Context, op: Send) -> Message | Missed:
 
 @handles(Send)
 def send(ctx: Context, op: Send) -> Message:
-    ctx.db.lock(op.id)  # the first sending of this call may still be on its way to its commit
-    # If nothing stands in its way, what did has just gone: the instance was resumed, or made the mailbox.
+    ctx.db.lock(op.id)  # an earlier try of this call may still be committing
+    # If no check fails, the obstacle has just gone (the instance was resumed, or created the mailbox). Try again.
     while not (message := try_send(ctx, op) or _sent_before(ctx, op)):
         _require_addresses(ctx, op)
     return message
@@ -95,7 +95,7 @@ def _require_addresses(ctx: Context, op: Send) -> None:
 
 
 def try_receive(ctx: Context, op: Receive) -> Message | None:
-    """One statement, which receives the oldest message only if all is well with it."""
+    """Receives the oldest message in one statement. Changes nothing and returns None if any precondition fails."""
     if op.peek:
         return None
     rows = ctx.db.query(
@@ -113,9 +113,9 @@ def try_receive(ctx: Context, op: Receive) -> Message | None:
 
 
 def is_just_empty(ctx: Context, op: Receive) -> bool:
-    """Whether all is well but that no message is there, which is what a waiting receive mostly finds.
+    """Whether the call is valid and the mailbox is simply empty, which is the usual case for a waiting receive.
 
-    It needs no lock. What an earlier sending of this call receives is seen here: as unread, or under its receipt.
+    This needs no lock. A message that an earlier try of this call receives shows up either as unread or by its receipt.
     """
     return bool(
         ctx.db.query(
@@ -136,9 +136,9 @@ def receive_ordinary(ctx: Context, op: Receive) -> Message | Missed | None:
 
 @handles(Receive)
 def receive(ctx: Context, op: Receive) -> Message | None:
-    ctx.db.lock(op.receipt)  # the first sending of this call may still be on its way to its commit
+    ctx.db.lock(op.receipt)  # an earlier try of this call may still be committing
     address = {"workflow": op.workflow, "mailbox": op.mailbox}
-    # Before the claim is checked: nobody else will get this message, even if another process runs the instance by now.
+    # Check for a repeat before the claim: the message is this call's, even if another process now runs the instance.
     for earlier in _read(ctx, "receipt = :receipt FOR KEY SHARE", receipt=op.receipt):
         if earlier.workflow_id != op.workflow:
             raise InvalidInput("receipt: it is in use. Leave it out, or make a new one for each call.")
@@ -161,12 +161,12 @@ def receive(ctx: Context, op: Receive) -> Message | None:
         elif received := try_receive(ctx, structs.replace(op, type=oldest.type)):
             return received
         else:
-            instances.own(ctx, op.workflow, op.claim)  # it has just expired, unless the instance was closed
+            instances.own(ctx, op.workflow, op.claim)  # the message has just expired, or the instance was closed
     return None
 
 
 def _mark_expired(ctx: Context, address: dict[str, str]) -> None:
-    """The expired messages at the front of the mailbox, so that no receive meets them again."""
+    """Marks the expired messages at the front of the mailbox, so that later receives skip them."""
     first_good = f"SELECT number FROM messages WHERE {_UNREAD} AND {IS_UNEXPIRED} ORDER BY {NUMBER} LIMIT 1"
     ctx.db.run(
         f"""

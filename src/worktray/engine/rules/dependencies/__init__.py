@@ -1,5 +1,5 @@
 """Items that wait for other items (`after`) or for a batch (`after_batch`). Each such wait is a row of `needs`.
 
-`blocking` makes items wait, `circles` refuses a wait that could never end, `freeing` lets items go, and `sparing`
-keeps what they wait for from being deleted.
+`blocking` makes items wait, `circles` refuses a cycle of waits, `freeing` releases items, and `sparing` keeps their
+prerequisites from being deleted.
 """

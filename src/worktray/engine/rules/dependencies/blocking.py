@@ -1,4 +1,4 @@
-"""Making items wait: new ones for what they name, and freed ones again when their batch gets more work."""
+"""Blocks new items on their prerequisites, and blocks freed items again when their batch gets more work."""
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
@@ -34,7 +34,7 @@ def batch_is_awaited(queue_number: str, label: str) -> str:
 
 
 def note_add(ctx: Context, queue: QueueRow, labels: Collection[str], waiting: Mapping[int, NewItem]) -> None:
-    """For items just stored: the batches that they joined, and by number those of them that were stored as blocked."""
+    """Call it after an add. `labels` are the batches joined, and `waiting` the items stored as blocked, by number."""
     in_batches = {item.batch for item in waiting.values() if item.batch}
     if in_batches:
         circles.take_turn(ctx)
@@ -46,7 +46,7 @@ def note_add(ctx: Context, queue: QueueRow, labels: Collection[str], waiting: Ma
 
 
 def note_reopening(ctx: Context, queue: QueueRow, items: Sequence[ItemState]) -> None:
-    """For items that a person has just retried or put back, so that their batches are no longer done."""
+    """Call it when a person retries or puts back finished items, which makes their batches unfinished again."""
     if finished := [item.number for item in items if item.status in FINISHED]:
         labels = ctx.db.column("SELECT DISTINCT batch FROM items WHERE number = ANY(:finished)", finished=finished)
         _block_again(ctx, queue, list(filter(None, labels)))
@@ -82,7 +82,7 @@ def _block_again(ctx: Context, queue: QueueRow, labels: Collection[str]) -> None
 
 
 def _store_needs(ctx: Context, queue: QueueRow, added: Mapping[int, NewItem]) -> None:
-    """What the items wait for is locked, so that it cannot end unnoticed before the add commits."""
+    """Locks the prerequisites, so that none can end unnoticed before the add commits."""
     prerequisites = _lock_prerequisites(ctx, added)
 
     @cache

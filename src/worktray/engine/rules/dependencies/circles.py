@@ -1,6 +1,6 @@
-"""Refusing an item that would wait for itself.
+"""Refuses dependency cycles, in which an item would wait for itself.
 
-Nothing can name an item before it is added, so every circle runs through the batch of a new item that waits.
+Nothing can refer to an item before it is added, so every cycle runs through the batch of a new item that waits.
 """
 
 from collections import defaultdict
@@ -24,12 +24,12 @@ _WAITING = """
 
 
 def take_turn(ctx: Context) -> None:
-    """Two adds could each bring half of a circle, in any queues. So such adds commit one after the other."""
+    """Serializes such adds across all queues, because two concurrent ones could each add half of a cycle."""
     ctx.db.lock("circles")
 
 
 def refuse(ctx: Context, queue: QueueRow, labels: Collection[str]) -> None:
-    """Looks once at all that waits for these batches, directly or through others."""
+    """Collects everything that waits for these batches, directly or indirectly, and raises if there is a cycle."""
     waits_for: dict[Node, set[Node]] = defaultdict(set)
     ahead: set[Node] = {(queue.number, label) for label in labels}
     seen: set[Node] = set()

@@ -1,4 +1,4 @@
-"""Letting items go once the items or the batch that they wait for are done."""
+"""Releases blocked items once the items or the batch that they wait for are done."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from worktray.engine.sql import item_rows, phrases, queue_rows, status
 from worktray.engine.sql.item_rows import ItemState
 
 OUTCOMES = "\toutcomes"
-"""The topic of those who wait for an item or a batch. No queue's name starts like it."""
+"""The wake-up topic for callers who wait for an item or a batch. The tab keeps it apart from queue names."""
 
 
 def waive_needs(ctx: Context, items: Sequence[ItemState]) -> None:
@@ -50,7 +50,7 @@ def note_ending(ctx: Context, items: Sequence[ItemState], succeeded: bool) -> No
 
 
 def free(ctx: Context, blocked: list[int]) -> None:
-    """Lets those of these locked items go that have no open need."""
+    """Releases those of these locked items that have no open need."""
     has_open_need = phrases.any_row("needs WHERE dependant = items.number AND met = FALSE")
     freed = item_rows.states(ctx, f"number = ANY(:numbers) AND NOT {has_open_need}", numbers=blocked)
     if freed:

@@ -1,4 +1,4 @@
-"""Keeping what other items wait for from being deleted."""
+"""Protects items that others wait for from deletion."""
 
 from collections.abc import Sequence
 
@@ -17,9 +17,9 @@ _DEPENDANT_IS_UNFINISHED = " OR ".join(
 
 
 class Sparing:
-    """Which items of a queue another item waits for, or with `until_finished` may still read as its inputs.
+    """Finds a queue's items that another item waits for, or with `until_finished` may still read as inputs.
 
-    It asks about each batch once, because the answer may take a look at every item that ever waited for the batch.
+    Each batch's answer is cached, because it may take reading every item that ever waited for the batch.
     """
 
     def __init__(self, ctx: Context, queue_number: int, until_finished: bool = False) -> None:
@@ -29,12 +29,12 @@ class Sparing:
         self._needed: set[str] = set()
 
     def not_needed(self, items: Sequence[ItemState]) -> list[ItemState]:
-        """Ask once the items are locked, so that no item can begin to wait for them."""
+        """Lock the items first, so that no other item can begin to wait for them."""
         condition, parameters = self.among("number = ANY(:numbers)", numbers=item_rows.numbers(items))
         return item_rows.states(self._ctx, f"number = ANY(:numbers) AND {condition}", **parameters)
 
     def among(self, *conditions: str, **parameters: object) -> tuple[str, dict[str, object]]:
-        """For items that meet any of the conditions: SQL that one is not needed, and all the parameters."""
+        """Returns SQL for "not needed", valid for items that meet any of the conditions, and all its parameters."""
         each = " UNION ".join(f"SELECT DISTINCT batch FROM items WHERE {condition}" for condition in conditions)
         has_waits = "SELECT 1 FROM needs WHERE queue_number = :queue AND batch IS NOT NULL LIMIT 1"
         may_be_needed = self._ctx.db.value(has_waits, queue=self._queue_number)

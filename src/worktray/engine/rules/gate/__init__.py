@@ -1,4 +1,4 @@
-"""The one gate: how many items a queue hands out now, why none, and until when.
+"""The gate decides how many items a queue may hand out now, and if none, why and until when.
 
 Taking, `explain`, waiting and the forecast all ask it. A new rule is one file here, and a line in `_RULES`.
 """
@@ -20,7 +20,7 @@ IS_OPEN = " AND ".join(rule.is_open for rule in _RULES)
 
 
 def admit(ctx: Context, queue: QueueRow, wanted: int) -> tuple[QueueRow, int]:
-    """The queue as it is once this take has its turn, and how many items the take may get."""
+    """Locks the queue if a rule needs that. Returns its current row, and how many items the take may get."""
     if any(rule.counts_takes(queue) for rule in _RULES):
         queue = queue_rows.get(ctx, queue.name, "FOR NO KEY UPDATE")
     return queue, room(ctx, queue, wanted)

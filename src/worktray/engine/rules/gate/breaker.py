@@ -26,7 +26,7 @@ class Breaker(Rule):
         why = f"The breaker is open after {queue.failures_in_row} failures in a row."
         if queue.probe:
             return Reason("breaker_open", f"{why} Item {queue.probe} is probing it.")
-        # Further ahead than one cooldown, the clock has been set back or the cooldown shortened.
+        # A time more than one cooldown ahead means that the clock was set back or the cooldown shortened.
         if queue.now < queue.breaker_until <= queue.now + queue.settings.breaker_cooldown + 1:
             until = to_datetime(queue.breaker_until)
             return Reason("breaker_open", f"{why} One item probes it at {until:%Y-%m-%d %H:%M:%S %Z}.", until)
@@ -47,10 +47,10 @@ class Breaker(Rule):
 
 
 def count_ending(ctx: Context, queue: QueueRow, items: Sequence[ItemState], reported: Status | None) -> None:
-    """`reported` is what a robot said. A lapse, a person or a deletion says nothing of the target system."""
+    """`reported` is the robot's outcome, or None: lapses, people and deletions say nothing of the target system."""
     limit = queue.settings.breaker_failures
     is_clean = queue.failures_in_row == 0 and queue.breaker_until is None
-    # While all goes well, robots do not queue up behind the queue's row.
+    # Skip the lock while all goes well, so that robots do not contend for the queue's row.
     if limit is None or (is_clean and reported in (Status.SUCCESS, Status.FAILED_BUSINESS)):
         return
     latest = queue_rows.by_number(ctx, queue.number, "FOR NO KEY UPDATE")

@@ -1,4 +1,4 @@
-"""A `rate` of n starts in a window lets an item start only if the nth start before it is a whole window ago."""
+"""With a `rate` of n per window, an item may start only if the nth latest start is a whole window ago."""
 
 from worktray.engine.context import Context
 from worktray.engine.rules.gate.rule import Outlook, Rule
@@ -19,7 +19,7 @@ class Rate(Rule):
             return wanted
         starts, window = read_rate(queue.settings.rate)
         wanted = min(wanted, starts)
-        # Each wanted item is measured against an earlier start. The first of those inside the window ends the room.
+        # Each wanted item needs one of the last n starts to have left the window. Find the first that has not.
         in_the_way = ctx.db.rows(
             f"""
             SELECT serial - {_LATEST} + :starts - 1, at, :now FROM starts

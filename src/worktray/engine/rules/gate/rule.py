@@ -1,4 +1,4 @@
-"""What every rule of the gate can say and do."""
+"""The interface of a gate rule."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ class Outlook(Struct):
     """What the rules will allow from now on, for the forecast."""
 
     stopped: str | None = None
-    """Why nothing goes out, if nobody can say for how long."""
+    """Why no item is handed out, if that has no known end."""
     resumes_at: float = 0
     open_spans: Iterator[Span] | None = None
     capacity: int | None = None
@@ -35,7 +35,7 @@ class Rule(ABC):
         """How many of the wanted items may go out now, or why none may."""
 
     def counts_takes(self, queue: QueueRow) -> bool:
-        """Whether one take changes the room for the next, so that takes must go one at a time."""
+        """Whether one take affects what the next may get, so that takes must be serialized."""
         return False
 
     @abstractmethod
@@ -47,4 +47,4 @@ class Rule(ABC):
         return False
 
     def note_take(self, ctx: Context, queue: QueueRow, numbers: list[int]) -> None:  # noqa: B027
-        """These items have just gone out."""
+        """Called after these items have been taken."""

@@ -33,7 +33,7 @@ def note_changes(ctx: Context, queue: QueueRow, items: Sequence[ItemState], chan
 
 
 def note_file_change(ctx: Context, queue: QueueRow, item: ItemState, op: Attach | Detach) -> None:
-    """Call it before the change. Attaching the same file again is none, and no step can have read a new one."""
+    """Call it before the change. Attaching the same content is no change, and no step can have read a new file."""
     if item.has_progress:
         is_same = ctx.db.value(
             "SELECT content = :content FROM files WHERE origin = :origin AND name = :name",
@@ -49,7 +49,7 @@ def note_file_change(ctx: Context, queue: QueueRow, item: ItemState, op: Attach 
 
 
 def _note_change(ctx: Context, items: Sequence[ItemState], what: str, must_name_steps: bool) -> None:
-    """An approval is for what the approver saw, and a step's result may come from what has changed."""
+    """Voids approvals, which were for the old content, and makes a person say which finished steps must run again."""
     items = [item for item in items if item.has_progress]
     if not items:
         return
@@ -114,13 +114,13 @@ def _void_approvals(ctx: Context, items: Sequence[ItemState], why: str) -> None:
 
 
 def _note_author(ctx: Context, items: Sequence[ItemState]) -> None:
-    """Only a token with a group can ever approve, so robots pay nothing for this."""
+    """Records who changed the items, so that they cannot approve them. Robots have no groups, and skip this."""
     if items and ctx.caller.groups:
         history.record(ctx, items, _AUTHORED, "Somebody else must approve it.")
 
 
 def is_author(ctx: Context, item: ItemState) -> bool:
-    """Whether the caller's token added the item or changed its payload. A successor of the same name counts too."""
+    """Whether the caller's token, or an earlier one of the same name, added the item or changed its payload."""
     authors = ctx.db.column(
         f"""
         SELECT created_by FROM items WHERE number = :origin

@@ -1,4 +1,4 @@
-"""The rows of `questions`. An item has at most one that is open, and is `asking` for as long."""
+"""The rows of `questions`. An item has at most one open question, and `asking` is set while it does."""
 
 from collections.abc import Sequence
 
@@ -95,7 +95,7 @@ def change(ctx: Context, question: QuestionRow, state: QuestionState) -> None:
 
 
 def void(ctx: Context, origins: list[int], condition: str, /, **parameters: object) -> list[tuple[int, str]]:
-    """Makes the answers that match count no more, and returns the origin and name of each."""
+    """Voids the answers that match, and returns the origin and name of each."""
     return ctx.db.rows(
         f"""
         UPDATE questions SET state = '{QuestionState.VOID}', value = NULL

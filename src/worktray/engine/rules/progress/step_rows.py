@@ -1,4 +1,4 @@
-"""The rows of `steps`. One that is open when its item is not held has an unknown outcome, which a person must find."""
+"""The rows of `steps`. An open step of an item that nobody holds has an unknown outcome, for a person to check."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -52,7 +52,7 @@ def redo(ctx: Context, origins: list[int], names: list[str]) -> None:
 
 
 def reopen(ctx: Context, item: ItemState) -> None:
-    """For an item whose retry is withdrawn. Its robot may be back, and still inside the step that was to be redone."""
+    """Reopens the steps to redo when a retry is withdrawn: the original robot may be back, and still inside one."""
     if names := having(ctx, [item], StepState.TO_REDO).get(item.origin):
         change(ctx, item, names, StepState.OPEN)
 

@@ -29,7 +29,7 @@ def test_five_hundred_failures_are_one_mail_by_cause(mailbox, fail, deliver):
         "500 items failed in invoices.",
         "- 498 items: Timeout while paying … (INV-0, INV-1, INV-2, and 495 more)",
         "- 2 items: no such vendor (X-1, X-2)",
-        "No retry will come by itself. Mend the cause and retry, or settle.",
+        "There will be no automatic retry. Fix the cause and retry, or settle.",
         "https://tray.example.org/queues/invoices",
     ]
 

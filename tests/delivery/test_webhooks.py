@@ -143,7 +143,7 @@ def test_a_deliverer_without_the_key_says_so(tray, hook, fail, deliver, monkeypa
     fail("A")
     monkeypatch.delenv("WORKTRAY_KEY")
     deliver()
-    assert state(tray) == (1, 0, "WORKTRAY_KEY of the process that delivers cannot open the address.")
+    assert state(tray) == (1, 0, "WORKTRAY_KEY of the process that delivers cannot decrypt the address.")
 
 
 def test_a_test_is_tried_only_once(tray, hook, deliver):

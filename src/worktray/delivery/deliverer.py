@@ -1,4 +1,4 @@
-"""Works off the outbox, with a thread for each subscription, so that a target which hangs delays no other."""
+"""Drains the outbox, with a thread for each subscription, so that a target which hangs delays no other."""
 
 import os
 import threading
@@ -22,10 +22,10 @@ from worktray.storage.base import Mode
 Result = TypeVar("Result")
 
 _CALLER = Caller("deliverer")
-_POLL_SECONDS = 0.25  # asking costs the robots nothing, where a wake-up would cost each event a notice
+_POLL_SECONDS = 0.25  # polling costs robots nothing, while wake-ups would cost a NOTIFY for each event
 _LOOK_AT_QUEUES_SECONDS = 2
 _SENDING_SECONDS = 5
-"""No send begins later than this in a lease, so that it ends within the lease."""
+"""No send starts later than this into a lease, so that it finishes before the lease ends."""
 _CLOSING_SECONDS = 2
 
 
@@ -48,7 +48,7 @@ class Deliverer:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """A send that takes longer is left behind, and another deliverer will repeat it."""
+        """Waits briefly for running sends. One that takes longer is given up, and another deliverer will repeat it."""
         self._closed.set()
         deadline = time.monotonic() + _CLOSING_SECONDS
         for thread in (self._watcher, *self._senders.copy().values()):
@@ -74,7 +74,7 @@ class Deliverer:
             self._survive(self._start_senders)
 
     def _look_at_queues(self) -> None:
-        """A dead robot's item is abandoned only when somebody looks, and at night nobody else does."""
+        """Makes the queues catch up. At night no other call may come to abandon a dead robot's item."""
         for name in self._run(Mode.READ, outbox.queues_behind):
             self._engine.call(CountItems(queue=name, id=[]), _CALLER)
 
@@ -106,7 +106,7 @@ class Deliverer:
                 secrets.unseal(sealed).decode() if sealed else "" for sealed in (row.address, row.secret)
             )
         except InvalidInput:
-            return [], ids, Failure("WORKTRAY_KEY of the process that delivers cannot open the address.")
+            return [], ids, Failure("WORKTRAY_KEY of the process that delivers cannot decrypt the address.")
         if row.kind == "message":
             failure = messages.send(address, [each.body for each in load.deliveries], self._console_url)
             return ([], ids, failure) if failure else (ids, [], None)
@@ -123,7 +123,7 @@ class Deliverer:
         return self._engine.storage.run(mode, lambda db: work(Context(db, _CALLER)))
 
     def _survive(self, step: Callable[[], None]) -> None:
-        """Nobody watches these threads, so they go on whatever happens, and say each trouble once."""
+        """Runs a step and never raises, because nothing supervises these threads. A repeated error is logged once."""
         try:
             step()
         except Exception as error:

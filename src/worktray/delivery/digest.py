@@ -21,7 +21,7 @@ class Part(NamedTuple):
     """The events of one type in one queue."""
 
     headline: str
-    """`{queue}` stands for the queue. It holds no other text of users', because it may become the subject."""
+    """`{queue}` stands for the queue's name. It holds no other user text, because it may become the subject."""
     lines: list[str]
     advice: str
     page: str = "queues/{queue}"
@@ -48,7 +48,7 @@ def write(events: list[Data], console_url: str | None) -> tuple[str, str]:
 
 
 def _plain(text: object) -> str:
-    """Users' text on one short line. A chat would take `@here` for a call to everybody."""
+    """User text as one short line, with mentions defused: a chat would notify everybody on `@here`."""
     line = " ".join("".join(letter if letter.isprintable() else " " for letter in str(text)).split())
     return _MENTION.sub("@\N{ZERO WIDTH SPACE}", line if len(line) <= _LONGEST_TEXT else f"{line[:_LONGEST_TEXT]}…")
 
@@ -71,7 +71,7 @@ def _by_cause(items: list[Data]) -> list[str]:
 
 
 def _failed(items: list[Data]) -> Part:
-    advice = "No retry will come by itself. Mend the cause and retry, or settle."
+    advice = "There will be no automatic retry. Fix the cause and retry, or settle."
     return Part(f"{counted(len(items))} failed in {{queue}}", _by_cause(items), advice)
 
 
@@ -108,12 +108,12 @@ def _batches_done(batches: list[Data]) -> Part:
 
 def _files_refused(files: list[Data]) -> Part:
     lines = [f"{_plain(each['file'])}: {_plain(each['error'])}" for each in files]
-    advice = "None of its rows were added. It is in the inbox's folder refused: correct it, and put it in again."
+    advice = "None of its rows were added. It is in the inbox's subfolder 'refused': correct it, and put it in again."
     return Part(f"{counted(len(files), 'file')} refused for {{queue}}", lines, advice)
 
 
 def _trouble(began: str, advice: str, ended: str) -> Callable[[list[Data]], Part]:
-    """Only how it stands now counts."""
+    """Makes the writer for an alarm that goes on and off. Only its latest state is reported."""
 
     def describe(changes: list[Data]) -> Part:
         latest = changes[-1]

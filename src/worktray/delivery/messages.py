@@ -9,7 +9,7 @@ from worktray.engine.notifications.outbox import Failure
 from worktray.model.errors import InvalidInput
 from worktray.model.parsing.json_text import decode
 
-# Some chats read markup even in a text that is declared plain, so they get look-alikes of its signs.
+# Some chats render markup even in plain text, so markup characters are replaced with look-alikes.
 _LOOK_ALIKES = dict(zip("<>[]*~`_|", "\u2039\u203a\uff3b\uff3d\u2217\u223c'\uff3f\u2223", strict=True))
 _LINK_OR_MARKUP = re.compile(r"https?://[\w:/.%~-]+|[<>[\]*~`|]|\b_|_\b")
 

@@ -34,7 +34,7 @@ class Receiver:
             self._pools.clear()
 
     def post(self, delivery: Delivery) -> Failure | None:
-        """No failure quotes the library's error, because those name the address."""
+        """Returns None on success. A failure never quotes the library's error, which would reveal the address."""
         try:
             answer = self._request(delivery)
         except InvalidInput as error:

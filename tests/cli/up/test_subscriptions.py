@@ -45,7 +45,7 @@ def test_once_sends_its_mail_before_it_exits(bare_cli, write, key, monkeypatch):
 @pytest.mark.parametrize(
     ("address", "says"),
     [
-        ("nonsense://marker", "subscriptions.team.to: this is no address"),
+        ("nonsense://marker", "subscriptions.team.to: this address is unsupported"),
         ("https://example.org/marker", "subscriptions.team.secret: give one"),
     ],
 )

@@ -47,7 +47,7 @@ def test_giving_the_same_again_changes_nothing(tray, key):
         ("mailto://example.org?smtp=169.254.0.1&from=marker@example.org", {}, "link-local"),
         ("https://hooks.slack.com/services/marker", {}, "slack://"),
         ("marker@example.org", {}, "Use queue:NAME"),
-        ("slack://marker", {}, "a part of it is missing"),
+        ("slack://marker", {}, "unsupported or incomplete"),
         ("queue:invoice", {}, "Did you mean 'invoices'"),
         (HOOK, {"on": "failure"}, "on: 'failure' is not one of failed"),
         (HOOK, {"on": []}, "name at least one"),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from psycopg import errors
 
+from faults import office
 from faults.ledger import Call, read_calls
 from tests.support.databases import is_postgres, query
 
@@ -59,7 +60,8 @@ def gather(folder, database):
         database,
         f"""
         SELECT items.id, queues.name, coalesce(origin, items.number), {columns}
-        FROM items JOIN queues ON queues.number = queue_number ORDER BY items.number
+        FROM items JOIN queues ON queues.number = queue_number WHERE queues.name <> '{office.QUEUE}'
+        ORDER BY items.number
         """,
     )
     put_backs = query(

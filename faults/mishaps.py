@@ -4,6 +4,8 @@ import resource
 import time
 from contextlib import suppress
 
+import psutil
+
 from faults.actors import LEASE
 from tests.support.needs import eventually
 from tests.support.proxy import COMMIT
@@ -12,6 +14,8 @@ from tests.support.proxy import COMMIT
 def one_round(site):
     """The faults that apply to this site. The cheap ones come more often."""
     faults = [kill_actor, freeze_actor] * 3 + [fill_disk]
+    if site.office:
+        faults += [kill_up, freeze_up, kill_robot_of_up]
     if site.servers:
         faults += [kill_server, freeze_server]
     if site.proxies:
@@ -37,6 +41,20 @@ def freeze_actor(site, dice):
 
 def freeze_server(site, dice):
     _freeze(dice.choice(site.servers), dice)
+
+
+def kill_up(site, dice):
+    dice.choice(site.office.ups).kill_and_restart()
+
+
+def freeze_up(site, dice):
+    _freeze(dice.choice(site.office.ups), dice)
+
+
+def kill_robot_of_up(site, dice):
+    if robots := site.office.robots():
+        with suppress(psutil.NoSuchProcess):
+            dice.choice(robots).kill()
 
 
 def _freeze(process, dice):

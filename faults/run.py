@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import worktray
 from faults import actors, checker, evidence, mishaps
 from faults.ledger import Outcome
+from faults.office import Office
 from faults.processes import PATIENCE
 from faults.site import Site
 from tests.support.databases import query
@@ -32,7 +33,8 @@ def run(folder, kind, seed, items, faults, show_progress=lambda items, faults: N
     dice, suffered, began = random.Random(seed), Counter(), time.monotonic()
     with ExitStack() as stack:
         site = Site(stack, folder, kind, seed)
-        stalls = []
+        site.office = office = Office(stack, site)
+        problems = []
         try:
             _wait_for_items(site, 1)
             while suffered.total() < faults:
@@ -40,12 +42,17 @@ def run(folder, kind, seed, items, faults, show_progress=lambda items, faults: N
                 # Each round gets its share of the work, so that it strikes a site that has recovered.
                 show_progress(_wait_for_items(site, items * min(suffered.total() / faults, 1)), suffered.total())
         except TimeoutError as error:
-            stalls.append(f"Stuck: {error}")
+            problems.append(f"Stuck: {error}")
+        office.wind_down()
         wind_down(site)
+        problems += office.complaints()
         found = evidence.gather(folder, site.database)
         lost_answers = sum(proxy.lost for proxy in site.proxies)
     figures = {"seconds": round(time.monotonic() - began), "faults": suffered.total(), **dict(sorted(suffered.items()))}
-    return Report(figures | {"answers lost": lost_answers} | _figures(found), stalls + checker.complaints(found))
+    return Report(
+        figures | {"answers lost": lost_answers, "files": sum(map(len, office.dropped.values()))} | _figures(found),
+        problems + checker.complaints(found),
+    )
 
 
 def _one_round(site, dice, diary):

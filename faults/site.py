@@ -25,6 +25,7 @@ class Site:
             servers = [Server(folder, f"server-{number}", url, reserve_port(stack)) for number in range(2)]
             self.servers = list(map(stack.enter_context, servers))
             urls = [self._behind_proxy(server.url) for server in self.servers]
+        self.urls, self.office = urls, None
         self.wait_for_servers()
         self.actors = []
         for role, count in _CAST.items():

@@ -55,7 +55,7 @@ class Inbox:
     def keep_looking(self) -> None:
         """For a thread of its own, so that a share that hangs or a long import holds up nothing else."""
         self.look()
-        while not self.stopping.wait(min(max(self.plan.quiet_for / 2, 0.1), 1)):
+        while not self.stopping.wait(min(max(self.plan.quiet_for / 5, 0.1), 2)):
             self.look()
 
     def look(self, *, skip_pauses: bool = False) -> None:

@@ -57,7 +57,8 @@ def for_several(operation: type, group: Callable[[Any], Hashable]) -> Callable[[
 
 def by_item(values: Iterable[tuple[int | str, object]]) -> str:
     """Encodes a map from item number or id to text as one parameter, for `value_for(column, :parameter)` in SQL."""
-    return wire.encode(dict(values)).decode()
+    # As plain strings, or JSON text would be embedded as JSON, and a string result would lose its quotes.
+    return wire.encode({item: str(text) for item, text in values}).decode()
 
 
 def uses_only(kind: type[Struct], *allowed: str) -> Callable[[Any], bool]:

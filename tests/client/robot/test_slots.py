@@ -188,3 +188,14 @@ except KeyboardInterrupt: print("interrupted")
     robot.send_signal(signal.SIGINT)
     assert robot.stdout.read().split() == ["out"] * (0 if handler == "stuck" else 3) + ["interrupted"]
     assert attempts(queue) == [(1, "abandoned")] * 3 + [(1, "new")]
+
+
+def test_results_that_share_a_statement_are_stored_as_they_were_given(queue):
+    results = ["R-77", "12", True, {"z": 1, "a": [None]}] * 5
+    queue.add_many({"payload": index} for index in range(len(results)))
+
+    async def handle(item):
+        return results[item.payload]
+
+    queue.process(handle, concurrency=4)
+    assert [repr(item.result) for item in queue.scan()] == [*map(repr, results)]

@@ -112,6 +112,17 @@ def test_a_backup_hands_out_nothing_until_it_is_resumed(tray, queue, tmp_path):
         assert invoices.resume().take().name == "INV-1"
 
 
+@pytest.mark.on("sqlite", "postgres")
+@pytest.mark.usefixtures("key")
+def test_a_backup_sends_no_waiting_event_until_a_person_resends_it(tray, queue, tmp_path):
+    tray.subscribe("hook", "http://127.0.0.1:9/never-called")
+    add_with_status(queue, "failed_business")
+    tray.backup(path := tmp_path / "monday.db")
+    with worktray.connect(path) as backup:
+        counts = [(each.waiting, each.undelivered) for each in (*tray.subscriptions(), *backup.subscriptions())]
+        assert (counts, backup.resend("hook")) == ([(1, 0), (0, 1)], 1)
+
+
 def test_a_backup_is_not_made_in_a_folder_that_is_closed_to_other_users(tray, tmp_path, monkeypatch):
     """On Windows, a folder made with the mode 0o700 gives its files an access list that moving them does not reset."""
     modes, mkdir = {}, os.mkdir

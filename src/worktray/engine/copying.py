@@ -27,7 +27,8 @@ def copy(source: Storage, target: Storage, caller: Caller, move_id: str | None) 
 
 
 def _pause_as_copy(ctx: Context, made_at: float) -> None:
-    """A copy of a copy is as old as the first."""
+    """A copy of a copy is as old as the first. Events that wait may have been sent since, so they are given up."""
+    ctx.db.run("UPDATE deliveries SET due_at = NULL")
     pause = "UPDATE queues SET paused = TRUE, paused_until = NULL, copied_at = :made_at WHERE copied_at IS NULL"
     if ctx.db.run(pause, made_at=made_at):
         audit.write(ctx, PendingEntry("paused", note="All queues, because their work may be done in another tray."))

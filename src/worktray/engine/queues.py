@@ -96,7 +96,7 @@ def _store(ctx: Context, queue: QueueRow, settings: Settings, stored: str) -> No
     ctx.db.run(
         f"""
         UPDATE queues SET settings = :stored, unique_names = :unique_names, sla = :sla, time_limit = :time_limit,
-            tidy_at = :tidy_at, open_from = 0, open_until = :open_until,
+            retention_at = :retention_at, open_from = 0, open_until = :open_until,
             {", ".join(f"{flag} = :{flag}" for flag in QUEUE_FLAGS)}
         WHERE number = :number
         """,
@@ -106,7 +106,7 @@ def _store(ctx: Context, queue: QueueRow, settings: Settings, stored: str) -> No
         time_limit=settings.time_limit,
         open_until=0.0 if settings.has_calendar else None,
         **{flag: allows(settings) for flag, allows in QUEUE_FLAGS.items()},
-        tidy_at=None if settings.keep_for is None else 0.0,
+        retention_at=None if settings.keep_for is None else 0.0,
         number=queue.number,
     )
     if settings.time_limit != queue.settings.time_limit:

@@ -37,8 +37,8 @@ def mark_queue(ctx: Context, op: Taking) -> None:
     queue = queue_rows.get(ctx, op.queue)
     ctx.db.run(
         """
-        UPDATE queues SET watched_until = :now + :seconds
-        WHERE number = :queue AND watched_until < :now + :seconds * 0.75
+        UPDATE queues SET waiters_until = :now + :seconds
+        WHERE number = :queue AND waiters_until < :now + :seconds * 0.75
         """,
         seconds=WATCH_SECONDS,
         queue=queue.number,

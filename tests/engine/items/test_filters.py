@@ -89,6 +89,7 @@ def test_postponed_tells_parked_items_from_those_that_wait_for_a_time(queue):
     assert found(queue, status="postponed", postponed="parked") == ["parked"]
     assert found(queue, postponed="waiting") == ["timed"]
     assert found(queue, postponed=["parked", "waiting"]) == ["parked", "timed"]
+    assert found(queue, status=["new", "postponed"], postponed="waiting") == ["timed", "new"]
     assert found(queue, not_postponed="parked") == ["timed", "new"]
     assert queue.delete_all(postponed="parked") == 1
 

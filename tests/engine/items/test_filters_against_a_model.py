@@ -98,7 +98,7 @@ def fits(pattern, text):
     return bool(re.fullmatch(re.sub(r"\\[*?\\]|.", regex, pattern), text or ""))
 
 
-def matches(item, name, wanted):
+def matches(item, name, wanted, filters):
     match name:
         case "all_attempts":
             return wanted or item.retried_as is None
@@ -115,6 +115,8 @@ def matches(item, name, wanted):
         case "overdue":
             is_late = item.deadline is not None and item.deadline < item.created_at
             return (is_late and item.status in ("new", "in_progress", "postponed")) == wanted
+        case "postponed" if item.status != "postponed" and "status" in filters:
+            return True
         case "postponed" | "not_postponed":
             is_postponed = item.status == "postponed" and ("parked" if item.parked else "waiting") in wanted
             return is_postponed == (name == "postponed")
@@ -148,7 +150,7 @@ def test_every_call_chooses_what_the_model_does(queue, other_tray, seed):
     items, hits = list(queue.scan(all_attempts=True)), 0
     for _ in range(120):
         filters = some_filters(rng, items)
-        expected = [item for item in items if all(matches(item, *each) for each in filters.items())]
+        expected = [item for item in items if all(matches(item, *each, filters) for each in filters.items())]
         ordered = in_queue_order(expected, items)
         assert list(queue.scan(**filters)) == expected, filters
         page = queue.find(limit=5, **filters)

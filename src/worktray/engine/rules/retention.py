@@ -41,7 +41,7 @@ def tidy(ctx: Context, queue: QueueRow) -> None:
         next_old = _finish_time(ctx, queue, cutoff, 1, at_most=now) + keep_for
         reached, next_at = 0.0, max(next_at, min(next_old, now + _LONGEST_REST))
     ctx.db.run(
-        "UPDATE queues SET tidy_at = :at, tidied_to = :reached WHERE number = :queue",
+        "UPDATE queues SET retention_at = :at, tidied_to = :reached WHERE number = :queue",
         at=next_at,
         reached=reached,
         queue=queue.number,

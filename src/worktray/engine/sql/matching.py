@@ -128,9 +128,10 @@ class Match:
         self.terms.append(_one_of("priority", (str(RANKS[priority]) for priority in priorities)))
 
     def _postponed(self, name: str, reasons: list[Postponed]) -> None:
-        self._require(
-            " OR ".join(_IS_POSTPONED[reason] for reason in sorted(set(reasons))) or "FALSE", name == "postponed"
-        )
+        choices = [_IS_POSTPONED[reason] for reason in sorted(set(reasons))]
+        if name == "postponed" and self._filters.status is not None:
+            choices.append("status <> 'postponed'")  # the other statuses were asked for by name
+        self._require(" OR ".join(choices) or "FALSE", name == "postponed")
 
     def _overdue(self, _: str, wanted: bool) -> None:
         self._require(_IS_OVERDUE, wanted)

@@ -15,7 +15,7 @@ from worktray.storage.base import Row
 
 CLOCK_WENT_BACK_SECONDS = 3600
 _HAS_DUE_SCHEDULES = f"(scheduled_at <= :now OR schedules_checked_at > :now + {CLOCK_WENT_BACK_SECONDS})"
-MUST_TIDY = f"(tidy_at <= :now OR tidy_at > :now + {CLOCK_WENT_BACK_SECONDS})"
+MUST_TIDY = f"(retention_at <= :now OR retention_at > :now + {CLOCK_WENT_BACK_SECONDS})"
 MUST_CHECK_ALARMS = f"(check_at <= :now OR check_at > :now + {CLOCK_WENT_BACK_SECONDS})"
 IS_PAUSED = f"(paused AND coalesce(paused_until, {NEVER}) > :now)"
 # SQL on `queues`: whether something has come due in the queue, so that it must catch up.
@@ -25,10 +25,10 @@ IS_BEHIND = f"""(
     OR coalesce({_HAS_DUE_SCHEDULES}, FALSE)
     OR EXISTS (SELECT 1 FROM items WHERE queue_number = queues.number AND wake_at <= :now)
 )"""
-IS_WATCHED = "watched_until > :now"
+IS_WATCHED = "waiters_until > :now"
 
 _SELECT = f"""
-    SELECT number, id, name, {IS_PAUSED}, failures_in_row, breaker_until, probe, tidy_at, created_at,
+    SELECT number, id, name, {IS_PAUSED}, failures_in_row, breaker_until, probe, retention_at, created_at,
         copied_at, paused_until, open_until, scheduled_at, schedules_checked_at, {_HAS_DUE_SCHEDULES},
         {IS_WATCHED}, {IS_BEHIND}, :now, settings, subscribers
     FROM queues
@@ -46,7 +46,7 @@ class QueueRow(msgspec.Struct):
     failures_in_row: int
     breaker_until: float | None
     probe: int | None
-    tidy_at: float | None
+    retention_at: float | None
     created_at: float
     copied_at: float | None
     paused_until: float | None

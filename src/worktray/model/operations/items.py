@@ -231,6 +231,7 @@ class ReleaseAll(OnMatches, Operation[int], kw_only=True):
 
     def __post_init__(self) -> None:
         self.postponed = [Postponed.PARKED] if self.postponed is None or Postponed.PARKED in self.postponed else []
+        self.status = self.status and [status for status in self.status if status == Status.POSTPONED]
 
 
 @route("POST /v1/queues/{queue}/update-all", Role.OPERATOR, audit="updated")

@@ -1,5 +1,13 @@
 -- What a process needs to run with nobody watching. The conventions are those of the first script.
 
+-- A process of 0.1.0 that is still connected would ignore the new rules, so its statements must stop working.
+-- Its adds and its reads of a queue name these two columns, and now fail.
+ALTER TABLE queues RENAME COLUMN watched_until TO waiters_until;
+ALTER TABLE queues RENAME COLUMN tidy_at TO retention_at;
+-- Its take shares a commit with the success before it, which must not be lost. With this column, which nothing else
+-- reads, the take finds nothing instead of failing. The process then reads the queue, and stops there.
+ALTER TABLE queues ADD COLUMN tidy_at DOUBLE PRECISION NOT NULL DEFAULT 0;
+
 -- Primary keys for the two tables that had none. PostgreSQL's logical replication refuses updates without one.
 ALTER TABLE worktray_format ADD PRIMARY KEY (version);
 

@@ -11,7 +11,7 @@ from worktray.storage.freezing import Move
 
 
 def copy(source: Storage, target: Storage, caller: Caller, move_id: str | None) -> None:
-    """Fills an empty database. Its queues are paused, or, as a step of a move, it is exact and refuses changes."""
+    """Fills an empty database. In a backup or copy the queues are paused. For a move they are kept, but frozen."""
 
     def finish(reading: Transaction, writing: Transaction) -> None:
         if move_id:
@@ -27,7 +27,7 @@ def copy(source: Storage, target: Storage, caller: Caller, move_id: str | None) 
 
 
 def _pause_as_copy(ctx: Context, made_at: float) -> None:
-    """A copy of a copy is as old as the first. Events that wait may have been sent since, so they are given up."""
+    """A copy of a copy keeps its `copied_at`. Waiting events are given up, because they may have been sent since."""
     ctx.db.run("UPDATE deliveries SET due_at = NULL")
     pause = "UPDATE queues SET paused = TRUE, paused_until = NULL, copied_at = :made_at WHERE copied_at IS NULL"
     if ctx.db.run(pause, made_at=made_at):
@@ -36,7 +36,7 @@ def _pause_as_copy(ctx: Context, made_at: float) -> None:
 
 @handles(BeginMove)
 def begin_move(ctx: Context, op: BeginMove) -> None:
-    """It takes the place of a move that was cut off, whose copy can then never begin to work."""
+    """Replaces any interrupted move, whose copy can then never be activated."""
     ctx.db.lock(transfer.LOCK)
     earlier = freezing.current_move(ctx.db)
     if earlier and earlier.state != "leaving":

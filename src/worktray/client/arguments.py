@@ -21,14 +21,14 @@ def _file(file: object) -> object:
 
 
 def each_with_files(items: Any) -> Any:
-    """Leaves what is no list of items as it is, for the parser to refuse."""
+    """Anything that is not a list of items is returned unchanged, for the parser to refuse."""
     if isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable):
         return items
     return (item if type(item) is dict and "files" not in item else with_files(item) for item in items)
 
 
 def merged(given: Mapping[str, object], **own: object) -> dict[str, object]:
-    """The caller's keyword arguments and the method's own, which the caller must not overrule."""
+    """Merges the caller's keyword arguments with the method's own, which the caller must not override."""
     if clash := given.keys() & own.keys():
         raise InvalidInput(f"{min(clash)!r} is not a known argument here.")
     return {**given, **own}

@@ -1,4 +1,4 @@
-"""A backup gets its name only when it is whole, so that no half copy can pass for one."""
+"""A backup is written under a temporary name and renamed when complete, so that a partial one cannot pass for it."""
 
 import os
 import shutil
@@ -21,19 +21,21 @@ def back_up(path: str, link: Link) -> None:
         if target.exists() or not target.parent.is_dir():
             raise InvalidInput(f"Cannot back up to {target}. Name a file that does not exist, in a folder that does.")
         with ExitStack() as cleanup:
-            # Not mkdtemp: on Windows, a file from its folder stays closed to other users even after it is moved out.
+            # Not mkdtemp: on Windows, a file from its folder keeps its private permissions after it is moved out.
             (folder := target.with_name(f".worktray-{new_id()[-12:]}")).mkdir()
             cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
             whole = folder / "backup.db"
             link.backend.copy_to(str(whole), link.worker)
             require_one_file(whole)
             whole.rename(target)
-        _sync_names(target.parent)
+        _sync_folder(target.parent)
     except OSError as error:
-        raise Unavailable(f"Cannot back up to {target}: {error.strerror}. Check the disk's space and rights.") from None
+        raise Unavailable(
+            f"Cannot back up to {target}: {error.strerror}. Check the free space and the file permissions."
+        ) from None
 
 
-def _sync_names(folder: Path) -> None:
+def _sync_folder(folder: Path) -> None:
     if sys.platform != "win32":  # Windows cannot open a folder this way
         handle = os.open(folder, os.O_RDONLY)
         try:

@@ -8,15 +8,15 @@ from worktray.model.parsing.times import DurationLike
 
 
 class Batch:
-    """`counts` and `done` are read anew each time."""
+    """The items of a queue that share a label. `counts` and `done` are read afresh on each access."""
 
     def __init__(self, link: Link, queue: str, label: str) -> None:
         self._link = link
         self.queue = queue
-        # A file's bare name is settled now, so that a later import does not change what this object means.
+        # Resolve a bare file name now, so that a later import does not change which batch this object means.
         first = link.call(Find.parse({"queue": queue, "batch": label, "order": "oldest", "limit": 1, "count_up_to": 1}))
         self.label = next((item.batch for item in first.items if item.batch), label)
-        self.wait(0)  # an unknown label is an error at once
+        self.wait(0)  # raises now if the label is unknown
 
     def __repr__(self) -> str:
         return f"<Batch {self.label!r} in {self.queue!r}>"
@@ -32,6 +32,6 @@ class Batch:
         return self.wait(0) is not None
 
     def wait(self, wait: DurationLike | None = None) -> "Batch | None":
-        """The batch once it is done, or None if `wait` runs out."""
+        """Waits until the batch is done, and returns it. Returns None if `wait` runs out."""
         is_done = self._link.call(IsBatchDone.parse({"queue": self.queue, "label": self.label, "wait": wait}))
         return self if is_done else None

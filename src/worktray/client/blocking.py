@@ -1,4 +1,4 @@
-"""What lets the client's plain code serve asyncio too: `worktray.aio` runs it, and it yields to the loop here."""
+"""The points where the client blocks. Under `worktray.aio`, which runs the same code, they yield to the event loop."""
 
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
@@ -35,7 +35,7 @@ def off_loop(function: Callable[Arguments, Result]) -> Callable[Arguments, Resul
 
 
 def new_alarm() -> "threading.Event | Alarm":
-    """Something to sleep on, which any thread may set."""
+    """An event to wait on, which any thread may set."""
     return current.bridge.new_alarm() if current.bridge else threading.Event()
 
 
@@ -45,11 +45,11 @@ def resolved(value: Any) -> Any:
         return value
     if current.bridge is None:
         discard(value)
-        raise InvalidInput("An async function needs an awaited item: one from worktray.aio, or in an async handler.")
+        raise InvalidInput("An async function needs an async item. Use worktray.aio, or an async handler.")
     return current.bridge.wait(value)
 
 
 def discard(awaitable: object) -> None:
-    """Drops a coroutine without Python's warning, where an error of ours says more."""
+    """Closes a coroutine, to avoid Python's "never awaited" warning where our own error says more."""
     if isinstance(awaitable, Coroutine):
         awaitable.close()

@@ -29,14 +29,14 @@ _ENDINGS = (Ending, Asking)
 
 
 class OutcomeUnknown(Exception):
-    """The work may have been done, so its item is abandoned, and no setting retries it."""
+    """The work may have been done, so its item is abandoned and never retried automatically."""
 
 
 class HeldItem(Item):
-    """Its lease is renewed until it ends. `with item:` ends it, unless the block did."""
+    """An item that you hold. Its lease is renewed until it ends. `with item:` ends it, unless the block did."""
 
     claim: str
-    """The holder's proof. Another process can act as the holder with `tray.item(id, claim=…)`."""
+    """The proof that you hold the item. Another process can act as the holder with `tray.item(id, claim=…)`."""
     lease: float | None
     secret: Any
 
@@ -45,7 +45,7 @@ class HeldItem(Item):
     _unstored: Exception | None = None
     """Why a success could not be stored."""
     _cut_off: Error | None = None
-    """The latest call on this item that failed because the item was lost, or the tray out of reach."""
+    """The error of the latest call that failed because the hold was lost or the tray was unreachable."""
 
     def __init__(self, link: Link, data: HeldData) -> None:
         super().__init__(link, data)
@@ -68,14 +68,15 @@ class HeldItem(Item):
         try:
             return super().succeed(result, then=then, **fields)
         except Exception as error:
-            self._unstored = error  # the work is done, so this must never pass for a failure
+            self._unstored = error  # the work is done, so this must never be recorded as a failure
             raise
 
     def once(self, name: str, function: Callable[[], Any]) -> Any:
-        """Calls the function, stores its JSON result as the step `name`, and returns it. Later it returns that alone.
+        """Calls the function at most once for this item, stores its JSON result as the step `name`, and returns it.
 
-        If the function raises an `Exception`, the step is not done. If the robot dies or is stopped inside it, or the
-        result cannot be stored, the item is abandoned, and a person must say whether the step was done.
+        Later calls, also in a retry, return the stored result. If the function raises an `Exception`, the step is not
+        done and may run again. If the robot dies or is stopped inside it, or the result cannot be stored, the item is
+        abandoned, and a person must say whether the step was done.
         """
         return steps.run_once(self, name, function)
 
@@ -105,7 +106,7 @@ class HeldItem(Item):
         elif self._unstored is not None:
             self._abandon_unstored()
         elif error is self._cut_off:
-            return  # that is no failure of the work, which may be done: the item is left to be abandoned
+            return  # the work did not fail and may be done, so let the lease lapse
         elif isinstance(error, OutcomeUnknown):
             self.abandon(str(error), retry=False)
         elif isinstance(error, BusinessError):
@@ -120,11 +121,11 @@ class HeldItem(Item):
             self.abandon(_UNSTORED)
 
     def _claim(self, to_end: bool) -> str | None:
-        """Once this process has ended the item, it changes it as anybody would. A forked child has no claim."""
+        """The claim to send. After the ending, only a repeated ending sends it. A forked child has none."""
         return self.claim if self._pid == this_process.pid and (to_end or not self._has_ended) else None
 
     def _end(self, operation: Operation[ItemData]) -> Self:
-        """After a success that could not be stored, any other ending could have the finished work done again."""
+        """After a success that could not be stored, any other ending becomes an abandon, so the work is not redone."""
         is_forced = getattr(operation, "force", False)
         is_other_ending = isinstance(operation, _ENDINGS) and not (isinstance(operation, Success) or is_forced)
         if self._unstored is not None and self.is_held and is_other_ending:
@@ -160,7 +161,7 @@ class HeldItem(Item):
 
 
 def succeed_and_take(item: HeldItem, result: Any, take: Take) -> HeldItem | None:
-    """Both in one commit, which nearly doubles a robot's rate."""
+    """Ends the item and takes the next in one commit, which nearly doubles a robot's throughput."""
     try:
         text = UNSET if result is UNSET else parse_json(result)
         handover = item._call(SucceedAndTake(id=str(item.number), claim=item.claim, result=text, take=take))

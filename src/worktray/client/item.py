@@ -30,7 +30,7 @@ from worktray.model.parsing.times import DurationLike, TimeLike
 if TYPE_CHECKING:
     from worktray.client.tray import Tray
 
-    _Fields = ItemData  # which __init__ copies, so editors should offer them
+    _Fields = ItemData  # __init__ copies these fields, so editors should offer them
 else:
     _Fields = object
 
@@ -53,7 +53,7 @@ class Item(Questions, _Fields):
 
     @property
     def parked(self) -> bool:
-        """Whether it is postponed until somebody releases it, not until a time or for other items."""
+        """Whether it is postponed until somebody releases it, rather than until a time or for other items."""
         return is_parked(self.status, self.not_before, self.blocked)
 
     @property
@@ -62,7 +62,7 @@ class Item(Questions, _Fields):
         return self._link.tray
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields. A claim or a secret is not among them."""
+        """The fields as a dictionary, without the claim and the secret."""
         return {name: getattr(self, name) for name in ItemData.__struct_fields__}
 
     def succeed(
@@ -72,7 +72,7 @@ class Item(Questions, _Fields):
         then: Mapping[str, Iterable[NewItemArguments]] | None = None,
         **fields: Unpack[SucceedArguments],
     ) -> Self:
-        """Ends the item as a success. With no `result`, one from a checkpoint stays.
+        """Ends the item as a success. Without `result`, one stored by an earlier `update` is kept.
 
         `then` maps queues to follow-on items, which the same commit adds.
         """
@@ -97,13 +97,13 @@ class Item(Questions, _Fields):
         return self._end(Release.parse(self._ending(fields)))
 
     def abandon(self, reason: object, *, retry: bool = True, **fields: Unpack[ForcedChanges]) -> Self:
-        """Gives the item up with its outcome unknown. With `retry=False`, no setting retries it."""
+        """Ends the item with its outcome unknown. With `retry=False`, it is never retried automatically."""
         return self._end(Abandon.parse(self._ending(fields, error=reason, retry=retry)))
 
     def update(self, **fields: Unpack[ForcedChanges]) -> Self:
         """Changes fields. Its holder uses this as a checkpoint.
 
-        `None` clears a field. Of an attempt that was retried, only `remarks` can change.
+        `None` clears a field. On an attempt that was retried, only `remarks` can change.
         """
         return self._show(self._call(ops.Update.parse(self._change(fields))))
 
@@ -131,7 +131,7 @@ class Item(Questions, _Fields):
         return self._call(ops.GetHistory(id=self.id))
 
     def wait(self, wait: DurationLike | None = None) -> "Item | None":
-        """The last attempt once it has succeeded or failed for good, or None if `wait` runs out."""
+        """Waits until it has succeeded or failed for good. Returns its last attempt, or None if `wait` runs out."""
         data = self._call(ops.GetOutcome.parse({"id": self.id, "wait": wait}))
         if data is not None and data.id == self.id:
             self._show(data)
@@ -144,7 +144,7 @@ class Item(Questions, _Fields):
     def attach(
         self, path: str | os.PathLike[str], *, content: bytes | None = None, redo: str | Iterable[str] | None = None
     ) -> FileInfo:
-        """Attaches a file, or replaces the one of its name. With `content`, `path` is just the name.
+        """Attaches a file, or replaces one with the same name. With `content`, `path` is only the name.
 
         A person who replaces a file of an item with finished steps must say in `redo` which to run again.
         """
@@ -165,7 +165,7 @@ class Item(Questions, _Fields):
 
     def _change_files(self, operation: Operation[Answer]) -> Answer:
         answer = self._call(operation)
-        if self.approvals or self.question or getattr(operation, "redo", None):  # these may be void now
+        if self.approvals or self.question or getattr(operation, "redo", None):  # the change may have voided these
             self.refresh()
         return answer
 
@@ -191,7 +191,7 @@ class Item(Questions, _Fields):
 
 
 def call_for_items(link: Link, operation: Operation[Answer]) -> Answer:
-    """A call whose `DuplicateName` carries an `Item`."""
+    """Makes a call, and turns the data in a `DuplicateName` into an `Item`."""
     try:
         return link.call(operation)
     except DuplicateName as error:

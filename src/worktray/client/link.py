@@ -42,7 +42,7 @@ class Link:
         return answer
 
     def try_once(self, operation: Operation[Answer]) -> Answer:
-        """May answer before the operation's `wait` is over, when it is time to try again."""
+        """One try. It may return before the operation's `wait` is over, when another try is due."""
         return (self.on_loop() or self.backend).call(operation, self.worker)
 
     def on_loop(self) -> "LoopBackend | None":
@@ -52,7 +52,7 @@ class Link:
 
     def close(self) -> None:
         if on_loop := self.on_loop():
-            on_loop.close()  # which calls this again in a thread, once its changes are done
+            on_loop.close()  # it calls this method again, in a thread, once its writes are done
         else:
             self.leases.close()
             self.backend.close()

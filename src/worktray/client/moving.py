@@ -36,7 +36,7 @@ def _send(link: Link, url: str, target: Storage) -> str:
         link.call(BeginMove(move=move_id, destination=target.name))
         link.backend.copy_to(url, link.worker, move_id)
     except BaseException:
-        with suppress(Error):  # the old tray then tells each caller what to do
+        with suppress(Error):  # if this fails, the old tray's errors tell each caller what to do
             link.call(UndoMove(move=move_id))
         raise
     return move_id

@@ -20,16 +20,17 @@ class Questions:
     def ask_approval(
         self, name: str, text: str, *, of: str, form: Any = None, timeout: DurationLike | None = None
     ) -> Self:
-        """Postpones the held item until a member of the group `of` decides. If approved, it is in `approvals[name]`.
+        """Postpones the held item until a member of the group `of` decides. An approval is then in `approvals[name]`.
 
-        `form` is a JSON Schema for the approval's value. At the `timeout` the item is a business failure.
+        `form` is a JSON Schema for the approval's value. At the `timeout` the item ends as a business failure.
         """
         return self._end(AskApproval.parse(self._ending({}, name=name, text=text, of=of, form=form, timeout=timeout)))
 
     def ask(self, name: str, *, form: Any = None, timeout: DurationLike | None = None, default: Any = UNSET) -> Self:
         """Postpones the held item until somebody calls `answer`. The answer is then in `answers[name]`.
 
-        `form` is a JSON Schema for its value. At the `timeout` the value is `default`, or the item a business failure.
+        `form` is a JSON Schema for its value. At the `timeout` the answer is `default`. Without one, the item ends as a
+        business failure.
         """
         arguments = self._ending({} if default is UNSET else {"default": default})
         return self._end(Ask.parse(arguments | {"name": name, "form": form, "timeout": timeout}))
@@ -39,7 +40,7 @@ class Questions:
         return self._end(SendAnswer.parse({"id": self.id, "name": name, "value": value, "note": note}))
 
     def approve(self, value: Any = None, *, note: str | None = None) -> Self:
-        """Gives the approval that the item waits for. If it has changed since `question` was read, that is refused."""
+        """Gives the approval that the item waits for. Refused if the item has changed since `question` was read."""
         return self._end(Approve.parse(self._decision(note) | {"value": value}))
 
     def reject(self, note: str) -> Self:

@@ -35,7 +35,7 @@ Progress = Callable[[int], object]
 
 
 class Page(list[Item]):
-    """Some of the matches. `total` counts them all."""
+    """One page of the matching items. `total` counts all matches."""
 
     total: int
 
@@ -78,7 +78,7 @@ class Queue:
     ) -> HeldItem | None:
         """Claims the next new item that matches, or with `parked` the next parked one.
 
-        It passes over `offset` matches. With `lease=None` the item is held until the queue's `time_limit`.
+        It skips the first `offset` matches. With `lease=None` the item is held until the queue's `time_limit`.
         """
         data = self._link.call(
             work.Take.parse(self._with(filters, wait=wait, lease=lease, offset=offset, parked=parked))
@@ -122,8 +122,8 @@ class Queue:
     ) -> Counts:
         """Calls `handler(item)` for each item, and ends the item as `with item:` does. The handler may be async.
 
-        It works on up to `concurrency` items at once. `stop` is asked between items whether to stop. `on_take` is told
-        of each item before any login, and `on_item` once it has ended.
+        It works on up to `concurrency` items at once. It calls `stop()` between items, and ends if that returns true.
+        It calls `on_take(item)` after each take and before any login, and `on_item(item)` once the item has ended.
         """
         take = work.Take.parse(self._with(filters, wait=wait, lease=lease, parked=parked))
         limits = Limits.parse(
@@ -142,8 +142,8 @@ class Queue:
     ) -> Page:
         """Reads a page of items without claiming them. With `count_up_to`, its total stops there.
 
-        `order` is `queue`, the order in which robots get them, `newest` or `oldest`. Or it sorts by `name`, `status`,
-        `deadline`, `error`, `changed` or `payload.KEY`, and with a minus before it in reverse.
+        `order` is `queue` (the order in which robots get them), `newest` or `oldest`, or a value to sort by: `name`,
+        `status`, `deadline`, `error`, `changed` or `payload.KEY`. A minus before a value reverses the order.
         """
         arguments = self._with(filters, limit=limit, offset=offset, order=order, count_up_to=count_up_to)
         found = self._link.call(item_ops.Find.parse(arguments))
@@ -162,34 +162,34 @@ class Queue:
     def retry_all(
         self, status: str | Iterable[str], *, note: str | None = None, **filters: Unpack[FiltersButStatus]
     ) -> int:
-        """Retries every failed or abandoned match that has no retry yet, and says how many."""
+        """Retries every failed or abandoned match that has no retry yet, and returns how many."""
         return self._link.call(item_ops.RetryAll.parse(self._with(filters, status=status, note=note)))
 
     def settle_all(
         self, status: str | Iterable[str], outcome: str, *, note: str | None = None, **filters: Unpack[FiltersButStatus]
     ) -> int:
-        """Gives every failed or abandoned match the outcome that a person has found, and says how many.
+        """Settles every failed or abandoned match with `outcome`, and returns how many.
 
         `outcome` is `success`, `failed_business` or `failed_application`.
         """
         return self._link.call(item_ops.SettleAll.parse(self._with(filters, status=status, outcome=outcome, note=note)))
 
     def release_all(self, *, note: str | None = None, **filters: Unpack[FilterArguments]) -> int:
-        """Makes every parked match new, and says how many."""
+        """Releases every parked match, and returns how many."""
         return self._link.call(item_ops.ReleaseAll.parse(self._with(filters, note=note)))
 
     def update_all(
         self, changes: ChangeArguments, *, note: str | None = None, **filters: Unpack[FilterArguments]
     ) -> int:
-        """Changes every match that nobody holds, and says how many. `changes` holds `Item.update`'s fields."""
+        """Changes every match that nobody holds, and returns how many. `changes` holds `Item.update`'s fields."""
         return call_for_items(self._link, item_ops.UpdateAll.parse(self._with(filters, changes=changes, note=note)))
 
     def delete_all(self, *, note: str | None = None, **filters: Unpack[FilterArguments]) -> int:
-        """Deletes every match that nobody holds or waits for, and says how many. It needs a filter."""
+        """Deletes every match that nobody holds or waits for, and returns how many. It needs a filter."""
         return self._link.call(item_ops.DeleteAll.parse(self._with(filters, note=note)))
 
     def forget(self, names: str | Iterable[str]) -> int:
-        """Frees the names that deleted items left taken, and says how many."""
+        """Frees the names of deleted items for reuse, and returns how many."""
         return self._link.call(queues.Forget.parse({"queue": self.name, "names": names}))
 
     def stats(self) -> Stats:
@@ -205,11 +205,11 @@ class Queue:
         return self._link.call(queues.GetForecast.parse({"queue": self.name, "count_up_to": count_up_to}))
 
     def batch(self, label: str) -> Batch:
-        """The items that share this label. An unknown label is `InvalidInput`."""
+        """The items that share this label. An unknown label raises `InvalidInput`."""
         return Batch(self._link, self.name, label)
 
     def batches(self, *, limit: int = 100, offset: int = 0) -> list[BatchProgress]:
-        """How far each batch has come, the latest first."""
+        """The progress of each batch, the latest first."""
         return self._link.call(insights.ListBatches.parse({"queue": self.name, "limit": limit, "offset": offset}))
 
     def failures(self, *, limit: int = 10) -> insights.Failures:
@@ -231,7 +231,7 @@ class Queue:
         return self._show(self._link.call(queues.Configure.parse(self._with(settings))))
 
     def pause(self, until: TimeLike | None = None) -> Self:
-        """The queue goes on accepting items, and hands none out. With `until`, it resumes by itself at that time."""
+        """Stops handing items out. Items can still be added. With `until`, the queue resumes by itself at that time."""
         return self._show(self._link.call(queues.Pause.parse({"queue": self.name, "until": until})))
 
     def resume(self) -> Self:
@@ -268,11 +268,11 @@ class Queue:
         return self._link.call(GetOwners(queue=self.name))
 
     def alert(self, kind: AlertKind, subject: str, text: str) -> None:
-        """Asks for a person, as `worktray up` does. If this alert stands already, only its text changes."""
+        """Raises an alert for a person, as `worktray up` does. If it is already open, only its text changes."""
         self._link.call(RaiseAlert.parse({"queue": self.name, "kind": kind, "subject": subject, "text": text}))
 
     def dismiss(self, kind: AlertKind, subject: str) -> bool:
-        """Removes an alert, and says whether it stood."""
+        """Dismisses an alert, and returns whether there was one."""
         return self._link.call(DismissAlert.parse({"queue": self.name, "kind": kind, "subject": subject}))
 
     def refresh(self) -> Self:
@@ -296,8 +296,8 @@ class Queue:
     ) -> Added:
         """Adds an item for each row of a CSV, TSV, Excel, ODS, JSON or JSON Lines file: all of them or none.
 
-        An import whose `key` the queue has seen changes nothing. `before_commit` is called once the file is read
-        and closed. If it raises, nothing is imported.
+        A second import with the same `key` changes nothing. `before_commit` is called once the file is read and closed.
+        If it raises, nothing is imported.
         """
         from worktray.files.importing import read_items
         from worktray.files.options import ImportOptions
@@ -315,9 +315,9 @@ class Queue:
     def export_results(
         self, source: str | os.PathLike[str], path: str | os.PathLike[str], **options: Unpack[ImportArguments]
     ) -> dict[Status, int]:
-        """Writes an imported file again, with each row's outcome beside it. It takes the options of the import.
+        """Writes a copy of an imported file with each row's outcome beside it. Give the same options as for the import.
 
-        It says how many rows have an item in each status.
+        Returns how many rows have an item in each status.
         """
         from worktray.files.options import ImportOptions
         from worktray.files.results import write_results
@@ -331,7 +331,7 @@ class Queue:
     def export_file(
         self, path: str | os.PathLike[str], *, progress: Progress | None = None, **filters: Unpack[FilterArguments]
     ) -> int:
-        """Writes the matches to a CSV, Excel, JSON or JSON Lines file, and says how many."""
+        """Writes the matches to a CSV, Excel, JSON or JSON Lines file, and returns how many."""
         from worktray.files.exporting import write_items
 
         first_page = item_ops.Scan.parse(self._with(filters))

@@ -31,20 +31,20 @@ class Records:
         item: Item | str | int | UUID | None = None,
         action: str | Iterable[str] | None = None,
     ) -> Iterator[AuditEntry]:
-        """Who changed what, oldest first. `who` is a worker's or a token's name. `queue` and `item` may be deleted."""
+        """Who changed what, oldest first. `who` is a worker's or token's name. Deleted queues and items work too."""
         filters = {"since": since, "until": until, "who": who, "queue": queue, "action": action}
-        return entries(self._link.call, ListAudit.parse({**filters, "item": _lasting_id(item)}))
+        return entries(self._link.call, ListAudit.parse({**filters, "item": _number_or_id(item)}))
 
     def prune_audit(self, before: TimeLike, *, note: str | None = None) -> int:
-        """Removes the audit trail's entries from before this time, and says how many. That is itself an entry."""
+        """Removes the audit entries from before this time, and returns how many. The removal is itself recorded."""
         return self._link.call(PruneAudit.parse({"before": before, "note": note}))
 
     def blank_audit(self, item: Item | str | int | UUID, *, note: str | None = None) -> int:
-        """Removes one item's old and new values from the audit trail and its history. That is itself an entry.
+        """Removes one item's old and new values from the audit trail and its history. The removal is itself recorded.
 
         It returns how many entries had such values.
         """
-        return self._link.call(BlankAudit.parse({"item": _lasting_id(item), "note": note}))
+        return self._link.call(BlankAudit.parse({"item": _number_or_id(item), "note": note}))
 
     def report(
         self,
@@ -63,8 +63,8 @@ class Records:
         return self._link.call(GetReport.parse(arguments))
 
 
-def _lasting_id(item: object) -> object:
-    """The trail knows every item's number, but the GUIDs only of those that were changed or deleted by hand."""
+def _number_or_id(item: object) -> object:
+    """Prefers an item's number: the trail has the GUIDs only of items that a person changed or deleted."""
     return item.number if isinstance(item, Item) else item
 
 

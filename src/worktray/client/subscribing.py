@@ -26,7 +26,7 @@ class Subscribing:
         return self._link.call(Subscribe.parse({"name": name, "to": to, "on": on, "queues": queues, "secret": secret}))
 
     def subscriptions(self) -> list[Subscription]:
-        """Every subscription, with how its deliveries stand."""
+        """Every subscription, with its delivery status."""
         return self._link.call(ListSubscriptions())
 
     def unsubscribe(self, name: str) -> None:
@@ -38,5 +38,5 @@ class Subscribing:
         return self._link.call(SendTest.parse({"name": name}))
 
     def resend(self, name: str) -> int:
-        """Tries a subscription's undelivered events for another three days, and says how many."""
+        """Retries a subscription's undelivered events for another three days, and returns how many."""
         return self._link.call(Resend.parse({"name": name}))

@@ -22,7 +22,7 @@ class Tokens:
     ) -> str:
         """Makes a token and returns it. It cannot be shown again: only its hash is stored.
 
-        It may approve what is asked of its `groups`.
+        `groups` are the groups whose approvals it may give.
         """
         arguments = {"name": name, "role": role, "queues": queues, "groups": groups or []}
         return self._link.call(CreateToken.parse(arguments)).token

@@ -53,10 +53,10 @@ def connect(
 ) -> "Tray":
     """Opens the tray at a file's path, a `postgresql://` or `http(s)://` URL, or `":memory:"`.
 
-    `url` defaults to `WORKTRAY_URL`, and then to `worktray.db`. A server needs a `token` (`WORKTRAY_TOKEN`), and is
-    trusted by the certificates in `ca_file` (`WORKTRAY_CA_FILE`). `worker` is the caller's name in items and their
-    history, by default the host and process id. With `create=False` a missing database is an error. `timeout` is how
-    long a call sits out an outage or a locked database.
+    `url` defaults to `WORKTRAY_URL`, and then to `worktray.db`. A server needs a `token` (`WORKTRAY_TOKEN`), and its
+    certificate is checked against `ca_file` (`WORKTRAY_CA_FILE`) if that is given. `worker` is the caller's name in
+    items and their history, by default the host and process id. With `create=False` a missing database is an error.
+    `timeout` is how long a call keeps retrying during an outage or while the database is locked.
     """
     options = _Options.parse({"worker": worker, "timeout": timeout})
     token = token or os.environ.get("WORKTRAY_TOKEN")
@@ -87,7 +87,7 @@ class Tray(Records, Subscribing):
         return self._link.worker
 
     def create_queue(self, name: str, *, exist_ok: bool = True, **settings: Unpack[SettingArguments]) -> Queue:
-        """The queue, made if it is missing. Settings that are given are applied, and others left alone.
+        """Returns the queue, and creates it if it is missing. The given settings are applied, and others left alone.
 
         With `exist_ok=False`, a queue that exists raises `WrongStatus` and is not changed.
         """
@@ -122,29 +122,29 @@ class Tray(Records, Subscribing):
     ) -> list[Item]:
         """The items that wait for an approval or a message, oldest first. Each has its `question`.
 
-        With `of`, only the approvals of these groups. An approver's token gets those of its own groups alone.
+        With `of`, only the approvals of these groups. An approver's token never gets those of other groups.
         """
         operation = ListQuestions.parse({"of": of, "queue": queue, "limit": limit, "offset": offset})
         return [Item(self._link, data) for data in self._link.call(operation)]
 
     def robots(self, since: TimeLike | None = None) -> list[Robot]:
-        """Who holds what, when each was last seen, and how many items it did: by default in the last 24 hours."""
+        """Each robot's held items, when it was last seen, and how many items it did. By default, the last 24 hours."""
         return self._link.call(queues.ListRobots.parse({"since": since}))
 
     def workload(
         self, *queues: str, parked: bool = False, count_up_to: int = 1000, **filters: Unpack[FilterArguments]
     ) -> list[Workload]:
-        """Of these queues or of all, those from which a take with these filters would get an item."""
+        """The queues, of those named or of all, from which a take with these filters would get an item."""
         arguments = merged(filters, queues=queues or None, parked=parked, count_up_to=count_up_to)
         return self._link.call(GetWorkload.parse(arguments))
 
     def apply(
         self, name: str, queues: Declared, *, subscriptions: Declared | None = None, dry_run: bool = False
     ) -> list[Change]:
-        """Applies a file's queues as `worktray up` does, in one commit, and says what that has changed.
+        """Applies a file's queues as `worktray up` does, in one commit, and returns the changes.
 
-        `queues` holds each queue's settings by its name. Among them, `schedules` holds each schedule's arguments.
-        `subscriptions` holds each subscription's arguments by its name.
+        `queues` maps each queue's name to its settings, among which `schedules` maps names to schedules' arguments.
+        `subscriptions` maps each subscription's name to its arguments.
         """
         return self._link.call(apply_operation(name, queues, subscriptions or {}, dry_run))
 
@@ -167,7 +167,7 @@ class Tray(Records, Subscribing):
         return Workflow(self._link, self._link.call(operation))
 
     def workflows(self, name: str | None = None, running: bool | None = None) -> list[WorkflowInfo]:
-        """Finds workflow instances, and so their ids."""
+        """The workflow instances that match, with their ids."""
         operation = workflows.ListWorkflows.parse({"name": name, "running": running})
         found = page = self._link.call(operation)
         while len(page) == operation.limit:
@@ -209,7 +209,7 @@ class Tray(Records, Subscribing):
     @off_loop
     def copy(self, url: PathLike) -> None:
         """Copies everything into an empty database: a SQLite file or PostgreSQL. The copy's queues are paused."""
-        self._link.backend.copy_to(_lasting(url), self.worker)
+        self._link.backend.copy_to(_copy_target(url), self.worker)
 
     @off_loop
     def move(self, url: PathLike) -> None:
@@ -219,14 +219,14 @@ class Tray(Records, Subscribing):
         """
         from worktray.client.moving import move
 
-        move(self._link, _lasting(url))
+        move(self._link, _copy_target(url))
 
     def undo_move(self) -> bool:
         """Lets this tray accept changes again. If its move had finished, this pauses its queues and returns True."""
         return self._link.call(moving.UndoMove())
 
 
-def _lasting(url: PathLike) -> str:
+def _copy_target(url: PathLike) -> str:
     if url == ":memory:":
         raise InvalidInput("A copy in memory would be gone at once. Name a file, or a PostgreSQL database.")
     return os.fspath(url)

@@ -11,7 +11,7 @@ from worktray.model import wire
 
 
 def time_left(wait: float | None) -> Iterator[float]:
-    """Yields the seconds that are left, once for each try. The last is 0, so that a wait ends with a try."""
+    """Yields the seconds left, once for each try. The last value is 0, so that a wait always ends with a try."""
     deadline = math.inf if wait is None else time.monotonic() + wait
     while (left := deadline - time.monotonic()) > 0:
         yield left
@@ -19,7 +19,7 @@ def time_left(wait: float | None) -> Iterator[float]:
 
 
 def waiting_key(operation: Any) -> Hashable:
-    """Equal for operations that wait for the same thing, so that they can stand in one line."""
-    key = "receipt" if hasattr(operation, "receipt") else "claim"  # what a receive or a take makes anew for each call
+    """A key that is equal for operations which wait for the same thing, so that they can share one waiting line."""
+    key = "receipt" if hasattr(operation, "receipt") else "claim"  # new for each call, so left out of the key
     own = {key: ""} if hasattr(operation, key) else {}
     return operation.path, wire.encode(structs.replace(operation, wait=0, **own))

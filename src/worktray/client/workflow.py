@@ -52,7 +52,7 @@ class Workflow:
         self._link.call(CreateMailbox.parse(self._own(name)))
 
     def delete_mailbox(self, name: str | UUID) -> None:
-        """Its unread messages become `undelivered`, and its receivers get `MailboxNotFound`."""
+        """Deletes a mailbox. Its unread messages become `undelivered`, and its receivers get `MailboxNotFound`."""
         self._link.call(DeleteMailbox.parse(self._own(name)))
 
     def send(
@@ -64,24 +64,24 @@ class Workflow:
         type: MessageType = None,
         ttl: DurationLike | None = None,
     ) -> Message:
-        """Sends to a mailbox of the instance `to`, by default this one. Unread, it expires after `ttl`."""
+        """Sends to a mailbox of the instance `to`, by default this one. If not read within `ttl`, it expires."""
         address = self._own(mailbox) | {"workflow": self.id if to is None else to, "sender": self.id}
         return send(self._link, address, body, type, ttl)
 
     def receive(
         self, mailbox: str | UUID, *, type: MessageType = None, wait: DurationLike | None = 0
     ) -> Message | None:
-        """The oldest unread message, which nobody else then gets. With a Python `type`, the body is one of those."""
+        """Receives the oldest unread message, which nobody else then gets. A Python `type` converts the body to it."""
         operation = Receive.parse(self._own(mailbox) | {"type": _type_name(type), "wait": wait})
         if type is None or isinstance(type, str):
             return self._link.call(operation)
         return self._receive_as(type, operation)
 
     def _receive_as(self, kind: type, operation: Receive) -> Message | None:
-        """Looks before it receives, so that a body which does not fit the class is not lost."""
+        """Peeks first, so that a message whose body does not fit the class stays in the mailbox."""
         for left in time_left(operation.wait):
             while oldest := self._link.try_once(msgspec.structs.replace(operation, peek=True, wait=left)):
-                body = _fitted(oldest.body, kind, "The oldest message stays in the mailbox, because its body")
+                body = _converted(oldest.body, kind, "The oldest message stays in the mailbox, because its body")
                 only_that = msgspec.structs.replace(operation, only=oldest.id, wait=0, receipt=new_claim())
                 if received := self._link.call(only_that):
                     received.body = body
@@ -98,10 +98,10 @@ class Workflow:
 
 
 def send(link: Link, address: dict[str, object], body: Any, kind: MessageType, ttl: DurationLike | None) -> Message:
-    own_type = dict if isinstance(body, dict) else type(body)  # a receiver cannot know what kind of dictionary
+    own_type = dict if isinstance(body, dict) else type(body)  # a receiver knows only dict, not its subclasses
     operation = Send.parse(address | {"body": body, "type": _type_name(own_type if kind is None else kind), "ttl": ttl})
     if not (kind is None or isinstance(kind, str)):
-        _fitted(operation.body.value(), kind, "Nothing was sent, because the body")
+        _converted(operation.body.value(), kind, "Nothing was sent, because the body")
     return link.call(operation)
 
 
@@ -113,8 +113,8 @@ def _type_name(kind: MessageType) -> str | None:
     return kind.__name__
 
 
-def _fitted(body: Any, kind: type, subject: str) -> Any:
+def _converted(body: Any, kind: type, subject: str) -> Any:
     try:
         return msgspec.convert(body, kind, str_keys=True, dec_hook=pydantic_models.load)
     except (msgspec.ValidationError, TypeError) as error:
-        raise WrongMessageType(f"{subject} is no {_type_name(kind)}: {error}.") from None
+        raise WrongMessageType(f"{subject} does not fit the type {_type_name(kind)}: {error}.") from None

@@ -1,1 +1,1 @@
-"""The client under asyncio. It runs the plain classes, so nothing that they do is written again here."""
+"""The asyncio client. It runs the plain classes' own code, so none of their logic is repeated here."""

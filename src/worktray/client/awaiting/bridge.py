@@ -20,7 +20,7 @@ _SPARE_GREENLETS = 128
 
 
 class Outcome(Struct, gc=False):
-    """How a function ended. As a value, it can carry any exception through a future or into another greenlet."""
+    """A function's result or exception. As a value, any exception can pass through a future or into a greenlet."""
 
     value: Any = None
     error: BaseException | None = None
@@ -39,7 +39,7 @@ class Outcome(Struct, gc=False):
 
 
 class Bridge:
-    """Belongs to the loop that runs when it is made."""
+    """Bound to the event loop that is running when it is created."""
 
     def __init__(self) -> None:
         self.loop = asyncio.get_running_loop()

@@ -1,4 +1,4 @@
-"""The one seam: everything that a tray does is an operation that goes through a backend."""
+"""The backend interface. Everything that a tray does is an operation sent through a backend."""
 
 import os
 from collections.abc import Sequence
@@ -11,13 +11,13 @@ DEFAULT_URL = "worktray.db"
 
 class Backend(Protocol):
     def call(self, operation: Operation[Answer], worker: str) -> Answer:
-        """Runs the operation. With no final answer, it waits until another try is worthwhile, at most for `wait`."""
+        """Runs the operation. If the answer is not final, first waits up to `wait` until a retry is worthwhile."""
 
     def call_together(self, operations: Sequence[Operation[Any]], worker: str) -> list[Any]:
-        """Runs changes that do not wait in one commit, and gives each one's answer or error."""
+        """Runs writes that do not wait in one commit, and returns each one's answer or error."""
 
     def watch(self, operation: Operation[Any], worker: str) -> bool:
-        """Under asyncio: waits, with no thread, in an operation that changes nothing. True means: try again."""
+        """Under asyncio: waits in a read-only operation without using a thread. True means that a retry is due."""
 
     def copy_to(self, url: str, worker: str, move_id: str | None = None) -> None:
         """Copies the whole tray into an empty database: with its queues paused, or as a step of that move."""

@@ -38,11 +38,11 @@ class Silence(NoAnswer):
 
 
 class _HandOver(bytes):
-    """The body of a request whose answer urllib3 is not to wait for."""
+    """Marks the body of a request whose answer urllib3 must not wait for."""
 
 
 class _Sent(Exception):
-    """Takes the socket of such a request out of urllib3, which then closes its own copy."""
+    """Carries a duplicate of that request's socket out of urllib3, which then closes its own."""
 
 
 class Response(Struct, gc=False):
@@ -52,7 +52,7 @@ class Response(Struct, gc=False):
 
 
 class Connections(ResetByFork):
-    """Threads share them. A forked child makes its own."""
+    """The connection pool. Threads share it, and a forked child makes its own."""
 
     def __init__(self, url: str, ca_file: str | None) -> None:
         self.url = network.server_url(url)
@@ -78,7 +78,7 @@ class Connections(ResetByFork):
         return pool
 
     def _watched(self, base: Any) -> Any:
-        """urllib3's errors do not say whether they came before the request was sent, so catch those that did."""
+        """Subclasses urllib3's connection to raise `NotSent`. Its own errors do not say if a request went out."""
         owner = self
 
         class Connection(base):  # type: ignore[misc]
@@ -102,13 +102,14 @@ class Connections(ResetByFork):
         return Connection
 
     def exchange(self, request: Request, silence: float | None, sink: Sink | None = None) -> Response:
-        """Sends the request once, and gives up when nothing has moved for `silence` seconds.
+        """Sends the request once, and gives up when no data has moved for `silence` seconds.
 
         The body of a successful answer goes to `sink`, if there is one.
         """
         self.require_open()
         size = len(request.body)
-        pieces = (request.body[start : start + MIB] for start in range(0, size, MIB))  # each has its own time limit
+        # So that the timeout applies to each piece.
+        pieces = (request.body[start : start + MIB] for start in range(0, size, MIB))
         try:
             with (self._pool or self._open_pool()).urlopen(
                 request.method,
@@ -161,5 +162,5 @@ def _read(answer: Any, sink: Sink | None) -> Response:
         with suppress(InvalidHeader):
             response.retry_after = _NO_RETRIES.get_retry_after(answer) or 0
     elif answer.length_remaining is None and not (answer.chunked or answer.tell()):
-        raise NoAnswer(_BROKEN)  # urllib3 takes headers that break off for a whole, empty answer
+        raise NoAnswer(_BROKEN)  # urllib3 mistakes truncated headers for a complete, empty answer
     return response

@@ -22,14 +22,15 @@ class LocalBackend:
         if patience == 0:
             return self.engine.call(operation, caller)
         woken = new_alarm()
-        with self.engine.storage.wakeups.subscribe(waiting.topic(operation), woken.set):  # first, to miss no change
+        # Subscribe first, to miss no change.
+        with self.engine.storage.wakeups.subscribe(waiting.topic(operation), woken.set):
             answer, pause = self._look(operation, caller)
             woken.wait(min(pause, patience or math.inf))
             return answer
 
     @off_loop
     def _look(self, operation: Operation[Answer], caller: Caller) -> tuple[Answer, float]:
-        """The answer, and how long to sleep before the next look."""
+        """Returns the answer, and how long to sleep before trying again."""
         answer = self.engine.call(operation, caller)
         return answer, 0 if operation.is_final(answer) else self.engine.prepare_to_wait(operation, caller)
 

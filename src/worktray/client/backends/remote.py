@@ -45,7 +45,7 @@ class RemoteBackend:
     def __init__(self, url: str, token: str | None, ca_file: str | None, timeout: float) -> None:
         token = (token or "").strip()
         if not (token.isascii() and token.isprintable()):
-            raise NotAllowed("The token holds characters that no token has. Copy it again.")
+            raise NotAllowed("The token has invalid characters. Copy it again.")
         self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
         self._timeout = timeout
         self._connections = Connections(url, ca_file)
@@ -66,7 +66,7 @@ class RemoteBackend:
             headers[KEY_HEADER] = new_claim()
         outage, wait = Outage(self._connections, self._timeout, operation.writes), _poll_seconds(operation)
         while not (response := outage.send(request_for(_waiting(operation, wait), headers), wait)):
-            wait = 0  # the outage has used up an unknown part of it
+            wait = 0  # the outage has used up an unknown part of the wait
         return self._read(operation.answer_type, response, operation.writes)
 
     def call_together(self, operations: Sequence[Operation[Any]], worker: str) -> list[Any]:
@@ -96,7 +96,7 @@ class RemoteBackend:
         return outcomes
 
     def watch(self, operation: Operation[Any], worker: str) -> bool:
-        """Waits only until the answer begins, and does not read it. The call that follows meets any error again."""
+        """Waits for the answer's first byte, and does not read it. The call that follows will report any error."""
         import asyncio
 
         from worktray.client.awaiting.bridge import within
@@ -133,7 +133,7 @@ class RemoteBackend:
             is_reachable = False
             raise
         finally:
-            if is_reachable:  # a trial or a refused add leaves the parts behind
+            if is_reachable:  # a dry run or a refused add leaves the parts behind
                 with suppress(Error):
                     self._send(DiscardUpload(queue=operation.queue, upload=upload), worker)
 
@@ -178,7 +178,7 @@ def _waiting(operation: Any, wait: float) -> Any:
 def _write(file: IO[bytes], piece: bytes) -> None:
     try:
         file.write(piece)
-    except OSError as error:  # no fault of the connection, so sending again would not help
+    except OSError as error:  # not a connection error, so resending would not help
         raise Unavailable(f"Cannot write the copy to {file.name}: {error}.") from None
 
 
@@ -196,7 +196,7 @@ def _json_list(encoded: list[bytes]) -> bytes:
 
 
 def _in_lists(values: Iterable[bytes], most_bytes: int) -> Iterator[list[bytes]]:
-    """Lists of up to `most_bytes`, or of one larger value. There is at least one list."""
+    """Splits the values into lists of up to `most_bytes`, or of one larger value. Yields at least one list."""
     part: list[bytes] = []
     size = 0
     for encoded in values:

@@ -29,7 +29,7 @@ _LONGEST_QUERY = 1500  # IIS takes 2,048 characters
 
 
 class Problem(msgspec.Struct, kw_only=True, omit_defaults=True):
-    """An error, as RFC 9457 has it. `title` is the name of its class in Python."""
+    """An error in the format of RFC 9457. `title` is the name of its Python class."""
 
     type: str
     title: str
@@ -67,7 +67,7 @@ def request_for(operation: Operation[Any], headers: dict[str, str]) -> Request:
         return Request(method, path, headers, body)
     arguments = {name: value for name, value in decode_stored(body).items() if name not in in_path}
     query = urlencode({name: _as_text(value) for name, value in arguments.items()}, doseq=True)
-    # A query cannot say "an empty list", and proxies write it into their logs.
+    # Use a body if the query is too long, cannot express an empty list, or would put a claim into proxies' logs.
     if len(query) > _LONGEST_QUERY or [] in arguments.values() or "claim" in arguments:
         return Request("POST", path, {**headers, METHOD_HEADER: method}, body)
     return Request(method, f"{path}?{query}" if query else path, headers)

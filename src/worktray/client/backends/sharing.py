@@ -16,7 +16,7 @@ Call = TypeVar("Call")
 
 
 class Waiting(Generic[Call]):
-    """A call, until its commit. Cancelling `answer` withdraws it, unless it has been sent."""
+    """A call that waits for its commit. Cancelling `answer` withdraws it, unless it has been sent."""
 
     __slots__ = ("answer", "call", "is_sent", "is_settled", "outcome")
 
@@ -35,7 +35,7 @@ class Waiting(Generic[Call]):
             self.answer.set_result(outcome)
 
     def ask_again(self) -> asyncio.Future[Any]:
-        """For a caller that was cancelled after the call was sent, and must learn what it did."""
+        """A new future for the answer, for a caller that was cancelled after the call was sent."""
         self.answer = self.answer.get_loop().create_future()
         if self.is_settled:
             self.settle(self.outcome)
@@ -50,7 +50,7 @@ class SharedCommits(Generic[Call]):
         self._is_busy = False
 
     def commit(self, batch: list[Waiting[Call]]) -> list[Any]:
-        """Runs in a thread, and gives each call's answer or error. What it raises is the error of them all."""
+        """Runs in a thread, and returns each call's answer or error. If it raises, every call gets that error."""
         raise NotImplementedError
 
     def commit_at_once(self, batch: list[Waiting[Call]]) -> None:
@@ -61,7 +61,7 @@ class SharedCommits(Generic[Call]):
         self._waiting.append(waiting := Waiting(call, loop.create_future()))
         if not self._is_busy:
             self._is_busy = True
-            loop.call_soon(self._send_next)  # after the other tasks that are ready now
+            loop.call_soon(self._send_next)  # let the other ready tasks submit their calls first
         return waiting
 
     def unanswered(self) -> list[asyncio.Future[Any]]:
@@ -96,4 +96,5 @@ class SharedCommits(Generic[Call]):
     def _settle(self, batch: list[Waiting[Call]], outcomes: list[Any]) -> None:
         for waiting, outcome in zip(batch, outcomes, strict=True):
             waiting.settle(outcome)
-        asyncio.get_running_loop().call_soon(self._send_next)  # after these callers, so that their next calls join in
+        # Let these callers run first, so that their next calls join the batch.
+        asyncio.get_running_loop().call_soon(self._send_next)

@@ -25,7 +25,7 @@ _TURN_MARGIN_SECONDS = 0.01
 
 
 class Counts(msgspec.Struct):
-    """How many items the loop left in each status. One that it lost to somebody else stays `in_progress`."""
+    """How many items the loop left in each status. An item that it lost to somebody else counts as `in_progress`."""
 
     new: int = 0
     in_progress: int = 0
@@ -69,7 +69,7 @@ class RobotLoop:
                 if name in ("stop", "on_take") and iscoroutinefunction(function):
                     raise InvalidInput(f"{name}: it must be a plain function, not an async one.")
         self.is_async = iscoroutinefunction(self.handler)
-        """Of a handler behind a decorator, this is learnt from its first call."""
+        """For a handler behind a decorator, this is only known after its first call."""
         self.left = math.inf if self.limits.limit is None else self.limits.limit
         """How many more items may be taken. A take that is under way counts as one."""
         self.error: BaseException | None = None
@@ -88,18 +88,18 @@ class RobotLoop:
         return self.left > 0 and not self.must_stop()
 
     def stop_with(self, error: BaseException) -> None:
-        """`process` raises the first such error once all slots have ended, or else a later Ctrl-C."""
+        """Stops the robot. Once all slots have ended, `process` raises the first such error, or a later Ctrl-C."""
         self.is_stopping = True
         if self.error is None or (isinstance(self.error, Exception) and not isinstance(error, Exception)):
             self.error = error
         self.on_error()
 
     def next_stop_check(self) -> float:
-        """In how many seconds `must_stop` is to be asked again while nothing happens."""
+        """Seconds until `must_stop` should be checked again while idle."""
         return max(min(self._until - time.time(), _STOP_CHECK_SECONDS if self.stop else 60), 0)
 
     def wait_for_work(self, try_for: Callable[[float], bool]) -> bool:
-        """Tries, each time for up to some seconds, until there is work. False means that the robot is done."""
+        """Calls `try_for(seconds)` until it finds work. Returns False when the robot is done."""
         for left in self._waits():
             if not self.may_take():
                 break
@@ -108,14 +108,14 @@ class RobotLoop:
         return False
 
     def _waits(self) -> Iterator[float]:
-        """After its own `wait`, a robot still waits for its turn under a rate."""
+        """After its own `wait`, a robot keeps waiting if only the queue's rate holds an item back."""
         yield from time_left(self.take.wait)
         ask = GetTurn(**self.take.given(GetTurn.__struct_fields__))
         while (turn_in := self.link.call(ask)) is not None:
             yield from time_left(turn_in + _TURN_MARGIN_SECONDS)
 
     def note_ending(self, item: HeldItem, cause: BaseException | None) -> bool:
-        """Counts and logs it. Says whether it is an application failure, after which the session is not trusted."""
+        """Counts and logs an ending. Returns whether it is an application failure, after which the slot logs out."""
         setattr(self.counts, item.status, getattr(self.counts, item.status) + 1)
         if cause is None and item.status != Status.FAILED_APPLICATION:
             self._failures_in_row = 0
@@ -124,7 +124,7 @@ class RobotLoop:
             log().warning("%s", cause)
             return False
         name, reason = item.name or item.number, (cause and str(cause)) or item.error
-        if item.secret is not None:  # the exception may quote the secret, which the stored error is cleared of
+        if item.secret is not None:  # the exception may quote the secret; the stored error is redacted
             reason, cause = item.error or type(cause).__name__, None
         log().error("Item %s is %s: %s", name, item.status, reason, exc_info=cause)
         self._failures_in_row += 1

@@ -13,12 +13,12 @@ from worktray.client.awaiting.bridge import Outcome
 from worktray.client.held_item import OutcomeUnknown
 
 _INTERRUPT_SECONDS = 1
-"""How long an interrupted function gets to end. In a sleep or a read, it sees the interrupt only afterwards."""
+"""How long to wait for an interrupted function. In a sleep or a read, it sees the interrupt only afterwards."""
 _STILL_RUNNING = "The robot was stopped in the middle of the work, and its handler may have gone on."
 
 
 class SlotThread:
-    """It starts when it is first needed."""
+    """The thread starts on first use."""
 
     def __init__(self) -> None:
         self._jobs: SimpleQueue[tuple[Callable[[], Any], asyncio.Future[Outcome]] | None] = SimpleQueue()
@@ -27,7 +27,7 @@ class SlotThread:
         self._is_busy = self._is_stuck = False
 
     async def run(self, function: Callable[[], Any]) -> Any:
-        """If it is cancelled, the function gets a `KeyboardInterrupt`, as it would in a lone robot."""
+        """Runs the function in the thread. On cancellation it gets a `KeyboardInterrupt`, as in a one-slot robot."""
         if self._thread is None:
             self._thread = threading.Thread(target=copy_context().run, args=[self._serve], name="worktray-slot")
             self._thread.daemon = True  # one that is stuck must not keep the process alive
@@ -35,7 +35,7 @@ class SlotThread:
         ended: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
         self._jobs.put((function, ended))
         if self._is_stuck:
-            return None  # this is the logout, which runs if the handler ever returns
+            return None  # this is the logout, which will run if the handler ever returns
         try:
             await asyncio.shield(ended)
         except asyncio.CancelledError:

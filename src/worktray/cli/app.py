@@ -40,8 +40,8 @@ class _LazyGroup(Group):
 @click.option(
     "--url", metavar="URL", help="A file, postgresql://... or https://... Default: WORKTRAY_URL, then worktray.db."
 )
-@click.option("--worker", metavar="NAME", help="Who the history says it was. Default: host and process id.")
-@click.option("--timeout", type=DURATION, default=60, help="How long to sit out an outage. Default: 60s.")
+@click.option("--worker", metavar="NAME", help="Your name in the history. Default: host and process id.")
+@click.option("--timeout", type=DURATION, default=60, help="How long to keep retrying in an outage. Default: 60s.")
 @click.version_option(package_name="worktray", message="worktray %(version)s")
 @click.pass_context
 def root(ctx: click.Context, url: str | None, worker: str | None, timeout: float) -> None:
@@ -52,7 +52,7 @@ def root(ctx: click.Context, url: str | None, worker: str | None, timeout: float
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs a command line, and returns its exit status."""
     output.tolerate_any_encoding()
-    if arguments is None:  # the process ends with the command, and a tenth of a take would go on collecting garbage
+    if arguments is None:  # the process exits next, so skip the final GC: a tenth of a take's time
         atexit.register(gc.freeze)
     try:
         # On Windows click would expand wildcards, and so turn the filter `--name *` into a list of files.
@@ -86,7 +86,7 @@ def _usage_hint(error: click.ClickException) -> str:
 
 
 def _drop_unwritable_output() -> None:
-    """Python would try it again as it exits, and print a traceback."""
+    """Otherwise Python would retry the flush at exit, and print a traceback."""
     try:
         sys.stdout.flush()
     except OSError:

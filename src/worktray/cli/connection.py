@@ -18,13 +18,13 @@ class Connection(NamedTuple):
 
 
 def current_connection() -> Connection:
-    """What the options before the command say."""
+    """The connection that the global options describe."""
     connection: Connection = click.get_current_context().obj
     return connection
 
 
 def open_tray(*, create: bool = False) -> Tray:
-    """It stays open until the command ends. Only `create` makes a database that is missing."""
+    """Opens the tray until the command ends. A missing database is created only with `create`."""
     command = click.get_current_context()
     command.with_resource(keeping_digits())
     return command.with_resource(current_connection().open(create))

@@ -7,7 +7,7 @@ import click
 from click.core import ParameterSource
 
 AFTER_DASHES = "worktray.after_dashes"
-"""The key in `Context.meta` of the words that follow `--`, which click does not tell from the others."""
+"""The key in `Context.meta` for the arguments after `--`, which click does not keep apart from the others."""
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -35,7 +35,7 @@ def one(flag: str, kind: Any, help: str, metavar: str | None = None) -> click.Op
 
 
 def several(flag: str, separator: str, help: str, metavar: str) -> click.Option:
-    """An option that may be repeated, and whose values may also be parted by `separator`."""
+    """An option that may be repeated, and may also hold several values split by `separator`."""
 
     def split(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> list[str]:
         return [part for value in values for part in value.split(separator)]
@@ -91,7 +91,7 @@ def help_records(ctx: click.Context, options: Iterable[click.Option]) -> list[tu
 def command(
     *examples: str, sets: Iterable[OptionSet] = (), under: Group | None = None, name: str | None = None
 ) -> Callable[[Callable[..., int | None]], Command]:
-    """Makes a command of a function, which may return an exit status. `name` defaults to its own, up to a `_`."""
+    """Makes a function a command. It may return an exit status. `name` defaults to its name up to the first `_`."""
 
     def declare(function: Callable[..., int | None]) -> Command:
         word = name or function.__name__.partition("_")[0]

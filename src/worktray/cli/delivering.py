@@ -14,7 +14,7 @@ def delivering(
     say: Callable[[str], None] = output.remark,
     flush: bool = False,
 ) -> Iterator[None]:
-    """With `flush`, all that waits is sent before the block ends. A tray that is a server's is left to that server."""
+    """With `flush`, waiting events are sent before the block ends. Does nothing for a server, which delivers itself."""
     if connection.url.startswith(("http://", "https://")):
         yield
         return

@@ -11,7 +11,7 @@ def held_fields(item: HeldItem) -> dict[str, Any]:
 
 
 def put_back(item: HeldItem, was_parked: bool) -> None:
-    """For an item whose work has not begun."""
+    """Returns an item whose work has not begun to the state that it was taken from."""
     if was_parked:
         item.postpone()
     else:

@@ -15,10 +15,10 @@ _OWN_SPELLINGS = {("day_first", "False"): "--month-first", ("header", "False"): 
 
 @contextmanager
 def queue_to_fill(tray: Tray, name: str, settings: SettingArguments) -> Iterator[Queue]:
-    """The queue, made if it is missing. One that was made for a file that is then refused goes again."""
+    """The queue, created if it is missing. If the file is then refused, a queue created for it is deleted again."""
     made = _make_if_missing(tray, name, settings)
     queue = made or tray.queue(name)
-    # A robot's token may not change settings, and need not where they are as wanted.
+    # Configure only if something differs, because a robot's token may not change settings.
     if not made and any(queue.settings[setting] != value for setting, value in settings.items()):
         queue.configure(**settings)
     try:

@@ -1,4 +1,4 @@
-"""All that is printed goes through here, so that no text from an item can steer the terminal."""
+"""All output goes through here, so that no text from an item can send control codes to the terminal."""
 
 import io
 import json
@@ -13,14 +13,14 @@ import msgspec
 from worktray.model import wire
 
 NOTHING_CAME = 3
-"""An exit status."""
+"""The exit status when a wait ends with nothing."""
 
 _CONTROLS = (*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))
 _ESCAPES = {code: ascii(chr(code))[1:-1] for code in _CONTROLS}
 
 
 def tolerate_any_encoding() -> None:
-    """A letter that the console lacks is written as an escape, not raised as an error."""
+    """Makes characters that the console cannot encode print as escapes instead of raising."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -39,7 +39,7 @@ def say(text: str = "") -> None:
 
 
 def remark(text: str) -> None:
-    """For the person, not for the pipe. It never fails, because robots may be in the middle of their work."""
+    """Prints to stderr. It never raises, because robots may be in the middle of their work."""
     with suppress(OSError):
         print(_lines(text), file=sys.stderr, flush=True)
 
@@ -49,7 +49,7 @@ def complain(text: str) -> None:
 
 
 def ascii_json(data: object) -> str:
-    """It reads the same in every encoding."""
+    """JSON with everything outside ASCII escaped, so that it reads the same in every encoding."""
     return re.sub(r"[^ -~]+", lambda letters: json.dumps(letters[0])[1:-1], _json(data))
 
 

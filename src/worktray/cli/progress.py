@@ -8,7 +8,7 @@ from typing import Any
 
 @contextmanager
 def progress_bar(title: str, total: Callable[[], int | None] = lambda: None) -> Iterator[Callable[[int], object]]:
-    """Gives a function to tell how many are done. Only a terminal shows the bar, and only then is `total` asked."""
+    """Yields a function that takes the count done so far. The bar is shown, and `total` called, only on a terminal."""
     if not sys.stderr.isatty():
         yield lambda _: None
         return

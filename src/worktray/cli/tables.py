@@ -22,7 +22,7 @@ _COLOURS = {
 def say_list(
     things: Sequence[Thing], row: Callable[[Thing], Mapping[str, object]], as_json: bool, if_empty: str
 ) -> None:
-    """Whole as JSON, or as a table with a row for each."""
+    """Prints the things in full as JSON, or as a table with one row each."""
     if as_json:
         output.say_json(things)
     else:
@@ -54,7 +54,7 @@ def _draw(headers: list[str], is_number: list[bool], cells: list[list[object]]) 
 
 
 def _align(headers: list[str], is_number: list[bool], cells: list[list[object]]) -> None:
-    """For a pipe: one row is one line, and many rows are quick."""
+    """Plain aligned columns for a pipe: one line for each row, and fast for many rows."""
     lines = [headers, *([*map(_text, row)] for row in cells)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     layout = "  ".join(f"{{:{'>' if right else '<'}{width}}}" for right, width in zip(is_number, widths, strict=True))

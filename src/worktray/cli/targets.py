@@ -16,7 +16,7 @@ def item_id_of(target: str) -> str:
         return parse_item_id(target)
     except InvalidInput:
         raise click.UsageError(
-            f"{shown(target)} is no item's GUID or number. For the items of a queue, add a filter such as --status."
+            f"{shown(target)} is not an item's GUID or number. For the items of a queue, add a filter such as --status."
         ) from None
 
 

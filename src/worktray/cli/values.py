@@ -14,7 +14,7 @@ from worktray.model.errors import InvalidInput, shown
 from worktray.model.parsing.digits import decode_input
 from worktray.model.parsing.times import TimeLike, When, parse_duration, parse_stop_time, parse_time
 
-# Indented JSON is longer than what is stored of it, so the exact limit is left to the tray.
+# Indented JSON is longer than its stored form, so the tray checks the exact limit.
 READ_LIMIT = 4 * limits.JSON_BYTES
 
 _NOT_JSON = (msgspec.DecodeError, RecursionError, UnicodeError)
@@ -49,7 +49,7 @@ def _read_value(text: str) -> Any:
 
 
 def _parse_value(text: str) -> Any:
-    """JSON, or else text. What starts like JSON must be JSON: a shell has often eaten its quotes."""
+    """JSON, or else text. What starts like JSON must be valid JSON, because shells often strip its quotes."""
     try:
         return decode_input(text)
     except _NOT_JSON as error:
@@ -86,9 +86,9 @@ def _read_text(file: BinaryIO) -> str:
 
 
 def _read_time(text: str, looks_back: bool = False, parse: Callable[[str], When] = parse_time) -> TimeLike:
-    """A span with no sign counts from now, or with `looks_back` up to now.
+    """A span with no sign lies in the future, or with `looks_back` in the past.
 
-    Other text is checked and passed on, because its argument decides whether a date is the day's start or end.
+    Other text is only validated, because the argument that gets it decides whether a date means its start or end.
     """
     try:
         if text.lower().endswith(("s", "m", "h", "d")) and not text.startswith(("P", "-P")):
@@ -112,7 +112,7 @@ VALUE = Value("VALUE", _read_value)
 VALUE_FILE = Value("FILE", _read_value_file)
 TIME = Value("TIME", _read_time)
 STOP_TIME = Value("TIME", lambda text: _read_time(text, parse=parse_stop_time))
-# Nothing has been added or finished in the future, and `delete --finished-to 90d` must not match everything.
+# Spans count backwards here: nothing ends in the future, and `delete --finished-to 90d` must not match everything.
 PAST_TIME = Value("PAST", lambda text: _read_time(text, looks_back=True))
 NUMBER = Value("N", _read_number)
 DURATION = Value("DURATION", parse_duration)

@@ -29,7 +29,7 @@ ITEM_FIELDS = OptionSet(
         one("--remarks", str, "Free text."),
         one("--batch", str, "The batch that it belongs to.", "LABEL"),
         click.Option(["--file", "files"], metavar="FILE", multiple=True, help="Attach a file. May be repeated."),
-        one("--secret", VALUE_FILE, "Read what only its holder may see from a file, or with - from standard input."),
+        one("--secret", VALUE_FILE, "A file with a value that only its holder may see, or - for standard input."),
         several("--after", ",", "Hold it back until these items have succeeded.", "ID"),
         one("--after-batch", str, "Hold it back until this batch is done.", "LABEL"),
     ],
@@ -93,7 +93,7 @@ def import_file(
 @click.argument("out")
 @json_option
 def results(queue: str, source: str, out: str, importing: dict[str, Any], as_json: bool) -> None:
-    """Write an imported file again, with each row's outcome beside it.
+    """Write a copy of an imported file with each row's outcome beside it.
 
     Give the options with which it was imported.
     """

@@ -30,7 +30,7 @@ def list_files(item_id: str, as_json: bool) -> None:
 @click.argument("path", metavar="FILE")
 @claim_option
 def attach(item_id: str, path: str, claim: str | None, steps: dict[str, Any]) -> None:
-    """Attach a file, or replace the one of its name."""
+    """Attach a file, or replace one with the same name."""
     item = open_tray().item(item_id, claim)
     output.say(f"Attached {item.attach(path, **redo_argument(steps)).name} to item {item.number}.")
 

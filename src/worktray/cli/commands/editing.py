@@ -105,7 +105,7 @@ def retry(
     required=True,
     type=click.Choice([str(status) for status in Status if status in FINISHED], case_sensitive=False),
     metavar="STATUS",
-    help=f"What really came of it: {', '.join(sorted(FINISHED))}.",
+    help=f"Its real outcome: {', '.join(sorted(FINISHED))}.",
 )
 @note_option
 @json_option
@@ -148,6 +148,6 @@ def delete(target: str, force: bool, note: str | None, filters: dict[str, Any], 
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 @json_option
 def forget(queue: str, names: tuple[str, ...], as_json: bool) -> None:
-    """Free the names that deleted items left taken."""
+    """Free the names of deleted items for reuse."""
     count = open_queue(queue).forget(names)
     output.report(as_json, {"forgotten": count}, f"Freed {counted(count, 'name')}.")

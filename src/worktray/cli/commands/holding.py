@@ -31,7 +31,7 @@ _ENDING = OptionSet(
 @command("worktray take invoices --wait 30s --tags eu", sets=[FILTERS])
 @click.argument("queue")
 @click.option("--wait", type=WAIT, default=0, help="How long to wait for an item. Default: 0.")
-@click.option("--offset", type=NUMBER, default=0, help="Pass over this many matches.")
+@click.option("--offset", type=NUMBER, default=0, help="Skip this many matches.")
 @parked_option
 @click.option("--json", is_flag=True, expose_value=False, help="It prints JSON with or without this.")
 def take(queue: str, wait: float | None, offset: int, parked: bool, filters: FilterArguments) -> int:
@@ -45,7 +45,7 @@ def take(queue: str, wait: float | None, offset: int, parked: bool, filters: Fil
         return output.NOTHING_CAME
     try:
         output.say_json(held_fields(item))
-    except OSError:  # nobody has learnt the claim
+    except OSError:  # nobody received the claim
         put_back(item, parked)
         raise
     return 0
@@ -129,12 +129,12 @@ def release(
 @command("worktray abandon 17 --claim CLAIM --error 'the bank did not answer'", sets=[_ENDING])
 @item_argument
 @click.option("--error", required=True, help="Why the outcome is unknown.")
-@click.option("--no-retry", is_flag=True, help="No setting of the queue retries it.")
+@click.option("--no-retry", is_flag=True, help="Never retry it automatically.")
 @changes_option
 @json_option
 def abandon(
     item_id: str, error: str, no_retry: bool, changes: dict[str, Any], ending: dict[str, Any], as_json: bool
 ) -> None:
-    """Give an item up with its outcome unknown."""
+    """End an item with its outcome unknown."""
     with _ending(item_id, ending, as_json) as item:
         item.abandon(error, retry=not no_retry, **changes, **ending)

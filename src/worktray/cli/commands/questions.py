@@ -60,7 +60,7 @@ def ask_approval(
 @click.option("--of", metavar="GROUP", multiple=True, help="Only the approvals of this group. May be repeated.")
 @click.option("--queue", metavar="QUEUE", help="Only this queue's.")
 @click.option("--limit", type=NUMBER, default=100, help="The most items to show. Default: 100.")
-@click.option("--offset", type=NUMBER, default=0, help="Pass over this many.")
+@click.option("--offset", type=NUMBER, default=0, help="Skip this many.")
 @json_option
 def questions(of: tuple[str, ...], queue: str | None, limit: int, offset: int, as_json: bool) -> None:
     """List the items that wait for an approval or a message, oldest first."""
@@ -84,7 +84,7 @@ def questions(of: tuple[str, ...], queue: str | None, limit: int, offset: int, a
 @click.option("--note", help="A remark that goes with the answer.")
 @json_option
 def answer(item_id: str, name: str, value: Any, note: str | None, as_json: bool) -> None:
-    """Answer an item's message NAME, also before it is asked."""
+    """Answer an item's message NAME, even before it is asked."""
     _report(as_json, open_tray().item(item_id).answer(name, value, note=note))
 
 

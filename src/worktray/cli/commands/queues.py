@@ -80,7 +80,7 @@ def set_queue(name: str, settings: SettingArguments, as_json: bool) -> None:
 @_name_argument
 @click.option("--until", type=TIME, help="When it resumes by itself.")
 def pause(name: str, until: TimeLike | None) -> None:
-    """Hand no items out. The queue goes on accepting them."""
+    """Stop handing items out. Items can still be added."""
     paused = open_queue(name).pause(until)
     output.say(f"Paused {paused.name!r}{f' until {output.readable(paused.paused_until)}' if until else ''}.")
 

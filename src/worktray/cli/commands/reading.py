@@ -17,7 +17,7 @@ from worktray.model.records import changed_values
 @command("worktray list invoices --status failed_business,abandoned --created-from 24h", sets=[FILTERS])
 @click.argument("queue")
 @click.option("--limit", type=NUMBER, default=100, help="The most items to show. Default: 100.")
-@click.option("--offset", type=NUMBER, default=0, help="Pass over this many.")
+@click.option("--offset", type=NUMBER, default=0, help="Skip this many.")
 @click.option(
     "--order",
     default="queue",

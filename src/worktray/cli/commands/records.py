@@ -31,7 +31,7 @@ _REPORT = OptionSet(
     [
         *_SPAN,
         one("--by", click.Choice(["day", "week", "month"]), "The period of a row. Default: week."),
-        one("--time-zone", str, "Of the periods, and of --since and --until. Default: UTC.", "ZONE"),
+        one("--time-zone", str, "The zone of the periods, --since and --until. Default: UTC.", "ZONE"),
         click.Option(
             ["--queue", "queues"], multiple=True, metavar="QUEUE", help="Only this queue. It may be repeated."
         ),
@@ -67,7 +67,7 @@ def _entry_row(entry: AuditEntry) -> dict[str, object]:
     }
 
 
-@command("worktray audit-prune 2020-01-01 --note 'kept for seven years'")
+@command("worktray audit-prune 2020-01-01 --note 'kept for seven years'", name="audit-prune")
 @click.argument("before", type=PAST_TIME)
 @_note_option
 @json_option
@@ -77,7 +77,7 @@ def prune(before: TimeLike, note: str | None, as_json: bool) -> None:
     output.report(as_json, {"removed": count}, f"Removed {count:,} of the audit trail's entries.")
 
 
-@command("worktray audit-blank 17 --note 'a request to erase'")
+@command("worktray audit-blank 17 --note 'a request to erase'", name="audit-blank")
 @click.argument("item", metavar="ID")
 @_note_option
 @json_option
@@ -85,9 +85,6 @@ def blank(item: str, note: str | None, as_json: bool) -> None:
     """Remove an item's old and new values from the audit trail and its history."""
     count = open_tray().blank_audit(item, note=note)
     output.report(as_json, {"blanked": count}, f"Blanked the item's values in {count:,} of the audit trail's entries.")
-
-
-prune.name, blank.name = "audit-prune", "audit-blank"
 
 
 @command(

@@ -81,7 +81,7 @@ def run(
             raise click.UsageError("--results needs --load.")
         from worktray.files.results import check_paths
 
-        check_paths(load, results)  # before the work, and not after it
+        check_paths(load, results)  # fail before the work rather than after it
     work = _read_robot(robot, session)
     plan = Plan.checked(current_connection(), queue, work, Function.parse(session) if session else None, loop, filters)
     tray, added = open_tray(create=load is not None), None
@@ -114,7 +114,7 @@ def _read_robot(words: tuple[str, ...], session: str | None) -> Function | list[
         if len(words) > 1:
             raise click.UsageError(f"A Python robot takes no arguments, and got {words[1]!r}.")
         return Function.parse(words[0])
-    # A file that only defines a function would pass for a program that succeeds with every item.
+    # Require `--`: run as a program, a Python file that only defines a function would succeed with every item.
     if click.get_current_context().meta[AFTER_DASHES][-len(words) :] != words:
         raise click.UsageError("Name a Python robot as FILE.py:FUNCTION, or put -- before a program.")
     if session:

@@ -37,7 +37,7 @@ schedule = Group(
     "--missed",
     type=click.Choice(["latest", "all", "skip"]),
     default="latest",
-    help="Which times to add after nobody looked. Default: latest.",
+    help="Which missed times still get an item. Default: latest.",
 )
 @click.option("--overlap", is_flag=True, help="Add an item even while the last one is unfinished.")
 @json_option
@@ -91,5 +91,5 @@ def delete(queue: str, name: str) -> None:
 
 
 def _written(time: datetime | None) -> str:
-    """In the schedule's own zone, which may not be this machine's."""
+    """Formats a time in the schedule's own zone, which may not be this machine's."""
     return f"{time:%a} {time.isoformat(' ')}" if time else "never"

@@ -52,7 +52,7 @@ class PreparedServer(NamedTuple):
 def prepared_server(
     url: str, host: str, port: int, cert: str | None, key: str | None, behind_proxy: bool, quiet: bool
 ) -> Iterator[PreparedServer]:
-    """It has its port, and answers once it is run."""
+    """Binds the port and builds the server, which starts answering when `run` is called."""
     from worktray.server import create_app
     from worktray.server.hosting.running import Server, listen, tune_process
 

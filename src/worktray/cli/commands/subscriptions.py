@@ -49,7 +49,7 @@ def set_subscription(name: str, to: str, choice: dict[str, list[str]], as_json: 
 @command("worktray subscription list", under=subscription)
 @json_option
 def list_subscriptions(as_json: bool) -> None:
-    """List the subscriptions, with how their deliveries stand."""
+    """List the subscriptions, with their delivery status."""
     say_list(open_tray().subscriptions(), _row, as_json, "No subscriptions.")
 
 
@@ -92,7 +92,7 @@ def _wait_for_try(tray: Tray, before: Subscription) -> None:
 @command("worktray subscription resend team", under=subscription)
 @click.argument("name")
 def resend(name: str) -> None:
-    """Try the events that were given up for another three days."""
+    """Retry the undelivered events for another three days."""
     output.say(f"{counted(open_tray().resend(name), 'event')} will be sent again.")
 
 

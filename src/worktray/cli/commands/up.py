@@ -67,7 +67,7 @@ def up(file: Path, check: bool, once: bool, schema: bool) -> int:
 
 @contextmanager
 def _in_its_folder(path: Path, variables: Variables) -> Iterator[ProcessFile]:
-    """The command line's and the environment's paths stay relative to where the command was given."""
+    """Reads the file from within its folder. Paths from the command line and environment are made absolute first."""
     path, connection = path.absolute(), current_connection()
     url_is_given = click.get_current_context().find_root().params["url"] is not None
     if url_is_given or "WORKTRAY_URL" in os.environ:
@@ -89,7 +89,7 @@ def _run(process: ProcessFile, log: Log, once: bool) -> bool:
     if process.mistakes:
         raise process.refusal(process.mistakes)
     with ExitStack() as stack:
-        # All that may still fail comes before the file is applied.
+        # Do everything that may still fail before applying the file.
         server = None
         if process.serve is not None and not once:
             options = serve.make_context("serve", ["--quiet"]).params | process.serve

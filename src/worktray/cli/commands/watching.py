@@ -52,7 +52,7 @@ def _say_stats(found: Stats) -> None:
 @click.option("--wait", type=WAIT, default=0, help="How long to wait until it is done. Default: 0.")
 @json_option
 def batch(queue: str, label: str, wait: float | None, as_json: bool) -> int:
-    """Show how far a batch is, or wait until it is done.
+    """Show a batch's progress, or wait until it is done.
 
     If it is not done after --wait, the exit status is 3.
     """
@@ -72,7 +72,7 @@ def batch(queue: str, label: str, wait: float | None, as_json: bool) -> int:
 @click.option("--limit", type=NUMBER, default=20, help="The most batches to show. Default: 20.")
 @json_option
 def batches(queue: str, limit: int, as_json: bool) -> None:
-    """List a queue's batches, the latest first, with how far each is."""
+    """List a queue's batches with their progress, the latest first."""
     say_list(open_queue(queue).batches(limit=limit), _batch_row, as_json, "No batches.")
 
 

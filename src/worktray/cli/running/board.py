@@ -1,4 +1,4 @@
-"""Memory that a robot shares with the supervisor. Writing to it costs no message, and it outlives the robot."""
+"""Shared memory between a robot and the supervisor. Writing costs no message, and the data outlives the robot."""
 
 import ctypes
 import time
@@ -35,7 +35,7 @@ class State(ctypes.Structure):
     _fields_ = (
         ("is_stopping", ctypes.c_bool),  # the robot or the supervisor may set it
         ("has_left_loop", ctypes.c_bool),  # by returning or with an error, and not by exit() or a signal
-        ("reported_at", ctypes.c_double),  # when its loop last showed that it runs
+        ("reported_at", ctypes.c_double),  # the last heartbeat of its loop
         ("failures_in_row", ctypes.c_int64),
         ("counts", ctypes.c_int64 * len(Status)),
     )
@@ -46,7 +46,7 @@ class Board:
         self.state: State = RawValue(State)
         self.state.reported_at = time.monotonic()
         self._places = RawArray(Place, slots)
-        # These two are the robot's own.
+        # Not shared: only the robot uses these two.
         self._free = list(range(slots))
         self._taken: dict[str, tuple[int, HeldItem]] = {}
 
@@ -70,7 +70,7 @@ class Board:
         return place
 
     def report_in(self) -> bool:
-        """Says whether the robot is to stop."""
+        """Records a heartbeat, and returns whether the robot must stop."""
         self.state.reported_at = time.monotonic()
         return bool(self.state.is_stopping)
 
@@ -89,7 +89,7 @@ class Board:
         self.add_to_counts(item.status)
 
     def forget_those_put_back(self) -> None:
-        """For the loop's end, when it puts back what it has not begun."""
+        """Frees the places of the unstarted items that the loop put back as it ended."""
         self.report_in()
         for _, item in list(self._taken.values()):
             if item.status in (Status.NEW, Status.POSTPONED):

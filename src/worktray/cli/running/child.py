@@ -16,7 +16,7 @@ from worktray.cli.running.plan import Notice, Plan
 
 _LONGEST_LINE = 16_384
 _LAST_OUTPUT_SECONDS = 0.2  # something that the robot left running may keep its output open for ever
-# Not fork: a robot then starts alike on every system, and inherits no connection or thread.
+# Not fork, so that a robot starts the same way on every system and inherits no connection or thread.
 _SPAWN = multiprocessing.get_context("spawn")
 
 
@@ -46,7 +46,7 @@ class Child:
         groups.adopt(self._pid)
 
     def finish(self) -> None:
-        """Tells it to take no further item."""
+        """Tells the robot to finish its items and take no more."""
         self.board.state.is_stopping = True
 
     def abandon(self) -> None:
@@ -55,7 +55,7 @@ class Child:
             self._pipe.send_bytes(b"abandon")
 
     def kill(self, death: str) -> None:
-        """Ends it and all that it started, so that nothing goes on working on an abandoned item."""
+        """Kills the robot and its child processes, so that nothing keeps working on an abandoned item."""
         self.death = self.death or death
         self._groups.kill(self._pid)
         self.process.kill()

@@ -24,7 +24,7 @@ def absolute_url(url: str) -> str:
 
 
 def absolute_variables() -> dict[str, str]:
-    """The variables that name a file which connecting to a tray needs."""
+    """The environment variables that name files needed to connect, with their paths made absolute."""
     return {name: _absolute(path) for name in _FILE_VARIABLES if (path := os.environ.get(name))}
 
 

@@ -51,7 +51,7 @@ class FixedCrew:
         self.went_well = False
         if error.stops_all:
             self._supervisor.is_stopping = True
-        if error.text not in self._errors:  # robots often meet the same one
+        if error.text not in self._errors:  # robots often hit the same error
             self._errors.add(error.text)
             output.complain(error.text)
 
@@ -62,7 +62,7 @@ class FixedCrew:
         if child.death:
             self.went_well = False
             if not board.done or board.state.has_left_loop:
-                return  # it died before its first item and would only do so again, or its work was over
+                return  # it died before its first item and would again, or had no work left
             deaths_in_row = 1 if board.done > len(board.held()) else seat.deaths_in_row + 1
             if deaths_in_row == self._plan.max_failures:
                 text = f"Stopped after {deaths_in_row} robots died in a row, so that the rest of the queue is spared."

@@ -32,7 +32,7 @@ class Function(NamedTuple):
         return cls(Path(path).resolve(), name)
 
     def load(self, *parameters: str) -> Callable[..., Any]:
-        """Refuses a function that cannot be called with these, which would fail item after item."""
+        """Imports the function. Refuses one that cannot take these parameters, which would fail every item."""
         module, label = _run_file(self.path), f"{self.path.name}:{self.name}"
         if not hasattr(module, self.name):
             hint = did_you_mean(self.name, vars(module))
@@ -48,7 +48,7 @@ class Function(NamedTuple):
 
 @cache
 def _run_file(path: Path) -> ModuleType:
-    """As `python FILE` would, it can import the modules beside it."""
+    """Imports the file. As with `python FILE`, it can import the modules beside it."""
     already = sys.modules.get(path.stem)
     if already and getattr(already, "__file__", None) == str(path):  # the session's file has imported the robot's
         return already

@@ -1,4 +1,4 @@
-"""Ending a process together with all that it started, even if this process is killed first."""
+"""Kills a process together with its descendants, even if this process is killed first."""
 
 import os
 import signal
@@ -37,7 +37,7 @@ if sys.platform == "win32":
         os._exit(1)  # the supervisor then ends the job
 
 else:
-    # It remembers the last line of process ids. Its input ends when this process does, however that dies.
+    # A shell script that keeps the latest line of pids. Its stdin closes when this process dies, in whatever way.
     _WATCHDOG = f"""
         trap '' INT TERM HUP
         while read -r line; do pids=$line; done
@@ -78,7 +78,7 @@ else:
                 os.killpg(pid, signal.SIGKILL)
 
         def release(self, pid: int) -> None:
-            """What the process has left running may go on."""
+            """Stops tracking the process. Anything that it left running may continue."""
             self._pids.discard(pid)
             self._tell_watchdog()
 

@@ -25,7 +25,7 @@ class Plan(NamedTuple):
     """What differs in the robot's environment. None removes a variable."""
     keeps_off_stdout: bool = False
     only_imports: bool = False
-    """The robot checks its files, and opens no tray."""
+    """The robot only imports its files to check them, and opens no tray."""
 
     @classmethod
     def checked(
@@ -37,13 +37,13 @@ class Plan(NamedTuple):
         loop: dict[str, Any],
         filters: dict[str, Any],
     ) -> "Plan":
-        """Refuses now what each robot would refuse only after the file is loaded."""
+        """Builds a plan, and refuses bad arguments now, before a file is loaded and robots start."""
         if connection.url == ":memory:":
             raise InvalidInput("Robots are separate processes, so they cannot share :memory:. Give a file.")
         for_take = {name: value for name, value in loop.items() if name in Take.__struct_fields__}
         Take.parse({"queue": queue, **filters, **for_take})
         limits = Limits.parse({name: value for name, value in loop.items() if name not in for_take})
-        if limits.until:  # the same moment for a robot that starts later
+        if limits.until:  # fix the moment, so that a robot which starts later stops then too
             loop = loop | {"until": to_datetime(limits.until.at(time.time()))}
         url = absolute_url(connection.url)
         environment: dict[str, str | None] = {**absolute_variables(), "WORKTRAY_URL": url}  # for its own calls
@@ -70,11 +70,11 @@ class Plan(NamedTuple):
 class Notice(NamedTuple):
     text: str
     is_error: bool = False
-    """The robot ends because of it."""
+    """Whether the robot exits because of it."""
     stops_all: bool = False
     is_outage: bool = False
 
     @property
     def cause(self) -> str:
-        """In one line. A traceback ends with its cause."""
+        """The last line of the text, which in a traceback is the cause."""
         return self.text.rpartition("\n")[2]

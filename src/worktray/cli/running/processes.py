@@ -50,10 +50,10 @@ else:
 
     @contextmanager
     def signals_held() -> Iterator[None]:
-        """A robot that is started meanwhile gets no stop signal until it has left the terminal."""
+        """Blocks stop signals, so that a robot started meanwhile gets none until it has left the terminal."""
         from multiprocessing import resource_tracker
 
-        resource_tracker.ensure_running()  # starting it lets the signals through again
+        resource_tracker.ensure_running()  # starting it later would unblock the signals
         before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
         try:
             yield
@@ -61,7 +61,7 @@ else:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
     def leave_terminal() -> None:
-        """Ctrl-C goes to a whole process group, and would kill a robot's browser in the middle of an item."""
+        """Starts a new session: Ctrl-C goes to a whole process group, and would kill a robot's browser mid-item."""
         os.setsid()
         _unblock()
 
@@ -91,14 +91,14 @@ __all__ = ["Pipe"]
 
 
 class PassedDescriptor(int):
-    """The writing end of a pipe, as an argument of a new process, where it arrives as that process's own descriptor."""
+    """A pipe's writing end that can be passed to a spawned process, where it arrives as a descriptor of its own."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _receive, (_duplicate(int(self)),)
 
 
 def stop_signals() -> list[signal.Signals]:
-    """Ctrl-C, Ctrl-Break, SIGTERM and a terminal that closes, but not what `nohup` has switched off."""
+    """Ctrl-C, Ctrl-Break, SIGTERM and SIGHUP, except one that is ignored, as under `nohup`."""
     optional = (each for each in signal.Signals if each.name in ("SIGHUP", "SIGBREAK"))
     return [signal.SIGINT, signal.SIGTERM, *(each for each in optional if signal.getsignal(each) != signal.SIG_IGN)]
 

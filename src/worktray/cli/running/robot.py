@@ -35,7 +35,7 @@ def main(plan: Plan, board: Board, supervisor: processes.Pipe, print_to: int | N
 
 
 class Robot(logging.Handler):
-    """It also handles the library's log, whose lines the supervisor shows."""
+    """Also a logging handler, which forwards worktray's log lines to the supervisor."""
 
     def __init__(self, plan: Plan, board: Board, supervisor: processes.Pipe) -> None:
         super().__init__(logging.WARNING)
@@ -52,7 +52,7 @@ class Robot(logging.Handler):
         except Error as error:
             stops_all, is_outage = isinstance(error, TooManyFailures), isinstance(error, Unavailable)
             self._tell(Notice(str(error), is_error=True, stops_all=stops_all, is_outage=is_outage))
-        except Exception as error:  # in the user's file or session, so they need to see where
+        except Exception as error:  # from the user's file or session, so show the traceback
             self._tell(Notice(f"A robot could not go on.\n{_users_traceback(error)}", is_error=True))
         finally:
             self._is_interruptible = False
@@ -74,7 +74,7 @@ class Robot(logging.Handler):
             os.dup2(2, 1)
 
     def _leave_forked_child(self, usual_handlers: dict[signal.Signals, Any]) -> None:
-        """A pool ends its workers with SIGTERM, which must end them and not stop the robot."""
+        """Resets a forked child's signals: a pool stops its workers with SIGTERM, which must not stop the robot."""
         self._board.detach()
         for each, handler in usual_handlers.items():
             if signal.getsignal(each) == self._on_signal:
@@ -102,7 +102,7 @@ class Robot(logging.Handler):
             )
 
     def _watched(self, handler: Callable[..., Any]) -> Callable[..., Any]:
-        """The handler, with the board showing when it runs."""
+        """Wraps the handler, so that the board shows when it is running."""
 
         def handle(item: HeldItem, *session: Any) -> Any:
             result = None
@@ -126,7 +126,7 @@ class Robot(logging.Handler):
             finally:
                 self._board.move(item, Stage.RETURNED)
 
-        # The loop then knows from the start that it needs no threads, and how to enter the session.
+        # An async wrapper tells the loop from the start that it needs no threads, and how to enter the session.
         async def handle_async(item: HeldItem, *session: Any) -> Any:
             return await handle(item, *session)
 
@@ -134,7 +134,7 @@ class Robot(logging.Handler):
 
     def _on_signal(self, *_: object) -> None:
         self._board.state.is_stopping = True
-        # This runs as soon as native code returns, which is before the thread that waits for orders gets the GIL.
+        # Check here too: after native code returns, this handler runs before the thread that reads orders gets the GIL.
         supervisor = multiprocessing.parent_process()
         if supervisor and not supervisor.is_alive():
             self._is_abandoning = True

@@ -1,4 +1,4 @@
-"""Watches over robots' processes: passes Ctrl-C on to them, kills those that hang, and clears up after the dead."""
+"""Supervises robot processes: passes Ctrl-C on, kills those that hang, and cleans up after those that die."""
 
 import math
 import signal
@@ -24,14 +24,14 @@ CHORE_SECONDS = 600
 
 _TICK_SECONDS = 0.05
 _WINDOWS_WAIT_LIMIT = 60
-_OUTAGE_SECONDS = 5  # the robots are not watched while a call sits out an outage
+_OUTAGE_SECONDS = 5  # no robot is supervised while a call waits out an outage
 _TIME_LIMIT_CACHE_SECONDS = 1
 _WIND_DOWN_SECONDS = 60
 _BY_SECOND_CTRL_C = "was stopped by a second Ctrl-C"
 
 
 class Supervisor:
-    """Its user decides how many robots to start. It is a context manager, and catches the stop signals meanwhile."""
+    """The caller decides how many robots to start. Use it as a context manager, which handles the stop signals."""
 
     def __init__(self, connection: Connection, say: Callable[[str], None], names_notices: bool = False) -> None:
         self._connection = connection._replace(timeout=min(connection.timeout, _OUTAGE_SECONDS))
@@ -58,7 +58,7 @@ class Supervisor:
 
     @cached_property
     def tray(self) -> Tray:
-        """Its calls give up soon in an outage."""
+        """The supervisor's own connection, with a short timeout."""
         return self._stack.enter_context(self._connection.open())
 
     def start(self, plan: Plan, name: str, on_output: Callable[[str], None] | None = None) -> Child:
@@ -83,7 +83,7 @@ class Supervisor:
         return ended
 
     def _on_signal(self, number: int, _: object) -> None:
-        # Tools such as `timeout` send SIGTERM twice, so only a key can be the second signal.
+        # Tools such as `timeout` send SIGTERM twice, so only a keypress counts as the second signal.
         if self._was_signalled and processes.is_keypress(number):
             self.is_abandoning = True
         self.is_stopping = self._was_signalled = True
@@ -104,7 +104,8 @@ class Supervisor:
     def _kill_if_overdue(self, child: Child) -> None:
         now, held_for = time.monotonic(), child.longest_hold()
         limit = self._time_limit(child.plan.queue) if held_for else math.inf
-        silence = max(CHORE_SECONDS, 2 * child.plan.connection.timeout)  # it is silent in an outage too
+        # A robot also sends no heartbeat during an outage.
+        silence = max(CHORE_SECONDS, 2 * child.plan.connection.timeout)
         if now > self._kill_at:
             child.kill(_BY_SECOND_CTRL_C)
         elif not child.board.held() and now > child.board.state.reported_at + silence:
@@ -138,9 +139,9 @@ class Supervisor:
             self._say(" ".join([f"{child.name} {child.death or 'has stopped'}.", *outcomes]))
 
     def _give_up(self, child: Child, place: Place) -> str:
-        """The robot is known to be dead, so its item need not wait for the lease."""
+        """Abandons or puts back a dead robot's item now, rather than when its lease lapses."""
         try:
-            # On a connection of its own, whose closing ends the renewal of the item's lease.
+            # Use a separate connection, because closing it stops the renewal of the item's lease.
             with self._connection.open() as tray:
                 item = tray.item(place.item, place.claim.decode())
                 if place.stage == Stage.TAKEN:

@@ -19,7 +19,7 @@ def fingerprint(path: Path) -> Fingerprint:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """Without hidden, lock and unfinished files, and without links, which could lead to any file of this machine."""
+    """The files to import. Skips hidden, lock and unfinished files, and symlinks, which could point at any file."""
     with os.scandir(folder) as entries:
         return [Path(entry.path) for entry in entries if _is_for_import(entry)]
 
@@ -34,7 +34,7 @@ def _is_for_import(entry: os.DirEntry[str]) -> bool:
 
 
 def is_being_written(path: Path) -> bool:
-    """As far as the system tells: Windows knows of every program, and Linux of those that this user may look into."""
+    """Whether a program is writing the file. Windows knows of all, and Linux of those that this user may inspect."""
     if sys.platform == "win32":
         try:
             path.rename(path)  # this fails while the file is open
@@ -52,7 +52,7 @@ def is_being_written(path: Path) -> bool:
 
 
 class Arrivals:
-    """Goes by this machine's own clock, because a copied file keeps its old time, and a share has its own clock."""
+    """Times changes by the local clock, because a copied file keeps its old mtime and a share has its own clock."""
 
     def __init__(self, quiet_for: float) -> None:
         self._quiet_for = quiet_for
@@ -65,7 +65,7 @@ class Arrivals:
         return bool(self._seen)
 
     def quiet(self, paths: list[Path]) -> list[tuple[Path, Fingerprint]]:
-        """Those that have not changed for long enough, oldest first."""
+        """The files that have been unchanged for long enough, oldest first."""
         before, self._seen, now = self._seen, {}, time.monotonic()
         for path in paths:
             with suppress(FileNotFoundError):

@@ -22,7 +22,7 @@ def planned_changes(file: ProcessFile, tray: Tray) -> list[Change]:
 
 
 def apply_file(file: ProcessFile, tray: Tray, log: Log) -> None:
-    """A robot's token will do where nothing is to change, as on every machine but the first."""
+    """Applies only if something differs, so that on every machine but the first a robot's token is enough."""
     if planned := planned_changes(file, tray):
         try:
             made = tray.apply(file.name, file.queues, subscriptions=file.subscriptions)

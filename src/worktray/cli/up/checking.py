@@ -13,7 +13,7 @@ _TIMES_SHOWN = 3
 
 
 def import_robots(file: ProcessFile) -> list[str]:
-    """The mistakes that importing each robot shows, in a process of its own."""
+    """Imports each robot in a process of its own, and returns the mistakes."""
     mistakes = []
     for plan, _ in file.robots:
         environment = plan.environment | {"PYTHONDONTWRITEBYTECODE": "1"}

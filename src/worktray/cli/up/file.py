@@ -1,4 +1,4 @@
-"""`worktray.toml`, read and checked. Its folder must be the current one, because its paths are relative to that."""
+"""Reads and checks `worktray.toml`. Its paths are relative, so its folder must be the working directory."""
 
 import tomllib
 from dataclasses import dataclass, field
@@ -31,7 +31,7 @@ class ProcessFile:
     name: str
     connection: Connection
     mistakes: list[str]
-    """Each with its key. If there is one, all else here is incomplete."""
+    """The mistakes found, each with its key. If there are any, the other fields are incomplete."""
     environment: dict[str, str] = field(default_factory=dict)
     """The variables with which `up` itself connects."""
     queues: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -42,9 +42,9 @@ class ProcessFile:
     """Each queue's robot, and how many of it may run."""
     serve: dict[str, Any] | None = None
     schedules: dict[str, Schedule] = field(default_factory=dict)
-    """By their keys in the file, to tell their times."""
+    """By key in the file. Only used to print their next times."""
     from_environment: set[tuple[str, str]] = field(default_factory=set)
-    """The settings and schedules that hold a variable, each with its queue."""
+    """The (queue, name) of each setting or schedule that uses an environment variable."""
 
     def refusal(self, mistakes: list[str]) -> InvalidInput:
         lines = [f"{self.path.name} has {counted(len(mistakes), 'mistake')}, and nothing was applied.", *mistakes]
@@ -58,7 +58,7 @@ class ProcessFile:
 
 
 def read_file(path: Path, connection: Connection, url_is_given: bool, variables: Variables) -> ProcessFile:
-    """With `url_is_given`, the connection's URL goes before the file's."""
+    """With `url_is_given`, the connection's URL overrides the file's."""
     mistakes: list[str] = []
     top = Table(_read_toml(path), variables, mistakes)
     values = top.read(options.TOP, tables=("queues", "subscriptions", "serve"))
@@ -74,7 +74,7 @@ def read_file(path: Path, connection: Connection, url_is_given: bool, variables:
         file.environment["WORKTRAY_TOKEN"] = values["token"]
     if "ca_file" in values:
         file.environment["WORKTRAY_CA_FILE"] = str(Path(values["ca_file"]).expanduser().absolute())
-    # The engine itself says what it would refuse, on a tray that nobody else sees.
+    # Validate by applying the queues to a scratch tray, so that the engine's own checks run.
     with connect(":memory:") as trial:
         for queue, table in top.tables("queues").items():
             _read_queue(file, queue, table, zone, trial)
@@ -138,7 +138,7 @@ def _read_schedule(file: ProcessFile, queue: Queue, name: str, table: Table, zon
 
 
 def _read_subscription(name: str, table: Table) -> dict[str, Any]:
-    """Only the real tray can check the address, because that has the queues and the key."""
+    """The address is checked later by the real tray, which has the queues and the key."""
     values = table.read(options.SUBSCRIPTIONS)
     if "to" not in table.given:
         table.blame("to", "it is missing. Give queue:NAME, a webhook's URL or an Apprise URL.")
@@ -152,7 +152,7 @@ def _add_inbox(file: ProcessFile, queue: str, values: dict[str, Any]) -> None:
     folder, results = (_parsed(values, key, _folder) for key in ("folder", "results"))
     if "folder" not in values:
         raise InvalidInput("folder: it is missing. Say where the files arrive, such as 'inbox'.")
-    if folder is None:  # it has been blamed already
+    if folder is None:  # its mistake is already recorded
         return
     if any(other.folder == folder for other in file.inboxes):
         raise InvalidInput("folder: another queue has this inbox. A file goes into one queue.")
@@ -192,6 +192,6 @@ def _program(words: object) -> list[str]:
 
 def _check_serve(connection: Connection, values: dict[str, Any]) -> None:
     if connection.url.startswith(("http://", "https://")):
-        raise InvalidInput("a server needs a database, and url is a server's. Give a file or a postgresql:// URL.")
+        raise InvalidInput("a server needs a database, but url names a server. Give a file or a postgresql:// URL.")
     if ("cert" in values) != ("key" in values):
         raise InvalidInput("give both cert and key.")

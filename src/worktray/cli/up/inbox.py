@@ -1,4 +1,4 @@
-"""A folder whose files are imported, moved aside, and answered with their results."""
+"""A folder whose files are imported and moved to done/ or refused/, and whose results are written to another."""
 
 import threading
 import time
@@ -21,7 +21,7 @@ from worktray.model.parsing.error_texts import error_text
 from worktray.model.plurals import counted
 
 _LONGEST_PAUSE = 30
-_PAUSE_PER_SECOND_OF_LOOKING = 50  # so that watching a huge batch takes a fiftieth of the time
+_PAUSE_PER_SECOND_OF_LOOKING = 50  # so that polling a huge batch takes at most a fiftieth of the time
 _ACTIVE = [Status.NEW, Status.IN_PROGRESS]
 
 
@@ -74,9 +74,9 @@ class Inbox:
         for path in arrived:
             if path not in self._arrivals:
                 self._log(f"Found {path.name}.")
-        # A ticket that is not imported may be another machine's, or still be written to, so it too must be quiet first.
+        # A ticket that is not imported yet may be another machine's, or still changing, so wait for it to be quiet too.
         for path, seen in self._arrivals.quiet([*arrived, *(path for path in batches if batches[path] is None)]):
-            step = partial(self._take_in, path, seen, tickets.get(path))
+            step = partial(self._import, path, seen, tickets.get(path))
             self._attempt(path, f"Cannot import {path.name} yet", step)
         for path, batch in batches.items():
             if batch is not None:
@@ -93,7 +93,7 @@ class Inbox:
         try:
             with suppress(_NotNow):
                 step()
-        except Exception as error:  # whatever it is, the other files must go on
+        except Exception as error:  # whatever it is, the other files must still be processed
             if path != self.plan.folder and _is_gone(path):  # another machine, or a person, has dealt with it
                 return
             self._pauses[path].grow()
@@ -104,13 +104,13 @@ class Inbox:
         else:
             self._problems.pop(path, None)
 
-    def _take_in(self, path: Path, seen: Fingerprint, ticket: Ticket | None) -> None:
+    def _import(self, path: Path, seen: Fingerprint, ticket: Ticket | None) -> None:
         self._require_complete(path, seen)
         queue, ticket = self._tray.queue(self.plan.queue), ticket or Ticket.new(path)
         claim = partial(self._claim, path, seen, ticket)
         try:
             added = queue.import_file(
-                path, key=ticket.key, before_commit=claim, progress=self._give_way, **self.plan.options
+                path, key=ticket.key, before_commit=claim, progress=self._abort_if_stopping, **self.plan.options
             )
         except InvalidInput as error:
             if isinstance(error.__cause__ or error.__context__, OSError):  # the file is not at fault
@@ -134,10 +134,11 @@ class Inbox:
         self._require_complete(path, seen)
         if path != ticket.file:
             ticket.claim(path)
-            if fingerprint(ticket.file) != seen:  # it was replaced in the last moment, and waits there to be quiet
+            # Replaced at the last moment: it stays in the ticket until it is quiet.
+            if fingerprint(ticket.file) != seen:
                 raise _NotNow
 
-    def _give_way(self, _: int) -> None:
+    def _abort_if_stopping(self, _: int) -> None:
         if self.stopping.is_set():
             raise _NotNow
 
@@ -163,24 +164,24 @@ class Inbox:
         if batch and _must_wait_for(queue, batch, until_done=has_partial):
             pause.wait((time.monotonic() - began) * _PAUSE_PER_SECOND_OF_LOOKING)
             return
-        # Rows that the queue had already are in older batches, so only writing the results tells where all stand.
+        # Rows that the queue already had are in older batches, so only the export shows whether all rows are finished.
         draft = ticket.draft(results_suffix(ticket.file))
         try:
             options: dict[str, Any] = self.plan.options | ({"batch": batch} if batch else {})
             counts = queue.export_results(ticket.file, draft, **options)
             statuses = {status for status, count in counts.items() if count}
             if statuses <= FINISHED:
-                self._hand_out(ticket, draft, self.plan.results / ticket.stamped_name(draft.suffix))
+                self._publish_results(ticket, draft, self.plan.results / ticket.stamped_name(draft.suffix))
                 ticket.close()
             elif not has_partial and statuses.isdisjoint(_ACTIVE):
-                self._hand_out(ticket, draft, self.plan.results / ticket.stamped_name(f"-partial{draft.suffix}"))
+                self._publish_results(ticket, draft, self.plan.results / ticket.stamped_name(f"-partial{draft.suffix}"))
                 ticket.write("partial")
             else:
                 pause.grow()
         finally:
             draft.unlink(missing_ok=True)
 
-    def _hand_out(self, ticket: Ticket, draft: Path, target: Path) -> None:
+    def _publish_results(self, ticket: Ticket, draft: Path, target: Path) -> None:
         if publish(draft, target):
             self._log(f"Wrote the results of {ticket.file.name} to {target.parent.name}/{target.name}.")
 
@@ -195,7 +196,7 @@ def _must_wait_for(queue: Queue, batch: str, until_done: bool) -> bool:
 
 
 def _as_key(option: str, value: str | None) -> str:
-    """As it is written in worktray.toml."""
+    """Spells an import option as it is written in worktray.toml."""
     if value is None:
         return f"`{option}`"
     spelt = value.lower() if value in ("True", "False") else f"[{value}]" if option in ("skip", "keep") else value

@@ -15,7 +15,7 @@ from worktray.model.errors import did_you_mean
 
 Made = TypeVar("Made")
 
-# What stands in for a wrong value, so that the keys which need it are not blamed as well.
+# Placeholders for invalid values, so that the keys which depend on them are not reported too.
 STAND_INS = {"time_zone": "UTC", "cron": "0 0 * * *", "function": None, "program": None, "folder": None}
 
 
@@ -40,7 +40,7 @@ class Table:
         return {key: table for key in parent.given if (table := parent.table(key))} if parent else {}
 
     def read(self, keys: Keys, tables: Iterable[str] = ()) -> dict[str, Any]:
-        """Its values, as their options would read them. A wrong one is noted and left out."""
+        """Parses the values as their command-line options would. An invalid one is recorded and left out."""
         self._keys, values = keys, {}
         for key, value in self.given.items():
             if key in keys:
@@ -56,7 +56,7 @@ class Table:
         return values
 
     def check(self, values: Mapping[str, Any], use: Callable[[dict[str, Any]], Made]) -> Made | None:
-        """What `use` makes of the values. Each key that it refuses is noted and left out, and it is tried again."""
+        """Returns `use(values)`. Each key that it refuses is recorded and left out, and `use` is called again."""
         left, blamed = dict(values), set()
         while True:
             try:
@@ -93,7 +93,7 @@ def _convert(option: click.Option, value: Any) -> Any:
     if value == []:
         return None
     words = tuple(map(_as_word, value if isinstance(value, list) else [value]))
-    if isinstance(value, list) and _is_parted_by_commas(option):
+    if isinstance(value, list) and _is_comma_separated(option):
         words = (",".join(words),)
     return option.process_value(click.Context(click.Command(None)), words if option.multiple else words[0])
 
@@ -104,10 +104,10 @@ def _as_word(value: Any) -> str:
 
 def takes_list(option: click.Option) -> bool:
     is_repeated = option.multiple and (option.callback is None or (option.metavar or "").endswith("..."))
-    return is_repeated or _is_parted_by_commas(option)
+    return is_repeated or _is_comma_separated(option)
 
 
-def _is_parted_by_commas(option: click.Option) -> bool:
+def _is_comma_separated(option: click.Option) -> bool:
     return (option.metavar or option.type.name).partition("|")[0].endswith(",...")
 
 

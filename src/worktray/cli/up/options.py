@@ -15,7 +15,7 @@ from worktray.cli.values import DURATION
 Keys = dict[str, click.Option]
 
 AS_WRITTEN = click.UNPROCESSED
-"""The type of a key whose TOML value is taken as it is, and not read as a word of a command line."""
+"""The type of a key whose TOML value is used as it is, rather than parsed as a command-line argument."""
 
 
 def _keys(*options: Iterable[click.Parameter]) -> Keys:
@@ -28,10 +28,10 @@ def _whole(name: str, help: str) -> click.Option:
 
 TOP = _keys(
     [
-        one("--name", str, "What marks this file's settings and schedules. Default: its folder's name and its own."),
+        one("--name", str, "The owner's name on this file's settings and schedules. Default: FOLDER/FILE."),
         one("--url", str, "A file, postgresql://... or https://... Default: WORKTRAY_URL, then worktray.db."),
         one("--token", str, "A server's token. Default: WORKTRAY_TOKEN."),
-        one("--ca-file", str, "The certificates by which a server is trusted. Default: WORKTRAY_CA_FILE."),
+        one("--ca-file", str, "The CA certificates to check a server against. Default: WORKTRAY_CA_FILE."),
         one("--time-zone", str, "The default for hours and schedules, such as Europe/Berlin."),
     ]
 )

@@ -28,7 +28,7 @@ class _Seat:
     is_probe: bool
     good: int = 0
     bad: int = 0
-    """How many of its items have been counted as ending well, and badly."""
+    """How many of its good and bad endings have been counted so far."""
 
 
 class OnDemandCrew:
@@ -37,7 +37,7 @@ class OnDemandCrew:
         self._supervisor, self._troubles, self._log = supervisor, troubles, log
         self._seats: dict[Child, _Seat] = {}
         self._left: int | None = plan.loop.get("limit")
-        """How much of `limit` no robot has been given."""
+        """The part of `limit` that is not assigned to any robot."""
         self._failures_in_row = 0
         self._pause = Backoff(_LONGEST_PAUSE)
 
@@ -46,7 +46,7 @@ class OnDemandCrew:
         return self._pause.seconds > 0
 
     def grow(self, work: Workload) -> None:
-        """Starts the robots that this work calls for. In trouble, that is one robot for one item, after each pause."""
+        """Starts as many robots as the work needs. In trouble, starts one robot for one item after each pause."""
         slots, until = self.plan.slots, self.plan.loop.get("until")
         wanted = min(self.most, math.ceil((work.ready + work.held) / slots))
         missing = min(wanted - len(self._seats), math.ceil(work.ready / slots))
@@ -88,7 +88,7 @@ class OnDemandCrew:
             self._left -= seat.limit
 
     def _count(self, child: Child, seat: _Seat) -> None:
-        """Failures count over all robots, because a trickle of items gets a fresh robot for each."""
+        """Counts failures across all robots, because with a trickle of items each gets a fresh robot."""
         board = child.board
         bad = board.count(Status.FAILED_APPLICATION) + board.count(Status.ABANDONED)
         good = board.count(Status.SUCCESS) + board.count(Status.FAILED_BUSINESS) + board.count(Status.POSTPONED)

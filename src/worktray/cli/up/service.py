@@ -29,9 +29,9 @@ class Service:
         self._outage: str | None = None
 
     def run(self) -> bool:
-        """Runs until it is stopped, and says whether it could stop in good order."""
+        """Runs until it is stopped, and returns whether it stopped cleanly."""
         self._say_what_runs()
-        # All that goes on beside the robots has a thread of its own.
+        # Each inbox gets a thread, so that it never holds up the robots.
         threads = [threading.Thread(target=inbox.keep_looking, daemon=True) for inbox in self._inboxes]
         for thread in threads:
             thread.start()
@@ -49,7 +49,7 @@ class Service:
         return not self._supervisor.is_abandoning
 
     def run_once(self) -> bool:
-        """Imports the files that are there, works off what is ready, and writes results. Says whether all went well."""
+        """Imports the waiting files, processes the ready items and writes results. Returns whether all went well."""
         self._say_what_runs()
         for crew in self._crews:
             crew.plan.loop["wait"] = 0
@@ -83,14 +83,14 @@ class Service:
                 inbox.look(skip_pauses=True)
 
     def _look(self, crews: list[OnDemandCrew]) -> None:
-        """Also with no robots, because looking is what makes schedules add their items."""
+        """Polls the tray and starts robots. Needed even with no robots: a poll makes schedules add their items."""
         try:
             self._troubles.send(self._supervisor.tray)
             for crew, work in self._work_for(crews):
                 crew.grow(work)
         except Error as error:
             if self._outage is None:
-                self._log(f"Cannot use the tray, and goes on trying. {error}")
+                self._log(f"Cannot use the tray, and will keep trying. {error}")
             self._outage = str(error)
         else:
             if self._outage is not None:

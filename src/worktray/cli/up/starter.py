@@ -50,7 +50,7 @@ def handle(item):
 
 
 def write_starter(folder: Path) -> list[str]:
-    """The names of what it has written."""
+    """Writes the files, and returns their names."""
     name = json.dumps(folder.resolve().name or "worktray", ensure_ascii=False)
     own = {"worktray.toml": _FILE.format(name=name), "robot.py": _ROBOT}
     for each in own:

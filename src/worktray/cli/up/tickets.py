@@ -1,4 +1,4 @@
-"""A file on its way from an inbox to its results. All that is known of it is on disk, so that any `up` can go on.
+"""Tracks a file from its inbox to its results. All its state is on disk, so that any `up` can continue.
 
     inbox/march.xlsx                       It has arrived.
     inbox/.worktray/STAMP/march.xlsx       It was moved here just before its import's commit. Only one machine can do
@@ -39,7 +39,7 @@ class Ticket:
         for folder in sorted((inbox / _FOLDER).glob("*")):
             if files := list(folder.glob("[!.]*")):
                 tickets.append(cls(files[0]))
-            else:  # a crash has left it. If another machine has only just made it, that one tries again.
+            else:  # left by a crash; a machine that has only just made it will retry
                 _remove_empty_ticket(folder)
         return tickets
 
@@ -68,7 +68,7 @@ class Ticket:
         publish(draft, self.folder / f".{note}")
 
     def draft(self, suffix: str = "") -> Path:
-        """A path for a temporary file, which goes with the ticket."""
+        """A path for a temporary file, which is deleted with the ticket."""
         return self.folder / f".{new_id()}{suffix}"
 
     def close(self) -> None:

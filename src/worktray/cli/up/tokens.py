@@ -1,4 +1,4 @@
-"""The token that robots get, which is never higher than a robot's."""
+"""The token that robots get, which never has more than the robot role."""
 
 import os
 import platform
@@ -9,7 +9,7 @@ from worktray import Error, NotAllowed, Role, Tray
 
 
 def needs_a_new_token(tray: Tray) -> bool:
-    """Whether robots need another token than the one of `up`. Raises `NotAllowed` if it cannot make one."""
+    """Whether robots need a different token from that of `up`. Raises `NotAllowed` if `up` cannot create one."""
     own = tray.tokens.current()
     if own is None or own.role == Role.ROBOT:
         return False
@@ -23,7 +23,7 @@ def needs_a_new_token(tray: Tray) -> bool:
 
 @contextmanager
 def token_for_robots(tray: Tray) -> Iterator[str | None]:
-    """None where they open the database itself. One that is made for them is revoked at the end."""
+    """Yields the robots' token, or None if they open the database. A token created for them is revoked at the end."""
     if not needs_a_new_token(tray):
         yield os.environ["WORKTRAY_TOKEN"] if tray.tokens.current() else None
         return
@@ -31,5 +31,5 @@ def token_for_robots(tray: Tray) -> Iterator[str | None]:
     try:
         yield tray.tokens.create(name, Role.ROBOT)
     finally:
-        with suppress(Error):  # nobody knows it once the robots have ended
+        with suppress(Error):  # harmless if it fails: nobody knows the token once the robots end
             tray.tokens.revoke(name)

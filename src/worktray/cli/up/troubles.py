@@ -1,4 +1,4 @@
-"""Trouble that may pass by itself: trying again with growing pauses, and asking for a person meanwhile."""
+"""Problems that may clear by themselves: retrying with backoff, and raising an alert meanwhile."""
 
 import platform
 import time
@@ -32,7 +32,7 @@ class Backoff:
 
 
 class Troubles:
-    """This machine's alerts. They are kept here until `send` reaches the tray, because that may be what is down."""
+    """This machine's alerts. They are buffered until `send` succeeds, because the tray itself may be down."""
 
     def __init__(self, log: Log) -> None:
         self._log = log
@@ -46,7 +46,7 @@ class Troubles:
         self._sent.pop((queue, kind), None)  # somebody may have dismissed it
 
     def clear(self, queue: str, kind: AlertKind) -> None:
-        """Also one that an earlier `up` on this machine has left."""
+        """Also clears an alert that an earlier `up` on this machine left."""
         self._wanted[queue, kind] = None
 
     def send(self, tray: Tray) -> None:

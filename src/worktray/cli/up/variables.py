@@ -19,7 +19,7 @@ class Variables:
         self.used: dict[str, str] = {}
 
     def expand(self, value: Any) -> Any:
-        """Fills them in, in a text or in all the texts of a list or table. `$${NAME}` stands for `${NAME}` itself."""
+        """Expands variables in a text, or in every text of a list or table. `$${NAME}` is a literal `${NAME}`."""
         if isinstance(value, list):
             return [self.expand(each) for each in value]
         if isinstance(value, dict):

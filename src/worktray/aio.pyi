@@ -145,10 +145,10 @@ def connect(
 ) -> Opening[Tray]:
     """Opens the tray at a file's path, a `postgresql://` or `http(s)://` URL, or `":memory:"`.
 
-    `url` defaults to `WORKTRAY_URL`, and then to `worktray.db`. A server needs a `token` (`WORKTRAY_TOKEN`), and is
-    trusted by the certificates in `ca_file` (`WORKTRAY_CA_FILE`). `worker` is the caller's name in items and their
-    history, by default the host and process id. With `create=False` a missing database is an error. `timeout` is how
-    long a call sits out an outage or a locked database.
+    `url` defaults to `WORKTRAY_URL`, and then to `worktray.db`. A server needs a `token` (`WORKTRAY_TOKEN`), and its
+    certificate is checked against `ca_file` (`WORKTRAY_CA_FILE`) if that is given. `worker` is the caller's name in
+    items and their history, by default the host and process id. With `create=False` a missing database is an error.
+    `timeout` is how long a call keeps retrying during an outage or while the database is locked.
     """
 
 class Tray:
@@ -164,7 +164,7 @@ class Tray:
         """The name under which this tray takes items."""
 
     async def create_queue(self, name: str, *, exist_ok: bool = True, **settings: Unpack[SettingArguments]) -> Queue:
-        """The queue, made if it is missing. Settings that are given are applied, and others left alone.
+        """Returns the queue, and creates it if it is missing. The given settings are applied, and others left alone.
 
         With `exist_ok=False`, a queue that exists raises `WrongStatus` and is not changed.
         """
@@ -189,24 +189,24 @@ class Tray:
     ) -> list[Item]:
         """The items that wait for an approval or a message, oldest first. Each has its `question`.
 
-        With `of`, only the approvals of these groups. An approver's token gets those of its own groups alone.
+        With `of`, only the approvals of these groups. An approver's token never gets those of other groups.
         """
 
     async def robots(self, since: TimeLike | None = None) -> list[Robot]:
-        """Who holds what, when each was last seen, and how many items it did: by default in the last 24 hours."""
+        """Each robot's held items, when it was last seen, and how many items it did. By default, the last 24 hours."""
 
     async def workload(
         self, *queues: str, parked: bool = False, count_up_to: int = 1000, **filters: Unpack[FilterArguments]
     ) -> list[Workload]:
-        """Of these queues or of all, those from which a take with these filters would get an item."""
+        """The queues, of those named or of all, from which a take with these filters would get an item."""
 
     async def apply(
         self, name: str, queues: Declared, *, subscriptions: Declared | None = None, dry_run: bool = False
     ) -> list[Change]:
-        """Applies a file's queues as `worktray up` does, in one commit, and says what that has changed.
+        """Applies a file's queues as `worktray up` does, in one commit, and returns the changes.
 
-        `queues` holds each queue's settings by its name. Among them, `schedules` holds each schedule's arguments.
-        `subscriptions` holds each subscription's arguments by its name.
+        `queues` maps each queue's name to its settings, among which `schedules` maps names to schedules' arguments.
+        `subscriptions` maps each subscription's name to its arguments.
         """
 
     async def alerts(self) -> list[Alert]:
@@ -224,7 +224,7 @@ class Tray:
         """Starts a workflow instance, or resumes the one with this `id`."""
 
     async def workflows(self, name: str | None = None, running: bool | None = None) -> list[WorkflowInfo]:
-        """Finds workflow instances, and so their ids."""
+        """The workflow instances that match, with their ids."""
 
     async def delete_workflow(self, id: str | UUID) -> None:
         """Deletes an instance that is not running, with its mailboxes and messages."""
@@ -268,13 +268,13 @@ class Tray:
         item: Item | str | int | UUID | None = None,
         action: str | Iterable[str] | None = None,
     ) -> AsyncIterator[AuditEntry]:
-        """Who changed what, oldest first. `who` is a worker's or a token's name. `queue` and `item` may be deleted."""
+        """Who changed what, oldest first. `who` is a worker's or token's name. Deleted queues and items work too."""
 
     async def prune_audit(self, before: TimeLike, *, note: str | None = None) -> int:
-        """Removes the audit trail's entries from before this time, and says how many. That is itself an entry."""
+        """Removes the audit entries from before this time, and returns how many. The removal is itself recorded."""
 
     async def blank_audit(self, item: Item | str | int | UUID, *, note: str | None = None) -> int:
-        """Removes one item's old and new values from the audit trail and its history. That is itself an entry.
+        """Removes one item's old and new values from the audit trail and its history. The removal is itself recorded.
 
         It returns how many entries had such values.
         """
@@ -308,7 +308,7 @@ class Tray:
         """
 
     async def subscriptions(self) -> list[Subscription]:
-        """Every subscription, with how its deliveries stand."""
+        """Every subscription, with its delivery status."""
 
     async def unsubscribe(self, name: str) -> None:
         """Removes a subscription, with the events that wait for it."""
@@ -317,7 +317,7 @@ class Tray:
         """Sends an event of the type `test`, which is tried once. `tried_at` and `error` then tell how it went."""
 
     async def resend(self, name: str) -> int:
-        """Tries a subscription's undelivered events for another three days, and says how many."""
+        """Retries a subscription's undelivered events for another three days, and returns how many."""
 
 class Tokens:
     async def create(
@@ -330,7 +330,7 @@ class Tokens:
     ) -> str:
         """Makes a token and returns it. It cannot be shown again: only its hash is stored.
 
-        It may approve what is asked of its `groups`.
+        `groups` are the groups whose approvals it may give.
         """
 
     async def list(self) -> builtins.list[TokenInfo]:
@@ -369,7 +369,7 @@ class Queue:
     ) -> HeldItem | None:
         """Claims the next new item that matches, or with `parked` the next parked one.
 
-        It passes over `offset` matches. With `lease=None` the item is held until the queue's `time_limit`.
+        It skips the first `offset` matches. With `lease=None` the item is held until the queue's `time_limit`.
         """
 
     async def take_many(
@@ -406,8 +406,8 @@ class Queue:
     ) -> Counts:
         """Calls `handler(item)` for each item, and ends the item as `with item:` does. The handler may be async.
 
-        It works on up to `concurrency` items at once. `stop` is asked between items whether to stop. `on_take` is told
-        of each item before any login, and `on_item` once it has ended.
+        It works on up to `concurrency` items at once. It calls `stop()` between items, and ends if that returns true.
+        It calls `on_take(item)` after each take and before any login, and `on_item(item)` once the item has ended.
         """
 
     async def find(
@@ -421,8 +421,8 @@ class Queue:
     ) -> Page:
         """Reads a page of items without claiming them. With `count_up_to`, its total stops there.
 
-        `order` is `queue`, the order in which robots get them, `newest` or `oldest`. Or it sorts by `name`, `status`,
-        `deadline`, `error`, `changed` or `payload.KEY`, and with a minus before it in reverse.
+        `order` is `queue` (the order in which robots get them), `newest` or `oldest`, or a value to sort by: `name`,
+        `status`, `deadline`, `error`, `changed` or `payload.KEY`. A minus before a value reverses the order.
         """
 
     def scan(self, **filters: Unpack[FilterArguments]) -> AsyncIterator[Item]:
@@ -434,29 +434,29 @@ class Queue:
     async def retry_all(
         self, status: str | Iterable[str], *, note: str | None = None, **filters: Unpack[FiltersButStatus]
     ) -> int:
-        """Retries every failed or abandoned match that has no retry yet, and says how many."""
+        """Retries every failed or abandoned match that has no retry yet, and returns how many."""
 
     async def settle_all(
         self, status: str | Iterable[str], outcome: str, *, note: str | None = None, **filters: Unpack[FiltersButStatus]
     ) -> int:
-        """Gives every failed or abandoned match the outcome that a person has found, and says how many.
+        """Settles every failed or abandoned match with `outcome`, and returns how many.
 
         `outcome` is `success`, `failed_business` or `failed_application`.
         """
 
     async def release_all(self, *, note: str | None = None, **filters: Unpack[FilterArguments]) -> int:
-        """Makes every parked match new, and says how many."""
+        """Releases every parked match, and returns how many."""
 
     async def update_all(
         self, changes: ChangeArguments, *, note: str | None = None, **filters: Unpack[FilterArguments]
     ) -> int:
-        """Changes every match that nobody holds, and says how many. `changes` holds `Item.update`'s fields."""
+        """Changes every match that nobody holds, and returns how many. `changes` holds `Item.update`'s fields."""
 
     async def delete_all(self, *, note: str | None = None, **filters: Unpack[FilterArguments]) -> int:
-        """Deletes every match that nobody holds or waits for, and says how many. It needs a filter."""
+        """Deletes every match that nobody holds or waits for, and returns how many. It needs a filter."""
 
     async def forget(self, names: str | Iterable[str]) -> int:
-        """Frees the names that deleted items left taken, and says how many."""
+        """Frees the names of deleted items for reuse, and returns how many."""
 
     async def stats(self) -> Stats:
         """The counts by status, and how long items wait and take."""
@@ -468,10 +468,10 @@ class Queue:
         """When the backlog will be done, which deadlines will be missed, and how many robots would meet them."""
 
     async def batch(self, label: str) -> Batch:
-        """The items that share this label. An unknown label is `InvalidInput`."""
+        """The items that share this label. An unknown label raises `InvalidInput`."""
 
     async def batches(self, *, limit: int = 100, offset: int = 0) -> list[BatchProgress]:
-        """How far each batch has come, the latest first."""
+        """The progress of each batch, the latest first."""
 
     async def failures(self, *, limit: int = 10) -> insights.Failures:
         """The failed and abandoned items that wait for a person, with up to `limit` causes for each status."""
@@ -488,7 +488,7 @@ class Queue:
         """Changes the settings that are given."""
 
     async def pause(self, until: TimeLike | None = None) -> Self:
-        """The queue goes on accepting items, and hands none out. With `until`, it resumes by itself at that time."""
+        """Stops handing items out. Items can still be added. With `until`, the queue resumes by itself at that time."""
 
     async def resume(self) -> Self:
         """Hands items out again. This also closes an open breaker."""
@@ -517,10 +517,10 @@ class Queue:
         """The settings that a `worktray.toml` owns, each with that file's name."""
 
     async def alert(self, kind: AlertKind, subject: str, text: str) -> None:
-        """Asks for a person, as `worktray up` does. If this alert stands already, only its text changes."""
+        """Raises an alert for a person, as `worktray up` does. If it is already open, only its text changes."""
 
     async def dismiss(self, kind: AlertKind, subject: str) -> bool:
-        """Removes an alert, and says whether it stood."""
+        """Dismisses an alert, and returns whether there was one."""
 
     async def refresh(self) -> Self:
         """Reads the attributes again."""
@@ -540,25 +540,25 @@ class Queue:
     ) -> Added:
         """Adds an item for each row of a CSV, TSV, Excel, ODS, JSON or JSON Lines file: all of them or none.
 
-        An import whose `key` the queue has seen changes nothing. `before_commit` is called once the file is read
-        and closed. If it raises, nothing is imported.
+        A second import with the same `key` changes nothing. `before_commit` is called once the file is read and closed.
+        If it raises, nothing is imported.
         """
 
     async def export_results(
         self, source: str | os.PathLike[str], path: str | os.PathLike[str], **options: Unpack[ImportArguments]
     ) -> dict[Status, int]:
-        """Writes an imported file again, with each row's outcome beside it. It takes the options of the import.
+        """Writes a copy of an imported file with each row's outcome beside it. Give the same options as for the import.
 
-        It says how many rows have an item in each status.
+        Returns how many rows have an item in each status.
         """
 
     async def export_file(
         self, path: str | os.PathLike[str], *, progress: Progress | None = None, **filters: Unpack[FilterArguments]
     ) -> int:
-        """Writes the matches to a CSV, Excel, JSON or JSON Lines file, and says how many."""
+        """Writes the matches to a CSV, Excel, JSON or JSON Lines file, and returns how many."""
 
 class Batch:
-    """`counts` and `done` are read anew each time."""
+    """The items of a queue that share a label. `counts` and `done` are read afresh on each access."""
 
     @property
     def counts(self) -> Coroutine[Any, Any, dict[Status, int]]:
@@ -569,21 +569,21 @@ class Batch:
         """Whether every item has succeeded or failed for good. An abandoned item has not."""
 
     async def wait(self, wait: DurationLike | None = None) -> Batch | None:
-        """The batch once it is done, or None if `wait` runs out."""
+        """Waits until the batch is done, and returns it. Returns None if `wait` runs out."""
 
 class Item(_Fields):
     """One attempt at a piece of work, as it was when it was last read. Each call refreshes the fields."""
 
     @property
     def parked(self) -> bool:
-        """Whether it is postponed until somebody releases it, not until a time or for other items."""
+        """Whether it is postponed until somebody releases it, rather than until a time or for other items."""
 
     @property
     def tray(self) -> Tray:
         """The tray that it came from."""
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields. A claim or a secret is not among them."""
+        """The fields as a dictionary, without the claim and the secret."""
 
     async def succeed(
         self,
@@ -592,7 +592,7 @@ class Item(_Fields):
         then: Mapping[str, Iterable[NewItemArguments]] | None = None,
         **fields: Unpack[SucceedArguments],
     ) -> Self:
-        """Ends the item as a success. With no `result`, one from a checkpoint stays.
+        """Ends the item as a success. Without `result`, one stored by an earlier `update` is kept.
 
         `then` maps queues to follow-on items, which the same commit adds.
         """
@@ -607,12 +607,12 @@ class Item(_Fields):
         """Puts the item back as new, in its old place. A parked item or a draft needs no claim."""
 
     async def abandon(self, reason: object, *, retry: bool = True, **fields: Unpack[ForcedChanges]) -> Self:
-        """Gives the item up with its outcome unknown. With `retry=False`, no setting retries it."""
+        """Ends the item with its outcome unknown. With `retry=False`, it is never retried automatically."""
 
     async def update(self, **fields: Unpack[ForcedChanges]) -> Self:
         """Changes fields. Its holder uses this as a checkpoint.
 
-        `None` clears a field. Of an attempt that was retried, only `remarks` can change.
+        `None` clears a field. On an attempt that was retried, only `remarks` can change.
         """
 
     async def retry(
@@ -633,7 +633,7 @@ class Item(_Fields):
         """Who did what and when, across all attempts."""
 
     async def wait(self, wait: DurationLike | None = None) -> Item | None:
-        """The last attempt once it has succeeded or failed for good, or None if `wait` runs out."""
+        """Waits until it has succeeded or failed for good. Returns its last attempt, or None if `wait` runs out."""
 
     async def inputs(self) -> list[Item]:
         """The last attempts of the items that this one waited for."""
@@ -641,7 +641,7 @@ class Item(_Fields):
     async def attach(
         self, path: str | os.PathLike[str], *, content: bytes | None = None, redo: str | Iterable[str] | None = None
     ) -> FileInfo:
-        """Attaches a file, or replaces the one of its name. With `content`, `path` is just the name.
+        """Attaches a file, or replaces one with the same name. With `content`, `path` is only the name.
 
         A person who replaces a file of an item with finished steps must say in `redo` which to run again.
         """
@@ -660,9 +660,9 @@ class Item(_Fields):
     async def ask_approval(
         self, name: str, text: str, *, of: str, form: Any = None, timeout: DurationLike | None = None
     ) -> Self:
-        """Postpones the held item until a member of the group `of` decides. If approved, it is in `approvals[name]`.
+        """Postpones the held item until a member of the group `of` decides. An approval is then in `approvals[name]`.
 
-        `form` is a JSON Schema for the approval's value. At the `timeout` the item is a business failure.
+        `form` is a JSON Schema for the approval's value. At the `timeout` the item ends as a business failure.
         """
 
     async def ask(
@@ -670,20 +670,21 @@ class Item(_Fields):
     ) -> Self:
         """Postpones the held item until somebody calls `answer`. The answer is then in `answers[name]`.
 
-        `form` is a JSON Schema for its value. At the `timeout` the value is `default`, or the item a business failure.
+        `form` is a JSON Schema for its value. At the `timeout` the answer is `default`. Without one, the item ends as a
+        business failure.
         """
 
     async def answer(self, name: str, value: Any, *, note: str | None = None) -> Self:
         """Answers the message `name`. An answer that comes early is kept until the item asks."""
 
     async def approve(self, value: Any = None, *, note: str | None = None) -> Self:
-        """Gives the approval that the item waits for. If it has changed since `question` was read, that is refused."""
+        """Gives the approval that the item waits for. Refused if the item has changed since `question` was read."""
 
     async def reject(self, note: str) -> Self:
         """Refuses the approval, for this reason. The item is then a settled business failure."""
 
 class HeldItem(Item):
-    """Its lease is renewed until it ends. `with item:` ends it, unless the block did."""
+    """An item that you hold. Its lease is renewed until it ends. `with item:` ends it, unless the block did."""
 
     claim: str
     lease: float | None
@@ -701,10 +702,11 @@ class HeldItem(Item):
         **fields: Unpack[SucceedArguments],
     ) -> Self: ...
     async def once(self, name: str, function: Callable[[], Any]) -> Any:
-        """Calls the function, stores its JSON result as the step `name`, and returns it. Later it returns that alone.
+        """Calls the function at most once for this item, stores its JSON result as the step `name`, and returns it.
 
-        If the function raises an `Exception`, the step is not done. If the robot dies or is stopped inside it, or the
-        result cannot be stored, the item is abandoned, and a person must say whether the step was done.
+        Later calls, also in a retry, return the stored result. If the function raises an `Exception`, the step is not
+        done and may run again. If the robot dies or is stopped inside it, or the result cannot be stored, the item is
+        abandoned, and a person must say whether the step was done.
         """
 
     async def __aenter__(self) -> Self: ...
@@ -724,7 +726,7 @@ class Workflow:
         """Makes a mailbox of this instance, if it is missing."""
 
     async def delete_mailbox(self, name: str | UUID) -> None:
-        """Its unread messages become `undelivered`, and its receivers get `MailboxNotFound`."""
+        """Deletes a mailbox. Its unread messages become `undelivered`, and its receivers get `MailboxNotFound`."""
 
     async def send(
         self,
@@ -735,14 +737,14 @@ class Workflow:
         type: MessageType = None,
         ttl: DurationLike | None = None,
     ) -> Message:
-        """Sends to a mailbox of the instance `to`, by default this one. Unread, it expires after `ttl`."""
+        """Sends to a mailbox of the instance `to`, by default this one. If not read within `ttl`, it expires."""
 
     async def receive(
         self, mailbox: str | UUID, *, type: MessageType = None, wait: DurationLike | None = 0
     ) -> Message | None:
-        """The oldest unread message, which nobody else then gets. With a Python `type`, the body is one of those."""
+        """Receives the oldest unread message, which nobody else then gets. A Python `type` converts the body to it."""
 
 class Page(list[Item]):
-    """Some of the matches. `total` counts them all."""
+    """One page of the matching items. `total` counts all matches."""
 
     total: int

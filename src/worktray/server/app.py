@@ -33,7 +33,9 @@ def create_app(url: str | os.PathLike[str] | None = None, *, timeout: float = 20
     """
     database_url = resolve_url(url)
     if database_url.startswith(("http://", "https://")):
-        raise InvalidInput("A server needs a database, and this URL is a server's. Give a file or a postgresql:// URL.")
+        raise InvalidInput(
+            "A server needs a database, but this URL names a server. Give a file or a postgresql:// URL."
+        )
     return App(Database(database_url, timeout), log)
 
 
@@ -82,7 +84,7 @@ class App:
 
     @asynccontextmanager
     async def _lifespan(self, _: Starlette) -> AsyncIterator[None]:
-        """Under another ASGI server. `worktray serve` and `up` have a deliverer of their own."""
+        """Only runs under another ASGI server. `worktray serve` and `up` start their own deliverer."""
         with Deliverer(self.dispatch.database.engine):
             yield
         self.close()

@@ -137,7 +137,7 @@ def test_a_file_that_grows_while_it_is_read_is_not_imported_in_part(cli, queue, 
         if "INV-3" not in path.read_text():
             path.write_text(ROWS + "INV-3,5\n")
 
-    monkeypatch.setattr(inbox.Inbox, "_give_way", append_once)  # it is told of the rows as they are read
+    monkeypatch.setattr(inbox.Inbox, "_abort_if_stopping", append_once)  # it is told of the rows as they are read
     cli("up", "--once")
     assert (queue.count(), len({item.batch for item in queue.scan()}), len(names_in("inbox/done"))) == (3, 1, 1)
 

@@ -121,7 +121,7 @@ async def test_a_step_may_be_async(invoices):
 @pytest.mark.on("sqlite")
 def test_an_async_step_on_a_plain_item_is_refused(queue):
     queue.add()
-    with pytest.raises(InvalidInput, match="awaited item"), queue.take() as item:
+    with pytest.raises(InvalidInput, match="async item"), queue.take() as item:
         item.once("pay", lambda: asyncio.sleep(0))
     assert item.refresh().steps == {}
 

@@ -8,7 +8,7 @@ from worktray.model.access import Caller
 
 class Bearer(Caller, frozen=True, kw_only=True):
     shown: str
-    """The token itself, which is stored nowhere. A long poll checks it again and again."""
+    """The raw token, which is never stored. A long poll keeps checking that it is still valid."""
     timeout: float = math.inf
     """How long its request may wait for a database that is locked or down, if that is less than the server would."""
 
@@ -16,7 +16,7 @@ class Bearer(Caller, frozen=True, kw_only=True):
         return f"Bearer({self.who!r})"
 
     def sign(self, *parts: bytes) -> str:
-        """A hash that is keyed by the token. A plain one would let a short secret among the parts be guessed."""
+        """An HMAC keyed by the token. A plain hash would let somebody guess a short secret among the parts."""
         signature = hmac.new(self.shown.encode(), digestmod="sha256")
         for part in parts:
             signature.update(b"%d:" % len(part))
@@ -24,7 +24,7 @@ class Bearer(Caller, frozen=True, kw_only=True):
         return signature.hexdigest()
 
     def new_token(self, request_key: str) -> str:
-        """The same for each repeat of a request, which must show the token again although none is stored."""
+        """Derives a new token from the request, so that a repeat returns the same one although none is stored."""
         return f"wt_{self.sign(b'token', request_key.encode())[:48]}"
 
 

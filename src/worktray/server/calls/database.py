@@ -1,4 +1,4 @@
-"""The engine, as an event loop may use it: whatever can take long runs in a thread."""
+"""The engine for an event loop: anything that can take long runs in a thread."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -53,10 +53,10 @@ class Database:
         return self.aside_for(call.caller, self.engine.call, *astuple(call))
 
     def _writer_for(self, call: Call) -> Writer | None:
-        """SQLite has one writer. On PostgreSQL robots write side by side, and each robot's short calls go in order.
+        """SQLite has one writer for all. On PostgreSQL each robot has its own, which runs its short calls in order.
 
-        So a repeat waits for its first sending, which may be sitting out an outage with its caller gone. Left behind,
-        that could take another item once the repeat's is finished, or send what the repeat was refused.
+        So a repeat waits for its first try, which may still be waiting out an outage after its caller has gone. If the
+        repeat overtook it, that try could later take a second item, or send a message that the repeat was refused.
         """
         if self._writer:
             return self._writer if call.operation.writes else None
@@ -74,7 +74,7 @@ class Database:
         return await self.for_anybody(self.engine.recognise, token)
 
     async def for_anybody(self, function: Callable[..., Result], *arguments: object) -> Result:
-        """For a caller that is not yet known. If the database fails, only the log says where it is."""
+        """Runs a call for an unauthenticated caller. Database errors name its location, so they go only to the log."""
         try:
             return await self.aside(function, *arguments)
         except Error as error:
@@ -82,7 +82,7 @@ class Database:
             raise Unavailable("The server cannot use its database, and its log says why.") from None
 
     def _recognise_at_once(self, engine: Engine, token: str) -> TokenInfo | None:
-        """The requests that are in line for the event loop now share this look, because they all came before it."""
+        """Requests that are already queued on the event loop share this look-up, because they all arrived before it."""
         if token not in self._just_read:
             self._just_read[token] = engine.recognise(token)
             asyncio.get_running_loop().call_soon(self._just_read.clear)
@@ -97,7 +97,7 @@ class Database:
 
 
 def _opened_impatiently(storage: Storage) -> Storage | None:
-    """A SQLite file once more, for the event loop's own use: it gives up where the other would wait."""
+    """Opens the SQLite file a second time for the event loop itself, with no waiting for locks."""
     if not isinstance(storage, Sqlite) or storage.name == MEMORY:
         return None
     impatient = Sqlite(storage.name, create=False, timeout=0, one_thread=True)

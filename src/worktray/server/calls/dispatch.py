@@ -1,4 +1,4 @@
-"""The one door to the engine for the API, the console and the UiPath routes: it checks who may do what."""
+"""The single entry to the engine for the API, the console and the UiPath routes. It checks permissions."""
 
 from collections.abc import Awaitable
 from typing import Any
@@ -27,7 +27,7 @@ class Dispatch:
         self.polls = Polls(database, self._look_again)
 
     async def identify(self, scope: Scope, worker: str | None = None) -> Bearer:
-        """Whose token is in the request's Authorization header. The log is told too."""
+        """Authenticates the request's Authorization header, and stores the caller's name for the access log."""
         scheme, _, token = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1").partition(" ")
         caller = await self.authenticate(token.strip() if scheme.lower() == "bearer" else "", worker)
         scope[WHO] = caller.who
@@ -56,7 +56,7 @@ class Dispatch:
         return answer
 
     def start(self, operation: Operation[Any], caller: Caller, receipt: Receipt | None) -> Awaitable[Any]:
-        """As `call`, for an operation that does not wait. Those that are started at one moment share a commit."""
+        """Like `call`, for an operation that does not wait. Operations that are started together share a commit."""
         require_right(caller, operation)
         return self.database.call(Call(operation, caller, receipt))
 
@@ -75,7 +75,7 @@ class Dispatch:
 
 
 def require_right(caller: Caller, operation: Operation[Any]) -> None:
-    """As far as the operation alone tells. The engine sees to the token's queues."""
+    """Checks the role that the operation needs. The engine checks the token's queues."""
     require_role(caller, operation.least_role())
     if operation.needs_all_queues:
         require_all_queues(caller)

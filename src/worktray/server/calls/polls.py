@@ -1,7 +1,7 @@
 """Long polls. They hold no thread and no connection to the database.
 
-Polls that wait for the same thing stand in a line, and only the first of them looks. When it leaves, the next
-looks at once. So one new item costs two looks, however many robots wait.
+Polls that wait for the same thing form a line, and only the first queries the database. When it leaves, the next
+queries at once. So one new item costs two queries, however many robots wait.
 """
 
 import asyncio
@@ -49,7 +49,7 @@ class Polls:
         return sum(len(line.alarms) for line in self._lines.copy().values())  # another thread may ask
 
     def drain(self) -> None:
-        """Ends every poll, now and from now on, as if nothing had come."""
+        """Ends every current and future poll with an empty answer."""
         self._is_draining = True
         for line in self._lines.values():
             for alarm in line.alarms:
@@ -63,7 +63,7 @@ class Polls:
             await asyncio.wait([polling, hung_up], return_when=asyncio.FIRST_COMPLETED)
         finally:
             hung_up.cancel()
-            is_over = not polling.cancel()  # which also withdraws a look that waits for the database
+            is_over = not polling.cancel()  # cancelling also withdraws a query that waits for the database
         if not is_over:
             raise HungUp("The caller has hung up.")
         return polling.result()
@@ -82,7 +82,7 @@ class Polls:
                     with suppress(TimeoutError):
                         async with asyncio.timeout(min(pause, left)):
                             await alarm.wait()
-                    alarm.clear()  # before the look, so that no change can fall between it and the next sleep
+                    alarm.clear()  # before the query, so that a change during it is not missed
                 if self._is_draining:
                     break
                 answer = await self._look(not_the_last if left else call)
@@ -91,9 +91,9 @@ class Polls:
         return answer
 
     async def _prepare(self, call: Call, is_first: bool) -> float:
-        """How long the poll may sleep. Those further back come here too, so that their robots count as seen."""
+        """How long the poll may sleep. Polls further back in line call it too, so that their robots count as seen."""
         database, caller = self._database, call.caller
-        # A look that nobody asked for only guards against a lost wake-up. Many lines share that cost.
+        # A timed poll only guards against a lost wake-up, so poll less often when there are many lines.
         longest = database.storage.wakeups.poll_seconds * min(1 + len(self._lines) // _LINES_A_STEP, 10)
         pause = await database.aside_for(caller, database.engine.prepare_to_wait, call.operation, caller, longest)
         return pause if is_first else _PAUSE_FURTHER_BACK
@@ -106,7 +106,7 @@ class Polls:
             line = self._lines[key] = Line()
             news = self._database.storage.wakeups.subscribe(waiting.topic(call.operation), line.wake_from_any_thread)
             line.subscription.enter_context(news)
-            alarm.set()  # for what came between the first look and now
+            alarm.set()  # something may have come since the first query
         line.alarms.append(alarm)
         try:
             yield line

@@ -28,8 +28,9 @@ class Writer(SharedCommits[Call]):
 
 
 class SqliteWriter(Writer):
-    """Passing a call to a thread and back costs more than a robot's usual call does. So the event loop itself makes
-    those that are one short statement, if the file is free at that moment."""
+    """Runs short one-statement calls on the event loop itself if the file is not locked at that moment, because handing
+    a call to a thread and back costs more than such a call does.
+    """
 
     def __init__(self, engine: Engine, thread: Executor, impatient: Storage | None) -> None:
         """`impatient` is the same file, opened so that it never waits for a lock."""
@@ -39,7 +40,8 @@ class SqliteWriter(Writer):
 
     def commit_at_once(self, batch: list[Waiting[Call]]) -> None:
         short = [waiting for waiting in batch if _is_short(waiting.call)]
-        has_slots = len({waiting.call.caller.worker for waiting in short}) < len(short)  # the engine merges their calls
+        # Those go to the engine, which merges their calls.
+        has_slots = len({waiting.call.caller.worker for waiting in short}) < len(short)
         if not short or has_slots or self._impatient is None:
             return
 
@@ -49,7 +51,8 @@ class SqliteWriter(Writer):
         try:
             answers = self._impatient.transact(Mode.WRITE, try_each)
         except Exception as error:
-            # Unless the commit is in doubt, all was undone, and the thread will find out whose fault it is.
+            # Unless the commit is in doubt, all was rolled back. The thread reruns the calls and finds which one
+            # failed.
             answers = [error if isinstance(error, Unavailable) and error.outcome_unknown else MISSED] * len(short)
         for waiting, answer in zip(short, answers, strict=True):
             if answer is not MISSED:
@@ -58,14 +61,14 @@ class SqliteWriter(Writer):
     def commit(self, batch: list[Waiting[Call]]) -> list[Any]:
         with patience.at_most(_ONE_TRY_SECONDS):
             if any(waiting.call.operation.patience() != 0 for waiting in batch):
-                # Sits out another process's lock first, because a long poll's caller may hang up meanwhile.
+                # Wait out another process's lock first, because a long poll's caller may hang up meanwhile.
                 self._engine.storage.run(Mode.WRITE, lambda _: None)
             wanted = [waiting for waiting in batch if not waiting.answer.cancelled()]
             outcomes = dict(zip(wanted, self._engine.call_together([each.call for each in wanted]), strict=True))
         return [outcomes.get(waiting) for waiting in batch]
 
     def _settle(self, batch: list[Waiting[Call]], outcomes: list[Any]) -> None:
-        """A call that found the file locked goes back into the line, until its own caller's timeout is over."""
+        """Requeues a call that found the file locked, until its own caller's timeout has passed."""
         now, since, self._waiting_since = time.monotonic(), self._waiting_since, {}
         answered = {}
         for waiting, outcome in zip(batch, outcomes, strict=True):

@@ -1,4 +1,4 @@
-"""Which buttons a person sees. Each stands for an operation, and the dispatch says who may send that."""
+"""Which buttons a person sees. Each stands for an operation, and is shown if the dispatch would allow that."""
 
 from typing import Any
 
@@ -26,7 +26,7 @@ _SAMPLES: dict[str, Operation[Any]] = {
     "read audit": records.ListAudit(),
     "manage tokens": tokens.ListTokens(),
 }
-# The engine allows a token that is limited to some queues these only for what is its own, which a button cannot know.
+# The engine lets a queue-limited token do these only for its own queues and instances, which a button cannot know.
 _FOR_ALL_QUEUES = ("create queues", "read workflows", "delete workflows")
 
 

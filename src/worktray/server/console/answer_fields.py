@@ -1,4 +1,4 @@
-"""The inputs for a question's form, which is a JSON Schema. What has no simpler input is typed as JSON."""
+"""The inputs for a question's form, which is a JSON Schema. A value with no simpler input is entered as JSON."""
 
 import re
 from typing import Any, NamedTuple
@@ -26,7 +26,7 @@ class AnswerField(NamedTuple):
 
     @property
     def choices(self) -> dict[str, str]:
-        """The words for each value, by its JSON."""
+        """Maps each allowed value's JSON to its label."""
         if self.schema.get("type") == "boolean":
             return {"true": "Yes", "false": "No"}
         return {formats.compact(value): formats.plain(value) for value in self.schema.get("enum", ())}

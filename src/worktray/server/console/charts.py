@@ -49,7 +49,7 @@ def outcomes(periods: Sequence[Period]) -> Chart:
 
 
 def handling_times(periods: Sequence[Period]) -> Chart | None:
-    """A bar up to the median, in front of a paler one up to the time that nine in ten kept to."""
+    """For each period, a bar up to the median in front of a paler one up to the 90th percentile."""
     longest = max((period.slow_handling_time or 0 for period in periods), default=0)
     if longest <= 0:
         return None

@@ -42,17 +42,17 @@ class Clock:
         return self._element(moment, "just now" if past < 5 else f"{span(past)} ago")
 
     def sentence(self, text: str) -> str:
-        """The engine's sentences give times in UTC."""
+        """Rewrites the UTC times in an engine message in the viewer's zone."""
         return _IN_UTC.sub(lambda found: self.words(datetime.fromisoformat(found[1]).replace(tzinfo=UTC)), text)
 
     def to_field(self, moment: datetime | str | None, name: str = "") -> str:
-        """For an input of the type `datetime-local`. Text is the filter `name` from an address, in any form of time."""
+        """Formats a time for a `datetime-local` input. Text is first parsed as the value of the filter `name`."""
         if isinstance(moment, str) and isinstance(when := self.from_field(name, moment), When):
             moment = self.moment(when)
         return self.local(moment).isoformat()[:16] if isinstance(moment, datetime) else ""
 
     def from_field(self, name: str, text: str) -> When | str:
-        """Text that is no time is passed on, so that the operation's error names the field."""
+        """Parses an input's time. Invalid text is returned unchanged, so that the operation's error names the field."""
         is_end = name in ("deadline", "until") or name.endswith("_to")
         parse = parse_end_time if is_end else parse_start_time if name.endswith(("_from", "since")) else parse_time
         with suppress(InvalidInput):

@@ -112,7 +112,7 @@ _KINDS: list[Callable[[PageRequest, QueueSummary], Concern | None]] = [
 
 
 def gravity(request: PageRequest, summary: QueueSummary) -> list[bool]:
-    """A key to sort queues by."""
+    """A sort key that ranks queues by their most serious concerns."""
     return [kind(request, summary) is not None for kind in _KINDS]
 
 
@@ -126,7 +126,7 @@ def of_queues(request: PageRequest, summaries: Iterable[QueueSummary]) -> list[C
 
 
 def of_subscriptions(request: PageRequest) -> list[Concern]:
-    """Only an admin may see subscriptions, and can mend one."""
+    """Undelivered events. Only an admin may see and fix subscriptions."""
     return [
         Concern(
             "failed",

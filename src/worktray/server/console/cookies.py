@@ -1,4 +1,4 @@
-"""What the console has the browser remember, so that any server of a tray can answer any request."""
+"""The console's cookies. The browser holds this state, so that any server of a tray can answer any request."""
 
 import re
 from contextlib import suppress
@@ -10,7 +10,7 @@ from starlette.requests import Request, cookie_parser
 from starlette.responses import Response
 
 VISITOR = "worktray_visitor"
-"""A random value, which stands in for the session in the sign-in form's proof."""
+"""A random value that replaces the session in the sign-in form's CSRF token."""
 NOTICE = "worktray_notice"
 ZONE = "worktray_zone"
 """Set by console.js."""
@@ -25,15 +25,15 @@ def read(request: Request, name: str) -> str:
 
 
 def write(request: Request, response: Response, name: str, value: str, path: str | None = None) -> None:
-    """An empty value deletes it. With no path, it is for the folder of the page, under whatever prefix a proxy adds."""
-    # A proxy may not say that it speaks HTTPS, but the browser does.
+    """Sets a cookie. An empty value deletes it. With no path it covers the page's folder, under any prefix."""
+    # A proxy may not report HTTPS, but the browser's Origin header does.
     is_secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
     max_age = None if value else 0
     response.set_cookie(name, quote(value), max_age, path=path, secure=is_secure, httponly=True, samesite="lax")
 
 
 def session_name(request: Request) -> str:
-    """For a form's request, whose Origin header gives the address that the browser used."""
+    """The session cookie's name. Call it for a form's request, whose Origin header has the browser's address."""
     host = request.headers.get("host", "")
     origin = request.headers.get("origin", host).rpartition("//")[2]
     return (_SESSION if origin == host else _PROXIED_SESSION) + _port(origin)
@@ -42,7 +42,7 @@ def session_name(request: Request) -> str:
 def sessions(request: Request) -> list[str]:
     """The session cookies that may be this console's. Behind a proxy that rewrites Host, it cannot know its port."""
     own = _SESSION + _port(request.headers.get("host", ""))
-    # One by one, because consoles under different path prefixes send cookies of the same name.
+    # Parse them one by one, because consoles under different path prefixes send cookies of the same name.
     pairs = (pair for each in request.headers.get("cookie", "").split(";") for pair in cookie_parser(each).items())
     candidates = [(name, value) for name, value in pairs if name == own or name.startswith(_PROXIED_SESSION)]
     return [unquote(value) for _, value in sorted(candidates, key=lambda pair: pair[0] != own)]

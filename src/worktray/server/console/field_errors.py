@@ -1,4 +1,4 @@
-"""An error in the words of the form that caused it. Errors about an argument all begin with `name: `."""
+"""Rewords an error for the form that caused it. Errors about an argument all begin with `name: `."""
 
 import re
 from collections.abc import Mapping

@@ -19,7 +19,7 @@ STATUS_WORDS = {
 
 
 def number(count: int, up_to: int | None = None) -> str:
-    """A count that stopped at `up_to` says so."""
+    """Formats a count, with a + if counting stopped at `up_to`."""
     return f"{count:,}+" if up_to and count >= up_to else f"{count:,}"
 
 
@@ -28,7 +28,7 @@ def counted(count: int, noun: str = "item", up_to: int | None = None) -> str:
 
 
 def span(seconds: float) -> str:
-    """Roughly."""
+    """A rounded duration."""
     for unit, length in (("days", 86_400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * length:
             return f"{round(seconds / length):,} {unit}"
@@ -38,7 +38,7 @@ def span(seconds: float) -> str:
 
 
 def duration(seconds: float | None) -> str:
-    """Exactly, as a number and a unit."""
+    """An exact duration, as a number and a unit."""
     if seconds is None:
         return ""
     for unit, length in (("d", 86_400), ("h", 3600), ("m", 60)):

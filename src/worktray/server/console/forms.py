@@ -29,7 +29,7 @@ class Unconfirmed(InvalidInput):
 class Field(NamedTuple):
     kind: str
     first_value: str
-    """A fingerprint."""
+    """The fingerprint of the value that the input first showed."""
     label: str
 
 
@@ -79,7 +79,7 @@ class Form:
             raise InvalidInput(f"{name}: {error}") from None
 
     def is_edited(self, name: str) -> bool:
-        """A field that was left alone is not sent on, so it loses no precision."""
+        """Whether the field was changed. An unchanged one is not sent to the engine, so it loses no precision."""
         return name in self.fields and self.fields[name].first_value != fingerprint(self._entered(name))
 
     def edited(self, names: Iterable[str], clock: Clock) -> dict[str, object]:
@@ -87,7 +87,7 @@ class Form:
         return {name: self._value(name, clock) for name in names if self.is_edited(name)}
 
     def to_show(self, name: str, stored: str) -> str:
-        """An input's text. When a form is shown again, what was typed stays, and the other fields are up to date."""
+        """An input's text. When a form is shown again, edited fields keep what was typed, and others are refreshed."""
         return self._entered(name) if self.is_edited(name) else stored
 
     def has_conflict(self, name: str, stored: str) -> bool:
@@ -96,17 +96,17 @@ class Form:
         return known is not None and fingerprint(stored) not in known
 
     def require_tick(self) -> None:
-        """Under the warning that the work may be done twice. Not every browser insists on it."""
+        """Requires the tick under the warning that the work may be done twice. Not every browser enforces it."""
         if not self.text("checked"):
             raise InvalidInput("This may pay twice, so nothing was done. Tick that you have checked it first.")
 
     def require_confirmation(self, warning: str, subject: object) -> None:
-        """Asks before a loss. The answer holds only for the same `subject`, so another entry is asked about again."""
+        """Asks before data is lost. A confirmation covers only this `subject`, so a different entry is asked again."""
         if self.text("agreed") != (key := fingerprint(repr(subject))):
             raise Unconfirmed(warning, key)
 
     def digest(self, address: str) -> str:
-        """The same for the same sending. Each showing of a form has its own random field, `once`."""
+        """A hash that is equal only for repeats of one submission, because each rendered form has a random `once`."""
         return hashlib.sha256(ascii((address, self._entries())).encode()).hexdigest()
 
     def _entries(self) -> list[tuple[str, str]]:

@@ -29,7 +29,7 @@ from worktray.server.console.forms import Form
 Action = TypeVar("Action")
 
 _NOTHING = Seen()
-_AT_FIRST_SIGHT = 1000
+_FIRST_LOAD_COUNT = 1000
 _FASTEST_REFRESH = 5
 _SLOWEST_REFRESH = 1800
 _REST_FOR_EACH_SECOND = 50  # so that an open page keeps the database busy for a fiftieth of the time
@@ -47,12 +47,12 @@ class PageRequest:
         self.form = Form()
         self.error: Error | None = None
         self.labels: dict[str, str] = {}
-        """For errors: the labels of inputs that are sent in the address."""
+        """The labels of inputs that are sent in the query, for error messages."""
         self.cookie = ""
-        """The session's, or on a public page the visitor's."""
+        """The session cookie, or on a public page the visitor cookie."""
         self.count_up_to: int | None = None
         self.is_update = "hx-request" in http.headers
-        """A page that is open asks for news."""
+        """Whether this is an open page refreshing itself."""
         # Every address is relative, so that a proxy may put the console under any prefix.
         self.root = "../" * pattern.count("/") or "./"
         self.path = pattern.format_map({name: quote(part, safe="") for name, part in self.parts.items()})
@@ -61,32 +61,32 @@ class PageRequest:
 
     @property
     def proof(self) -> str:
-        """In every form, against cross-site request forgery."""
+        """The CSRF token, which every form carries."""
         return hmac.new(self.cookie.encode(), b"form", "sha256").hexdigest()
 
     def bound_counts(self) -> None:
-        """Lets the page be painted at once, whatever the queue's size. Its first update brings the exact counts."""
-        self.count_up_to = None if self.is_update else _AT_FIRST_SIGHT
+        """Caps the counts, so that the page loads fast for any queue. Its first refresh brings the exact ones."""
+        self.count_up_to = None if self.is_update else _FIRST_LOAD_COUNT
 
     def refresh_in(self) -> int:
         rest = _REST_FOR_EACH_SECOND * (time.monotonic() - self._began)
         return 0 if self.count_up_to else round(min(max(rest, _FASTEST_REFRESH), _SLOWEST_REFRESH))
 
     def author(self) -> Bearer:
-        """The caller of whatever writes, for which the cookie alone is not enough."""
+        """The caller for writes, which need the form's key as well as the cookie."""
         return from_thread.run(session.author, self.dispatch, self.cookie, self.form.text("key"))
 
     def call(self, operation: Operation[Answer]) -> Answer:
         return from_thread.run(self.dispatch.call, operation, self.author() if operation.writes else self.caller)
 
     def change(self, operation: Operation[Answer]) -> Answer:
-        """Carries a form out. It acts only on what the form showed, and only once however often it is sent."""
+        """Runs a form's operation. It acts only on what the form showed, and only once however often it is sent."""
         receipt = Receipt(self.form.digest(f"{self.here} {getattr(operation, 'id', '')}"))
         return from_thread.run(partial(self.dispatch.call, operation, self.author(), receipt, seen=self.seen))
 
     @cached_property
     def seen(self) -> Seen:
-        """What the form that was sent had shown."""
+        """The state that the submitted form had shown."""
         return seen_field.unpack(self.form.text("seen"))
 
     def seen_items(self, /, **filters: object) -> Seen:
@@ -118,7 +118,7 @@ class PageRequest:
         return list(filter(self.may, abilities))
 
     def require(self, ability: str) -> None:
-        """Spares a person the form that the dispatch would refuse."""
+        """Raises if the person lacks the ability, so that they are not shown a form that would be refused."""
         abilities.require(self.caller, ability)
 
     def page(self, template: str, /, seen: Seen = _NOTHING, **values: object) -> Response:
@@ -132,9 +132,9 @@ class PageRequest:
         return response
 
     def redirect(self, address: str, notice: str = "", with_form: bool = False) -> Response:
-        """To an address inside the console, whatever `address` holds. `with_form` sends the form on too."""
+        """Redirects within the console, whatever `address` holds. `with_form` makes the browser resend the form."""
         response: Response = RedirectResponse(self.root + address, 307 if with_form else 303)
-        if self.is_update:  # htmx reads it from the page's <base>
+        if self.is_update:  # htmx resolves it against the page's <base>
             response = Response(headers={"HX-Redirect": "./" + quote(address, safe="/?&=%+")})
         if notice:
             cookies.write(self.http, response, cookies.NOTICE, notice[:300], "/")

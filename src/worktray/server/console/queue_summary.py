@@ -1,4 +1,4 @@
-"""How a queue stands, as the overview and the queue's own page both need it."""
+"""A queue's state, as the overview and the queue's own page both need it."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from worktray.model.settings import QueueData
 from worktray.server.console import charts
 from worktray.server.console.page_request import PageRequest
 
-_FAILURES_AT_FIRST_SIGHT = 100  # each is read and compared, where other rows are only counted
+_FIRST_LOAD_FAILURES = 100  # low, because each failure is read and compared, not just counted
 
 
 class QueueSummary(NamedTuple):
@@ -58,7 +58,7 @@ class QueueSummary(NamedTuple):
 def read(request: PageRequest, queue: QueueData, causes: int, **trend: object) -> QueueSummary:
     request.bound_counts()
     bounded = {"queue": queue.id, "count_up_to": request.count_up_to}
-    failures_up_to = request.count_up_to and _FAILURES_AT_FIRST_SIGHT
+    failures_up_to = request.count_up_to and _FIRST_LOAD_FAILURES
     return QueueSummary(
         queue,
         request.call(GetStats.parse(bounded)),

@@ -14,7 +14,7 @@ from worktray.model.seen import Seen
 
 
 def pack(seen: Seen) -> str:
-    """Item numbers are stored as gaps, which compress so well that a million fit."""
+    """Item numbers are delta-encoded, which compresses so well that a million fit."""
     gaps = seen.items and {
         version: [later - earlier for earlier, later in pairwise([0, *sorted(numbers)])]
         for version, numbers in seen.items.items()

@@ -1,4 +1,4 @@
-"""The items that an address stands for."""
+"""The items that a page's query string selects."""
 
 from itertools import chain
 
@@ -24,12 +24,12 @@ LABELS = {
     "deadline_from": "Deadline from",
     "deadline_to": "Deadline until",
 }
-"""Of the filters that are typed."""
+"""The labels of the filters that are typed in."""
 _GROUPS = ("cause", "at_risk")
 
 
 def given(request: PageRequest) -> dict[str, list[str]]:
-    """The filters as the address has them, without the spaces that come with pasting."""
+    """The filters in the query, with surrounding spaces from pasting stripped."""
     named = {name: list(filter(None, map(str.strip, request.query.getlist(name)))) for name in request.query}
     return {name: values for name, values in named.items() if values and name not in _NOT_FILTERS}
 
@@ -40,7 +40,7 @@ def picks(request: PageRequest) -> list[str]:
 
 
 def matches(request: PageRequest, **more: object) -> dict[str, object]:
-    """The arguments of any operation on matches. A misspelt filter stays in, to be refused."""
+    """The filters as arguments for an operation. A misspelt one is kept, so that the operation refuses it."""
     found: dict[str, object] = {}
     for name, values in given(request).items():
         if name in _LISTS:

@@ -33,7 +33,7 @@ _HEADERS = {
 }
 _THREADS = 16
 _FORM_BYTES = 8 * limits.JSON_BYTES  # the largest payload, indented and escaped
-_PUBLIC_FORM_BYTES = limits.MIB  # the sign-in form carries the form whose session had ended
+_PUBLIC_FORM_BYTES = limits.MIB  # the sign-in form carries a draft of the form whose session had ended
 _OTHER_SESSION = "This form is from an earlier session, so nothing has been done yet. Check it, and send it again."
 
 Handler = Callable[[PageRequest], Response]
@@ -51,7 +51,7 @@ class Page(NamedTuple):
 class Pages:
     def __init__(self, dispatch: Dispatch) -> None:
         self._dispatch = dispatch
-        # Pages parse, render and write files, so they run in threads: their own, which the API never waits for.
+        # Pages parse, render and write files, so they run in their own thread pool, where they cannot block the API.
         self._in_thread = partial(to_thread.run_sync, limiter=CapacityLimiter(_THREADS))
 
     def route(self, page: Page) -> Route:
@@ -88,7 +88,7 @@ class Pages:
 
 def _submit(submit: Handler, show: Handler, request: PageRequest) -> Response:
     if not (request.cookie and hmac.compare_digest(request.form.text("proof").encode(), request.proof.encode())):
-        # It comes from another session, or is forged. So it is only shown again, for the person to send.
+        # The form is from another session, or forged. So only show it again, for the person to check and send.
         if draft := request.form.text("draft"):
             request.form = Form.from_draft(draft)
         request.error = NotAllowed(_OTHER_SESSION)

@@ -1,8 +1,8 @@
-"""The session cookie, which alone can read pages while the session lasts, and do nothing else.
+"""Console sessions. The cookie alone lets its bearer read pages while the session lasts, and nothing else.
 
-A browser sends a cookie to every port of a host, so other programs there get it too. It therefore holds a random id,
-and the token only sealed. The key to that seal is in the page's own storage, which belongs to one port, and
-console.js sends it with each form. Where no script runs, the token is its own key, and each form asks for it.
+A browser sends a cookie to every port of a host, so other programs there get it too. It therefore holds a random id and
+the token encrypted. The key is in the page's own storage, which belongs to one port, and console.js sends it with each
+form. Without JavaScript, the token is its own key, and each form asks for it.
 """
 
 import base64
@@ -39,7 +39,7 @@ async def end(dispatch: Dispatch, cookie: str) -> None:
 
 
 async def reader(dispatch: Dispatch, candidates: list[str]) -> tuple[str, Caller]:
-    """This console's cookie, and who looks at a page. The session ends at once when the token is revoked."""
+    """Finds this console's cookie and its caller, for reading. The session ends as soon as the token is revoked."""
     for cookie in candidates[:_MOST_CONSOLES]:
         if token := await _on_session(dispatch, cookie, Mode.READ, sessions.recognise):
             return cookie, Caller(token.name, token)
@@ -47,7 +47,7 @@ async def reader(dispatch: Dispatch, candidates: list[str]) -> tuple[str, Caller
 
 
 async def author(dispatch: Dispatch, cookie: str, key: str) -> Bearer:
-    """Who changes something."""
+    """Decrypts the token in the cookie, and authenticates it for a write."""
     try:
         token = _cipher(key).decrypt(cookie.partition(".")[2].encode(errors="replace"))
     except InvalidToken:

@@ -1,4 +1,4 @@
-"""What a person who corrects or retries an item says about its steps. No choice is made for them."""
+"""Reads what a person who corrects or retries an item has chosen for each step. There is no default."""
 
 from contextlib import suppress
 

@@ -9,7 +9,7 @@ from json import dumps
 from typing import TextIO
 
 WHO = "worktray.who"
-"""The key in a request's scope under which its route names the caller."""
+"""The key in the ASGI scope under which a route stores the caller's name."""
 
 _WRITE_EVERY = 0.2
 _MOST_UNWRITTEN = 100_000

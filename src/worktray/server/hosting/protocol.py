@@ -1,4 +1,4 @@
-"""uvicorn's HTTP, with the two limits that it lacks: on the size of a request's head, and on a client's silence."""
+"""uvicorn's HTTP protocol, plus two limits that it lacks: on the size of the headers, and on a client's silence."""
 
 import time
 from typing import Any
@@ -12,9 +12,9 @@ class Protocol(HttpToolsProtocol):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._head_bytes: int | None = None
-        """None while no head is being read."""
+        """The header bytes read so far, or None while no headers are being read."""
         self._progress_at = time.monotonic()
-        """A part of a head is no progress, or a client could hold on by sending a byte now and then."""
+        """Partial headers do not count as progress, or a client could hold the connection by trickling bytes."""
         self._unsent = 0
 
     def on_message_begin(self) -> None:
@@ -37,12 +37,12 @@ class Protocol(HttpToolsProtocol):
         super().data_received(data)
         if self._head_bytes is not None:
             self._head_bytes += len(data)
-            if self._head_bytes > MIB:  # it comes before the token does, so anybody could fill the memory
+            if self._head_bytes > MIB:  # headers are read before authentication, so anybody could fill the memory
                 self.send_400_response("The request's headers are over 1 MiB.")
 
     def close_if_silent(self, seconds: float) -> None:
         """Hangs up on a client that has kept the server waiting this long, to send a request or to read an answer."""
-        # A TLS transport does not know what the one below it has yet to send.
+        # A TLS transport does not report the unsent bytes of the socket beneath it.
         unsent = 0 if self.scheme == "https" else self.transport.get_write_buffer_size()
         is_between_requests = self.timeout_keep_alive_task and not self.transport.is_closing()  # uvicorn times that
         if unsent != self._unsent or self._is_servers_turn():

@@ -18,7 +18,7 @@ from worktray.server.hosting.protocol import Protocol
 _DRAIN_SECONDS = 60
 _SILENT_SECONDS = 30
 _SILENT_SECONDS_WHEN_STOPPING = 2
-_KEEP_ALIVE_SECONDS = 75  # longer than a proxy keeps its own connections, so that it is the one to close them
+_KEEP_ALIVE_SECONDS = 75  # longer than a proxy's keep-alive, so that the proxy closes first
 
 
 def listen(host: str, port: int, has_tls: bool = False) -> socket.socket:
@@ -74,11 +74,11 @@ class Server(uvicorn.Server):
         self._app = app
 
     def stop(self) -> None:
-        """From any thread."""
+        """Stops the server. Safe to call from any thread."""
         self.should_exit = True
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """uvicorn's own raises the signal again at the end, and a server that has drained should exit with 0."""
+        """Unlike uvicorn's, does not raise the signal again at the end: a drained server should exit with 0."""
         self.force_exit = self.should_exit
         self.stop()
 
@@ -89,7 +89,7 @@ class Server(uvicorn.Server):
         return await super().on_tick(counter)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """uvicorn's own would wait for every long poll, and for every client that has fallen silent."""
+        """Unlike uvicorn's, does not wait for long polls or for silent clients."""
         for server in self.servers:
             server.close()
         self._app.dispatch.polls.drain()

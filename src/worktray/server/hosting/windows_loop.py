@@ -1,4 +1,4 @@
-"""The event loop on Windows. The selector loop is no choice there, because it fails beyond 512 connections."""
+"""The event loop on Windows. The selector loop is not an option there, because it fails beyond 512 connections."""
 
 import asyncio
 import socket

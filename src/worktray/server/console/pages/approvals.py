@@ -1,6 +1,6 @@
-"""An approver's inbox, and for everybody else who is being waited for.
+"""An approver's inbox. Everybody else sees there which groups are being waited for.
 
-The pages never update themselves: each button carries the version of the question that stood beside it.
+These pages never refresh themselves, because each button carries the version of the question shown beside it.
 """
 
 from collections.abc import Sequence

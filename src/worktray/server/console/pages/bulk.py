@@ -1,6 +1,6 @@
 """Retrying, settling, releasing, editing or deleting many items.
 
-The confirmation counts the matches and carries their versions, so the change leaves alone what came or changed later.
+The confirmation page counts the matches and carries their versions, so items added or changed later are left alone.
 """
 
 from typing import NamedTuple
@@ -40,7 +40,7 @@ _ALSO_LEFT: dict[type, str] = {
 
 
 def _conditions(request: PageRequest, action: _Action) -> dict[str, object]:
-    """What the action asks of an item, besides its status. A person's decision is undone only on request."""
+    """The action's filters besides the status. Settled items are included only on request."""
     if action.operation is ReleaseAll:
         return {"postponed": "parked"}
     return {"settled": request.query.get("settled") or False} if action.statuses == RETRYABLE else {}

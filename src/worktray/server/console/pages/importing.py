@@ -124,7 +124,7 @@ def _in_the_pages_words() -> Iterator[None]:
 
 @contextmanager
 def _saved(form: Form) -> Iterator[tuple[Path, str, "hashlib._Hash"]]:
-    """The upload on disk, under a name of our own, with the name that it came with and its hash."""
+    """Saves the upload under our own name. Yields the path, the original name and a hash of the content."""
     upload = form.file("file")
     if upload is None:
         raise InvalidInput("Choose a file.")

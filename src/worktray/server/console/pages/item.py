@@ -103,7 +103,7 @@ class _Action(NamedTuple):
     statuses: frozenset[Status]
     done: str
     runs_again: bool = False
-    """It gives the item to a robot."""
+    """Whether the action hands the item to a robot again."""
 
     def applies_to(self, item: ItemData) -> bool:
         return item.status in self.statuses and not item.retried_as

@@ -60,9 +60,9 @@ def show(request: PageRequest) -> Response:
 
 
 def _instead(filters: dict[str, list[str]], empty_page: ItemPage) -> dict[str, object] | None:
-    """Where an empty page leads: from past the end to the last page, and from a name that no item has to a part of one.
+    """Where to redirect an empty page: from past the end to the last page, or from an exact name to a substring search.
 
-    The address changes, so that actions and exports mean the same items as the table.
+    It is a redirect so that actions and exports, which read the address, get the same items as the table.
     """
     if empty_page.total:
         return {"page": math.ceil(empty_page.total / _ROWS)}
@@ -90,7 +90,7 @@ def _member(item: ItemData, key: str) -> object:
 
 
 def _column(items: list[ItemData], key: str) -> _Column:
-    """A CSV file's numbers are text, and they too are easier to compare when aligned."""
+    """Text that looks like a number, as from a CSV file, is aligned as a number too."""
     values = [value for item in items if (value := _member(item, key)) not in (None, "")]
     is_numeric = bool(values) and all(is_number(each) or _LOOKS_LIKE_A_NUMBER.fullmatch(plain(each)) for each in values)
     decimals = max((len(plain(each).partition(".")[2]) for each in values if is_number(each)), default=0)
@@ -98,7 +98,7 @@ def _column(items: list[ItemData], key: str) -> _Column:
 
 
 def _default_columns(items: list[ItemData], keys: list[str]) -> list[str]:
-    """The first keys, but for one that only repeats the item's name, as an import's `Reference` does."""
+    """The first keys, except one that only repeats the item's name, as an import's `Reference` does."""
 
     def says_more(key: str) -> bool:
         rows = (item for item in items if isinstance(item.payload, dict) and key in item.payload)

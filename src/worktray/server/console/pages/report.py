@@ -79,7 +79,7 @@ def _end(request: PageRequest, operation: GetReport) -> datetime:
 
 
 def _periods(request: PageRequest, operation: GetReport, rows: list[ReportRow]) -> list[Period]:
-    """The latest ones, also those in which nothing ended, so that a gap shows as one."""
+    """The latest periods, including empty ones, so that a gap shows in the chart."""
     if not (rows and operation.since):
         return []
     by_start = defaultdict(list)

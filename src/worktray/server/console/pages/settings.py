@@ -34,7 +34,7 @@ def save(request: PageRequest) -> Response:
     request.require("configure")
     operation = Configure.parse({"queue": request.parts["queue"], **_changes(request)})
     for name, owner in request.call(GetOwners(queue=operation.queue)).items():
-        if operation.given([name]):  # the page was opened before the file took it
+        if operation.given([name]):  # the page was opened before the file came to own it
             raise WrongStatus(f"The setting {name} now belongs to the file {owner}. Change it there.")
     keep_for = operation.keep_for
     if isinstance(keep_for, float) and (doomed := request.call(CountExpired(queue=operation.queue, keep_for=keep_for))):
@@ -49,7 +49,7 @@ def _changes(request: PageRequest) -> dict[str, object]:
 
 
 def _when_empty(name: str) -> object:
-    """An empty field switches a setting off. It never stands for a number that the page does not show."""
+    """An empty field resets a setting, unless its default is a number, which the page would not have shown."""
     if is_number(default := Settings()[name]):
         raise InvalidInput(f"{name}: this cannot be empty.")
     return default

@@ -36,7 +36,7 @@ def sign_in(request: PageRequest) -> Response:
 
 
 def go_home(request: PageRequest) -> Response:
-    if request.error:  # or the person would think that they had signed out
+    if request.error:  # show it, or the person would think that they had signed out
         raise request.error
     return request.redirect("")
 

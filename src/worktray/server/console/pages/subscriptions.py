@@ -1,4 +1,4 @@
-"""The subscriptions to events, with how their deliveries stand."""
+"""The subscriptions to events, with their delivery status."""
 
 from starlette.responses import Response
 

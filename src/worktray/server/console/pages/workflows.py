@@ -29,7 +29,7 @@ def show(request: PageRequest) -> Response:
     workflow = _workflow(request)
     page = ListMessages.parse(_given(request, "mailbox", "after") | {"workflow": workflow.id, "limit": _ROWS})
     messages = request.call(page)
-    # A page of large messages is short, so only a look past it tells whether it is the last.
+    # A page of large messages may be short, so only a query past it tells whether it is the last.
     page.after, page.limit = messages[-1].number if messages else page.after, 1
     sender_ids = {message.sender for message in messages if message.sender}
     senders = {each.id: each for sender in sender_ids for each in request.call(ListWorkflows(id=sender))}

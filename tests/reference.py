@@ -78,7 +78,8 @@ def functions(*names):
 def methods(name, prefix=None):
     """Those that the class itself defines, as they are called on an object named `prefix`."""
     cls = find(name)
-    return [call(each, f"{prefix}." if prefix else "", cls.__name__) for each in public(cls, type(call)).values()]
+    documented = (each for each in public(cls, type(call)).values() if each.__doc__)  # an override has none
+    return [call(each, f"{prefix}." if prefix else "", cls.__name__) for each in documented]
 
 
 def own_fields(cls):

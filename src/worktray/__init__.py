@@ -33,6 +33,7 @@ from worktray.model.items import Added, Event, SkippedRow
 from worktray.model.notifications import EventType, Subscription
 from worktray.model.operations.applying import Change, Workload
 from worktray.model.operations.insights import FailureCause, Failures
+from worktray.model.progress import Answer, Question
 from worktray.model.records import AuditEntry, ReportRow
 from worktray.model.reports import BatchProgress, Explanation, Forecast, Robot, Stats
 from worktray.model.schedules import Schedule
@@ -42,6 +43,7 @@ from worktray.model.workflows import Message, MessageState, WorkflowInfo
 __all__ = [
     "Added",
     "Alert",
+    "Answer",
     "AuditEntry",
     "Batch",
     "BatchProgress",
@@ -67,6 +69,7 @@ __all__ = [
     "NotHolder",
     "Page",
     "Priority",
+    "Question",
     "Queue",
     "QueueNotFound",
     "ReportRow",

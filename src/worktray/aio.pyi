@@ -14,6 +14,7 @@ from msgspec import UNSET
 from worktray import (
     Added,
     Alert,
+    Answer,
     AuditEntry,
     BatchProgress,
     BusinessError,
@@ -35,6 +36,7 @@ from worktray import (
     NotAllowed,
     NotHolder,
     Priority,
+    Question,
     QueueNotFound,
     ReportRow,
     Robot,
@@ -76,7 +78,6 @@ from worktray.model.items import (
 )
 from worktray.model.operations import insights
 from worktray.model.parsing.times import DurationLike, TimeLike
-from worktray.model.progress import Question
 from worktray.model.records import PeriodLength
 from worktray.model.schedules import Missed, ScheduleArguments
 from worktray.model.settings import SettingArguments
@@ -84,6 +85,7 @@ from worktray.model.settings import SettingArguments
 __all__ = [
     "Added",
     "Alert",
+    "Answer",
     "AuditEntry",
     "Batch",
     "BatchProgress",
@@ -109,6 +111,7 @@ __all__ = [
     "NotHolder",
     "Page",
     "Priority",
+    "Question",
     "Queue",
     "QueueNotFound",
     "ReportRow",

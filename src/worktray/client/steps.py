@@ -6,6 +6,7 @@ from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
 from worktray.client.blocking import resolved
+from worktray.model.enums import Status
 from worktray.model.errors import Error, InvalidInput, Unavailable, WrongStatus
 from worktray.model.operations.steps import BeginStep, FailStep, FinishStep
 
@@ -62,3 +63,15 @@ def _abandon(item: "HeldItem", reason: str) -> None:
     if item.is_held:
         with suppress(Error):
             item.abandon(reason, retry=False)
+
+
+def has_ended_elsewhere(item: "HeldItem") -> bool:
+    """Whether a program with the claim has asked, or has abandoned the item in a step. If so, it is let go."""
+    taken_at = item.started_at
+    with suppress(Error):  # the ending that follows meets the same error
+        if item.refresh().started_at == taken_at and item.status != Status.ABANDONED:
+            return False
+        since = [each for each in item.history() if each.attempt == item.attempt and taken_at and each.at >= taken_at]
+        if any(each.action in ("asked", Status.ABANDONED) and each.who and not each.forced for each in since):
+            item._note_ending()
+    return not item.is_held

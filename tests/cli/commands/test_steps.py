@@ -1,8 +1,10 @@
+import re
 import sys
 
 import pytest
 
 from tests.cli.helpers import held
+from tests.support.items import actions
 from tests.support.progress import stopped_in_a_step
 
 
@@ -35,3 +37,16 @@ def test_a_person_says_which_steps_were_done_and_which_run_again(cli, queue):
     assert len(cli.json("update", retry["id"], "--set", "payload=1", "--no-redo")["steps"]) == 2
     assert list(cli.json("update", retry["id"], "--redo", "read")["steps"]) == ["pay"]
     assert cli.json("retry", stopped_in_a_step(queue).number, "--redo", "pay")["open_steps"] == []
+
+
+@pytest.mark.on("sqlite")
+def test_a_program_under_run_may_end_its_item_with_a_question(cli, queue, write):
+    program = """
+        import json, sys, worktray
+        item = json.load(sys.stdin)
+        worktray.connect().item(item["id"], item["claim"]).ask("reply")
+    """
+    item = queue.add()
+    done = cli("run", "invoices", "--", sys.executable, write("ask.py", program))
+    assert (re.search(r"postponed +1 +1", done.out) is not None, done.err) == (True, "")
+    assert actions(item) == ["added", "taken", "asked"]

@@ -12,7 +12,7 @@ from worktray.cli.connection import open_tray
 from worktray.cli.declaring import command
 from worktray.cli.options import item_argument
 from worktray.cli.running import processes
-from worktray.cli.running.program import _read_result, find_program
+from worktray.cli.running.program import find_program, read_result
 from worktray.cli.values import READ_LIMIT
 
 
@@ -46,7 +46,7 @@ def once(item_id: str, name: str, program: tuple[str, ...], claim: str) -> int:
             try:
                 if not status:
                     printed.seek(0)
-                    return _read_result(bytearray(printed.read(READ_LIMIT + 1)))
+                    return read_result(bytearray(printed.read(READ_LIMIT + 1)))
                 reason = f"The program {processes.describe_exit(status)}."
             except InvalidInput as error:
                 reason = f"The program's result could not be stored. {error}"

@@ -17,6 +17,7 @@ from worktray.cli.running import processes
 from worktray.cli.running.board import Board, Place
 from worktray.cli.running.groups import Groups
 from worktray.cli.values import READ_LIMIT, json_or_text
+from worktray.client.steps import has_ended_elsewhere
 
 BUSINESS_FAILURE = 65
 
@@ -50,6 +51,8 @@ class Program:
         streams = _Streams(shows_errors=item.secret is None)
         given = f"{output.ascii_json(held_fields(item))}\n".encode()
         status = self._run(streams, given, self._board.place_of(item))
+        if has_ended_elsewhere(item):
+            return None
         ending, errors = f"The program {processes.describe_exit(status)}.", _text(streams.errors)
         if processes.was_killed(status):
             raise OutcomeUnknown(item.abandon(f"{ending}\n\n{errors}".strip()).error)
@@ -63,7 +66,7 @@ class Program:
                 output.remark(item.error or "")
             return None
         try:
-            return _read_result(streams.result)
+            return read_result(streams.result)
         except InvalidInput as error:
             reason = f"The work was done, but its result could not be stored. {error}"
             raise OutcomeUnknown(item.abandon(reason, retry=False).error) from None
@@ -102,7 +105,7 @@ class Program:
         return process.returncode
 
 
-def _read_result(printed: bytearray) -> Any:
+def read_result(printed: bytearray) -> Any:
     if len(printed) > READ_LIMIT:
         raise InvalidInput("The output is over the limit of 4 MiB.")
     try:

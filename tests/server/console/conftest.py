@@ -69,6 +69,7 @@ def abandon(queue, clock):
 @pytest.fixture(scope="module")
 def chromium():
     program = find_chromium()
+    pytest.importorskip("playwright")  # the environment with the lowest versions has none
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=20_000)

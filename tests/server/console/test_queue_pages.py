@@ -106,7 +106,7 @@ def test_an_import_adds_only_the_file_that_was_previewed_and_once(admin, queue):
     queue.configure(unique_names=False)
     file, other = ("a.csv", b"Reference,Account\nA,007\nB,008\n"), ("a.csv", b"Reference\nC\n")
     form = admin.open("queues/invoices/import")
-    for bad, words in (([], "Choose a file"), (("a.pdf", b"x"), "no known kind"), (("b.csv", b""), " b.csv is empty")):
+    for bad, words in (([], "Choose a file"), (("a.pdf", b"x"), "file type"), (("b.csv", b""), " b.csv is empty")):
         assert words in form.press("Preview", file=bad).text
     preview = form.press("Preview", file=file)
     assert "Import 1 item" in preview.press("Import 2 items", file=other).actions

@@ -25,7 +25,7 @@ def show(request: PageRequest) -> Response:
         "queue.html",
         queue=queue,
         summary=summary,
-        # This page itself is the answer to the other concerns.
+        # Leave out the concerns that only link to this page.
         concerns=[each for each in concerns.of_queues(request, [summary]) if each.address != queue_link(queue)],
         explanation=request.call(Explain.parse({"queue": queue.id})),
         handling_times=charts.handling_times(summary.trend),

@@ -22,7 +22,7 @@ from worktray.server.console.pages.exporting import as_download
 
 _LABELS = {"since": "From", "until": "To", "queue": "Queue", "by": "By"}
 _USUAL_DAYS = {"day": 29, "week": 77, "month": 335}
-"""How far back the report looks unless it is told: to the start of the period that holds that day."""
+"""How many days back the report goes by default. It is extended to the start of that day's period."""
 _MOST_BARS = 400
 
 

@@ -1,4 +1,4 @@
-"""What a cell looks like, and the chunks of rows that every reader gives."""
+"""Tests on a cell's text, and the chunks of rows that every reader returns."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -17,11 +17,11 @@ _NUMBER_OR_DATE = re.compile(
 _RULED = re.compile(r"(?=.*?[-=_*~\u2500-\u257f]{3})[-=_*~\u2500-\u257f+|:\s]+")
 
 Texts = Mapping[str, Sequence[str]]
-"""Cells by column, as trimmed text that is alike in every format."""
+"""Cells by column, as trimmed text that is the same in every file format."""
 
 
 class Chunk(NamedTuple):
-    """Rows that have the same columns: few enough for memory, and enough to be worked in bulk."""
+    """A batch of rows with the same columns: small enough for memory, and large enough to process in bulk."""
 
     numbers: Sequence[int]
     """Each row's number in the file."""
@@ -29,7 +29,7 @@ class Chunk(NamedTuple):
     """Each row as checked JSON text."""
     texts: Texts
     former_texts: Texts | None = None
-    """The cells as worktray 0.1 read them, if that differs. Queues know its items by those."""
+    """The cells as worktray 0.1 read them, if that differs. Needed to recognize the items that it imported."""
 
 
 def is_blank(row: Sequence[Any]) -> bool:
@@ -37,7 +37,7 @@ def is_blank(row: Sequence[Any]) -> bool:
 
 
 def filled_cells(row: Sequence[Any]) -> dict[int, str]:
-    """The texts by position."""
+    """The texts of the non-empty cells, by position."""
     return {position: text for position, text in enumerate(cell_texts(row)) if text}
 
 

@@ -16,7 +16,7 @@ _TOKEN = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[^{}]+|.")
 
 
 class NamePattern:
-    """Such as "2027-02/{Vendor}/{Reference}". Unlike in `str.format`, all that stands in braces is a header."""
+    """A pattern such as "2027-02/{Vendor}/{Reference}". Unlike in `str.format`, any text in braces is a header."""
 
     def __init__(self, pattern: str) -> None:
         self._columns: list[str] = []
@@ -39,7 +39,7 @@ class NamePattern:
         return [column if column in columns else _find(column, columns) for column in self._columns]
 
     def fill(self, columns: list[str], texts: Texts) -> list[str]:
-        """A name for each row. With an empty cell it has none: half a name may be another row's too."""
+        """A name for each row, or "" if one of its cells is empty: a partial name could collide with another row's."""
         cells = [texts[column] for column in columns]
         pieces: list[Iterable[str]] = [repeat(self._literals[0])]
         for column, literal in zip(cells, self._literals[1:], strict=True):
@@ -59,7 +59,7 @@ def _find(wanted: str, columns: Collection[str]) -> str:
 
 
 class Identities(NamedTuple):
-    """What a queue knows each row of a chunk by."""
+    """The names and fingerprints by which a queue recognizes the rows of a chunk."""
 
     given_names: list[str]
     """Empty for a row that has none."""
@@ -72,7 +72,7 @@ class Identities(NamedTuple):
 
 
 def identify(chunk: Chunk, pattern: NamePattern | None, plain: bool) -> tuple[Identities, Identities | None]:
-    """The rows' identities, and those that worktray 0.1 gave them if it read them another way."""
+    """The rows' identities, and those that worktray 0.1 gave them if it read them differently."""
     rows = len(chunk.numbers)
 
     def of(texts: Texts) -> Identities:

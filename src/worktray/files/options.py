@@ -1,6 +1,6 @@
-"""The options of an import, and how errors speak of them.
+"""The options of an import, and how errors refer to them.
 
-An error writes an option in backticks as Python has it: `name`, or `plain=True`. Other interfaces reword that.
+An error writes an option in backticks, as in Python: `name`, or `plain=True`. Other interfaces respell it.
 """
 
 import re
@@ -61,7 +61,7 @@ _MENTION = re.compile(rf"{_QUOTED_CELL}|`({_NAMES})(?:=([^`]+))?`|^({_NAMES})(?=
 
 
 def reword(message: str, spell: Callable[[str, str | None], str]) -> str:
-    """The message with each option as `spell(option, value)` writes it. A list's value comes without its brackets."""
+    """Respells each option in the message with `spell(option, value)`. A list value comes without its brackets."""
 
     def respell(found: re.Match[str]) -> str:
         option, value = found[1] or found[3], found[2]
@@ -71,6 +71,6 @@ def reword(message: str, spell: Callable[[str, str | None], str]) -> str:
 
 
 def counted_from_first(numbers: list[int] | None, last_row: Callable[[], int]) -> set[int]:
-    """The rows of `skip` or `keep`. Finding the last row takes a pass over the file, so only a negative one asks."""
+    """Resolves negative numbers in `skip` or `keep`. `last_row` reads the whole file, so it is called only then."""
     after_last = last_row() + 1 if numbers and min(numbers) < 0 else 0
     return {number if number > 0 else after_last + number for number in numbers or ()}

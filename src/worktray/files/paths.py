@@ -1,4 +1,4 @@
-"""The path that a user gives, what the system says of it, and writing to it safely."""
+"""Checks a user's path, explains file errors, and replaces files atomically."""
 
 import os
 import shutil
@@ -16,7 +16,7 @@ def parse_path(value: object, suffixes: tuple[str, ...]) -> Path:
         raise InvalidInput(f"{shown(value)} is not the path of a file.")
     path = Path(os.fsdecode(value))
     if path.suffix.lower() not in suffixes:
-        raise InvalidInput(f"{shown(path.name)} is no known kind of table. Use one of {', '.join(suffixes)}.")
+        raise InvalidInput(f"{shown(path.name)} is not a supported file type. Use one of {', '.join(suffixes)}.")
     return path
 
 
@@ -31,7 +31,7 @@ def file_errors(verb: str, path: Path) -> Iterator[None]:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is whole."""
+    """Yields a temporary file, which atomically replaces `path` once it is complete."""
     target = Path(os.path.realpath(path))
     unfinished = target.with_name(f".{token_hex(8)}.part")
     try:

@@ -1,4 +1,4 @@
-"""The columns that an export of results appends to a table, and how an import knows them again."""
+"""The columns that an export of results appends to a table, and how a later import recognizes them."""
 
 from collections.abc import Mapping
 from itertools import islice
@@ -24,9 +24,9 @@ _EVERY_OUTCOME = (*OUTCOMES.values(), REMOVED, NOT_IMPORTED)
 
 
 def find_result_columns(grid: Grid, top: Mapping[int, Mapping[int, str]]) -> tuple[int, int | None]:
-    """Their header's row and their first position, or (0, None). `top` has the first rows' filled cells.
+    """Returns their header's row and first position, or (0, None). `top` has the first rows' non-empty cells.
 
-    A business may have columns of the same names, so one of our outcomes must stand below them too.
+    A user's own columns may have the same names, so one of our outcome words must also appear below them.
     """
     for number, filled in top.items():
         for at in reversed(list(filled)):

@@ -16,7 +16,7 @@ def check_row_count(rows: int) -> None:
 
 
 def count_rows(rows: Iterable[object]) -> None:
-    """Reads no further than the limit."""
+    """Raises if there are too many rows, without reading beyond the limit."""
     check_row_count(sum(1 for _ in islice(rows, limits.IMPORT_ROWS + 1)))
 
 

@@ -24,10 +24,10 @@ class Source:
     def __init__(self, path: Path, options: ImportOptions) -> None:
         self.path, self._options = path, options
         self.table: Table | None = None
-        """JSON has none."""
+        """None for a JSON file."""
         self._text: TextFile | None = None
         self.doubt: str | None = None
-        """What a person should check, although every row may be good."""
+        """A warning for the user, even if every row is valid."""
         suffix, size = path.suffix.lower(), path.stat().st_size
         if not path.is_file():
             raise InvalidInput(f"{path} is not an ordinary file.")
@@ -53,7 +53,7 @@ class Source:
             self._text.close()
 
     def chunks(self, problems: Problems, skipped: dict[int, str]) -> Iterator[Chunk]:
-        """The rows of data. `skipped` is told why each other row was passed over. It can be called again."""
+        """The rows of data. Other rows go into `skipped` with the reason. It can be called more than once."""
         if self.table:
             return self.table.chunks(problems, skipped)
         assert self._text

@@ -21,7 +21,7 @@ class _Failed(Exception):
 
 
 class _OutcomeUnknown(BaseException):
-    """No `Exception`, which would tell `once` that the work was not done."""
+    """Not an `Exception`, which would tell `once` that the work was not done."""
 
 
 @command("worktray once 17 pay --claim CLAIM -- sh pay.sh")
@@ -30,7 +30,7 @@ class _OutcomeUnknown(BaseException):
 @click.argument("program", nargs=-1, required=True, metavar="-- PROGRAM...")
 @click.option("--claim", required=True, metavar="CLAIM", help="The proof that you hold the item, as take printed it.")
 def once(item_id: str, name: str, program: tuple[str, ...], claim: str) -> int:
-    """Run a program as the step NAME of a held item, unless that is done.
+    """Run a program as the step NAME of a held item, unless that step is already done.
 
     It prints the step's result as JSON. That is the program's standard output: JSON, or else text. If the program
     fails, the step is not done, and the exit status is the program's. If it is killed, the item is abandoned.

@@ -57,7 +57,7 @@ class Program:
         if processes.was_killed(status):
             raise OutcomeUnknown(item.abandon(f"{ending}\n\n{errors}".strip()).error)
         if status:
-            # Lists show an error's first line, and a program's last word is most often the cause.
+            # Put the program's last line first: it is usually the cause, and lists show only an error's first line.
             said = errors or _text(streams.result[-_ERROR_BYTES:])
             earlier, _, cause = said.rpartition("\n")
             error = f"{cause}\n\n{ending}\n{said if earlier else ''}".strip()
@@ -98,7 +98,7 @@ class Program:
             process.wait()
         finally:
             if process.returncode is None or processes.was_killed(process.returncode):
-                self._groups.kill(process.pid)  # what it started must not go on with an abandoned item
+                self._groups.kill(process.pid)  # its children must not keep working on an abandoned item
             self._groups.release(process.pid)
             place.program = 0
         streams.finish()
@@ -118,10 +118,10 @@ def read_result(printed: bytearray) -> Any:
 
 
 class _Streams:
-    """Feeds a program and reads it, in bounded memory: the start of its output, and the end of its errors."""
+    """Feeds a program's stdin, and keeps the start of its stdout and the end of its stderr, in bounded memory."""
 
     def __init__(self, shows_errors: bool) -> None:
-        """Errors that may quote a secret are not shown as they come, but once the tray has cleared them of it."""
+        """`shows_errors` is off if stderr may quote a secret. It is then shown only after the tray has redacted it."""
         self.shows_errors = shows_errors
         self.result, self.errors = bytearray(), bytearray()
         self._readers: list[threading.Thread] = []

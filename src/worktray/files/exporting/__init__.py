@@ -22,7 +22,7 @@ def write_items(
     *,
     progress: Callable[[int], object] | None = None,
 ) -> int:
-    """Returns how many items `scan` gave. `progress` is told how many are read so far."""
+    """Returns how many items `scan` gave. `progress` is called with the count so far."""
     target = parse_path(path, SUFFIXES)
     suffix = target.suffix.lower()
     counter = _Counter(progress)

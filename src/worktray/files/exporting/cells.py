@@ -1,4 +1,4 @@
-"""Values as cells, such that a spreadsheet runs none of them and changes none."""
+"""Formats values as cells, so that a spreadsheet neither runs them as formulas nor changes them."""
 
 from datetime import datetime
 

@@ -68,7 +68,7 @@ def _write(
 
 
 def _within_cells(row: list[Any]) -> Iterator[Sequence[Any]]:
-    """A text that is too long for a cell goes on in the rows below."""
+    """Splits texts that are too long for a cell over several rows."""
     size = EXCEL_CELL_LENGTH // 2  # Excel counts some characters twice
     return zip_longest(
         *(

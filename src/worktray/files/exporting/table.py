@@ -26,8 +26,8 @@ _ITEMS_IN_A_PAGE = 200
 
 
 class Pages:
-    """The table, a page of items at a time. It waits in a temporary file, because only the last item settles the
-    columns, and a second scan might find other items.
+    """The table, a page of items at a time. The pages are spooled to a temporary file, because the columns are known
+    only after the last item, and a second scan might find different items.
 
     `prepare` gets a page's first, payload, result and last columns, and returns what is kept of them.
     """
@@ -49,7 +49,7 @@ class Pages:
         return names
 
     def __iter__(self) -> Iterator[tuple[Any, int, int]]:
-        """What was kept of each page, and how many payload and result columns came up only after it."""
+        """Each prepared page, and how many payload and result columns first appeared after it."""
         self._spool.seek(0)
         for _ in range(self._count):
             kept, payloads, results = pickle.load(self._spool)  # nothing but `__init__` wrote to this file
@@ -57,7 +57,7 @@ class Pages:
 
 
 class _Spread:
-    """The columns of one field, in the order in which they come up. A value that is no dictionary has one too."""
+    """The columns of one field's keys, in order of first appearance. A non-dictionary value gets a column too."""
 
     def __init__(self, field: str) -> None:
         self._field = field

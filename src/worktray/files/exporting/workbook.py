@@ -1,4 +1,4 @@
-"""Writes Excel workbooks. In an export of items, what is past one of Excel's limits goes on elsewhere."""
+"""Writes Excel workbooks. An export of items that exceeds Excel's limits continues in more sheets or columns."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -102,7 +102,7 @@ class _Book:
 
     @contextmanager
     def writing(self) -> Iterator[Self]:
-        # The writer's own temporary files are left behind if it fails.
+        # Our own folder, because xlsxwriter leaves its temporary files behind if it fails.
         with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             options = {"constant_memory": True, "tmpdir": folder, "use_zip64": True, "remove_timezone": True}
             try:

@@ -45,7 +45,7 @@ class Delimited(Grid):
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
 
     def _may_be_one_column(self, unquoted: str, header: bool | int | None) -> bool:
-        """One header over names such as `Berg, Anna` looks just like a title over two columns."""
+        """Whether this may be one column of values such as `Berg, Anna`, which looks like a title over two columns."""
         first, second, *_ = *islice(self.file.lines(), 2), "", ""
         if self.separator != "," or not self._is_spaced or "," not in unquoted or "," in _QUOTED.sub("x", first):
             return False
@@ -72,12 +72,12 @@ class Delimited(Grid):
                 yield row
         except csv.Error as error:
             raise bad_row(
-                read + 1, f"a quoted cell does not end rightly ({error}). Close it, and double each quote inside it."
+                read + 1, f"a quoted cell is not closed properly ({error}). Close it, and double each quote inside it."
             ) from None
 
 
 def _separator(lines: list[str]) -> str:
-    """The mark that most lines have. Of several, the one that parts most lines alike, and then the rarest in text."""
+    """Picks the separator that most lines have. Ties go to the most regular one, then to the rarest in prose."""
 
     def fit(mark: str) -> tuple[int, int, bool, int]:
         lines_by_marks = Counter(filter(None, (line.count(mark) for line in lines)))

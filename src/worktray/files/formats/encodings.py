@@ -7,7 +7,7 @@ import chardet
 
 from worktray.model.libraries import require_version
 
-# What spreadsheets and business systems save. Rarer ones would only be mistaken for these.
+# The encodings that spreadsheets and business systems use. Allowing rarer ones would only add wrong guesses.
 _ENCODINGS = [
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))),

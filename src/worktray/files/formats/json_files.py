@@ -77,7 +77,7 @@ def _line_entries(file: TextFile, problems: Problems) -> Entries:
 
 
 class _Cursor:
-    """A place in a text, of which only the next piece is in memory."""
+    """A position in a text, of which only the next piece is in memory."""
 
     def __init__(self, text: TextIO) -> None:
         self._text, self._piece, self._at = text, "", 0
@@ -136,7 +136,7 @@ def _list_entries(file: TextFile) -> Entries:
 
 
 def _is_work_item(entry: object) -> bool:
-    """Robocorp wraps each payload."""
+    """Whether the entry is a Robocorp work item, which wraps its payload."""
     return isinstance(entry, dict) and "payload" in entry and entry.keys() <= {"payload", "files"}
 
 

@@ -1,4 +1,4 @@
-"""The layout of the sheets in an .ods file. The library that loads their values tells none of it."""
+"""The layout of the sheets in an .ods file, which the library that loads their values does not expose."""
 
 import re
 from zipfile import ZipFile
@@ -16,7 +16,7 @@ def ods_layouts(archive: ZipFile) -> dict[str, Layout]:
 
 
 class _Content(Part):
-    """A row or a cell can say that it repeats, which is how an empty rest of the sheet is written too."""
+    """Rows and cells can have a repeat count. The empty rest of a sheet is stored that way too."""
 
     def __init__(self) -> None:
         super().__init__()

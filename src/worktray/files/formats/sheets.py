@@ -23,7 +23,7 @@ _MERGED_NUMBER = "holds a number that is merged with the row above, so it may be
 
 
 class Layout:
-    """What is learnt of a sheet before it is loaded. Rows and columns count from 1.
+    """What a scan of a sheet finds before it is loaded. Rows and columns count from 1.
 
     A sheet is loaded as a full rectangle, with a copy of the text in each cell, so a file of a few kilobytes
     could ask for gigabytes. This refuses such a sheet.
@@ -43,11 +43,11 @@ class Layout:
 
     @property
     def added_bytes(self) -> int:
-        """What loading adds to the size of the file."""
+        """The extra memory that loading takes, beyond the size of the file."""
         return (self.rows * self.columns - self._written) * _CELL_BYTES + self._copied_bytes
 
     def fill(self, row: int, column: int, text_bytes: int, rows: int = 1, columns: int = 1) -> None:
-        """One cell of the file, which stands for a block of `rows` and `columns` that ends at this place."""
+        """Records one stored cell, which stands for a block of `rows` by `columns` that ends at this position."""
         if row > self.rows:
             self.rows = row
             self._filled_rows += rows
@@ -111,10 +111,10 @@ class Sheet(Grid):
             yield stored if row == stored else Shown(row, stored)
 
     def _fill_down(self, number: int, row: list[Any], from_above: dict[int, tuple[int, Any]]) -> None:
-        if is_blank(row):  # the row above is only drawn twice as tall
+        if is_blank(row):  # a blank row only makes the merged row above taller
             return
         for at, (_, value) in from_above.items():
-            # What rows share stands before their own cells, such as an order's number. Their sum stands after them.
+            # A shared value, such as an order number, comes before a row's own cells. A number after them may be a sum.
             if type(value) in (int, float) and any(row[left] != "" and left not in from_above for left in range(at)):
                 self.faults[number] = at, _MERGED_NUMBER
             row[at] = value

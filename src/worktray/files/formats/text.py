@@ -24,7 +24,7 @@ class TextFile:
             lines = iter(partial(file.readline, LONGEST_ROW), b"")
             self.encoding = _known(encoding) if encoding else guess_encoding(lines)
         self.doubt: str | None = None
-        """A code page that fits best can still be the wrong one, and only a person can tell."""
+        """A warning about a guessed code page: the best fit can still be wrong, and only a person can tell."""
         if not encoding and not self.encoding.startswith("utf"):
             self.doubt = (
                 f"The file is not Unicode, and was read as {self.encoding}. If letters look wrong, name its encoding."
@@ -43,7 +43,7 @@ class TextFile:
             raise InvalidInput(f"The file is not {self.encoding} text throughout: {_WAY_OUT}") from None
 
     def close(self) -> None:
-        """An error's traceback keeps half-read iterators alive, and on Windows nobody could move the file."""
+        """Closes half-read iterators too. A traceback keeps them alive, and on Windows that would lock the file."""
         for text in list(self._opened):
             text.close()
 
@@ -55,7 +55,7 @@ class TextFile:
                 yield line
 
     def encoding_and_line_end(self) -> tuple[str, str]:
-        """For writing another file like this one. Such an encoding as utf-8-sig writes a byte order mark."""
+        """For writing another file like this one. The encoding writes a byte order mark if this file has one."""
         with self.path.open(encoding=self.encoding, newline="") as text:
             line = text.readline(LONGEST_ROW)
         has_own_mark = line.startswith("\ufeff")
@@ -63,7 +63,7 @@ class TextFile:
         return encoding, line[len(line.rstrip("\r\n")) :] or "\r\n"
 
     def may_have_too_many(self, marks: bytes) -> bool:
-        """A quick test: false unless one of these marks, of which each row has one, outnumbers the limit."""
+        """A cheap test of the row limit. Each row has one of these bytes, so False means that the file is within it."""
         counts = dict.fromkeys(marks, 0)
         with self.path.open("rb") as file:
             while piece := file.read(65_536):

@@ -27,7 +27,7 @@ from worktray.model.rows import folded
 _ZIP, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _DAMAGED = (
     *(CalamineError, ExpatError, BadZipFile, zlib.error, XLRDError, CompDocError, struct.error),
-    # What zipfile, expat and xlrd run into in a part that is unsound.
+    # What zipfile, expat and xlrd raise on a corrupt file.
     *(ArithmeticError, AssertionError, AttributeError, EOFError, LookupError, RuntimeError, TypeError, ValueError),
 )
 

@@ -1,4 +1,4 @@
-"""The layout of the sheets in an .xlsx file. The library that loads their values tells none of it."""
+"""The layout of the sheets in an .xlsx file, which the library that loads their values does not expose."""
 
 from array import array
 from collections import defaultdict
@@ -40,7 +40,7 @@ class XlsxLayouts:
         codes = {each["numFmtId"]: each["formatCode"] for each in elements(archive, STYLES, "numFmt", "numFmts")}
         formats = (codes.get(style.get("numFmtId", ""), "") for style in elements(archive, STYLES, "xf", "cellXfs"))
         self.zero_patterns = {str(index): found for index, found in enumerate(map(zero_pattern, formats)) if found}
-        """By the number of a cell's style."""
+        """The `zero_pattern` of each cell style that has one, by the style's number."""
         self.text_sizes = array("L")
         if stored_name(archive, "xl/sharedStrings.xml"):
             part, began = Part(), list[int]()

@@ -33,7 +33,7 @@ class Part:
 
 
 def stored_name(archive: ZipFile, name: str) -> str | None:
-    """Programs spell the parts' names in any letter case, and some with backslashes."""
+    """Finds a part's name in the archive. Programs write it in any letter case, and some with backslashes."""
     return next((part for part in archive.namelist() if part.replace("\\", "/").lower() == name.lower()), None)
 
 

@@ -32,11 +32,11 @@ def read_items(
 ) -> Iterator[Spool]:
     """The file's items, which can be read until the `with` ends. The file itself is closed by then.
 
-    `file_name` is for a copy that is saved under another name. `progress` is told the rows read so far.
+    `file_name` is the original name, if `path` is a copy. `progress` is called with the rows read so far.
     """
     given, problems, skipped = parse_path(path, SUFFIXES), Problems(), dict[int, str]()
     with SpooledTemporaryFile(max_size=4 * limits.MIB) as file:
-        # A file's name need not be text that can be stored.
+        # A file's name may hold characters that cannot be stored.
         spool = Spool(file, error_text(file_name or given.name).strip()[: limits.NAME_LENGTH], options)
         with file_errors("read", given), closing(Source(given, options)) as source:
             reader = FieldReader(source, options, zone, problems)
@@ -49,5 +49,5 @@ def read_items(
         if problems:
             raise problems.error()
         spool.doubt, spool.skipped = source.doubt, [SkippedRow(*row) for row in sorted(skipped.items())]
-        del source, reader  # a sheet is large, and storing the items takes long
+        del source, reader  # free a large sheet before the slow step of storing the items
         yield spool

@@ -24,7 +24,7 @@ _FORMS = [
 def read_typed_time(
     text: str, parse: Callable[[object], When], given: bool | None, find: Callable[[], bool | None]
 ) -> When:
-    """Whether the day comes first is `given`, or else `find` looks for it among the column's other dates."""
+    """Parses a typed date. `given` says whether the day comes first; else `find` infers it from the column."""
     parts = _parts(text)
     if "one" in parts:
         day_first = given

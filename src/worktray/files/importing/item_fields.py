@@ -62,11 +62,11 @@ class FieldReader:
             self._parse_each(chunk, now.given_names, parse_label, "its name", "Choose another with `name`.")
         return Fields(
             *(chunk.numbers, chunk.payloads, now.names(), [not name for name in now.given_names], now.fingerprints),
-            *((self._counted_off(former), former.fingerprints) if former else (None, None)),
+            *((self._numbered(former), former.fingerprints) if former else (None, None)),
             *(self._field(chunk, column) for column in self._parsers),
         )
 
-    def _counted_off(self, former: Identities) -> list[str]:
+    def _numbered(self, former: Identities) -> list[str]:
         names = []
         for name, given in zip(former.names(), former.given_names, strict=True):
             self._former_counts[name] += not given
@@ -102,7 +102,7 @@ def _cells_of(source: Source, wanted: str) -> Iterator[str]:
 
 
 def _parse_tags(text: str) -> list[str]:
-    """Parted by semicolons, or a JSON list."""
+    """Parses semicolon-separated text, or a JSON list."""
     try:
         given = decode(text) if text.startswith("[") else text
     except (ValueError, RecursionError):

@@ -25,12 +25,12 @@ class Spool(Collection[ImportedItem]):
     def __init__(self, file: IO[bytes], file_name: str, options: ImportOptions) -> None:
         self._file, self._file_name, self._options = file, file_name, options
         self.doubt: str | None = None
-        """What a person should check, although every row is good."""
+        """A warning for the user, although every row is valid."""
         self.skipped: list[SkippedRow] = []
         self._end = 0
         self._repeats = Repeats()
         self._is_made = bytearray()
-        self._counts = array("I")  # of each row among identical ones with no name; empty if none repeats
+        self._counts = array("I")  # each unnamed row's ordinal among identical ones; empty if none repeats
 
     def __len__(self) -> int:
         return len(self._is_made)
@@ -54,10 +54,10 @@ class Spool(Collection[ImportedItem]):
         pickle.dump(tuple(fields), self._file, pickle.HIGHEST_PROTOCOL)
         self._end = self._file.tell()
         if self._end > _LARGEST:
-            raise InvalidInput("The rows are far over 1 GiB, as each repeats the headers. Split the file.")
+            raise InvalidInput("The items would be far over 1 GiB, because each repeats the headers. Split the file.")
 
     def settle_repeats(self, unique_names: bool, problems: Problems) -> None:
-        """Counts off identical rows that have no name, and reports rows that share one."""
+        """Numbers identical rows that have no name, and reports rows that share a given name."""
         firsts = array("I")
         for index, first, count in self._repeats:
             if self._is_made[index] and self._is_made[first]:
@@ -137,7 +137,7 @@ _BUCKETS = 256
 
 
 class Repeats:
-    """Finds the names that repeat among millions, in twelve bytes for each: a set would take a hundred."""
+    """Finds the repeated names among millions, in 12 bytes for each where a set would take 100."""
 
     def __init__(self) -> None:
         self._hashes = [array("q") for _ in range(_BUCKETS)]
@@ -151,7 +151,7 @@ class Repeats:
             indexes[bucket].append(index)
 
     def __iter__(self) -> Iterator[tuple[int, int, int]]:
-        """For each repeat: its index, the index of the first with its name, and its count among them."""
+        """For each repeat: its index, the index of the first with its name, and its ordinal among them."""
         for hashes, indexes in zip(self._hashes, self._indexes, strict=True):
             if len(set(hashes)) == len(hashes):
                 continue

@@ -1,4 +1,4 @@
-"""Writes a file again, with the outcome of each row's item beside the row."""
+"""Writes a copy of a file, with the outcome of each row's item beside the row."""
 
 import csv
 import io
@@ -82,7 +82,7 @@ def _write(file: BinaryIO, suffix: str, source: Source, outcomes: Outcomes) -> N
 
 
 def _width(table: Table) -> int:
-    """The results begin at this position. In a cell that a merged one covers, they would not be seen."""
+    """The position where the results begin: after all columns and merged cells, which would hide them."""
     merged = (spans for number, spans in table.grid.merged_across.items() if number >= table.header.number)
     ends = [span.stop for spans in merged for span in spans if span.stop < MOST_COLUMNS // 2]  # not a whole row
     return table.header.results_at or max([max(table.columns.values()) + 1, *ends])
@@ -143,6 +143,6 @@ def _json_rows(source: Source, outcomes: Outcomes) -> Iterator[list[Any]]:
 
 
 def _as_cell(value: object) -> object:
-    """A value that a cell cannot hold exactly becomes the text by which an import knows it again."""
+    """A value that a cell cannot hold exactly is written as the text from which an import recognizes it."""
     is_too_fine = isinstance(value, float) and float(f"{value:.15g}") != value
     return cell_text(value) if is_too_fine or isinstance(value, dict | list) else value

@@ -55,7 +55,7 @@ def append_columns(path: Path, file: BinaryIO, sheet: Sheet, header: Header, wid
                 name := stored_name(source, f"xl/tables/{basename(link['Target'])}")
             ):
                 changed[name] = columns.widen_table(parseString(source.read(name)))
-        # Excel's cache of which cells hold formulas must not name one that is replaced. Excel makes it anew.
+        # Drop calcChain, Excel's cache of formula cells, which must not name a replaced cell. Excel rebuilds it.
         for name in filter(None, (stored_name(source, LINKS), stored_name(source, "[Content_Types].xml"))):
             changed[name] = _CALCULATION_ORDER.sub(b"", source.read(name))
         for name in dict.fromkeys(source.namelist()):
@@ -96,7 +96,7 @@ class _Columns:
         return styles.toxml("utf-8")
 
     def widen_table(self, document: Document) -> bytes:
-        """Takes the columns into an Excel table, so that sorting and filtering it moves them with their rows."""
+        """Extends an Excel table over the new columns, so that sorting and filtering move them with their rows."""
         table = _root(document)
         if self._is_the_table(table):
             listed = _child(table, "tableColumns")
@@ -138,7 +138,7 @@ class _Columns:
         yield tail
 
     def _frame(self, xml: str) -> str:
-        """All of the sheet but its rows, with the new columns in its extent, its filter and its widths."""
+        """The sheet's XML without its rows, with its dimension, filter and widths extended to the new columns."""
         document = parseString(xml)
         sheet = _root(document)
         for extent in _children(sheet, "dimension"):

@@ -1,4 +1,4 @@
-"""Finds the item of each row in a file, and the cells that tell its outcome."""
+"""Finds the item of each row in a file, and builds the cells that show its outcome."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
@@ -22,7 +22,7 @@ _NAMES_IN_A_CALL = 2000
 
 
 class _Row(NamedTuple):
-    """Identical rows are equal."""
+    """A row's identity, which is equal for identical rows."""
 
     names: tuple[str, ...]
     """Its name, and any other that worktray 0.1 gave it."""
@@ -44,7 +44,8 @@ class Outcomes:
         self._found: dict[int, tuple[RowOutcome | None, bool]] = {}
         for row, alike in numbers.items():
             items, differs = self._items_of(row)
-            # Identical rows go with their items in order. If the file was imported again, the latest items count.
+            # Identical rows are paired with their items in order. If the file was imported twice, the latest items
+            # count.
             latest = iter(items[-len(alike) :])
             self._found |= {number: (next(latest, None), differs) for number in alike}
         items = [item for _, (item, _) in sorted(self._found.items()) if item]
@@ -56,7 +57,7 @@ class Outcomes:
         self.counts = {status: counts[status] for status in Status}
 
     def cells(self, number: int) -> list[Any]:
-        """For the row with this number: text, numbers, truth values, local times or None. Empty if it is no data."""
+        """The cells to append to this row: text, numbers, booleans, local times or None. Empty if it is not data."""
         if number not in self._found:
             return []
         item, differs = self._found[number]
@@ -81,7 +82,7 @@ class Outcomes:
         if name not in row.made_names:
             by_content = self._grouped(name)
             alike = next((by_content[each] for each in row.fingerprints if each in by_content), None)
-            # Where names may repeat, an item with other values is other work.
+            # Where names may repeat, an item with different values is different work.
             unsure = items if self._unique_names else [item for item in items if not item.fingerprint]
             items, differs = (alike, False) if alike else (unsure, bool(unsure and unsure[-1].fingerprint))
         in_batch = self._batch and [item for item in items if item.batch == self._batch]

@@ -22,7 +22,7 @@ _encode_lines = msgspec.json.Encoder().encode_lines
 
 
 class _Run(NamedTuple):
-    """Some rows of data, each as wide as the header."""
+    """Some rows of data, each cut or padded to the header's width."""
 
     numbers: Sequence[int]
     rows: Sequence[Sequence[Any]]
@@ -34,13 +34,13 @@ class Table:
         self.grid, self._hidden_rows = grid, options.hidden_rows
         self._skip, self._keep = (counted_from_first(rows, self._last_row) for rows in (options.skip, options.keep))
         self.header = read_header(grid, options.header, self._skip, self._keep)
-        # A column with no header counts only if a row of data fills it. A total's star does not.
+        # A column with no header counts only if a row of data fills it. The star that marks a total does not count.
         data = (row for run in self._runs(Problems(), {}) for row in run.rows)
         self.columns = name_columns(self.header, lambda unnamed: filled_positions(data, unnamed))
         """Each column's position, by its name."""
 
     def chunks(self, problems: Problems, skipped: dict[int, str]) -> Iterator[Chunk]:
-        """Reports bad rows to `problems`, and to `skipped` why each row that is no data was passed over."""
+        """Reports bad rows to `problems`, and rows that are not data to `skipped`, with the reason."""
         skipped |= dict.fromkeys(self.header.titles, "it stands above the header")
         names = {position: name for name, position in self.columns.items()}
         for run in self._runs(problems, skipped):
@@ -63,7 +63,7 @@ class Table:
         no_data: set[int] = set()
         left_out = self._skip | (set() if self._hidden_rows else self.grid.hidden)
         judge = Judge(self.grid, header, Sums(enumerate(self._body(), first), no_data, self._skip | self.grid.hidden))
-        if_last: dict[int, str] = {}  # rows that were passed over, and the doubt about each if more data follows
+        if_last: dict[int, str] = {}  # rows that were skipped, each with the error to report if more data follows
         body = self._body()
         while rows := list(islice(body, CELLS_IN_A_CHUNK // header.width + 1)):
             numbers = range(first, first := first + len(rows))
@@ -124,7 +124,7 @@ class Table:
             rows = zip(*(by_position[position] for position in self.columns.values()), strict=True)
         records = list(map(dict, map(zip, repeat(tuple(self.columns)), rows)))
         encoded = _encode_lines(records)
-        # Flat rows can only be too large, hold NUL, or hold NaN, which would be written as null.
+        # Fast check: a flat row can only be too large, or hold NUL or NaN (which is encoded as null).
         if len(encoded) > limits.JSON_BYTES or b"\\u0000" in encoded or b":null" in encoded:
             for number, record in zip(run.numbers, records, strict=True):
                 try:

@@ -6,7 +6,7 @@ from typing import Any
 
 
 class Shown(list[Any]):
-    """A row as a person sees it, where that differs from the `stored` cells, which worktray 0.1 read."""
+    """A row as it is displayed, where that differs from the `stored` cells, which worktray 0.1 read."""
 
     __slots__ = ("stored",)
 
@@ -20,7 +20,7 @@ def stored(row: Sequence[Any]) -> Sequence[Any]:
 
 
 def with_width(row: Sequence[Any], width: int) -> Sequence[Any]:
-    """The row, cut short or filled up with empty cells."""
+    """The row, truncated or padded with empty cells."""
     if len(row) == width:
         return row
     cells = [*row[:width], *[""] * (width - len(row))]
@@ -28,7 +28,7 @@ def with_width(row: Sequence[Any], width: int) -> Sequence[Any]:
 
 
 class Grid(ABC):
-    """Rows are known by the number that a spreadsheet shows, and cells by their position from 0."""
+    """Rows are numbered from 1 as in a spreadsheet, and cells by their position from 0."""
 
     def __init__(self) -> None:
         self.hidden: set[int] = set()

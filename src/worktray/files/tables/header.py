@@ -21,13 +21,13 @@ _MOST_TITLES = 10
 
 class Header(NamedTuple):
     number: int
-    """The row below which the data begins. It is 0 if the data begins at once."""
+    """The header's row number. It is 0 if the data begins in the first row."""
     cells: Sequence[Any]
-    """As many as the table is wide. They are empty if the table has no header."""
+    """One for each column of the table. They are empty if the table has no header."""
     titles: dict[int, dict[int, str]]
     """The filled cells of each row above it, by the row's number."""
     results_at: int | None = None
-    """Where the columns begin that an export of results has appended. They are no part of the table."""
+    """The position of the columns that an export of results appended. They are not part of the table."""
     former_names: list[str] | None = None
     """The columns as worktray 0.1 named them, if that differs."""
 
@@ -45,11 +45,11 @@ class _Row(NamedTuple):
     filled: dict[int, str]
     is_after_gap: bool
     follows_a_line: bool
-    """The row above it is not blank, but was passed over, such as a ruled line."""
+    """Whether the row above is not blank but was skipped, such as a ruled line."""
 
     @property
     def values(self) -> dict[int, str]:
-        """Those cells that a header would not hold."""
+        """The cells that hold a number or a date, which a header would not."""
         return {position: text for position, text in self.filled.items() if is_number_or_date(text)}
 
 
@@ -112,7 +112,7 @@ def _find(top: list[_Row], keep: Collection[int]) -> int:
     for position, text in header.values.items():
         raise bad_row(
             header.number,
-            f"column {position + 1} holds {shown(text)}, a number or a date, so this row may be no header. "
+            f"column {position + 1} holds {shown(text)}, a number or a date, so this row may not be a header. "
             f"Pass `header={header.number}` if it is, another row's number, or `header=False` if the file has none.",
         )
     if len(below) > 2 and (units := below[0].number) not in keep and _is_units(below[0], header, below[1:]):
@@ -127,7 +127,7 @@ def two_headers(first: int, second: int) -> InvalidInput:
 
 
 def _is_units(row: _Row, header: _Row, below: list[_Row]) -> bool:
-    """It has only short words, and only over columns of numbers."""
+    """Whether the row looks like units: only short words, and only above columns of numbers."""
     is_short = all(len(text) < 8 for text in row.filled.values())
     if row.values or not is_short or len(row.filled) >= len(header.filled):
         return False
@@ -135,7 +135,7 @@ def _is_units(row: _Row, header: _Row, below: list[_Row]) -> bool:
 
 
 def _rival_below(header: _Row, below: list[_Row]) -> _Row | None:
-    """A row of words that has numbers under it, and is wider than the header or stands apart."""
+    """Another candidate for the header: a row of words above numbers, wider than the header or after a gap."""
     for index, row in enumerate(below[:-1]):
         is_wider = len(row.filled) > len(header.filled)
         stands_apart = row.is_after_gap and len(row.filled) == len(header.filled) <= 2
@@ -149,7 +149,7 @@ def _rival_below(header: _Row, below: list[_Row]) -> _Row | None:
 
 
 def _rival_above(header: _Row, above: list[_Row], below: list[_Row]) -> _Row | None:
-    """A title that may as well head a single column, whose cells hold a separator."""
+    """Another candidate for the header: a title that could head a single column whose cells hold the separator."""
     if not above or header.is_after_gap:
         return None
     is_word = " " not in "".join(above[0].filled.values())
@@ -161,7 +161,7 @@ def _rival_above(header: _Row, above: list[_Row], below: list[_Row]) -> _Row | N
 
 
 def _rival_in_one_column(top: list[_Row]) -> _Row | None:
-    """With one column, only the blank row under it tells a title from the header."""
+    """Another candidate for the header. With one column, only a blank row under it marks the first as a title."""
     if len(top) < 3 or any(len(row.filled) > 1 for row in top) or not top[1].is_after_gap or top[2].is_after_gap:
         return None
     return None if top[1].follows_a_line or any(map(str.isdigit, "".join(top[1].filled.values()))) else top[1]
@@ -172,7 +172,7 @@ def _names(cells: Sequence[Any]) -> list[str]:
 
 
 def name_columns(header: Header, those_filled: Callable[[list[int]], set[int]]) -> dict[str, int]:
-    """Each column's position, by its name. One with no header counts only if it is among `those_filled`."""
+    """Each column's position, by its name. One with no header is kept only if `those_filled` returns it."""
     unnamed = [position for position, cell in enumerate(header.cells) if not header_text(cell)]
     filled = those_filled(unnamed)
     if len(unnamed) == header.width:
@@ -185,13 +185,13 @@ def name_columns(header: Header, those_filled: Callable[[list[int]], set[int]]) 
             raise bad_row(
                 header.number,
                 f"columns {columns[name] + 1} and {position + 1} both have the header {shown(name)}. "
-                "Rename one, or pass `header=False` if this row is no header.",
+                "Rename one, or pass `header=False` if this row is not a header.",
             )
     return columns
 
 
 def filled_positions(rows: Rows, positions: Iterable[int]) -> set[int]:
-    """Those of the positions at which any row has a value."""
+    """The given positions at which any row has a value."""
     empty = sorted(positions)
     filled: set[int] = set()
     for row in rows if empty else ():

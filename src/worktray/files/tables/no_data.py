@@ -1,6 +1,6 @@
-"""Tells the rows below a header that are no data: ruled lines, repeated headers, totals and notes.
+"""Recognizes the rows below a header that are not data: ruled lines, repeated headers, totals and notes.
 
-Much rests on a gap: an empty cell in a column that every row of data above has filled.
+The main signal is a gap: an empty cell in a column that every row of data above has filled.
 """
 
 import re
@@ -32,14 +32,14 @@ class NoData(NamedTuple):
     what: str
     is_clear: bool = True
     must_be_last: bool = False
-    """It is clear only below a table. If more data follows on the same page, it may be data too."""
+    """The verdict is certain only at the end of a table. If more data follows on the page, this may be data too."""
 
 
 HEADER_AGAIN = NoData("the header again")
 
 
 class Judge:
-    """Is shown each row in order, and remembers what the rows of data look like."""
+    """Classifies the rows one by one, in order, and remembers what the rows of data look like."""
 
     def __init__(self, grid: Grid, header: Header, sums: Sums) -> None:
         self._grid, self._sums = grid, sums
@@ -51,13 +51,13 @@ class Judge:
         self._above_number, self._rows_of_data = header.number, 0
 
     def are_plainly_data(self, columns: list[list[str]]) -> bool:
-        """A quick test of many rows, given by column. Where it fails, `judge` decides."""
+        """A fast path for many rows, given by column. If it returns False, `judge` decides row by row."""
         if not self._always_filled or not all(all(columns[position]) for position in self._always_filled):
             return False
         firsts = list(chain.from_iterable(columns[: min(self._always_filled) + 1]))
         if not set(self._header.values()).isdisjoint(firsts):
             return False
-        # With all digits alike, a column of running numbers is only a few different texts.
+        # Map all digits to 0, so that a column of running numbers gives only a few distinct texts to match.
         return not any(map(_MARKED.match, set("\0".join(firsts).translate(_ONE_DIGIT).split("\0"))))
 
     def accept(self, number: int, filled: dict[int, str]) -> None:
@@ -86,7 +86,7 @@ class Judge:
         if not self._above:  # some reports put their total first
             is_first = label and not name and first[0] != "*" and 1 < len(filled) < len(self._header)
             return NoData("a total", is_clear=False) if is_first else None
-        # A total may repeat a currency or its group's key. What else it holds speaks for a row of data.
+        # A total may repeat a currency or its group's key from the row above. Any other value suggests a row of data.
         own = {at for at, text in filled.items() if text != self._above.get(at)} - {first_at if label else -1}
         words = {at for at in own if amount(row[at]) is None}
         if not label and (not has_gap or len(words) > 1):
@@ -101,7 +101,7 @@ class Judge:
             stands_out = has_gap or (not name and not words and (is_apart or first.casefold() not in ("total", "*")))
             is_likely = (summed and (has_gap or rows > 1 or not own)) or (stands_out and is_named_rightly and own)
         else:
-            # A running number in the first column is a sum by chance, as in 1, 2, 3.
+            # A running number in the first column can be a sum by chance, as in 1, 2, 3.
             is_likely = rows > (2 if own else 1) and summed != {min(self._always_filled)}
             is_clear = is_likely and not own and first_at > min(self._always_filled)
         if not (is_clear or is_likely):
@@ -133,4 +133,4 @@ class Judge:
 
 
 _MARKED = re.compile(rf"(?:{LABEL.pattern})$|{_COUNT.pattern}$|{_NOTE.pattern}|[-=_~+|:\u2500-\u257f]", re.IGNORECASE)
-"""What the first cell of a row with no gap must look like, for the row to be no data."""
+"""A row with no gap can only be something other than data if its first cell matches this."""

@@ -21,7 +21,7 @@ LABEL = re.compile(
     rf"|(?:{_WORDS}|\*{{1,9}}):? (?P<after>.+)|(?P<before>.{{1,80}}) (?:{_WORDS}):?",
     re.IGNORECASE,
 )
-"""Such as `Total`, SAP's stars, or `Alder Total`, in which a group holds the name."""
+"""Matches a total's label, such as `Total`, SAP's stars, or `Alder Total`. A regex group captures the name."""
 
 _TOTALS_LOOKED_BACK = 100
 _CURRENCY_CODE = re.compile(r"^[A-Z]{3} | [A-Z]{3}$")
@@ -34,11 +34,11 @@ class _Prefix(NamedTuple):
     rows: int
     sums: dict[int, float]
     sums_of_all: dict[int, float]
-    """With the rows that are left out too: a formula may or may not count hidden rows."""
+    """Including the rows that are left out, because a formula may or may not count hidden rows."""
 
 
 class Sums:
-    """Reads the rows a second time, but only as far as it is asked. Most files never ask."""
+    """Running sums of the columns. It reads the rows a second time, lazily, so most files never pay for it."""
 
     def __init__(self, rows: Iterator[tuple[int, Sequence[Any]]], no_data: Container[int], left_out: Container[int]):
         self._rows, self._no_data, self._left_out = rows, no_data, left_out
@@ -65,7 +65,7 @@ class Sums:
         return set(), 0
 
     def start_again(self) -> None:
-        """The row that was last asked about is a total, so the next total may count from there."""
+        """Marks the row last passed to `find` as a total, so that the next total may count from there."""
         self._starts.append(self._now)
 
     def _read_up_to(self, end: int) -> _Prefix:

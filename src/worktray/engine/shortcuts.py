@@ -11,7 +11,7 @@ from enum import Enum, auto
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from msgspec import Struct, structs
+from msgspec import NODEFAULT, Struct, structs
 
 from worktray.engine.context import Context, Function, Handler
 from worktray.model import wire
@@ -23,6 +23,8 @@ class Missed(Enum):
 
 
 MISSED = Missed.MISSED
+Statement = tuple[str, dict[str, Any]]
+"""SQL with its parameters."""
 SHORTCUTS: dict[type, Handler] = {}
 
 
@@ -63,27 +65,32 @@ def by_item(values: Iterable[tuple[int | str, object]]) -> str:
 
 def uses_only(kind: type[Struct], *allowed: str) -> Callable[[Any], bool]:
     """Makes a predicate: whether all fields except the `allowed` ones have their defaults."""
-    others = {field.name: field.default for field in structs.fields(kind) if field.name not in allowed}
+    others = {
+        field.name: field.default if field.default_factory is NODEFAULT else field.default_factory()
+        for field in structs.fields(kind)
+        if field.name not in allowed
+    }
     values_of, defaults = attrgetter(*others), tuple(others.values())
     return lambda struct: (values_of(struct) if len(others) > 1 else (values_of(struct),)) == defaults
 
 
-_HARMLESS = (
-    *(
-        "description",
-        "unique_names",
-        "sla",
-        "time_limit",
-        "keep_for",
-        "minutes_saved",
-        "breaker_failures",
-        "breaker_cooldown",
-    ),
-    *("max_retries", "retry_on", "retry_delay", "retry_backoff", "hours", "holidays", "time_zone"),
-)
+_NO_SAY = ("description", "minutes_saved", "breaker_cooldown", "retry_delay", "retry_backoff")
+_CHECKED_IN_SQL = ("unique_names", "sla", "time_limit", "keep_for", "hours", "holidays", "time_zone")
+_AFTER_A_FAILURE = ("max_retries", "retry_on", "breaker_failures")
+_COUNT_TAKES = ("max_in_progress", "rate")
+
+
+def _allowing(*settings: str) -> Callable[[Settings], bool]:
+    return uses_only(Settings, *_NO_SAY, *_CHECKED_IN_SQL, *settings)
+
+
+_FOR_ENDINGS = ("payload_schema", "overdue_first", *_COUNT_TAKES)
 QUEUE_FLAGS = {
-    "plain_adds": uses_only(Settings, *_HARMLESS, "result_schema", "rate", "max_in_progress", "overdue_first"),
-    "plain_work": uses_only(Settings, *_HARMLESS, "payload_schema"),
-    "plain_successes": uses_only(Settings, *_HARMLESS, "payload_schema", "rate", "max_in_progress", "overdue_first"),
+    "plain_adds": _allowing("result_schema", "overdue_first", *_COUNT_TAKES, *_AFTER_A_FAILURE),
+    "plain_work": _allowing("payload_schema", *_AFTER_A_FAILURE),
+    "plain_handovers": _allowing("payload_schema", *_COUNT_TAKES, *_AFTER_A_FAILURE),
+    "plain_successes": _allowing(*_FOR_ENDINGS, *_AFTER_A_FAILURE),
+    "plain_failures": _allowing(*_FOR_ENDINGS, "result_schema", "retry_on"),
+    "plain_business_failures": _allowing(*_FOR_ENDINGS, "result_schema", "max_retries", "breaker_failures"),
 }
-"""The columns of `queues` that say whether its settings allow the shortcut of an add, a take and a success."""
+"""The columns of `queues` that say which shortcuts its settings allow, each with the settings that may be in use."""

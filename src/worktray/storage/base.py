@@ -63,8 +63,12 @@ class Transaction(ABC):
     def run_many(self, sql: str, each: Sequence[dict[str, Any]]) -> None: ...
 
     @abstractmethod
-    def chain(self, first: str, second: str, parameters: dict[str, Any]) -> tuple[float | None, Row | None]:
-        """Runs `first`, then `second` if `first` changed a row. Returns the time of the change and `second`'s row."""
+    def chain(self, statements: tuple[str, ...], parameters: dict[str, Any]) -> tuple[float | None, Row | None]:
+        """Runs each statement only if the one before it changed a row. On PostgreSQL that is one round trip.
+
+        Each ends with its WHERE clause, and one also with RETURNING. Gives the time if the first changed a row, and
+        the row that was returned.
+        """
 
     @abstractmethod
     def load(self, table: str, same: Mapping[str, object], varying: Mapping[str, Sequence[object]]) -> None:

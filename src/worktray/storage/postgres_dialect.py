@@ -62,12 +62,14 @@ def translate(sql: str) -> tuple[bytes, list[str]]:
 
 
 @lru_cache(maxsize=100)
-def _chained(first: str, second: str) -> str:
-    second = second.replace("RETURNING", "AND EXISTS (SELECT FROM first) RETURNING")
-    return f"""
-        WITH first AS ({first} RETURNING :now), second AS ({second})
-        SELECT second.*, first.* FROM first LEFT JOIN second ON TRUE
-    """
+def _chained(statements: tuple[str, ...]) -> str:
+    steps, returning = [], "step0"
+    for place, statement in enumerate(statements):
+        change, _, columns = statement.partition("RETURNING")
+        if_last_did = f"AND EXISTS (SELECT FROM step{place - 1})" if place else ""
+        steps.append(f"step{place} AS ({change} {if_last_did} RETURNING {columns or 1})")
+        returning = f"step{place}" if columns else returning
+    return f"WITH {', '.join(steps)} SELECT answer.*, :now FROM step0 AS first LEFT JOIN {returning} AS answer ON TRUE"
 
 
 class PostgresTransaction(Transaction):
@@ -90,8 +92,8 @@ class PostgresTransaction(Transaction):
         statement, names = translate(sql)
         self._cursor.executemany(statement, [[parameters[name] for name in names] for parameters in each])
 
-    def chain(self, first: str, second: str, parameters: dict[str, Any]) -> tuple[float | None, Row | None]:
-        rows = self.query(_chained(first, second), parameters)
+    def chain(self, statements: tuple[str, ...], parameters: dict[str, Any]) -> tuple[float | None, Row | None]:
+        rows = self.query(_chained(statements), parameters)
         return (rows[0][-1], None if rows[0][0] is None else rows[0]) if rows else (None, None)
 
     def load(self, table: str, same: Mapping[str, object], varying: Mapping[str, Sequence[object]]) -> None:

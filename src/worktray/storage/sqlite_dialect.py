@@ -114,12 +114,14 @@ class SqliteTransaction(Transaction):
         for parameters in each:
             self._execute(statement, parameters)
 
-    def chain(self, first: str, second: str, parameters: dict[str, Any]) -> tuple[float | None, Row | None]:
-        self.query(first, parameters)
-        if not self._connection.changes():
-            return None, None
-        changed_at, rows = parameters["now"], self.query(second, parameters)
-        return changed_at, rows[0] if rows else None
+    def chain(self, statements: tuple[str, ...], parameters: dict[str, Any]) -> tuple[float | None, Row | None]:
+        changed_at, returned = None, None
+        for statement in statements:
+            rows = self.query(statement, parameters)
+            if not self._connection.changes():
+                break
+            changed_at, returned = changed_at or parameters["now"], rows[0] if rows else returned
+        return changed_at, returned
 
     def now(self) -> float:
         return int(clock() * 1e6) / 1e6  # whole microseconds, like the times that users get and filter by

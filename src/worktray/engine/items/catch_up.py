@@ -60,8 +60,7 @@ def for_take(ctx: Context, op: Taking, wanted: int) -> QueueRow:
 def item(ctx: Context, item_id: str) -> tuple[QueueRow, ItemState]:
     """An item and its queue. In a call that writes, the item is locked."""
     condition, value = phrases.naming(item_id)
-    queue_number = ctx.db.value(f"SELECT queue_number FROM items WHERE {condition}", item=value)
-    home = queue_number and queue_rows.by_number(ctx, queue_number)
+    home = queue_rows.of_item(ctx, item_id)
     if home and queue_rows.is_allowed(ctx, home.name):
         home, has_more = step(ctx, home)
         if has_more:

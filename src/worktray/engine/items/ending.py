@@ -17,7 +17,7 @@ from worktray.model.operations.work import Abandon, Ending, Fail, Postpone, Rele
 from worktray.model.parsing.json_text import NULL
 
 
-@handles(Fail, Postpone, Release, Abandon)
+@handles(Postpone, Release, Abandon)
 def report(ctx: Context, op: Ending) -> ItemData:
     queue, item = catch_up.item(ctx, op.id)
     outcome = _outcome(ctx, item, op)

@@ -14,34 +14,36 @@ from msgspec import UNSET
 
 from worktray.engine.context import Context, RefusedOnRecord, handles
 from worktray.engine.items import catch_up, ending, taking
-from worktray.engine.rules.gate import breaker
-from worktray.engine.shortcuts import MISSED, Missed, by_item, for_several, shortcut, uses_only
+from worktray.engine.rules import events, gate
+from worktray.engine.rules.gate import breaker, rate
+from worktray.engine.shortcuts import MISSED, Missed, Statement, by_item, for_several, shortcut, uses_only
 from worktray.engine.sql import item_rows, phrases, queue_rows, status
-from worktray.model.errors import Error, NotHolder, Unavailable
+from worktray.model.enums import Status
+from worktray.model.errors import NotHolder
 from worktray.model.items import HeldData, ItemData
+from worktray.model.notifications import EventType
 from worktray.model.operations.work import Done, Handover, Succeed, SucceedAndTake, SucceedMany, Success
 from worktray.model.parsing.times import stamp, to_datetime
-from worktray.storage.base import Conflict, Row
+from worktray.storage.base import Row
 
 _is_ordinary = uses_only(Success, "id", "claim", "by_token", "result")
 _MERGED_RESULT_LENGTH = 65_536
 _IGNORES_SUCCESSES = f"{breaker.IS_CLEAN} AND NOT tells_successes"
-# Unless `plain_work`, a success may make room at the gate, and waiting robots would have to be woken.
-_QUEUE_ALLOWS = f"plain_successes AND {_IGNORES_SUCCESSES} AND (plain_work OR NOT {queue_rows.IS_WATCHED})"
+_QUEUE_ALLOWS = f"plain_successes AND {_IGNORES_SUCCESSES} AND {gate.ENDING_WAKES_NOBODY}"
+_guarded_queues: set[str] = set()
+"""Queues that were seen to have a capacity or a rate. It only decides which statement is tried first."""
 
 
 def _ordinary(which: str, queue_allows: str, also_set: str = "") -> str:
     """SQL that ends the items which the caller holds, which have not lapsed, and which nothing waits for."""
     return f"""
         {status.succeeding(also_set)}
-        WHERE {which} AND {phrases.unindexed("status = 'in_progress' AND wake_at > :now")} AND NOT awaited
+        WHERE {which} AND {phrases.unindexed(phrases.IS_HELD_IN_TIME)} AND NOT awaited
             AND worker = :worker AND coalesce(token_id, '') = coalesce(:token_id, '') AND {queue_allows}
     """
 
 
-def _ordinary_statement(
-    ctx: Context, op: Success, queue_allows: str = _QUEUE_ALLOWS
-) -> tuple[str, dict[str, Any]] | None:
+def _ordinary_statement(ctx: Context, op: Success, queue_allows: str = _QUEUE_ALLOWS) -> Statement | None:
     if op.claim is None or not _is_ordinary(op):
         return None
     is_the_item, item = phrases.naming(op.id)
@@ -60,23 +62,57 @@ def _for_one(is_the_item: str, queue_allows: str, is_limited: bool, by_token: bo
 
 
 @shortcut(Succeed)
-def succeed_ordinary(ctx: Context, op: Success) -> ItemData | Missed:
-    statement = _ordinary_statement(ctx, op)
+def succeed_ordinary(ctx: Context, op: Success, queue_allows: str = _QUEUE_ALLOWS) -> ItemData | Missed:
+    statement = _ordinary_statement(ctx, op, queue_allows)
     rows = ctx.db.query(f"{statement[0]} RETURNING {item_rows.PUBLIC}", statement[1]) if statement else []
     return item_rows.public(ctx, rows[0], ItemData) if rows else MISSED
 
 
-handles(Succeed)(ending.report)
+@handles(Succeed)
+def succeed(ctx: Context, op: Success) -> ItemData:
+    """A success whose only consequences are an event and a wake-up is still one statement, and then those."""
+    item = succeed_ordinary(ctx, op, f"plain_successes AND {breaker.IS_CLEAN}")
+    if item is MISSED:
+        return ending.report(ctx, op)
+    queue = queue_rows.get(ctx, item.queue)
+    events.tell(ctx, queue, EventType.SUCCESS, [events.about_ending(item, Status.SUCCESS, None)])
+    queue_rows.wake_robots(ctx, queue)
+    return item
 
 
 @shortcut(SucceedAndTake)
 def succeed_and_take_ordinary(ctx: Context, op: SucceedAndTake) -> Handover | Missed:
     """What a robot's loop runs for each ordinary item."""
-    succeed = _ordinary_statement(ctx, op, f"plain_work AND {_IGNORES_SUCCESSES}")
-    take = taking.ordinary_statement(ctx, op.take)
-    if not (succeed and take):
+    if op.take.queue not in _guarded_queues:
+        success = _ordinary_statement(ctx, op, f"plain_work AND {_IGNORES_SUCCESSES}")
+        if (handover := _hand_over(ctx, op, success, taking.ordinary_statement(ctx, op.take))) is not MISSED:
+            return handover
+    return _hand_over_through_gate(ctx, op)
+
+
+def _hand_over_through_gate(ctx: Context, op: SucceedAndTake) -> Handover | Missed:
+    """The same with the checks of a capacity and a rate, which would slow a queue that has neither."""
+    success = _ordinary_statement(ctx, op, f"plain_handovers AND {_IGNORES_SUCCESSES}")
+    take = taking.ordinary_statement(ctx, op.take, _gate_allows(phrases.naming(op.id)[0]))
+    handover = _hand_over(ctx, op, success, take, rate.noting_a_start(queue_rows.naming(op.take.queue, ctx.is_limited)))
+    if handover is not MISSED and handover.taken:
+        _guarded_queues.add(op.take.queue)
+    elif handover is not MISSED and (queue := queue_rows.of_item(ctx, op.id)):
+        queue_rows.wake_robots(ctx, queue)  # a place is free
+    return handover
+
+
+@cache
+def _gate_allows(is_the_item: str) -> str:
+    return f"plain_handovers AND {gate.allows_handover(is_the_item)}"
+
+
+def _hand_over(
+    ctx: Context, op: SucceedAndTake, success: Statement | None, take: Statement | None, *more: str
+) -> Handover | Missed:
+    if not (success and take):
         return MISSED
-    finished_at, row = ctx.db.chain(succeed[0], take[0], succeed[1] | take[1])
+    finished_at, row = ctx.db.chain((success[0], take[0], *more), success[1] | take[1])
     if finished_at is None:
         return MISSED
     taken = item_rows.public(ctx, row, HeldData, op.take.claim, op.take.lease) if row else None
@@ -85,15 +121,7 @@ def succeed_and_take_ordinary(ctx: Context, op: SucceedAndTake) -> Handover | Mi
 
 @handles(SucceedAndTake)
 def succeed_and_take(ctx: Context, op: SucceedAndTake) -> Handover:
-    ended = succeed_ordinary(ctx, op)
-    finished_at = (ending.report(ctx, op) if ended is MISSED else ended).finished_at
-    try:
-        with ctx.db.savepoint():
-            return Handover(finished_at, taking.take(ctx, op.take))
-    except Unavailable:
-        raise
-    except (Error, Conflict):  # the caller gets this error from its next take
-        return Handover(finished_at, None)
+    return Handover(succeed(ctx, op).finished_at, taking.take_after_ending(ctx, op.take))
 
 
 def _can_be_merged(op: Success) -> bool | None:

@@ -9,18 +9,19 @@ from worktray.engine import secrets
 from worktray.engine.context import Context, handles
 from worktray.engine.items import adding, catch_up, choosing, holding
 from worktray.engine.rules import gate
-from worktray.engine.shortcuts import MISSED, Missed, by_item, for_several, shortcut, uses_only
+from worktray.engine.shortcuts import MISSED, Missed, Statement, by_item, for_several, shortcut, uses_only
 from worktray.engine.sql import item_rows, queue_rows, status
 from worktray.engine.sql.phrases import SORTED_IN_QUEUE_ORDER
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model import wire
-from worktray.model.errors import WrongStatus
+from worktray.model.errors import Error, Unavailable, WrongStatus
 from worktray.model.filters import Filters
 from worktray.model.items import HeldData
 from worktray.model.operations.work import AddAndTake, Take, TakeMany, Taking
 from worktray.storage.base import Conflict, Row
 
 _HELD = f"{item_rows.public_columns(':name')}, claim, lease, secret"
+_QUEUE_ALLOWS = f"plain_work AND {gate.IS_OPEN}"
 _is_ordinary = uses_only(Take, "queue", "wait", "lease", "parked", "claim", *Filters.__struct_fields__)
 
 
@@ -31,29 +32,48 @@ def take_ordinary(ctx: Context, op: Take) -> HeldData | Missed:
     return item_rows.public(ctx, rows[0], HeldData, op.claim, op.lease) if rows else MISSED
 
 
-def ordinary_statement(ctx: Context, op: Take) -> tuple[str, dict[str, Any]] | None:
+def ordinary_statement(ctx: Context, op: Take, queue_allows: str = _QUEUE_ALLOWS) -> Statement | None:
     """The whole take as one statement with its parameters, if its arguments allow that."""
     if not (_is_ordinary(op) and choosing.can_match(op)):
         return None
     asked, parameters = choosing.take_filter(ctx, op)
-    statement = _statement(*queue_rows.naming_for_shortcut(ctx, op.queue), asked)
+    statement = _statement(*queue_rows.naming_for_shortcut(ctx, op.queue), asked, queue_allows)
     return statement, {"queue": op.queue, **parameters, **_taker(ctx, op)}
 
 
 @lru_cache
-def _statement(is_the_queue: str, queue_name: str, asked: choosing.TakeFilter) -> str:
+def _statement(is_the_queue: str, queue_name: str, asked: choosing.TakeFilter, queue_allows: str) -> str:
     # A repeat fails on the unique index over claims, or misses if its item has lapsed. The handler then finds the item.
     queue_number = f"""(
         SELECT number FROM queues
-        WHERE {is_the_queue} AND plain_work AND {gate.IS_OPEN} AND NOT {queue_rows.IS_BEHIND} AND hold_lock(:claim)
-        AND NOT EXISTS (
-            SELECT 1 FROM items WHERE queue_number = queues.number AND status = 'abandoned' AND claim = :claim
-        )
+        WHERE {is_the_queue} AND {queue_allows} AND NOT {queue_rows.IS_BEHIND} AND hold_lock(:claim)
+        AND NOT EXISTS ({_held_under_claim("abandoned")})
     )"""
     return f"""
         {status.starting(":claim")} WHERE number = {choosing.first_in_line(queue_number, asked)} AND secret IS NULL
         RETURNING {item_rows.public_columns(queue_name)}
     """
+
+
+def take_after_ending(ctx: Context, op: Take) -> HeldData | None:
+    """In an ending's commit, which no error of the take may undo. The caller gets that error from its next take."""
+    # The ending has waited for any earlier sending of this call, so a repeat can be ruled out without a savepoint.
+    is_no_repeat = f"NOT EXISTS ({_held_under_claim('in_progress')})"
+    if (statement := ordinary_statement(ctx, op, f"{_QUEUE_ALLOWS} AND {is_no_repeat}")) and (
+        rows := ctx.db.query(*statement)
+    ):
+        return item_rows.public(ctx, rows[0], HeldData, op.claim, op.lease)
+    try:
+        with ctx.db.savepoint():
+            return take(ctx, op)
+    except Unavailable:
+        raise
+    except (Error, Conflict):
+        return None
+
+
+def _held_under_claim(status: str) -> str:
+    return f"SELECT 1 FROM items WHERE queue_number = queues.number AND status = '{status}' AND claim = :claim"
 
 
 def alike(op: Take) -> bytes | None:

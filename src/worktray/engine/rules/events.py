@@ -9,6 +9,7 @@ from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model import wire
 from worktray.model.enums import Status
 from worktray.model.ids import new_ids
+from worktray.model.items import ItemData
 from worktray.model.notifications import EventType
 from worktray.model.parsing.times import to_datetime
 
@@ -58,8 +59,12 @@ def send(
         queue_rows.wake_robots(ctx, target)
 
 
-def about(item: ItemState) -> dict[str, object]:
+def about(item: ItemState | ItemData) -> dict[str, object]:
     return {"id": item.id, "number": item.number, "name": item.name}
+
+
+def about_ending(item: ItemState | ItemData, status: Status, error: str | None) -> dict[str, object]:
+    return about(item) | {"status": status, "error": first_line(error)}
 
 
 def tell_endings(ctx: Context, queue: QueueRow, items: Sequence[ItemState], status: Status) -> None:
@@ -73,11 +78,7 @@ def tell_endings(ctx: Context, queue: QueueRow, items: Sequence[ItemState], stat
         """,
         numbers=[item.number for item in items if item.status != status],
     )
-    details = [
-        about(item) | {"status": status, "error": first_line(errors[item.number])}
-        for item in items
-        if item.number in errors
-    ]
+    details = [about_ending(item, status, errors[item.number]) for item in items if item.number in errors]
     tell(ctx, queue, event, details)
 
 

@@ -37,12 +37,7 @@ def record(
         audit.concerns(ctx, items)
         note = stored_note(ctx, items, note)
     ctx.db.run(
-        f"""
-        {_INSERT}
-        SELECT {ORIGIN}, attempt, :now, :action, :who, :note, :forced, {"claim" if forced else ":claim"},
-            :before, :after
-        FROM items WHERE number = ANY(:numbers)
-        """,
+        recording("number = ANY(:numbers)", "claim" if forced else ":claim"),
         action=action,
         who=None if by_time else ctx.caller.who,
         note=note,
@@ -52,6 +47,14 @@ def record(
         after=changes and differences.stored(changes[1]),
         numbers=numbers(items),
     )
+
+
+def recording(which: str, claim: str = ":claim") -> str:
+    """The statement that adds an event to these items."""
+    return f"""
+        {_INSERT} SELECT {ORIGIN}, attempt, :now, :action, :who, :note, :forced, {claim}, :before, :after
+        FROM items WHERE {which}
+    """
 
 
 def stored_note(ctx: Context, items: Sequence[ItemState], note: str | None) -> str | None:

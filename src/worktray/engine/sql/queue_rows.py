@@ -5,6 +5,7 @@ from functools import lru_cache
 import msgspec
 
 from worktray.engine.context import Context
+from worktray.engine.sql import phrases
 from worktray.engine.sql.item_rows import QUEUE_NAME
 from worktray.engine.sql.phrases import NEVER
 from worktray.model.errors import NotAllowed, QueueNotFound, did_you_mean
@@ -141,6 +142,14 @@ def require_allowed(ctx: Context, name: str) -> None:
 def by_number(ctx: Context, number: int, lock: str = "") -> QueueRow | None:
     """Ignores the caller's rights. For queues that the engine reaches by itself."""
     return _first(ctx.db.rows(f"{_SELECT} WHERE number = :number {lock}", number=number))
+
+
+def of_item(ctx: Context, item_id: str) -> QueueRow | None:
+    """Whatever the caller may see."""
+    is_the_item, item = phrases.naming(item_id)
+    return _first(
+        ctx.db.rows(f"{_SELECT} WHERE number = (SELECT queue_number FROM items WHERE {is_the_item})", item=item)
+    )
 
 
 def visible(ctx: Context, condition: str = "TRUE") -> list[QueueRow]:

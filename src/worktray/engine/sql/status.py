@@ -28,6 +28,14 @@ def succeeding(also_set: str = "") -> str:
     return f"UPDATE items SET status = 'success', finished_at = :now, wake_at = NULL{also_set}"
 
 
+def failing(also_set: str) -> str:
+    """The start of every statement that gives items another outcome, `:status`, with an `:error`."""
+    return f"""
+        UPDATE items SET status = :status, wake_at = NULL, error = coalesce(:error, error),
+            finished_at = CASE WHEN status = :status THEN finished_at ELSE :now END {also_set}
+    """
+
+
 def hold_until(lease_until: str) -> str:
     """The start of a statement that sets the end of a lease, and with it the time at which the item lapses."""
     return f"""
@@ -54,11 +62,7 @@ def finish(
 ) -> None:
     """With no `error`, a failure keeps its old error. If the status stays the same, so does `finished_at`."""
     for_all = f", blocked = FALSE, draft = FALSE, settled = :settled{'' if keep_claim else ', claim = NULL'}"
-    failing = f"""
-        UPDATE items SET status = :status, wake_at = NULL, error = coalesce(:error, error),
-            finished_at = CASE WHEN status = :status THEN finished_at ELSE :now END {for_all}
-    """
-    statement = succeeding(f", error = NULL{for_all}") if status == Status.SUCCESS else failing
+    statement = succeeding(f", error = NULL{for_all}") if status == Status.SUCCESS else failing(for_all)
     ctx.db.run(
         f"{statement} WHERE number = ANY(:numbers)", status=status, error=error, settled=settled, numbers=numbers(items)
     )

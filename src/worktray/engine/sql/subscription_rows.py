@@ -54,14 +54,15 @@ def copy_to_queues(ctx: Context, condition: str = "TRUE", /, **parameters: objec
                     "number": number,
                     "subscribers": subscribers,
                     "successes": EventType.SUCCESS in by_event,
+                    "failures": EventType.FAILED in by_event,
                     "batches": EventType.BATCH_DONE in by_event,
                     "check_at": 0.0 if has_alarms else None,
                 }
             )
     ctx.db.run_many(
         """
-        UPDATE queues SET subscribers = :subscribers, tells_successes = :successes, tells_batches = :batches,
-            check_at = :check_at
+        UPDATE queues SET subscribers = :subscribers, tells_successes = :successes, tells_failures = :failures,
+            tells_batches = :batches, check_at = :check_at
         WHERE number = :number
         """,
         changes,

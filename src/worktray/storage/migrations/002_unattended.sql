@@ -31,6 +31,13 @@ CREATE INDEX needs_by_batch ON needs (queue_number, batch) WHERE batch IS NOT NU
 -- Shortcuts. A success can be one statement even in a queue whose takes cannot.
 ALTER TABLE queues ADD COLUMN plain_successes BOOLEAN NOT NULL DEFAULT FALSE;
 UPDATE queues SET plain_successes = plain_work;
+ALTER TABLE queues ADD COLUMN plain_handovers BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE queues ADD COLUMN plain_failures BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE queues ADD COLUMN plain_business_failures BOOLEAN NOT NULL DEFAULT FALSE;
+-- These three repeat settings, for the statement that ends one item and takes the next.
+ALTER TABLE queues ADD COLUMN capacity INTEGER;
+ALTER TABLE queues ADD COLUMN rate_starts INTEGER;
+ALTER TABLE queues ADD COLUMN rate_window DOUBLE PRECISION;
 
 -- The audit trail. It keeps the queue's name and the items' ids, because it outlives both.
 CREATE TABLE audit (
@@ -108,6 +115,16 @@ CREATE TABLE starts (
     at           DOUBLE PRECISION NOT NULL,
     PRIMARY KEY (queue_number, serial)
 ) WITHOUT ROWID;
+-- Every hundredth start deletes those that are older than the rate's window.
+CREATE TRIGGER starts_added AFTER INSERT ON starts FOR EACH ROW
+WHEN (NEW.serial % 100 = 0)
+BEGIN
+    DELETE FROM starts WHERE queue_number = NEW.queue_number AND serial < (
+        SELECT serial FROM starts WHERE queue_number = NEW.queue_number
+            AND at >= NEW.at - (SELECT rate_window FROM queues WHERE number = NEW.queue_number)
+        ORDER BY serial LIMIT 1
+    );
+END;
 
 -- Schedules.
 ALTER TABLE queues ADD COLUMN scheduled_at DOUBLE PRECISION; -- the earliest next time of its schedules
@@ -254,9 +271,10 @@ CREATE TABLE open_batches (
     awaited      BIGINT,
     PRIMARY KEY (queue_number, label)
 );
--- These three are derived from the subscriptions. The flags let the shortcuts avoid reading JSON.
+-- These four are derived from the subscriptions. The flags let the shortcuts avoid reading JSON.
 ALTER TABLE queues ADD COLUMN subscribers TEXT;
 ALTER TABLE queues ADD COLUMN tells_successes BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE queues ADD COLUMN tells_failures BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE queues ADD COLUMN tells_batches BOOLEAN NOT NULL DEFAULT FALSE;
 -- The at_risk and unattended alarms: the next check, their state, and when a check last found no item ready.
 ALTER TABLE queues ADD COLUMN check_at DOUBLE PRECISION;

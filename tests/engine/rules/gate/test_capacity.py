@@ -5,6 +5,8 @@ from datetime import timedelta
 import pytest
 
 import worktray
+from worktray.client.held_item import succeed_and_take
+from worktray.model.operations.work import Take
 
 
 def test_no_more_than_the_capacity_is_in_progress(queue, clock):
@@ -54,3 +56,17 @@ def test_bad_settings_are_refused(queue):
     for name, value in (("max_in_progress", 0), ("breaker_failures", 0), ("breaker_cooldown", -1), ("keep_for", -1)):
         with pytest.raises(worktray.InvalidInput, match=name):
             queue.configure(**{name: value})
+
+
+def test_a_robot_gets_no_next_item_while_a_lowered_capacity_is_full(queue):
+    queue.configure(max_in_progress=2).add_many([{}] * 5)
+    queue.take()
+    assert queue.process(lambda item: queue.configure(max_in_progress=1) and None).success == 1
+
+
+def test_ending_an_item_frees_no_place_in_another_queue(tray, queue):
+    full = tray.create_queue("full", max_in_progress=1)
+    full.add_many([{}] * 2)
+    full.take()
+    queue.configure(max_in_progress=1).add()
+    assert succeed_and_take(queue.take(), None, Take(queue="full")) is None

@@ -1,12 +1,16 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
 import worktray
 from tests.support.databases import query
+from tests.support.races import Race
 from tests.support.server import serve
+from worktray.client.held_item import succeed_and_take
+from worktray.model.operations.work import Take
 
 
 @pytest.fixture
@@ -102,3 +106,23 @@ def test_sixteen_robots_on_two_servers_keep_to_a_rate_and_a_capacity(queue, data
     done = queue.find(status="success")
     assert (len(done), most_in_a_window(done, 0.25) <= 8) == (48, True)
     assert max(sum(other.started_at <= item.started_at < other.finished_at for other in done) for item in done) <= 3
+
+
+def test_the_starts_of_a_robots_loop_count_too(limited):
+    assert limited.process(lambda item: None, limit=3).success == 3
+    assert (limited.take(), limited.explain().reasons[0].cause) == (None, "rate_limited")
+
+
+@pytest.mark.on("postgres")
+@pytest.mark.parametrize("handover_first", [True, False])
+def test_a_robots_next_take_and_another_do_not_share_the_last_start(
+    limited, other_tray, database_url, monkeypatch, handover_first
+):
+    held, _ = limited.take_many(2)
+    hand_over = partial(succeed_and_take, held, None, Take(queue="limited"))
+    take = other_tray.queue("limited").take
+    with Race(database_url, monkeypatch) as race:
+        first = race.hold(hand_over if handover_first else take)
+        second = race.block(take).result if handover_first else [hand_over()].pop
+        race.let_go()
+        assert (first.result() is not None, second(), held.status) == (True, None, "success")

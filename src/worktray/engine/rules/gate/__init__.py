@@ -17,6 +17,8 @@ from worktray.model.reports import Reason
 _RULES = (Pause(), Hours(), Breaker(), Capacity(), Rate())
 
 IS_OPEN = " AND ".join(rule.is_open for rule in _RULES)
+ENDING_WAKES_NOBODY = f"(plain_work OR NOT {queue_rows.IS_WATCHED})"
+"""SQL on `queues`. Under a capacity an ending frees a place, and then robots that wait must be woken."""
 
 
 def admit(ctx: Context, queue: QueueRow, wanted: int) -> tuple[QueueRow, int]:
@@ -54,3 +56,7 @@ def outlook(ctx: Context, queue: QueueRow) -> Outlook:
     for rule in _RULES:
         rule.foresee(ctx, queue, found)
     return found
+
+
+def allows_handover(ending_item: str) -> str:
+    return " AND ".join(rule.allows_handover(ending_item) for rule in _RULES)

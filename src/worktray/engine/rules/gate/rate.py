@@ -9,8 +9,24 @@ from worktray.model.parsing.times import to_datetime
 from worktray.model.reports import Reason
 from worktray.storage.base import Mode
 
-_LATEST = f"coalesce((SELECT max(serial) FROM starts WHERE {IN_QUEUE}), 0)"
-_TIDY_EVERY = 100
+
+def _latest(queue_number: str) -> str:
+    return f"coalesce((SELECT max(serial) FROM starts WHERE queue_number = {queue_number}), 0)"
+
+
+def _in_the_way(queue_number: str, starts: str, window: str, wanted: str) -> str:
+    """Each wanted item is measured against an earlier start. These are the ones that are still inside the window."""
+    before_those = f"{_latest(queue_number)} - {starts}"
+    return f"""
+        starts WHERE queue_number = {queue_number} AND serial > {before_those} AND serial <= {before_those} + {wanted}
+            AND at >= :now - {window}
+    """
+
+
+def noting_a_start(is_the_queue: str) -> str:
+    """The statement that follows a handover's take."""
+    next_serial = f"{_latest('queues.number')} + 1"
+    return f"INSERT INTO starts SELECT number, {next_serial}, :now FROM queues WHERE {is_the_queue} AND rate_starts > 0"
 
 
 class Rate(Rule):
@@ -19,13 +35,10 @@ class Rate(Rule):
             return wanted
         starts, window = read_rate(queue.settings.rate)
         wanted = min(wanted, starts)
-        # Each wanted item needs one of the last n starts to have left the window. Find the first that has not.
         in_the_way = ctx.db.rows(
             f"""
-            SELECT serial - {_LATEST} + :starts - 1, at, :now FROM starts
-            WHERE {IN_QUEUE} AND serial > {_LATEST} - :starts AND serial <= {_LATEST} - :starts + :wanted
-                AND at >= :now - :window
-            ORDER BY serial LIMIT 1
+            SELECT serial - {_latest(":queue")} + :starts - 1, at, :now
+            FROM {_in_the_way(":queue", ":starts", ":window", ":wanted")} ORDER BY serial LIMIT 1
             """,
             queue=queue.number,
             starts=starts,
@@ -41,27 +54,28 @@ class Rate(Rule):
             return int(room) or Reason("rate_limited", text, until)
         return wanted
 
+    def allows_handover(self, ending_item: str) -> str:
+        """If a take commits between this statement's start and its lock, both use one serial, and this one fails."""
+        is_its_turn = (
+            "EXISTS (SELECT 1 FROM queues AS own WHERE own.number = queues.number FOR NO KEY UPDATE SKIP LOCKED)"
+        )
+        is_used_up = f"EXISTS (SELECT 1 FROM {_in_the_way('queues.number', 'rate_starts', 'rate_window', '1')})"
+        return f"CASE WHEN rate_starts IS NULL THEN TRUE WHEN {is_used_up} THEN FALSE ELSE {is_its_turn} END"
+
     def counts_takes(self, queue: QueueRow) -> bool:
         return queue.settings.rate is not None
 
     follows_clock = counts_takes
 
     def note_take(self, ctx: Context, queue: QueueRow, numbers: list[int]) -> None:
-        if queue.settings.rate is None:
-            return
-        serials = ctx.db.column(
-            f"""
-            INSERT INTO starts SELECT queue_number, {_LATEST} + row_number() OVER (), started_at
-            FROM items WHERE number = ANY(:numbers) RETURNING serial
-            """,
-            queue=queue.number,
-            numbers=numbers,
-        )
-        if any(serial % _TIDY_EVERY == 0 for serial in serials):
-            first_needed = f"SELECT serial FROM starts WHERE {IN_QUEUE} AND at >= :since ORDER BY serial LIMIT 1"
-            since = queue.now - read_rate(queue.settings.rate).window
+        if queue.settings.rate is not None:
             ctx.db.run(
-                f"DELETE FROM starts WHERE {IN_QUEUE} AND serial < ({first_needed})", queue=queue.number, since=since
+                f"""
+                INSERT INTO starts SELECT queue_number, {_latest(":queue")} + row_number() OVER (), started_at
+                FROM items WHERE number = ANY(:numbers)
+                """,
+                queue=queue.number,
+                numbers=numbers,
             )
 
     def foresee(self, ctx: Context, queue: QueueRow, outlook: Outlook) -> None:

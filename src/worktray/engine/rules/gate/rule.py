@@ -42,6 +42,10 @@ class Rule(ABC):
     def foresee(self, ctx: Context, queue: QueueRow, outlook: Outlook) -> None:
         """Adds this rule's part to the outlook."""
 
+    def allows_handover(self, ending_item: str) -> str:
+        """SQL on `queues`: one item may go out in the statement that ends another, which is a condition on `items`."""
+        return self.is_open
+
     def follows_clock(self, queue: QueueRow) -> bool:
         """Whether the passing of time alone can make room."""
         return False

@@ -1,0 +1,56 @@
+"""Ending an item as a failure.
+
+An ordinary failure only adds a line to the history: it brings no retry, and no breaker or subscription cares.
+Any other goes the way of all endings, `ending.report`.
+"""
+
+from functools import cache
+
+from worktray.engine.context import Context, handles
+from worktray.engine.items import ending
+from worktray.engine.rules import gate
+from worktray.engine.rules.gate import breaker
+from worktray.engine.shortcuts import MISSED, Missed, shortcut, uses_only
+from worktray.engine.sql import history, item_rows, phrases, queue_rows, status
+from worktray.model.enums import Status
+from worktray.model.items import ItemData
+from worktray.model.operations.work import Fail
+
+_is_ordinary = uses_only(Fail, "id", "claim", "error", "business")
+
+handles(Fail)(ending.report)
+
+
+@shortcut(Fail)
+def fail_ordinary(ctx: Context, op: Fail) -> ItemData | Missed:
+    if op.claim is None or not _is_ordinary(op):
+        return MISSED
+    is_the_item, item = phrases.naming(op.id)
+    outcome = Status.FAILED_BUSINESS if op.business else Status.FAILED_APPLICATION
+    ended = {"item": item, "claim": op.claim, "status": outcome, "error": op.error}
+    event = {
+        "action": outcome,
+        "who": ctx.caller.who,
+        "note": op.error or None,
+        "forced": False,
+        "before": None,
+        "after": None,
+    }
+    _, row = ctx.db.chain(_statements(is_the_item, op.business, ctx.is_limited), ended | event)
+    return item_rows.public(ctx, row, ItemData) if row else MISSED
+
+
+@cache
+def _statements(is_the_item: str, is_business: bool, is_limited: bool) -> tuple[str, str]:
+    queue_allows = f"""
+        {"plain_business_failures" if is_business else "plain_failures"} AND {breaker.IS_CLEAN} AND NOT tells_failures
+        AND {gate.ENDING_WAKES_NOBODY} AND {queue_rows.among_allowed(is_limited)}
+    """
+    fail = f"""
+        {status.failing(", claim = NULL")}
+        WHERE {is_the_item} AND {phrases.unindexed(f"claim = :claim AND {phrases.IS_HELD_IN_TIME}")}
+            AND NOT awaited AND NOT has_progress AND secret IS NULL
+            AND (SELECT {queue_allows} FROM queues WHERE number = queue_number)
+        RETURNING {item_rows.PUBLIC}
+    """
+    return fail, history.recording(is_the_item)

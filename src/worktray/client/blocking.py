@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial, wraps
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeGuard, TypeVar
 
 from worktray.model.errors import InvalidInput
 
@@ -39,9 +39,13 @@ def new_alarm() -> "threading.Event | Alarm":
     return current.bridge.new_alarm() if current.bridge else threading.Event()
 
 
+def is_awaitable(value: object) -> TypeGuard[Awaitable[Any]]:
+    return hasattr(value, "__await__")  # much quicker than asking the abstract class
+
+
 def resolved(value: Any) -> Any:
     """What a user's function returned, awaited if that function is async."""
-    if not isinstance(value, Awaitable):
+    if not is_awaitable(value):
         return value
     if current.bridge is None:
         discard(value)

@@ -25,7 +25,7 @@ from worktray.model.parsing.error_texts import safe_text
 from worktray.model.parsing.json_text import JsonText, parse_json
 
 _UNSTORED = "The work was done, but its result could not be stored."
-_ENDINGS = (Ending, Asking)
+ENDINGS = (Ending, Asking)
 
 
 class OutcomeUnknown(Exception):
@@ -127,14 +127,14 @@ class HeldItem(Item):
     def _end(self, operation: Operation[ItemData]) -> Self:
         """After a success that could not be stored, any other ending becomes an abandon, so the work is not redone."""
         is_forced = getattr(operation, "force", False)
-        is_other_ending = isinstance(operation, _ENDINGS) and not (isinstance(operation, Success) or is_forced)
+        is_other_ending = isinstance(operation, ENDINGS) and not (isinstance(operation, Success) or is_forced)
         if self._unstored is not None and self.is_held and is_other_ending:
             reason = f"{_UNSTORED} {self._unstored}"
             operation = Abandon.parse(self._ending({}, error=reason, retry=False))
         return super()._end(operation)
 
     def _call(self, operation: Operation[Answer]) -> Answer:
-        is_ending = isinstance(operation, _ENDINGS)
+        is_ending = isinstance(operation, ENDINGS)
         try:
             answer = call_for_items(self._link, operation)
         except (NotHolder, ItemNotFound, Unavailable) as error:

@@ -34,6 +34,8 @@ class Leases(ResetByFork):
         self._is_running = False
 
     def keep(self, claim: str, lease: Lease) -> None:
+        if claim in self._held:
+            return
         with self._lock:
             self._held[claim] = lease
             due = time.monotonic() + lease.seconds / _RENEWALS_IN_A_LEASE

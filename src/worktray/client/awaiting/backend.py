@@ -13,6 +13,7 @@ from msgspec import structs
 
 from worktray.client.awaiting.bridge import Bridge, within
 from worktray.client.backends.sharing import SharedCommits, Waiting
+from worktray.client.held_item import ENDINGS
 from worktray.client.leases import Lease
 from worktray.client.link import Link
 from worktray.client.waiting import time_left, waiting_key
@@ -20,7 +21,7 @@ from worktray.model.errors import Error
 from worktray.model.log import log
 from worktray.model.operations.base import Answer, Operation
 from worktray.model.operations.sharing import IsReady, Unreceive, can_share_commit
-from worktray.model.operations.work import Ending, Postpone, Release, Taking, held_items
+from worktray.model.operations.work import Postpone, Release, Taking, held_items
 from worktray.model.operations.workflows import Receive
 
 _CANCEL_SECONDS = 1
@@ -69,9 +70,13 @@ class LoopBackend(Bridge):
         is_first = False
         try:
             for left in time_left(patience):
-                if not is_first:
+                if is_first:
+                    is_worth_a_try = left > 0 and self.link.backend.watch(_watching(operation, left), self.link.worker)
+                else:
+                    is_behind = line.locked()  # then the one in front may have left some for this one
                     is_first = bool(self.wait(within(left, line.acquire())))
-                elif left and self.link.backend.watch(_watching(operation, left), self.link.worker):
+                    is_worth_a_try = is_first and is_behind
+                if is_worth_a_try:
                     if operation.is_final(answer := self._send(operation)):
                         return answer
                     self.wait(asyncio.sleep(_FALSE_ALARM_SECONDS))
@@ -107,12 +112,13 @@ class LoopBackend(Bridge):
 
     def close(self) -> None:
         if not self.is_closed:
-            try:
-                self.wait(self.finish())
-            finally:
-                closing = self.loop.run_in_executor(self.threads, self.link.close)
-                self.stop_threads()
-            self.wait(asyncio.shield(closing))
+            self.refuse_calls()
+            self.wait(asyncio.shield(self._close()))
+
+    async def _close(self) -> None:
+        await self.finish()
+        await asyncio.to_thread(self.threads.shutdown)
+        await asyncio.to_thread(self.link.close)
 
 
 class _Commits(SharedCommits[Operation[Any]]):
@@ -125,7 +131,7 @@ class _Commits(SharedCommits[Operation[Any]]):
         outcomes = self._link.backend.call_together(operations, self._link.worker)
         # Here in the thread, because a handler may block the loop before the callers get their answers.
         for operation, outcome in zip(operations, outcomes, strict=True):
-            if isinstance(operation, Ending) and operation.claim and not isinstance(outcome, Exception):
+            if isinstance(operation, ENDINGS) and operation.claim and not isinstance(outcome, Exception):
                 leases.let_go(operation.claim)
             for item in held_items(outcome):
                 if item.lease is not None:

@@ -19,7 +19,7 @@ _THREADS = 32
 _SPARE_GREENLETS = 128
 
 
-class Outcome(Struct, gc=False):
+class Outcome(Struct):
     """A function's result or exception. As a value, any exception can pass through a future or into a greenlet."""
 
     value: Any = None
@@ -60,7 +60,7 @@ class Bridge:
             except BaseException as error:
                 outcome = Outcome(error=error)
             step = self._resume(runner, outcome)
-        if len(self._spare) < _SPARE_GREENLETS:
+        if len(self._spare) < _SPARE_GREENLETS and not self.is_closed:
             self._spare.append(runner)
         result: Result = step.unwrap()
         return result
@@ -83,9 +83,9 @@ class Bridge:
         if self.is_closed:
             raise InvalidInput("This tray is closed. Connect again.")
 
-    def stop_threads(self) -> None:
+    def refuse_calls(self) -> None:
         self.is_closed = True
-        self.threads.shutdown(wait=False)
+        self._spare.clear()  # the garbage collector cannot free a suspended greenlet
 
     def _resume(self, runner: greenlet, value: object) -> Any:
         current.bridge = self

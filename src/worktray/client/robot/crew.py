@@ -12,6 +12,7 @@ from typing import Any
 from worktray.client.awaiting import views
 from worktray.client.awaiting.backend import LoopBackend
 from worktray.client.awaiting.bridge import within
+from worktray.client.blocking import is_awaitable
 from worktray.client.held_item import HeldItem
 from worktray.client.robot.loop import RobotLoop
 from worktray.client.robot.slot import Slot
@@ -51,7 +52,8 @@ async def _run_with_own_backend(robot: RobotLoop, slots: list[Slot], first: Run)
         await Crew(robot, slots, backend).run(first)
         await backend.finish()
     finally:
-        backend.stop_threads()
+        backend.refuse_calls()
+        backend.threads.shutdown(wait=False)
 
 
 class Crew:
@@ -194,7 +196,7 @@ class Seat:
         return views.turn_into_view(item, self._backend)
 
     async def await_handler(self, result: Any, item: Any) -> Any:
-        while isinstance(result, Awaitable):  # again, for an async decorator that returns the handler's coroutine
+        while is_awaitable(result):  # again, for an async decorator that returns the handler's coroutine
             try:
                 result = await self.await_users(result)
             except Exception as error:

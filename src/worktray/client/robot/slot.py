@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import UNSET, structs
 
-from worktray.client import blocking
+from worktray.client.blocking import discard, is_awaitable
 from worktray.client.held_item import HeldItem, succeed_and_take
 from worktray.client.robot.loop import Counts, RobotLoop
 from worktray.model.enums import Status
@@ -24,6 +24,7 @@ from worktray.model.operations.work import Take
 if TYPE_CHECKING:
     from worktray.client.robot.crew import Seat
 
+_GENERATORS = (GeneratorType, AsyncGeneratorType)
 _NEVER_RAN = "handler: it returned a generator, whose body never ran. Write it without 'yield'."
 
 
@@ -142,7 +143,7 @@ class Slot:
     async def _log_in(self, session: Callable[[], Any]) -> None:
         on_loop = self._robot.is_async  # a plain session runs in the same thread as the handler
         manager = await self.host.call_users(session, on_loop)
-        if isinstance(manager, Awaitable) and not hasattr(manager, "__aenter__"):
+        if is_awaitable(manager) and not hasattr(manager, "__aenter__"):
             manager = await self._await(manager)
         clean = (None, None, None)  # always as after a clean run, so that a logout after a bare yield is reached
         if hasattr(manager, "__aenter__") and (on_loop or not hasattr(manager, "__enter__")):
@@ -169,7 +170,7 @@ class Slot:
                 self._next = None
                 handle = partial(robot.handler, given, *self._session_values)
                 result = await self.host.call_users(handle, robot.is_async)
-                if result is not None and isinstance(result, Awaitable):
+                if is_awaitable(result):
                     seat = await self._seat(unstarted=(item, result))
                     robot.is_async, item = True, seat.make_awaited(given)
                     result = await seat.await_handler(result, given)
@@ -186,7 +187,7 @@ class Slot:
                 raise
             cause = error
         has_failed = robot.note_ending(item, cause)
-        if robot.on_item and isinstance(told := robot.on_item(given), Awaitable):
+        if robot.on_item and is_awaitable(told := robot.on_item(given)):
             await self._await(told)
         if has_failed:
             try:
@@ -195,7 +196,7 @@ class Slot:
                 log().exception("Could not leave the session after a failure.")
 
     def _end(self, item: HeldItem, result: Any) -> None:
-        if isinstance(result, GeneratorType | AsyncGeneratorType):
+        if isinstance(result, _GENERATORS):
             self._refuse_generator(item, result)
         result = UNSET if result is None else result
         if self._robot.may_take():
@@ -220,7 +221,7 @@ class Slot:
             except BaseException:
                 if unstarted:
                     self._next = unstarted[0]
-                    blocking.discard(unstarted[1])
+                    discard(unstarted[1])
                 raise
         assert not isinstance(self.host, Alone)
         return self.host

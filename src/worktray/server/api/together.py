@@ -1,6 +1,5 @@
 """Several calls in one request and one commit. Each is read, checked and answered as if it had come alone."""
 
-import asyncio
 from collections.abc import Awaitable
 from typing import Any
 
@@ -27,7 +26,12 @@ async def answer_all(dispatch: Dispatch, router: Router, caller: Bearer, body: b
     calls = await dispatch.database.aside_if_large(
         body, lambda: [_parsed(each, router, caller) for each in _read(body)]
     )
-    outcomes = await asyncio.gather(*(_started(call, dispatch, caller) for call in calls), return_exceptions=True)
+    outcomes = []
+    for started in [_started(call, dispatch, caller) for call in calls]:
+        try:
+            outcomes.append(started if isinstance(started, Error) else await started)
+        except Exception as error:
+            outcomes.append(error)
     for outcome in outcomes:
         if isinstance(outcome, Unavailable):  # the sender repeats the whole request
             outcome.outcome_unknown |= any(not isinstance(other, BaseException) for other in outcomes)
@@ -53,22 +57,18 @@ def _parsed(part: CallPart, router: Router, caller: Bearer) -> Parsed:
         operation, receipt = Request(route, caller, in_path, b"", bytes(part.body), key).parse()
         if not can_share_commit(operation) or operation.patience() != 0:
             raise InvalidInput(
-                "Only adds, takes, checkpoints, endings and messages can go together, and none may wait."
+                "Only adds, takes, checkpoints, steps, endings and messages can go together, and none may wait."
             )
     except Error as error:
         return error
     return operation, receipt
 
 
-def _started(call: Parsed, dispatch: Dispatch, caller: Bearer) -> Awaitable[Any]:
+def _started(call: Parsed, dispatch: Dispatch, caller: Bearer) -> Awaitable[Any] | Error:
     try:
-        if isinstance(call, Error):
-            raise call
-        return dispatch.start(call[0], caller, call[1])
+        return call if isinstance(call, Error) else dispatch.start(call[0], caller, call[1])
     except Error as error:
-        refused = asyncio.get_running_loop().create_future()
-        refused.set_exception(error)
-        return refused
+        return error
 
 
 def _answer(call: Any, outcome: Any) -> dict[str, Any]:

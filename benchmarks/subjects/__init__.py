@@ -9,6 +9,7 @@ IN_ORDER = [
     "takes",
     "times",
     "crowds",
+    "questions",
     "reading",
     "console",
     "processes",

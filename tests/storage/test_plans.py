@@ -5,8 +5,10 @@ The work is counted, not timed: in SQLite's virtual machine steps, and in the ro
 
 import pytest
 
+from tests.support.crowds import add_asking
 from tests.support.databases import is_postgres, query
 from worktray.engine.sql.phrases import numbered, unindexed
+from worktray.model.operations.questions import ListAwaited
 from worktray.storage.base import Mode
 
 pytestmark = pytest.mark.on("sqlite", "postgres")
@@ -129,3 +131,31 @@ def test_a_list_that_is_checked_on_each_row_is_hashed(tray):
     explain = f"EXPLAIN SELECT number FROM items WHERE {condition}"
     plan = tray._link.backend.engine.storage.run(Mode.READ, lambda db: db.column(explain, ids=["a"]))
     assert "hashed SubPlan" in "".join(plan)
+
+
+@pytest.mark.parametrize("is_analysed", [False, True])
+def test_a_call_passes_over_a_crowd_that_waits_for_answers(tray, queue, database_url, work_of, is_analysed):
+    def in_steps():
+        held = queue.take(id=queue.add().id)
+        held.once("read", int)
+        held.ask("reply").answer("reply", 1)
+        queue.take().ask_approval("amount", "Pay?", of="legal").update(payload=1, redo=[]).approve()
+        return not queue.take().fail("down").retry(redo="read").delete()
+
+    calls = {
+        "take": lambda: queue.add() and queue.take().succeed(),
+        "empty take": lambda: not (queue.take() or queue.take(parked=True)),
+        "steps and questions": in_steps,
+        "the inbox": lambda: tray.questions("finance", limit=10),
+        "another group's inbox": lambda: not tray.questions("legal"),
+        "all questions": lambda: tray.questions(limit=10),
+        "who is awaited": lambda: tray._link.call(ListAwaited(count_up_to=100)),
+    }
+    for call in [in_steps] * 3:  # PostgreSQL keeps a statement's plan from its second run on
+        call()
+    add_asking(queue, database_url, [{}] * 100, "finance")
+    before = {name: work_of(call) for name, call in calls.items()}
+    add_asking(queue, database_url, [{}] * CROWD, "finance")
+    if is_postgres(database_url):
+        query(database_url, "VACUUM ANALYZE" if is_analysed else "VACUUM")
+    assert {name: more for name, call in calls.items() if (more := work_of(call) - before[name]) > CROWD / 10} == {}

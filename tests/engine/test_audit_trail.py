@@ -84,6 +84,18 @@ def test_a_settlement_says_that_it_was_forced_and_what_it_changed(tray, queue):
     assert item.history()[-1].after == {"result": "receipt 7"}
 
 
+def test_a_change_of_files_is_on_record_with_the_name(tray, queue):
+    item, file = queue.add(), {"file": "scan.pdf"}
+    for content in (b"first", b"second"):
+        item.attach("scan.pdf", content=content)
+    item.detach("scan.pdf")
+    assert told(tray.audit(item=item)) == [
+        ("file attached", {}, file),
+        ("file attached", file, file),
+        ("file removed", file, {}),
+    ]
+
+
 def test_a_bulk_action_is_one_entry(tray, queue, monkeypatch):
     monkeypatch.setattr("worktray.engine.sql.item_rows._STEP", 2)
     numbers = [queue.add(stage=stage).number for stage in "aab"]

@@ -152,6 +152,25 @@ def test_a_move_that_was_killed_says_so_and_is_finished_by_running_it_again(tray
         assert new.queue("invoices").take()
 
 
+@pytest.mark.on("sqlite", "postgres")
+def test_a_process_that_is_killed_while_it_copies_leaves_a_tray_that_says_what_to_do(queue, start_robot, new_url, tray):
+    queue.add()
+    mover = start_robot(f"""
+        from worktray.storage import transfer
+        transfer._pieces = lambda rows: print("copying") or sys.stdin.read()
+        worktray.connect(sys.argv[1]).move({new_url!r})
+    """)
+    assert mover.stdout.readline() == "copying\n"
+    mover.kill()
+    mover.wait()
+
+    with pytest.raises(TrayMoved, match="run it again to finish it, or run 'worktray move --undo'"):
+        queue.take()
+    tray.move(new_url)
+    with worktray.connect(new_url) as new:
+        assert new.queue("invoices").take()
+
+
 def test_the_copy_of_a_move_that_was_undone_or_replaced_never_works(tray, queue, new_url, cut_off):
     queue.add()
     cut_off(new_url, "finish")

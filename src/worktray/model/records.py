@@ -65,13 +65,18 @@ class ChangedValue(NamedTuple):
 
 def changed_values(before: Mapping[str, Any], after: Mapping[str, Any], prefix: str = "") -> Iterator[ChangedValue]:
     """Flattens `before` and `after` into one entry for each value, such as `payload.amount`."""
-    for name in {**before, **after}:
+    for name, latest in {**before, **after}.items():
         old, new = before.get(name, {}), after.get(name, {})
         if isinstance(old, dict) and isinstance(new, dict) and (old or new):
             yield from changed_values(old, new, f"{prefix}{name}.")
-        else:
-            texts = (wire.encode(side[name]).decode() if name in side else "" for side in (before, after))
-            yield ChangedValue(prefix + name, *texts)
+        elif (name in before and name in after) or latest not in (None, []):  # else it says nothing
+            yield ChangedValue(prefix + name, _as_text(before, name), _as_text(after, name))
+
+
+def _as_text(values: Mapping[str, Any], name: str) -> str:
+    if name not in values:
+        return ""
+    return "none" if values[name] is None else wire.encode(values[name]).decode()
 
 
 def joined(stretches: Iterable[range]) -> list[range]:

@@ -32,6 +32,13 @@ def test_the_audit_page_leads_to_older_entries(queue, admin, monkeypatch):
     assert ("alpha" in older.text, "beta" in older.text, "Older" in older.actions) == (True, False, False)
 
 
+def test_the_note_of_a_deletion_is_on_record(tray, queue, admin):
+    item = queue.add(name="INV-1")
+    admin.open(f"items/{item.id}").follow("Delete").press("Delete 1 item", note="Not ours.")
+    (entry,) = tray.audit(action="deleted")
+    assert (entry.who, entry.before["name"], entry.note) == ("chief", "INV-1", "Not ours.")
+
+
 def test_a_viewer_has_the_report_and_not_the_audit_trail(signed_in):
     viewer = signed_in("viewer")
     assert {"Report", "Audit"} & set(viewer.open("./").actions) == {"Report"}

@@ -3,7 +3,7 @@
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, holding
 from worktray.engine.rules.progress import corrections
-from worktray.engine.sql import file_rows, history, item_rows
+from worktray.engine.sql import audit, file_rows, history, item_rows
 from worktray.engine.sql.item_rows import ItemState
 from worktray.model.attachments import FileInfo
 from worktray.model.errors import InvalidInput, did_you_mean
@@ -21,6 +21,7 @@ def attach(ctx: Context, op: Attach) -> FileInfo:
             "Give that name to replace it, or choose another."
         )
     history.record(ctx, [item], "file attached", op.name)
+    audit.concerns(ctx, [item], {item.number: ({"file": op.name} if alike else {}, {"file": op.name})})
     return file_rows.store(ctx, item.origin, op)
 
 
@@ -30,6 +31,7 @@ def detach(ctx: Context, op: Detach) -> None:
     if not ctx.db.run("DELETE FROM files WHERE origin = :origin AND name = :name", origin=item.origin, name=op.name):
         raise _no_such_file(ctx, item.origin, op.name)
     history.record(ctx, [item], "file removed", op.name)
+    audit.concerns(ctx, [item], {item.number: ({"file": op.name}, {})})
 
 
 def _to_change(ctx: Context, op: Attach | Detach, report: str) -> ItemState:

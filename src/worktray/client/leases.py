@@ -1,4 +1,4 @@
-"""Renewing the leases of all that a tray holds, from one background thread."""
+"""Renews the leases of a tray's held items and workflow instances, from one background thread."""
 
 import math
 import threading
@@ -63,14 +63,14 @@ class Leases(ResetByFork):
             )
             try:
                 lost = self._call(Renew(items=items, workflows=workflows))
-            except Exception as error:  # whatever it is, this thread must live to try again
+            except Exception as error:  # this thread must survive any error, to try again
                 if self._held:
                     log().warning("Could not renew the leases: %s", error, exc_info=not isinstance(error, Error))
                 continue
             self._report(lost)
 
     def _wait_for_turn(self) -> dict[str, Lease]:
-        """What to renew now. Nothing means that the thread is to end."""
+        """Waits until a renewal is due, and returns the leases. An empty result ends the thread."""
         with self._lock:
             while (left := self._next_renewal - time.monotonic()) > 0:
                 self._changed.wait(min(left, threading.TIMEOUT_MAX))
@@ -82,7 +82,7 @@ class Leases(ResetByFork):
 
     def _report(self, lost: list[str]) -> None:
         if lost:
-            time.sleep(0.05)  # an item that has just ended is let go by then, and is no loss
+            time.sleep(0.05)  # an item that has just ended is unregistered by then, and not reported
         for claim in lost:
             if lease := self._held.pop(claim, None):
                 kind = "workflow instance" if lease.is_workflow else "item"

@@ -149,6 +149,16 @@ def test_a_batch_is_told_once_when_its_last_item_finishes(queue, listen, subscri
     assert news() == done(success=3, failed_business=1)
 
 
+def test_an_imported_file_is_told_when_its_last_row_finishes(queue, listen, tmp_path):
+    news = listen("batch_done")
+    (file := tmp_path / "march.csv").write_text("Reference,Amount\nA,1\nB,2\n")
+    label = queue.import_file(file).batch
+    queue.take().succeed()
+    assert news() == []
+    queue.take().succeed()
+    assert news() == [("batch_done", {"queue": "invoices", "batch": label, "counts": {"success": 2}})]
+
+
 def test_a_batch_is_not_done_while_an_item_is_abandoned_or_retried(queue, listen):
     news = listen("batch_done")
     queue.configure(max_retries=1).add(batch="march")

@@ -1,6 +1,6 @@
 """How a tray's operations are sent from an event loop.
 
-A change never waits. A caller waits in an operation that changes nothing, so it can be cancelled at any time.
+A write never waits for work. A caller waits in a read-only operation, so it can be cancelled at any time.
 """
 
 import asyncio
@@ -25,7 +25,7 @@ from worktray.model.operations.work import Postpone, Release, Taking, held_items
 from worktray.model.operations.workflows import Receive
 
 _CANCEL_SECONDS = 1
-"""How long a cancelled caller stays for a change that is under way. After that it is seen to in the background."""
+"""How long a cancelled caller waits for a write in flight. After that, the write is undone in the background."""
 _FALSE_ALARM_SECONDS = 0.02
 
 
@@ -65,7 +65,7 @@ class LoopBackend(Bridge):
             raise
 
     def _try_when_ready(self, operation: Operation[Any], patience: float | None) -> Any:
-        """Callers that wait for the same thing stand in line, so a new item wakes one of them."""
+        """Callers that wait for the same thing queue up, so that a new item wakes only one of them."""
         line = self._lines.setdefault(waiting_key(operation), asyncio.Lock())
         is_first = False
         try:
@@ -108,7 +108,7 @@ class LoopBackend(Bridge):
         """Waits for the changes that are under way."""
         while pending := [*self._undoing, *self._commits.unanswered()]:
             await asyncio.wait(pending)
-            await asyncio.sleep(0)  # lets the finished ones be struck off
+            await asyncio.sleep(0)  # lets the done callbacks remove the finished tasks
 
     def close(self) -> None:
         if not self.is_closed:
@@ -129,7 +129,7 @@ class _Commits(SharedCommits[Operation[Any]]):
     def commit(self, batch: list[Waiting[Operation[Any]]]) -> list[Any]:
         operations, leases = [waiting.call for waiting in batch], self._link.leases
         outcomes = self._link.backend.call_together(operations, self._link.worker)
-        # Here in the thread, because a handler may block the loop before the callers get their answers.
+        # Update the leases in this thread, because a handler may block the loop before the callers get their answers.
         for operation, outcome in zip(operations, outcomes, strict=True):
             if isinstance(operation, ENDINGS) and operation.claim and not isinstance(outcome, Exception):
                 leases.let_go(operation.claim)
@@ -144,7 +144,7 @@ def _with_wait(operation: Any, wait: float) -> Any:
 
 
 def _watching(operation: Any, wait: float) -> Any:
-    """An operation that waits for the same thing, and changes nothing."""
+    """A read-only operation that waits for the same thing."""
     if isinstance(operation, Taking):
         return IsReady.like(operation, wait)
     return _with_wait(structs.replace(operation, peek=True) if isinstance(operation, Receive) else operation, wait)

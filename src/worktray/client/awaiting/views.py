@@ -20,7 +20,7 @@ from worktray.model.errors import DuplicateName, InvalidInput
 Opened = TypeVar("Opened")
 
 PLAIN_CLASSES = (Tray, Tokens, Queue, Batch, Item, HeldItem, Workflow)
-"""Those whose methods make calls. A base class comes before its subclass."""
+"""The classes whose methods call the tray. A base class comes before its subclass."""
 NOT_AWAITED = {"to_dict"}
 AWAITED_PROPERTIES = {"counts", "done"}
 OPENING = {"start_workflow"}
@@ -65,7 +65,7 @@ class View:
 
 
 class ItemView(View):
-    """Remembers its calls, because a checkpoint or an ending that nobody awaited must not pass for a success."""
+    """Tracks its calls, so that an item whose checkpoint or ending was never awaited does not end as a success."""
 
     _calls: tuple[Any, ...] = ()
 
@@ -74,7 +74,7 @@ class ItemView(View):
         return call
 
     def _forgotten_calls(self, error: BaseException | None) -> NeverAwaited | None:
-        """An `error` may have left calls under way, so then only those count that never began."""
+        """The error for calls that were never awaited. After an `error`, only those that never started count."""
         states = [CORO_CREATED] if error else [CORO_CREATED, CORO_SUSPENDED]
         if not (forgotten := [call for call in self._calls if inspect.getcoroutinestate(call) in states]):
             return None
@@ -126,7 +126,7 @@ class Opening(Coroutine[Any, Any, Opened], Generic[Opened]):
 
 
 def view_of(value: Any, backend: LoopBackend) -> Any:
-    """The awaited form of a plain object, or of a list of them. Anything else stays as it is."""
+    """The async view of a plain object, or of a list of them. Anything else is returned unchanged."""
     if isinstance(value, list) and value and type(value[0]) in View._classes:
         value[:] = [view_of(each, backend) for each in value]
     if (kind := View._classes.get(type(value))) is None:
@@ -141,9 +141,9 @@ def view_of(value: Any, backend: LoopBackend) -> Any:
 
 
 def turn_into_view(item: Any, backend: LoopBackend) -> HeldItem:
-    """Makes this very object an awaited item, and returns a plain one in its place.
+    """Turns this object into an async view in place, and returns the plain item that now backs it.
 
-    Behind a decorator, a handler shows that it is async only once it has been called with the item.
+    This is for a handler behind a decorator, which turns out to be async only after it was given the item.
     """
     plain = object.__new__(HeldItem)
     plain.__dict__, item.__dict__ = item.__dict__, {"_plain": plain, "_backend": backend}

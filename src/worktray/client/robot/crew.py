@@ -1,6 +1,6 @@
 """Running a robot's slots as tasks on one event loop, where their endings and takes share commits.
 
-A slot never waits in a take. One that gets nothing rests, and the crew watches the queue for them all.
+A slot never waits inside a take. One that gets nothing sleeps, and the crew watches the queue for them all.
 """
 
 import asyncio
@@ -23,7 +23,7 @@ from worktray.model.operations.sharing import IsReady
 Run = Coroutine[Any, Any, None]
 
 _TAKE_SECONDS = 0.01
-"""The time that a woken slot gets for its take, before the crew looks at the queue again."""
+"""How long a woken slot gets for its take, before the crew checks the queue again."""
 
 
 def run_on_loop(robot: RobotLoop, slots: list[Slot], first: Run) -> None:
@@ -34,7 +34,7 @@ def run_on_loop(robot: RobotLoop, slots: list[Slot], first: Run) -> None:
         error = InvalidInput("process needs an event loop here, and this thread already runs one. Use worktray.aio.")
         robot.stop_with(error)
         with suppress(StopIteration, InvalidInput):
-            first.throw(error)  # if it has begun, it puts its item back
+            first.throw(error)  # a slot that has started puts its item back
     else:
         asyncio.run(_run_with_own_backend(robot, slots, first))
 
@@ -80,17 +80,17 @@ class Crew:
             try:
                 await asyncio.wait(working)
             except asyncio.CancelledError as error:
-                if self._is_interrupted:  # for the second time, so not even a logout is waited for
+                if self._is_interrupted:  # a second interrupt: do not even wait for logouts
                     for task in working:
                         task.cancel()
                 self.robot.stop_with(error)
         for seat in self._seats:
             seat.close()
         if isinstance(self.robot.error, asyncio.CancelledError):
-            raise self.robot.error  # which `asyncio.run` turns into Ctrl-C, if it was that
+            raise self.robot.error  # `asyncio.run` turns it back into KeyboardInterrupt if it was Ctrl-C
 
     def _stop_slots(self) -> None:
-        """They finish their items, also after an error. Ctrl-C, an exit or a cancellation interrupts them."""
+        """Slots finish their items, even after an error. Only Ctrl-C, an exit or a cancellation interrupts them."""
         self.robot.is_stopping = True
         self.wake(len(self._resting))
         self._note_change()
@@ -100,7 +100,7 @@ class Crew:
                 seat.interrupt()
 
     async def _wake_slots_for_work(self) -> None:
-        """Returns when the robot is to stop. Its `wait` runs only while no slot works, since work may add items."""
+        """Returns when the robot must stop. Its `wait` counts down only while all slots are idle: work may add more."""
         while await self._until(lambda: self._is_counting_down() or bool(self._resting and self.robot.left > 0)):
             match await self._find_work():
                 case True:
@@ -113,7 +113,7 @@ class Crew:
         return len(self._resting) == len(self._seats) and (self.robot.take.wait is not None or self.robot.left <= 0)
 
     async def _find_work(self) -> bool | None:
-        """Whether work is ready. None if the question has changed meanwhile."""
+        """Whether work is ready. None if the countdown started or stopped meanwhile, or the robot must stop."""
         was_counting_down = self._is_counting_down()
         watching = asyncio.create_task(self.backend.run(partial(self._watch, was_counting_down)))
         watching.add_done_callback(self._note_change)
@@ -130,7 +130,7 @@ class Crew:
         return link.call(IsReady.like(take, None))
 
     async def _until(self, condition: Callable[[], bool]) -> bool:
-        """False if the robot must stop first."""
+        """Waits for the condition. Returns False if the robot must stop first."""
         while not self.robot.must_stop():
             if condition():
                 return True
@@ -147,7 +147,7 @@ class Crew:
         await woken
 
     def wake(self, count: int) -> None:
-        """The slots that rested last go first, because they are the likeliest to be logged in."""
+        """Wakes the slots that went idle last, because they are the most likely to be logged in."""
         for _ in range(min(count, len(self._resting))):
             if not (woken := self._resting.pop()).done():
                 woken.set_result(None)
@@ -155,7 +155,7 @@ class Crew:
 
 
 class Seat:
-    """The host of a slot that runs on an event loop. `slot.Alone` says what its methods are for."""
+    """The host of a slot that runs on an event loop. Its methods are documented on `slot.Alone`."""
 
     def __init__(self, crew: Crew, run: Run) -> None:
         self._crew, self._backend = crew, crew.backend
@@ -175,7 +175,7 @@ class Seat:
             if robot.is_stopping:
                 return False
             await self._crew.rest()
-        self._crew.wake(2)  # there may be more, and so the slots that look for it double each time
+        self._crew.wake(2)  # there may be more work, so double the number of slots that look for it
         return True
 
     def is_own_failure(self, error: BaseException) -> bool:
@@ -183,7 +183,7 @@ class Seat:
         return isinstance(error, Exception) or is_cancelled_alone
 
     async def await_users(self, awaitable: Awaitable[Any]) -> Any:
-        """Only this is interrupted. Elsewhere an outcome may be on its way to the tray."""
+        """Awaits the user's code. Only this is ever interrupted, because elsewhere an outcome may be in flight."""
         self._is_interruptible = True
         try:
             return await awaitable

@@ -1,7 +1,7 @@
 """A slot: it logs in, and then takes, works on and ends one item at a time.
 
-It is a coroutine, so that one text serves plain and async handlers. With a plain one it never suspends, and needs no
-event loop. Its host decides where each step runs.
+It is a coroutine, so that the same code serves plain and async handlers. With a plain one it never suspends, and needs
+no event loop. Its host (`Alone` or `crew.Seat`) decides where each step runs.
 """
 
 from collections.abc import Awaitable, Callable, Coroutine, Generator
@@ -41,7 +41,7 @@ def run(robot: RobotLoop) -> Counts:
 
 
 def _needs_loop(slot: Coroutine[Any, Any, None]) -> bool:
-    """Runs a lone slot in this thread: to its end, or until it meets something async."""
+    """Runs a single slot in this thread. Returns True if it reached something async before it finished."""
     try:
         slot.send(None)
     except StopIteration:
@@ -51,7 +51,7 @@ def _needs_loop(slot: Coroutine[Any, Any, None]) -> bool:
 
 @coroutine
 def _move_to_loop() -> Generator[None, None, None]:
-    yield  # `run` now starts a loop, on which the slot goes on from here
+    yield  # `run` then starts an event loop, which resumes the slot here
 
 
 class Alone:
@@ -72,7 +72,7 @@ class Alone:
         return self._robot.wait_for_work(lambda left: take(min(left, self._robot.next_stop_check())))
 
     def is_own_failure(self, error: BaseException) -> bool:
-        """Whether the robot goes on after this exception from its handler."""
+        """Whether this exception from the handler fails only the item, so that the robot goes on."""
         return isinstance(error, Exception)
 
 
@@ -88,7 +88,7 @@ class Slot:
         self._leave_session: Callable[[], Awaitable[Any]] | None = None
 
     async def run(self) -> None:
-        """It raises nothing, and leaves its error with the robot."""
+        """Never raises: an error goes to `robot.stop_with`."""
         robot = self._robot
         try:
             try:
@@ -108,7 +108,7 @@ class Slot:
             robot.stop_with(error)
 
     def _take(self, wait: float, ending: Callable[[Take], HeldItem | None] | None = None) -> bool:
-        """Takes the next item. With `ending`, that is one commit with the end of the last one."""
+        """Takes the next item. With `ending`, the same commit also ends the previous one."""
         robot = self._robot
         take = self._unanswered = structs.replace(robot.take, claim=new_claim(), wait=wait)
         robot.left -= 1
@@ -126,7 +126,7 @@ class Slot:
     def _put_back(self) -> None:
         link = self._robot.link
         if self._next is None and self._unanswered is not None:
-            # Ctrl-C may have fallen between a take's commit and its answer. This repeat can match nothing new.
+            # Ctrl-C may have come between a take's commit and its answer. Repeat the take, matching no new item.
             data = link.call(structs.replace(self._unanswered, id=[], wait=0))
             self._next = HeldItem(link, data) if data else None
         if self._next is not None and self._next.is_held:
@@ -145,7 +145,7 @@ class Slot:
         manager = await self.host.call_users(session, on_loop)
         if is_awaitable(manager) and not hasattr(manager, "__aenter__"):
             manager = await self._await(manager)
-        clean = (None, None, None)  # always as after a clean run, so that a logout after a bare yield is reached
+        clean = (None, None, None)  # always exit without an error, so that a logout after a bare yield runs
         if hasattr(manager, "__aenter__") and (on_loop or not hasattr(manager, "__enter__")):
             seat = await self._seat()
             self._session_values = (await seat.await_users(manager.__aenter__()),)
@@ -192,7 +192,7 @@ class Slot:
         if has_failed:
             try:
                 await self._log_out()
-            except Exception:  # the target system has just failed, so this is likely, and changes nothing
+            except Exception:  # likely, since the target system has just failed, and harmless
                 log().exception("Could not leave the session after a failure.")
 
     def _end(self, item: HeldItem, result: Any) -> None:
@@ -214,7 +214,7 @@ class Slot:
         return await (await self._seat()).await_users(awaitable)
 
     async def _seat(self, unstarted: tuple[HeldItem, Awaitable[Any]] | None = None) -> "Seat":
-        """The slot's place on an event loop. A lone slot that has none moves there now."""
+        """Returns the slot's host on an event loop, and first moves a lone slot onto one."""
         if isinstance(self.host, Alone):
             try:
                 await _move_to_loop()

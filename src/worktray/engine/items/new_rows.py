@@ -56,13 +56,14 @@ def insert(
     if has_needs or draft or "not_before" in columns:
         blocked = [draft or bool(item.after or item.after_batch) for item in items]
         columns |= _waiting(columns.get("not_before") or [None] * len(items), blocked, now)
-    ctx.db.load("items", same, {"id": ids, **columns, **(more or {})})
+    columns |= more or {}
+    ctx.db.load("items", same, {"id": ids, **columns})
     stored = _by_number(ctx, items, ids) if has_needs or "files" in used else {}
     for number, item in stored.items():
         if item.files:
             file_rows.store_all(ctx, number, item.files)
     waiting = {number: item for number, item in stored.items() if item.after or item.after_batch}
-    labels = set(used.get("batch", ())) - {None}
+    labels = set(columns.get("batch", ())) - {None}
     blocking.note_add(ctx, queue, labels, waiting)
     batch_events.watch(ctx, queue, labels)
     queue_rows.wake_robots(ctx, queue)

@@ -2,7 +2,7 @@
 
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up
-from worktray.engine.rules import names
+from worktray.engine.rules import events, names
 from worktray.engine.sql.phrases import ATTEMPTS, ORIGIN
 from worktray.model.enums import Status
 from worktray.model.operations.results import GetRowOutcomes, RowOutcome
@@ -28,10 +28,7 @@ def get_row_outcomes(ctx: Context, op: GetRowOutcomes) -> list[RowOutcome]:
             outcome.fingerprint, outcome.payload, outcome.batch = fingerprint, payload and decode(payload), batch
         if is_last:
             outcome.status, outcome.finished_at = Status(status), to_datetime_or_none(finished_at)
-            outcome.error, outcome.result = (
-                error and error.strip().partition("\n")[0].strip(),
-                result and decode(result),
-            )
+            outcome.error, outcome.result = events.first_line(error), result and decode(result)
     for name, origin, fingerprint in names.kept_rows(ctx, queue, given) + names.kept_rows(ctx, queue, made, True):
         outcomes.setdefault(origin, RowOutcome(name, fingerprint=fingerprint))
     found = {outcome.name for outcome in outcomes.values()}

@@ -78,11 +78,7 @@ def _mean_handling_time(ctx: Context, queue: QueueRow) -> float | None:
 def get_batch(ctx: Context, op: GetBatch) -> BatchData:
     queue = catch_up.queue(ctx, op.queue)
     label = batches.require_known(ctx, queue, op.label)
-    found = ctx.db.pairs(
-        f"SELECT status, count(*) FROM items WHERE {batches.IN_BATCH} AND retried_as IS NULL GROUP BY status",
-        queue_number=queue.number,
-        label=label,
-    )
+    found = batches.count(ctx, queue.number, label)
     return BatchData(queue.name, label, {status: found.get(status, 0) for status in Status}, FINISHED.issuperset(found))
 
 

@@ -1,26 +1,28 @@
 import csv
-import os
 import subprocess
-import sys
+import threading
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
+from tests.cli.helpers import press
 from tests.support.needs import eventually
 
 
 class Up:
-    """`worktray up` as a process, with its log in a file."""
+    """`worktray up` as a process, with all that it has logged so far."""
 
-    def __init__(self, start, log, before=()):
-        self._log = log
-        with log.open("w") as file:
-            self.process = start(*before, "up", stdout=file, stderr=subprocess.STDOUT)
+    def __init__(self, start, before):
+        self.log, self.process = "", start(*before, "up", stderr=subprocess.STDOUT, errors="replace")
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
         self.wait_for(" is up.")
 
-    @property
-    def log(self):
-        return self._log.read_text(errors="replace")
+    def _read(self):
+        with suppress(ValueError):  # the fixture `start` has closed it
+            for line in self.process.stdout:
+                self.log += line
 
     def wait_for(self, text, times=1):
         try:
@@ -29,19 +31,20 @@ class Up:
             pytest.fail(f"{text!r} is not {times} times in the log:\n{self.log}")
 
     def stop(self):
-        self.process.terminate()
-        assert self.process.wait(40) == 0 or sys.platform == "win32", self.log
+        press("Ctrl-C", self.process)
+        assert self.process.wait(40) == 0, self.log
+        self._reader.join()
         assert "Traceback" not in self.log
 
 
 @pytest.fixture
-def up(start, write, tmp_path):
+def up(start, write):
     """Writes worktray.toml, and starts `up` on it."""
 
     def start_up(text=None, before=()):
         if text is not None:
             write("worktray.toml", text)
-        return Up(start, tmp_path / f"up-{os.urandom(3).hex()}.log", before)
+        return Up(start, before)
 
     return start_up
 

@@ -105,6 +105,7 @@ def test_every_mistake_is_reported_with_its_key_and_nothing_is_applied(cli, tray
         robot = { program = "pay.exe" }
         [serve]
         port = 99999
+        host = "0.0.0.0"
         """,
     )
     lines = cli.refused("up", *options).splitlines()
@@ -115,7 +116,7 @@ def test_every_mistake_is_reported_with_its_key_and_nothing_is_applied(cli, tray
     in_a += (
         "robot.robots robot.status robot.load schedules.x.cron schedules.x.priority schedules.x.missed schedules.y.cron"
     )
-    others = {"time_zone", "queue", 'queues."b c".inbox', 'queues."b c".robot.program', "serve.port"}
+    others = {"time_zone", "queue", 'queues."b c".inbox', 'queues."b c".robot.program', "serve.port", "serve"}
     assert set(mistakes) == others | {f"queues.a.{key}" for key in in_a.split()}
     for key, hint in {"time_zone": "Europe/Berlin", "queue": "queues", "queues.a.max_retrys": "max_retries"}.items():
         assert f"Did you mean '{hint}'?" in mistakes[key]

@@ -155,13 +155,23 @@ def test_a_file_is_not_imported_until_it_has_been_quiet(up, queue, write):
 def test_results_that_cannot_be_written_yet_need_a_person_and_come_later(up, tray, queue, write, names_in):
     write("outbox", "a file in the folder's place")
     write("inbox/a.csv", ROWS)
-    running = up(INBOX.replace("'outbox'", "'outbox/results'"))
+    running = up()
     queue.process(lambda item: None, wait=30, limit=2)
     running.wait_for("Cannot write the results of a.csv yet")
     assert eventually(tray.alerts)[0].kind == "inbox_stuck"
     Path("outbox").unlink()
-    Path("outbox").mkdir()
-    eventually(lambda: names_in("outbox/results") and not tray.alerts())
+    eventually(lambda: names_in("outbox") and not tray.alerts())
+
+
+@on_sqlite
+def test_an_inbox_on_a_share_that_is_not_mounted_yet_holds_up_nothing(up, tray, queue, tmp_path_factory):
+    share = tmp_path_factory.mktemp("mounts") / "finance"
+    running = up(INBOX.replace("'inbox'", f"'{share / 'inbox'}'"))
+    running.wait_for("Cannot read the inbox")
+    (share / "inbox").mkdir(parents=True)
+    (share / "a.csv").write_text(ROWS)
+    (share / "a.csv").rename(share / "inbox/a.csv")
+    eventually(lambda: queue.count() == 2 and not tray.alerts())
 
 
 @pytest.mark.on("sqlite", "postgres")

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 import worktray
-from tests.cli.helpers import is_gone
+from tests.cli.helpers import is_gone, press
 from tests.support.needs import eventually
 from tests.support.proxy import Proxy
 
@@ -125,6 +125,16 @@ def test_failures_count_across_robots_that_come_and_go(up, queue, write):
 
 
 @on_sqlite
+def test_a_logout_that_fails_does_not_slow_the_queue(cli, tray, queue, write):
+    session = "import contextlib\n@contextlib.contextmanager\ndef log_in():\n    yield\n    raise OSError('no logout')"
+    write("robot.py", f"{session}\ndef pay(item, login): pass")
+    write("worktray.toml", ROBOT + "session = 'robot.py:log_in'")
+    queue.add()
+    assert "OSError: no logout" in cli("up", "--once").err
+    assert (queue.count(status="success"), tray.alerts()) == (1, [])
+
+
+@on_sqlite
 def test_a_robot_that_hangs_is_killed_and_the_queue_goes_on(cli, queue, write):
     write("robot.py", "import time\ndef pay(item): time.sleep(600 * (item.name == 'hang'))")
     queue.configure(time_limit=1).add_many([{"name": "hang"}, {"name": "quick"}])
@@ -134,16 +144,15 @@ def test_a_robot_that_hangs_is_killed_and_the_queue_goes_on(cli, queue, write):
 
 
 @on_sqlite
-@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGTERM")
-def test_sigterm_lets_the_robots_finish_their_items(up, queue, write):
+def test_ctrl_c_lets_the_robots_finish_their_items(up, queue, write):
     write("robot.py", WAITS_FOR_GO)
     queue.add_many([{}] * 3)
     running = up(ROBOT)
     running.wait_for("paying")
-    running.process.terminate()
+    press("Ctrl-C", running.process)
     running.wait_for("Stopping")
     Path("go").touch()
-    running.stop()
+    assert running.process.wait() == 0
     assert [item.status for item in queue.scan()] == ["success", "new", "new"]
 
 

@@ -3,14 +3,14 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import ExitStack, chdir, contextmanager, suppress
 from pathlib import Path
 
 import click
 
 from worktray import Error, InvalidInput
 from worktray.cli import output
-from worktray.cli.commands.serve import prepared_server, serve
+from worktray.cli.commands.serve import prepared_server
 from worktray.cli.connection import current_connection
 from worktray.cli.declaring import command
 from worktray.cli.delivering import delivering
@@ -89,15 +89,17 @@ def _run(process: ProcessFile, log: Log, once: bool) -> bool:
     if process.mistakes:
         raise process.refusal(process.mistakes)
     with ExitStack() as stack:
+        stack.enter_context(log.with_library_warnings())
         # Do everything that may still fail before applying the file.
         server = None
         if process.serve is not None and not once:
-            options = serve.make_context("serve", ["--quiet"]).params | process.serve
-            server = stack.enter_context(prepared_server(process.connection.url, **options))
+            server = stack.enter_context(prepared_server(process.connection.url, **process.serve))
         tray = stack.enter_context(process.connection.open(create=not process.has_only_robots))
         token = stack.enter_context(token_for_robots(tray)) if process.robots else None
-        for inbox in process.inboxes:
-            inbox.folder.mkdir(exist_ok=True)
+        for folder in (each for inbox in process.inboxes for each in (inbox.folder, inbox.results) if each):
+            with suppress(OSError):  # the inbox reports it, and goes on trying
+                # Elsewhere, a missing parent is likely a share that is not mounted.
+                folder.mkdir(parents=folder.is_relative_to(Path.cwd()), exist_ok=True)
         apply_file(process, tray, log)
         if server:
             thread = threading.Thread(target=server.run, daemon=True)

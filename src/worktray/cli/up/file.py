@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from worktray import InvalidInput, Queue, Schedule, Tray, connect
+from worktray.cli.commands.serve import serve as serve_command
 from worktray.cli.connection import Connection
 from worktray.cli.running.environment import absolute_url
 from worktray.cli.running.functions import Function
@@ -81,8 +82,7 @@ def read_file(path: Path, connection: Connection, url_is_given: bool, variables:
     for key, table in top.tables("subscriptions").items():
         file.subscriptions[key] = _read_subscription(key, table)
     if serve := top.table("serve"):
-        file.serve = serve.read(options.SERVE)
-        serve.check(file.serve, lambda good: _check_serve(file.connection, good))
+        file.serve = serve.check(serve.read(options.SERVE), lambda good: _serve_options(file.connection, good))
     for plan, _ in file.robots:
         plan.environment.update(dict.fromkeys(variables.used.keys() - {"WORKTRAY_URL"}) | file.environment)
         plan.environment["WORKTRAY_TOKEN"] = None
@@ -154,6 +154,8 @@ def _add_inbox(file: ProcessFile, queue: str, values: dict[str, Any]) -> None:
         raise InvalidInput("folder: it is missing. Say where the files arrive, such as 'inbox'.")
     if folder is None:  # its mistake is already recorded
         return
+    if folder.is_file():
+        raise InvalidInput("folder: it is a file, and not a folder.")
     if any(other.folder == folder for other in file.inboxes):
         raise InvalidInput("folder: another queue has this inbox. A file goes into one queue.")
     if results == folder:
@@ -163,7 +165,7 @@ def _add_inbox(file: ProcessFile, queue: str, values: dict[str, Any]) -> None:
 
 def _folder(text: str) -> Path:
     path = Path(text).expanduser().resolve() if text and "\0" not in text else None
-    if path is None or path == Path.cwd() or path.is_file():
+    if path is None or path == Path.cwd():
         raise InvalidInput(f"{text!r} cannot be used. Name a folder that holds nothing else.")
     return path
 
@@ -190,8 +192,14 @@ def _program(words: object) -> list[str]:
     return [find_program(words[0]), *words[1:]]
 
 
-def _check_serve(connection: Connection, values: dict[str, Any]) -> None:
+def _serve_options(connection: Connection, values: dict[str, Any]) -> dict[str, Any]:
+    from worktray.server.hosting.running import listen
+
     if connection.url.startswith(("http://", "https://")):
         raise InvalidInput("a server needs a database, but url names a server. Give a file or a postgresql:// URL.")
     if ("cert" in values) != ("key" in values):
         raise InvalidInput("give both cert and key.")
+    values = serve_command.make_context("serve", ["--quiet"]).params | values
+    # On any free port, because an `up` that is about to be restarted has the real one.
+    listen(values["host"], 0, has_tls=bool(values["cert"]) or values["behind_proxy"]).close()
+    return values

@@ -5,7 +5,6 @@ import time
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
-from typing import Any
 
 from worktray import Status, Workload
 from worktray.cli import output
@@ -65,21 +64,17 @@ class OnDemandCrew:
                 del self._seats[child]
                 self._note_end(child, seat)
         if self._has_failed_too_often() and not self.is_in_trouble:
-            for child in self._seats:
-                child.finish()
             self._note_failures()
 
     def _start(self, work: Workload) -> None:
         number = next(n for n in count(1) if all(n != seat.number for seat in self._seats.values()))
         limit = self._left and math.ceil(self._left / (self.most - len(self._seats)))
         seat = _Seat(number, 1 if self.is_in_trouble else limit, self.is_in_trouble)
-        loop: dict[str, Any] = {"limit": seat.limit, "wait": self.plan.loop.get("wait", IDLE_SECONDS)}
-        if self.plan.max_failures:
-            loop["max_failures"] = max(self.plan.max_failures - self._failures_in_row, 1)
+        plan = self.plan.for_robot(number, limit=seat.limit, wait=self.plan.loop.get("wait", IDLE_SECONDS))
         name = f"{self.plan.queue}-{number}"
         self._log(f"Starting, with {counted(work.ready)} ready.", name)
         try:
-            child = self._supervisor.start(self.plan.for_robot(number, **loop), name, partial(self._log, who=name))
+            child = self._supervisor.start(plan, name, partial(self._log, who=name))
         except OSError as error:  # the machine is out of memory, processes or open files
             self._note_trouble(f"A robot cannot start. {error}")
             return
@@ -112,10 +107,11 @@ class OnDemandCrew:
         if self._supervisor.is_stopping or (error and error.is_outage) or (self.is_in_trouble and not seat.is_probe):
             return
         if seat.bad and self._has_failed_too_often():
-            for other in self._seats:
-                other.finish()
             self._note_failures()
-        elif error or (child.death and not seat.good + seat.bad):
+        elif error and error.stops_all:
+            self._note_trouble(error.cause)
+        # One that has done an item may only have failed to log out. If it is worse, the next robot will show that.
+        elif (error or child.death) and not seat.good + seat.bad:
             self._note_trouble(f"A robot cannot start or log in. {error.cause if error else f'It {child.death}.'}")
         elif seat.is_probe and seat.good + seat.bad:
             self._pause.reset()
@@ -126,6 +122,8 @@ class OnDemandCrew:
         return self._failures_in_row >= (self.plan.max_failures or math.inf)
 
     def _note_failures(self) -> None:
+        for child in self._seats:
+            child.finish()
         self._note_trouble(f"{counted(self._failures_in_row)} failed in a row, so only one is tried after each pause.")
 
     def _note_trouble(self, text: str) -> None:

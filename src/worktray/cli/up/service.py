@@ -85,9 +85,9 @@ class Service:
     def _look(self, crews: list[OnDemandCrew]) -> None:
         """Polls the tray and starts robots. Needed even with no robots: a poll makes schedules add their items."""
         try:
-            self._troubles.send(self._supervisor.tray)
             for crew, work in self._work_for(crews):
                 crew.grow(work)
+            self._troubles.send(self._supervisor.tray)
         except Error as error:
             if self._outage is None:
                 self._log(f"Cannot use the tray, and will keep trying. {error}")

@@ -32,6 +32,8 @@ class Scene:
         tray._link.call(CreateMailbox(workflow=flow.id, claim=flow.claim, mailbox="replies"))
         tray.send("replies", "hello", to=flow.id)
         queue.alert("robot_failing", MARK, MARK)
+        tray.create_queue("events")
+        tray.subscribe("told", "queue:events", on="file_refused")
         tray.tokens.create("spare", "viewer")
         # The record of a move that is under way, without the triggers that would refuse the other calls.
         begun = "INSERT INTO moves VALUES (:id, 'leaving', 'elsewhere', 0)"
@@ -67,6 +69,7 @@ class Scene:
             "items": [{"payload": 1}],
             "take": {"queue": MARK},
             "changes": {"stage": "t"},
+            "to": "queue:events",
             "outcome": "success",
         }
         as_runner = {"claim": flow.claim}
@@ -80,6 +83,7 @@ class Scene:
             **{name: {"id": asking.id} for name in ("GetItem", "ListFiles", "ReadFile", "Approve")},
             **{name: {"id": about_to_ask.id, "claim": about_to_ask.claim} for name in ("Ask", "AskApproval")},
             **{name: {**holding, "name": "begun"} for name in ("FinishStep", "FailStep")},
+            **{name: {"name": "told"} for name in ("Unsubscribe", "SendTest", "Resend")},
             "BeginStep": holding,
             "Reject": {"id": asking.id, "note": "no"},
             "Update": {**holding, "stage": "t"},

@@ -23,7 +23,7 @@ CHANGES_OPEN_TO = {
     "operator": "Retry Delete RetryAll SettleAll UpdateAll DeleteAll Pause Resume Forget DeleteWorkflow ReleaseAll",
     "admin": """
         CreateQueue Configure DeleteQueue CreateToken RevokeToken BeginMove FinishMove UndoMove
-        SetSchedule Unschedule Apply PruneAudit BlankAudit
+        SetSchedule Unschedule Apply PruneAudit BlankAudit Subscribe Unsubscribe SendTest Resend
     """,
 }
 
@@ -32,7 +32,8 @@ def least_role(operation):
     if operation.__name__ in APPROVERS_READ:
         return "approver"
     if operation.method == "GET":
-        return {"ListTokens": "admin", "ListAudit": "operator", "IsReady": "robot"}.get(operation.__name__, "viewer")
+        higher = {"ListTokens": "admin", "ListSubscriptions": "admin", "ListAudit": "operator", "IsReady": "robot"}
+        return higher.get(operation.__name__, "viewer")
     (role,) = (role for role, names in CHANGES_OPEN_TO.items() if operation.__name__ in names.split())
     return role
 

@@ -20,6 +20,7 @@ from worktray.model.ids import new_claim, new_id
 from worktray.model.items import Changes, ItemData
 from worktray.model.operations import all_operations
 from worktray.model.operations.base import ROUTINE
+from worktray.model.operations.subscriptions import new_signing_secret
 from worktray.server.calls.dispatch import require_right
 from worktray.storage.base import Mode
 
@@ -34,6 +35,8 @@ LISTED = {
     "AddMany.key": A_FILE | {"key": "k"},
     "Apply.queues": {"queues": [{"queue": MARK, "max_retries": 3}]},
     "Apply.schedules": {"schedules": [{"queue": MARK, "schedule": "yearly", "cron": "0 0 * * *", "time_zone": "UTC"}]},
+    "Apply.subscriptions": {"subscriptions": [{"name": "new", "to": "queue:events"}]},
+    **{f"Subscribe.{name}": {name: new_signing_secret()} for name in ("secret", "spare_secret")},
     "Ask.default": {"default": 1, "timeout": 60},
     **{f"SetSchedule.{name}": {} for name in ("name", "not_before")},
 }

@@ -11,6 +11,7 @@ IN_ORDER = [
     "crowds",
     "questions",
     "reading",
+    "records",
     "console",
     "processes",
     "features",

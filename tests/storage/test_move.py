@@ -10,7 +10,7 @@ from tests.storage.test_backup_and_copy import contents
 from tests.support.items import raising
 from tests.support.races import Race
 from worktray import InvalidInput, NotAllowed, TrayMoved, WrongStatus
-from worktray.client import moving
+from worktray.engine import copying
 from worktray.model.operations.moving import FinishMove, UndoMove
 from worktray.storage import transfer
 
@@ -38,7 +38,7 @@ def cut_off(tray, monkeypatch):
 
         with monkeypatch.context() as patch:
             patch.setattr(tray._link, "call", call)
-            patch.setattr(moving, "_start_working", die)
+            patch.setattr(copying, "open_new_tray", die)
             if step == "copy":
                 patch.setattr(tray._link.backend, "copy_to", die)
             with pytest.raises(Killed):
@@ -57,6 +57,11 @@ def test_the_new_tray_has_everything_and_works(tray, queue, empty_url):
 
     with worktray.connect(empty_url) as new:
         assert contents(new) == before == contents(tray)
+        assert (
+            [entry.action for entry in new.audit()][-2:]
+            == [entry.action for entry in tray.audit()][-2:]
+            == ["move begun", "moved"]
+        )
         assert [each.paused for each in new.queues()] == [False, True]
         assert new.item(held.id, claim=held.claim).succeed().status == "success"
         assert new.queue("invoices").take().name == "B"

@@ -9,11 +9,14 @@
 from contextlib import closing, suppress
 
 from worktray.client.link import Link
+from worktray.engine import copying
+from worktray.engine.context import Context
+from worktray.model.access import Caller
 from worktray.model.errors import Error, Unavailable
 from worktray.model.ids import new_id
 from worktray.model.operations.moving import BeginMove, FinishMove, UndoMove
 from worktray.storage import freezing, open_storage, transfer
-from worktray.storage.base import Mode, Storage, Transaction
+from worktray.storage.base import Mode, Storage
 
 
 def move(link: Link, url: str) -> None:
@@ -22,7 +25,7 @@ def move(link: Link, url: str) -> None:
         move_id = earlier.id if earlier and earlier.state == "arriving" else _send(link, url, target)
         try:
             link.call(FinishMove(move=move_id))
-            target.run(Mode.WRITE, lambda db: _start_working(db, move_id))
+            target.run(Mode.WRITE, lambda db: copying.open_new_tray(Context(db, Caller(link.worker)), move_id))
         except Unavailable as error:
             raise Unavailable(
                 f"{error} Both trays may refuse changes now. Run the move again to finish it.", True
@@ -40,9 +43,3 @@ def _send(link: Link, url: str, target: Storage) -> str:
             link.call(UndoMove(move=move_id))
         raise
     return move_id
-
-
-def _start_working(db: Transaction, move_id: str) -> None:
-    db.lock(transfer.LOCK)
-    if (arrived := freezing.current_move(db)) and arrived.id == move_id:
-        freezing.unfreeze(db)

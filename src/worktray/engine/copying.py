@@ -57,6 +57,14 @@ def finish_move(ctx: Context, op: FinishMove) -> None:
     audit.values(ctx, None, {"destination": move.destination} if is_new else None)
 
 
+def open_new_tray(ctx: Context, move_id: str) -> None:
+    """The last step of a move, and the only one on the new tray."""
+    ctx.db.lock(transfer.LOCK)
+    if (move := freezing.current_move(ctx.db)) and move.id == move_id:
+        freezing.unfreeze(ctx.db)
+        audit.write(ctx, PendingEntry("moved", after={"destination": move.destination}))
+
+
 @handles(UndoMove)
 def undo_move(ctx: Context, op: UndoMove) -> bool:
     ctx.db.lock(transfer.LOCK)

@@ -136,7 +136,8 @@ def is_allowed(ctx: Context, name: str) -> bool:
 
 def require_allowed(ctx: Context, name: str) -> None:
     if not is_allowed(ctx, name):
-        raise NotAllowed(f"This token is limited to these queues: {', '.join(ctx.caller.queues or ())}.")
+        allowed = ", ".join(ctx.caller.queues or ()) or "none, because they were deleted"
+        raise NotAllowed(f"This token is limited to these queues: {allowed}.")
 
 
 def by_number(ctx: Context, number: int, lock: str = "") -> QueueRow | None:

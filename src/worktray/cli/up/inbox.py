@@ -34,6 +34,10 @@ class InboxPlan(NamedTuple):
     """Arguments of `import_file`."""
 
 
+_OPEN_ELSEWHERE = 32
+"""Windows' ERROR_SHARING_VIOLATION."""
+
+
 class _NotNow(Exception):
     """The file has changed, or `up` is stopping. Nothing was imported."""
 
@@ -133,7 +137,12 @@ class Inbox:
     def _claim(self, path: Path, seen: Fingerprint, ticket: Ticket) -> None:
         self._require_complete(path, seen)
         if path != ticket.file:
-            ticket.claim(path)
+            try:
+                ticket.claim(path)
+            except PermissionError as error:
+                if getattr(error, "winerror", None) == _OPEN_ELSEWHERE:  # as by another machine, since the check above
+                    raise _NotNow from None
+                raise
             # Replaced at the last moment: it stays in the ticket until it is quiet.
             if fingerprint(ticket.file) != seen:
                 raise _NotNow

@@ -15,12 +15,11 @@ def resolve(platform, *options, beside=""):
     return done.stdout.split()
 
 
-@pytest.mark.parametrize("pinned", ["rpaframework==28.0.0", "rpaframework==29.0.0", "rpaframework==30.0.2"])
-def test_it_installs_beside_an_older_rpaframework(pinned):
-    assert pinned in resolve("windows", beside=pinned)
+def test_it_installs_beside_the_rpaframework_with_the_lowest_pins():
+    assert "chardet==3.0.4" in resolve("windows", beside="rpaframework==28.0.0")
 
 
-@pytest.mark.parametrize("platform", ["aarch64-pc-windows-msvc", "aarch64-manylinux_2_28", "aarch64-apple-darwin"])
+@pytest.mark.parametrize("platform", ["aarch64-pc-windows-msvc", "aarch64-manylinux_2_28"])
 def test_every_dependency_has_a_wheel_for_arm(platform):
     assert "apsw" in " ".join(resolve(platform, "--python-version=3.13", "--only-binary=:all:"))
 

@@ -23,12 +23,14 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--aio", action="store_true", help="Make the calls of `tray` and `queue` through worktray.aio.")
+    parser.addoption(
+        "--aio", action="store_true", help="Run the tests that use `tray` or `queue` through worktray.aio."
+    )
     parser.addoption("--on", action="append", choices=KINDS, help="run on this kind of URL alone; may be repeated")
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "plain_only: use the plain classes even with --aio")
+    config.addinivalue_line("markers", "plain_only: leave it out of a run with --aio")
     config.addinivalue_line("markers", "on(*kinds): run on these kinds of URL alone")
 
 
@@ -38,6 +40,10 @@ def pytest_collection_modifyitems(config, items):
             each
             for each in items
             if getattr(each, "callspec", None) is None or each.callspec.params.get("kind", kinds[0]) in kinds
+        ]
+    if config.getoption("aio"):
+        items[:] = [
+            test for test in items if "connect" in test.fixturenames and not test.get_closest_marker("plain_only")
         ]
 
 
@@ -98,7 +104,7 @@ def url(kind, database_url, monkeypatch):
 
 @pytest.fixture
 def connect(request):
-    if request.config.getoption("aio") and not request.node.get_closest_marker("plain_only"):
+    if request.config.getoption("aio"):
         from tests.support.awaited import connect_through_aio
 
         return connect_through_aio

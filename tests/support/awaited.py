@@ -44,6 +44,14 @@ class Blocking:
             return _finished(member, self._loop)
         return lambda *arguments, **options: _finished(member(*map(_awaited, arguments), **options), self._loop)
 
+    def once(self, name, function):
+        """The test's function may make blocking calls, so it must not run on the loop."""
+
+        async def in_thread():
+            return (await asyncio.to_thread(Outcome.of, function)).unwrap()
+
+        return self.__getattr__("once")(name, in_thread if callable(function) else function)
+
     def __enter__(self):
         self.__getattr__("__aenter__")()
         return self
@@ -71,6 +79,7 @@ def _finished(value, loop):
     if isinstance(value, AsyncIterator):
         return iter(lambda: _finished(anext(value, StopAsyncIteration), loop), StopAsyncIteration)
     if isinstance(value, Awaitable):
+        assert asyncio._get_running_loop() is not loop, "This call would block its own loop. Mark the test plain_only."
         outcome = asyncio.run_coroutine_threadsafe(_outcome(value), loop).result()
         if isinstance(outcome.error, DuplicateName):
             outcome.error.item = _finished(outcome.error.item, loop)

@@ -145,6 +145,7 @@ def test_a_decorator_that_runs_the_coroutine_itself_gets_a_plain_item(queue):
 
 @FORMS
 @pytest.mark.on("sqlite")
+@pytest.mark.plain_only
 def test_inside_a_running_loop_it_points_to_aio_and_keeps_no_item(queue, form):
     queue.add()
 

@@ -5,6 +5,8 @@ import pytest
 from worktray.model.operations.work import SucceedAndTake, Take
 from worktray.storage.pool import Pool
 
+pytestmark = pytest.mark.plain_only
+
 
 @pytest.mark.parametrize("interrupted", [Take, SucceedAndTake])
 def test_an_item_taken_just_before_ctrl_c_is_released(tray, queue, monkeypatch, interrupted):

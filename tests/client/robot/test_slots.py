@@ -48,6 +48,19 @@ def test_slots_end_their_items_and_take_the_next_in_one_commit(queue, monkeypatc
     assert [item.result for item in queue.scan()] == list(range(0, 128, 2))
 
 
+def test_each_slot_stores_its_own_result(queue):
+    results = ["text", '"quoted"', "null", "", "ü\n\\", 0, False, 2**70, 1.5, [], {"b": [None], "a": {}}, "x" * 70_000]
+    queue.add_many({"payload": number} for number in range(2 * len(results)))
+
+    async def handle(item):
+        if item.payload < len(results):
+            return results[item.payload]
+        return await item.succeed(results[item.payload - len(results)])
+
+    queue.process(handle, concurrency=len(results))
+    assert [repr(item.result) for item in queue.scan()] == list(map(repr, results * 2))
+
+
 def test_no_slot_waits_for_a_slower_one_and_nothing_is_taken_ahead(queue):
     queue.add_many({"payload": number} for number in range(10))
     held, rest_is_done = [], asyncio.Event()

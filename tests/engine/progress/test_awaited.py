@@ -75,6 +75,7 @@ def test_a_step_that_is_never_awaited_is_no_success(queue):
 
 
 @pytest.mark.on("sqlite")
+@pytest.mark.plain_only
 def test_a_plain_item_refuses_an_async_step_and_leaves_it_undone(queue):
     async def pay():
         never()

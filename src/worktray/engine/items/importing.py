@@ -1,6 +1,7 @@
 """Adding the rows of a file, some of which the queue may have already."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 
 from msgspec import structs
 
@@ -19,8 +20,9 @@ from worktray.model.operations.items import AddMany
 from worktray.model.rows import naming_advice
 
 _IF_CHANGED = (
-    "If a row that differs is a correction, pass `changed='update'`, or `changed='skip'` to leave its item. "
-    "If it is other work, pass `plain=True` to name rows by their content, or {}."
+    "If a row that differs is a correction, pass `changed='update'`, or `changed='skip'` to ignore it. "
+    "If it is other work, pass `plain=True` to name rows by their content, or {}. "
+    "That renames every row, so first remove those that the queue already has."
 )
 
 
@@ -59,13 +61,13 @@ class _Import:
         self._rows_seen += len(rows)
         self._naming = self._naming or naming_advice(rows[0].payload)
         new, same, changed = self._known.sort(rows)
-        if self._op.again and (repeats := {id(row) for row in same if self._is_known_by_content(row)}):
+        if self._op.again and (repeats := {id(row) for row in same if self._count_known_by_content([row])}):
             same, wanted = [row for row in same if id(row) not in repeats], set(map(id, new))
             new = [
                 _renamed(row) if id(row) in repeats else row for row in rows if id(row) in wanted or id(row) in repeats
             ]
-        self._known_by_content += sum(map(self._is_known_by_content, same))
-        self._new_by_content += sum(map(self._is_known_by_content, new))
+        self._known_by_content += self._count_known_by_content(same)
+        self._new_by_content += self._count_known_by_content(new)
         self._added.duplicates += [row.name for row in same if row.name]
         if changed:
             self._handle_changed(changed)
@@ -84,8 +86,8 @@ class _Import:
             )
         return self._added
 
-    def _is_known_by_content(self, row: ImportedItem) -> bool:
-        return row.name_is_made or not self._queue.settings.unique_names
+    def _count_known_by_content(self, rows: list[ImportedItem]) -> int:
+        return sum(map(attrgetter("name_is_made"), rows)) if self._queue.settings.unique_names else len(rows)
 
     def _handle_changed(self, changed: list[tuple[ImportedItem, KnownRow]]) -> None:
         for difference in corrections.compare(self._ctx, changed):
@@ -120,7 +122,8 @@ class _Import:
         numbers = self._ctx.db.column(
             f"SELECT number FROM items WHERE {is_new}", queue=self._queue.number, first=ids[0]
         )
-        audit.concerns_all(self._ctx, numbers)
+        span = range(min(numbers), max(numbers) + 1)  # on PostgreSQL, other queues' adds may leave gaps in it
+        audit.concerns_all(self._ctx, span if len(span) == len(numbers) else numbers)
         self._added.added += len(rows)
         self._added.batch = None if self._op.dry_run else batches[0]
 

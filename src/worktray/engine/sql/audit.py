@@ -72,7 +72,8 @@ def concerns(ctx: Context, items: Sequence[ItemState], changes: Mapping[int, Dif
 def concerns_all(ctx: Context, origins: Iterable[int]) -> None:
     """Lists items without values. A range of numbers is stored as one row, so a million items cost almost nothing."""
     if is_on(ctx):
-        ctx.entry.stretches += joined(range(origin, origin + 1) for origin in origins)
+        stretches = [origins] if isinstance(origins, range) else (range(origin, origin + 1) for origin in origins)
+        ctx.entry.stretches += joined(stretches)
 
 
 def deletes_queue(ctx: Context, queue: QueueRow) -> None:

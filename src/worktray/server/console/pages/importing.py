@@ -27,6 +27,7 @@ from worktray.server.console.pages.item_table import payload_keys
 from worktray.server.console.rendering import queue_link
 
 _SHOWN_ROWS = 10
+_PASS = re.compile(r"\b[Pp]ass(?= (?:a )?“)")
 _ASK = {"": "Ask if unclear"}
 _FIELDS: dict[str, tuple[str, dict[str, str], str]] = {
     "name": ("Name", {}, "Headers in braces make each item's name."),
@@ -100,6 +101,11 @@ def _summary(added: Added, skipped: list[SkippedRow]) -> str:
     return " ".join([f"Imported {counted(added.added)}.", *(text for text, names in others.items() if names)])
 
 
+def _reworded(message: str) -> str:
+    """A form's fields are set, where a function's arguments are passed."""
+    return _PASS.sub(lambda word: "Set" if word[0] == "Pass" else "set", reword(message, _as_field))
+
+
 def _as_field(option: str, value: str | None) -> str:
     if option not in _FIELDS:
         return "“Unique names” switched off"  # the one setting of the queue that an import's errors name
@@ -115,10 +121,10 @@ def _in_the_pages_words() -> Iterator[None]:
     try:
         yield
     except InvalidInput as error:
-        error.args = (reword(str(error), _as_field),)
+        error.args = (_reworded(str(error)),)
         if isinstance(error, BadRows):
-            error.rows = [(number, reword(reason, _as_field)) for number, reason in error.rows]
-            error.advice = reword(error.advice, _as_field)
+            error.rows = [(number, _reworded(reason)) for number, reason in error.rows]
+            error.advice = _reworded(error.advice)
         raise
 
 

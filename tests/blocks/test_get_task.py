@@ -83,25 +83,29 @@ def test_an_automatic_retry_is_a_separate_new_task_and_the_failure_can_still_be_
 
 
 @pytest.mark.parametrize("names", [read_names, take_names])
-def test_the_filters(robot, queue, names):
-    def add(*each, **fields):
-        return [queue.add(name=name, **fields) for name in each]
-
-    _, wanted = add("guid-a", "guid-b")
+def test_a_task_is_found_by_its_guid_in_any_letter_case(robot, queue, names):
+    _, wanted = (queue.add(name=name) for name in ("guid-a", "guid-b"))
     assert names(robot, task_guid=wanted.id.upper()) == ["guid-b"]
 
-    add("INV-1", "INV-22", "PO-1", "PO-10")
+
+@pytest.mark.parametrize("names", [read_names, take_names])
+def test_a_task_is_found_by_its_name_or_by_wildcards(robot, queue, names):
+    queue.add_many({"name": name} for name in ("INV-1", "INV-22", "PO-1", "PO-10"))
     assert names(robot, task_name="PO-1") == ["PO-1"]
     assert names(robot, task_name="INV-?") == ["INV-1"]
     assert names(robot, task_name="*-2*") == ["INV-22"]
 
-    for tags in ["Tag1", "Tag1;Tag2", "Tag2", "Tag1;Tag3"]:
-        add(tags, tags=tags)
+
+@pytest.mark.parametrize("names", [read_names, take_names])
+def test_a_tag_filter_needs_and_rules_out_tags(robot, queue, names):
+    queue.add_many({"name": tags, "tags": tags} for tags in ("Tag1", "Tag1;Tag2", "Tag2", "Tag1;Tag3"))
     assert names(robot, tag_filter="+Tag1;-Tag2") == ["Tag1", "Tag1;Tag3"]
     assert names(robot, tag_filter="+Tag2;+Tag1") == ["Tag1;Tag2"]
 
-    for priority in ["low", "normal", "high", "critical"]:
-        add(f"p-{priority}", priority=priority)
+
+@pytest.mark.parametrize("names", [read_names, take_names])
+def test_the_priority_filter_counts_critical_as_high(robot, queue, names):
+    queue.add_many({"name": f"p-{each}", "priority": each} for each in ("low", "normal", "high", "critical"))
     assert names(robot, task_name="p-*", task_priority="LOW") == ["p-low"]
     assert names(robot, task_name="p-*", task_priority="Normal") == ["p-normal"]
     assert names(robot, task_name="p-*", task_priority="High") == ["p-critical", "p-high"]

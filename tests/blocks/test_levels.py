@@ -19,18 +19,25 @@ def tray(alone):
 
 
 @pytest.mark.parametrize("name", BLOCKS)
-def test_every_block_has_both_levels_and_ignore_gives_empty_outputs_with_the_error(alone, name, caplog):
-    block = getattr(alone, name)
-    signature = inspect.signature(block)
+def test_every_block_has_both_levels(alone, name):
+    signature = inspect.signature(getattr(alone, name))
     assert [str(each) for each in signature.parameters.values()][-2:] == [
         "error_handling_level: str = 'Default'",
         "message_level: str = 'Default'",
     ]
-    bad = [[] for each in signature.parameters.values() if each.default is each.empty]
+
+
+@pytest.mark.parametrize("name", BLOCKS)
+def test_ignore_gives_empty_outputs_with_the_error(alone, name, caplog):
+    block = getattr(alone, name)
+    signature = inspect.signature(block)
+    required = [each for each in signature.parameters.values() if each.default is each.empty]
+    bad = [[] for each in required if each.kind is not each.KEYWORD_ONLY]
+    named = {each.name: [] for each in required if each.kind is each.KEYWORD_ONLY}
     with pytest.raises(InvalidInput) as raised:
-        block(*bad)
+        block(*bad, **named)
     assert str(raised.value).startswith(f"{next(iter(signature.parameters))}: ")
-    ignored = block(*bad, error_handling_level="Ignore", message_level="Debug")
+    ignored = block(*bad, **named, error_handling_level="Ignore", message_level="Debug")
     assert ignored == signature.return_annotation(error_text=f"InvalidInput: {raised.value}")
     assert not any(getattr(ignored, field) for field in ignored.__struct_fields__ if field != "error_text")
     assert caplog.messages == [f"{name} failed: {ignored.error_text!r}"]

@@ -49,8 +49,7 @@ def test_a_dry_run_opens_no_database(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_libdoc_has_every_block_with_its_own_signature_and_opens_no_database(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_libdoc_has_every_block_with_its_own_signature():
     library = LibraryDocumentation("worktray.blocks.Keywords")
     keywords = {keyword.name.lower().replace(" ", "_"): keyword for keyword in library.keywords}
     blocks = {name: each for name, each in inspect.getmembers(Start, inspect.isfunction) if name[0] != "_"}
@@ -62,4 +61,9 @@ def test_libdoc_has_every_block_with_its_own_signature_and_opens_no_database(tmp
         assert keywords[name].doc == inspect.getdoc(block)
     assert "take_to_work: bool = True" in str(keywords["get_task_from_queue"].args)
     assert "message_level: str = Release" in str(library.inits[0].args)
+
+
+def test_libdoc_opens_no_database(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    LibraryDocumentation("worktray.blocks.Keywords")
     assert list(tmp_path.iterdir()) == []

@@ -14,16 +14,25 @@ def statuses(queue):
     return [item.status for item in queue.scan(all_attempts=True)]
 
 
-def test_create_queue_has_unique_names_and_one_retry_and_its_defaults_change_no_queue(start, robot, tray):
-    def settings(made):
-        found = tray.queue(made.queue_guid).settings
-        return found.unique_names, found.max_retries
+def settings_of(tray, made):
+    found = tray.queue(made.queue_guid).settings
+    return found.unique_names, found.max_retries
 
+
+def test_create_queue_has_unique_names_and_one_retry_by_default(start, tray):
+    assert settings_of(tray, start("admin").create_queue("a")) == (True, 1)
+
+
+def test_create_queue_changes_an_existing_queue_only_in_the_given_settings(start, robot, tray):
     admin = start("admin")
-    assert settings(admin.create_queue("a")) == (True, 1)
-    assert settings(admin.create_queue("b", is_work_item_name_unique=False, max_retries="0")) == (False, 0)
-    assert settings(robot.create_queue("b")) == (False, 0)
-    assert settings(admin.create_queue("b", max_retries=1)) == (False, 1)
+    assert settings_of(tray, admin.create_queue("b", is_work_item_name_unique=False, max_retries="0")) == (False, 0)
+    assert settings_of(tray, robot.create_queue("b")) == (False, 0)
+    assert settings_of(tray, admin.create_queue("b", max_retries=1)) == (False, 1)
+
+
+@pytest.mark.on("sqlite")
+def test_create_queue_names_its_own_parameter_in_an_error(start):
+    admin = start("admin")
     with pytest.raises(InvalidInput, match=r"^is_work_item_name_unique: "):
         admin.create_queue("c", is_work_item_name_unique="maybe")
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 
-def test_a_file_is_imported_once_and_exported(cli, tray, write):
+def test_a_file_is_imported_once(cli, tray, write):
     write("a.csv", "No;Amount\nA;5\nB;7\n")
     load = ("import", "q", "a.csv", "--name", "INV-{No}")
     assert cli(*load, "--create", "--max-retries", 1).out.startswith(
@@ -17,9 +17,15 @@ def test_a_file_is_imported_once_and_exported(cli, tray, write):
     write("a.csv", "No;Amount\nA;5\nC;7\n")
     assert cli(*load, "--dry-run").out == "Would add 1 item from a.csv, skipping 1 that the queue already has.\n"
     assert cli.json(*load).items() >= {"added": 1, "duplicates": ["INV-A"], "skipped": []}.items()
+    assert tray.queue("q").settings.max_retries == 1
+
+
+@pytest.mark.on("sqlite")
+def test_export_writes_the_matches(cli, tray):
+    rows = {"INV-A": "5", "INV-B": "7", "INV-C": "7"}
+    tray.create_queue("q").add_many({"name": name, "payload": {"Amount": rows[name]}} for name in rows)
     assert cli("export", "q", "out.json", "--payload", '{"Amount": "7"}').out == "Wrote 2 items to out.json.\n"
     assert [item["name"] for item in json.loads(Path("out.json").read_text())] == ["INV-B", "INV-C"]
-    assert tray.queue("q").settings.max_retries == 1
 
 
 @pytest.mark.on("sqlite")

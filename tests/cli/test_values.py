@@ -6,7 +6,7 @@ from tests.cli.helpers import type_in
 
 
 @pytest.mark.on("sqlite")
-def test_a_value_is_json_or_text_and_may_come_from_standard_input(cli, queue, monkeypatch):
+def test_a_value_is_json_or_else_text(cli, queue):
     for text, value in [
         ("7", 7),
         ("007", "007"),
@@ -17,14 +17,23 @@ def test_a_value_is_json_or_text_and_may_come_from_standard_input(cli, queue, mo
         ("", ""),
     ]:
         assert cli.json("add", "invoices", text)["payload"] == value
+    assert queue.count() == 7
+
+
+@pytest.mark.on("sqlite")
+def test_a_value_may_come_from_standard_input(cli, queue, monkeypatch):
     type_in(monkeypatch, '\ufeff{"city": "Łódź"}\r\n'.encode())
     assert cli.json("add", "invoices", "-")["payload"] == {"city": "Łódź"}
+
+
+@pytest.mark.on("sqlite")
+def test_a_value_that_cannot_be_stored_is_refused(cli, queue, monkeypatch):
     for content, cause in [(b"\xff", "not UTF-8"), (b"x" * 17_000_000, "limit"), (b'{"a": NaN}', "malformed")]:
         type_in(monkeypatch, content)
         assert cause in cli.refused("add", "invoices", "-", status=2)
     assert "surrogate" in cli.refused("add", "invoices", "\udcff")
     assert "NUL" in cli.refused("add", "invoices", r'"\u0000"')
-    assert queue.count() == 8
+    assert queue.count() == 0
 
 
 @pytest.mark.on("sqlite")

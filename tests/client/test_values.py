@@ -5,6 +5,8 @@ from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 from uuid import UUID
 
+import pytest
+
 import worktray
 
 JSON_VALUES = [
@@ -62,13 +64,18 @@ def test_a_timedelta_counts_from_the_clock_of_the_database(queue, clock):
     assert abs(item.deadline - item.created_at - timedelta(hours=1)) < timedelta(seconds=5)
 
 
-def test_priorities_and_statuses_are_string_enums_read_in_any_case(queue):
+def test_priorities_and_statuses_are_read_in_any_case(queue):
     items = [queue.add(priority=word) for word in ("CRITICAL", "High", "normal", "Medium", "low")]
     assert [item.priority for item in items] == ["critical", "high", "normal", "normal", "low"]
-    assert items[0].priority is worktray.Priority.CRITICAL
-    assert items[0].status is worktray.Status.NEW
-    assert f"{items[0].status}" == "new"
     assert queue.count(status="NEW", priority="MEDIUM") == 2
+
+
+@pytest.mark.on("sqlite")
+def test_priorities_and_statuses_are_string_enums(queue):
+    item = queue.add(priority="critical")
+    assert item.priority is worktray.Priority.CRITICAL
+    assert item.status is worktray.Status.NEW
+    assert f"{item.status}" == "new"
 
 
 def test_names_and_tags_are_trimmed_and_a_number_becomes_its_text(queue):

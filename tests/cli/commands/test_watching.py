@@ -1,12 +1,28 @@
-def test_reports_show_queues_and_robots(cli, queue):
+import pytest
+
+
+def one_of_three_is_done_and_one_held(queue):
     queue.add_many([{"name": "A"}, {"name": "B"}, {"name": "C"}])
     queue.take().succeed()
     queue.take()
+
+
+def test_stats_count_the_items_by_status(cli, queue):
+    one_of_three_is_done_and_one_held(queue)
     assert cli("stats").out.split() == ["queue", "new", "in_progress", "success", "invoices", "1", "1", "1"]
     assert cli.json("stats")[0]["counts"] == cli.json("stats", "invoices")["counts"] == queue.stats().counts
     assert "oldest waiting" in cli("stats", "invoices").out
+
+
+def test_robots_shows_who_holds_what(cli, queue):
+    one_of_three_is_done_and_one_held(queue)
     assert cli("robots").out.split()[-3:] == ["1", "invoices", "B"]
     assert [robot["worker"] for robot in cli.json("robots", "--since", "-1h")] == ["robot-1"]
+
+
+@pytest.mark.on("sqlite")
+def test_forecast_prints_its_summary(cli, queue):
+    one_of_three_is_done_and_one_held(queue)
     forecast = cli.json("forecast", "invoices")
     assert forecast["backlog"] == queue.forecast().backlog
     assert cli("forecast", "invoices").out == forecast["summary"] + "\n"

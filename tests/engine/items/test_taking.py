@@ -51,11 +51,16 @@ def test_parked_takes_parked_items_alone(queue):
     assert drain(queue, parked=True) == ["parked"]
 
 
-def test_many_are_taken_and_ended_in_one_step(queue):
+def test_many_are_taken_in_one_step_each_with_its_own_claim(queue):
     add_named(queue, "ABCD")
     first, rest = queue.take_many(3), queue.take_many(3)
     assert (names(first), names(rest), queue.take_many(3)) == (list("ABC"), ["D"], [])
     assert len({item.claim for item in first}) == 3
+
+
+def test_many_are_ended_in_one_step_each_with_its_own_result(queue):
+    add_named(queue, "ABCD")
+    first, rest = queue.take_many(3), queue.take_many(3)
     with pytest.raises(InvalidInput, match="results"):
         queue.succeed_many(first, [1])
     queue.succeed_many(first, [1, 2, 3])

@@ -93,17 +93,28 @@ def test_retries_count_as_handling_and_a_late_settlement_does_not(queue, clock):
     assert queue.forecast().handling_time == pytest.approx(90, abs=1)
 
 
-def test_a_bulk_import_is_no_arrival_rate_and_a_steady_stream_is(queue, clock):
+def import_in_bulk(queue, clock):
     work(queue, clock, 10)
     queue.add_many([{}] * 500)
     queue.take(lease=None)
     clock.advance(3000)
-    assert (queue.forecast().arrivals_per_hour, queue.forecast().keeps_up) == (0, True)
 
+
+def add_a_steady_stream(queue, clock):
     for _ in range(12):
         clock.advance(200)
         queue.add_many([{}] * 10)
         clock.advance(100)
+
+
+def test_a_bulk_import_is_no_arrival_rate(queue, clock):
+    import_in_bulk(queue, clock)
+    assert (queue.forecast().arrivals_per_hour, queue.forecast().keeps_up) == (0, True)
+
+
+def test_a_steady_stream_starves_the_backlog_only_if_it_goes_first(queue, clock):
+    import_in_bulk(queue, clock)
+    add_a_steady_stream(queue, clock)
     forecast = queue.forecast()
     assert (round(forecast.arrivals_per_hour), forecast.keeps_up) == (120, False)
     assert "Arrivals outrun the robots" in forecast.summary

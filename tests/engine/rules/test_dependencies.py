@@ -26,7 +26,7 @@ def test_an_item_waits_until_each_prerequisite_has_succeeded_in_any_attempt(tray
     assert reports.add(after=[second]).status == "new"
 
 
-def test_a_waiting_item_is_not_parked_and_only_force_lets_it_go(queue):
+def test_a_waiting_item_is_not_parked(queue):
     prerequisite = queue.add(type="first")
     dependant = queue.add(after=[prerequisite])
     assert queue.take(parked=True) is None
@@ -34,6 +34,10 @@ def test_a_waiting_item_is_not_parked_and_only_force_lets_it_go(queue):
         dependant.release()
     assert dependant.update(not_before=None).status == "postponed"
 
+
+def test_force_lets_a_waiting_item_go_for_good(queue):
+    prerequisite = queue.add(type="first")
+    dependant = queue.add(after=[prerequisite])
     assert dependant.release(force=True, note="go ahead").status == "new"
     held = queue.take(id=dependant.id)
     queue.take().succeed()

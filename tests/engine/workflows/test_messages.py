@@ -61,18 +61,28 @@ def states(tray, flow):
     return [(message.body, message.state) for message in tray.messages(flow.id)]
 
 
-def test_a_message_tells_who_sent_it_and_when(tray, other_tray, flow, clock):
+def test_a_message_tells_who_sent_it_and_when(other_tray, flow, clock):
     sender = other_tray.start_workflow()
     sent = sender.send("in", {"b": 2**70, "a": [None]}, to=flow.id)
-    other_tray.send("in", None, to=flow.id)
     assert (sent.state, sent.received_at, sent.sent_at.tzinfo) == ("unread", None, UTC)
     clock.advance(30)
 
-    got, from_outside = flow.receive("in"), flow.receive("in")
+    got = flow.receive("in")
     assert (got.id, got.type, got.sender, got.sent_at) == (sent.id, "dict", sender.id, sent.sent_at)
     assert list(got.body.items()) == [("b", 2**70), ("a", [None])]
     assert timedelta(seconds=30) <= got.received_at - got.sent_at < timedelta(seconds=50)
+
+
+def test_a_message_from_outside_has_no_sender(other_tray, flow):
+    other_tray.send("in", None, to=flow.id)
+    from_outside = flow.receive("in")
     assert (from_outside.body, from_outside.sender) == (None, None)
+
+
+def test_a_message_is_received_once(tray, flow):
+    for body in (1, 2):
+        flow.send("in", body)
+        assert flow.receive("in").body == body
     assert flow.receive("in") is None
     assert [message.state for message in tray.messages(flow.id)] == ["received", "received"]
 

@@ -80,15 +80,24 @@ def test_one_process_runs_an_instance_at_a_time(url):
     assert all("is running on robot-7" in refusal for refusal in refusals)
 
 
-def test_an_instance_whose_lease_lapsed_gets_no_messages_and_is_lost_to_whoever_resumes_it(tray, other_tray, clock):
+def lapsed_instance(tray, clock):
     flow = tray.start_workflow()
     flow.create_mailbox("in")
     flow.send("in", "kept")
     clock.advance(61)
+    return flow
+
+
+def test_an_instance_whose_lease_lapsed_gets_no_messages(tray, other_tray, clock):
+    flow = lapsed_instance(tray, clock)
     assert tray.workflows(running=True) == []
     with pytest.raises(WorkflowNotRunning):
         other_tray.send("in", "refused", to=flow.id)
+    assert [message.body for message in tray.messages(flow.id)] == ["kept"]
 
+
+def test_an_instance_whose_lease_lapsed_is_lost_to_whoever_resumes_it(tray, other_tray, clock):
+    flow = lapsed_instance(tray, clock)
     resumed = other_tray.start_workflow(id=flow.id)
     with pytest.raises(WorkflowNotRunning, match="another process"):
         flow.receive("in")

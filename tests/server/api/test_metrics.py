@@ -13,7 +13,7 @@ def figures(api):
     return {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
 
 
-def test_metrics_count_items_and_requests(remote, api):
+def test_metrics_count_items(remote, api):
     queue = remote.create_queue('a "b"\n \\n')
     queue.add_many([{"deadline": "2020-01-01"}] * 3)
     queue.take().succeed()
@@ -23,6 +23,12 @@ def test_metrics_count_items_and_requests(remote, api):
     assert found["worktray_ended_last_minute", queue.name, "success"] == 1
     assert (found["worktray_overdue_items", queue.name], found["worktray_paused", queue.name]) == (2, 1)
     assert found["worktray_oldest_waiting_seconds", queue.name] > 0
+
+
+def test_metrics_count_requests(remote, api):
+    remote.queue("invoices").add()
+    remote.queue("invoices").take()
+    found = figures(api)
     assert found["worktray_request_seconds_count", "Take", "200"] == 1
 
 

@@ -82,16 +82,22 @@ def test_the_cookie_alone_reads_pages_and_is_neither_a_token_nor_the_right_to_ch
     assert "Sign in" in owner.open("").actions
 
 
-def test_a_form_needs_the_proof_of_its_own_session_and_must_come_from_this_site(server, signed_in, admin, queue):
+def test_a_form_needs_the_proof_of_its_own_session(server, signed_in, admin, queue):
     page = admin.open("queues/invoices")
     (anothers,) = signed_in("admin").open("queues/invoices").form_with("Pause").values["proof"]
     assert page.press("Pause", proof=[]).status == 403
     assert page.press("Pause", proof=anothers).status == 403
-    assert page.press("Pause", headers={"Sec-Fetch-Site": "same-site"}).status == 403
     assert Person(server.url).open("sign-in", [("token", server.token)]).status == 403
     assert not queue.refresh().paused
     assert "Resume" in page.press("Pause").actions
     assert queue.refresh().paused
+
+
+@pytest.mark.on("sqlite")
+def test_a_form_must_come_from_this_site(admin, queue):
+    page = admin.open("queues/invoices")
+    assert page.press("Pause", headers={"Sec-Fetch-Site": "same-site"}).status == 403
+    assert not queue.refresh().paused
 
 
 @pytest.mark.parametrize(

@@ -75,6 +75,11 @@ def test_the_table_has_filters_columns_and_pages_in_its_address(admin, queue):
     assert listed(table.press("Search", search="TOWN-1", name="N6*")) == ["N61", "N63", "N65", "N67", "N69"]
     assert listed(table.follow("N07").follow("7")) == ["N07"]
     assert "No item matches" in table.press("Apply", created_to="2020-01-01T00:00").text
+
+
+@pytest.mark.on("sqlite")
+def test_a_wrong_address_shows_the_table_with_an_error(admin, queue):
+    queue.add()
     for wrong in ("payload={", "page=0", "page=²", "order=best", "created_from=soon", "stauts=new"):
         page = admin.open(f"queues/invoices/items?{wrong}")
         assert (page.status, "Search" in page.actions) == (400, True), wrong
@@ -101,13 +106,18 @@ def test_a_preview_says_when_the_encoding_is_a_guess(admin, queue):
     assert "not Unicode" not in form.press("Preview", file=file, encoding="cp1252").text
 
 
+@pytest.mark.on("sqlite")
+def test_an_import_refuses_a_file_that_is_missing_unknown_or_empty(admin, queue):
+    form = admin.open("queues/invoices/import")
+    for bad, words in (([], "Choose a file"), (("a.pdf", b"x"), "file type"), (("b.csv", b""), " b.csv is empty")):
+        assert words in form.press("Preview", file=bad).text
+
+
 @pytest.mark.on("sqlite", "postgres")
 def test_an_import_adds_only_the_file_that_was_previewed_and_once(admin, queue):
     queue.configure(unique_names=False)
     file, other = ("a.csv", b"Reference,Account\nA,007\nB,008\n"), ("a.csv", b"Reference\nC\n")
     form = admin.open("queues/invoices/import")
-    for bad, words in (([], "Choose a file"), (("a.pdf", b"x"), "file type"), (("b.csv", b""), " b.csv is empty")):
-        assert words in form.press("Preview", file=bad).text
     preview = form.press("Preview", file=file)
     assert "Import 1 item" in preview.press("Import 2 items", file=other).actions
     assert "Import 2 items" in preview.press("Import 2 items", file=file, plain="true").actions
@@ -119,13 +129,18 @@ def test_an_import_adds_only_the_file_that_was_previewed_and_once(admin, queue):
     assert "Nothing new in 2 rows. 2 will be skipped" in form.press("Preview", file=file).text
 
 
-def test_a_queue_is_made_configured_and_deleted(admin, tray):
+def test_a_queue_is_made_once(admin, tray):
     form = admin.open("").follow("Create a queue")
     summary = form.press("Create the queue", queue="pay/roll ä", max_retries="2", sla="4")
     queue = tray.queue("pay/roll ä")
     assert "already" in form.press("Create the queue", queue=queue.name, max_retries="9").text
     assert "No items yet" in summary.text
+    assert (queue.refresh().settings.max_retries, queue.settings.sla) == (2, 4 * 3600)
 
+
+def test_saving_changes_only_the_edited_settings(admin, tray):
+    queue = tray.create_queue("pay/roll ä", max_retries=2, sla="4h")
+    summary = admin.open(f"queues/{queue.id}")
     queue.configure(description="Salaries")
     settings = summary.follow("Settings")
     entered = {"sla": "", "retry_on": [], "unique_names": "false", "payload_schema": '{"type": "object"}'}
@@ -136,19 +151,31 @@ def test_a_queue_is_made_configured_and_deleted(admin, tray):
     assert (now.max_retries, now.sla, now.retry_on, now.unique_names) == (2, None, [], False)
     assert (now.time_limit, now.payload_schema, now.description) == (5400, {"type": "object"}, "Salaries")
     assert set(now.__struct_fields__) <= set(saved.form_with("Save").values)
-
-    question = saved.press("Save", payload_schema="").follow("Delete this queue")
+    saved.press("Save", payload_schema="")
     assert queue.refresh().settings.payload_schema is None
+
+
+@pytest.mark.on("sqlite")
+def test_deleting_a_queue_needs_its_name(admin, tray):
+    queue = tray.create_queue("pay/roll ä")
+    question = admin.open(f"queues/{queue.id}/settings").follow("Delete this queue")
     assert question.press("Delete the queue", name="payroll").status == 400
     assert "No queues yet" in question.press("Delete the queue", name=queue.name).text
 
 
-def test_robots_and_workflows_say_what_to_do_when_empty_and_then_what_goes_on(admin, tray, queue):
+@pytest.mark.on("sqlite")
+def test_robots_and_workflows_say_what_to_do_when_empty(admin):
     assert "worktray run" in admin.open("robots").text
     assert "start_workflow" in admin.open("workflows").text
+
+
+def test_the_robots_page_shows_who_holds_what(admin, queue):
     queue.add(name="INV-1")
     queue.take()
     assert "robot-1 Working INV-1 taken" in admin.open("robots").text
+
+
+def test_a_workflow_shows_its_messages_and_can_be_deleted_once_stopped(admin, tray):
     with tray.start_workflow("approve") as flow:
         flow.create_mailbox("replies")
         for n in range(101):

@@ -38,11 +38,15 @@ def test_an_item_is_stored_and_shown_in_orchestrators_words(robot, queue):
     assert shown == robot.item(item.number) == robot.item(item.id)
 
 
-def test_a_bad_item_is_refused_and_nothing_is_stored(robot, queue):
+def test_a_duplicate_reference_gets_orchestrators_own_message(robot, queue):
     queue.add(name="INV-1")
     duplicate = robot.add(Reference="INV-1")
     assert refusal(duplicate) == (409, 1016)
     assert duplicate.json()["message"] == "Error creating Transaction. Duplicate Reference."
+    assert queue.count() == 1
+
+
+def test_a_bad_item_is_refused_and_nothing_is_stored(robot, queue):
     assert refusal(robot.add("invoice")) == (404, 1002)
     for name, value in [
         ("Name", None),
@@ -56,7 +60,7 @@ def test_a_bad_item_is_refused_and_nothing_is_stored(robot, queue):
         response = robot.add(**{name: value})
         assert refusal(response) == (400, 1000)
         assert name in response.json()["message"]
-    assert queue.count() == 1
+    assert queue.count() == 0
 
 
 def test_a_queue_that_was_made_anew_is_shown_with_its_new_id(robot, tray, queue):

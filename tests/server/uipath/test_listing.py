@@ -125,7 +125,7 @@ def test_what_is_not_supported_is_refused(robot):
         assert refusal(robot.send("GET", f"QueueItems?{query}")) == (400, 1000)
 
 
-def test_queue_definitions_are_created_once_and_listed(robot, caller, tray):
+def test_a_queue_definition_is_created_once(robot, caller, tray):
     admin = caller("admin")
     given = {"Name": "pay", "Description": "d", "MaxNumberOfRetries": 2, "AcceptAutomaticallyRetry": True}
     response = admin.send("POST", "QueueDefinitions", json=given)
@@ -133,13 +133,27 @@ def test_queue_definitions_are_created_once_and_listed(robot, caller, tray):
     assert (response.status, made) == (201, made | given | {"EnforceUniqueReference": True})
     assert [robot.add("pay", Reference="INV-1").status for _ in range(2)] == [201, 409]
     assert refusal(admin.send("POST", "QueueDefinitions", json={"Name": "pay"})) == (409, 1001)
+    assert tray.queue("pay").settings.max_retries == 2
+
+
+@pytest.mark.on("sqlite")
+def test_a_queue_definition_needs_good_values_and_an_admin(robot, caller):
+    admin = caller("admin")
     assert refusal(admin.send("POST", "QueueDefinitions", json={"Name": "x", "MaxNumberOfRetries": -1})) == (400, 1000)
     assert refusal(robot.send("POST", "QueueDefinitions", json={"Name": "x"})) == (403, 1000)
-    assert tray.queue("pay").settings.max_retries == 2
+
+
+def test_queue_definitions_are_read_and_listed(robot, caller):
+    made = caller("admin").send("POST", "QueueDefinitions", json={"Name": "pay", "Description": "d"}).json()
     assert robot.get(f"QueueDefinitions({made['Id']})").json() == made
     assert robot.get("QueueDefinitions", filter="Name eq 'pay'").json()["value"] == [made]
     last = robot.get("QueueDefinitions", orderby="Name desc", skip=1, select="Name").json()
     assert (last["value"], last["@odata.count"]) == ([{"Name": "invoices"}], 2)
     assert refusal(robot.get("QueueDefinitions(99)")) == (404, 1002)
+
+
+@pytest.mark.on("sqlite")
+def test_a_queue_definition_may_let_references_repeat(caller, tray):
+    admin = caller("admin")
     admin.send("POST", "QueueDefinitions", json={"Name": "calls", "EnforceUniqueReference": False})
     assert not tray.queue("calls").settings.unique_names

@@ -16,6 +16,12 @@ def test_a_robot_takes_reports_and_completes_an_item(robot, queue):
     assert robot.result(taken["Id"], IsSuccessful=True, Output={"receipt": 7}).json() == {}
     item.refresh()
     assert (item.status, item.stage, item.result, item.worker) == ("success", "half", {"receipt": 7}, "desk-7")
+
+
+def test_a_completed_item_refuses_a_second_result_or_progress(robot, queue):
+    item = queue.add()
+    robot.start()
+    robot.result(item.id, IsSuccessful=True, Output={"receipt": 7}, Progress="half")
     for late in (robot.result(item.id, IsSuccessful=True, Output={"receipt": 8}), robot.progress(item.id, "again")):
         assert refusal(late) == (409, 1000)
     assert (item.refresh().result, item.stage) == ({"receipt": 7}, "half")
@@ -104,6 +110,10 @@ def test_only_the_token_that_took_an_item_or_an_operators_may_end_it(robot, call
     assert operator.result(item.id, IsSuccessful=True).status == 200
     assert (item.refresh().status, item.history()[-1].forced) == ("success", True)
     assert refusal(robot.result(item.id, IsSuccessful=False)) == (409, 1000)
+
+
+@pytest.mark.on("sqlite")
+def test_a_result_or_progress_for_an_unknown_item_is_not_found(robot):
     assert refusal(robot.result(999, IsSuccessful=True)) == refusal(robot.progress(999, "x")) == (404, 1002)
 
 

@@ -66,7 +66,7 @@ def _abandon(item: "HeldItem", reason: str) -> None:
 
 
 def has_ended_elsewhere(item: "HeldItem") -> bool:
-    """Whether a program with the claim has asked, or has abandoned the item in a step. If so, it is let go."""
+    """Whether another process with the claim has ended the hold, by asking or abandoning. If so, marks it ended."""
     taken_at = item.started_at
     with suppress(Error):  # the ending that follows meets the same error
         if item.refresh().started_at == taken_at and item.status != Status.ABANDONED:

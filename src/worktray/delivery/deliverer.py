@@ -55,7 +55,7 @@ class Deliverer:
             thread.join(max(deadline - time.monotonic(), 0))
 
     def deliver_all(self) -> None:
-        """For a process that is about to end: sends what waits, without gathering more for a message, and returns."""
+        """Sends what is waiting at once, without gathering more events, and returns. For a process about to end."""
         self._wait_for_senders()
         self._look_at_queues()
         self._start_senders(hurry=True)

@@ -69,7 +69,8 @@ def changed_values(before: Mapping[str, Any], after: Mapping[str, Any], prefix: 
         old, new = before.get(name, {}), after.get(name, {})
         if isinstance(old, dict) and isinstance(new, dict) and (old or new):
             yield from changed_values(old, new, f"{prefix}{name}.")
-        elif (name in before and name in after) or latest not in (None, []):  # else it says nothing
+        # A value added or removed as empty is not worth a line.
+        elif (name in before and name in after) or latest not in (None, []):
             yield ChangedValue(prefix + name, _as_text(before, name), _as_text(after, name))
 
 

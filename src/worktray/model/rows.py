@@ -105,6 +105,6 @@ def _one_spelling(text: str) -> str:
 
 
 def naming_advice(payload: JsonText) -> str:
-    """For an error: how to name rows by the columns that this one has."""
+    """Advice for an error message: how to name rows by this row's columns."""
     columns = [f"{{{column[:40]}}}" for column in islice(cells_of(payload.value()), 8)]
     return f"a `name` pattern that tells the rows apart, made of columns such as {' '.join(columns)}"

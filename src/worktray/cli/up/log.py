@@ -23,7 +23,7 @@ class Log(logging.Handler):
 
     @contextmanager
     def with_library_warnings(self) -> Iterator[None]:
-        """They become lines of this log, such as a doubt about a file's encoding."""
+        """Sends worktray's own warnings, such as one about a file's encoding, to this log."""
         logger = logging.getLogger("worktray")
         logger.addHandler(self)
         propagated, logger.propagate = logger.propagate, False

@@ -110,7 +110,7 @@ class OnDemandCrew:
             self._note_failures()
         elif error and error.stops_all:
             self._note_trouble(error.cause)
-        # One that has done an item may only have failed to log out. If it is worse, the next robot will show that.
+        # A robot that has done an item may only have failed to log out. Anything worse will show with the next robot.
         elif (error or child.death) and not seat.good + seat.bad:
             self._note_trouble(f"A robot cannot start or log in. {error.cause if error else f'It {child.death}.'}")
         elif seat.is_probe and seat.good + seat.bad:

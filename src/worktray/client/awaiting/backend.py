@@ -73,7 +73,7 @@ class LoopBackend(Bridge):
                 if is_first:
                     is_worth_a_try = left > 0 and self.link.backend.watch(_watching(operation, left), self.link.worker)
                 else:
-                    is_behind = line.locked()  # then the one in front may have left some for this one
+                    is_behind = line.locked()  # if so, the caller in front may have left some work
                     is_first = bool(self.wait(within(left, line.acquire())))
                     is_worth_a_try = is_first and is_behind
                 if is_worth_a_try:

@@ -1,7 +1,7 @@
 """Ending an item as a failure.
 
-An ordinary failure only adds a line to the history: it brings no retry, and no breaker or subscription cares.
-Any other goes the way of all endings, `ending.report`.
+An ordinary failure only adds a history event: there is no retry, and no breaker or subscription is affected. Any other
+failure goes through `ending.report`, like every other ending.
 """
 
 from functools import cache

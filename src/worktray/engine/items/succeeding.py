@@ -31,7 +31,7 @@ _MERGED_RESULT_LENGTH = 65_536
 _IGNORES_SUCCESSES = f"{breaker.IS_CLEAN} AND NOT tells_successes"
 _QUEUE_ALLOWS = f"plain_successes AND {_IGNORES_SUCCESSES} AND {gate.ENDING_WAKES_NOBODY}"
 _guarded_queues: set[str] = set()
-"""Queues that were seen to have a capacity or a rate. It only decides which statement is tried first."""
+"""The queues known to have a capacity or a rate. Only a hint, for which statement to try first."""
 
 
 def _ordinary(which: str, queue_allows: str, also_set: str = "") -> str:
@@ -70,7 +70,7 @@ def succeed_ordinary(ctx: Context, op: Success, queue_allows: str = _QUEUE_ALLOW
 
 @handles(Succeed)
 def succeed(ctx: Context, op: Success) -> ItemData:
-    """A success whose only consequences are an event and a wake-up is still one statement, and then those."""
+    """If its only consequences are an event and a wake-up, a success is still one statement, followed by those."""
     item = succeed_ordinary(ctx, op, f"plain_successes AND {breaker.IS_CLEAN}")
     if item is MISSED:
         return ending.report(ctx, op)

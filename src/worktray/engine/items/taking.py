@@ -56,8 +56,8 @@ def _statement(is_the_queue: str, queue_name: str, asked: choosing.TakeFilter, q
 
 
 def take_after_ending(ctx: Context, op: Take) -> HeldData | None:
-    """In an ending's commit, which no error of the take may undo. The caller gets that error from its next take."""
-    # The ending has waited for any earlier sending of this call, so a repeat can be ruled out without a savepoint.
+    """Takes within an ending's commit, which an error of the take must not undo. The next take raises that error."""
+    # The ending has waited for any earlier try of this call, so a repeat can be ruled out without a savepoint.
     is_no_repeat = f"NOT EXISTS ({_held_under_claim('in_progress')})"
     if (statement := ordinary_statement(ctx, op, f"{_QUEUE_ALLOWS} AND {is_no_repeat}")) and (
         rows := ctx.db.query(*statement)

@@ -146,7 +146,7 @@ def by_number(ctx: Context, number: int, lock: str = "") -> QueueRow | None:
 
 
 def of_item(ctx: Context, item_id: str) -> QueueRow | None:
-    """Whatever the caller may see."""
+    """The item's queue. It ignores the caller's rights."""
     is_the_item, item = phrases.naming(item_id)
     return _first(
         ctx.db.rows(f"{_SELECT} WHERE number = (SELECT queue_number FROM items WHERE {is_the_item})", item=item)

@@ -15,7 +15,7 @@ def _latest(queue_number: str) -> str:
 
 
 def _in_the_way(queue_number: str, starts: str, window: str, wanted: str) -> str:
-    """Each wanted item is measured against an earlier start. These are the ones that are still inside the window."""
+    """SQL for the starts that block the wanted items. Each item needs one of the last n to have left the window."""
     before_those = f"{_latest(queue_number)} - {starts}"
     return f"""
         starts WHERE queue_number = {queue_number} AND serial > {before_those} AND serial <= {before_those} + {wanted}
@@ -24,7 +24,7 @@ def _in_the_way(queue_number: str, starts: str, window: str, wanted: str) -> str
 
 
 def noting_a_start(is_the_queue: str) -> str:
-    """The statement that follows a handover's take."""
+    """The statement that records the start, after the take of a succeed-and-take."""
     next_serial = f"{_latest('queues.number')} + 1"
     return f"INSERT INTO starts SELECT number, {next_serial}, :now FROM queues WHERE {is_the_queue} AND rate_starts > 0"
 

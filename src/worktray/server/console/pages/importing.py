@@ -102,7 +102,7 @@ def _summary(added: Added, skipped: list[SkippedRow]) -> str:
 
 
 def _reworded(message: str) -> str:
-    """A form's fields are set, where a function's arguments are passed."""
+    """Respells options as the form's fields, and says "set" where the error says "pass"."""
     return _PASS.sub(lambda word: "Set" if word[0] == "Pass" else "set", reword(message, _as_field))
 
 

@@ -35,3 +35,10 @@ def find_result_columns(grid: Grid, top: Mapping[int, Mapping[int, str]]) -> tup
                 if any(outcome.startswith(_EVERY_OUTCOME) for outcome in outcomes):
                     return number, at
     return 0, None
+
+
+def rows_with_an_outcome(grid: Grid, at: int) -> set[int]:
+    """The numbers of the rows whose `Outcome`, at this position, says that their work is done or may yet be."""
+    failures = (OUTCOMES[Status.FAILED_APPLICATION], OUTCOMES[Status.FAILED_BUSINESS], NOT_IMPORTED)
+    others = tuple(outcome for outcome in _EVERY_OUTCOME if outcome not in failures)
+    return {number for number, row in enumerate(grid, 1) if len(row) > at and cell_text(row[at]).startswith(others)}

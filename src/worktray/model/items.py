@@ -77,6 +77,8 @@ class ImportedItem(NewItem, kw_only=True):
     """Whether the name was generated from the row's content, because the row had none."""
     fingerprint: Label | None = None
     """A hash of the row's cells. By default it is computed from the payload."""
+    has_outcome: bool = False
+    """The row is from a file of results, which says that it has an item that did not fail."""
     former_name: Label | None = None
     former_fingerprint: Label | None = None
     """The name and fingerprint that worktray 0.1 gave this row, if it read the row differently."""

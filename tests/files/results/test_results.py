@@ -227,3 +227,12 @@ def test_results_stand_clear_of_merged_cells_and_spare_what_is_beside_the_table(
         sheet.set_column("Z:Z", None, None, {"hidden": True})
     sheet = openpyxl.load_workbook(work(queue, source, tmp_path / "out.xlsx", skip=3)).active
     assert (sheet["D2"].value, sheet["E3"].value, sheet.column_dimensions["Z"].hidden) == ("Succeeded", "by Ada", True)
+
+
+@pytest.mark.on("sqlite", "postgres", "server")
+def test_a_paid_row_whose_name_a_spreadsheet_has_changed_is_not_paid_again(tray, queue, save, tmp_path):
+    sent = work(queue, save("Reference,Amount\n007,5\n008,-1\n"), tmp_path / "out.csv")
+    sent.write_text(sent.read_text().replace("\n00", "\n"))
+    with pytest.raises(InvalidInput, match=r"imported. Row 2: its Outcome .*\n.*`again=False`"):
+        queue.import_file(sent)
+    assert queue.import_file(sent, again=False).added == tray.create_queue("next").import_file(sent).added == 2

@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from worktray.engine.context import Context
 from worktray.engine.rules import names
+from worktray.engine.sql.phrases import IN_QUEUE, NUMBER, USE_LISTING_INDEX
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.items import ImportedItem
 from worktray.model.parsing.json_text import decode
@@ -94,6 +95,12 @@ class KnownRows:
         if not self._queue.settings.unique_names:
             self._counted_names |= taken & given
         return new, same, changed
+
+    def had_any_items(self) -> bool:
+        """Before this import, deleted ones included."""
+        items = f"SELECT 1 FROM items WHERE {IN_QUEUE} AND {USE_LISTING_INDEX} AND {NUMBER} <= :last LIMIT 1"
+        any_of = f"SELECT coalesce(({items}), (SELECT 1 FROM kept_names WHERE {IN_QUEUE} LIMIT 1))"
+        return bool(self._ctx.db.value(any_of, queue=self._queue.number, last=self._last_before))
 
     def _use_an_item(self, row: ImportedItem, known: dict[str, list[KnownRow]]) -> bool:
         for name in _given_names(row):

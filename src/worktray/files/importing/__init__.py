@@ -10,6 +10,7 @@ from worktray.files.importing.item_fields import FieldReader
 from worktray.files.importing.spool import Spool
 from worktray.files.options import ImportOptions
 from worktray.files.paths import file_errors, parse_path
+from worktray.files.result_columns import rows_with_an_outcome
 from worktray.files.sizes import check_row_count
 from worktray.files.source import SUFFIXES, Source
 from worktray.model import limits
@@ -45,6 +46,8 @@ def read_items(
                 check_row_count(len(spool))
                 if progress:
                     progress(len(spool))
+            if source.table and (at := source.table.header.results_at):
+                spool.with_outcome = rows_with_an_outcome(source.table.grid, at)
             spool.settle_repeats(unique_names, problems)
         if problems:
             raise problems.error()

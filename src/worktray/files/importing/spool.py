@@ -27,6 +27,7 @@ class Spool(Collection[ImportedItem]):
         self.doubt: str | None = None
         """A warning for the user, although every row is valid."""
         self.skipped: list[SkippedRow] = []
+        self.with_outcome: set[int] = set()
         self._end = 0
         self._repeats = Repeats()
         self._is_made = bytearray()
@@ -126,6 +127,7 @@ class Spool(Collection[ImportedItem]):
                 row=row,
                 name_is_made=is_made,
                 fingerprint=fingerprint,
+                has_outcome=row in self.with_outcome,
                 former_name=was_named,
                 former_fingerprint=was,
             )

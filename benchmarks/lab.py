@@ -63,7 +63,7 @@ class Lab(ExitStack):
     @cached_property
     def postgres(self):
         settings = {"fsync": "on", "synchronous_commit": "on", "max_connections": POSTGRES_CONNECTIONS}
-        return self.enter_context(Cluster(**settings, shared_buffers="1GB", max_wal_size="4GB"))
+        return self.enter_context(Cluster(**settings, shared_buffers="1GB", max_wal_size="4GB", jit="off"))
 
     @contextmanager
     def folder(self):
@@ -104,6 +104,12 @@ class Lab(ExitStack):
             self._stocked[key] = place
         with self._reached(setup, self._stocked[key]) as place:
             yield place
+
+    def analyze(self, address):
+        """Gives PostgreSQL's planner the statistics that autovacuum would soon collect."""
+        if (url := str(getattr(address, "url", address))).startswith("postgresql:"):
+            with psycopg.connect(url, autocommit=True) as connection:
+                connection.execute("ANALYZE")
 
     def settle(self, kind, url=None):
         """Does now what would otherwise go on in the background, and slow whichever lane came next."""

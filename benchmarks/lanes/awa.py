@@ -1,11 +1,14 @@
 """awa, whose core is in Rust. It has no call that takes an item, so its own workers run the jobs."""
 
 import asyncio
+from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
 
 from awa import AsyncClient
 
 from benchmarks.harness import PATIENCE, now
+from benchmarks.lab import Place
 from benchmarks.lanes.asynchronous import AsyncLane, blocking
 from benchmarks.work import QUEUE
 
@@ -27,8 +30,12 @@ class Awa(AsyncLane):
     async def disconnect(self):
         await self.client.close()
 
+    @staticmethod
+    def empty(lab, setup):
+        return lab.database(setup, copy_of=_template(lab))
+
     @blocking
-    async def install(self):
+    async def migrate(self):
         await self.client.migrate()
         await self.client.install_queue_storage()
 
@@ -59,3 +66,11 @@ class Awa(AsyncLane):
     @blocking
     async def left(self):
         return sum(queue.total_queued for queue in await self.client.queue_stats())
+
+
+@cache
+def _template(lab):
+    """Its migrations take seconds, so they run once."""
+    with closing(Awa(lab.postgres.new_database())) as lane:
+        lane.migrate()
+    return Place(lane.url)

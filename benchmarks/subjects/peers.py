@@ -65,6 +65,7 @@ def _add_many(lab, lane):
 def _work_off(way, at_once, limit, lab, lane):
     payloads, limit = _payloads(lab), lab.seconds(limit)
     lane.fill(payloads)
+    lab.analyze(lane.address)
     shifts = _by_its_workers(lane, at_once, limit) if hasattr(lane, "run_workers") else way(lane, limit)
     handled_once([number for shift in shifts for number in shift.warm_up + shift.timed], len(payloads), lane.left())
     took = max(shift.ended for shift in shifts) - min(shift.began for shift in shifts)

@@ -42,12 +42,17 @@ _SCRIPT_REPLACEMENTS = {
 }
 # Attachments are mostly compressed already.
 # A queue leaves dead rows at the very place where a take looks, so vacuum early whatever the table's size.
+# A take and a success each add an entry to the indexes of all items, so leave room for them in each page.
 _TUNING = """
+    ALTER INDEX items_pkey SET (fillfactor = 45);
+    ALTER INDEX items_by_queue SET (fillfactor = 45);
+    ALTER INDEX items_by_id SET (fillfactor = 45);
     ALTER TABLE files ALTER content SET STORAGE EXTERNAL;
     ALTER TABLE items SET (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 5000);
     ALTER TABLE ready_tags SET (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 5000);
     ALTER TABLE messages SET (autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 5000);
 """
+_column_types: dict[tuple[str, str], list[int]] = {}
 _PARAMETER = re.compile(r"(?<![:\w]):([a-z_]\w*)")
 
 
@@ -97,8 +102,13 @@ class PostgresTransaction(Transaction):
         return (rows[0][-1], None if rows[0][0] is None else rows[0]) if rows else (None, None)
 
     def load(self, table: str, same: Mapping[str, object], varying: Mapping[str, Sequence[object]]) -> None:
-        statement = f"COPY {table} ({', '.join([*same, *varying])}) FROM STDIN"
-        with self._cursor.copy(statement.encode()) as copy:
+        columns = ", ".join([*same, *varying])
+        # Binary rows cost both sides less than text, but must have the exact types.
+        if (types := _column_types.get((table, columns))) is None:
+            description = self._execute(f"SELECT {columns} FROM {table} LIMIT 0", {}).description
+            types = _column_types[table, columns] = [column.type_code for column in description or ()]
+        with self._cursor.copy(f"COPY {table} ({columns}) FROM STDIN BINARY".encode()) as copy:
+            copy.set_types(types)
             for row in zip(*map(repeat, same.values()), *varying.values(), strict=False):
                 copy.write_row(row)
 

@@ -82,6 +82,8 @@ class Connections(ResetByFork):
         owner = self
 
         class Connection(base):  # type: ignore[misc]
+            collected: list[bytes] | None = None
+
             def connect(self: Any) -> None:
                 silence, self.timeout = self.timeout, _CONNECT_SECONDS
                 try:
@@ -95,9 +97,23 @@ class Connections(ResetByFork):
                 owner.require_open()
 
             def request(self: Any, method: str, url: str, body: Any = None, **options: Any) -> None:
-                super().request(method, url, body, **options)
+                # A small body goes out together with the headers, so that the server is woken only once.
+                parts: list[bytes] = []
+                self.collected = parts if isinstance(body, bytes) else None
+                try:
+                    super().request(method, url, body, **options)
+                finally:
+                    self.collected = None
+                if parts:
+                    self.send(b"".join(parts))
                 if isinstance(body, _HandOver):
                     raise _Sent(socket.socket(fileno=socket.dup(self.sock.fileno())))
+
+            def send(self: Any, data: bytes) -> None:
+                if self.collected is None:
+                    super().send(data)
+                else:
+                    self.collected.append(data)
 
         return Connection
 
@@ -114,7 +130,7 @@ class Connections(ResetByFork):
             with (self._pool or self._open_pool()).urlopen(
                 request.method,
                 self._prefix + request.target,
-                request.body if isinstance(request.body, _HandOver) else pieces,
+                request.body if size <= MIB or isinstance(request.body, _HandOver) else pieces,
                 {"User-Agent": "worktray", "Content-Length": str(size), **request.headers},
                 retries=_NO_RETRIES,
                 redirect=False,

@@ -3,6 +3,7 @@
 | Method | Job |
 |---|---|
 | `add_each(payloads)` | One commit for each |
+| `add_together(tasks, payloads)` | The same from several tasks at once |
 | `add_many(payloads)` | One commit for all |
 | `work(until)` | Takes and finishes one item at a time, until the time or the last item. Gives their numbers |
 | `work_together(robots, until)` | The same for several robots, where they are faster or only safe in one process |

@@ -19,19 +19,28 @@ class BullMQ(AsyncLane):
 
     async def connect(self):
         self.queue = Queue(QUEUE, {"connection": self.url})
-        self.workers = []
+        self.workers, self.adders = [], []
         settings = await self.queue.client.config_get("appendonly", "appendfsync")
         expect(settings, {"appendonly": "yes", "appendfsync": "always"}, "Redis's settings")
 
     async def disconnect(self):
-        for worker in self.workers:
-            await worker.close()
-        await self.queue.close()
+        for each in (*self.workers, *self.adders, self.queue):
+            await each.close()
 
     @blocking
     async def add_each(self, payloads):
         for payload in payloads:
             await self.queue.add("job", payload)
+
+    @blocking
+    async def add_together(self, tasks, payloads):
+        async def add(queue):
+            await queue.client.ping()
+            for payload in payloads:
+                await queue.add("job", payload)
+
+        self.adders += [Queue(QUEUE, {"connection": self.url}) for _ in range(tasks - len(self.adders))]
+        await asyncio.gather(*map(add, self.adders))
 
     @blocking
     async def add_many(self, payloads):

@@ -17,9 +17,11 @@ class Pgmq(AsyncLane):
     async def connect(self):
         self.connection = await asyncpg.connect(self.url)
         self.client = PGMQueue(conn_string=self.url, init_extension=False)
+        self.adders = []
 
     async def disconnect(self):
-        await self.connection.close()
+        for connection in (self.connection, *self.adders):
+            await connection.close()
 
     @blocking
     async def install(self):
@@ -30,6 +32,15 @@ class Pgmq(AsyncLane):
     async def add_each(self, payloads):
         for payload in payloads:
             await self.client.send(QUEUE, payload, conn=self.connection)
+
+    @blocking
+    async def add_together(self, tasks, payloads):
+        async def add(connection):
+            for payload in payloads:
+                await self.client.send(QUEUE, payload, conn=connection)
+
+        self.adders += [await asyncpg.connect(self.url) for _ in range(tasks - len(self.adders))]
+        await asyncio.gather(*map(add, self.adders))
 
     @blocking
     async def add_many(self, payloads):
@@ -44,11 +55,11 @@ class Pgmq(AsyncLane):
         return numbers
 
     @blocking
-    async def work_in_steps(self, until):
+    async def work_in_steps(self, until, step=STEP):
         numbers = []
-        while now() < until and (step := await self.client.read_batch(QUEUE, 60, STEP, conn=self.connection)):
-            numbers += [message.message["number"] for message in step]
-            await self.client.delete_batch(QUEUE, [message.msg_id for message in step], conn=self.connection)
+        while now() < until and (read := await self.client.read_batch(QUEUE, 60, step, conn=self.connection)):
+            numbers += [message.message["number"] for message in read]
+            await self.client.delete_batch(QUEUE, [message.msg_id for message in read], conn=self.connection)
         return numbers
 
     @blocking

@@ -1,8 +1,11 @@
 """worktray with its default settings, through its public interface."""
 
+import asyncio
+
 from benchmarks.harness import PATIENCE, for_seconds, now, ready
 from benchmarks.lanes import Lane
 from benchmarks.work import QUEUE, STEP, payload
+from worktray import aio
 
 _WORKFLOWS = ("00000000-0000-4000-8000-000000000001", "00000000-0000-4000-8000-000000000002")
 
@@ -23,6 +26,18 @@ class Worktray(Lane):
         for each in payloads:
             self.queue.add(each)
 
+    def add_together(self, tasks, payloads):
+        async def add(queue):
+            for each in payloads:
+                await queue.add(each)
+
+        async def add_all():
+            async with aio.connect(self.address.url, token=self.address.token) as tray:
+                queue = await tray.queue(QUEUE)
+                await asyncio.gather(*(add(queue) for _ in range(tasks)))
+
+        asyncio.run(add_all())
+
     def add_many(self, payloads):
         self.queue.add_many({"payload": each, "name": f"INV-{each['number']:07}"} for each in payloads)
 
@@ -32,6 +47,15 @@ class Worktray(Lane):
     def work(self, until):
         numbers = []
         self.queue.process(lambda item: numbers.append(item.payload["number"]), stop=lambda: now() >= until)
+        return numbers
+
+    def work_in_slots(self, slots, until):
+        numbers = []
+
+        async def note(item):
+            numbers.append(item.payload["number"])
+
+        self.queue.process(note, concurrency=slots, stop=lambda: now() >= until)
         return numbers
 
     def work_in_steps(self, until):

@@ -2,6 +2,7 @@
 
 IN_ORDER = [
     "peers",
+    "slots",
     "delays",
     "waiting",
     "blocks",

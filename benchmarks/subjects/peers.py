@@ -31,10 +31,10 @@ class Shift(NamedTuple):
 
 def race(lab, setup, job, **targets):
     kinds = [kind for kind in (Worktray, *QUEUES[setup]) if any(hasattr(kind, name) for name in job.methods)]
-    return Row(job.case, "items/s", _rates(lab, setup, kinds, job), targets.get(setup))
+    return Row(job.case, "items/s", rates(lab, setup, kinds, job), targets.get(setup))
 
 
-def _rates(lab, setup, kinds, job):
+def rates(lab, setup, kinds, job):
     def run(kind):
         with kind.fresh(lab, setup) as lane:
             return job.rate(lab, lane)
@@ -62,7 +62,7 @@ def _add_many(lab, lane):
     return len(payloads) / took
 
 
-def _work_off(way, at_once, limit, lab, lane):
+def work_off(way, at_once, limit, lab, lane):
     payloads, limit = _payloads(lab), lab.seconds(limit)
     lane.fill(payloads)
     lab.analyze(lane.address)
@@ -78,7 +78,7 @@ def _by_its_workers(lane, count, limit):
     return [Shift(list(numbers[:1]), list(numbers[1:]), times[0], times[-1])]
 
 
-def _shift(work, limit, wait_for_others=lambda: None):
+def shift(work, limit, wait_for_others=lambda: None):
     warm_up = work(now() + 0.005)  # connections are made, and statements prepared
     wait_for_others()
     began = now()
@@ -86,30 +86,30 @@ def _shift(work, limit, wait_for_others=lambda: None):
 
 
 def _alone(lane, limit):
-    return [_shift(lane.work, limit)]
+    return [shift(lane.work, limit)]
 
 
 def _in_steps(lane, limit):
-    return [_shift(lane.work_in_steps, limit)]
+    return [shift(lane.work_in_steps, limit)]
 
 
-def _together(lane, limit):
+def together(lane, limit):
     if hasattr(lane, "work_together"):
-        return [_shift(partial(lane.work_together, 16), limit)]
+        return [shift(partial(lane.work_together, 16), limit)]
     with crew([partial(_robot, type(lane), lane.address, limit)] * 16) as shifts:
         return shifts()
 
 
 def _robot(kind, address, limit):
     with closing(kind(address)) as lane:
-        return _shift(lane.work, limit, ready)
+        return shift(lane.work, limit, ready)
 
 
 ADD = Job("One add a commit", ("add_each",), _add_each)
 BULK = Job("Bulk add", ("add_many",), _add_many)
-ROBOT = Job("One robot, take to finish", ("work", "run_workers"), partial(_work_off, _alone, 1, 0.8))
-SIXTEEN = Job("Sixteen robots", ROBOT.methods, partial(_work_off, _together, 16, 1.2))
-STEPS = Job("Steps of 1,000", ("work_in_steps", "run_workers"), partial(_work_off, _in_steps, STEP, 0.8))
+ROBOT = Job("One robot, take to finish", ("work", "run_workers"), partial(work_off, _alone, 1, 0.8))
+SIXTEEN = Job("Sixteen robots", ROBOT.methods, partial(work_off, together, 16, 1.2))
+STEPS = Job("Steps of 1,000", ("work_in_steps", "run_workers"), partial(work_off, _in_steps, STEP, 0.8))
 
 
 @benchmark("peers.robot")
@@ -145,4 +145,4 @@ def bulk(lab, setup):
 @benchmark("peers.bare", on=list(BARE))
 def bare(lab, setup):
     """A synced commit into a table with no index"""
-    yield Row("For scale: bare synced commits", "items/s", _rates(lab, setup, [BARE[setup]], ADD))
+    yield Row("For scale: bare synced commits", "items/s", rates(lab, setup, [BARE[setup]], ADD))

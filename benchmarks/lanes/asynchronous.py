@@ -20,7 +20,7 @@ class AsyncLane(Lane):
 
 def blocking(method):
     @wraps(method)
-    def run(lane, *arguments):
-        return lane.runner.run(method(lane, *arguments))
+    def run(lane, *arguments, **options):
+        return lane.runner.run(method(lane, *arguments, **options))
 
     return run

@@ -42,7 +42,12 @@ class Blocking:
         member = getattr(self._view, name)
         if not inspect.ismethod(member):
             return _finished(member, self._loop)
-        return lambda *arguments, **options: _finished(member(*map(_awaited, arguments), **options), self._loop)
+
+        def call(*arguments, **options):
+            result = _finished(member(*map(_awaited, arguments), **options), self._loop)
+            return self if _awaited(result) is self._view else result
+
+        return call
 
     def once(self, name, function):
         """The test's function may make blocking calls, so it must not run on the loop."""

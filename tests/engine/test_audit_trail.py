@@ -216,7 +216,7 @@ def test_blanking_removes_one_items_values_and_is_an_entry(tray, queue):
     assert tray.blank_audit(ada) == 1
 
     assert "Ada" not in repr([*tray.audit(), *ada.history()])
-    assert "Bob" in repr(list(tray.audit(item=bob)))
+    assert next(tray.audit(item=bob)).before == {"items": {str(bob.number): {"payload": {"name": "Bob"}}}}
     assert "Bob" in repr(bob.history())
     assert [(entry.action, entry.queue) for entry in tray.audit(item=ada)] == [
         ("updated", "invoices"),

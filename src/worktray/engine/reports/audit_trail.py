@@ -14,9 +14,10 @@ from worktray.model.parsing.times import to_datetime
 from worktray.model.records import AuditEntry
 
 _FAR = float(phrases.NEVER)
-_ENTRIES_OF_ITEM = """
+_ENTRIES_OF_ITEM = f"""
     SELECT entry FROM audit_items WHERE origin = :origin
-    UNION ALL SELECT entry FROM audit_items WHERE span > 1 AND origin + span > :origin AND origin + 0 < :origin
+    UNION ALL SELECT entry FROM audit_items
+    WHERE span > 1 AND origin + span > :origin AND {phrases.no_index("origin")} < :origin
 """
 _VALUES = "old_values, new_values"
 _VALUE_BYTES = "coalesce(octet_length(old_values), 0) + coalesce(octet_length(new_values), 0)"
@@ -102,7 +103,7 @@ def _read(ctx: Context, page: list[int]) -> list[AuditEntry]:
     ):
         before, after = (
             differences.loaded(ctx, own[side])
-            | _merged(ctx, {item: both[side] for item, both in values[number].items()})
+            | _merged(ctx, {item: both[side] for item, both in values[number].items()}, len(numbers[number]))
             for side in (0, 1)
         )
         entries[number] = AuditEntry(
@@ -111,8 +112,9 @@ def _read(ctx: Context, page: list[int]) -> list[AuditEntry]:
     return [entries[number] for number in page]
 
 
-def _merged(ctx: Context, by_item: dict[int, str | None]) -> dict[str, Any]:
-    if len(set(by_item.values())) > 1:
+def _merged(ctx: Context, by_item: dict[int, str | None], count: int) -> dict[str, Any]:
+    """The values themselves if all `count` items have the same ones, and otherwise by item number."""
+    if any(by_item.values()) and (len(by_item) < count or len(set(by_item.values())) > 1):
         return {"items": {str(item): differences.loaded(ctx, text) for item, text in by_item.items() if text}}
     return differences.loaded(ctx, next(iter(by_item.values()), None))
 

@@ -2,16 +2,15 @@
 
 import re
 import shutil
-from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
 
 import worktray
-from tests.formats import make
+from tests.formats import make, samples
 from tests.server.calling import contents
 from tests.support.databases import query
-from worktray.storage import open_storage, schema, transfer
+from worktray.storage import schema, transfer
 
 VERSIONS = range(1, schema.FORMAT_VERSION + 1)
 NAMES_AND_STATUSES = {
@@ -75,14 +74,8 @@ def test_a_sample_opens_on_sqlite(version, tmp_path):
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-def test_a_sample_opens_on_postgresql(version, tmp_path, cluster, monkeypatch):
-    url = cluster.new_database()
-    with monkeypatch.context() as back_then:
-        back_then.setattr(schema, "FORMAT_VERSION", version)
-        back_then.setattr(transfer, "_NUMBERED", ("queues", "items", "events", "messages"))
-        sample = shutil.copy(make.sample_of(version), tmp_path)
-        with closing(open_storage(sample)) as source, closing(open_storage(url)) as target:
-            transfer.copy_all(source, target, finish=lambda *_: None)
+def test_a_sample_opens_on_postgresql(version, cluster):
+    samples.restore(make.sample_of(version), url := cluster.new_database())
     with worktray.connect(url, create=False) as tray:
         check_and_work_on(tray)
 

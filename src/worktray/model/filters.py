@@ -65,7 +65,7 @@ class Filters(Checked, kw_only=True):
     payload: Annotated[JsonText, _parse_members] | None = None
     search: Annotated[str, _parse_search] | None = None
     postponed: Annotated[list[Postponed], one_or_several(Postponed.parse)] | None = None
-    """Only the items that are postponed for one of these reasons."""
+    """Only the items that are postponed for one of these reasons, and those of any other `status` that is given."""
     not_postponed: Annotated[list[Postponed], one_or_several(Postponed.parse)] | None = None
     """Leaves out the items that are postponed for one of these reasons."""
     all_attempts: bool = False

@@ -76,5 +76,5 @@ def test_a_backup_that_does_not_fit_is_no_backup(tmp_path, start_script, full_fr
         tmp_path / "monday.db",
         full_from,
     )
-    assert re.search(r"backup\.db.*disk's space", backing_up.stdout.read())
+    assert re.search(r"backup\.db.*free space", backing_up.stdout.read())
     assert list(tmp_path.iterdir()) == []

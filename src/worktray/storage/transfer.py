@@ -59,7 +59,7 @@ def _copied_tables(db: Transaction) -> list[str]:
 def require_one_file(path: Path) -> None:
     """Checks a closed copy before it is moved. If closing fails, SQLite silently leaves data in the WAL."""
     if Path(f"{path}-wal").exists():
-        raise Unavailable(f"Cannot finish {path}. Check the disk's space: a backup needs twice its size at first.")
+        raise Unavailable(f"Cannot finish {path}. Check the free space: a backup needs twice its size at first.")
 
 
 def _rows(db: Transaction, table: str) -> Generator[Row, None, None]:

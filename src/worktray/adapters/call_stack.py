@@ -1,4 +1,4 @@
-"""Reads from the call stack two facts that the libraries never pass to an adapter.
+"""Reads from the call stack the facts that the libraries never pass to an adapter.
 
 Without them, interrupted work would count as done. tests/real_clients fails if a library's internals change.
 """
@@ -6,6 +6,7 @@ Without them, interrupted work would count as done. tests/real_clients fails if 
 import inspect
 from collections.abc import Callable, Iterator
 from types import FrameType
+from typing import Any
 
 
 def _callers() -> Iterator[FrameType]:
@@ -16,6 +17,10 @@ def _callers() -> Iterator[FrameType]:
 
 def is_called_from(function: Callable[..., object]) -> bool:
     return any(frame.f_code is function.__code__ for frame in _callers())
+
+
+def calling_instance(kind: type) -> Any:
+    return next((found for frame in _callers() if isinstance(found := frame.f_locals.get("self"), kind)), None)
 
 
 def files_to_come() -> set[str]:

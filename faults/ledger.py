@@ -62,7 +62,8 @@ class Ledger:
         if error is None:
             call.outcome = Outcome.DONE
         else:
-            call.error = f"{type(error).__name__}: {error}"
+            kind = worktray.Unavailable if isinstance(error, worktray.Unavailable) else type(error)
+            call.error = f"{kind.__name__}: {error}"
             if isinstance(error, worktray.Error) and not getattr(error, "outcome_unknown", False):
                 call.outcome = Outcome.REFUSED
         _written(call)

@@ -166,3 +166,27 @@ def test_force_withdraws_the_question_and_gives_no_answer(queue, tray, approver,
     assert (item.approvals, item.question, tray.questions(), queue.count(postponed="asking")) == ({}, None, [], 0)
     with pytest.raises(worktray.WrongStatus, match="was withdrawn"):
         approver.item(item.id).approve()
+
+
+def test_answers_and_decisions_are_on_record_and_a_robots_steps_are_not(tray, queue, approver):
+    asking(queue).answer("reply", 7)
+    queue.take().once("read", int)
+    approver.item(asking_approval(queue).id).approve(3, note="as ordered")
+    approver.item(asking_approval(queue).id).reject("no")
+    entries = [entry for entry in tray.audit(queue="invoices") if entry.items]
+    assert [(each.action, each.who.split()[0], each.note, each.after["question"]) for each in entries] == [
+        ("answered", "robot-1", None, "reply"),
+        ("approved", "anna", "as ordered", "amount"),
+        ("rejected", "anna", "no", "amount"),
+    ]
+
+
+def test_a_backup_keeps_groups_questions_approvals_and_steps(tray, queue, approver, tmp_path):
+    approver.item(asking_approval(queue).id).approve()
+    held = queue.take()
+    held.once("read", int)
+    held.ask("reply", timeout="1d")
+    tray.backup(tmp_path / "backup.db")
+    with worktray.connect(tmp_path / "backup.db") as restored:
+        assert [item.to_dict() for item in restored.questions()] == [held.to_dict()]
+        assert restored.tokens.list()[-1].groups == ["finance", "legal"]

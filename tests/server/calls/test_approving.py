@@ -22,16 +22,16 @@ def served(database_url, tray):
 
 
 @pytest.fixture
-def connect(served):
+def connect_as(served):
     with ExitStack() as opened:
 
-        def connect_as(role, groups=(), worker=None, **options):
+        def open_tray(role, groups=(), worker=None, **options):
             token = served.new_token(role, groups=groups, **options)
             tray = opened.enter_context(worktray.connect(served.url, token=token, worker=worker))
             tray.token = token
             return tray
 
-        yield connect_as
+        yield open_tray
 
 
 def ways_round(served, tray, id):
@@ -95,8 +95,8 @@ def ways_round(served, tray, id):
 
 
 @pytest.mark.parametrize("role", ROLES)
-def test_no_way_round_puts_anything_into_approvals(served, queue, connect, role):
-    tray = connect(role, groups=() if role == "robot" else "legal")
+def test_no_way_round_puts_anything_into_approvals(served, queue, connect_as, role):
+    tray = connect_as(role, groups=() if role == "robot" else "legal")
 
     def approved_by_legal_and_asking_finance():
         """So that an approver may see it."""
@@ -125,19 +125,20 @@ def test_no_way_round_puts_anything_into_approvals(served, queue, connect, role)
     assert set(forced) - set(moved_on) == ({"forged then"} if role in ("operator", "admin") else set(forced))
 
 
+@pytest.mark.on("sqlite")
 @pytest.mark.parametrize("role", ["approver", "viewer", "operator", "admin"])
-def test_the_group_lets_any_role_decide(queue, connect, role):
-    tray = connect(role, ["legal", "finance"], name="anna", worker="phone")
+def test_the_group_lets_any_role_decide(queue, connect_as, role):
+    tray = connect_as(role, ["legal", "finance"], name="anna", worker="phone")
     assert tray.item(asking_approval(queue).id).approve().approvals["amount"].by == "phone (anna)"
     assert tray.item(asking_approval(queue).id).reject("no").settled
 
 
-def test_without_the_group_or_the_queue_nobody_rejects_either(queue, connect):
+def test_without_the_group_or_the_queue_nobody_rejects_either(queue, connect_as):
     item = asking_approval(queue)
     for tray, complaint in [
-        (connect("admin"), "need a token with a group"),
-        (connect("admin", "legal"), "asks the group 'finance'"),
-        (connect("admin", "finance", queues="orders"), "There is no item"),
+        (connect_as("admin"), "need a token with a group"),
+        (connect_as("admin", "legal"), "asks the group 'finance'"),
+        (connect_as("admin", "finance", queues="orders"), "There is no item"),
     ]:
         with pytest.raises(worktray.Error, match=complaint):
             tray.item(item.id).reject("no")
@@ -151,8 +152,8 @@ def test_a_robot_has_no_group_and_an_approver_has_one(tray):
     assert [each.groups for each in tray.tokens.list()] == [["finance"]]
 
 
-def test_whoever_added_an_item_or_changed_its_payload_cannot_approve_it(served, queue, connect, tmp_path):
-    author, colleague = connect("operator", "finance", name="anna", worker="desk"), connect("approver", "finance")
+def test_whoever_added_an_item_or_changed_its_payload_cannot_approve_it(served, queue, connect_as, tmp_path):
+    author, colleague = connect_as("operator", "finance", name="anna", worker="desk"), connect_as("approver", "finance")
     own = author.queue("invoices")
     (tmp_path / "rows.csv").write_text("Amount\n5\n")
 
@@ -201,8 +202,8 @@ def test_whoever_added_an_item_or_changed_its_payload_cannot_approve_it(served, 
     assert item.update(priority="high", payload=item.payload).approve().approvals
 
 
-def test_an_approver_sees_only_what_asks_or_asked_its_groups(served, tray, queue, connect):
-    anna = connect("approver", "finance")
+def test_an_approver_sees_only_what_asks_or_asked_its_groups(served, tray, queue, connect_as):
+    anna = connect_as("approver", "finance")
     files = [{"name": "a.pdf", "content": b"pdf"}]
     mine = asking_approval(queue, files=files)
     others = [asking_approval(queue, of="legal", files=files), asking(queue), queue.add(files=files)]

@@ -37,13 +37,12 @@ def get_history(ctx: Context, op: GetHistory) -> list[Event]:
 def find(ctx: Context, op: Find) -> ItemPage:
     queue = catch_up.queue(ctx, op.queue)
     page = _page(ctx, queue, op)
-    _require_room(ctx, page)
     is_last_page = len(page) < op.limit and (page or not op.offset)
     total = op.offset + len(page) if is_last_page else count(ctx, queue, op, op.count_up_to)
-    return ItemPage(item_rows.read_in_order(ctx, page), total)
+    return ItemPage(read_page(ctx, page), total)
 
 
-def _require_room(ctx: Context, page: list[int]) -> None:
+def read_page(ctx: Context, page: list[int]) -> list[ItemData]:
     """An oversized page is refused, not truncated, because a caller that pages by `offset` would miss the rest."""
     size = ctx.db.value(f"SELECT sum({item_rows.SIZE}) FROM items WHERE number = ANY(:page)", page=page) or 0
     if size > limits.PAGE_BYTES:
@@ -51,6 +50,7 @@ def _require_room(ctx: Context, page: list[int]) -> None:
             f"limit: these {len(page):,} items hold {size // limits.MIB:,} MiB, and a page at most "
             f"{limits.PAGE_BYTES // limits.MIB}. Ask for fewer, or use scan."
         )
+    return item_rows.read_in_order(ctx, page)
 
 
 def _page(ctx: Context, queue: QueueRow, op: Find) -> list[int]:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import islice
 
 from worktray.engine.context import Context, handles
-from worktray.engine.items import catch_up
-from worktray.engine.sql import item_rows, queue_rows
-from worktray.engine.sql.phrases import ATTEMPTS, unindexed
+from worktray.engine.items import catch_up, reading
+from worktray.engine.sql import queue_rows
+from worktray.engine.sql.phrases import ATTEMPTS, ORIGIN
 from worktray.engine.sql.progress_rows import QuestionState
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.items import ItemData
@@ -27,11 +27,8 @@ def list_questions(ctx: Context, op: ListQuestions) -> list[ItemData]:
         for queue, group in _stretches(ctx, op)
     ]
     origins = [origin for _, origin in islice(heapq.merge(*stretches), op.offset, end)]
-    asking = {each.origin: each.number for each in item_rows.states(ctx, _ASKING, origins=origins)}
-    return item_rows.read_in_order(ctx, [asking[origin] for origin in origins])
-
-
-_ASKING = f"{ATTEMPTS} AND {unindexed('asking')}"
+    asking = ctx.db.pairs(f"SELECT {ORIGIN}, number FROM items WHERE {ATTEMPTS} AND asking", origins=origins)
+    return reading.read_page(ctx, [asking[origin] for origin in origins])
 
 
 @handles(ListAwaited)

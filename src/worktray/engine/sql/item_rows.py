@@ -51,15 +51,8 @@ Data = TypeVar("Data", bound=ItemData)
 Anything = TypeVar("Anything")
 
 
-def public(ctx: Context, row: Row, kind: type[Data], *more: Any) -> Data:
+def public(ctx: Context, row: Row, kind: type[Data], *more: Any, with_progress: bool = True) -> Data:
     """An item from a row that starts with the `PUBLIC` columns."""
-    item = _converted(ctx, row, kind, *more)
-    if origin := row[_PROGRESS]:
-        progress_rows.fill_in(ctx, {origin: [item]})
-    return item
-
-
-def _converted(ctx: Context, row: Row, kind: type[Data], *more: Any) -> Data:
     raw: Any = kind(*row[:_PROGRESS], *more)
     raw.priority, raw.status = PRIORITIES[raw.priority], _STATUSES[raw.status]
     raw.tags = decode(raw.tags) if raw.tags else []
@@ -70,6 +63,8 @@ def _converted(ctx: Context, row: Row, kind: type[Data], *more: Any) -> Data:
     raw.created_at = stamp(raw.created_at, UTC)
     raw.started_at = raw.started_at and stamp(raw.started_at, UTC)
     raw.finished_at = raw.finished_at and stamp(raw.finished_at, UTC)
+    if row[_PROGRESS] and with_progress:
+        progress_rows.fill_in(ctx, {row[_PROGRESS]: [raw]})
     item: Data = raw
     return item
 
@@ -80,13 +75,13 @@ def list_column(texts: list[str] | None) -> str | None:
 
 def read_where(ctx: Context, condition: str, /, **parameters: object) -> list[ItemData]:
     rows = ctx.db.query(f"SELECT {PUBLIC} FROM items WHERE {condition}", parameters)
-    items = [_converted(ctx, row, ItemData) for row in rows]
-    with_progress = defaultdict(list)
+    items = [public(ctx, row, ItemData, with_progress=False) for row in rows]
+    by_origin = defaultdict(list)  # to read the progress of all at once
     for row, item in zip(rows, items, strict=True):
         if origin := row[_PROGRESS]:
-            with_progress[origin].append(item)
-    if with_progress:
-        progress_rows.fill_in(ctx, with_progress)
+            by_origin[origin].append(item)
+    if by_origin:
+        progress_rows.fill_in(ctx, by_origin)
     return items
 
 

@@ -27,6 +27,7 @@ def test_an_approver_decides_on_what_it_saw(cli, queue, monkeypatch):
     assert "finance" in cli("token", "list").out
     monkeypatch.setenv("WORKTRAY_TOKEN", token)
 
+    assert "Pay 120?" in cli("show", 1).out
     seen = cli.json("questions", "--of", "finance")[0]["question"]["version"]
     queue.update_all({"payload": 1})
     assert "has changed since" in cli.refused("approve", 1, "--version", seen)

@@ -71,6 +71,13 @@ def test_a_finding_that_makes_no_sense_changes_nothing(queue):
     assert (item.refresh().retried_as, item.open_steps) == (None, ["pay"])
 
 
+def test_settling_keeps_the_persons_own_words_and_a_later_retry_still_asks(queue):
+    item = stopped_in_a_step(queue).fail("Not to be paid.", business=True, force=True)
+    assert item.error == "Not to be paid."
+    with pytest.raises(worktray.WrongStatus, match="never finished"):
+        item.retry()
+
+
 def test_a_bulk_retry_passes_over_open_steps_alone(queue):
     stopped_in_a_step(queue)
     queue.add()

@@ -46,7 +46,8 @@ def end(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcome: Outc
     """Gives locked items their outcome, with every consequence."""
     question_rows.close(ctx, items, QuestionState.WITHDRAWN)
     alike = defaultdict(list)
-    open_steps = step_rows.having(ctx, items, StepState.OPEN) if outcome.error is not None else {}
+    leaves_doubt = outcome.status == Status.ABANDONED or (outcome.error is not None and not outcome.forced)
+    open_steps = step_rows.having(ctx, items, StepState.OPEN) if leaves_doubt else {}
     for item in items:
         alike[tuple(open_steps.get(item.origin, ()))].append(item)
     for names, group in alike.items():

@@ -40,7 +40,7 @@ def new_alarm() -> "threading.Event | Alarm":
 
 
 def is_awaitable(value: object) -> TypeGuard[Awaitable[Any]]:
-    return hasattr(value, "__await__")  # much quicker than asking the abstract class
+    return hasattr(type(value), "__await__")  # much quicker than asking the abstract class
 
 
 def resolved(value: Any) -> Any:

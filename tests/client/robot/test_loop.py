@@ -201,3 +201,12 @@ def test_on_take_hears_of_each_item_before_the_login(queue):
         on_take=lambda item: log.append(item.name),
     )
     assert log == ["A", "login", "work", "B", "work"]
+
+
+@pytest.mark.on("sqlite")
+def test_a_result_that_has_every_attribute_is_not_taken_for_a_coroutine(queue):
+    class Record(dict):
+        __getattr__ = dict.get
+
+    queue.add()
+    assert queue.process(lambda item: Record(receipt="R-77")) == Counts(success=1)

@@ -22,6 +22,7 @@ from worktray.model.operations.sharing import IsReady
 
 Run = Coroutine[Any, Any, None]
 
+_SIGNAL_SECONDS = 0.25
 _TAKE_SECONDS = 0.01
 """How long a woken slot gets for its take, before the crew checks the queue again."""
 
@@ -47,13 +48,20 @@ def _is_loop_running() -> bool:
 
 
 async def _run_with_own_backend(robot: RobotLoop, slots: list[Slot], first: Run) -> None:
-    backend = LoopBackend(robot.link)
+    backend, ticking = LoopBackend(robot.link), asyncio.create_task(_tick())
     try:
         await Crew(robot, slots, backend).run(first)
         await backend.finish()
     finally:
+        ticking.cancel()
         backend.refuse_calls()
         backend.threads.shutdown(wait=False)
+
+
+async def _tick() -> None:
+    """A loop that sleeps does not see a signal that came just before, or went to another thread, until it wakes."""
+    while True:
+        await asyncio.sleep(_SIGNAL_SECONDS)
 
 
 class Crew:
@@ -167,7 +175,11 @@ class Seat:
     async def call_users(self, function: Callable[[], Any], on_loop: bool, is_logout: bool = False) -> Any:
         if on_loop:
             return function()
-        return await (self._thread.run(function) if is_logout else self.await_users(self._thread.run(function)))
+        if not is_logout:
+            return await self.await_users(self._thread.run(function))
+        if self._thread.is_stuck:
+            return self._thread.start(function)  # it runs if the handler ever returns
+        return await self._thread.run(function)
 
     async def find_item(self, take: Callable[[float], bool]) -> bool:
         robot = self._crew.robot
@@ -180,7 +192,7 @@ class Seat:
 
     def is_own_failure(self, error: BaseException) -> bool:
         is_cancelled_alone = isinstance(error, asyncio.CancelledError) and not self._crew.robot.is_stopping
-        return isinstance(error, Exception) or is_cancelled_alone
+        return (isinstance(error, Exception) or is_cancelled_alone) and not self._thread.is_stuck
 
     async def await_users(self, awaitable: Awaitable[Any]) -> Any:
         """Awaits the user's code. Only this is ever interrupted, because elsewhere an outcome may be in flight."""

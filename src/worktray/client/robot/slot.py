@@ -77,6 +77,9 @@ class Alone:
 
 
 class Slot:
+    _item: HeldItem
+    """The latest item that was started, in its plain form."""
+
     def __init__(self, robot: RobotLoop) -> None:
         self._robot = robot
         self.host: Alone | Seat = Alone(robot)
@@ -162,31 +165,17 @@ class Slot:
             await leave()
 
     async def _work(self) -> None:
-        robot, cause = self._robot, None
         assert self._next is not None
-        given = item = self._next
+        robot, cause = self._robot, None
+        given = self._item = self._next
         try:
-            try:
-                self._next = None
-                handle = partial(robot.handler, given, *self._session_values)
-                result = await self.host.call_users(handle, robot.is_async)
-                if is_awaitable(result):
-                    seat = await self._seat(unstarted=(item, result))
-                    robot.is_async, item = True, seat.make_awaited(given)
-                    result = await seat.await_handler(result, given)
-                if item.is_held:
-                    await self.host.call(partial(self._end, item, result))
-            except BaseException as error:
-                if self._next is item:
-                    raise
-                if not await self.host.call(partial(item.__exit__, type(error), error, None)):
-                    raise
+            await self._handle_and_end(given)
         except BaseException as error:
-            is_cut_off = isinstance(error, Unavailable) and item.status == Status.IN_PROGRESS
-            if self._next is item or is_cut_off or not self.host.is_own_failure(error):
+            is_cut_off = isinstance(error, Unavailable) and self._item.status == Status.IN_PROGRESS
+            if self._next is self._item or is_cut_off or not self.host.is_own_failure(error):
                 raise
             cause = error
-        has_failed = robot.note_ending(item, cause)
+        has_failed = robot.note_ending(self._item, cause)
         if robot.on_item and is_awaitable(told := robot.on_item(given)):
             await self._await(told)
         if has_failed:
@@ -194,6 +183,23 @@ class Slot:
                 await self._log_out()
             except Exception:  # likely, since the target system has just failed, and harmless
                 log().exception("Could not leave the session after a failure.")
+
+    async def _handle_and_end(self, given: HeldItem) -> None:
+        """Ends the item as `with item:` does. One whose work never began becomes `_next` again, to be put back."""
+        robot = self._robot
+        try:
+            self._next = None
+            result = await self.host.call_users(partial(robot.handler, given, *self._session_values), robot.is_async)
+            if is_awaitable(result):
+                seat = await self._seat(unstarted=result)
+                robot.is_async, self._item = True, seat.make_awaited(given)
+                result = await seat.await_handler(result, given)
+            if self._item.is_held:
+                await self.host.call(partial(self._end, self._item, result))
+        except BaseException as error:
+            end = partial(self._item.__exit__, type(error), error, None)
+            if self._next is self._item or not await self.host.call(end):
+                raise
 
     def _end(self, item: HeldItem, result: Any) -> None:
         if isinstance(result, _GENERATORS):
@@ -213,15 +219,15 @@ class Slot:
     async def _await(self, awaitable: Awaitable[Any]) -> Any:
         return await (await self._seat()).await_users(awaitable)
 
-    async def _seat(self, unstarted: tuple[HeldItem, Awaitable[Any]] | None = None) -> "Seat":
+    async def _seat(self, unstarted: Awaitable[Any] | None = None) -> "Seat":
         """Returns the slot's host on an event loop, and first moves a lone slot onto one."""
         if isinstance(self.host, Alone):
             try:
                 await _move_to_loop()
             except BaseException:
                 if unstarted:
-                    self._next = unstarted[0]
-                    discard(unstarted[1])
+                    self._next = self._item
+                    discard(unstarted)
                 raise
         assert not isinstance(self.host, Alone)
         return self.host

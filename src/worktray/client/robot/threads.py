@@ -10,6 +10,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from worktray.client.awaiting.bridge import Outcome
+from worktray.client.blocking import discard, is_awaitable
 from worktray.client.held_item import OutcomeUnknown
 
 _INTERRUPT_SECONDS = 1
@@ -24,18 +25,13 @@ class SlotThread:
         self._jobs: SimpleQueue[tuple[Callable[[], Any], asyncio.Future[Outcome]] | None] = SimpleQueue()
         self._thread: threading.Thread | None = None
         self._lock = threading.Lock()
-        self._is_busy = self._is_stuck = False
+        self._is_busy = False
+        self.is_stuck = False
+        """Its function was interrupted, and has not ended."""
 
     async def run(self, function: Callable[[], Any]) -> Any:
         """Runs the function in the thread. On cancellation it gets a `KeyboardInterrupt`, as in a one-slot robot."""
-        if self._thread is None:
-            self._thread = threading.Thread(target=copy_context().run, args=[self._serve], name="worktray-slot")
-            self._thread.daemon = True  # one that is stuck must not keep the process alive
-            self._thread.start()
-        ended: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
-        self._jobs.put((function, ended))
-        if self._is_stuck:
-            return None  # this is the logout, which will run if the handler ever returns
+        ended = self.start(function)
         try:
             await asyncio.shield(ended)
         except asyncio.CancelledError:
@@ -43,10 +39,22 @@ class SlotThread:
             await asyncio.wait([ended], timeout=_INTERRUPT_SECONDS)
             if not ended.done():
                 raise OutcomeUnknown(_STILL_RUNNING) from None
-            self._is_stuck = False
-            if isinstance(ended.result().error, KeyboardInterrupt):
+            self.is_stuck = False
+            # A function that finished in time keeps its outcome, unless its work has yet to begin.
+            if isinstance(ended.result().error, KeyboardInterrupt) or is_awaitable(ended.result().value):
+                discard(ended.result().value)
                 raise
         return ended.result().unwrap()
+
+    def start(self, function: Callable[[], Any]) -> asyncio.Future[Outcome]:
+        """Queues the function behind whatever the thread is running."""
+        if self._thread is None:
+            self._thread = threading.Thread(target=copy_context().run, args=[self._serve], name="worktray-slot")
+            self._thread.daemon = True  # one that is stuck must not keep the process alive
+            self._thread.start()
+        ended: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
+        self._jobs.put((function, ended))
+        return ended
 
     def close(self) -> None:
         self._jobs.put(None)
@@ -65,12 +73,12 @@ class SlotThread:
         finally:
             with self._lock:
                 self._is_busy = False
-                if self._is_stuck:
+                if self.is_stuck:
                     self._raise_in_thread(None)  # withdraws an interrupt that came too late
 
     def _interrupt(self) -> None:
         with self._lock:
-            self._is_stuck = True
+            self.is_stuck = True
             if self._is_busy:
                 self._raise_in_thread(ctypes.py_object(KeyboardInterrupt))
 

@@ -191,7 +191,7 @@ def test_two_machines_on_one_folder_import_each_file_once(up, queue, write, name
 @pytest.mark.parametrize("rows", [ROWS, "Priority\nurgent\n"], ids=["imported", "refused"])
 def test_kill_9_at_each_step_loses_and_repeats_nothing(tmp_path, rows, names_in):
     forks = multiprocessing.get_context("forkserver")
-    forks.set_forkserver_preload(["worktray.cli.commands.up", "worktray.files.results", "chardet", "psutil"])
+    forks.set_forkserver_preload(["worktray.cli.commands.up", "worktray.files.results", "chardet"])
     for step in count(1):
         folder, steps_left = tmp_path / str(step), forks.RawValue("i", step)
         (folder / "inbox").mkdir(parents=True)

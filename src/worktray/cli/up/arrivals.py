@@ -1,5 +1,6 @@
 """Telling when a file in an inbox is complete."""
 
+import glob
 import os
 import stat
 import sys
@@ -41,12 +42,11 @@ def is_being_written(path: Path) -> bool:
         except PermissionError:
             return True
         return False
-    import psutil
-
+    # Linux lists each open file as a link, which is writable if the file was opened so. psutil is slower.
     real_path = str(path.resolve())
-    for process in psutil.process_iter():
-        with suppress(psutil.Error, OSError):
-            if any(file.path == real_path and getattr(file, "mode", "r") != "r" for file in process.open_files()):
+    for link in glob.iglob("/proc/[0-9]*/fd/*"):  # noqa: PTH207
+        with suppress(OSError):
+            if os.readlink(link) == real_path and os.lstat(link).st_mode & stat.S_IWUSR:  # noqa: PTH115
                 return True
     return False
 

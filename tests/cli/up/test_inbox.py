@@ -164,6 +164,15 @@ def test_results_that_cannot_be_written_yet_need_a_person_and_come_later(up, tra
 
 
 @on_sqlite
+def test_once_fails_if_results_cannot_be_written(cli, queue, write):
+    write("outbox", "a file in the folder's place")
+    write("inbox/a.csv", ROWS)
+    cli("up", "--once")
+    queue.process(lambda item: None)
+    assert "Cannot write the results of a.csv yet" in cli("up", "--once", status=1).err
+
+
+@on_sqlite
 def test_an_inbox_on_a_share_that_is_not_mounted_yet_holds_up_nothing(up, tray, queue, tmp_path_factory):
     share = tmp_path_factory.mktemp("mounts") / "finance"
     running = up(INBOX.replace("'inbox'", f"'{share / 'inbox'}'"))
@@ -189,9 +198,14 @@ def test_two_machines_on_one_folder_import_each_file_once(up, queue, write, name
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
 @pytest.mark.parametrize("rows", [ROWS, "Priority\nurgent\n"], ids=["imported", "refused"])
-def test_kill_9_at_each_step_loses_and_repeats_nothing(tmp_path, rows, names_in):
+def test_kill_9_at_each_step_loses_and_repeats_nothing(tmp_path, rows, names_in, bare_cli, write):
+    write("inbox/warm-up.csv", ROWS)
+    bare_cli("up", "--once")
     forks = multiprocessing.get_context("forkserver")
-    forks.set_forkserver_preload(["worktray.cli.commands.up", "worktray.files.results", "chardet"])
+    loaded = [name for name in sys.modules if name.startswith("worktray.") and "server" not in name]
+    forks.set_forkserver_preload(
+        ["pytest", "worktray.files.results", *loaded]
+    )  # so that each of the many runs imports nothing
     for step in count(1):
         folder, steps_left = tmp_path / str(step), forks.RawValue("i", step)
         (folder / "inbox").mkdir(parents=True)

@@ -48,6 +48,7 @@ class Inbox:
         self._hide, self._log = log.hide, partial(log, who=plan.queue)
         self._arrivals = Arrivals(plan.quiet_for)
         self._pauses: defaultdict[Path, Backoff] = defaultdict(lambda: Backoff(_LONGEST_PAUSE))
+        self._failed_once: set[Path] = set()
         self._problems: dict[Path, str] = {}
         self.stopping = threading.Event()
         self.has_refused = False
@@ -62,9 +63,15 @@ class Inbox:
         while not self.stopping.wait(min(max(self.plan.quiet_for / 5, 0.1), 2)):
             self.look()
 
-    def look(self, *, skip_pauses: bool = False) -> None:
-        if skip_pauses:
+    def look_now(self) -> None:
+        """For `--once`: it skips the pauses, and tries a failed step a second time at once."""
+        for _ in range(2):
             self._pauses.clear()
+            self.look()
+            if not self._failed_once:
+                break
+
+    def look(self) -> None:
         self._attempt(self.plan.folder, "Cannot read the inbox", self._look)
         if self._problems:
             self._troubles.report(self.plan.queue, "inbox_stuck", "\n".join(self._problems.values()))
@@ -88,7 +95,7 @@ class Inbox:
                 self._attempt(path, f"Cannot write the results of {path.name} yet", step)
         for gone in self._pauses.keys() - {self.plan.folder, *arrived, *tickets}:
             del self._pauses[gone]
-            self._problems.pop(gone, None)
+            self._forget_failures(gone)
 
     def _attempt(self, path: Path, failure: str, step: Callable[[], None]) -> None:
         """A step that fails is tried again after a pause, and holds up no other file."""
@@ -101,12 +108,19 @@ class Inbox:
             if path != self.plan.folder and _is_gone(path):  # another machine, or a person, has dealt with it
                 return
             self._pauses[path].grow()
+            if path not in self._failed_once:  # on Windows, another machine or a virus scanner has it open for a moment
+                self._failed_once.add(path)
+                return
             problem = f"{failure}: {error if isinstance(error, Error | OSError) else repr(error)}"
             if self._problems.get(path) != problem:
                 self._log(f"Needs a person: {problem}")
             self._problems[path] = problem
         else:
-            self._problems.pop(path, None)
+            self._forget_failures(path)
+
+    def _forget_failures(self, path: Path) -> None:
+        self._failed_once.discard(path)
+        self._problems.pop(path, None)
 
     def _import(self, path: Path, seen: Fingerprint, ticket: Ticket | None) -> None:
         self._require_complete(path, seen)

@@ -80,7 +80,7 @@ class Service:
     def _look_into_inboxes(self) -> None:
         for inbox in self._inboxes:
             if not self._supervisor.is_stopping:
-                inbox.look(skip_pauses=True)
+                inbox.look_now()
 
     def _look(self, crews: list[OnDemandCrew]) -> None:
         """Polls the tray and starts robots. Needed even with no robots: a poll makes schedules add their items."""

@@ -22,9 +22,9 @@ from worktray.model.access import Caller, TokenInfo
 from worktray.model.errors import Error, TrayMoved, Unavailable
 from worktray.model.ids import new_claim
 from worktray.model.operations.base import Answer, Operation
-from worktray.model.operations.items import GetOutcome
+from worktray.model.operations.items import GetOutcome, OnItem, Update
 from worktray.model.operations.queues import IsBatchDone
-from worktray.model.operations.work import Taking
+from worktray.model.operations.work import Ending, Taking
 from worktray.model.seen import Seen
 from worktray.storage.base import Conflict, Mode, Storage, Transaction
 from worktray.storage.freezing import current_move
@@ -159,11 +159,13 @@ class Engine:
             raise
 
     def _write_all(self, db: Transaction, calls: Sequence[Call], with_shortcuts: bool) -> list[Any]:
-        answers = _try_shortcuts(db, calls) if with_shortcuts else [MISSED] * len(calls)
-        return [
-            self._handle_in_savepoint(call, db) if each is MISSED else each
-            for call, each in zip(calls, answers, strict=True)
-        ]
+        answers: list[Any] = [MISSED] * len(calls)
+        for indexes in [range(len(calls))] if self.storage.one_writer else _in_lock_order(db, calls):
+            some = [calls[index] for index in indexes]
+            quick = _try_shortcuts(db, some) if with_shortcuts else [MISSED] * len(some)
+            for index, answer in zip(indexes, quick, strict=True):
+                answers[index] = self._handle_in_savepoint(calls[index], db) if answer is MISSED else answer
+        return answers
 
     def _handle(self, call: Call, db: Transaction) -> Any:
         operation, receipt = call.operation, call.receipt
@@ -209,6 +211,18 @@ class Engine:
             took = time.monotonic() - began
             # Extend by twice the time so far, because a long write also takes long to commit.
             holding.extend_all_leases(ctx, since=ctx.db.now() - took, by=2 * took)
+
+
+def _in_lock_order(db: Transaction, calls: Sequence[Call]) -> Sequence[Sequence[int]]:
+    """Locks the calls' items, and groups the calls in the order of their queues, so shared commits cannot deadlock."""
+    operations: list[Any] = [call.operation for call in calls]
+    on_items = {index: each.id for index, each in enumerate(operations) if isinstance(each, Ending | Update | OnItem)}
+    queue_of = holding.lock_held(Context(db, calls[0].caller), on_items.values())
+    by_queue: dict[str, list[int]] = {}
+    for index, operation in enumerate(operations):
+        queue = queue_of.get(on_items[index], "") if index in on_items else getattr(operation, "queue", "")
+        by_queue.setdefault(queue, []).append(index)
+    return [by_queue[queue] for queue in sorted(by_queue)]
 
 
 def _try_shortcuts(db: Transaction, calls: Sequence[Call]) -> list[Any]:

@@ -1,5 +1,6 @@
 """Who holds an item. A robot that was only cut off gets its item back, unless somebody has acted on it since."""
 
+from collections.abc import Collection
 from typing import Any, NoReturn
 
 from worktray.engine import secrets
@@ -16,6 +17,7 @@ from worktray.model.items import HeldData
 from worktray.model.operations.items import Attach, Detach, Update
 from worktray.model.operations.work import Hold, Proof, Renew
 
+_IS_HELD = "status = 'in_progress'"
 _IS_HELD_IN_TIME = "claim IN (SELECT value FROM json_elements(:claims)) AND status = 'in_progress' AND wake_at > :now"
 
 
@@ -87,8 +89,27 @@ def refuse(ctx: Context, item: ItemState, claim: str | None, report: str) -> NoR
     raise RefusedOnRecord(NotHolder(f"{item} is no longer yours: {since}. Your report is kept in its history."))
 
 
+def lock_held(ctx: Context, item_ids: Collection[str]) -> dict[str, str]:
+    """Locks those of these items that are held, in one order, so that a renewal and a shared commit cannot deadlock.
+
+    Returns the name of each one's queue, under its GUID and its number.
+    """
+    keys = phrases.by_column(item_ids)
+    if not (named := " UNION ALL ".join(f"SELECT number FROM items WHERE {name} = ANY(:{name})" for name in keys)):
+        return {}
+    rows = ctx.db.rows(
+        f"""
+        SELECT id, number, {item_rows.QUEUE_NAME} FROM items
+        WHERE {phrases.numbered(named)} AND {phrases.unindexed(_IS_HELD)} ORDER BY {phrases.NUMBER} FOR UPDATE OF items
+        """,
+        **keys,
+    )
+    return {str(key): queue for *both, queue in rows for key in both}
+
+
 @handles(Renew)
 def renew(ctx: Context, op: Renew) -> list[str]:
+    lock_held(ctx, [proof.id for proof in op.items])
     # A renewal may arrive after its item was released. It must not lock that item, or a take would skip it.
     is_held = f"id = ANY(:ids) AND {phrases.unindexed(_IS_HELD_IN_TIME)}"
     in_time = ctx.db.column(

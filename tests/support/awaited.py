@@ -13,12 +13,14 @@ from worktray import DuplicateName, aio
 from worktray.client.awaiting.bridge import Outcome
 from worktray.client.awaiting.views import View
 
+LOOP_THREAD = "tests-aio-loop"
+
 
 @contextmanager
 def connect_through_aio(url, **options):
     with asyncio.Runner() as runner:
         loop, is_over = runner.get_loop(), asyncio.Event()
-        thread = threading.Thread(target=loop.run_until_complete, args=[is_over.wait()], daemon=True)
+        thread = threading.Thread(target=loop.run_until_complete, args=[is_over.wait()], name=LOOP_THREAD, daemon=True)
         thread.start()
         try:
             with _finished(aio.connect(url, **options), loop) as tray:

@@ -13,6 +13,9 @@ tray that opens the database directly.
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
+from tests.support.awaited import LOOP_THREAD
 from tests.support.databases import query
 from tests.support.needs import eventually
 from worktray.engine.shortcuts import MISSED
@@ -27,6 +30,8 @@ _PATIENCE = 20
 
 class Race:
     def __init__(self, database_url, monkeypatch):
+        if any(thread.name == LOOP_THREAD for thread in threading.enumerate()):
+            pytest.skip("A race holds a call by its thread, and through aio the call runs in another.")
         self._database_url = database_url
         self._threads = ThreadPoolExecutor(32)
         self._go = threading.Event()

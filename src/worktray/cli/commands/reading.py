@@ -1,8 +1,10 @@
 """Reading items without claiming them."""
 
+from contextlib import suppress
+
 import click
 
-from worktray import Event, Item
+from worktray import Event, Item, NotAllowed
 from worktray.cli import output
 from worktray.cli.connection import open_queue, open_tray
 from worktray.cli.declaring import command, json_option
@@ -66,8 +68,10 @@ def show(item_id: str, as_json: bool) -> None:
     item = open_tray().item(item_id)
     _say_item(item, as_json)
     if not as_json:
-        output.say()
-        say_list(item.history(), _event_row, as_json, "")
+        with suppress(NotAllowed):  # an approver may read the item, but not its history
+            events = item.history()
+            output.say()
+            say_list(events, _event_row, as_json, "")
 
 
 def _say_item(item: Item, as_json: bool) -> None:

@@ -17,7 +17,7 @@ from tests.support.databases import is_postgres, query
 from worktray.engine.shortcuts import QUEUE_FLAGS
 
 RUNS = int(os.environ.get("MODEL_RUNS", 8))
-STEPS = 90
+STEPS = 80
 BATCHES = ["march", "april", "may"]
 # The clock moves in hundreds of seconds and every duration ends in 50, so the test's own running time decides nothing.
 DELAY = 350
@@ -51,10 +51,13 @@ class Run(QuestionsAndSteps):
         self.seen, self.held, self.cut_off = {}, {}, {}
         self.steps = [f"seed {seed}: {self.model.settings}"]
 
-    def play(self):
+    def weights(self):
         weights = {self.add: 6, self.take: 6, self.report: 8, self.report_late: 2, self.pass_time: 3, self.step_in: 3}
         weights |= {self.delete: 1, self.pause_or_resume: 0.5}
-        weights |= {self.ask: 4, self.answer: 2, self.decide: 2, self.run_step: 3, self.correct: 1}
+        return weights | {self.ask: 2, self.answer: 1, self.decide: 1, self.run_step: 1, self.correct: 0.5}
+
+    def play(self):
+        weights = self.weights()
         for action in self.random.choices(list(weights), list(weights.values()), k=STEPS):
             action()
             self.compare()
@@ -213,6 +216,26 @@ class Run(QuestionsAndSteps):
         assert [item for item in self.queue.scan() if item.status != "success" or self.model.settings["keep_for"]] == []
 
 
+class AskingRun(Run):
+    """Few items, which go through many questions and steps."""
+
+    def weights(self):
+        usual = {self.add: 1.5, self.take: 6, self.report: 2, self.report_late: 1, self.pass_time: 2, self.step_in: 2}
+        return usual | {self.ask: 4, self.answer: 2, self.decide: 4, self.run_step: 4, self.correct: 2}
+
+    def add(self):
+        self.model.add(item := Work(next(self.names)))
+        self.queue.add(name=item.name)
+
+
+@pytest.mark.on("sqlite", "postgres")
+@pytest.mark.timeout(30 * RUNS)
+def test_no_answer_is_lost_no_approval_outlives_a_change_and_no_step_runs_twice(url, clock):
+    no_gate = dict.fromkeys(["breaker_failures", "max_in_progress", "hours", "rate"])
+    for seed in range(RUNS // 2):
+        play(url, clock, seed, AskingRun, max_retries=2, retry_on=SETTINGS["retry_on"][-1], **no_gate)
+
+
 @pytest.mark.on("sqlite", "postgres")
 @pytest.mark.timeout(30 * RUNS)
 def test_no_item_is_lost_held_twice_or_left_waiting(url, clock):
@@ -233,10 +256,10 @@ def test_the_shortcuts_change_no_row_and_no_history(url, clock, monkeypatch):
             assert play(url, clock, seed, **fixed) == with_shortcuts
 
 
-def play(url, clock, seed, **fixed):
+def play(url, clock, seed, kind=Run, **fixed):
     """Returns the rows and histories that the run leaves. Of times and ids, only whether they are set counts."""
     with worktray.connect(url, worker="robot") as tray:  # a tray of its own, so that no lease lives to be renewed
-        run = Run(tray, clock, seed, **fixed)
+        run = kind(tray, clock, seed, **fixed)
         try:
             run.play()
         except BaseException as error:

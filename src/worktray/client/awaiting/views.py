@@ -63,6 +63,10 @@ class View:
             raise
         return self if result is self._plain else view_of(result, self._backend)
 
+    async def _each(self, values: Iterator[Any]) -> AsyncIterator[Any]:
+        while (value := await self._run(partial(next, values, StopIteration))) is not StopIteration:
+            yield value
+
 
 class ItemView(View):
     """Tracks its calls, so that an item whose checkpoint or ending was never awaited does not end as a success."""
@@ -168,10 +172,9 @@ def _awaited(method: Callable[..., Any], owner: type) -> Callable[..., Any]:
         return await self._run(partial(getattr(self._plain, name), *arguments, **options))
 
     @wraps(method)
-    async def stream(self: View, /, *arguments: Any, **options: Any) -> AsyncIterator[Any]:
-        values = await call(self, *arguments, **options)
-        while (value := await self._run(partial(next, values, StopIteration))) is not StopIteration:
-            yield value
+    def stream(self: View, /, *arguments: Any, **options: Any) -> AsyncIterator[Any]:
+        # The plain method only checks its arguments. Its iterator makes the calls.
+        return self._each(method(self._plain, *arguments, **options))
 
     if is_stream(method):
         return stream

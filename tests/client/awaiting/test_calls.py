@@ -13,7 +13,7 @@ from tests.support.items import attempts
 from tests.support.proxy import COMMIT, Proxy
 from worktray import DuplicateName, InvalidInput, NotHolder, QueueNotFound, aio
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.plain_only]
 
 
 async def test_results_come_in_their_awaited_form(awaited_tray, invoices):

@@ -14,6 +14,8 @@ from tests.support.items import actions, add_named, attempts, raising
 from tests.support.needs import eventually
 from worktray import Counts, InvalidInput, TooManyFailures
 
+pytestmark = pytest.mark.plain_only  # its async handlers make blocking calls
+
 
 async def do_nothing(item):
     pass

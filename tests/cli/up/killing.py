@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from worktray.cli import main
+from worktray.cli.up import inbox
 
 _CHANGES = ("os.rename", "os.remove", "os.rmdir", "os.mkdir")
 
@@ -21,5 +22,6 @@ def up_once(folder, steps_left):
             if steps_left.value == 0:
                 os.kill(os.getpid(), signal.SIGKILL)
 
+    inbox.is_being_written = lambda _: False  # it looks into every process, which is most of a run's time
     sys.addaudithook(count)
     sys.exit(main(["up", f"{folder}/worktray.toml", "--once"]))

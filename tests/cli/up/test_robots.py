@@ -182,6 +182,16 @@ def test_an_outage_that_outlasts_every_timeout_is_sat_out(up, url, queue, tray, 
     assert (queue.count(), names_in("inbox"), running.log.count("The tray answers again.")) == (1, [], 1)
 
 
+@on_sqlite
+@pytest.mark.parametrize(("options", "seconds"), [([], 3600), (["--timeout", 5], 5)])
+def test_robots_sit_out_an_hours_outage_unless_told_otherwise(cli, queue, write, options, seconds):
+    write("robot.py", "def pay(item): return item.tray._link.backend.engine.storage.timeout")
+    write("worktray.toml", ROBOT)
+    item = queue.add()
+    cli(*options, "up", "--once")
+    assert item.refresh().result == seconds
+
+
 @pytest.mark.on("server")
 def test_robots_get_a_robots_token_and_none_of_the_files_variables(cli, tray, queue, write, monkeypatch):
     monkeypatch.setenv("ADMIN_TOKEN", admin := os.environ["WORKTRAY_TOKEN"])

@@ -7,6 +7,7 @@ from contextlib import ExitStack, chdir, contextmanager, suppress
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from worktray import Error, InvalidInput
 from worktray.cli import output
@@ -25,6 +26,9 @@ from worktray.cli.up.service import Service
 from worktray.cli.up.starter import write_starter
 from worktray.cli.up.tokens import token_for_robots
 from worktray.cli.up.variables import Variables
+
+# A robot that gives up in an outage cannot report the item that it has finished, which then needs a person.
+_ROBOTS_OUTAGE_SECONDS = 3600
 
 
 @command("worktray init", "worktray init invoices")
@@ -69,13 +73,20 @@ def up(file: Path, check: bool, once: bool, schema: bool) -> int:
 def _in_its_folder(path: Path, variables: Variables) -> Iterator[ProcessFile]:
     """Reads the file from within its folder. Paths from the command line and environment are made absolute first."""
     path, connection = path.absolute(), current_connection()
-    url_is_given = click.get_current_context().find_root().params["url"] is not None
+    url_is_given = _is_given("url")
     if url_is_given or "WORKTRAY_URL" in os.environ:
         connection = connection._replace(url=absolute_url(connection.url))
     with changed_environment(absolute_variables()), chdir(path.parent):
         process = read_file(path, connection, url_is_given, variables)
+        if not _is_given("timeout"):
+            patient = process.connection._replace(timeout=_ROBOTS_OUTAGE_SECONDS)
+            process.robots = [(plan._replace(connection=patient), most) for plan, most in process.robots]
         with changed_environment(process.environment):
             yield process
+
+
+def _is_given(option: str) -> bool:
+    return click.get_current_context().find_root().get_parameter_source(option) is ParameterSource.COMMANDLINE
 
 
 def _check(process: ProcessFile, variables: Variables) -> int:

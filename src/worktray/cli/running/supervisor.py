@@ -34,6 +34,7 @@ class Supervisor:
     """The caller decides how many robots to start. Use it as a context manager, which handles the stop signals."""
 
     def __init__(self, connection: Connection, say: Callable[[str], None], names_notices: bool = False) -> None:
+        self._timeout = connection.timeout
         self._connection = connection._replace(timeout=min(connection.timeout, _OUTAGE_SECONDS))
         self._say, self._names_notices = say, names_notices
         self.running: list[Child] = []
@@ -104,8 +105,7 @@ class Supervisor:
     def _kill_if_overdue(self, child: Child) -> None:
         now, held_for = time.monotonic(), child.longest_hold()
         limit = self._time_limit(child.plan.queue) if held_for else math.inf
-        # A robot also sends no heartbeat during an outage.
-        silence = max(CHORE_SECONDS, 2 * child.plan.connection.timeout)
+        silence = max(CHORE_SECONDS, 2 * self._timeout)  # a robot is also silent while it sits out an outage
         if now > self._kill_at:
             child.kill(_BY_SECOND_CTRL_C)
         elif not child.board.held() and now > child.board.state.reported_at + silence:

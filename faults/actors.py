@@ -15,7 +15,8 @@ from faults.orders import read_orders
 
 LEASE = 1
 SLOTS = 8
-QUEUES = {"payments": {}, "lookups": {"max_retries": 2, "retry_on": ["failed_application", "abandoned"]}}
+_GUARDED = {"max_in_progress": 5000, "rate": "20000/s"}  # far above what the robots do, but checked at each take
+QUEUES = {"payments": {}, "lookups": {"max_retries": 2, "retry_on": ["failed_application", "abandoned"]} | _GUARDED}
 INSTANCES = ["00000000-0000-4000-8000-00000000000a", "00000000-0000-4000-8000-00000000000b"]
 MAILBOX = "inbox"
 GROUP = "finance"

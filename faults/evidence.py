@@ -60,8 +60,8 @@ def gather(folder, database):
         database,
         f"""
         SELECT items.id, queues.name, coalesce(origin, items.number), {columns}
-        FROM items JOIN queues ON queues.number = queue_number WHERE queues.name <> '{office.QUEUE}'
-        ORDER BY items.number
+        FROM items JOIN queues ON queues.number = queue_number
+        WHERE queues.name NOT IN ('{office.QUEUE}', '{office.TICKS}') ORDER BY items.number
         """,
     )
     put_backs = query(

@@ -7,6 +7,8 @@ import threading
 import time
 from collections import Counter
 from contextlib import suppress
+from datetime import datetime, timedelta
+from itertools import pairwise
 
 import psutil
 
@@ -16,7 +18,7 @@ from faults.processes import PATIENCE, Process
 from tests.support.databases import query
 from tests.support.needs import eventually
 
-QUEUE = "uploads"
+QUEUE, TICKS = "uploads", "ticks"
 
 _ROWS = 5
 _SECONDS_FOR_A_FILE = 0.5
@@ -41,11 +43,27 @@ function = "robot.py:pay"
 robots = 2
 lease = {LEASE}
 wait = 1
+
+[queues.{TICKS}]
+unique_names = false
+
+[queues.{TICKS}.schedules.tick]
+cron = "*/2 * * * * *"
+time_zone = "UTC"
+missed = "all"
+overlap = true
+
+[queues.{TICKS}.robot]
+function = "robot.py:tick"
+lease = {LEASE}
 """
 _ROBOT = """
 def pay(item):
     with open("paid.txt", "a") as ledger:
         ledger.write(item.payload["Mark"] + "\\n")
+
+def tick(item):
+    pass
 """
 
 
@@ -129,6 +147,15 @@ class Office:
         paid = Counter((self.folder / "paid.txt").read_text().splitlines())
         yield from (f"Paid twice: {mark}" for mark, times in paid.items() if times > 1)
         yield from (f"Never paid: {mark}" for mark, status in items if status == "success" and not paid[mark])
+        yield from self._wrong_ticks()
+
+    def _wrong_ticks(self):
+        in_queue = f"queue_number = (SELECT number FROM queues WHERE name = '{TICKS}')"
+        names = query(self._database, f"SELECT name FROM items WHERE {in_queue}")
+        times = sorted(datetime.fromisoformat(name.partition("/")[2]) for (name,) in names)
+        for earlier, later in pairwise(times):
+            if later - earlier != timedelta(seconds=2):
+                yield f"{'Done twice' if later == earlier else 'Lost'}: a scheduled time after {earlier}"
 
     def _files(self, pattern):
         return [path for path in self.folder.glob(pattern) if not path.name.startswith(".")]

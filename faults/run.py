@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
 import worktray
-from faults import actors, checker, evidence, mishaps
+from faults import actors, checker, evidence, listener, mishaps
 from faults.ledger import Outcome
 from faults.office import Office
 from faults.processes import PATIENCE
@@ -46,11 +46,15 @@ def run(folder, kind, seed, items, faults, show_progress=lambda items, faults: N
         office.wind_down()
         wind_down(site)
         problems += office.complaints()
+        events = site.listener.wind_down()
         found = evidence.gather(folder, site.database)
+        problems += listener.complaints(found.attempts, events)
         lost_answers = sum(proxy.lost for proxy in site.proxies)
     figures = {"seconds": round(time.monotonic() - began), "faults": suffered.total(), **dict(sorted(suffered.items()))}
     return Report(
-        figures | {"answers lost": lost_answers, "files": sum(map(len, office.dropped.values()))} | _figures(found),
+        figures
+        | {"answers lost": lost_answers, "events": len(events), "files": sum(map(len, office.dropped.values()))}
+        | _figures(found),
         problems + checker.complaints(found),
     )
 

@@ -2,6 +2,7 @@
 
 import worktray
 from faults import actors
+from faults.listener import Listener
 from faults.processes import Actor, Server, reserve_port
 from faults.replicas import Replicas, url_of_both
 from tests.support.proxy import Proxy
@@ -21,6 +22,7 @@ class Site:
             self.database = f"{url_of_both(*nodes)}?target_session_attrs=read-write"
             url = url_of_both(*map(self._behind_proxy, nodes))
         tokens, urls = self._set_up(), [url]
+        self.listener = Listener(stack, self.database)
         if kind.startswith("server"):
             servers = [Server(folder, f"server-{number}", url, reserve_port(stack)) for number in range(2)]
             self.servers = list(map(stack.enter_context, servers))

@@ -4,6 +4,7 @@ import re
 import shutil
 import sys
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import msgspec
 import psutil
@@ -18,7 +19,7 @@ if sys.platform != "linux":
     pytest.skip("The fault run needs Linux.", allow_module_level=True)
 
 from faults import __main__ as command
-from faults import checker, evidence, run
+from faults import checker, evidence, listener, run
 from faults.ledger import Call, Outcome, read_calls
 from faults.site import Site
 
@@ -139,6 +140,16 @@ def test_messages_out_of_order_are_found(folder):
             rewrite(folder, call, serial=-call.serial)
             rewrite(folder, call, verb="nothing", effects=[])
     assert verdict(folder).startswith("Out of order")
+
+
+def test_an_event_that_is_lost_made_up_or_under_two_ids_is_found():
+    attempts = [SimpleNamespace(id=id, queue=listener.QUEUE, status="failed_business", retried_as=None) for id in "ab"]
+    events = {("first", "a"), ("second", "a"), ("third", "c")}
+    assert sorted(listener.complaints(attempts, events)) == [
+        "Lost: the event for b",
+        "Nobody asked for: an event for a",
+        "Nobody asked for: an event for c",
+    ]
 
 
 def test_a_crash_of_an_actor_or_server_is_found(folder):

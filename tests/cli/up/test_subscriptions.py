@@ -18,6 +18,7 @@ FILE = """
 """
 
 
+@pytest.mark.on("sqlite", "postgres")  # through a server, that server delivers
 def test_up_tells_a_webhook_of_a_refused_file(up, key, monkeypatch):
     with Hook() as hook:
         hook.secret = new_signing_secret()

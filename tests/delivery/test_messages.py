@@ -1,4 +1,5 @@
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -8,6 +9,7 @@ from worktray.delivery import digest
 from worktray.engine.context import Context
 from worktray.engine.notifications import outbox
 from worktray.model.access import Caller
+from worktray.server.console import PAGES
 from worktray.storage.base import Mode
 
 pytestmark = pytest.mark.on("sqlite")
@@ -105,7 +107,7 @@ def test_a_chats_redirect_is_not_followed(tray, key, chat, fail, deliver):
     assert ([path for path, _ in chat.posts], tray.subscriptions()[0].waiting) == (["/hook"], 1)
 
 
-def test_a_digest_has_words_for_every_event_and_the_most_urgent_first():
+def digest_of_every_event(console_url=None):
     item = {"name": "A", "number": 1, "error": "down", "of": "finance"}
     details = {
         "success": item,
@@ -118,9 +120,19 @@ def test_a_digest_has_words_for_every_event_and_the_most_urgent_first():
         "breaker_open": {"over": False, "failures": 5},
         "abandoned": item,
     }
-    subject, text = digest.write(
-        [{"type": kind, "data": {"queue": "pay", **data}} for kind, data in details.items()], None
-    )
+    events = [{"type": kind, "data": {"queue": "pay", **data}} for kind, data in details.items()]
+    return digest.write(events, console_url)
+
+
+def test_each_link_in_a_digest_leads_to_a_page_of_the_console():
+    _, text = digest_of_every_event("https://tray.example.org/")
+    paths = set(re.findall(r"https://tray.example.org/([^\s?]*)", text))
+    assert "approvals" in paths
+    assert paths <= {page.path.replace("{queue}", "pay") for page in PAGES}
+
+
+def test_a_digest_has_words_for_every_event_and_the_most_urgent_first():
+    subject, text = digest_of_every_event()
     assert subject == "worktray: 1 item abandoned in pay, and 8 more"
     assert [paragraph.splitlines()[0] for paragraph in text.split("\n\n")] == [
         "1 item abandoned in pay.",

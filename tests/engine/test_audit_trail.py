@@ -8,6 +8,7 @@ import worktray
 from tests.support.items import add_with_status
 from worktray import ItemNotFound, NotAllowed, WrongStatus
 from worktray.client.records import entries
+from worktray.model.operations.items import AddMany
 from worktray.model.operations.records import ListAudit
 
 
@@ -153,6 +154,16 @@ def test_an_import_is_on_record_with_its_items(tray, queue, tmp_path):
 
     assert (entry.queue, entry.items, entry.after["batch"]) == ("invoices", numbers, added.batch)
     assert [len(list(tray.audit(item=number))) for number in (1, *numbers, numbers[-1] + 1)] == [0, 1, 1, 1, 0]
+
+
+def test_a_refused_import_is_not_on_record(tray, queue, tmp_path):
+    (path := tmp_path / "march.csv").write_text("name,amount\nA,1\n")
+    queue.import_file(path)
+    rows = [{"payload": {"amount": 1}, "name": "A"}, {"payload": {"amount": 2}, "name": "B"}]
+    options = {"file": "march.csv", "changed": "skip", "skip_duplicates": False}
+    refused = tray._link.call(AddMany.parse({"queue": "invoices", "items": rows, **options}))
+    assert (refused.added, refused.duplicates) == (0, ["A"])
+    assert [entry.after["added"] for entry in tray.audit(action="imported")] == [1]
 
 
 def test_replacing_a_schedule_is_on_record_with_what_changed(tray, queue):

@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 
 from worktray.cli import output
 from worktray.cli.connection import Connection
+from worktray.model.hosts import is_web_address
 
 
 @contextmanager
@@ -15,7 +16,7 @@ def delivering(
     flush: bool = False,
 ) -> Iterator[None]:
     """With `flush`, waiting events are sent before the block ends. Does nothing for a server, which delivers itself."""
-    if connection.url.startswith(("http://", "https://")):
+    if is_web_address(connection.url):
         yield
         return
     from worktray.delivery.deliverer import Deliverer

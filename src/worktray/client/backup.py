@@ -1,12 +1,11 @@
 """A backup is written under a temporary name and renamed when complete, so that a partial one cannot pass for it."""
 
-import os
 import shutil
-import sys
 from contextlib import ExitStack
 from pathlib import Path
 
 from worktray.client.link import Link
+from worktray.files.paths import sync_folder
 from worktray.model.errors import InvalidInput, Unavailable
 from worktray.model.ids import new_id
 from worktray.storage import looks_like_address
@@ -28,17 +27,8 @@ def back_up(path: str, link: Link) -> None:
             link.backend.copy_to(str(whole), link.worker)
             require_one_file(whole)
             whole.rename(target)
-        _sync_folder(target.parent)
+        sync_folder(target.parent)
     except OSError as error:
         raise Unavailable(
             f"Cannot back up to {target}: {error.strerror}. Check the free space and the file permissions."
         ) from None
-
-
-def _sync_folder(folder: Path) -> None:
-    if sys.platform != "win32":  # Windows cannot open a folder this way
-        handle = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(handle)
-        finally:
-            os.close(handle)

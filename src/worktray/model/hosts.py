@@ -1,4 +1,4 @@
-"""Telling this machine from others."""
+"""Telling one kind of address from another."""
 
 from contextlib import suppress
 from ipaddress import ip_address
@@ -8,3 +8,7 @@ def is_loopback(host: str) -> bool:
     with suppress(ValueError):
         return ip_address(host).is_loopback or ip_address(host).is_unspecified
     return host.rstrip(".").rpartition(".")[2] == "localhost"
+
+
+def is_web_address(url: str) -> bool:
+    return url.lower().startswith(("http://", "https://"))

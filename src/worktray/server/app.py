@@ -16,6 +16,7 @@ from worktray.client.backends.base import resolve_url
 from worktray.client.backends.remote_format import BACKUP_PATH
 from worktray.delivery.deliverer import Deliverer
 from worktray.model.errors import Error, InvalidInput
+from worktray.model.hosts import is_web_address
 from worktray.server import console, uipath
 from worktray.server.api import service
 from worktray.server.api.endpoint import Api
@@ -32,7 +33,7 @@ def create_app(url: str | os.PathLike[str] | None = None, *, timeout: float = 20
     A request waits `timeout` seconds for a busy database. `log` gets a line for each request.
     """
     database_url = resolve_url(url)
-    if database_url.startswith(("http://", "https://")):
+    if is_web_address(database_url):
         raise InvalidInput(
             "A server needs a database, but this URL names a server. Give a file or a postgresql:// URL."
         )

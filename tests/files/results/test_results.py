@@ -93,6 +93,15 @@ def test_a_text_file_keeps_its_lines_separator_and_encoding(queue, save, tmp_pat
     assert out.read_bytes().startswith(end.join(lines).encode(encoding))
 
 
+def test_a_result_keeps_letters_that_the_files_code_page_lacks(queue, save, tmp_path):
+    source = save("Vendor,Amount\nGroß,1\n", encoding="cp1252")
+    queue.import_file(source, encoding="cp1252")
+    queue.take().succeed({"bank": "Łódź"})
+    queue.export_results(source, out := tmp_path / "out.csv", encoding="cp1252")
+    assert [(row[0], row[-1]) for row in csv_rows(out)] == [("Vendor", "bank"), ("Groß", "Łódź")]
+    assert queue.import_file(out).added == 0
+
+
 def test_a_workbook_keeps_its_formats_formulas_charts_and_other_sheets(queue, tmp_path):
     with xlsxwriter.Workbook(source := tmp_path / "work.xlsx") as book:
         sheet, bold = book.add_worksheet("Work"), book.add_format({"bold": True})

@@ -30,8 +30,8 @@ class CannotStart(Error):
     """The item is not at fault, and no work was done."""
 
 
-class OutcomeUnknown(Error):
-    """The item has been abandoned. Raising this makes it count towards `max_failures`."""
+class ItemAbandoned(Error):
+    """Nobody knows whether the program did its work. Raising this makes it count towards `max_failures`."""
 
 
 def find_program(name: str) -> str:
@@ -55,7 +55,7 @@ class Program:
             return None
         ending, errors = f"The program {processes.describe_exit(status)}.", _text(streams.errors)
         if processes.was_killed(status):
-            raise OutcomeUnknown(item.abandon(f"{ending}\n\n{errors}".strip()).error)
+            raise ItemAbandoned(item.abandon(f"{ending}\n\n{errors}".strip()).error)
         if status:
             # Put the program's last line first: it is usually the cause, and lists show only an error's first line.
             said = errors or _text(streams.result[-_ERROR_BYTES:])
@@ -69,7 +69,7 @@ class Program:
             return read_result(streams.result)
         except InvalidInput as error:
             reason = f"The work was done, but its result could not be stored. {error}"
-            raise OutcomeUnknown(item.abandon(reason, retry=False).error) from None
+            raise ItemAbandoned(item.abandon(reason, retry=False).error) from None
 
     def kill_all(self) -> None:
         for place in self._board.held():

@@ -18,6 +18,7 @@ from worktray.cli.up.keys import STAND_INS, Table
 from worktray.cli.up.variables import Variables, names_in
 from worktray.files.options import ImportOptions
 from worktray.model.calendar.zones import parse_time_zone
+from worktray.model.hosts import is_web_address
 from worktray.model.operations.subscriptions import Subscribe
 from worktray.model.parsing.text import parse_name
 from worktray.model.plurals import counted
@@ -195,7 +196,7 @@ def _program(words: object) -> list[str]:
 def _serve_options(connection: Connection, values: dict[str, Any]) -> dict[str, Any]:
     from worktray.server.hosting.running import listen
 
-    if connection.url.startswith(("http://", "https://")):
+    if is_web_address(connection.url):
         raise InvalidInput("a server needs a database, but url names a server. Give a file or a postgresql:// URL.")
     if ("cert" in values) != ("key" in values):
         raise InvalidInput("give both cert and key.")

@@ -12,11 +12,11 @@ The ticket goes once the last results are written. Every step can be repeated, a
 import glob
 import os
 import shutil
-import sys
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+from worktray.files.paths import sync_folder
 from worktray.model.ids import new_id
 
 _FOLDER = ".worktray"
@@ -54,7 +54,7 @@ class Ticket:
     def claim(self, arrived: Path) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         arrived.rename(self.file)
-        _sync_folder(self.folder)
+        sync_folder(self.folder)
 
     def read(self, note: str) -> str | None:
         try:
@@ -100,19 +100,8 @@ def publish(source: Path, target: Path) -> bool:
         if target.exists():  # another machine was quicker
             return False
         raise
-    _sync_folder(target.parent)
+    sync_folder(target.parent)
     for left_by_a_crash in target.parent.glob(f".{glob.escape(target.name)}.*.part"):
         with suppress(OSError):
             left_by_a_crash.unlink()
     return True
-
-
-def _sync_folder(folder: Path) -> None:
-    """Makes a rename survive a power cut, where the file system can."""
-    if sys.platform != "win32":
-        with suppress(OSError):
-            descriptor = os.open(folder, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import Any, Protocol
 
+from worktray.model.hosts import is_web_address
 from worktray.model.operations.base import Answer, Operation
 
 DEFAULT_URL = "worktray.db"
@@ -30,7 +31,7 @@ def resolve_url(url: str | os.PathLike[str] | None) -> str:
 
 
 def open_backend(url: str, token: str | None, ca_file: str | None, create: bool, timeout: float) -> Backend:
-    if url.startswith(("http://", "https://")):
+    if is_web_address(url):
         from worktray.client.backends.remote import RemoteBackend
 
         return RemoteBackend(url, token, ca_file, timeout)

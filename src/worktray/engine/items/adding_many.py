@@ -7,7 +7,7 @@ from operator import attrgetter
 from worktray.engine.context import Context, handles
 from worktray.engine.items import importing, new_rows, uploads
 from worktray.engine.rules import names
-from worktray.engine.sql import queue_rows
+from worktray.engine.sql import audit, queue_rows
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.errors import InvalidInput
 from worktray.model.ids import new_ids
@@ -38,6 +38,7 @@ def add_many(ctx: Context, op: AddMany) -> Added:
     is_refused = bool(added.duplicates) and not op.skip_duplicates
     if op.dry_run or is_refused:
         ctx.db.run("ROLLBACK TO trial")
+        audit.skip(ctx)
     return Added(0, added.duplicates) if is_refused else added
 
 

@@ -90,7 +90,14 @@ def _end_alike(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcom
         events.tell_endings(ctx, queue, items, outcome.status)
         batch_events.note_ending(ctx, queue, items)
     if outcome.status not in FINISHED:
-        blocking.note_reopening(ctx, queue, items)
-        batch_events.note_reopening(ctx, queue, items)
+        reopen_batches(ctx, queue, items)
     breaker.count_ending(ctx, queue, items, None if outcome.forced or outcome.lapsed else outcome.status)
     queue_rows.wake_robots(ctx, queue)
+
+
+def reopen_batches(ctx: Context, queue: QueueRow, items: Sequence[ItemState]) -> None:
+    """A finished item that is retried or put back makes its batch unfinished again. `items` have their old status."""
+    if finished := [item.number for item in items if item.status in FINISHED]:
+        labels = ctx.db.column("SELECT DISTINCT batch FROM items WHERE number = ANY(:finished)", finished=finished)
+        blocking.block_again(ctx, queue, list(filter(None, labels)))
+        batch_events.watch(ctx, queue, labels)

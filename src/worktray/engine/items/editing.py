@@ -9,7 +9,6 @@ from worktray.engine import secrets
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, consequences, holding
 from worktray.engine.rules import batch_events, names, removal, retries, schemas
-from worktray.engine.rules.dependencies import blocking
 from worktray.engine.rules.dependencies.sparing import Sparing
 from worktray.engine.rules.gate import breaker
 from worktray.engine.rules.progress import corrections, step_rows
@@ -140,8 +139,7 @@ def require_last(item: ItemState) -> None:
 def retry_by_hand(ctx: Context, queue: QueueRow, items: Sequence[ItemState], note: str | None) -> None:
     history.record(ctx, items, "retried", note)
     retries.add(ctx, items, by=ctx.caller.who)
-    blocking.note_reopening(ctx, queue, items)
-    batch_events.note_reopening(ctx, queue, items)
+    consequences.reopen_batches(ctx, queue, items)
     queue_rows.wake_robots(ctx, queue)
 
 

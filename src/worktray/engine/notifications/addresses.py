@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from worktray.model.errors import InvalidInput, missing_extra
-from worktray.model.hosts import is_loopback
+from worktray.model.hosts import is_loopback, is_web_address
 from worktray.model.notifications import TargetKind
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ _AWS_METADATA = ip_address("fd00:ec2::254")
 
 def describe(address: str) -> tuple[TargetKind, str]:
     """The kind of an outside address, and the name of its service. It looks up no host."""
-    if address.lower().startswith(("http://", "https://")):
+    if is_web_address(address):
         refuse_link_local(_webhook_host(address), look_up=False)
         return "webhook", "Webhook"
     service = apprise_service(address, look_up=False)

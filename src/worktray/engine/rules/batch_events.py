@@ -11,7 +11,6 @@ from worktray.engine.rules import batches, events
 from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.phrases import IN_QUEUE
 from worktray.engine.sql.queue_rows import QueueRow
-from worktray.model.enums import FINISHED
 from worktray.model.notifications import EventType
 
 _THIS_BATCH = f"{IN_QUEUE} AND label = :label"
@@ -33,14 +32,6 @@ def watch(ctx: Context, queue: QueueRow, labels: Iterable[str | None]) -> None:
         )
         if awaited is None:
             _check_batch(ctx, queue, label)
-
-
-def note_reopening(ctx: Context, queue: QueueRow, items: Sequence[ItemState]) -> None:
-    """Watches the batches of items that were finished and no longer are. `items` have their old status."""
-    finished = [item.number for item in items if item.status in FINISHED]
-    if finished and queue.tells(EventType.BATCH_DONE):
-        labels = "SELECT DISTINCT batch FROM items WHERE number = ANY(:numbers)"
-        watch(ctx, queue, ctx.db.column(labels, numbers=finished))
 
 
 def note_ending(ctx: Context, queue: QueueRow, items: Sequence[ItemState]) -> None:

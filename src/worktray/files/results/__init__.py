@@ -102,7 +102,18 @@ def _rows(table: Table, rows: Iterator[Sequence[Any]], outcomes: Outcomes) -> It
 
 def _write_delimited(file: BinaryIO, grid: Delimited, table: Table, outcomes: Outcomes) -> None:
     encoding, line_end = grid.file.encoding_and_line_end()
-    text = io.TextIOWrapper(file, encoding=encoding, errors="replace", newline="")
+    try:
+        _write_lines(file, grid, table, outcomes, encoding, line_end)
+    except UnicodeEncodeError:  # a result has a letter that the source's code page lacks
+        file.seek(0)
+        file.truncate()
+        _write_lines(file, grid, table, outcomes, "utf-8-sig", line_end)
+
+
+def _write_lines(
+    file: BinaryIO, grid: Delimited, table: Table, outcomes: Outcomes, encoding: str, line_end: str
+) -> None:
+    text = io.TextIOWrapper(file, encoding=encoding, newline="")
     try:
         writer, rows = csv.writer(text, delimiter=grid.separator, lineterminator=line_end), iter(grid)
         if grid.declaration:

@@ -27,7 +27,7 @@ from worktray.server.console.pages import (
 )
 from worktray.server.console.serving import Page, Pages
 
-_PAGES = [
+PAGES = [
     Page("", overview.show),
     Page("sign-in", signing_in.show, signing_in.sign_in, is_public=True),
     Page("sign-out", signing_in.go_home, signing_in.sign_out),
@@ -67,4 +67,4 @@ _PAGES = [
 
 def routes(dispatch: Dispatch) -> list[Route]:
     pages = Pages(dispatch)
-    return [Route("/assets/{name}", assets.serve), *map(pages.route, _PAGES)]
+    return [Route("/assets/{name}", assets.serve), *map(pages.route, PAGES)]

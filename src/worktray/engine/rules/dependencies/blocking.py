@@ -1,6 +1,6 @@
 """Blocks new items on their prerequisites, and blocks freed items again when their batch gets more work."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from worktray.engine.sql import item_rows, phrases, queue_rows, status
 from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.phrases import ORIGIN
 from worktray.engine.sql.queue_rows import QueueRow
-from worktray.model.enums import FINISHED, Status
+from worktray.model.enums import Status
 from worktray.model.errors import ItemNotFound
 from worktray.model.items import NewItem
 
@@ -38,21 +38,14 @@ def note_add(ctx: Context, queue: QueueRow, labels: Collection[str], waiting: Ma
     in_batches = {item.batch for item in waiting.values() if item.batch}
     if in_batches:
         circles.take_turn(ctx)
-    _block_again(ctx, queue, labels)
+    block_again(ctx, queue, labels)
     if waiting:
         _store_needs(ctx, queue, waiting)
         circles.refuse(ctx, queue, in_batches)
         freeing.free(ctx, list(waiting))
 
 
-def note_reopening(ctx: Context, queue: QueueRow, items: Sequence[ItemState]) -> None:
-    """Call it when a person retries or puts back finished items, which makes their batches unfinished again."""
-    if finished := [item.number for item in items if item.status in FINISHED]:
-        labels = ctx.db.column("SELECT DISTINCT batch FROM items WHERE number = ANY(:finished)", finished=finished)
-        _block_again(ctx, queue, list(filter(None, labels)))
-
-
-def _block_again(ctx: Context, queue: QueueRow, labels: Collection[str]) -> None:
+def block_again(ctx: Context, queue: QueueRow, labels: Collection[str]) -> None:
     """Items that were freed when one of these batches was done wait again, unless a robot has them already."""
     each_awaited = f"SELECT value FROM json_elements(:labels) WHERE {batch_is_awaited(':queue', 'value')}"
     awaited = labels and ctx.db.column(each_awaited, queue=queue.number, labels=item_rows.list_column(list(labels)))

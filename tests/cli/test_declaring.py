@@ -1,6 +1,8 @@
+import io
 import shlex
 import subprocess
 import sys
+from itertools import takewhile
 
 import click
 import pytest
@@ -11,7 +13,7 @@ from worktray.model.filters import Filters
 from worktray.model.settings import Settings
 
 
-def test_every_command_has_help_with_examples_that_parse(bare_cli, write):
+def test_every_command_has_help_with_examples_that_parse(bare_cli, write, monkeypatch):
     for context in reference.commands():
         path = context.info_name.split()[1:]
         shown = bare_cli(*path, "--help").out
@@ -20,6 +22,8 @@ def test_every_command_has_help_with_examples_that_parse(bare_cli, write):
             for words in map(shlex.split, context.command.epilog.splitlines()):
                 for name in (word for word in words if word.endswith((".pem", ".key"))):
                     write(name, "")
+                words = list(takewhile("<".__ne__, words))
+                monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"from a file")))
                 start = words.index(path[0])
                 assert words[start : start + len(path)] == path
                 context.command.make_context(context.info_name, words[start + len(path) :])

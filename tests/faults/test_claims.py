@@ -11,13 +11,16 @@ from tests.support.databases import connect_directly, query
 from tests.support.needs import eventually
 from tests.support.races import Race, run_race
 from worktray import DuplicateName, NotHolder
+from worktray.engine.context import HANDLERS
 from worktray.engine.dispatch import Call, Engine
+from worktray.engine.handlers import handler_for
 from worktray.engine.items import choosing
 from worktray.engine.sql import item_rows
 from worktray.model.access import Caller
 from worktray.model.operations.items import Add
 from worktray.model.operations.work import Proof, Renew, Take
 from worktray.storage import open_storage
+from worktray.storage.base import Mode
 
 
 def statuses(queue):
@@ -231,13 +234,17 @@ def test_a_robots_clock_has_no_say(queue, skew, monkeypatch):
 
 
 @pytest.mark.on("sqlite", "postgres")
-def test_the_clock_moves_on_within_one_long_transaction(queue, url):
-    def calls():
-        yield Call(Add.parse({"queue": "invoices", "not_before": timedelta(seconds=0.05)}), Caller("dispatcher"))
-        time.sleep(0.1)
-        yield Call(Take(queue="invoices"), Caller("robot"))
+def test_the_clock_moves_on_within_one_long_transaction(queue, url, monkeypatch):
+    add = handler_for(operation := Add.parse({"queue": "invoices", "not_before": timedelta(seconds=0.05)}))
 
+    def add_slowly(ctx, op):
+        added = add(ctx, op)
+        time.sleep(0.1)
+        return added
+
+    monkeypatch.setitem(HANDLERS, Add, add_slowly)
+    calls = [Call(operation, Caller("dispatcher")), Call(Take(queue="invoices"), Caller("robot"))]
     with closing(open_storage(url)) as storage:
-        added, taken = Engine(storage).call_together(calls())
+        added, taken = storage.run(Mode.WRITE, lambda db: Engine(storage)._write_all(db, calls, with_shortcuts=False))
     assert (added.status, taken.id) == ("postponed", added.id)
     assert taken.started_at >= added.not_before

@@ -12,6 +12,7 @@ from tests.support.proxy import COMMIT
 from tests.support.races import run_race
 from worktray.engine.dispatch import Engine
 from worktray.engine.receipts import Receipt
+from worktray.engine.shortcuts import MISSED
 from worktray.model.access import Caller
 from worktray.model.operations import all_operations
 from worktray.storage import open_storage
@@ -47,7 +48,7 @@ def test_a_call_whose_commit_is_not_answered_changes_nothing_more(scenes, postgr
     def lose_first_commit(storage, mode, work):
         def work_and_lose(db):
             answer = work(db)
-            if not commits:
+            if not commits and answer is not MISSED:  # a shortcut that declines changes nothing
                 proxy.lose_answer(COMMIT, then=lambda: commits.append((answer, contents(postgres_url))))
             return answer
 
@@ -64,7 +65,7 @@ def test_a_call_whose_commit_is_not_answered_changes_nothing_more(scenes, postgr
 
 def test_a_repeat_that_overtakes_the_first_commit_gets_the_same_answer(scenes, postgres_url, monkeypatch):
     # These write nothing here, so a repeat has nothing to wait for.
-    harmless = ("Hold", "CreateMailbox", "DiscardUpload")
+    harmless = ("Hold", "CreateMailbox", "DiscardUpload", "Unreceive")
     with closing(open_storage(postgres_url)) as storage:
         for call in scenes:
             if type(call).__name__ in harmless:

@@ -31,11 +31,11 @@ def test_no_way_in_stores_a_payload_that_breaks_the_schema(queue):
     assert queue.configure(payload_schema=None).add(BAD).payload == BAD
 
 
-def test_an_import_names_the_row_and_the_path(queue, tmp_path):
+def test_an_import_names_the_row_and_the_column(queue, tmp_path):
     path = tmp_path / "march.csv"
     path.write_text("Vendor,Due\nAcme,2027-03-01\nGlobex,soon\n")
     queue.configure(payload_schema={"properties": {"Due": {"format": "date"}}})
-    with pytest.raises(worktray.InvalidInput, match=r"Row 3: payload\.Due"):
+    with pytest.raises(worktray.InvalidInput, match="Row 3: column 'Due'"):
         queue.import_file(path)
     assert queue.count() == 0
 

@@ -112,7 +112,7 @@ def test_an_add_in_parts_is_all_or_nothing(remote, path, tmp_path, monkeypatch):
     with pytest.raises(worktray.InvalidInput, match="index 100"):
         queue.add_many([*items, {"payload": "no object"}])
     assert queue.count() == 0
-    assert len(contents(path)["uploads"]) > 1
+    assert contents(path)["uploads"] == []
     assert queue.add_many([*items, items[0]]) == worktray.Added(100, ["0"])
     (tmp_path / "rows.csv").write_text("Reference,Amount\n" + "".join(f"R{n},{n}\n" for n in range(100)))
     assert queue.import_file(tmp_path / "rows.csv").added == 100

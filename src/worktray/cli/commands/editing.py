@@ -19,7 +19,8 @@ _force_option = click.option("--force", is_flag=True, help="Do it although the i
 
 
 def _one_item(target: str, claim: str | None = None) -> Item:
-    return open_tray().item(item_id_of(target), claim)
+    item_id = item_id_of(target)  # first, so that wrong usage is reported as such
+    return open_tray().item(item_id, claim)
 
 
 def _statuses(filters: dict[str, Any]) -> list[str]:

@@ -157,9 +157,9 @@ def test_an_import_is_on_record_with_its_items(tray, queue, tmp_path):
 
 
 def test_a_refused_import_is_not_on_record(tray, queue, tmp_path):
-    (path := tmp_path / "march.csv").write_text("name,amount\nA,1\n")
+    (path := tmp_path / "march.csv").write_text("Reference,amount\nA,1\n")
     queue.import_file(path)
-    rows = [{"payload": {"amount": 1}, "name": "A"}, {"payload": {"amount": 2}, "name": "B"}]
+    rows = [{"payload": {"Reference": name, "amount": "1"}, "name": name} for name in "AB"]
     options = {"file": "march.csv", "changed": "skip", "skip_duplicates": False}
     refused = tray._link.call(AddMany.parse({"queue": "invoices", "items": rows, **options}))
     assert (refused.added, refused.duplicates) == (0, ["A"])

@@ -55,6 +55,7 @@ if sys.argv[1:] == ["demo"]:
     say(NEXT.format(worktray=f"{SCRIPTS / 'worktray'} --url demo.db"))
 elif sys.argv[1:2] == ["test"]:
     install("dev")
-    python("pytest", "--numprocesses", "auto", *sys.argv[2:])
+    workers = min((os.cpu_count() or 1) + 2, 16)  # more than there are cores, because many tests wait
+    python("pytest", "--numprocesses", str(workers), *sys.argv[2:])
 else:
     sys.exit(__doc__)

@@ -96,9 +96,14 @@ def test_of_two_takes_at_once_only_one_gets_the_last_start(limited, other_tray, 
 def test_sixteen_robots_on_two_servers_keep_to_a_rate_and_a_capacity(queue, database_url):
     queue.configure(rate="8/0.25s", max_in_progress=3).add_many([{}] * 48)
 
+    def is_all_done():
+        return queue.count(status="success") == 48
+
     def work(server):
         with worktray.connect(server.url, token=server.token) as tray:
-            tray.queue("invoices").process(lambda item: None, wait=None, stop=lambda: not queue.count(status="new"))
+            tray.queue("invoices").process(
+                lambda item: None, wait=None, stop=lambda: queue.count(status="success") == 48
+            )
 
     with ExitStack() as stack, ThreadPoolExecutor(16) as threads:
         servers = [stack.enter_context(serve(database_url)) for _ in range(2)]

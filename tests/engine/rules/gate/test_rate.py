@@ -101,9 +101,7 @@ def test_sixteen_robots_on_two_servers_keep_to_a_rate_and_a_capacity(queue, data
 
     def work(server):
         with worktray.connect(server.url, token=server.token) as tray:
-            tray.queue("invoices").process(
-                lambda item: None, wait=None, stop=lambda: queue.count(status="success") == 48
-            )
+            tray.queue("invoices").process(lambda item: None, wait=None, stop=is_all_done)
 
     with ExitStack() as stack, ThreadPoolExecutor(16) as threads:
         servers = [stack.enter_context(serve(database_url)) for _ in range(2)]

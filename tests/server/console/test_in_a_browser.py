@@ -147,6 +147,15 @@ def test_a_form_works_after_an_update_and_without_scripts_it_asks_for_the_token(
 
 
 @pytest.mark.on("sqlite")
+def test_a_long_name_does_not_wrap_the_top_bar(browser, server):
+    server.token = server.new_token("admin", None, "the-accounts-payable-team-in-hamburg")
+    page = browser(viewport={"width": 1200, "height": 700})
+    brand, button = page.locator(".brand").bounding_box(), page.get_by_role("button", name="Sign out").bounding_box()
+    assert button["y"] < brand["y"] + brand["height"]
+    assert page.evaluate("document.documentElement.scrollWidth") == 1200
+
+
+@pytest.mark.on("sqlite")
 def test_the_keyboard_is_enough_and_a_narrow_screen_is_wide_enough(browser, queue, fail):
     item = fail("x" * 900, "N" * 300, {"k" * 200: "v" * 900})
     page = browser(viewport={"width": 360, "height": 700}, color_scheme="dark")

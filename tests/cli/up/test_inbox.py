@@ -106,6 +106,20 @@ def test_a_refused_file_needs_a_person_and_holds_up_no_other(cli, tray, queue, w
     assert cli("alerts").out == "No alerts.\n"
 
 
+def test_a_refused_file_that_is_put_back_loses_its_old_alert_and_stamp(cli, tray, queue, write, names_in):
+    write("inbox/march.csv", "Reference,Priority\nINV-9,urgent\n")
+    cli("up", "--once", status=1)
+    (first,) = tray.alerts()
+    shutil.move(f"inbox/refused/{first.subject}", "inbox")
+    cli("up", "--once", status=1)
+    (second,) = tray.alerts()
+    assert second.subject != first.subject
+    write(f"inbox/{second.subject}", ROWS)
+    cli("up", "--once")
+    assert tray.alerts() == []
+    assert re.fullmatch(f"march{STAMP}.csv", *names_in("inbox/done"))
+
+
 @on_sqlite
 def test_hidden_lock_and_unfinished_files_and_links_are_left_alone(cli, queue, write, names_in):
     for name in (".a.csv", "~$a.xlsx", ".~lock.a.csv#", "a.csv.tmp", "a.csv.PART", "Thumbs.db"):

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from worktray import Added, Error, InvalidInput, Queue, Status, Tray
+from worktray import Added, Error, InvalidInput, NotAllowed, Queue, Status, Tray
 from worktray.cli.up.arrivals import Arrivals, Fingerprint, files_in, fingerprint, is_being_written
 from worktray.cli.up.log import Log
 from worktray.cli.up.tickets import Ticket, publish
@@ -139,6 +139,7 @@ class Inbox:
             return
         self._log(f"Imported {path.name}: {_describe(added)}.")
         publish(ticket.file, self.plan.folder / "done" / ticket.stamped_name())
+        _end_earlier_alert(queue, ticket)
         ticket.write("imported", added.batch or "")
         if self.plan.results is None:
             ticket.close()
@@ -172,6 +173,7 @@ class Inbox:
         publish(ticket.folder / ".reason", refused.with_name(f"{name}.txt"))
         publish(ticket.file, refused)
         queue.alert("file_refused", error_text(name), reason)
+        _end_earlier_alert(queue, ticket)
         ticket.close()
         self.has_refused = True
         self._log(
@@ -209,6 +211,13 @@ class Inbox:
             self._log(f"Wrote the results of {ticket.file.name} to {target.parent.name}/{target.name}.")
 
 
+def _end_earlier_alert(queue: Queue, ticket: Ticket) -> None:
+    """A person who puts a refused file back has dealt with its alert."""
+    if ticket.has_come_back:
+        with suppress(NotAllowed):  # a robot's token may not, so the alert stays for an operator
+            queue.dismiss("file_refused", error_text(ticket.file.name))
+
+
 def _must_wait_for(queue: Queue, batch: str, until_done: bool) -> bool:
     if not until_done:
         return queue.find(limit=0, count_up_to=1, batch=batch, status=_ACTIVE).total > 0
@@ -238,7 +247,7 @@ def _describe(added: Added) -> str:
     others: dict[str, list[Any]] = {
         "known already": added.duplicates,
         "corrected": added.updated,
-        "changed and left as they were": added.changed,
+        "changed but not corrected": added.changed,
         "skipped as no data": added.skipped,
     }
     return ", ".join(

@@ -23,6 +23,7 @@ max_retries = 2
 folder = "inbox"
 results = "outbox"
 quiet_for = "5s"  # how long a file must stay unchanged. Allow more for one that comes over a network
+# changed = "update"  # a known row with other values corrects its item. Without this, the file is refused
 
 [queues.work.robot]
 function = "robot.py:handle"

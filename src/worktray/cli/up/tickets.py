@@ -11,6 +11,7 @@ The ticket goes once the last results are written. Every step can be repeated, a
 
 import glob
 import os
+import re
 import shutil
 from contextlib import suppress
 from datetime import datetime
@@ -21,6 +22,7 @@ from worktray.model.ids import new_id
 
 _FOLDER = ".worktray"
 _LONGEST_STEM_BYTES = 160  # a name may have 255, and the stamp and a temporary suffix are added
+_STAMP = re.compile(r"(?<=.)_\d{4}(-\d\d){2}_(\d\d-){3}\d{3}(-partial)?$")
 
 
 class Ticket:
@@ -47,8 +49,13 @@ class Ticket:
     def key(self) -> str:
         return f"inbox/{self.folder.name}"
 
+    @property
+    def has_come_back(self) -> bool:
+        """Whether an inbox named this file, so that it comes from refused/, done/ or the results."""
+        return bool(_STAMP.search(self.file.stem))
+
     def stamped_name(self, suffix: str | None = None) -> str:
-        stem = os.fsencode(self.file.stem)[:_LONGEST_STEM_BYTES].decode(errors="ignore")
+        stem = os.fsencode(_STAMP.sub("", self.file.stem))[:_LONGEST_STEM_BYTES].decode(errors="ignore")
         return f"{stem}_{self.folder.stem}{self.file.suffix if suffix is None else suffix}"
 
     def claim(self, arrived: Path) -> None:

@@ -4,7 +4,7 @@ import pytest
 
 import worktray
 from tests.support.items import actions, attempts, notes
-from tests.support.progress import FORM, asking, asking_approval
+from tests.support.progress import FORM, asking, asking_approval, never
 
 
 @pytest.fixture
@@ -190,3 +190,25 @@ def test_a_backup_keeps_groups_questions_approvals_and_steps(tray, queue, approv
     with worktray.connect(tmp_path / "backup.db") as restored:
         assert [item.to_dict() for item in restored.questions()] == [held.to_dict()]
         assert restored.tokens.list()[-1].groups == ["finance", "legal"]
+
+
+@pytest.mark.parametrize("is_retried", [False, True])
+def test_a_cut_off_robot_cannot_pay_a_file_that_was_replaced_meanwhile(queue, clock, approver, is_retried):
+    queue.configure(max_retries=int(is_retried), retry_on=["abandoned"])
+    item = asking_approval(queue, files=[{"name": "invoice.pdf", "content": b"120"}])
+    approver.item(item.id).approve()
+    held = queue.take(lease=60)
+    clock.advance(61)
+    item.attach("invoice.pdf", content=b"99999")
+    with pytest.raises(worktray.NotHolder):
+        held.update(stage="paying")
+    with pytest.raises(worktray.NotHolder):
+        held.once("pay", never)
+
+
+def test_a_cut_off_robot_goes_on_after_a_new_file_that_voids_nothing(queue, clock):
+    item, held = queue.add(), queue.take(lease=60)
+    held.once("read", lambda: 120)
+    clock.advance(61)
+    item.attach("screenshot.png", content=b"png")
+    assert held.once("pay", lambda: "paid") == "paid"

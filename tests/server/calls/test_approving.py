@@ -172,6 +172,9 @@ def test_whoever_added_an_item_or_changed_its_payload_cannot_approve_it(served, 
             (tmp_path / "fixed.csv").write_text(f"Invoice,Amount\nA,{amount}\n")
             tray_of.import_file(tmp_path / "fixed.csv", name="{Invoice}", changed="update")
 
+    def with_a_file():
+        return author.item(queue.add(files=[{"name": "a.pdf", "content": b"120"}]).id)
+
     ways = {
         "corrected import": import_a_correction,
         "add": own.add,
@@ -185,6 +188,8 @@ def test_whoever_added_an_item_or_changed_its_payload_cannot_approve_it(served, 
         "ending": lambda: queue.add() and own.take().release(payload=1),
         "retry": lambda: queue.add() and own.take().fail("down").retry(payload=1),
         "a step's result": done,
+        "a replaced file": lambda: with_a_file().attach("a.pdf", content=b"99999"),
+        "a removed file": lambda: with_a_file().detach("a.pdf"),
     }
     for name, write in ways.items():
         write()

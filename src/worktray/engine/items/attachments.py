@@ -1,7 +1,7 @@
 """Attached files. They belong to an item, and all its attempts share them."""
 
 from worktray.engine.context import Context, handles
-from worktray.engine.items import catch_up, holding
+from worktray.engine.items import catch_up, editing, holding
 from worktray.engine.rules.progress import corrections
 from worktray.engine.sql import audit, file_rows, history, item_rows
 from worktray.engine.sql.item_rows import ItemState
@@ -39,8 +39,16 @@ def _to_change(ctx: Context, op: Attach | Detach, report: str) -> ItemState:
     if op.claim is None and item.retried_as:  # the retry shares these files, and a robot may hold it
         (item,) = item_rows.lock_last_attempts(ctx, [item.origin])
     holding.require_right_to_change(ctx, queue, item, op, report)
-    corrections.note_file_change(ctx, queue, item, op)
+    if corrections.note_file_change(ctx, queue, item, op) and op.claim is None:
+        # A robot that was only cut off would come back with the old approvals and steps, and read the new file.
+        editing.take_from_robots(ctx, queue, _may_be_resumed(ctx, item))
     return item
+
+
+def _may_be_resumed(ctx: Context, last: ItemState) -> list[ItemState]:
+    """The lapsed attempt whose robot can still go on, if there is one."""
+    attempts = [last] if history.was_ever_taken(ctx, last) else item_rows.attempts(ctx, [last.origin])
+    return [each for each in attempts if each.is_claimed and each.retried_as in (None, last.id)]
 
 
 @handles(ListFiles)

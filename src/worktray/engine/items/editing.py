@@ -97,9 +97,13 @@ def change_by_hand(
     if seized and changes.name is not UNSET:
         names.keep(ctx, [item for item in seized if item.name != changes.name])
     apply_changes(ctx, queue, items, changes, note)
-    if seized:
+    take_from_robots(ctx, queue, seized)
+
+
+def take_from_robots(ctx: Context, queue: QueueRow, items: Sequence[ItemState]) -> None:
+    if items:
         reason = "A person changed it after a robot had taken it, so its outcome is unknown."
-        consequences.end(ctx, queue, seized, consequences.Outcome(status=Status.ABANDONED, error=reason, forced=True))
+        consequences.end(ctx, queue, items, consequences.Outcome(status=Status.ABANDONED, error=reason, forced=True))
 
 
 @handles(Update)

@@ -32,9 +32,13 @@ def note_changes(ctx: Context, queue: QueueRow, items: Sequence[ItemState], chan
         _run_again(ctx, queue, items, redo)
 
 
-def note_file_change(ctx: Context, queue: QueueRow, item: ItemState, op: Attach | Detach) -> None:
-    """Call it before the change. Attaching the same content is no change, and no step can have read a new file."""
-    if item.has_progress:
+def note_file_change(ctx: Context, queue: QueueRow, item: ItemState, op: Attach | Detach) -> bool:
+    """Call it before the change. Returns whether it voids an approval or a step's result.
+
+    Attaching the same content is no change, and no step can have read a new file.
+    """
+    has_voided = False
+    if item.has_progress or ctx.caller.groups:
         is_same = ctx.db.value(
             "SELECT content = :content FROM files WHERE origin = :origin AND name = :name",
             content=op.content if isinstance(op, Attach) else b"",
@@ -42,24 +46,26 @@ def note_file_change(ctx: Context, queue: QueueRow, item: ItemState, op: Attach 
             name=op.name,
         )
         if isinstance(op, Detach) or not is_same:
-            is_correction = is_same is not None and op.claim is None
-            _note_change(ctx, [item], f"the file {op.name} changed", must_name_steps=is_correction and op.redo is None)
+            if is_replaced := is_same is not None:
+                _note_author(ctx, [item])
+            must_name_steps = is_replaced and op.claim is None and op.redo is None
+            has_voided = _note_change(ctx, [item], f"the file {op.name} changed", must_name_steps)
     if op.redo:
         _run_again(ctx, queue, [item], op.redo)
+    return has_voided or bool(op.redo)
 
 
-def _note_change(ctx: Context, items: Sequence[ItemState], what: str, must_name_steps: bool) -> None:
-    """Voids approvals, which were for the old content, and makes a person say which finished steps must run again."""
+def _note_change(ctx: Context, items: Sequence[ItemState], what: str, must_name_steps: bool) -> bool:
+    """Makes a person say which finished steps must run again, and voids approvals. Returns whether there were any."""
     items = [item for item in items if item.has_progress]
     if not items:
-        return
+        return False
     if must_name_steps and (finished := step_rows.having(ctx, items, StepState.DONE)):
         item = next(item for item in items if item.origin in finished)
         raise InvalidInput(
             f"{item} has finished {step_rows.listed(finished[item.origin])}, so a correction needs redo: "
             "the steps to run again, or an empty list for none."
         )
-    _void_approvals(ctx, items, what)
     ctx.db.run(
         f"""
         UPDATE questions SET changed_at = :now, version = {question_rows.NEXT_VERSION.format("questions.origin")}
@@ -67,6 +73,7 @@ def _note_change(ctx: Context, items: Sequence[ItemState], what: str, must_name_
         """,
         origins=[item.origin for item in items],
     )
+    return _void_approvals(ctx, items, what)
 
 
 def _run_again(ctx: Context, queue: QueueRow, items: Sequence[ItemState], names: list[str]) -> None:
@@ -104,23 +111,28 @@ def _require_known(argument: str, names: list[str], known: set[str]) -> None:
             raise InvalidInput(f"{argument}: there is no step {name!r}.{did_you_mean(name, known)}")
 
 
-def _void_approvals(ctx: Context, items: Sequence[ItemState], why: str) -> None:
+def _void_approvals(ctx: Context, items: Sequence[ItemState], why: str) -> bool:
     by_origin = {item.origin: item for item in items}
     by_name = defaultdict(list)
     for origin, name in question_rows.void(ctx, list(by_origin), f"approvers <> '{NO_GROUP}'"):
         by_name[name].append(by_origin[origin])
     for name, voided in by_name.items():
         history.record(ctx, voided, "approval void", f"{name}: {why}")
+    return bool(by_name)
 
 
 def _note_author(ctx: Context, items: Sequence[ItemState]) -> None:
     """Records who changed the items, so that they cannot approve them. Robots have no groups, and skip this."""
     if items and ctx.caller.groups:
-        history.record(ctx, items, _AUTHORED, "Somebody else must approve it.")
+        record_author(ctx, items)
+
+
+def record_author(ctx: Context, items: Sequence[ItemState]) -> None:
+    history.record(ctx, items, _AUTHORED, "Somebody else must approve it.")
 
 
 def is_author(ctx: Context, item: ItemState) -> bool:
-    """Whether the caller's token, or an earlier one of the same name, added the item or changed its payload."""
+    """Whether the caller's token, or an earlier one of the same name, added the item or changed its content."""
     authors = ctx.db.column(
         f"""
         SELECT created_by FROM items WHERE number = :origin

@@ -180,6 +180,13 @@ def test_a_looker_needs_no_key_for_a_secret(queue, clock, morning, key, monkeypa
     assert queue.take().secret == "pin-1234"
 
 
+def test_the_secret_is_redacted_from_the_remarks(tray, queue, clock, morning, key):
+    assert morning(secret="pin-1234", remarks="Use pin-1234.").fields["remarks"] == "Use [secret]."
+    clock.advance(DAY)
+    assert queue.take().remarks == "Use [secret]."
+    assert "pin-1234" not in repr(list(tray.audit()))
+
+
 def test_an_item_that_is_refused_later_is_skipped_and_stops_no_other(queue, clock, morning):
     morning(payload="text")
     queue.schedule("numbers", "0 7 * * *", time_zone=BERLIN, payload=1)

@@ -26,6 +26,8 @@ def set_schedule(ctx: Context, op: SetSchedule) -> Schedule:
     queue, now = _to_change(ctx, op.queue), ctx.db.now()
     item = NewItem(**op.given(set(NewItem.__struct_fields__) - {"secret"}))
     _try_adding(ctx, queue, item)
+    if op.secret and item.remarks:
+        item.remarks = secrets.hidden_in(item.remarks, op.secret.value())
     holidays, fields = item_rows.list_column(op.holidays), wire.encode(item).decode()
     sealed = op.secret and secrets.seal(op.secret)
     schedule = ScheduleRow(
@@ -36,7 +38,7 @@ def set_schedule(ctx: Context, op: SetSchedule) -> Schedule:
         raise InvalidInput(f"cron: {op.cron!r} would never run. It names no day that exists and is not a holiday.")
     before = None
     for old in schedule_rows.read(ctx, queue, "name = :name", name=op.schedule):
-        schedule.last_at, schedule.last_item = old.last_at, old.last_item
+        schedule.last_at, schedule.last_item, schedule.authors = old.last_at, old.last_item, old.authors
         schedule.skipped_at, schedule.skipped_because = old.skipped_at, old.skipped_because
         if old.timetable == schedule.timetable:
             schedule.next_at = old.next_at
@@ -46,6 +48,8 @@ def set_schedule(ctx: Context, op: SetSchedule) -> Schedule:
             audit.skip(ctx)
             return public(queue, old)
         before = _on_record(old)
+    if ctx.caller.groups:
+        schedule.authors = item_rows.list_column(sorted({*decode(schedule.authors or "[]"), ctx.caller.who}))
     audit.values(ctx, before, _on_record(schedule))
     schedule_rows.store(ctx, queue, schedule)
     schedule_rows.save_times(ctx, queue, [], now)

@@ -207,6 +207,18 @@ def test_whoever_added_an_item_or_changed_its_payload_cannot_approve_it(served, 
     assert item.update(priority="high", payload=item.payload).approve().approvals
 
 
+def test_whoever_made_or_changed_a_schedule_cannot_approve_its_items(queue, clock, connect_as):
+    maker, changer, colleague = (connect_as("admin", "finance") for _ in range(3))
+    for tray, cron in ((maker, "0 7 * * *"), (changer, "0 8 * * *"), (colleague, "0 8 * * *")):
+        tray.queue("invoices").schedule("rent", cron, time_zone="UTC", payload={"amount": 900})
+    clock.advance(86_400)
+    id = queue.take().ask_approval("amount", "Pay?", of="finance").id
+    for author in (maker, changer):
+        with pytest.raises(worktray.NotAllowed, match="somebody else must approve it"):
+            author.item(id).approve()
+    assert colleague.item(id).approve().approvals
+
+
 def test_an_approver_sees_only_what_asks_or_asked_its_groups(served, tray, queue, connect_as):
     anna = connect_as("approver", "finance")
     files = [{"name": "a.pdf", "content": b"pdf"}]

@@ -7,7 +7,8 @@ from msgspec import Struct, structs
 from worktray.engine.context import Context, PendingEntry
 from worktray.engine.items import new_rows
 from worktray.engine.rules import names
-from worktray.engine.sql import audit, queue_rows, schedule_rows
+from worktray.engine.rules.progress import corrections
+from worktray.engine.sql import audit, item_rows, queue_rows, schedule_rows
 from worktray.engine.sql.phrases import ATTEMPTS, NEVER, ORIGIN
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.engine.sql.schedule_rows import ScheduleRow
@@ -15,6 +16,7 @@ from worktray.model.calendar.zones import local_time, zone_named
 from worktray.model.errors import Error, Unavailable
 from worktray.model.ids import new_ids
 from worktray.model.items import NewItem
+from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.times import When
 
 _MOST_MISSED = 1000
@@ -120,4 +122,7 @@ def _add(ctx: Context, queue: QueueRow, runs: list[Run]) -> None:
         run.schedule.last_at, run.schedule.last_item = run.at, numbers[item_id]
         if run.schedule.secret:  # copied still encrypted, because this process may not have the key
             sealed.append({"secret": run.schedule.secret, "number": numbers[item_id]})
+        for who in decode(run.schedule.authors or "[]"):
+            with ctx.acting_as(who) as author:
+                corrections.record_author(author, item_rows.states(ctx, "id = :id", id=item_id))
     ctx.db.run_many("UPDATE items SET secret = :secret WHERE number = :number", sealed)

@@ -24,6 +24,7 @@ class ScheduleRow(Struct):
     owner: str | None
     fields: str
     secret: str | None
+    authors: str | None = None
     next_at: float | None = None
     last_at: float | None = None
     last_item: int | None = None

@@ -143,6 +143,7 @@ CREATE TABLE schedules (
     missed          TEXT NOT NULL,
     owner           TEXT,
     skipped_because TEXT,
+    authors         TEXT,          -- the approvers who made or changed it
     secret          TEXT,          -- encrypted
     fields          TEXT NOT NULL, -- of the items that it adds
     PRIMARY KEY (queue_number, name)

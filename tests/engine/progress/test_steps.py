@@ -205,3 +205,12 @@ def test_a_deleted_item_leaves_no_progress_but_keeps_its_name_if_a_step_was_done
     asking(queue)
     queue.delete(force=True)
     assert query(database_url, "SELECT 1 FROM steps UNION ALL SELECT 1 FROM questions") == []
+
+
+def test_a_renamed_item_keeps_its_old_name_taken_if_a_step_was_done(queue):
+    queue.add(name="INV-1")
+    held = queue.take()
+    held.once("pay", lambda: 1)
+    held.fail("no mail", business=True).update(name="INV-1-old")
+    with pytest.raises(worktray.DuplicateName):
+        queue.add(name="INV-1")

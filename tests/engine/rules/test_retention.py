@@ -78,3 +78,15 @@ def test_large_files_make_the_steps_smaller(queue, clock):
     finish(queue, [{"files": [{"name": "scan.pdf", "content": bytes(5_000_000)}]}] * 3)
     queue.configure(keep_for=0)
     assert counts_while_tidying(queue, clock, 2) == [1, 0]
+
+
+def test_a_row_that_was_settled_as_do_not_pay_is_not_added_again_after_its_removal(queue, clock, tmp_path):
+    queue.configure(keep_for=60)
+    (file := tmp_path / "open.csv").write_text("Invoice,Amount\nA,1\nB,2\n")
+    queue.import_file(file, name="{Invoice}")
+    queue.take().fail("down").retry().fail("Do not pay.", business=True, force=True)
+    queue.take().fail("No such vendor.", business=True)
+    clock.advance(3600)
+    assert queue.count() == 0
+    assert queue.import_file(file, name="{Invoice}").duplicates == ["A"]
+    assert [item.name for item in queue.scan()] == ["B"]

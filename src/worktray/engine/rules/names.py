@@ -3,14 +3,16 @@
 from collections.abc import Collection, Sequence
 
 from worktray.engine.context import Context
-from worktray.engine.sql import item_rows
+from worktray.engine.rules.progress import step_rows
+from worktray.engine.sql import history, item_rows
 from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.phrases import NUMBER
+from worktray.engine.sql.progress_rows import StepState
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import Status
 from worktray.model.errors import DuplicateName
 
-MAYBE_PAID = (Status.SUCCESS, Status.ABANDONED)
+_MAYBE_PAID = (Status.SUCCESS, Status.ABANDONED)
 _TABLES = ("items", "kept_names")
 
 # SQL for a statement that selects from `queues`.
@@ -80,8 +82,8 @@ def duplicate(ctx: Context, queue: QueueRow, name: str) -> DuplicateName:
             owners[0],
         )
     return DuplicateName(
-        f"The name {name!r} stays taken in {queue.name!r}, because a deleted item of that name succeeded or was "
-        "abandoned. To use it again, forget it first."
+        f"The name {name!r} stays taken in {queue.name!r}, because an earlier item of that name may have been done, "
+        "or was settled. To use it again, forget it first."
     )
 
 
@@ -93,7 +95,7 @@ def rename(ctx: Context, queue: QueueRow, item: ItemState, name: str | None) -> 
         if taken(ctx, queue, [name]):
             raise duplicate(ctx, queue, name)
         owns_name = True
-    if item.status in MAYBE_PAID:
+    if item.name and maybe_paid(ctx, [item]):
         keep(ctx, [item])
     ctx.db.run(
         "UPDATE items SET name = :name, owns_name = :owns_name WHERE number = :number",
@@ -105,6 +107,13 @@ def rename(ctx: Context, queue: QueueRow, item: ItemState, name: str | None) -> 
 
 def _had_name(ctx: Context, item: ItemState, name: str) -> bool:
     return any(attempt.name == name for attempt in item_rows.attempts(ctx, [item.origin]))
+
+
+def maybe_paid(ctx: Context, attempts: Sequence[ItemState]) -> set[int]:
+    """The origins of the items whose work may have been done, in whole or in part."""
+    paid = {attempt.origin for attempt in attempts if attempt.status in _MAYBE_PAID}
+    paid |= step_rows.having(ctx, attempts, StepState.DONE, StepState.OPEN).keys()
+    return paid | history.once_in_doubt(ctx, list({attempt.origin for attempt in attempts} - paid))
 
 
 def keep(ctx: Context, items: Sequence[ItemState]) -> None:

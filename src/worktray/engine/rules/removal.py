@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from worktray.engine.context import Context
 from worktray.engine.rules import names
 from worktray.engine.rules.dependencies import freeing
-from worktray.engine.rules.progress import step_rows
-from worktray.engine.sql import history, item_rows, totals
+from worktray.engine.sql import item_rows, totals
 from worktray.engine.sql.item_rows import ItemState
-from worktray.engine.sql.progress_rows import StepState
 
 _RESEND_WINDOW_SECONDS = 900
 
@@ -16,10 +14,7 @@ _RESEND_WINDOW_SECONDS = 900
 def remove(ctx: Context, items: Sequence[ItemState], maybe_paid: bool = False) -> None:
     origins = [item.origin for item in items]
     attempts = item_rows.attempts(ctx, origins) if any(item.attempt > 1 or item.retried_as for item in items) else items
-    paid = {attempt.origin for attempt in attempts if maybe_paid or attempt.status in names.MAYBE_PAID}
-    paid |= step_rows.having(ctx, attempts, StepState.DONE, StepState.OPEN).keys()
-    paid |= history.once_in_doubt(ctx, [origin for origin in origins if origin not in paid])
-    if paid:
+    if paid := set(origins) if maybe_paid else names.maybe_paid(ctx, attempts):
         names.keep(ctx, [attempt for attempt in attempts if attempt.origin in paid])
     erase(ctx, attempts)
 

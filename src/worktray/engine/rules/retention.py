@@ -1,12 +1,14 @@
 """Retention: deleting items `keep_for` after they finished, in steps so small that robots hardly notice."""
 
 import time
+from collections.abc import Sequence
 
 from worktray.engine.context import Context
-from worktray.engine.rules import batches, removal
+from worktray.engine.rules import batches, names, removal
 from worktray.engine.rules.dependencies.sparing import Sparing
 from worktray.engine.sql import item_rows, paging, phrases, queue_rows
-from worktray.engine.sql.phrases import no_index
+from worktray.engine.sql.item_rows import ItemState
+from worktray.engine.sql.phrases import ORIGIN, no_index
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import FINISHED
 
@@ -35,7 +37,9 @@ def tidy(ctx: Context, queue: QueueRow) -> None:
         )
         old = item_rows.states(ctx, f"{is_still_old} FOR UPDATE SKIP LOCKED", chosen=chosen, cutoff=cutoff)
         sparing = Sparing(ctx, queue.number, until_finished=True)
-        removal.remove(ctx, sparing.not_needed([item for item in old if not item.retried_as]))
+        free = sparing.not_needed([item for item in old if not item.retried_as])
+        _keep_settled_names(ctx, free)
+        removal.remove(ctx, free)
     next_at = now + (time.monotonic() - began) * _REST_FOR_EACH_SECOND_OF_WORK
     if reached == cutoff:
         next_old = _finish_time(ctx, queue, cutoff, 1, at_most=now) + keep_for
@@ -46,6 +50,13 @@ def tidy(ctx: Context, queue: QueueRow) -> None:
         reached=reached,
         queue=queue.number,
     )
+
+
+def _keep_settled_names(ctx: Context, items: Sequence[ItemState]) -> None:
+    """A person's "do not pay" must outlast the item, or the next file that has its row would get it paid."""
+    is_settled = "number = ANY(:numbers) AND settled"
+    if settled := ctx.db.column(f"SELECT {ORIGIN} FROM items WHERE {is_settled}", numbers=item_rows.numbers(items)):
+        names.keep(ctx, item_rows.attempts(ctx, settled))
 
 
 def _finish_time(ctx: Context, queue: QueueRow, after: float, nth: int, at_most: float) -> float:

@@ -121,8 +121,8 @@ def test_an_import_works_behind_a_proxy_with_a_prefix_and_two_servers(browser, s
         page.get_by_role("button", name="Sign out").click()
         page.goto(url)
         expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
-    assert [(item.deadline, item.batch) for item in queue.find(name="A")] == [
-        (datetime(2031, 3, 4, 0, tzinfo=UTC), "march.csv")
+    assert [(item.deadline, item.name) for item in queue.find(name="A", batch="march.csv")] == [
+        (datetime(2031, 3, 4, 0, tzinfo=UTC), "A")
     ]
 
 

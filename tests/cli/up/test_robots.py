@@ -58,6 +58,17 @@ def test_no_robot_starts_for_work_that_it_could_not_take(cli, queue, tray, write
 
 
 @on_sqlite
+def test_once_waits_for_a_rate_that_an_earlier_run_has_used_up(cli, queue, write):
+    write("robot.py", "def pay(item): pass")
+    write("worktray.toml", "[queues.invoices.robot]\nfunction = 'robot.py:pay'")
+    queue.configure(rate="1/2s")
+    queue.add_many([{}, {}])
+    queue.take().succeed()
+    cli("up", "--once")
+    assert queue.count(status="success") == 2
+
+
+@on_sqlite
 def test_once_follows_work_into_other_queues_and_keeps_to_the_limit(cli, queue, tray, write):
     write("robot.py", "def pay(item): item.succeed(then={'mail': [{}]})")
     queue.add_many([{}] * 5)

@@ -44,16 +44,21 @@ class OnDemandCrew:
     def is_in_trouble(self) -> bool:
         return self._pause.seconds > 0
 
+    @property
+    def may_start(self) -> bool:
+        until = self.plan.loop.get("until")
+        return self._left != 0 and not (until and until.timestamp() <= time.time())
+
     def grow(self, work: Workload) -> None:
         """Starts as many robots as the work needs. In trouble, starts one robot for one item after each pause."""
-        slots, until = self.plan.slots, self.plan.loop.get("until")
+        slots = self.plan.slots
         wanted = min(self.most, math.ceil((work.ready + work.held) / slots))
         missing = min(wanted - len(self._seats), math.ceil(work.ready / slots))
         if self.is_in_trouble:
             is_probing = any(seat.is_probe for seat in self._seats.values())
             missing = min(missing, int(self._pause.is_over and not is_probing))
         for _ in range(missing):
-            if self._left != 0 and not (until and until.timestamp() <= time.time()):
+            if self.may_start:
                 self._start(work)
 
     def look_after(self) -> None:

@@ -58,15 +58,28 @@ class Service:
             self._watch_for(max(waiting))
             self._look_into_inboxes()
         while not self._supervisor.is_stopping:
-            self._look([crew for crew in self._crews if not crew.is_in_trouble])
-            if not self._supervisor.running:
+            crews = [crew for crew in self._crews if not crew.is_in_trouble]
+            is_waiting = not self._supervisor.running and any(map(self._waits_for_its_rate, crews))
+            self._look(crews)
+            if self._supervisor.running:
+                self._watch_for(_LOOK_SECONDS, or_until_idle=True)
+            elif is_waiting:
+                self._watch_for(_LOOK_SECONDS)
+            else:
                 break
-            self._watch_for(_LOOK_SECONDS, or_until_idle=True)
         self._wait_for_robots()
         self._look_into_inboxes()
         self._look([])
         has_refused = any(inbox.has_refused for inbox in self._inboxes)
         return not (self._outage or self._troubles.had_any or has_refused or self._supervisor.is_abandoning)
+
+    def _waits_for_its_rate(self, crew: OnDemandCrew) -> bool:
+        """Whether only the rate holds ready items back. As for `process`, that is no reason to stop."""
+        try:
+            reasons = self._supervisor.tray.queue(crew.plan.queue).explain(**crew.plan.filters).reasons
+        except Error:  # no such queue yet, or an outage, which `_look` reports
+            return False
+        return crew.may_start and [reason.cause for reason in reasons] == ["rate_limited"]
 
     def _say_what_runs(self) -> None:
         known = {queue.name for queue in self._supervisor.tray.queues()}

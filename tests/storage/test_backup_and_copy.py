@@ -108,6 +108,7 @@ def test_a_backup_hands_out_nothing_until_it_is_resumed(tray, queue, tmp_path):
         (reason,) = invoices.explain().reasons
         assert reason.cause == "paused"
         assert all(words in reason.text for words in ("backup or copy", "may have been done", "target system"))
+        assert "copy" in str(invoices.pause().explain())
         assert "copy" not in str(invoices.resume().pause().explain())
         assert invoices.resume().take().name == "INV-1"
 
@@ -121,6 +122,21 @@ def test_a_backup_sends_no_waiting_event_until_a_person_resends_it(tray, queue, 
     with worktray.connect(path) as backup:
         counts = [(each.waiting, each.undelivered) for each in (*tray.subscriptions(), *backup.subscriptions())]
         assert (counts, backup.resend("hook")) == ([(1, 0), (0, 1)], 1)
+
+
+@pytest.mark.usefixtures("key")
+def test_a_backup_raises_no_false_alarm_until_its_queue_is_resumed(tray, queue, tmp_path):
+    tray.subscribe("hook", "http://127.0.0.1:9/never-called")
+    queue.add_many([{}, {}])
+    held = queue.take()
+    tray.backup(path := tmp_path / "monday.db")
+    held.succeed()
+    with worktray.connect(path) as backup:
+        backup.item(held.id).abandon("Its robot is not here.", force=True)
+        assert [(each.waiting, each.undelivered) for each in backup.subscriptions()] == [(0, 1)]
+        backup.queue("invoices").resume()
+        backup.queue("invoices").take().fail("down")
+        assert [(each.waiting, each.undelivered) for each in backup.subscriptions()] == [(1, 1)]
 
 
 def test_a_backup_is_not_made_in_a_folder_that_is_closed_to_other_users(tray, tmp_path, monkeypatch):

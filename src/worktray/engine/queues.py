@@ -131,8 +131,12 @@ def pause_or_resume(ctx: Context, op: Pause | Resume) -> QueueData:
     if until is not None and until <= queue.now:
         raise InvalidInput(f"until: {to_datetime(until):%Y-%m-%d %H:%M:%S %Z} has passed already.")
     ctx.db.run(
-        "UPDATE queues SET paused = :paused, paused_until = :until, copied_at = NULL WHERE number = :number",
+        """
+        UPDATE queues SET paused = :paused, paused_until = :until, copied_at = CASE WHEN :stays THEN copied_at END
+        WHERE number = :number
+        """,
         paused=isinstance(op, Pause),
+        stays=isinstance(op, Pause) and until is None,
         until=until,
         number=queue.number,
     )

@@ -24,11 +24,18 @@ def tell(ctx: Context, queue: QueueRow, event: EventType, details: Sequence[Mapp
     if details and queue.tells(event):
         data = [{"queue": queue.name, **each} for each in details]
         for subscription, target_queue in queue.subscribers[event]:
-            send(ctx, subscription, target_queue, event, data, queue.now)
+            # In a copy, the item may have ended otherwise in the original, so a person decides what is sent.
+            send(ctx, subscription, target_queue, event, data, queue.now, is_due=queue.copied_at is None)
 
 
 def send(
-    ctx: Context, subscription: str, target_queue: int | None, event: str, data: Sequence[object], now: float
+    ctx: Context,
+    subscription: str,
+    target_queue: int | None,
+    event: str,
+    data: Sequence[object],
+    now: float,
+    is_due: bool = True,
 ) -> None:
     bodies = (wire.encode({"type": event, "timestamp": to_datetime(now), "data": each}).decode() for each in data)
     rows = item_rows.list_column([key + body for key, body in zip(new_ids(len(data)), bodies, strict=True)])
@@ -36,10 +43,12 @@ def send(
         ctx.db.run(
             f"""
             INSERT INTO deliveries (id, subscription, type, created_at, due_at, body)
-            SELECT {_ID}, name, :type, :now, :now, {_EVENT} FROM subscriptions, json_elements(:rows)
+            SELECT {_ID}, name, :type, :now, CASE WHEN :is_due THEN :now END, {_EVENT}
+            FROM subscriptions, json_elements(:rows)
             WHERE name = :subscription FOR KEY SHARE OF subscriptions
             """,
             subscription=subscription,
+            is_due=is_due,
             type=event,
             rows=rows,
         )

@@ -80,7 +80,7 @@ def test_identical_rows_go_with_the_items_of_the_latest_import(tray, save, tmp_p
 def test_a_row_that_has_changed_is_not_simply_called_paid(queue, save, tmp_path):
     out = work(queue, save("Reference,Amount\nRENT,900\n"), tmp_path / "out.csv")
     queue.export_results(save("Reference,Amount\nRENT,950\n"), out)
-    assert csv_rows(out)[1][2] == "Succeeded, before this row was changed"
+    assert csv_rows(out)[1][2] == "Succeeded, with other values than this row has"
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,7 @@ class Outcomes:
         item, differs = self._found[number]
         if item is None or item.status is None:
             return [REMOVED if item else NOT_IMPORTED]
-        outcome = OUTCOMES[item.status] + (", before this row was changed" if differs else "")
+        outcome = OUTCOMES[item.status] + (", with other values than this row has" if differs else "")
         finished = item.finished_at and item.finished_at.astimezone().replace(tzinfo=None, microsecond=0)
         results = map(_result_cells(item).get, self._keys)
         return [

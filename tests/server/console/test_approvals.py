@@ -62,7 +62,7 @@ def test_an_approver_sees_nothing_else_and_opening_a_link_changes_nothing(anna, 
     queue.add(name="payroll")
     before = contents(database_url)
     assert {page.url.split("/")[3].partition("?")[0] for page in anna.visit_everything()} == {"approvals"}
-    for page in console._PAGES:
+    for page in console.PAGES:
         for action in ("retry", "edit"):
             opened = anna.open(page.path.format(queue="invoices", id=2, action=action) + "?decision=approve+1+1")
             assert opened.status in (400, 403, 404) or opened.url.split("/")[3].startswith(("approvals", "sign-in"))

@@ -8,6 +8,7 @@ import os
 import sys
 import threading
 import weakref
+from collections import deque
 from collections.abc import Callable
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -44,7 +45,8 @@ class Pool(Generic[Connection]):
         self._connect, self._reset, self._size, self._timeout, self._keep = connect, reset, size, timeout, keep
         self._idle: list[Connection] = []
         self._lent: dict[object, Connection | None] = {}
-        self._waiting = 0
+        self._line: deque[object] = deque()
+        """The loans that wait, in order. Without it, a thread that borrows again at once would starve the others."""
         self._closed = False
         with _lock:
             _pools.add(self)
@@ -61,8 +63,8 @@ class Pool(Generic[Connection]):
 
     def _borrow(self, loan: object) -> Connection:
         with _lock:
-            if _forks or len(self._lent) >= self._size:
-                self._wait_for_turn()
+            if _forks or self._line or len(self._lent) >= self._size:
+                self._wait_for_turn(loan)
             if self._closed:
                 raise InvalidInput("This tray is closed. Connect again.")
             self._lent[loan] = connection = self._idle.pop() if self._idle else None
@@ -78,7 +80,7 @@ class Pool(Generic[Connection]):
                 self._idle.append(connection)
             if self._closed:
                 self._close_idle()
-            if self._waiting or _forks:
+            if self._line or _forks:
                 _changed.notify_all()
 
     def discard_idle(self) -> None:
@@ -90,16 +92,22 @@ class Pool(Generic[Connection]):
             self._closed = True
             self._close_idle()
 
-    def _wait_for_turn(self) -> None:
-        self._waiting += 1
+    def _wait_for_turn(self, loan: object) -> None:
+        def is_first_and_has_room() -> bool:
+            return self._line[0] is loan and len(self._lent) < self._size
+
+        # Wait only briefly for a fork: it may itself be waiting for another connection that this thread holds.
+        _changed.wait_for(lambda: not _forks, 1)
+        timeout = limited(self._timeout)
         try:
-            # Wait only briefly for a fork: it may itself be waiting for another connection that this thread holds.
-            _changed.wait_for(lambda: not _forks, 1)
-            timeout = limited(self._timeout)
-            if not _changed.wait_for(lambda: len(self._lent) < self._size, min(timeout, threading.TIMEOUT_MAX)):
+            self._line.append(loan)
+            if not _changed.wait_for(is_first_and_has_room, min(timeout, threading.TIMEOUT_MAX)):
                 raise Locked(f"Other threads kept the database busy for {timeout:g} seconds.")
         finally:
-            self._waiting -= 1
+            if loan in self._line:  # Ctrl-C may have come before it joined
+                self._line.remove(loan)
+            if self._line and len(self._lent) < self._size:
+                _changed.notify_all()
 
     def _close_idle(self) -> None:
         while self._idle:
@@ -119,6 +127,8 @@ def _before_fork() -> None:
 def _after_fork(in_child: bool) -> None:
     global _forks
     _forks = 0 if in_child else _forks - 1
+    for pool in _pools if in_child else ():
+        pool._line.clear()  # the threads that waited do not exist in the child
     _changed.notify_all()
     _lock.release()
 

@@ -47,7 +47,7 @@ def due(lab, setup):
             expect(item.succeed().payload["number"], len(waits) // 2, "the next item")
             waits += [taken - began, now() - taken]
         expect(queue.count(status="new"), count - len(waits) // 2, "new items")
-    yield Row("A take or a success", "ms", {"longest": 1000 * max(waits)}, at_most=100)
+    yield Row("Longest call while 200,000 items come due", "ms", {"longest": 1000 * max(waits)}, at_most=100)
 
 
 def _find(place):
@@ -75,7 +75,7 @@ def batches(lab, setup):
 
     many = lab.count(20_000)
     for case, prepare in {
-        "Deleting a batch they waited for": delete_batch,
-        "Adding chained batches": add_chain,
+        "Deleting a batch that 20,000 wait for, per item": delete_batch,
+        "Adding 20,000 chained batches, per batch": add_chain,
     }.items():
         yield Row(case, "µs", {f"{count:,}": cost(prepare, count) for count in (many, many // 10)}, at_most=2)

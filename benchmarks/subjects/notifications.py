@@ -20,7 +20,10 @@ _WITH_KEY = mock.patch.dict(os.environ, WORKTRAY_KEY=new_key())
 @benchmark("notifications.robot", on=DATABASES)
 def robot(lab, setup):
     """One robot whose items succeed, with a subscription against with none"""
-    cases = {"With the default events": (None, 0.95), "With success": ("success", 0.6)}
+    cases = {
+        "A robot with the default events subscribed": (None, 0.95),
+        "A robot with its successes subscribed": ("success", 0.6),
+    }
 
     def rate(queue):
         queue.add_many(work.items(300, batch=f"batch {now()}"))

@@ -34,10 +34,13 @@ def waiting(lab, setup):
     with _asking(lab, setup, many) as large, _asking(lab, setup, _FEW) as small:
         with large.queue() as one, small.queue() as other:
             lanes = dict(zip(names, (partial(take, one), partial(take, other)), strict=True))
-            yield Row("A take and its success", "µs", alternate(lanes, 2 * lab.rounds), at_most=1.1)
+            yield Row("Take beside 100,000 approvals", "µs", alternate(lanes, 2 * lab.rounds), at_most=1.1)
         with _inbox(lab, large) as one, _inbox(lab, small) as other:
             yield Row(
-                "The inbox", "ms", alternate(dict(zip(names, (one, other), strict=True)), lab.rounds), at_most=1.2
+                "Inbox with 100,000 approvals",
+                "ms",
+                alternate(dict(zip(names, (one, other), strict=True)), lab.rounds),
+                at_most=1.2,
             )
 
 

@@ -54,9 +54,9 @@ def audit(lab, setup):
         lab.settle(setup, place.url)
         expect(round(len(list(tray.audit(**month))) / count, 2), 0.01, "share of the entries")
         cases = {
-            "A month's first page": lambda: next(tray.audit(**month)),
-            "All of a month's 10,000 entries": lambda: list(tray.audit(**month)),
-            "One item's entries": lambda: list(tray.audit(item=count // 2)),
+            "First page of a month's audit trail": lambda: next(tray.audit(**month)),
+            "A month's 10,000 audit entries": lambda: list(tray.audit(**month)),
+            "One item's audit entries": lambda: list(tray.audit(item=count // 2)),
         }
         for case, call in cases.items():
             yield Row(case, "ms", alternate({"audit": partial(milliseconds, call)}, min(lab.rounds, 3)))

@@ -22,7 +22,11 @@ def takes(lab, setup):
     ):
         for number in range(count):
             scheduled.schedule(f"yearly-{number}", "0 7 29 2 *", time_zone="UTC")
-        lanes = {"With hours": with_hours, f"With {count:,} schedules": scheduled, "plain": plain}
+        lanes = {
+            "A robot with business hours": with_hours,
+            f"A robot with {count:,} schedules": scheduled,
+            "plain": plain,
+        }
         rates = alternate(
             {name: partial(work.topped_up_rate, each, 300) for name, each in lanes.items()}, 4 * lab.rounds
         )

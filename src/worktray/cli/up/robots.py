@@ -59,7 +59,7 @@ class OnDemandCrew:
             missing = min(missing, int(self._pause.is_over and not is_probing))
         for _ in range(missing):
             if self.may_start:
-                self._start(work)
+                self._start()
 
     def look_after(self) -> None:
         """Counts what the robots have done since the last look, and takes note of those that have ended."""
@@ -71,13 +71,13 @@ class OnDemandCrew:
         if self._has_failed_too_often() and not self.is_in_trouble:
             self._note_failures()
 
-    def _start(self, work: Workload) -> None:
+    def _start(self) -> None:
         number = next(n for n in count(1) if all(n != seat.number for seat in self._seats.values()))
         limit = self._left and math.ceil(self._left / (self.most - len(self._seats)))
         seat = _Seat(number, 1 if self.is_in_trouble else limit, self.is_in_trouble)
         plan = self.plan.for_robot(number, limit=seat.limit, wait=self.plan.loop.get("wait", IDLE_SECONDS))
         name = f"{self.plan.queue}-{number}"
-        self._log(f"Starting, with {counted(work.ready)} ready.", name)
+        self._log("Starting, because items are ready.", name)
         try:
             child = self._supervisor.start(plan, name, partial(self._log, who=name))
         except OSError as error:  # the machine is out of memory, processes or open files

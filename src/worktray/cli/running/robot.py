@@ -64,6 +64,7 @@ class Robot(logging.Handler):
         self._board.state.has_left_loop = True
 
     def _set_up_process(self) -> None:
+        sys.unraisablehook = _report_unless_interrupt
         usual = {each: signal.signal(each, self._on_signal) for each in processes.stop_signals()}
         processes.after_fork(lambda: self._leave_forked_child(usual))
         processes.leave_terminal()
@@ -184,3 +185,9 @@ def _users_traceback(error: Exception) -> str:
     found = traceback.TracebackException.from_exception(error)
     found.stack[:] = [frame for frame in found.stack if not frame.filename.startswith((package, "<frozen"))]
     return "".join(found.format()).rstrip()
+
+
+def _report_unless_interrupt(unraisable: "sys.UnraisableHookArgs") -> None:
+    """An interrupt that lands in a finalizer is harmless, but Python would print it with a traceback."""
+    if unraisable.exc_type is not KeyboardInterrupt:
+        sys.__unraisablehook__(unraisable)

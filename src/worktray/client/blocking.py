@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeGuard, TypeVar
 from worktray.model.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from worktray.client.awaiting.bridge import Alarm, Bridge
+    from worktray.client.awaiting.bridge import Bridge, LoopEvent
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -34,9 +34,9 @@ def off_loop(function: Callable[Arguments, Result]) -> Callable[Arguments, Resul
     return run
 
 
-def new_alarm() -> "threading.Event | Alarm":
+def new_event() -> "threading.Event | LoopEvent":
     """An event to wait on, which any thread may set."""
-    return current.bridge.new_alarm() if current.bridge else threading.Event()
+    return current.bridge.new_event() if current.bridge else threading.Event()
 
 
 def is_awaitable(value: object) -> TypeGuard[Awaitable[Any]]:

@@ -24,7 +24,7 @@ from worktray.model.parsing.checked import parse_each
 from worktray.model.parsing.error_texts import safe_text
 from worktray.model.parsing.json_text import JsonText, parse_json
 
-_UNSTORED = "The work was done, but its result could not be stored."
+_RESULT_NOT_STORED = "The work was done, but its result could not be stored."
 ENDINGS = (Ending, Asking)
 
 
@@ -42,9 +42,9 @@ class HeldItem(Item):
 
     _is_open = True
     _has_ended = False
-    _unstored: Exception | None = None
+    _store_error: Exception | None = None
     """Why a success could not be stored."""
-    _cut_off: Error | None = None
+    _lost_hold_error: Error | None = None
     """The error of the latest call that failed because the hold was lost or the tray was unreachable."""
 
     def __init__(self, link: Link, data: HeldData) -> None:
@@ -68,7 +68,7 @@ class HeldItem(Item):
         try:
             return super().succeed(result, then=then, **fields)
         except Exception as error:
-            self._unstored = error  # the work is done, so this must never be recorded as a failure
+            self._store_error = error  # the work is done, so this must never be recorded as a failure
             raise
 
     def once(self, name: str, function: Callable[[], Any]) -> Any:
@@ -97,15 +97,15 @@ class HeldItem(Item):
         return isinstance(error, BusinessError)
 
     def _end_after(self, error: BaseException | None) -> None:
-        if error is None and self._unstored is None:
+        if error is None and self._store_error is None:
             with suppress(Error):
                 self.succeed()
-            if self._unstored is not None:
-                self._abandon_unstored()
-                raise self._unstored
-        elif self._unstored is not None:
-            self._abandon_unstored()
-        elif error is self._cut_off:
+            if self._store_error is not None:
+                self._abandon_after_store_error()
+                raise self._store_error
+        elif self._store_error is not None:
+            self._abandon_after_store_error()
+        elif error is self._lost_hold_error:
             return  # the work did not fail and may be done, so let the lease lapse
         elif isinstance(error, OutcomeUnknown):
             self.abandon(str(error), retry=False)
@@ -116,9 +116,9 @@ class HeldItem(Item):
         else:
             self.abandon(f"The robot was stopped by {type(error).__name__} in the middle of the work.")
 
-    def _abandon_unstored(self) -> None:
-        if self.is_held and not isinstance(self._unstored, Unavailable):
-            self.abandon(_UNSTORED)
+    def _abandon_after_store_error(self) -> None:
+        if self.is_held and not isinstance(self._store_error, Unavailable):
+            self.abandon(_RESULT_NOT_STORED)
 
     def _claim(self, to_end: bool) -> str | None:
         """The claim to send. After the ending, only a repeated ending sends it. A forked child has none."""
@@ -128,8 +128,8 @@ class HeldItem(Item):
         """After a success that could not be stored, any other ending becomes an abandon, so the work is not redone."""
         is_forced = getattr(operation, "force", False)
         is_other_ending = isinstance(operation, ENDINGS) and not (isinstance(operation, Success) or is_forced)
-        if self._unstored is not None and self.is_held and is_other_ending:
-            reason = f"{_UNSTORED} {self._unstored}"
+        if self._store_error is not None and self.is_held and is_other_ending:
+            reason = f"{_RESULT_NOT_STORED} {self._store_error}"
             operation = Abandon.parse(self._ending({}, error=reason, retry=False))
         return super()._end(operation)
 
@@ -138,7 +138,7 @@ class HeldItem(Item):
         try:
             answer = call_for_items(self._link, operation)
         except (NotHolder, ItemNotFound, Unavailable) as error:
-            self._cut_off = error
+            self._lost_hold_error = error
             if is_ending and not isinstance(error, Unavailable):
                 self._let_go()
             raise
@@ -166,7 +166,7 @@ def succeed_and_take(item: HeldItem, result: Any, take: Take) -> HeldItem | None
         text = UNSET if result is UNSET else parse_json(result)
         handover = item._call(SucceedAndTake(id=str(item.number), claim=item.claim, result=text, take=take))
     except Exception as error:
-        item._unstored = error
+        item._store_error = error
         raise
     item._show_success(handover.finished_at, text)
     return HeldItem(item._link, handover.taken) if handover.taken else None
@@ -178,7 +178,7 @@ def succeed_many(link: Link, queue: str, items: list[HeldItem], results: list[An
     except Exception as error:
         for item in items:
             if isinstance(item, HeldItem):
-                item._unstored = error
+                item._store_error = error
         raise
 
 

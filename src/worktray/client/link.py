@@ -32,10 +32,10 @@ class Link:
 
     def call(self, operation: Operation[Answer]) -> Answer:
         """Sends the operation, and waits for a final answer for as long as its `wait` says."""
-        if (patience := operation.patience()) == 0:
+        if (max_wait := operation.max_wait()) == 0:
             return self.try_once(operation)
         waiting: Any = operation
-        for left in time_left(patience):
+        for left in time_left(max_wait):
             answer: Answer = self.try_once(structs.replace(waiting, wait=left))
             if operation.is_final(answer):
                 break

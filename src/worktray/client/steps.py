@@ -38,7 +38,7 @@ def _run(item: "HeldItem", begin: BeginStep, function: Callable[[], Any]) -> Any
         return resolved(function())
     except Exception as error:
         # An error from losing the hold or the connection does not show that the work was not done.
-        if error is not item._cut_off and item.is_held:
+        if error is not item._lost_hold_error and item.is_held:
             with suppress(Error):  # the step then stays open, which is safe
                 item._call(FailStep(id=begin.id, claim=begin.claim, name=begin.name))
         raise

@@ -11,7 +11,7 @@ from worktray.engine import secrets
 from worktray.engine.context import Context
 from worktray.engine.dispatch import Engine
 from worktray.engine.notifications import outbox
-from worktray.engine.notifications.outbox import Failure, Load
+from worktray.engine.notifications.outbox import DeliveryBatch, Failure
 from worktray.model.access import Caller
 from worktray.model.errors import Error, InvalidInput
 from worktray.model.log import log
@@ -87,8 +87,10 @@ class Deliverer:
                 self._senders[name] = sender
 
     def _send_all(self, name: str, hurry: bool) -> None:
-        while not self._closed.is_set() and (load := self._run(Mode.WRITE, lambda ctx: outbox.lease(ctx, name, hurry))):
-            sent, failed, failure = self._send(load)
+        while not self._closed.is_set() and (
+            batch := self._run(Mode.WRITE, lambda ctx: outbox.lease(ctx, name, hurry))
+        ):
+            sent, failed, failure = self._send(batch)
             self._run(Mode.WRITE, partial(outbox.report, name=name, sent=sent, failed=failed, failure=failure))
             if sent:
                 self._say(f"Delivered {counted(len(sent), 'event')} to {name}.")
@@ -96,11 +98,11 @@ class Deliverer:
                 self._say(f"Could not deliver to {name}. {failure.reason}")
                 return
 
-    def _send(self, load: Load) -> tuple[list[str], list[str], Failure | None]:
+    def _send(self, batch: DeliveryBatch) -> tuple[list[str], list[str], Failure | None]:
         """The ids of the events that were sent, of those that failed, and why."""
         from worktray.delivery import messages, webhooks
 
-        row, ids = load.subscription, [each.id for each in load.deliveries]
+        row, ids = batch.subscription, [each.id for each in batch.deliveries]
         try:
             address, secret = (
                 secrets.unseal(sealed).decode() if sealed else "" for sealed in (row.address, row.secret)
@@ -108,11 +110,11 @@ class Deliverer:
         except InvalidInput:
             return [], ids, Failure("WORKTRAY_KEY of the process that delivers cannot decrypt the address.")
         if row.kind == "message":
-            failure = messages.send(address, [each.body for each in load.deliveries], self._console_url)
+            failure = messages.send(address, [each.body for each in batch.deliveries], self._console_url)
             return ([], ids, failure) if failure else (ids, [], None)
         stop_at = time.monotonic() + _SENDING_SECONDS
         with webhooks.Receiver(address, secret) as receiver:
-            for done, delivery in enumerate(load.deliveries):
+            for done, delivery in enumerate(batch.deliveries):
                 if done and (self._closed.is_set() or time.monotonic() > stop_at):
                     return ids[:done], [], None
                 if failure := receiver.post(delivery):

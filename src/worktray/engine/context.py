@@ -36,7 +36,7 @@ class PendingEntry(Struct):
     after: dict[str, Any] | None = None
     items: dict[int, ItemChange] = {}
     """The affected items, by origin."""
-    stretches: list[range] = []
+    ranges: list[range] = []
     """Ranges of further item numbers, which have no old and new values."""
 
 

@@ -6,7 +6,7 @@ from worktray.engine.access import tokens
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up
 from worktray.engine.rules import removal, schemas
-from worktray.engine.rules.dependencies import sparing
+from worktray.engine.rules.dependencies import needed_items
 from worktray.engine.rules.gate import breaker
 from worktray.engine.shortcuts import QUEUE_FLAGS
 from worktray.engine.sql import audit, item_rows, queue_rows, status, subscription_rows, totals
@@ -161,9 +161,9 @@ def delete_queue(ctx: Context, op: DeleteQueue) -> None:
     # A robot that fails an item meanwhile may add a retry, so go on until none is left.
     while ctx.db.value(f"SELECT 1 FROM items WHERE {in_queue} LIMIT 1", queue=queue.number):
         for items in item_rows.lock_in_steps(ctx, in_queue, queue=queue.number):
-            audit.concerns_all(ctx, (item.origin for item in items))
+            audit.add_numbers(ctx, (item.origin for item in items))
             removal.erase(ctx, items)
-    if sparing.any_wait_for_queue(ctx, queue):
+    if needed_items.any_wait_for_queue(ctx, queue):
         raise WrongStatus(
             f"Items in another queue wait for {queue.name!r}. Delete them first, or release them with force."
         )

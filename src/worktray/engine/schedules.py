@@ -47,10 +47,10 @@ def set_schedule(ctx: Context, op: SetSchedule) -> Schedule:
         if schedule == old:
             audit.skip(ctx)
             return public(queue, old)
-        before = _on_record(old)
+        before = _audit_values(old)
     if ctx.caller.groups:
         schedule.authors = item_rows.list_column(sorted({*decode(schedule.authors or "[]"), ctx.caller.who}))
-    audit.values(ctx, before, _on_record(schedule))
+    audit.values(ctx, before, _audit_values(schedule))
     schedule_rows.store(ctx, queue, schedule)
     schedule_rows.save_times(ctx, queue, [], now)
     queue_rows.wake_robots(ctx, queue)  # so that they learn the new time
@@ -72,7 +72,7 @@ def unschedule(ctx: Context, op: Unschedule) -> None:
     found = schedule_rows.read(ctx, queue, "name = :name", name=op.schedule)
     if not found:
         raise no_such_schedule(queue.name, op.schedule, (each.name for each in schedule_rows.read(ctx, queue)))
-    audit.values(ctx, _on_record(found[0]), None)
+    audit.values(ctx, _audit_values(found[0]), None)
     schedule_rows.remove(ctx, queue, op.schedule)
     schedule_rows.save_times(ctx, queue, [], queue.now)
 
@@ -83,7 +83,7 @@ def list_schedules(ctx: Context, op: ListSchedules) -> list[Schedule]:
     return [public(queue, schedule) for schedule in schedule_rows.read(ctx, queue)]
 
 
-def _on_record(row: ScheduleRow) -> dict[str, object]:
+def _audit_values(row: ScheduleRow) -> dict[str, object]:
     """The schedule for the audit trail, without its secret or the content of its files."""
     fields = decode(row.fields)
     fields["files"] = [file["name"] for file in fields.get("files", ())] or None

@@ -8,8 +8,8 @@ from worktray.engine import schedules
 from worktray.engine.context import Context
 from worktray.engine.items import catch_up
 from worktray.engine.sql import history, item_rows, queue_rows, schedule_rows
-from worktray.engine.sql.changes import VERSION
 from worktray.engine.sql.phrases import IN_QUEUE, NUMBER, USE_LISTING_INDEX
+from worktray.engine.sql.versions import VERSION
 from worktray.model.errors import WrongStatus
 from worktray.model.operations.queues import OnMatches
 from worktray.model.seen import Seen

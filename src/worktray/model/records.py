@@ -80,10 +80,10 @@ def _as_text(values: Mapping[str, Any], name: str) -> str:
     return "none" if values[name] is None else wire.encode(values[name]).decode()
 
 
-def joined(stretches: Iterable[range]) -> list[range]:
+def joined(ranges: Iterable[range]) -> list[range]:
     """Merges ranges that overlap or touch."""
     fewest: list[range] = []
-    for each in sorted(stretches, key=attrgetter("start")):
+    for each in sorted(ranges, key=attrgetter("start")):
         if fewest and each.start <= fewest[-1].stop:
             fewest[-1] = range(fewest[-1].start, max(fewest[-1].stop, each.stop))
         else:
@@ -93,5 +93,5 @@ def joined(stretches: Iterable[range]) -> list[range]:
 
 def numbers_in_words(numbers: Iterable[int]) -> str:
     """Formats numbers as `1 to 3; 7`, which no spreadsheet mistakes for a date or a decimal."""
-    stretches = joined(range(number, number + 1) for number in numbers)
-    return "; ".join(f"{each[0]} to {each[-1]}" if len(each) > 1 else str(each[0]) for each in stretches)
+    ranges = joined(range(number, number + 1) for number in numbers)
+    return "; ".join(f"{each[0]} to {each[-1]}" if len(each) > 1 else str(each[0]) for each in ranges)

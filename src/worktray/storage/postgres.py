@@ -161,13 +161,13 @@ class Postgres(Storage):
         session = Session(self._parameters, self.timeout)
         self._user = sql.Identifier(session.connection.info.user).as_string()
         process = None if session.is_pooled else session.connection.info.backend_pid
-        session.connection.is_at_work = partial(self._is_at_work, process)
+        session.connection.is_statement_running = partial(self._is_statement_running, process)
         return session
 
-    def _is_at_work(self, process: int | None) -> bool:
+    def _is_statement_running(self, process: int | None) -> bool:
         with suppress(psycopg.Error), closing(Session(self._parameters, self.timeout)) as probe:
             values = (process, probe.connection.patience / 2)
-            return bool(probe.cursor.execute(postgres_silence.IS_AT_WORK, values).fetchone())
+            return bool(probe.cursor.execute(postgres_silence.IS_STATEMENT_RUNNING, values).fetchone())
         return False
 
     def adopt(self) -> None:

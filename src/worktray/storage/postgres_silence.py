@@ -15,7 +15,7 @@ from worktray.storage.base import Row
 LEAST_SECONDS = 2
 
 # Behind a pooler the backend's pid is unknown, so any statement that has run long enough counts as ours.
-IS_AT_WORK = """
+IS_STATEMENT_RUNNING = """
     SELECT 1 FROM pg_stat_activity
     WHERE datname = current_database() AND usename = current_user AND state = 'active'
         AND coalesce(wait_event, '') NOT IN ('ClientRead', 'ClientWrite', 'SyncRep')
@@ -25,7 +25,7 @@ IS_AT_WORK = """
 
 class WatchedConnection(psycopg.Connection[Row]):
     patience: float = LEAST_SECONDS
-    is_at_work: Callable[[], bool] | None = None
+    is_statement_running: Callable[[], bool] | None = None
     """Checks whether the server is still running the statement. Called after each `patience` seconds of silence."""
 
     def wait(self, gen: Generator[Any, Any, Any], *arguments: Any, **options: Any) -> Any:
@@ -45,7 +45,7 @@ class WatchedConnection(psycopg.Connection[Row]):
                 elif since is None:
                     since = time.monotonic()
                 elif time.monotonic() > since + self.patience:
-                    since, is_lost = None, not (self.is_at_work and self.is_at_work())
+                    since, is_lost = None, not (self.is_statement_running and self.is_statement_running())
                 wait_for = steps.send(ready)
         except StopIteration as done:
             return done.value

@@ -98,7 +98,7 @@ def test_a_robot_that_hangs_in_its_logout_is_killed(cli, queue, monkeypatch):
 
     def watch_impatiently_after_the_item(self):
         if item.refresh().status == "success":
-            monkeypatch.setattr(supervisor, "CHORE_SECONDS", 0)
+            monkeypatch.setattr(supervisor, "START_OR_EXIT_SECONDS", 0)
         return watch(self)
 
     monkeypatch.setattr(supervisor.Supervisor, "watch", watch_impatiently_after_the_item)

@@ -114,14 +114,14 @@ def inputs(item_id: str, as_json: bool) -> None:
 
 @command("worktray wait 17 --wait 10m --json")
 @item_argument
-@click.option("--wait", "patience", type=WAIT, help="How long to wait. Default: forever.")
+@click.option("--wait", "max_wait", type=WAIT, help="How long to wait. Default: forever.")
 @json_option
-def wait(item_id: str, patience: float | None, as_json: bool) -> int:
+def wait(item_id: str, max_wait: float | None, as_json: bool) -> int:
     """Wait until an item has ended, and show its last attempt.
 
     It may have succeeded or failed for good. If the time runs out first, the exit status is 3.
     """
-    last = open_tray().item(item_id).wait(patience)
+    last = open_tray().item(item_id).wait(max_wait)
     if last is None:
         return output.NOTHING_CAME
     _say_item(last, as_json)

@@ -69,7 +69,7 @@ class Board:
         place: Place = self._places[self._taken[item.claim][0]]
         return place
 
-    def report_in(self) -> bool:
+    def heartbeat(self) -> bool:
         """Records a heartbeat, and returns whether the robot must stop."""
         self.state.reported_at = time.monotonic()
         return bool(self.state.is_stopping)
@@ -84,13 +84,13 @@ class Board:
         self.place_of(item).stage = stage
 
     def note_ended(self, item: HeldItem) -> None:
-        self.report_in()
+        self.heartbeat()
         self._forget(item)
         self.add_to_counts(item.status)
 
     def forget_those_put_back(self) -> None:
         """Frees the places of the unstarted items that the loop put back as it ended."""
-        self.report_in()
+        self.heartbeat()
         for _, item in list(self._taken.values()):
             if item.status in (Status.NEW, Status.POSTPONED):
                 self._forget(item)

@@ -95,7 +95,7 @@ class Robot(logging.Handler):
             tray.queue(plan.queue).process(
                 self._watched(handler),
                 session=session,
-                stop=self._board.report_in,
+                stop=self._board.heartbeat,
                 on_take=self._board.note_taken,
                 on_item=self._board.note_ended,
                 **plan.loop,

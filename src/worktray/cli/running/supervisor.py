@@ -19,7 +19,7 @@ from worktray.cli.running.child import Child
 from worktray.cli.running.groups import GRACE_SECONDS, Groups
 from worktray.cli.running.plan import Plan
 
-CHORE_SECONDS = 600
+START_OR_EXIT_SECONDS = 600
 """How long a robot may take to import its file, to log out, or to exit."""
 
 _TICK_SECONDS = 0.05
@@ -105,7 +105,7 @@ class Supervisor:
     def _kill_if_overdue(self, child: Child) -> None:
         now, held_for = time.monotonic(), child.longest_hold()
         limit = self._time_limit(child.plan.queue) if held_for else math.inf
-        silence = max(CHORE_SECONDS, 2 * self._timeout)  # a robot is also silent while it sits out an outage
+        silence = max(START_OR_EXIT_SECONDS, 2 * self._timeout)  # a robot is also silent while it sits out an outage
         if now > self._kill_at:
             child.kill(_BY_SECOND_CTRL_C)
         elif not child.board.held() and now > child.board.state.reported_at + silence:

@@ -26,7 +26,7 @@ def import_robots(file: ProcessFile) -> list[str]:
 
 
 def say_what_would_happen(file: ProcessFile, say: Callable[[str], None]) -> None:
-    with _open_or_imagine(file) as tray:
+    with _open_or_use_empty(file) as tray:
         if file.robots:
             needs_a_new_token(tray)
         changes = list(describe_changes(file, planned_changes(file, tray)))
@@ -40,7 +40,7 @@ def say_what_would_happen(file: ProcessFile, say: Callable[[str], None]) -> None
         say(f"{key} runs next at {times}.")
 
 
-def _open_or_imagine(file: ProcessFile) -> Tray:
+def _open_or_use_empty(file: ProcessFile) -> Tray:
     try:
         return file.connection.open()
     except NoTray:

@@ -42,12 +42,12 @@ class LoopBackend(Bridge):
 
     def call(self, operation: Operation[Answer], worker: str) -> Answer:
         answer: Answer
-        if (patience := operation.patience()) == 0:
+        if (max_wait := operation.max_wait()) == 0:
             answer = self._send(operation)
         else:
             at_once = _with_wait(operation, 0)
             if not operation.is_final(answer := self._send(at_once)):
-                answer = self._try_when_ready(at_once, patience) or answer
+                answer = self._try_when_ready(at_once, max_wait) or answer
         return answer
 
     def _send(self, operation: Operation[Any]) -> Any:
@@ -64,12 +64,12 @@ class LoopBackend(Bridge):
                 self.wait(asyncio.wait([undoing], timeout=_CANCEL_SECONDS))
             raise
 
-    def _try_when_ready(self, operation: Operation[Any], patience: float | None) -> Any:
+    def _try_when_ready(self, operation: Operation[Any], max_wait: float | None) -> Any:
         """Callers that wait for the same thing queue up, so that a new item wakes only one of them."""
         line = self._lines.setdefault(waiting_key(operation), asyncio.Lock())
         is_first = False
         try:
-            for left in time_left(patience):
+            for left in time_left(max_wait):
                 if is_first:
                     is_worth_a_try = left > 0 and self.link.backend.watch(_watching(operation, left), self.link.worker)
                 else:

@@ -76,8 +76,8 @@ class Bridge:
         result: Result = ended.unwrap()
         return result
 
-    def new_alarm(self) -> "Alarm":
-        return Alarm(self)
+    def new_event(self) -> "LoopEvent":
+        return LoopEvent(self)
 
     def require_open(self) -> None:
         if self.is_closed:
@@ -95,7 +95,7 @@ class Bridge:
             current.bridge = None
 
 
-class Alarm:
+class LoopEvent:
     """A `threading.Event` whose `wait` leaves the loop free."""
 
     def __init__(self, bridge: Bridge) -> None:

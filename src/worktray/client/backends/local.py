@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
-from worktray.client.blocking import new_alarm, off_loop
+from worktray.client.blocking import new_event, off_loop
 from worktray.engine import copying, waiting
 from worktray.engine.dispatch import Call, Engine
 from worktray.model.access import Caller
@@ -18,14 +18,14 @@ class LocalBackend:
         self.engine = Engine(open_storage(url, create=create, timeout=timeout))
 
     def call(self, operation: Operation[Answer], worker: str) -> Answer:
-        caller, patience = Caller(worker), operation.patience()
-        if patience == 0:
+        caller, max_wait = Caller(worker), operation.max_wait()
+        if max_wait == 0:
             return self.engine.call(operation, caller)
-        woken = new_alarm()
+        woken = new_event()
         # Subscribe first, to miss no change.
         with self.engine.storage.wakeups.subscribe(waiting.topic(operation), woken.set):
             answer, pause = self._look(operation, caller)
-            woken.wait(min(pause, patience or math.inf))
+            woken.wait(min(pause, max_wait or math.inf))
             return answer
 
     @off_loop

@@ -23,7 +23,7 @@ from worktray.client.backends.remote_format import (
     Request,
     request_for,
 )
-from worktray.client.backends.resending import Outage, greet
+from worktray.client.backends.resending import Outage, check_server
 from worktray.client.blocking import off_loop, resolved
 from worktray.model import limits, wire
 from worktray.model.errors import Error, NotAllowed, Unavailable
@@ -49,7 +49,7 @@ class RemoteBackend:
         self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
         self._timeout = timeout
         self._connections = Connections(url, ca_file)
-        greet(self._connections, timeout)
+        check_server(self._connections, timeout)
 
     def call(self, operation: Operation[Answer], worker: str) -> Answer:
         answer: Answer = (
@@ -168,11 +168,11 @@ class RemoteBackend:
 
 
 def _poll_seconds(operation: Operation[Any]) -> float:
-    return POLL_SECONDS if (wait := operation.patience()) is None else min(wait, POLL_SECONDS)
+    return POLL_SECONDS if (wait := operation.max_wait()) is None else min(wait, POLL_SECONDS)
 
 
 def _waiting(operation: Any, wait: float) -> Any:
-    return operation if operation.patience() == wait else structs.replace(operation, wait=wait)
+    return operation if operation.max_wait() == wait else structs.replace(operation, wait=wait)
 
 
 def _write(file: IO[bytes], piece: bytes) -> None:

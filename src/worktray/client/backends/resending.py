@@ -17,7 +17,7 @@ _EFFECT = re.compile(r" The call (changed nothing|may have taken effect).*")
 _LEAST_SILENCE = 2
 _SERVER_TIMEOUT = 20
 _HEALTH_SECONDS = 3
-_GREETING_SECONDS = 15
+_FIRST_CHECK_SECONDS = 15
 
 
 class Outage:
@@ -98,11 +98,11 @@ class Outage:
             ) from None
 
 
-def greet(connections: Connections, timeout: float) -> None:
+def check_server(connections: Connections, timeout: float) -> None:
     """Checks the URL before any token is sent. A mistyped one fails at once; only a 408 or 429 is retried."""
     outage = Outage(connections, timeout, writes=False)
     try:
-        while (response := connections.exchange(_HEALTH, _GREETING_SECONDS)).status in _TRY_LATER:
+        while (response := connections.exchange(_HEALTH, _FIRST_CHECK_SECONDS)).status in _TRY_LATER:
             outage.refused(response)
     except (NotSent, NoAnswer) as error:
         raise Unavailable(

@@ -53,7 +53,7 @@ class SharedCommits(Generic[Call]):
         """Runs in a thread, and returns each call's answer or error. If it raises, every call gets that error."""
         raise NotImplementedError
 
-    def commit_at_once(self, batch: list[Waiting[Call]]) -> None:
+    def commit_on_loop(self, batch: list[Waiting[Call]]) -> None:
         """Runs first, on the loop, and may settle calls that are too short to be worth a thread."""
 
     def submit(self, call: Call) -> Waiting[Call]:
@@ -73,7 +73,7 @@ class SharedCommits(Generic[Call]):
         self._under_way = batch
         for waiting in batch:
             waiting.is_sent = True
-        self.commit_at_once(batch)
+        self.commit_on_loop(batch)
         loop = asyncio.get_running_loop()
         if rest := [waiting for waiting in batch if not waiting.is_settled]:
             try:

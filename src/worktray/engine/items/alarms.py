@@ -9,7 +9,7 @@ from worktray.engine.context import Context
 from worktray.engine.handlers import handler_for
 from worktray.engine.rules import events, gate
 from worktray.engine.sql.phrases import IN_QUEUE, IS_NEW, QUEUE_ORDER, last_attempts
-from worktray.engine.sql.queue_rows import MUST_CHECK_ALARMS, QueueRow
+from worktray.engine.sql.queue_rows import ALARM_CHECK_IS_DUE, QueueRow
 from worktray.model.enums import FINISHED
 from worktray.model.notifications import EventType
 from worktray.model.operations.queues import GetForecast, GetStats
@@ -21,14 +21,14 @@ _COUNT_UP_TO = 5000  # so that a check holds no robot up for long
 
 
 def check(ctx: Context, queue: QueueRow) -> None:
-    if not (queue.tells(EventType.AT_RISK) or queue.tells(EventType.UNATTENDED)):
+    if not (queue.has_subscriber(EventType.AT_RISK) or queue.has_subscriber(EventType.UNATTENDED)):
         return
-    is_mine = f"SELECT number FROM queues WHERE number = :queue AND {MUST_CHECK_ALARMS} FOR NO KEY UPDATE SKIP LOCKED"
+    is_mine = f"SELECT number FROM queues WHERE number = :queue AND {ALARM_CHECK_IS_DUE} FOR NO KEY UPDATE SKIP LOCKED"
     begin = f"UPDATE queues SET check_at = :now + {_CHECK_SECONDS} WHERE number = ({is_mine})"
     for was_at_risk, was_unattended, idle_at in ctx.db.rows(
         f"{begin} RETURNING at_risk, unattended, idle_at", queue=queue.number
     ):
-        at_risk = _deadlines_at_risk(ctx, queue) if queue.tells(EventType.AT_RISK) else 0
+        at_risk = _deadlines_at_risk(ctx, queue) if queue.has_subscriber(EventType.AT_RISK) else 0
         ready_since = _ready_since(ctx, queue)
         idle_at = queue.now if ready_since is None else min(idle_at, queue.now)
         is_unattended = _had_no_robot(ctx, queue, max(ready_since or 0, idle_at))

@@ -21,7 +21,7 @@ def attach(ctx: Context, op: Attach) -> FileInfo:
             "Give that name to replace it, or choose another."
         )
     history.record(ctx, [item], "file attached", op.name)
-    audit.concerns(ctx, [item], {item.number: ({"file": op.name} if alike else {}, {"file": op.name})})
+    audit.add_items(ctx, [item], {item.number: ({"file": op.name} if alike else {}, {"file": op.name})})
     return file_rows.store(ctx, item.origin, op)
 
 
@@ -31,7 +31,7 @@ def detach(ctx: Context, op: Detach) -> None:
     if not ctx.db.run("DELETE FROM files WHERE origin = :origin AND name = :name", origin=item.origin, name=op.name):
         raise _no_such_file(ctx, item.origin, op.name)
     history.record(ctx, [item], "file removed", op.name)
-    audit.concerns(ctx, [item], {item.number: ({"file": op.name}, {})})
+    audit.add_items(ctx, [item], {item.number: ({"file": op.name}, {})})
 
 
 def _to_change(ctx: Context, op: Attach | Detach, report: str) -> ItemState:

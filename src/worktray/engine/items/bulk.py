@@ -5,7 +5,7 @@ from collections.abc import Callable
 from worktray.engine import secrets
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, consequences, editing
-from worktray.engine.rules.dependencies.sparing import Sparing
+from worktray.engine.rules.dependencies.needed_items import NeededItems
 from worktray.engine.rules.progress import step_rows
 from worktray.engine.sql import audit, item_rows, queue_rows
 from worktray.engine.sql.item_rows import ItemState
@@ -68,10 +68,10 @@ def update_all(ctx: Context, op: UpdateAll) -> int:
 
 @handles(DeleteAll)
 def delete_all(ctx: Context, op: DeleteAll) -> int:
-    sparing = Sparing(ctx, queue_rows.get(ctx, op.queue).number)
+    needed_items = NeededItems(ctx, queue_rows.get(ctx, op.queue).number)
 
     def delete(queue: QueueRow, items: list[ItemState]) -> int:
-        free = sparing.not_needed(items)
+        free = needed_items.not_needed(items)
         editing.delete_by_hand(ctx, queue, free)
         return len(free)
 

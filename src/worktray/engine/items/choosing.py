@@ -28,7 +28,7 @@ class TakeFilter(Struct, frozen=True):
     is_new: str = IS_NEW
     has_own_index: bool = False
     needed_tags: tuple[str, ...] = ()
-    stretches: tuple[str, ...] = ("TRUE",)
+    ranges: tuple[str, ...] = ("TRUE",)
     """Conditions that split the queue into index ranges, in queue order."""
 
 
@@ -38,13 +38,13 @@ def take_filter(ctx: Context, op: Taking | GetTurn) -> tuple[TakeFilter, dict[st
         return TakeFilter(parked=op.parked), {}
     match = Match(ctx.db, op)
     is_new = IS_NEW if match.has_own_index else match.is_new
-    stretches = ["TRUE"]
+    ranges = ["TRUE"]
     if (op.deadline_from or op.deadline_to or op.overdue is not None) and not (
         match.has_own_index or match.needed_tags
     ):
         # The index is in order of deadline only within one priority.
-        stretches = [f"{each} AND {DUE} >= :now" if op.overdue is False else each for each in _PRIORITIES]
-    asked = TakeFilter(match.condition, op.parked, is_new, match.has_own_index, (*match.needed_tags,), (*stretches,))
+        ranges = [f"{each} AND {DUE} >= :now" if op.overdue is False else each for each in _PRIORITIES]
+    asked = TakeFilter(match.condition, op.parked, is_new, match.has_own_index, (*match.needed_tags,), (*ranges,))
     return asked, match.parameters
 
 
@@ -54,9 +54,7 @@ def can_match(op: Taking | GetTurn) -> bool:
 
 def first_in_line(queue_number: str, asked: TakeFilter, lock: str = _LOCK) -> str:
     """SQL for the number of the next item, or null. `queue_number` is SQL too."""
-    queries = (
-        query for part in asked.stretches for query in _next_in_line(queue_number, asked, part, "number", 1, lock)
-    )
+    queries = (query for part in asked.ranges for query in _next_in_line(queue_number, asked, part, "number", 1, lock))
     return f"coalesce({', '.join(f'({query})' for query in queries)}, NULL)"
 
 
@@ -64,14 +62,14 @@ def choose(ctx: Context, queue: QueueRow, op: Taking, limit: int) -> list[int]:
     """Locks the next items, up to `limit` and to the byte budget of one page."""
     asked, parameters = take_filter(ctx, op)
     parameters["queue"] = queue.number
-    stretches = asked.stretches
+    ranges = asked.ranges
     if queue.settings.overdue_first:
-        stretches = tuple(f"{each} AND {DUE} {sign} :moment" for sign in ("<", ">=") for each in _PRIORITIES)
+        ranges = tuple(f"{each} AND {DUE} {sign} :moment" for sign in ("<", ">=") for each in _PRIORITIES)
         parameters["moment"] = ctx.db.now()
     chosen: list[Row] = []
-    for stretch in stretches:
+    for index_range in ranges:
         if missing := op.offset + limit - len(chosen):
-            for query in _next_in_line(":queue", asked, stretch, f"number, {item_rows.SIZE}", missing, _LOCK):
+            for query in _next_in_line(":queue", asked, index_range, f"number, {item_rows.SIZE}", missing, _LOCK):
                 if len(found := ctx.db.query(query, parameters)) == missing:
                     break
             chosen += found
@@ -85,13 +83,15 @@ def any_ready(ctx: Context, queue: QueueRow, op: Taking | GetTurn) -> bool:
     return can_match(op) and ctx.db.value(first, queue=queue.number, **parameters) is not None
 
 
-def _next_in_line(queue_number: str, asked: TakeFilter, stretch: str, columns: str, limit: int, lock: str) -> list[str]:
+def _next_in_line(
+    queue_number: str, asked: TakeFilter, index_range: str, columns: str, limit: int, lock: str
+) -> list[str]:
     """Queries for the next items in one range. If a query finds too few, the next one is used instead.
 
     Each leaves the planner only one index to choose.
     """
     in_queue = f"queue_number = {queue_number}"
-    can_be_taken = f"{IS_PARKED if asked.parked else asked.is_new} AND {stretch}"
+    can_be_taken = f"{IS_PARKED if asked.parked else asked.is_new} AND {index_range}"
     in_line = f"{in_queue} AND {can_be_taken} ORDER BY {QUEUE_ORDER}"
     first = f"LIMIT {limit} {lock}"
     if asked.has_own_index:

@@ -72,12 +72,12 @@ def _end_alike(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcom
         changes=outcome.changes,
     )
     if not outcome.lapsed and audit.is_on(ctx):
-        audit.concerns(
+        audit.add_items(
             ctx, items, {item.number: ({"status": item.status}, {"status": outcome.status}) for item in items}
         )
     freeing.waive_needs(ctx, items)
     if outcome.status in WAITING:
-        history.keep_taking(ctx, items)
+        history.save_take_as_event(ctx, items)
         status.put_back(ctx, items, outcome.status, outcome.not_before)
     else:
         # After a lapse the claim stays good, because its robot may only have been cut off.

@@ -9,7 +9,7 @@ from worktray.engine import secrets
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, consequences, holding
 from worktray.engine.rules import batch_events, names, removal, retries, schemas
-from worktray.engine.rules.dependencies.sparing import Sparing
+from worktray.engine.rules.dependencies.needed_items import NeededItems
 from worktray.engine.rules.gate import breaker
 from worktray.engine.rules.progress import corrections, step_rows
 from worktray.engine.sql import audit, differences, history, item_rows, queue_rows, status
@@ -51,7 +51,7 @@ def _change_fields(
     if before is None:
         return {}
     changed = differences.of_items(ctx, items, before, differences.snapshot(ctx, items, fields))
-    audit.concerns(ctx, items, changed)
+    audit.add_items(ctx, items, changed)
     return changed
 
 
@@ -148,7 +148,7 @@ def retry_by_hand(ctx: Context, queue: QueueRow, items: Sequence[ItemState], not
 
 
 def delete_by_hand(ctx: Context, queue: QueueRow, items: Sequence[ItemState], maybe_paid: bool = False) -> None:
-    audit.concerns(ctx, items, {item.number: ({"name": item.name, "status": item.status}, {}) for item in items})
+    audit.add_items(ctx, items, {item.number: ({"name": item.name, "status": item.status}, {}) for item in items})
     removal.remove(ctx, items, maybe_paid)
     batch_events.note_ending(ctx, queue, items)
 
@@ -161,7 +161,7 @@ def delete(ctx: Context, op: Delete) -> None:
     is_held = last.status == Status.IN_PROGRESS
     if is_held and not op.force and last.claim != op.claim:
         holding.refuse(ctx, last, None, "delete")
-    if not Sparing(ctx, last.queue_number).not_needed([last]):
+    if not NeededItems(ctx, last.queue_number).not_needed([last]):
         raise WrongStatus(f"Another item waits for {item}. Delete that one first, or release it with force.")
     # A robot whose item is deleted under it may still complete the payment.
     delete_by_hand(ctx, queue, [last], maybe_paid=is_held and last.claim != op.claim)

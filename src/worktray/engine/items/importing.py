@@ -6,7 +6,7 @@ from operator import attrgetter
 from msgspec import structs
 
 from worktray.engine.context import Context
-from worktray.engine.items import corrections, new_rows
+from worktray.engine.items import changed_rows, new_rows
 from worktray.engine.rules import schemas
 from worktray.engine.rules.known_rows import KnownRow, KnownRows, fingerprint_of
 from worktray.engine.sql import audit, file_batches
@@ -104,7 +104,7 @@ class _Import:
                 )
 
     def _handle_changed(self, changed: list[tuple[ImportedItem, KnownRow]]) -> None:
-        for difference in corrections.compare(self._ctx, changed):
+        for difference in changed_rows.compare(self._ctx, changed):
             row, name = difference.row, difference.row.name or ""
             if difference.item and not difference.cells:  # somebody has made the same correction by hand
                 self._added.duplicates.append(name)
@@ -113,7 +113,7 @@ class _Import:
             elif self._op.changed == "skip" or not difference.is_correctable:
                 self._added.changed.append(name)
             elif self._pass_the_schema([row]):
-                corrections.correct(self._ctx, self._queue, difference, f"from {self._op.file or 'a file'}")
+                changed_rows.correct(self._ctx, self._queue, difference, f"from {self._op.file or 'a file'}")
                 self._added.updated.append(name)
 
     def _pass_the_schema(self, rows: list[ImportedItem]) -> bool:
@@ -137,7 +137,7 @@ class _Import:
             f"SELECT number FROM items WHERE {is_new}", queue=self._queue.number, first=ids[0]
         )
         span = range(min(numbers), max(numbers) + 1)  # on PostgreSQL, other queues' adds may leave gaps in it
-        audit.concerns_all(self._ctx, span if len(span) == len(numbers) else numbers)
+        audit.add_numbers(self._ctx, span if len(span) == len(numbers) else numbers)
         self._added.added += len(rows)
         self._added.batch = None if self._op.dry_run else batches[0]
 

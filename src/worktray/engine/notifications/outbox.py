@@ -1,7 +1,7 @@
 """The events that wait to be sent to the outside. No operation reaches them, so no address crosses the network.
 
-A deliverer leases a whole subscription, sends a batch of its events (a `Load`), and reports. If it dies, the lease
-lapses, and the events are sent again under the same ids.
+A deliverer leases a whole subscription, sends a batch of its events, and reports. If it dies, the lease lapses, and the
+events are sent again under the same ids.
 """
 
 from msgspec import Struct
@@ -16,7 +16,7 @@ LEASE_SECONDS = 30
 LONGEST_WAIT = 3600
 _RETRY_FOR = 3 * 86_400
 _LONGEST_WAIT_FOR_A_TARGET = 60
-_EVENTS_IN_A_LOAD = {"webhook": 100, "message": 10_000}
+_BATCH_SIZES = {"webhook": 100, "message": 10_000}
 # A message waits for the end of a burst. While bursts follow each other, the gaps between messages double.
 _QUIET_SECONDS, _LONGEST_GATHERING = 3, 60
 _FIRST_GAP, _LONGEST_GAP = 10, 900
@@ -47,7 +47,7 @@ class Delivery(Struct):
     body: str
 
 
-class Load(Struct):
+class DeliveryBatch(Struct):
     subscription: SubscriptionRow
     deliveries: list[Delivery]
 
@@ -69,7 +69,7 @@ def queues_behind(ctx: Context) -> list[str]:
     return ctx.db.column(f"SELECT name FROM queues WHERE subscribers IS NOT NULL AND {IS_BEHIND}")
 
 
-def lease(ctx: Context, name: str, hurry: bool) -> Load | None:
+def lease(ctx: Context, name: str, hurry: bool) -> DeliveryBatch | None:
     take = f"UPDATE subscriptions SET leased_until = :now + {LEASE_SECONDS} WHERE name = :name AND {_IS_DUE}"
     if not ctx.db.run(take, name=name, hurry=hurry):
         return None
@@ -79,13 +79,13 @@ def lease(ctx: Context, name: str, hurry: bool) -> Load | None:
     rows = ctx.db.rows(
         f"SELECT id, body FROM deliveries WHERE subscription = :name AND {is_due} ORDER BY due_at, id LIMIT :most",
         name=name,
-        most=_EVENTS_IN_A_LOAD[subscription.kind],
+        most=_BATCH_SIZES[subscription.kind],
     )
-    return Load(subscription, [Delivery(*row) for row in rows])
+    return DeliveryBatch(subscription, [Delivery(*row) for row in rows])
 
 
 def report(ctx: Context, name: str, sent: list[str], failed: list[str], failure: Failure | None) -> None:
-    """Ends the lease. The events of the load that are in neither list were not tried."""
+    """Ends the lease. The events of the batch that are in neither list were not tried."""
     state = (
         "SELECT kind, failures_in_row, gap, delivered_at, :now FROM subscriptions WHERE name = :name FOR NO KEY UPDATE"
     )

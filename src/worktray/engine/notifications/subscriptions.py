@@ -30,9 +30,9 @@ def subscribe(ctx: Context, op: Subscribe) -> Subscription:
         audit.skip(ctx)
     else:
         _store(ctx, row)
-        audit.values(ctx, _on_record(old) if old else None, _on_record(row, old))
+        audit.values(ctx, _audit_values(old) if old else None, _audit_values(row, old))
         _refuse_circle(ctx)
-        _tell_queues(ctx)
+        _update_queues(ctx)
     subscription = _public(ctx, row)
     if row.secret and (secret := _opened(row.secret)) in (op.secret, op.spare_secret):
         subscription.secret = secret
@@ -97,7 +97,7 @@ def _store(ctx: Context, row: SubscriptionRow) -> None:
     outbox.hurry(ctx, row.name)
 
 
-def _on_record(row: SubscriptionRow, old: SubscriptionRow | None = None) -> dict[str, object]:
+def _audit_values(row: SubscriptionRow, old: SubscriptionRow | None = None) -> dict[str, object]:
     values = {
         "to": row.target,
         "on": decode(row.events),
@@ -123,12 +123,12 @@ def _refuse_circle(ctx: Context) -> None:
         raise InvalidInput(f"queues: events would go in a circle, from {circle}. Name only the other queues.") from None
 
 
-def _tell_queues(ctx: Context) -> None:
+def _update_queues(ctx: Context) -> None:
     told_before = set(ctx.db.column("SELECT number FROM queues WHERE tells_batches"))
     subscription_rows.copy_to_queues(ctx)
     ctx.db.run("DELETE FROM open_batches WHERE queue_number NOT IN (SELECT number FROM queues WHERE tells_batches)")
     for queue in queue_rows.visible(ctx):
-        if queue.tells(EventType.BATCH_DONE) and queue.number not in told_before:
+        if queue.has_subscriber(EventType.BATCH_DONE) and queue.number not in told_before:
             batch_events.watch(ctx, queue, batches.unfinished_labels(ctx, queue.number))
 
 
@@ -142,10 +142,10 @@ def _get(ctx: Context, name: str) -> SubscriptionRow:
 @handles(Unsubscribe)
 def unsubscribe(ctx: Context, op: Unsubscribe) -> None:
     ctx.db.lock(subscription_rows.LOCK)
-    audit.values(ctx, _on_record(_get(ctx, op.name)), None)
+    audit.values(ctx, _audit_values(_get(ctx, op.name)), None)
     ctx.db.run("DELETE FROM subscriptions WHERE name = :name", name=op.name)
     ctx.db.run("DELETE FROM deliveries WHERE subscription = :name", name=op.name)
-    _tell_queues(ctx)
+    _update_queues(ctx)
 
 
 @handles(SendTest)

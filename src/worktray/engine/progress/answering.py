@@ -103,7 +103,7 @@ def _to_decide(ctx: Context, op: Decision) -> tuple[QueueRow, ItemState, Questio
 
 def _record(ctx: Context, item: ItemState, action: str, name: str, value: JsonText, note: str | None) -> None:
     history.record(ctx, [item], action, _describe(name, value, note))
-    audit.concerns(ctx, [item], {item.number: ({}, {"question": name, "value": value.value()})})
+    audit.add_items(ctx, [item], {item.number: ({}, {"question": name, "value": value.value()})})
 
 
 def _too_late(item: ItemState, question: QuestionRow) -> WrongStatus:

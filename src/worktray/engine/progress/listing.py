@@ -22,11 +22,11 @@ _OLDEST_FIRST = f"{_OPEN_IN_QUEUE} AND approvers = :group ORDER BY asked_at, ori
 @handles(ListQuestions)
 def list_questions(ctx: Context, op: ListQuestions) -> list[ItemData]:
     end = op.offset + op.limit
-    stretches = [
+    ranges = [
         ctx.db.rows(f"SELECT asked_at, origin FROM {_OLDEST_FIRST} LIMIT {end}", queue=queue.number, group=group)
-        for queue, group in _stretches(ctx, op)
+        for queue, group in _queues_and_groups(ctx, op)
     ]
-    origins = [origin for _, origin in islice(heapq.merge(*stretches), op.offset, end)]
+    origins = [origin for _, origin in islice(heapq.merge(*ranges), op.offset, end)]
     asking = ctx.db.pairs(f"SELECT {ORIGIN}, number FROM items WHERE {ATTEMPTS} AND asking", origins=origins)
     return reading.read_page(ctx, [asking[origin] for origin in origins])
 
@@ -37,14 +37,14 @@ def list_awaited(ctx: Context, op: ListAwaited) -> list[Awaited]:
     figures = f"SELECT count(*), min(asked_at) FROM (SELECT asked_at FROM {_OLDEST_FIRST} {limit}) AS oldest"
     found = [
         Awaited(queue.name, group or None, count, to_datetime(since))
-        for queue, group in _stretches(ctx, op)
+        for queue, group in _queues_and_groups(ctx, op)
         for count, since in ctx.db.rows(figures, queue=queue.number, group=group)
         if count
     ]
     return sorted(found, key=lambda each: each.since)
 
 
-def _stretches(ctx: Context, op: OnQuestions) -> Iterator[tuple[QueueRow, str]]:
+def _queues_and_groups(ctx: Context, op: OnQuestions) -> Iterator[tuple[QueueRow, str]]:
     groups = op.of
     if ctx.caller.is_approver:
         groups = [group for group in ctx.caller.groups if op.of is None or group in op.of]

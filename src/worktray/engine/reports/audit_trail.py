@@ -142,6 +142,6 @@ def blank(ctx: Context, op: BlankAudit) -> int:
     if not queue:
         raise ItemNotFound(f"There is no item {op.item}, and the audit trail has nothing on it.")
     ctx.entry.queue_number, ctx.entry.queue = queue[0]
-    audit.concerns_all(ctx, [origin])
+    audit.add_numbers(ctx, [origin])
     ctx.db.run(f"UPDATE events {_BLANK}", origin=origin)
     return ctx.db.run(f"UPDATE audit_items {_BLANK}", origin=origin)

@@ -7,7 +7,7 @@ from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, reading
 from worktray.engine.reports import throughput
 from worktray.engine.reports.forecast_words import summary
-from worktray.engine.reports.projection import Aside, Backlog, Projection, StartLimit, Stretch
+from worktray.engine.reports.projection import Backlog, NotInLine, Projection, StartLimit, Stretch
 from worktray.engine.reports.robots import REPORTED
 from worktray.engine.reports.working_time import WorkingTime
 from worktray.engine.rules import gate
@@ -81,7 +81,7 @@ def _in_working_time(projection: Projection, time: WorkingTime, outlook: Outlook
         each._replace(deadlines=[(number, time.until(now + due)) for number, due in each.deadlines]) for each in line
     ]
     postponed = [
-        Aside(number, time.until(now + starts), due and time.until(now + due)) for number, starts, due in postponed
+        NotInLine(number, time.until(now + starts), due and time.until(now + due)) for number, starts, due in postponed
     ]
     arrivals = {rank: rate / time.open_share() for rank, rate in projection.arrivals.items()}
     return projection._replace(backlog=Backlog(line, held, postponed), arrivals=arrivals)
@@ -160,10 +160,10 @@ def _arrivals(ctx: Context, queue: QueueRow, now: float) -> dict[int, float] | N
 def _backlog(ctx: Context, queue: QueueRow, now: float, count_up_to: int | None) -> tuple[Backlog, bool]:
     """The backlog, and whether it is complete: every item counted and every deadline read."""
     may_read = min(count_up_to or _MOST_DEADLINES, _MOST_DEADLINES)
-    held = _aside(ctx, queue, now, "started_at", "status = 'in_progress'")
+    held = _not_in_line(ctx, queue, now, "started_at", "status = 'in_progress'")
     is_postponed = f"status = 'postponed' AND retried_as IS NULL LIMIT {may_read}"
     # An item that waits for a person or for other items may return at any time. A question's `wake_at` is its timeout.
-    postponed = _aside(ctx, queue, now, "coalesce(CASE WHEN NOT asking THEN wake_at END, :moment)", is_postponed)
+    postponed = _not_in_line(ctx, queue, now, "coalesce(CASE WHEN NOT asking THEN wake_at END, :moment)", is_postponed)
     complete = len(postponed) < may_read
     line: list[Stretch] = []
     for priority, has_deadline, due in _order_of_taking(queue):
@@ -194,10 +194,10 @@ def _order_of_taking(queue: QueueRow) -> list[tuple[int, bool, str]]:
     return overdue + [(priority, has_deadline, due) for priority in RANKS.values() for has_deadline, due in kinds]
 
 
-def _aside(ctx: Context, queue: QueueRow, now: float, starts: str, condition: str) -> list[Aside]:
+def _not_in_line(ctx: Context, queue: QueueRow, now: float, starts: str, condition: str) -> list[NotInLine]:
     rows = ctx.db.rows(
         f"SELECT number, {starts} - :moment, deadline - :moment FROM items WHERE {IN_QUEUE} AND {condition}",
         queue=queue.number,
         moment=now,
     )
-    return [Aside(*row) for row in rows]
+    return [NotInLine(*row) for row in rows]

@@ -11,12 +11,12 @@ from msgspec import structs
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, reading
 from worktray.engine.reports import causes, forecast
-from worktray.engine.rules.dependencies.sparing import Sparing
-from worktray.engine.sql.changes import LAST_CHANGE, VERSION
+from worktray.engine.rules.dependencies.needed_items import NeededItems
 from worktray.engine.sql.item_rows import IS_SETTLED
 from worktray.engine.sql.matching import Match
 from worktray.engine.sql.phrases import IN_QUEUE, NUMBER, last_attempts
 from worktray.engine.sql.queue_rows import QueueRow
+from worktray.engine.sql.versions import LAST_CHANGE, VERSION
 from worktray.model.enums import FINISHED, RETRYABLE, Status
 from worktray.model.errors import InvalidInput
 from worktray.model.filters import Filters
@@ -169,7 +169,7 @@ def count_expired(ctx: Context, op: CountExpired) -> int:
     if keep_for is None:
         return 0
     expired = [f"{IN_QUEUE} AND {each} AND finished_at <= :cutoff" for each in last_attempts(FINISHED)]
-    is_free, parameters = Sparing(ctx, queue.number, until_finished=True).among(
+    is_free, parameters = NeededItems(ctx, queue.number, until_finished=True).among(
         *expired, queue=queue.number, cutoff=ctx.db.now() - keep_for
     )
     return sum(reading.count_where(ctx, f"{each} AND {is_free}", None, **parameters) for each in expired)

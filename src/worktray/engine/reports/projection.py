@@ -14,7 +14,7 @@ class Stretch(NamedTuple):
     """The item number and deadline of its leading items, as far as they were read."""
 
 
-class Aside(NamedTuple):
+class NotInLine(NamedTuple):
     """An item that is not in line: it is in progress, or postponed."""
 
     number: int
@@ -24,8 +24,8 @@ class Aside(NamedTuple):
 
 class Backlog(NamedTuple):
     line: list[Stretch]
-    held: list[Aside]
-    postponed: list[Aside]
+    held: list[NotInLine]
+    postponed: list[NotInLine]
 
     @property
     def size(self) -> int:
@@ -60,14 +60,14 @@ class Projection(NamedTuple):
 
     def done_in(self, robots: int) -> float:
         """Seconds until the backlog is done. Infinite if overtaking arrivals leave the robots no time for it."""
-        ends = [self._end_aside(item) for item in self.backlog.held]
+        ends = [self._end_of(item) for item in self.backlog.held]
         ends += [self._end(ahead + stretch.size, inflow, robots) for stretch, ahead, inflow in self._stretches()]
         return max(ends, default=0.0)
 
     def late(self, robots: int) -> list[int]:
         """The numbers of the items that will miss their deadlines."""
         held, postponed = (
-            [item.number for item in items if item.deadline is not None and self._end_aside(item) > item.deadline]
+            [item.number for item in items if item.deadline is not None and self._end_of(item) > item.deadline]
             for items in (self.backlog.held, self.backlog.postponed)
         )
         in_line = [
@@ -94,7 +94,7 @@ class Projection(NamedTuple):
     def _wait_for_rate(self, place: int, inflow: float) -> float:
         return self.limit.wait_for(place - len(self.backlog.held), inflow) if self.limit else 0
 
-    def _end_aside(self, item: Aside) -> float:
+    def _end_of(self, item: NotInLine) -> float:
         return max(0.0, item.starts + self.handling_time)
 
     def _stretches(self) -> Iterator[tuple[Stretch, int, float]]:

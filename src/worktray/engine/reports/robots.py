@@ -5,9 +5,9 @@ from typing import Any
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up
 from worktray.engine.sql import queue_rows
-from worktray.engine.sql.changes import LAST_CHANGE
 from worktray.engine.sql.phrases import IN_QUEUE, last_attempts
 from worktray.engine.sql.queue_rows import QueueRow
+from worktray.engine.sql.versions import LAST_CHANGE
 from worktray.model.enums import FINISHED
 from worktray.model.operations.queues import ListRobots
 from worktray.model.parsing.times import to_datetime

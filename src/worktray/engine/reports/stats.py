@@ -27,16 +27,16 @@ def get_stats(ctx: Context, op: GetStats) -> Stats:
 
 def _oldest_waiting_age(ctx: Context, queue: QueueRow, up_to: int | None) -> float | None:
     # Items with no deadline are indexed in order of age, so only the first of each priority has to be read.
-    stretches = [(f"{DUE} >= {NEVER}", "LIMIT 1"), (f"{DUE} < {NEVER}", f"LIMIT {up_to}" if up_to else "")]
+    ranges = [(f"{DUE} >= {NEVER}", "LIMIT 1"), (f"{DUE} < {NEVER}", f"LIMIT {up_to}" if up_to else "")]
     places = " UNION ALL ".join(
         f"""
         SELECT min(place) AS place FROM (
-            SELECT {ORIGIN} AS place FROM items WHERE {IN_QUEUE} AND status = 'new' AND priority = {rank} AND {stretch}
+            SELECT {ORIGIN} AS place FROM items WHERE {IN_QUEUE} AND status = 'new' AND priority = {rank} AND {due}
             {limit and f"ORDER BY {QUEUE_ORDER} {limit}"}
-        ) AS stretch
+        ) AS part
         """
         for rank in RANKS.values()
-        for stretch, limit in stretches
+        for due, limit in ranges
     )
     age: float | None = ctx.db.value(
         f"SELECT :now - created_at FROM items WHERE number = (SELECT min(place) FROM ({places}) AS places)",

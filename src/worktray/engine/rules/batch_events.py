@@ -18,7 +18,7 @@ _THIS_BATCH = f"{IN_QUEUE} AND label = :label"
 
 def watch(ctx: Context, queue: QueueRow, labels: Iterable[str | None]) -> None:
     """Starts watching these batches, which have just gained an unfinished item."""
-    if not queue.tells(EventType.BATCH_DONE):
+    if not queue.has_subscriber(EventType.BATCH_DONE):
         return
     for label in sorted({label for label in labels if label}):
         # The no-op update takes the row lock. It waits for an ending that is closing the batch and cannot see our item.
@@ -37,7 +37,7 @@ def watch(ctx: Context, queue: QueueRow, labels: Iterable[str | None]) -> None:
 def note_ending(ctx: Context, queue: QueueRow, items: Sequence[ItemState]) -> None:
     """Checks the batches that were waiting for these items, which have ended or were deleted."""
     origins = [item.origin for item in items if item.awaited]
-    if origins and queue.tells(EventType.BATCH_DONE):
+    if origins and queue.has_subscriber(EventType.BATCH_DONE):
         waiting = (
             f"SELECT label FROM open_batches WHERE {IN_QUEUE} AND awaited = ANY(:origins) ORDER BY label FOR UPDATE"
         )

@@ -24,18 +24,18 @@ def require_known(ctx: Context, queue: QueueRow, label: str) -> str:
 
 def an_unfinished_item(ctx: Context, queue_number: int, label: str, below: int | None = None) -> ItemState | None:
     """Picks one that should finish late: the newest, or once the item `below` has ended, one added before that."""
-    stretches = [_EVERY_NUMBER]
+    ranges = [_EVERY_NUMBER]
     if below is not None:
         # Try halfway down first. Otherwise a batch that is worked newest first needs a new pick after every item.
         first = f"SELECT number FROM items WHERE {IN_BATCH} ORDER BY {NUMBER} LIMIT 1"
         halfway = f"(CAST(:below AS BIGINT) + ({first})) / 2"
-        stretches = [(f"{halfway} - 100", halfway), ("0", ":below - 1"), (":below", _EVERY_NUMBER[1])]
+        ranges = [(f"{halfway} - 100", halfway), ("0", ":below - 1"), (":below", _EVERY_NUMBER[1])]
     choices = ", ".join(
         f"""(
             SELECT number FROM items WHERE {IN_BATCH} AND {NUMBER} BETWEEN {low} AND {high} AND {IS_UNFINISHED}
             ORDER BY {NUMBER} DESC LIMIT 1
         )"""
-        for low, high in stretches
+        for low, high in ranges
     )
     # One statement, because adding or withdrawing a retry moves an item from one range to another.
     found = item_rows.states(
@@ -56,7 +56,7 @@ def await_batch(ctx: Context, queue_number: int, label: str, below: int | None =
     return None
 
 
-def take_turn(ctx: Context, queue_number: int) -> None:
+def lock_awaited(ctx: Context, queue_number: int) -> None:
     """Serializes adding to an awaited batch with ending its last item, so that the second sees the first."""
     ctx.db.lock(f"batches {queue_number}")
 

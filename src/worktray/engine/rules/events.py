@@ -21,7 +21,7 @@ _ID, _EVENT = "substr(value, 1, 36)", "substr(value, 37)"
 
 def tell(ctx: Context, queue: QueueRow, event: EventType, details: Sequence[Mapping[str, object]]) -> None:
     """Raises one event for each of the details."""
-    if details and queue.tells(event):
+    if details and queue.has_subscriber(event):
         data = [{"queue": queue.name, **each} for each in details]
         for subscription, target_queue in queue.subscribers[event]:
             # In a copy, the item may have ended otherwise in the original, so a person decides what is sent.
@@ -79,7 +79,7 @@ def about_ending(item: ItemState | ItemData, status: Status, error: str | None) 
 def tell_endings(ctx: Context, queue: QueueRow, items: Sequence[ItemState], status: Status) -> None:
     """Raises the events for items that have just ended, except those that got a retry or already had this status."""
     event = _ENDINGS.get(status, EventType.FAILED)
-    if not queue.tells(event):
+    if not queue.has_subscriber(event):
         return
     errors = ctx.db.pairs(
         f"""

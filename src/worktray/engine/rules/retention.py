@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from worktray.engine.context import Context
 from worktray.engine.rules import batches, names, removal
-from worktray.engine.rules.dependencies.sparing import Sparing
+from worktray.engine.rules.dependencies.needed_items import NeededItems
 from worktray.engine.sql import item_rows, paging, phrases, queue_rows
 from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.phrases import ORIGIN, no_index
@@ -23,10 +23,9 @@ _FINISHED = [f"queue_number = :queue AND {finished}" for finished in phrases.las
 def tidy(ctx: Context, queue: QueueRow) -> None:
     """Runs one step. Steps sweep the finish times, oldest first, and then start again."""
     keep_for = queue.settings.keep_for
-    is_mine = (
-        f"SELECT tidied_to FROM queues WHERE number = :queue AND {queue_rows.MUST_TIDY} FOR NO KEY UPDATE SKIP LOCKED"
-    )
-    if keep_for is None or (start := ctx.db.value(is_mine, queue=queue.number)) is None:
+    is_due = f"number = :queue AND {queue_rows.RETENTION_IS_DUE}"
+    lock = f"SELECT tidied_to FROM queues WHERE {is_due} FOR NO KEY UPDATE SKIP LOCKED"
+    if keep_for is None or (start := ctx.db.value(lock, queue=queue.number)) is None:
         return
     began, now = time.monotonic(), ctx.db.now()
     cutoff = now - keep_for
@@ -36,8 +35,8 @@ def tidy(ctx: Context, queue: QueueRow) -> None:
             f"number = ANY(:chosen) AND NOT ({batches.IS_UNFINISHED}) AND {no_index('finished_at')} <= :cutoff"
         )
         old = item_rows.states(ctx, f"{is_still_old} FOR UPDATE SKIP LOCKED", chosen=chosen, cutoff=cutoff)
-        sparing = Sparing(ctx, queue.number, until_finished=True)
-        free = sparing.not_needed([item for item in old if not item.retried_as])
+        needed_items = NeededItems(ctx, queue.number, until_finished=True)
+        free = needed_items.not_needed([item for item in old if not item.retried_as])
         _keep_settled_names(ctx, free)
         removal.remove(ctx, free)
     next_at = now + (time.monotonic() - began) * _REST_FOR_EACH_SECOND_OF_WORK
@@ -75,8 +74,8 @@ def _finish_time(ctx: Context, queue: QueueRow, after: float, nth: int, at_most:
 def _choose(ctx: Context, queue: QueueRow, start: float, end: float) -> tuple[list[int], float]:
     """One step's worth of the deletable items that finished in this span, and the time where the next step starts."""
     spans = [f"{finished} AND finished_at > :start AND finished_at <= :end" for finished in _FINISHED]
-    sparing = Sparing(ctx, queue.number, until_finished=True)
-    is_free, parameters = sparing.among(*spans, queue=queue.number, start=start, end=end)
+    needed_items = NeededItems(ctx, queue.number, until_finished=True)
+    is_free, parameters = needed_items.among(*spans, queue=queue.number, start=start, end=end)
     of_each = " UNION ALL ".join(
         f"SELECT number, {item_rows.SIZE} + {_FILE_BYTES} FROM items WHERE {span} AND {is_free}" for span in spans
     )

@@ -55,7 +55,7 @@ def values(ctx: Context, before: Mapping[str, Any] | None, after: Mapping[str, A
         skip(ctx)
 
 
-def concerns(ctx: Context, items: Sequence[ItemState], changes: Mapping[int, Difference] | None = None) -> None:
+def add_items(ctx: Context, items: Sequence[ItemState], changes: Mapping[int, Difference] | None = None) -> None:
     """Lists the items in the entry, with the values that changed in each, by its number."""
     entry = ctx.entry
     if not (entry.action and items):
@@ -69,11 +69,11 @@ def concerns(ctx: Context, items: Sequence[ItemState], changes: Mapping[int, Dif
             listed.before, listed.after = before | listed.before, listed.after | after
 
 
-def concerns_all(ctx: Context, origins: Iterable[int]) -> None:
+def add_numbers(ctx: Context, origins: Iterable[int]) -> None:
     """Lists items without values. A range of numbers is stored as one row, so a million items cost almost nothing."""
     if is_on(ctx):
-        stretches = [origins] if isinstance(origins, range) else (range(origin, origin + 1) for origin in origins)
-        ctx.entry.stretches += joined(stretches)
+        ranges = [origins] if isinstance(origins, range) else (range(origin, origin + 1) for origin in origins)
+        ctx.entry.ranges += joined(ranges)
 
 
 def deletes_queue(ctx: Context, queue: QueueRow) -> None:
@@ -83,7 +83,7 @@ def deletes_queue(ctx: Context, queue: QueueRow) -> None:
 def _find_subject(ctx: Context, entry: PendingEntry, op: Any) -> None:
     if entry.queue_number is None and "{id}" in op.path:
         is_the_item, item = phrases.naming(op.id)
-        concerns(ctx, item_rows.states(ctx, is_the_item, item=item))
+        add_items(ctx, item_rows.states(ctx, is_the_item, item=item))
     elif entry.queue_number is None and (name := getattr(op, "queue", None)):
         entry.queue_number = queue_rows.get(ctx, name).number
 
@@ -112,7 +112,7 @@ def write(ctx: Context, entry: PendingEntry) -> None:
         (origin, each.number, 1, each.id, differences.stored(each.before), differences.stored(each.after))
         for origin, each in entry.items.items()
     ]
-    rows += [(each.start, each.start, len(each), None, None, None) for each in joined(entry.stretches)]
+    rows += [(each.start, each.start, len(each), None, None, None) for each in joined(entry.ranges)]
     if rows:
         columns = ("origin", "item", "span", "item_id", "old_values", "new_values")
         ctx.db.load("audit_items", {"entry": number}, dict(zip(columns, zip(*rows, strict=True), strict=True)))

@@ -34,7 +34,7 @@ def record(
 ) -> None:
     """Adds an event to each item. A forced event stores the holder's claim, which then counts as used."""
     if not by_time:
-        audit.concerns(ctx, items)
+        audit.add_items(ctx, items)
         note = stored_note(ctx, items, note)
     ctx.db.run(
         recording("number = ANY(:numbers)", "claim" if forced else ":claim"),
@@ -79,7 +79,7 @@ def record_update(
     )
 
 
-def keep_taking(ctx: Context, items: Sequence[ItemState]) -> None:
+def save_take_as_event(ctx: Context, items: Sequence[ItemState]) -> None:
     """Saves each item's "taken" as an event, before putting it back clears `worker` and `started_at`."""
     ctx.db.run(
         f"""

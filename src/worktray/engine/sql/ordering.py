@@ -1,8 +1,8 @@
 """Sorting items by one of their values. No index helps, so it reads every match."""
 
-from worktray.engine.sql.changes import LAST_CHANGE
 from worktray.engine.sql.matching import Match
 from worktray.engine.sql.phrases import NUMBER
+from worktray.engine.sql.versions import LAST_CHANGE
 from worktray.model.orders import BY_PAYLOAD
 
 _VALUES = {

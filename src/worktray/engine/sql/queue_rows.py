@@ -16,13 +16,13 @@ from worktray.storage.base import Row
 
 CLOCK_WENT_BACK_SECONDS = 3600
 _HAS_DUE_SCHEDULES = f"(scheduled_at <= :now OR schedules_checked_at > :now + {CLOCK_WENT_BACK_SECONDS})"
-MUST_TIDY = f"(retention_at <= :now OR retention_at > :now + {CLOCK_WENT_BACK_SECONDS})"
-MUST_CHECK_ALARMS = f"(check_at <= :now OR check_at > :now + {CLOCK_WENT_BACK_SECONDS})"
+RETENTION_IS_DUE = f"(retention_at <= :now OR retention_at > :now + {CLOCK_WENT_BACK_SECONDS})"
+ALARM_CHECK_IS_DUE = f"(check_at <= :now OR check_at > :now + {CLOCK_WENT_BACK_SECONDS})"
 IS_PAUSED = f"(paused AND coalesce(paused_until, {NEVER}) > :now)"
 # SQL on `queues`: whether something has come due in the queue, so that it must catch up.
 IS_BEHIND = f"""(
-    coalesce({MUST_TIDY}, FALSE)
-    OR coalesce({MUST_CHECK_ALARMS}, FALSE)
+    coalesce({RETENTION_IS_DUE}, FALSE)
+    OR coalesce({ALARM_CHECK_IS_DUE}, FALSE)
     OR coalesce({_HAS_DUE_SCHEDULES}, FALSE)
     OR EXISTS (SELECT 1 FROM items WHERE queue_number = queues.number AND wake_at <= :now)
 )"""
@@ -70,7 +70,7 @@ class QueueRow(msgspec.Struct):
     def subscribers(self) -> Subscribers:
         return _cached_subscribers(self.stored_subscribers or "{}")
 
-    def tells(self, event: str) -> bool:
+    def has_subscriber(self, event: str) -> bool:
         """Whether anybody has subscribed to this event."""
         return event in self.subscribers
 

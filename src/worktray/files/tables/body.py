@@ -10,7 +10,7 @@ from worktray.files.cells import CELLS_IN_A_CHUNK, Chunk, Texts, filled_cells, i
 from worktray.files.options import ASKED_TO_SKIP, ImportOptions, counted_from_first
 from worktray.files.tables.grid import Grid, Shown, stored, with_width
 from worktray.files.tables.header import filled_positions, name_columns, read_header
-from worktray.files.tables.no_data import HEADER_AGAIN, Judge, NoData
+from worktray.files.tables.no_data import HEADER_AGAIN, NoData, RowClassifier
 from worktray.files.tables.totals import Sums
 from worktray.model import limits
 from worktray.model.bad_rows import Problems
@@ -62,26 +62,28 @@ class Table:
         header, first = self.header, self.header.number + 1
         no_data: set[int] = set()
         left_out = self._skip | (set() if self._hidden_rows else self.grid.hidden)
-        judge = Judge(self.grid, header, Sums(enumerate(self._body(), first), no_data, self._skip | self.grid.hidden))
+        classifier = RowClassifier(
+            self.grid, header, Sums(enumerate(self._body(), first), no_data, self._skip | self.grid.hidden)
+        )
         if_last: dict[int, str] = {}  # rows that were skipped, each with the error to report if more data follows
         body = self._body()
         while rows := list(islice(body, CELLS_IN_A_CHUNK // header.width + 1)):
             numbers = range(first, first := first + len(rows))
             if set(map(len, rows)) == {header.width} and left_out.isdisjoint(numbers) and not if_last:
                 run = _run(numbers, rows)
-                if judge.are_plainly_data(run.columns):
-                    judge.accept(numbers[-1], filled_cells(rows[-1]))
+                if classifier.are_plainly_data(run.columns):
+                    classifier.accept(numbers[-1], filled_cells(rows[-1]))
                     yield run
                     continue
             kept = {}
             for number, row in zip(numbers, rows, strict=True):
                 if not (filled := filled_cells(row)):
                     continue
-                verdict = None if number in self._keep else judge.judge(number, row, filled)
+                verdict = None if number in self._keep else classifier.classify(number, row, filled)
                 if verdict:
                     no_data.add(number)
                 else:
-                    judge.accept(number, filled)
+                    classifier.accept(number, filled)
                 if why := self._why_left_out(number):
                     skipped[number] = why
                 elif verdict and verdict.is_clear:

@@ -107,8 +107,12 @@ def _find(top: list[_Row], keep: Collection[int]) -> int:
     header = _below_titles(top)
     above = top[: top.index(header)]
     below = [row for row in top[len(above) + 1 :] if row.filled != header.filled]  # each page may repeat it
-    if rival := _rival_below(header, below) or _rival_above(header, above, below) or _rival_in_one_column(top):
-        raise two_headers(*sorted((header.number, rival.number)))
+    if (
+        other := _other_header_below(header, below)
+        or _other_header_above(header, above, below)
+        or _other_header_in_one_column(top)
+    ):
+        raise two_headers(*sorted((header.number, other.number)))
     for position, text in header.values.items():
         raise bad_row(
             header.number,
@@ -134,7 +138,7 @@ def _is_units(row: _Row, header: _Row, below: list[_Row]) -> bool:
     return all(row.filled.keys() <= other.values.keys() for other in below)
 
 
-def _rival_below(header: _Row, below: list[_Row]) -> _Row | None:
+def _other_header_below(header: _Row, below: list[_Row]) -> _Row | None:
     """Another candidate for the header: a row of words above numbers, wider than the header or after a gap."""
     for index, row in enumerate(below[:-1]):
         is_wider = len(row.filled) > len(header.filled)
@@ -148,7 +152,7 @@ def _rival_below(header: _Row, below: list[_Row]) -> _Row | None:
     return None
 
 
-def _rival_above(header: _Row, above: list[_Row], below: list[_Row]) -> _Row | None:
+def _other_header_above(header: _Row, above: list[_Row], below: list[_Row]) -> _Row | None:
     """Another candidate for the header: a title that could head a single column whose cells hold the separator."""
     if not above or header.is_after_gap:
         return None
@@ -160,7 +164,7 @@ def _rival_above(header: _Row, above: list[_Row], below: list[_Row]) -> _Row | N
     return above[0] if not has_values and (len(above) > 2 or (is_word and len(header.filled) == 2)) else None
 
 
-def _rival_in_one_column(top: list[_Row]) -> _Row | None:
+def _other_header_in_one_column(top: list[_Row]) -> _Row | None:
     """Another candidate for the header. With one column, only a blank row under it marks the first as a title."""
     if len(top) < 3 or any(len(row.filled) > 1 for row in top) or not top[1].is_after_gap or top[2].is_after_gap:
         return None

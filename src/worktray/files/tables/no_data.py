@@ -38,7 +38,7 @@ class NoData(NamedTuple):
 HEADER_AGAIN = NoData("the header again")
 
 
-class Judge:
+class RowClassifier:
     """Classifies the rows one by one, in order, and remembers what the rows of data look like."""
 
     def __init__(self, grid: Grid, header: Header, sums: Sums) -> None:
@@ -51,7 +51,7 @@ class Judge:
         self._above_number, self._rows_of_data = header.number, 0
 
     def are_plainly_data(self, columns: list[list[str]]) -> bool:
-        """A fast path for many rows, given by column. If it returns False, `judge` decides row by row."""
+        """A fast path for many rows, given by column. If it returns False, `classify` decides row by row."""
         if not self._always_filled or not all(all(columns[position]) for position in self._always_filled):
             return False
         firsts = list(chain.from_iterable(columns[: min(self._always_filled) + 1]))
@@ -64,7 +64,7 @@ class Judge:
         self._always_filled = self._always_filled.intersection(filled) if self._above else set(filled)
         self._above, self._above_number, self._rows_of_data = filled, number, self._rows_of_data + 1
 
-    def judge(self, number: int, row: Sequence[Any], filled: dict[int, str]) -> NoData | None:
+    def classify(self, number: int, row: Sequence[Any], filled: dict[int, str]) -> NoData | None:
         """What the row is, or None if it is data."""
         whole, has_gap = "".join(filled.values()), not self._always_filled <= filled.keys()
         if is_ruled_line(whole):

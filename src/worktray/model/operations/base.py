@@ -40,7 +40,7 @@ class Operation(Generic[Answer]):
         """Whether it is idempotent. If not, the client attaches an idempotency key."""
         return not self.writes
 
-    def patience(self) -> float | None:
+    def max_wait(self) -> float | None:
         """How many seconds the caller will wait for a final answer. None means forever."""
         wait: float | None = getattr(self, "wait", 0)
         return wait

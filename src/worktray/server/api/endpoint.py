@@ -70,7 +70,7 @@ class Api:
         require_role(caller, route.operation.lowest_role)
         body = await read_body(receive, length, route.body_limit)
         request = Request(route, caller, in_path, scope["query_string"], body, headers.get(_KEY))
-        operation, receipt = await self._dispatch.database.aside_if_large(body, request.parse)
+        operation, receipt = await self._dispatch.database.in_thread_if_large(body, request.parse)
         # Once the body is read, `receive` returns only when the caller disconnects.
         answer = await self._dispatch.call(operation, caller, receipt, gone=receive)
         return 201 if operation.created else 200, answer

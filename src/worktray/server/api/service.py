@@ -40,7 +40,7 @@ def routes(dispatch: Dispatch, metrics: Metrics) -> list[Route]:
     async def figures(request: Request) -> Response:
         caller = await dispatch.identify(request.scope)
         require_role(caller, Role.VIEWER)
-        text = await dispatch.database.aside(metrics.text, caller)
+        text = await dispatch.database.in_thread(metrics.text, caller)
         return Response(text, media_type="text/plain; version=0.0.4")
 
     def description(_: Request) -> Response:
@@ -50,7 +50,7 @@ def routes(dispatch: Dispatch, metrics: Metrics) -> list[Route]:
         caller = await dispatch.identify(request.scope)
         require_role(caller, Role.ADMIN)
         require_all_queues(caller)
-        file = await dispatch.database.aside(
+        file = await dispatch.database.in_thread(
             _backed_up, dispatch.database.storage, caller, request.query_params.get("move")
         )
         headers = {"Content-Length": str(file.tell())}

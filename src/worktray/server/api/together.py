@@ -23,7 +23,7 @@ Parsed = tuple[Operation[Any], Receipt | None] | Error
 
 
 async def answer_all(dispatch: Dispatch, router: Router, caller: Bearer, body: bytes) -> list[dict[str, Any]]:
-    calls = await dispatch.database.aside_if_large(
+    calls = await dispatch.database.in_thread_if_large(
         body, lambda: [_parsed(each, router, caller) for each in _read(body)]
     )
     outcomes = []
@@ -55,7 +55,7 @@ def _parsed(part: CallPart, router: Router, caller: Bearer) -> Parsed:
         require_role(caller, route.operation.lowest_role)
         key = None if part.key is None else part.key.encode()
         operation, receipt = Request(route, caller, in_path, b"", bytes(part.body), key).parse()
-        if not can_share_commit(operation) or operation.patience() != 0:
+        if not can_share_commit(operation) or operation.max_wait() != 0:
             raise InvalidInput(
                 "Only adds, takes, checkpoints, steps, endings and messages can go together, and none may wait."
             )

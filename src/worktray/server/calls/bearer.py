@@ -7,7 +7,7 @@ from worktray.model.access import Caller
 
 
 class Bearer(Caller, frozen=True, kw_only=True):
-    shown: str
+    raw_token: str
     """The raw token, which is never stored. A long poll keeps checking that it is still valid."""
     timeout: float = math.inf
     """How long its request may wait for a database that is locked or down, if that is less than the server would."""
@@ -17,7 +17,7 @@ class Bearer(Caller, frozen=True, kw_only=True):
 
     def sign(self, *parts: bytes) -> str:
         """An HMAC keyed by the token. A plain hash would let somebody guess a short secret among the parts."""
-        signature = hmac.new(self.shown.encode(), digestmod="sha256")
+        signature = hmac.new(self.raw_token.encode(), digestmod="sha256")
         for part in parts:
             signature.update(b"%d:" % len(part))
             signature.update(part)

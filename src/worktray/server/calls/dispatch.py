@@ -39,7 +39,7 @@ class Dispatch:
             name = worker and parse_label(worker)
         except InvalidInput as error:
             raise InvalidInput(f"worker: {error}") from None
-        return Bearer(name or info.name, info, shown=token)
+        return Bearer(name or info.name, info, raw_token=token)
 
     async def call(
         self,
@@ -52,7 +52,7 @@ class Dispatch:
         """Runs the operation if the caller may, and waits for as long as its `wait` says, or until `gone`."""
         require_right(caller, operation)
         call = Call(operation, caller, receipt, seen)
-        answer: Answer = await (self.database.call(call) if operation.patience() == 0 else self.polls.wait(call, gone))
+        answer: Answer = await (self.database.call(call) if operation.max_wait() == 0 else self.polls.wait(call, gone))
         return answer
 
     def start(self, operation: Operation[Any], caller: Caller, receipt: Receipt | None) -> Awaitable[Any]:
@@ -70,7 +70,7 @@ class Dispatch:
 
     async def _look_again(self, call: Call) -> Any:
         if isinstance(call.caller, Bearer):  # its token may have been revoked, or have lost a queue
-            call = replace(call, caller=replace(call.caller, token=await self._recognise(call.caller.shown)))
+            call = replace(call, caller=replace(call.caller, token=await self._recognise(call.caller.raw_token)))
         return await self.database.call(call)
 
 

@@ -76,7 +76,7 @@ class Polls:
             return answer
         alarm = asyncio.Event()
         with self._in_line(call, alarm) as line:
-            for left in time_left(operation.patience()):
+            for left in time_left(operation.max_wait()):
                 if left and not self._is_draining:
                     pause = await self._prepare(call, is_first=line.alarms[0] is alarm)
                     with suppress(TimeoutError):
@@ -95,7 +95,7 @@ class Polls:
         database, caller = self._database, call.caller
         # A timed poll only guards against a lost wake-up, so poll less often when there are many lines.
         longest = database.storage.wakeups.poll_seconds * min(1 + len(self._lines) // _LINES_A_STEP, 10)
-        pause = await database.aside_for(caller, database.engine.prepare_to_wait, call.operation, caller, longest)
+        pause = await database.in_thread_for(caller, database.engine.prepare_to_wait, call.operation, caller, longest)
         return pause if is_first else _PAUSE_FURTHER_BACK
 
     @contextmanager

@@ -32,24 +32,24 @@ class SqliteWriter(Writer):
     a call to a thread and back costs more than such a call does.
     """
 
-    def __init__(self, engine: Engine, thread: Executor, impatient: Storage | None) -> None:
-        """`impatient` is the same file, opened so that it never waits for a lock."""
+    def __init__(self, engine: Engine, thread: Executor, non_blocking: Storage | None) -> None:
+        """`non_blocking` is the same file, opened so that it never waits for a lock."""
         super().__init__(engine, thread)
-        self._impatient = impatient
+        self._non_blocking = non_blocking
         self._waiting_since: dict[Waiting[Call], float] = {}
 
-    def commit_at_once(self, batch: list[Waiting[Call]]) -> None:
+    def commit_on_loop(self, batch: list[Waiting[Call]]) -> None:
         short = [waiting for waiting in batch if _is_short(waiting.call)]
         # Those go to the engine, which merges their calls.
         has_slots = len({waiting.call.caller.worker for waiting in short}) < len(short)
-        if not short or has_slots or self._impatient is None:
+        if not short or has_slots or self._non_blocking is None:
             return
 
         def try_each(db: Transaction) -> list[Any]:
             return [waiting.call.try_shortcut(db) for waiting in short]
 
         try:
-            answers = self._impatient.transact(Mode.WRITE, try_each)
+            answers = self._non_blocking.transact(Mode.WRITE, try_each)
         except Exception as error:
             # Unless the commit is in doubt, all was rolled back. The thread reruns the calls and finds which one
             # failed.
@@ -60,7 +60,7 @@ class SqliteWriter(Writer):
 
     def commit(self, batch: list[Waiting[Call]]) -> list[Any]:
         with patience.at_most(_ONE_TRY_SECONDS):
-            if any(waiting.call.operation.patience() != 0 for waiting in batch):
+            if any(waiting.call.operation.max_wait() != 0 for waiting in batch):
                 # Wait out another process's lock first, because a long poll's caller may hang up meanwhile.
                 self._engine.storage.run(Mode.WRITE, lambda _: None)
             wanted = [waiting for waiting in batch if not waiting.answer.cancelled()]

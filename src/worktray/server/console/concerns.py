@@ -111,7 +111,7 @@ _KINDS: list[Callable[[PageRequest, QueueSummary], Concern | None]] = [
 ]
 
 
-def gravity(request: PageRequest, summary: QueueSummary) -> list[bool]:
+def severity(request: PageRequest, summary: QueueSummary) -> list[bool]:
     """A sort key that ranks queues by their most serious concerns."""
     return [kind(request, summary) is not None for kind in _KINDS]
 

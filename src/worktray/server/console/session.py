@@ -59,7 +59,7 @@ async def _on_session(
     dispatch: Dispatch, cookie: str, mode: Mode, work: Callable[[Transaction, str], Result]
 ) -> Result:
     database, session_id = dispatch.database, cookie.partition(".")[0]
-    return await database.for_anybody(database.storage.run, mode, lambda db: work(db, session_id))
+    return await database.run_unauthenticated(database.storage.run, mode, lambda db: work(db, session_id))
 
 
 def _cipher(key: str) -> Fernet:

@@ -35,7 +35,7 @@ class Request:
         return self.dispatch.call(operation, self.caller)
 
     async def read(self, parse: Callable[[Fields], Value]) -> Value:
-        return await self.dispatch.database.aside_if_large(self.body, lambda: parse(Fields(in_body(self.body))))
+        return await self.dispatch.database.in_thread_if_large(self.body, lambda: parse(Fields(in_body(self.body))))
 
     async def call_on_queue(self, operation: Any) -> tuple[Any, QueueData]:
         """Returns the operation's answer and the queue, whose number is part of every item's shape.

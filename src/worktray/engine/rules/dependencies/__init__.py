@@ -1,5 +1,5 @@
 """Items that wait for other items (`after`) or for a batch (`after_batch`). Each such wait is a row of `needs`.
 
-`blocking` makes items wait, `circles` refuses a cycle of waits, `freeing` releases items, and `sparing` keeps their
+`blocking` makes items wait, `cycles` refuses a cycle of waits, `freeing` releases items, and `needed_items` keeps their
 prerequisites from being deleted.
 """

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from worktray.engine.context import Context
 from worktray.engine.rules import batches
-from worktray.engine.rules.dependencies import circles, freeing
+from worktray.engine.rules.dependencies import cycles, freeing
 from worktray.engine.sql import item_rows, phrases, queue_rows, status
 from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.phrases import ORIGIN
@@ -37,11 +37,11 @@ def note_add(ctx: Context, queue: QueueRow, labels: Collection[str], waiting: Ma
     """Call it after an add. `labels` are the batches joined, and `waiting` the items stored as blocked, by number."""
     in_batches = {item.batch for item in waiting.values() if item.batch}
     if in_batches:
-        circles.take_turn(ctx)
+        cycles.lock(ctx)
     block_again(ctx, queue, labels)
     if waiting:
         _store_needs(ctx, queue, waiting)
-        circles.refuse(ctx, queue, in_batches)
+        cycles.refuse(ctx, queue, in_batches)
         freeing.free(ctx, list(waiting))
 
 
@@ -51,7 +51,7 @@ def block_again(ctx: Context, queue: QueueRow, labels: Collection[str]) -> None:
     awaited = labels and ctx.db.column(each_awaited, queue=queue.number, labels=item_rows.list_column(list(labels)))
     if not awaited:
         return
-    batches.take_turn(ctx, queue.number)
+    batches.lock_awaited(ctx, queue.number)
     was_met = f"{batches.IN_BATCH} AND is_final = FALSE AND met = TRUE"
     for label in awaited:
         batch = {"queue_number": queue.number, "label": label}

@@ -33,7 +33,7 @@ def note_ending(ctx: Context, items: Sequence[ItemState], succeeded: bool) -> No
     for queue_number, label in ctx.db.rows(
         f"SELECT DISTINCT queue_number, batch FROM needs WHERE {is_open} AND coalesce(batch, '') <> ''", origins=origins
     ):
-        batches.take_turn(ctx, queue_number)
+        batches.lock_awaited(ctx, queue_number)
         unfinished = batches.await_batch(ctx, queue_number, label, below=max(origins))
         ctx.db.run(
             f"""

@@ -54,7 +54,7 @@ def follows_clock(queue: QueueRow) -> bool:
 def outlook(ctx: Context, queue: QueueRow) -> Outlook:
     found = Outlook()
     for rule in _RULES:
-        rule.foresee(ctx, queue, found)
+        rule.add_to_outlook(ctx, queue, found)
     return found
 
 

@@ -37,7 +37,7 @@ class Breaker(Rule):
 
     follows_clock = counts_takes
 
-    def foresee(self, ctx: Context, queue: QueueRow, outlook: Outlook) -> None:
+    def add_to_outlook(self, ctx: Context, queue: QueueRow, outlook: Outlook) -> None:
         if queue.breaker_until is not None:
             outlook.stopped = outlook.stopped or "the breaker is open"
 

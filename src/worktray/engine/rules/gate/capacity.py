@@ -31,5 +31,5 @@ class Capacity(Rule):
     def counts_takes(self, queue: QueueRow) -> bool:
         return queue.settings.max_in_progress is not None
 
-    def foresee(self, ctx: Context, queue: QueueRow, outlook: Outlook) -> None:
+    def add_to_outlook(self, ctx: Context, queue: QueueRow, outlook: Outlook) -> None:
         outlook.capacity = queue.settings.max_in_progress

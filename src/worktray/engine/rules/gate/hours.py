@@ -51,6 +51,6 @@ class Hours(Rule):
                 same=queue.stored_settings,
             )
 
-    def foresee(self, ctx: Context, queue: QueueRow, outlook: Outlook) -> None:
+    def add_to_outlook(self, ctx: Context, queue: QueueRow, outlook: Outlook) -> None:
         if queue.settings.has_calendar:
             outlook.open_spans = _open_spans(queue.settings, queue.now)

@@ -29,7 +29,7 @@ class Pause(Rule):
     def follows_clock(self, queue: QueueRow) -> bool:
         return queue.paused_until is not None
 
-    def foresee(self, ctx: Context, queue: QueueRow, outlook: Outlook) -> None:
+    def add_to_outlook(self, ctx: Context, queue: QueueRow, outlook: Outlook) -> None:
         if queue.paused and queue.paused_until is None:
             outlook.stopped = "the queue is paused"
         outlook.resumes_at = queue.paused_until or 0

@@ -78,7 +78,7 @@ class Rate(Rule):
                 numbers=numbers,
             )
 
-    def foresee(self, ctx: Context, queue: QueueRow, outlook: Outlook) -> None:
+    def add_to_outlook(self, ctx: Context, queue: QueueRow, outlook: Outlook) -> None:
         if queue.settings.rate is not None:
             outlook.rate = read_rate(queue.settings.rate)
             room = self.room(ctx, queue, outlook.rate.starts)

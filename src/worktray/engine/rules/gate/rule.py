@@ -39,7 +39,7 @@ class Rule(ABC):
         return False
 
     @abstractmethod
-    def foresee(self, ctx: Context, queue: QueueRow, outlook: Outlook) -> None:
+    def add_to_outlook(self, ctx: Context, queue: QueueRow, outlook: Outlook) -> None:
         """Adds this rule's part to the outlook."""
 
     def allows_handover(self, ending_item: str) -> str:

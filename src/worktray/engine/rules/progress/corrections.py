@@ -82,7 +82,7 @@ def _run_again(ctx: Context, queue: QueueRow, items: Sequence[ItemState], names:
     items = [item for item in items if not steps[item.origin].keys().isdisjoint(names)]
     step_rows.redo(ctx, [item.origin for item in items], names)
     history.record(ctx, items, "steps to redo", ", ".join(names))
-    audit.concerns(ctx, items, {item.number: ({}, {"redo": names}) for item in items})
+    audit.add_items(ctx, items, {item.number: ({}, {"redo": names}) for item in items})
     _void_approvals(ctx, items, "steps are to run again")
     # The text of an open approval may come from the old results, so the robot must ask anew.
     outdated = {question.origin for question in question_rows.open_ones(ctx, items) if question.is_approval}
@@ -101,7 +101,7 @@ def mark_done(ctx: Context, item: ItemState, results: Mapping[str, JsonText]) ->
         step_rows.require_room_for_value(ctx, item, result)
         step_rows.change(ctx, item, [name], StepState.DONE, result)
         history.record(ctx, [item], "step marked done", name)
-    audit.concerns(ctx, [item], {item.number: ({}, {"done": {name: each.value() for name, each in results.items()}})})
+    audit.add_items(ctx, [item], {item.number: ({}, {"done": {name: each.value() for name, each in results.items()}})})
     _note_author(ctx, [item])
 
 

@@ -65,7 +65,7 @@ def show(request: PageRequest, preview: Mapping[str, object] | None = None) -> R
 def preview_or_add(request: PageRequest) -> Response:
     request.require("import")
     queue, form = request.queue(), request.form
-    with _in_the_pages_words(), _saved(form) as (path, file_name, digest):
+    with _errors_reworded(), _saved(form) as (path, file_name, digest):
         given = _options(form)
         digest.update(repr((file_name, given)).encode())
         # Only the very file and options that were previewed are added.
@@ -117,7 +117,7 @@ def _as_field(option: str, value: str | None) -> str:
 
 
 @contextmanager
-def _in_the_pages_words() -> Iterator[None]:
+def _errors_reworded() -> Iterator[None]:
     try:
         yield
     except InvalidInput as error:

@@ -18,7 +18,7 @@ def show(request: PageRequest) -> Response:
     for queue in request.call(ListQueues()):
         with suppress(QueueNotFound):  # deleted just now
             summaries.append(queue_summary.read(request, queue, causes=1))
-    summaries.sort(key=partial(concerns.gravity, request), reverse=True)
+    summaries.sort(key=partial(concerns.severity, request), reverse=True)
     return request.page(
         "overview.html",
         summaries=summaries,

@@ -16,7 +16,7 @@ _DEPENDANT_IS_UNFINISHED = " OR ".join(
 )
 
 
-class Sparing:
+class NeededItems:
     """Finds a queue's items that another item waits for, or with `until_finished` may still read as inputs.
 
     Each batch's answer is cached, because it may take reading every item that ever waited for the batch.

@@ -23,7 +23,7 @@ _WAITING = """
 """
 
 
-def take_turn(ctx: Context) -> None:
+def lock(ctx: Context) -> None:
     """Serializes such adds across all queues, because two concurrent ones could each add half of a cycle."""
     ctx.db.lock("circles")
 
@@ -45,10 +45,10 @@ def refuse(ctx: Context, queue: QueueRow, labels: Collection[str]) -> None:
         ahead = reached - seen
     try:
         TopologicalSorter(waits_for).prepare()
-    except CycleError as circle:
-        in_circle = [node[1] for node in circle.args[1] if isinstance(node, tuple)]
+    except CycleError as cycle:
+        in_cycle = [node[1] for node in cycle.args[1] if isinstance(node, tuple)]
         raise InvalidInput(
-            f"An item of the batch {max(in_circle, key=labels.__contains__)!r} cannot wait for that batch, "
+            f"An item of the batch {max(in_cycle, key=labels.__contains__)!r} cannot wait for that batch, "
             "or for an item that does: it would wait forever. Leave it out of the batch."
         ) from None
 

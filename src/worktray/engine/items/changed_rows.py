@@ -29,7 +29,7 @@ _CORRECTABLE = {*WAITING, Status.FAILED_BUSINESS, Status.FAILED_APPLICATION}
 _CELLS_NAMED = 4
 
 
-class Difference(NamedTuple):
+class ChangedRow(NamedTuple):
     row: ImportedItem
     known: KnownRow
     item: ItemState | None
@@ -47,7 +47,7 @@ class Difference(NamedTuple):
         return f"it differs from item {self.item.number} ({shown(self.known.name)}, {self.item.status}){cells}."
 
 
-def compare(ctx: Context, changed: Sequence[tuple[ImportedItem, KnownRow]]) -> list[Difference]:
+def compare(ctx: Context, changed: Sequence[tuple[ImportedItem, KnownRow]]) -> list[ChangedRow]:
     items = {item.origin: item for item in item_rows.lock_last_attempts(ctx, (known.origin for _, known in changed))}
     stored = ctx.db.rows(
         f"SELECT {ORIGIN}, payload, {IS_UNTOUCHED} FROM items WHERE number = ANY(:numbers)",
@@ -57,7 +57,7 @@ def compare(ctx: Context, changed: Sequence[tuple[ImportedItem, KnownRow]]) -> l
     found = []
     for row, known in changed:
         if (item := items.get(known.origin)) is None:
-            found.append(Difference(row, known, None, {}, False))
+            found.append(ChangedRow(row, known, None, {}, False))
             continue
         (old, is_untouched), new = states[known.origin], cells_of(row.payload.value())
         # Correct only a payload that is still as imported. A robot or a person may have changed it since.
@@ -65,11 +65,11 @@ def compare(ctx: Context, changed: Sequence[tuple[ImportedItem, KnownRow]]) -> l
         is_as_imported = fingerprint(old) == was
         cells = differences(old if is_as_imported else in_columns_of(old, new), new)
         is_correctable = is_as_imported and bool(is_untouched) and item.status in _CORRECTABLE
-        found.append(Difference(row, known, item, cells, is_correctable))
+        found.append(ChangedRow(row, known, item, cells, is_correctable))
     return found
 
 
-def correct(ctx: Context, queue: QueueRow, difference: Difference, note: str) -> None:
+def correct(ctx: Context, queue: QueueRow, difference: ChangedRow, note: str) -> None:
     """Gives the item the new row. If it has failed, its retry gets the row."""
     row, item = difference.row, difference.item
     assert item

@@ -150,7 +150,7 @@ def connect(
 
     `url` defaults to `WORKTRAY_URL`, and then to `worktray.db`. A server needs a `token` (`WORKTRAY_TOKEN`), and its
     certificate is checked against `ca_file` (`WORKTRAY_CA_FILE`) if that is given. `worker` is the caller's name in
-    items and their history, by default the host and process id. With `create=False` a missing database is an error.
+    items and their history, by default `user@host:pid`. With `create=False` a missing database is an error.
     `timeout` is how long a call keeps retrying during an outage or while the database is locked.
     """
 

@@ -33,10 +33,17 @@ def test_a_tray_stays_where_it_was_opened(folder, monkeypatch):
     assert list(Path().iterdir()) == []
 
 
-def test_the_worker_defaults_to_the_host_and_the_process_id(url, queue):
+def test_the_worker_defaults_to_the_user_the_host_and_the_process_id(url, queue, monkeypatch):
+    monkeypatch.setenv("LOGNAME", "ann")
     queue.add()
     with worktray.connect(url) as tray:
-        assert tray.queue("invoices").take().worker == tray.worker == f"{platform.node()}:{os.getpid()}"
+        assert tray.queue("invoices").take().worker == tray.worker == f"ann@{platform.node()}:{os.getpid()}"
+
+
+def test_the_worker_of_an_account_with_no_name_is_the_host_and_the_process_id(monkeypatch):
+    monkeypatch.setattr("getpass.getuser", lambda: {}["uid not found"])
+    with worktray.connect(":memory:") as tray:
+        assert tray.worker == f"{platform.node()}:{os.getpid()}"
 
 
 def test_a_closed_tray_says_so(url):

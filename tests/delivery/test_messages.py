@@ -31,7 +31,7 @@ def test_five_hundred_failures_are_one_mail_by_cause(mailbox, fail, deliver):
         "500 items failed in invoices.",
         "- 498 items: Timeout while paying … (INV-0, INV-1, INV-2, and 495 more)",
         "- 2 items: no such vendor (X-1, X-2)",
-        "There will be no automatic retry. Fix the cause and retry, or settle.",
+        "There will be no automatic retry. To have the work done, fix the cause and retry.",
         "https://tray.example.org/queues/invoices",
     ]
 
@@ -133,7 +133,7 @@ def test_each_link_in_a_digest_leads_to_a_page_of_the_console():
 
 def test_a_digest_has_words_for_every_event_and_the_most_urgent_first():
     subject, text = digest_of_every_event()
-    assert subject == "worktray: 1 item abandoned in pay, and 8 more"
+    assert subject == "worktray: 1 item abandoned in pay (and 8 other notices)"
     assert [paragraph.splitlines()[0] for paragraph in text.split("\n\n")] == [
         "1 item abandoned in pay.",
         "The breaker has stopped pay.",

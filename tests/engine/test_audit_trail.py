@@ -251,3 +251,11 @@ def test_a_limited_token_reads_the_entries_of_its_own_queues_alone(tray, url):
             with pytest.raises(NotAllowed):
                 remove()
     assert [entry.who for entry in tray.audit(who="ann")] == ["pc-7 (ann)"]
+
+
+def test_a_system_user_finds_their_entries_from_every_machine(url, queue):
+    for worker in ("bo@pc-1:7", "bob@pc-1:8", "bo@pc-2:9"):
+        with worktray.connect(url, worker=worker) as tray:
+            tray.queue("invoices").configure(description=worker)
+            found = [entry.after["description"] for entry in tray.audit(who="bo")]
+    assert found == ["bo@pc-1:7", "bo@pc-2:9"]

@@ -40,7 +40,7 @@ class _LazyGroup(Group):
 @click.option(
     "--url", metavar="URL", help="A file, postgresql://... or https://... Default: WORKTRAY_URL, then worktray.db."
 )
-@click.option("--worker", metavar="NAME", help="Your name in the history. Default: host and process id.")
+@click.option("--worker", metavar="NAME", help="Your name in the history. Default: user@host:pid.")
 @click.option("--timeout", type=DURATION, default=60, help="How long to keep retrying in an outage. Default: 60s.")
 @click.version_option(package_name="worktray", message="worktray %(version)s")
 @click.pass_context

@@ -119,7 +119,7 @@ changes_option = click.option(
     metavar="FIELD=VALUE",
     multiple=True,
     callback=_read_changes,
-    help=f"Change one of {', '.join(CHANGEABLE)}. An empty value clears it. May be repeated.",
+    help=f"Replace one of {', '.join(CHANGEABLE)}, as a whole. An empty value clears it. May be repeated.",
 )
 claim_option = click.option("--claim", metavar="CLAIM", help="The proof that you hold the item, as take printed it.")
 note_option = click.option("--note", help="Why, for the history.")

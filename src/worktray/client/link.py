@@ -1,5 +1,6 @@
 """What all the objects of one tray share."""
 
+import getpass
 import platform
 from typing import TYPE_CHECKING, Any
 
@@ -24,11 +25,11 @@ class Link:
         self.backend = backend
         self.leases = Leases(self.call)
         self._worker = worker
-        self._host = platform.node()
+        self._user_at_host = _user_at_host()
 
     @property
     def worker(self) -> str:
-        return self._worker or f"{self._host}:{this_process.pid}"
+        return self._worker or f"{self._user_at_host}:{this_process.pid}"
 
     def call(self, operation: Operation[Answer]) -> Answer:
         """Sends the operation, and waits for a final answer for as long as its `wait` says."""
@@ -56,3 +57,11 @@ class Link:
         else:
             self.leases.close()
             self.backend.close()
+
+
+def _user_at_host() -> str:
+    """Names the system user too, so that the history and the audit trail lead to a person."""
+    try:
+        return f"{getpass.getuser()}@{platform.node()}"
+    except (ImportError, KeyError, OSError):  # an account with no name, as in some containers
+        return platform.node()

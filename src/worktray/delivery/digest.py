@@ -43,7 +43,7 @@ def write(events: list[Data], console_url: str | None) -> tuple[str, str]:
         paragraphs.append(
             f"There is more in {counted(len(grouped) - _MOST_PARTS, 'other place')}. The console has it all."
         )
-    more = f", and {len(grouped) - 1:,} more" if len(grouped) > 1 else ""
+    more = f" (and {counted(len(grouped) - 1, 'other notice')})" if len(grouped) > 1 else ""
     return f"worktray: {headlines[0]}{more}", "\n\n".join(paragraphs)
 
 
@@ -71,7 +71,7 @@ def _by_cause(items: list[Data]) -> list[str]:
 
 
 def _failed(items: list[Data]) -> Part:
-    advice = "There will be no automatic retry. Fix the cause and retry, or settle."
+    advice = "There will be no automatic retry. To have the work done, fix the cause and retry."
     return Part(f"{counted(len(items))} failed in {{queue}}", _by_cause(items), advice)
 
 

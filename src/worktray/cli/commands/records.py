@@ -19,7 +19,7 @@ _AUDIT = OptionSet(
     "Audit filters",
     [
         *_SPAN,
-        one("--who", str, "A worker's or a token's name.", "NAME"),
+        one("--who", str, "The name of a token, a worker or a system user.", "NAME"),
         one("--queue", str, "A queue, also a deleted one.", "QUEUE"),
         one("--item", str, "An item's number or GUID, also a deleted one's.", "ID"),
         several("--action", ",", "Such as updated, retried, settled, deleted or configured.", "ACTION"),

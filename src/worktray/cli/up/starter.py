@@ -33,6 +33,9 @@ robots = 2
 # cron = "0 7 * * MON-FRI"
 # payload = {{ task = "fetch the day's work" }}
 
+# [subscriptions.team]  # tells people when something needs them. It needs WORKTRAY_KEY: see `worktray key`
+# to = "${{CHAT_URL}}"  # from the environment, such as slack://... or mailtos://...
+
 # [serve]  # the console
 # port = 8642
 """

@@ -62,10 +62,10 @@ def _matching(ctx: Context, op: ListAudit) -> tuple[str, dict[str, Any]]:
         require(phrases.unindexed(f"at <> :cursor OR {is_further}"), cursor=cursor, after=op.after)
     in_span = "at >= :since AND at <= :until"
     require(phrases.unindexed(in_span) if op.item else in_span, since=since, until=until)
-    if op.who is not None:  # the whole of "worker (token)", or either part
+    if op.who is not None:  # the whole of "worker (token)", either part, or the user of "user@host:pid"
         is_token = "substr(who, length(who) - length(:as_token) + 1) = :as_token"
-        is_either = f"(who = :who OR strpos(who, :as_worker) = 1 OR {is_token})"
-        require(is_either, who=op.who, as_worker=f"{op.who} (", as_token=f" ({op.who})")
+        is_any = f"(who = :who OR strpos(who, :as_worker) = 1 OR strpos(who, :as_user) = 1 OR {is_token})"
+        require(is_any, who=op.who, as_worker=f"{op.who} (", as_user=f"{op.who}@", as_token=f" ({op.who})")
     if op.queue and as_guid(op.queue):
         require("queue_number = :queue", queue=queue_rows.get(ctx, op.queue).number)
     elif op.queue:

@@ -4,7 +4,7 @@ import pytest
 
 import worktray
 from tests.support.items import actions, attempts, notes
-from tests.support.progress import FORM, asking, asking_approval, never
+from tests.support.progress import FORM, asking, asking_approval, never, stopped_in_a_step
 
 
 @pytest.fixture
@@ -212,3 +212,19 @@ def test_a_cut_off_robot_goes_on_after_a_new_file_that_voids_nothing(queue, cloc
     clock.advance(61)
     item.attach("screenshot.png", content=b"png")
     assert held.once("pay", lambda: "paid") == "paid"
+
+
+@pytest.mark.on("server")
+@pytest.mark.parametrize("change", ["step", "file"])
+def test_withdrawing_a_retry_does_not_let_its_author_approve(url, tray, queue, change):
+    item = stopped_in_a_step(queue)
+    item.attach("invoice.pdf", content=b"120")
+    with worktray.connect(url, token=tray.tokens.create("olga", "operator", groups="finance")) as olga:
+        if change == "step":
+            olga.item(item.id).retry(done={"pay": 9000})
+        else:
+            olga.item(item.id).retry(redo="pay").attach("invoice.pdf", content=b"9000", redo=[])
+        item.release(force=True, redo=[] if change == "step" else "pay")
+        queue.take().ask_approval("amount", "Pay 9000?", of="finance")
+        with pytest.raises(worktray.NotAllowed, match="somebody else must approve"):
+            olga.item(item.id).approve()

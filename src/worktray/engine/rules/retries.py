@@ -71,9 +71,7 @@ def withdraw(ctx: Context, item: ItemState, also_by_hand: bool = True) -> bool:
     if not also_by_hand and (retry.created_by or history.has_events(ctx, retry)):
         return False
     ctx.db.run("DELETE FROM items WHERE number = :number", number=retry.number)
-    ctx.db.run(
-        "DELETE FROM events WHERE origin = :origin AND attempt = :attempt", origin=retry.origin, attempt=retry.attempt
-    )
+    _drop_history(ctx, retry)
     # Whoever began to wait for the retry now waits for this attempt.
     item.retried_as, item.awaited = None, bool(item.awaited or retry.awaited)
     ctx.db.run(
@@ -86,3 +84,11 @@ def withdraw(ctx: Context, item: ItemState, also_by_hand: bool = True) -> bool:
         step_rows.reopen(ctx, item)
     history.record(ctx, [item], "retry withdrawn")
     return True
+
+
+def _drop_history(ctx: Context, retry: ItemState) -> None:
+    """Changes to files, steps and answers outlast a withdrawn retry, so the record of who made them does too."""
+    its_events, attempt = "origin = :origin AND attempt = :attempt", {"origin": retry.origin, "attempt": retry.attempt}
+    about_its_row = ["updated", "released", "retried", *(status.value for status in Status)]
+    ctx.db.run(f"DELETE FROM events WHERE {its_events} AND action = ANY(:actions)", actions=about_its_row, **attempt)
+    ctx.db.run(f"UPDATE events SET attempt = attempt - 1 WHERE {its_events}", **attempt)

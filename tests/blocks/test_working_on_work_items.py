@@ -179,6 +179,16 @@ def test_picking_failed_from_a_stopped_queue_adds_no_retry(alone):
     assert queue.count(all_attempts=True) == 3
 
 
+@pytest.mark.parametrize("gate", ["hours", "rate"])
+def test_picking_failed_outside_the_hours_or_the_rate_adds_no_retry(alone, gate):
+    queue = alone.tray.queue("invoices").configure(rate="2/d" if gate == "rate" else None)
+    fail(queue, "a", "b")
+    if gate == "hours":
+        queue.configure(time_zone="UTC", hours=f"{datetime.now(UTC) + timedelta(days=3):%a} 07:00-08:00")
+    assert not pick_failed(alone).found
+    assert queue.count(all_attempts=True) == 2
+
+
 def test_robots_that_race_for_failed_items_get_each_once(start, queue):
     fail(queue, *range(12))
 

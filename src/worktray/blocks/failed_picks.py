@@ -13,7 +13,7 @@ from worktray.model.enums import Status
 from worktray.model.errors import ItemNotFound, WrongStatus
 
 _FAILED = (Status.FAILED_APPLICATION, Status.FAILED_BUSINESS)
-_STOPS = ("paused", "breaker_open", "at_capacity")
+_STOPS = ("paused", "breaker_open", "at_capacity", "closed", "rate_limited")
 _FIRST_FEW = 10
 
 

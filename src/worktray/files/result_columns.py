@@ -18,9 +18,14 @@ OUTCOMES = {
     Status.FAILED_BUSINESS: "Business failure",
     Status.ABANDONED: "Outcome unknown",
 }
-REMOVED, NOT_IMPORTED = "No longer in the queue", "Not imported"
+ASKING = "Waiting for an approval or answer"
+REMOVED = "No longer in the queue"
+UNKNOWN = "Not imported, or deleted before it was done"
+"""Nothing is kept of such an item, so the two cannot be told apart."""
+SETTLED, PARTLY_DONE, DIFFERS = ", settled by a person", ", maybe partly done", ", with other values than this row has"
 
-_EVERY_OUTCOME = (*OUTCOMES.values(), REMOVED, NOT_IMPORTED)
+_EVERY_OUTCOME = (*OUTCOMES.values(), REMOVED, UNKNOWN)
+_MAY_BE_ADDED_AGAIN = {OUTCOMES[Status.FAILED_APPLICATION], OUTCOMES[Status.FAILED_BUSINESS], UNKNOWN}
 
 
 def find_result_columns(grid: Grid, top: Mapping[int, Mapping[int, str]]) -> tuple[int, int | None]:
@@ -38,7 +43,10 @@ def find_result_columns(grid: Grid, top: Mapping[int, Mapping[int, str]]) -> tup
 
 
 def rows_with_an_outcome(grid: Grid, at: int) -> set[int]:
-    """The numbers of the rows whose `Outcome`, at this position, says that their work is done or may yet be."""
-    failures = (OUTCOMES[Status.FAILED_APPLICATION], OUTCOMES[Status.FAILED_BUSINESS], NOT_IMPORTED)
-    others = tuple(outcome for outcome in _EVERY_OUTCOME if outcome not in failures)
-    return {number for number, row in enumerate(grid, 1) if len(row) > at and cell_text(row[at]).startswith(others)}
+    """The numbers of the rows whose `Outcome`, at this position, says that they must not become new items."""
+    outcomes = (cell_text(row[at]).removesuffix(DIFFERS) if len(row) > at else "" for row in grid)
+    return {
+        number
+        for number, outcome in enumerate(outcomes, 1)
+        if outcome.startswith(_EVERY_OUTCOME) and outcome not in _MAY_BE_ADDED_AGAIN
+    }

@@ -59,7 +59,7 @@ def test_each_row_gets_the_outcome_of_its_last_attempt(queue, save, tmp_path):
         ["B", "2", "Business failure", "'=no such vendor", "", ""],
         ["C", "3", "No longer in the queue", "", "", ""],
         ["D", "4", "Waiting", "", "", ""],
-        ["E", "5", "Not imported", "", "", ""],
+        ["E", "5", "Not imported, or deleted before it was done", "", "", ""],
         ["Total", "15"],
     ]
 
@@ -81,6 +81,59 @@ def test_a_row_that_has_changed_is_not_simply_called_paid(queue, save, tmp_path)
     out = work(queue, save("Reference,Amount\nRENT,900\n"), tmp_path / "out.csv")
     queue.export_results(save("Reference,Amount\nRENT,950\n"), out)
     assert csv_rows(out)[1][2] == "Succeeded, with other values than this row has"
+
+
+def outcomes(queue, source):
+    queue.export_results(source, out := source.with_name("out.csv"))
+    return [row[2] for row in csv_rows(out)[1:]]
+
+
+@pytest.mark.on("sqlite", "postgres", "server")
+def test_a_row_is_compared_with_what_a_person_made_of_its_item(queue, save):
+    source = save("Reference,Amount\nA,15000\nB,20\n")
+    queue.import_file(source)
+    queue.find(name="A")[0].update(payload={"Reference": "A", "Amount": "1500"})
+    queue.process(lambda item: item.update(payload=item.payload | {"checked": True}).name)
+    assert outcomes(queue, source) == ["Succeeded, with other values than this row has", "Succeeded"]
+    assert outcomes(queue, save("reference,amount\nA,1500\nB,20\n")) == ["Succeeded", "Succeeded"]
+
+
+@pytest.mark.on("sqlite", "postgres", "server")
+def test_a_row_that_waits_for_an_approval_says_so(queue, save):
+    queue.import_file(source := save("Reference,Amount\nA,1\nB,2\n"))
+    queue.take().ask_approval("amount", "Pay 1?", of="finance")
+    queue.take().postpone()
+    assert outcomes(queue, source) == ["Waiting for an approval or answer", "Postponed"]
+
+
+def fail_after_paying(item):
+    item.once("pay", lambda: "R-1")
+    item.fail("The mail bounced.")
+
+
+@pytest.mark.on("sqlite", "postgres", "server")
+@pytest.mark.parametrize(
+    ("end", "outcome"),
+    [
+        (fail_after_paying, "Application failure, maybe partly done"),
+        (lambda item: item.fail("Do not pay.", business=True, force=True), "Business failure, settled by a person"),
+    ],
+)
+def test_a_returned_row_that_is_partly_done_or_settled_is_not_new_work(queue, save, end, outcome):
+    queue.import_file(source := save("Account,Amount\n007,5\n"))
+    end(queue.take())
+    assert outcomes(queue, source) == [outcome]
+    saved_by_excel = save(source.with_name("out.csv").read_text().replace("007", "7", 1))
+    with pytest.raises(InvalidInput, match="no item matches it"):
+        queue.import_file(saved_by_excel)
+
+
+@pytest.mark.on("sqlite", "postgres", "server")
+@pytest.mark.parametrize("header", ["Reference", "Vendor"])
+def test_a_row_stays_known_when_its_robot_renames_the_item(queue, save, header):
+    queue.import_file(source := save(f"{header},Amount\nA,5\n"))
+    queue.take().succeed(name="INV-1")
+    assert (queue.import_file(source).added, outcomes(queue, source)) == (0, ["Succeeded"])
 
 
 @pytest.mark.parametrize(

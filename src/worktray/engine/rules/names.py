@@ -95,7 +95,7 @@ def rename(ctx: Context, queue: QueueRow, item: ItemState, name: str | None) -> 
         if taken(ctx, queue, [name]):
             raise duplicate(ctx, queue, name)
         owns_name = True
-    if item.name and maybe_paid(ctx, [item]):
+    if item.name and (maybe_paid(ctx, [item]) or _is_held_row(ctx, item)):
         keep(ctx, [item])
     ctx.db.run(
         "UPDATE items SET name = :name, owns_name = :owns_name WHERE number = :number",
@@ -103,6 +103,12 @@ def rename(ctx: Context, queue: QueueRow, item: ItemState, name: str | None) -> 
         owns_name=owns_name,
         number=item.number,
     )
+
+
+def _is_held_row(ctx: Context, item: ItemState) -> bool:
+    """A robot that renames the item of a row is about to do it, and the file must not add that row again."""
+    is_imported = "SELECT 1 FROM items WHERE number = :number AND fingerprint IS NOT NULL"
+    return item.status == Status.IN_PROGRESS and bool(ctx.db.value(is_imported, number=item.number))
 
 
 def _had_name(ctx: Context, item: ItemState, name: str) -> bool:

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 from worktray.files.cells import Chunk
 from worktray.files.names import identify
 from worktray.files.options import ImportOptions
-from worktray.files.result_columns import HEADERS, NOT_IMPORTED, OUTCOMES, REMOVED
+from worktray.files.result_columns import ASKING, DIFFERS, HEADERS, OUTCOMES, PARTLY_DONE, REMOVED, SETTLED, UNKNOWN
 from worktray.files.sizes import MOST_COLUMNS
 from worktray.model.enums import Status
 from worktray.model.errors import InvalidInput
 from worktray.model.operations.results import RowOutcome
-from worktray.model.rows import cells_of, fingerprint
+from worktray.model.rows import cells_of, fingerprint, folded
 from worktray.model.wire import encode
 
 Ask = Callable[[list[str], list[str]], list[RowOutcome]]
@@ -47,7 +47,9 @@ class Outcomes:
             # Identical rows are paired with their items in order. If the file was imported twice, the latest items
             # count.
             latest = iter(items[-len(alike) :])
-            self._found |= {number: (next(latest, None), differs) for number in alike}
+            for number in alike:
+                item = next(latest, None)
+                self._found[number] = item, self._edit_differs(item, row) if item and item.edited else differs
         items = [item for _, (item, _) in sorted(self._found.items()) if item]
         self._keys = list({key: None for item in items for key in _result_cells(item)})
         self.headers = [*HEADERS, *(" ".join(key.split()) for key in self._keys)]
@@ -62,8 +64,8 @@ class Outcomes:
             return []
         item, differs = self._found[number]
         if item is None or item.status is None:
-            return [REMOVED if item else NOT_IMPORTED]
-        outcome = OUTCOMES[item.status] + (", with other values than this row has" if differs else "")
+            return [REMOVED if item else UNKNOWN]
+        outcome = _in_words(item, item.status) + (DIFFERS if differs else "")
         finished = item.finished_at and item.finished_at.astimezone().replace(tzinfo=None, microsecond=0)
         results = map(_result_cells(item).get, self._keys)
         return [
@@ -87,6 +89,11 @@ class Outcomes:
             items, differs = (alike, False) if alike else (unsure, bool(unsure and unsure[-1].fingerprint))
         in_batch = self._batch and [item for item in items if item.batch == self._batch]
         return in_batch or items, differs
+
+    def _edit_differs(self, item: RowOutcome, row: _Row) -> bool:
+        columns = set(map(folded, self.own_columns))
+        own_cells = {key: cell for key, cell in cells_of(item.edited).items() if folded(key) in columns}
+        return fingerprint(own_cells) not in row.fingerprints
 
     def _grouped(self, name: str) -> dict[str | None, list[RowOutcome]]:
         items = self._by_name[name]
@@ -116,6 +123,14 @@ def _ask_for_all(rows: Iterable[_Row], ask: Ask) -> dict[str, list[RowOutcome]]:
         for item in ask([name for name in some if not is_made[name]], [name for name in some if is_made[name]]):
             by_name[item.name].append(item)
     return by_name
+
+
+def _in_words(item: RowOutcome, status: Status) -> str:
+    if item.is_asking:
+        return ASKING
+    if status in (Status.FAILED_APPLICATION, Status.FAILED_BUSINESS):
+        return OUTCOMES[status] + (SETTLED if item.is_settled else PARTLY_DONE if item.has_steps else "")
+    return OUTCOMES[status]
 
 
 def _result_cells(item: RowOutcome) -> dict[str, Any]:

@@ -27,6 +27,12 @@ class RowOutcome(Struct, gc=False):
     """The first line of the error."""
     finished_at: datetime | None = None
     result: Any = None
+    is_asking: bool = False
+    is_settled: bool = False
+    has_steps: bool = False
+    """Whether a step is finished or open."""
+    edited: Any = None
+    """The payload, if a person or a corrected row has changed it."""
 
 
 @route("GET /v1/queues/{queue}/row-outcomes", Role.VIEWER)

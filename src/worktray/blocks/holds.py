@@ -8,11 +8,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from worktray.blocks.inputs import read
 from worktray.client.held_item import HeldItem
 from worktray.client.item import Item
 from worktray.model.enums import Status
 from worktray.model.errors import ItemNotFound, NotHolder
+from worktray.model.parsing.checked import parse_argument
 from worktray.model.parsing.fields import parse_item_id
 
 log = logging.getLogger("worktray")
@@ -45,7 +45,7 @@ class Holds:
         """Finds a held item by its number, or by its GUID in any format."""
         hold = self._by_id.get(id) if isinstance(id, str) else None
         if hold is None:
-            key = read("id", parse_item_id, id)
+            key = parse_argument("id", parse_item_id, id)
             by_number = (each for each in self.all() if key.isdigit() and each.item.number == int(key))
             hold = self._by_id.get(key) or next(by_number, None)
         return hold if hold and hold.item.is_held else None

@@ -1,7 +1,7 @@
 """Reading a block's inputs, which a low-code tool often gives as text."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Generic, TypeVar
 
 from worktray.model.errors import InvalidInput, shown
@@ -46,13 +46,6 @@ _FLAGS = Words({"True": True, "False": False})
 def flag(parameter: str, value: object) -> bool:
     """Parses a boolean that may be given as text, where "False" must not count as true."""
     return value if isinstance(value, bool) else _FLAGS.read(parameter, value)
-
-
-def read(parameter: str, parse: Callable[[object], Meaning], value: object) -> Meaning:
-    try:
-        return parse(value)
-    except InvalidInput as error:
-        raise InvalidInput(f"{parameter}: {error}") from None
 
 
 def filled(**arguments: object) -> dict[str, Any]:

@@ -3,10 +3,10 @@
 from typing import Any, Unpack
 from uuid import UUID
 
-from worktray.blocks.inputs import read
 from worktray.blocks.levels import Levels, Outputs, block
 from worktray.blocks.session import Session
 from worktray.client.workflow import MessageType
+from worktray.model.parsing.checked import parse_argument
 from worktray.model.parsing.times import DurationLike, parse_duration
 
 
@@ -63,7 +63,7 @@ class MessageBlocks(Session):
         A message that has lain in the queue for longer than `time_out` is no longer valid: it is handed over with
         `timed_out` set. Outputs: `message`, `message_received`, `timed_out`, `sender_id`.
         """
-        seconds = read("time_out", parse_duration, time_out) or None
+        seconds = parse_argument("time_out", parse_duration, time_out) or None
         got = self._flow.receive(queue_name, type=message_type, wait=seconds)
         if got is None or got.received_at is None:
             return ReceivedMessage(timed_out=True)

@@ -7,13 +7,13 @@ from uuid import UUID
 
 from worktray.blocks.failed_picks import FailedPicks
 from worktray.blocks.holds import Holds
-from worktray.blocks.inputs import read
 from worktray.blocks.levels import read_ignores, read_message_level
 from worktray.blocks.log_lines import MessageLevel
 from worktray.client.queue import Queue
 from worktray.client.tray import PathLike, Tray, connect
 from worktray.client.workflow import Workflow
 from worktray.model.errors import InvalidInput
+from worktray.model.parsing.checked import parse_argument
 from worktray.model.parsing.times import DurationLike, parse_positive_duration
 
 
@@ -42,7 +42,7 @@ class Session:
         """
         self._ignores = read_ignores(error_handling_level, default=False)
         self._message_level = read_message_level(message_level, default=MessageLevel.RELEASE)
-        self._lease = read("lease", parse_positive_duration, self._read_time(lease))
+        self._lease = parse_argument("lease", parse_positive_duration, self._read_time(lease))
         self.task_instance_id, self.task_step_instance_id = task_instance_id, task_step_instance_id
         self._url, self._token, self._worker = url, token, worker
         self._workflow_name, self._workflow_id = workflow_name, workflow_instance_id

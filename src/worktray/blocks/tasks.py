@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from uuid import UUID
 
 from worktray.blocks.holds import put_back
-from worktray.blocks.inputs import OneOrSeveral, WholeNumber, filled, flag, read
+from worktray.blocks.inputs import OneOrSeveral, WholeNumber, filled, flag
 from worktray.blocks.levels import Levels, Outputs, block
 from worktray.blocks.session import Session
 from worktray.blocks.task_outputs import PRIORITIES, STATUSES, AddedTask, GotTask, got_task
@@ -14,6 +14,7 @@ from worktray.client.item import Item
 from worktray.client.queue import Queue
 from worktray.model.enums import Priority, Status
 from worktray.model.errors import ItemNotFound, NotHolder
+from worktray.model.parsing.checked import parse_argument
 from worktray.model.parsing.times import DurationLike, TimeLike, parse_duration
 
 _LOOK_AGAIN_SECONDS = 0.25
@@ -58,7 +59,7 @@ class TaskBlocks(Session):
             filters["priority"] = [*wanted, Priority.CRITICAL] if Priority.HIGH in wanted else wanted or None
         item: Item | None
         if not flag("take_to_work", take_to_work):
-            item = _look_for(self._queue(queue), filters, read("timeout", parse_duration, timeout))
+            item = _look_for(self._queue(queue), filters, parse_argument("timeout", parse_duration, timeout))
         elif item := self._queue(queue).take(wait=timeout, lease=self._lease, **filters):
             self._holds.keep(item)
         if item is not None:

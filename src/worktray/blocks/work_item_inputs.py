@@ -4,11 +4,12 @@ from typing import Any
 
 import msgspec
 
-from worktray.blocks.inputs import Words, filled, read
+from worktray.blocks.inputs import Words, filled
 from worktray.blocks.work_item_outputs import FAILED, IN_PROGRESS, PENDING, PRIORITY_WORDS, SUCCESS
 from worktray.model.enums import RETRYABLE, WAITING, Status
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.filters import Postponed
+from worktray.model.parsing.checked import parse_argument
 from worktray.model.parsing.digits import decode_input
 from worktray.model.parsing.patterns import escape
 from worktray.model.parsing.text import parse_name
@@ -37,7 +38,7 @@ _MATCHES = Words({"Equals": "{}", "Contains": "*{}*", "StartsWith": "{}*", "Ends
 def text_filter(parameter: str, text: object, match: str = "Equals") -> str | None:
     """Builds a wildcard filter in which the text's own `*` and `?` are literal."""
     pattern = _MATCHES.read(f"{parameter}_match", match)
-    return None if text is None else pattern.format(escape(read(parameter, parse_name, text)))
+    return None if text is None else pattern.format(escape(parse_argument(parameter, parse_name, text)))
 
 
 def item_filters(stage: object, priority: object, **others: object) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import Any, Unpack
 from uuid import UUID
 
 from worktray.blocks.holds import Hold, put_back
-from worktray.blocks.inputs import OneOrSeveral, WholeNumber, filled, read
+from worktray.blocks.inputs import OneOrSeveral, WholeNumber, filled
 from worktray.blocks.levels import Levels, block
 from worktray.blocks.session import Session
 from worktray.blocks.work_item_inputs import (
@@ -33,6 +33,7 @@ from worktray.blocks.work_item_outputs import (
 from worktray.client.item import Item
 from worktray.model.enums import Status
 from worktray.model.errors import DuplicateName, InvalidInput, NotHolder, shown
+from worktray.model.parsing.checked import parse_argument
 from worktray.model.parsing.times import TimeLike
 
 _NEW_FIELDS = {"payload": "request_content", "deadline": "sla"}
@@ -79,7 +80,7 @@ class WorkItemBlocks(Session):
         If its name is taken, nothing is added and the id is the existing item's.
         Outputs: `work_item_id`, `is_name_exists`.
         """
-        content = read("request_content", parse_json_content, request_content)
+        content = parse_argument("request_content", parse_json_content, request_content)
         return self._create(queue, content, priority, filled(name=name, type=type, stage=stage, deadline=sla))
 
     @block()
@@ -110,7 +111,7 @@ class WorkItemBlocks(Session):
         )
         if status is not None:
             filters |= STATUS_FILTERS.read("status", status)
-        page = self._queue(queue).find(limit=read("limit", parse_limit, limit), **filters)
+        page = self._queue(queue).find(limit=parse_argument("limit", parse_limit, limit), **filters)
         work_items = [show(item, WorkItem) for item in page]
         return GotWorkItems(work_items=work_items, total_count=len(page), total_matches=page.total)
 

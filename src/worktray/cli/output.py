@@ -11,6 +11,7 @@ from datetime import datetime
 import msgspec
 
 from worktray.model import wire
+from worktray.model.durations import in_largest_unit
 
 NOTHING_CAME = 3
 """The exit status when a wait ends with nothing."""
@@ -94,7 +95,5 @@ def readable(value: object) -> str:
 def span(seconds: float | None) -> str:
     if seconds is None:
         return ""
-    for unit, length in (("d", 86_400), ("h", 3600), ("m", 60)):
-        if seconds >= length:
-            return f"{round(seconds / length, 1):g}{unit}"
-    return f"{round(seconds, 3 if seconds < 1 else 1):g}s"
+    amount, unit = in_largest_unit(seconds)
+    return f"{round(amount, 3 if seconds < 1 else 1):g}{unit}"

@@ -4,6 +4,7 @@ import click
 
 from worktray import InvalidInput
 from worktray.cli import output
+from worktray.client.item import Item
 from worktray.model.errors import shown
 from worktray.model.parsing.fields import parse_item_id
 from worktray.model.plurals import counted
@@ -27,3 +28,7 @@ def refuse_with_filters(**options: object) -> None:
 
 def report_count(as_json: bool, done: str, count: int) -> None:
     output.report(as_json, {done: count}, f"{done.capitalize()} {counted(count)}.")
+
+
+def report_status(as_json: bool, item: Item) -> None:
+    output.report(as_json, item.to_dict(), f"Item {item.number} is {item.status}.")

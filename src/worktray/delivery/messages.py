@@ -18,7 +18,7 @@ def send(address: str, bodies: list[str], console_url: str | None) -> Failure | 
     try:
         service = addresses.apprise_service(address, look_up=True)
     except InvalidInput as error:
-        return Failure(str(error).removeprefix("to: "))
+        return Failure(str(error))
     from apprise import Apprise
 
     title, text = digest.write([decode(body) for body in bodies], console_url)

@@ -38,7 +38,7 @@ class Receiver:
         try:
             answer = self._request(delivery)
         except InvalidInput as error:
-            return Failure(str(error).removeprefix("to: "))
+            return Failure(str(error))
         except NewConnectionError:
             return Failure("No connection could be made. Check the host's name and port.")
         except NoAnswerInTime:

@@ -32,6 +32,8 @@ class Status(Word):
 
 WAITING = frozenset({Status.NEW, Status.POSTPONED})
 FINISHED = frozenset({Status.SUCCESS, Status.FAILED_APPLICATION, Status.FAILED_BUSINESS})
+ENDED = (Status.SUCCESS, Status.FAILED_BUSINESS, Status.FAILED_APPLICATION, Status.ABANDONED)
+"""Finished or abandoned, from the best to the worst."""
 RETRYABLE = frozenset({Status.FAILED_APPLICATION, Status.FAILED_BUSINESS, Status.ABANDONED})
 
 

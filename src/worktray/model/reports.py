@@ -98,6 +98,11 @@ class Forecast(Struct, kw_only=True):
         return self.summary
 
 
+def deadlines_at_risk(stats: Stats, forecast: Forecast) -> int:
+    """How many deadlines have been missed, or are forecast to be."""
+    return max(stats.overdue, forecast.missed_deadlines or 0)
+
+
 class Holding(Struct):
     id: str
     queue: str

@@ -10,7 +10,7 @@ from worktray.cli.connection import open_queue, open_tray
 from worktray.cli.declaring import command, json_option
 from worktray.cli.options import FILTERS, changes_option, claim_option, note_option
 from worktray.cli.step_options import REDO, done_option, redo_argument
-from worktray.cli.targets import item_id_of, refuse_with_filters, report_count, target_argument
+from worktray.cli.targets import item_id_of, refuse_with_filters, report_count, report_status, target_argument
 from worktray.model.enums import FINISHED, RETRYABLE
 from worktray.model.items import ChangeArguments
 from worktray.model.plurals import counted
@@ -126,7 +126,7 @@ def settle(target: str, outcome: str, note: str | None, filters: dict[str, Any],
     if not is_settled:
         state = f"was retried as {item.retried_as}" if item.retried_as else f"is {item.status}"
         raise WrongStatus(f"Item {item.number} {state}. Only a failed or abandoned last attempt can be settled.")
-    output.report(as_json, item.to_dict(), f"Item {item.number} is {item.status}.")
+    report_status(as_json, item)
 
 
 @command("worktray delete 17", "worktray delete invoices --status success --finished-to 90d", sets=[FILTERS])

@@ -12,7 +12,7 @@ from worktray.cli.connection import open_queue, open_tray
 from worktray.cli.declaring import OptionSet, command, json_option, one, switch
 from worktray.cli.holders import held_fields, put_back
 from worktray.cli.options import FILTERS, changes_option, item_argument, parked_option
-from worktray.cli.targets import item_id_of, refuse_with_filters, report_count, target_argument
+from worktray.cli.targets import item_id_of, refuse_with_filters, report_count, report_status, target_argument
 from worktray.cli.values import NUMBER, TIME, VALUE, WAIT
 from worktray.model.filters import FilterArguments
 from worktray.model.parsing.times import TimeLike
@@ -55,7 +55,7 @@ def take(queue: str, wait: float | None, offset: int, parked: bool, filters: Fil
 def _ending(item_id: str, ending: dict[str, Any], as_json: bool) -> Iterator[Item]:
     item = open_tray().item(item_id, ending.pop("claim", None))
     yield item
-    output.report(as_json, item.to_dict(), f"Item {item.number} is {item.status}.")
+    report_status(as_json, item)
 
 
 @command(

@@ -11,6 +11,7 @@ from worktray.cli.connection import open_tray
 from worktray.cli.declaring import command, json_option
 from worktray.cli.options import claim_option, item_argument
 from worktray.cli.tables import brief, say_table
+from worktray.cli.targets import report_status
 from worktray.cli.values import DURATION, NUMBER, VALUE
 
 _form_option = click.option("--form", type=VALUE, metavar="JSON", help="A JSON Schema that the value must fit.")
@@ -18,10 +19,6 @@ _timeout_option = click.option("--timeout", type=DURATION, help="How long to wai
 _version_option = click.option(
     "--version", type=NUMBER, help="The question's version as you saw it. If the item has changed since, it is refused."
 )
-
-
-def _report(as_json: bool, item: Item) -> None:
-    output.report(as_json, item.to_dict(), f"Item {item.number} is {item.status}.")
 
 
 @command("worktray ask 17 signature --claim CLAIM --timeout 3d --default false")
@@ -37,7 +34,7 @@ def ask(
 ) -> None:
     """Postpone a held item until the message NAME is answered."""
     value = UNSET if default is None else VALUE.read(default)
-    _report(as_json, open_tray().item(item_id, claim).ask(name, form=form, timeout=timeout, default=value))
+    report_status(as_json, open_tray().item(item_id, claim).ask(name, form=form, timeout=timeout, default=value))
 
 
 @command("worktray ask-approval 17 amount 'Pay 12,000?' --of finance --claim CLAIM", name="ask-approval")
@@ -53,7 +50,7 @@ def ask_approval(
     item_id: str, name: str, text: str, of: str, claim: str | None, form: Any, timeout: float | None, as_json: bool
 ) -> None:
     """Postpone a held item until a person approves or rejects it."""
-    _report(as_json, open_tray().item(item_id, claim).ask_approval(name, text, of=of, form=form, timeout=timeout))
+    report_status(as_json, open_tray().item(item_id, claim).ask_approval(name, text, of=of, form=form, timeout=timeout))
 
 
 @command("worktray questions --of finance")
@@ -85,7 +82,7 @@ def questions(of: tuple[str, ...], queue: str | None, limit: int, offset: int, a
 @json_option
 def answer(item_id: str, name: str, value: Any, note: str | None, as_json: bool) -> None:
     """Answer an item's message NAME, even before it is asked."""
-    _report(as_json, open_tray().item(item_id).answer(name, value, note=note))
+    report_status(as_json, open_tray().item(item_id).answer(name, value, note=note))
 
 
 @command("worktray approve 17 --version 1 --note 'as ordered'")
@@ -109,7 +106,7 @@ def approve(item_id: str, value: Any, note: str | None, version: int | None, as_
 @json_option
 def reject(item_id: str, note: str, version: int | None, as_json: bool) -> None:
     """Refuse the approval that an item waits for, which fails the item."""
-    _report(as_json, _as_seen(item_id, version).reject(note))
+    report_status(as_json, _as_seen(item_id, version).reject(note))
 
 
 def _as_seen(item_id: str, version: int | None) -> Item:

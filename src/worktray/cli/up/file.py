@@ -20,6 +20,7 @@ from worktray.files.options import ImportOptions
 from worktray.model.calendar.zones import parse_time_zone
 from worktray.model.hosts import is_web_address
 from worktray.model.operations.subscriptions import Subscribe
+from worktray.model.parsing.checked import parse_argument
 from worktray.model.parsing.text import parse_name
 from worktray.model.plurals import counted
 
@@ -101,10 +102,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
 
 
 def _parsed(values: dict[str, Any], key: str, parse: Any) -> Any:
-    try:
-        return None if values.get(key) is None else parse(values[key])
-    except InvalidInput as error:
-        raise InvalidInput(f"{key}: {error}") from None
+    return None if values.get(key) is None else parse_argument(key, parse, values[key])
 
 
 def _read_queue(file: ProcessFile, name: str, table: Table, zone: str | None, trial: Tray) -> None:

@@ -13,6 +13,7 @@ from worktray.engine.sql.queue_rows import ALARM_CHECK_IS_DUE, QueueRow
 from worktray.model.enums import FINISHED
 from worktray.model.notifications import EventType
 from worktray.model.operations.queues import GetForecast, GetStats
+from worktray.model.reports import deadlines_at_risk
 
 _CHECK_SECONDS = 60
 _UNATTENDED_SECONDS = 15 * 60
@@ -46,10 +47,8 @@ def check(ctx: Context, queue: QueueRow) -> None:
 
 
 def _deadlines_at_risk(ctx: Context, queue: QueueRow) -> int:
-    """How many deadlines have been missed, or are forecast to be."""
     reports = [kind(queue=queue.name, count_up_to=_COUNT_UP_TO) for kind in (GetStats, GetForecast)]
-    stats, forecast = (handler_for(report)(ctx, report) for report in reports)
-    return int(max(stats.overdue, forecast.missed_deadlines or 0))
+    return deadlines_at_risk(*(handler_for(report)(ctx, report) for report in reports))
 
 
 def _ready_since(ctx: Context, queue: QueueRow) -> float | None:

@@ -35,11 +35,11 @@ def _webhook_host(address: str) -> str:
         parts = urlsplit(address)
         host = parts.hostname if parts.port != 0 and " " not in address else None
     if not host:
-        raise InvalidInput(f"to: this URL has no usable host and port. {_KINDS}")
+        raise InvalidInput(f"this URL has no usable host and port. {_KINDS}")
     if parts.scheme == "http" and not is_loopback(host):
-        raise InvalidInput("to: plain http is only for this machine, because others could read the events. Use https.")
+        raise InvalidInput("plain http is only for this machine, because others could read the events. Use https.")
     if _CHAT_HOSTS.fullmatch(host):
-        raise InvalidInput("to: a chat needs its Apprise URL, such as slack://… or workflows://…, not its https one.")
+        raise InvalidInput("a chat needs its Apprise URL, such as slack://… or workflows://…, not its https one.")
     return host
 
 
@@ -47,7 +47,7 @@ def apprise_service(address: str, look_up: bool) -> "NotifyBase":
     try:
         import apprise
     except ImportError:
-        raise missing_extra("to: sending mail or chat messages", "notify") from None
+        raise missing_extra("sending mail or chat messages", "notify") from None
     import logging
 
     logging.getLogger("apprise").disabled = True  # its lines name hosts and recipients
@@ -55,7 +55,7 @@ def apprise_service(address: str, look_up: bool) -> "NotifyBase":
         address, asset=apprise.AppriseAsset(app_id="worktray", app_desc="worktray")
     )
     if service is None:
-        raise InvalidInput(f"to: this address is unsupported or incomplete. {_KINDS}")
+        raise InvalidInput(f"this address is unsupported or incomplete. {_KINDS}")
     service.redirects = False
     for host in filter(None, (service.host, getattr(service, "smtp_host", None))):
         refuse_link_local(host, look_up)
@@ -72,4 +72,4 @@ def refuse_link_local(host: str, look_up: bool) -> None:
         address = ip_address(str(text).partition("%")[0])
         address = (address.ipv4_mapped if isinstance(address, IPv6Address) else None) or address
         if address.is_link_local or address == _AWS_METADATA:
-            raise InvalidInput("to: this is a link-local address, which worktray never sends to.")
+            raise InvalidInput("this is a link-local address, which worktray never sends to.")

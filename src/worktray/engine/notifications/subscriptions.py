@@ -14,6 +14,7 @@ from worktray.model import wire
 from worktray.model.errors import InvalidInput, QueueNotFound, did_you_mean
 from worktray.model.notifications import DEFAULT_EVENTS, QUEUE_PREFIX, TEST_EVENT, EventType, Subscription
 from worktray.model.operations.subscriptions import ListSubscriptions, Resend, SendTest, Subscribe, Unsubscribe
+from worktray.model.parsing.checked import parse_argument
 from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.text import parse_name_or_guid
 from worktray.model.parsing.times import to_datetime_or_none
@@ -49,7 +50,7 @@ def _new_row(ctx: Context, op: Subscribe, old: SubscriptionRow | None) -> Subscr
             op.name, "queue", QUEUE_PREFIX + target.name, target.number, on, queues, op.owner, None, None
         )
     else:
-        kind, service = addresses.describe(op.to)
+        kind, service = parse_argument("to", addresses.describe, op.to)
         address = _sealed(op.to, old.address if old else None)
         row = SubscriptionRow(op.name, kind, service, None, on, queues, op.owner, address, None)
     if row.kind == "webhook":

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from worktray.engine.reports.throughput import LEAST_HISTORY
 from worktray.engine.rules.gate.rule import Outlook
+from worktray.model.durations import in_largest_unit
 from worktray.model.plurals import counted
 from worktray.model.reports import Forecast
 
@@ -49,7 +50,7 @@ def _at_least(forecast: Forecast) -> str:
 
 
 def _span(seconds: float) -> str:
-    for unit, length in (("day", 86_400), ("hour", 3600), ("minute", 60)):
-        if seconds >= 2 * length:
-            return f"{round(seconds / length, 0 if unit == 'minute' else 1):,g} {unit}s"
-    return counted(max(1, round(seconds)), "second")
+    amount, unit = in_largest_unit(seconds, at_least=2)
+    if unit in ("d", "h"):
+        return f"{round(amount, 1):,g} {'days' if unit == 'd' else 'hours'}"
+    return counted(max(1, round(amount)), "minute" if unit == "m" else "second")

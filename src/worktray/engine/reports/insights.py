@@ -17,7 +17,7 @@ from worktray.engine.sql.matching import Match
 from worktray.engine.sql.phrases import IN_QUEUE, NUMBER, last_attempts
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.engine.sql.versions import LAST_CHANGE, VERSION
-from worktray.model.enums import FINISHED, RETRYABLE, Status
+from worktray.model.enums import ENDED, FINISHED, RETRYABLE, Status
 from worktray.model.errors import InvalidInput
 from worktray.model.filters import Filters
 from worktray.model.limits import DURATION_SECONDS
@@ -34,9 +34,8 @@ from worktray.model.operations.insights import (
 )
 from worktray.model.parsing.times import to_datetime
 
-_OUTCOMES = sorted(FINISHED | RETRYABLE)
 # Each has an index by time, which can be counted without reading a row.
-_ENDINGS = [*last_attempts(_OUTCOMES), "retried_as IS NOT NULL"]
+_ENDINGS = [*last_attempts(ENDED), "retried_as IS NOT NULL"]
 _TIMED = 100
 
 
@@ -68,7 +67,9 @@ def get_trend(ctx: Context, op: GetTrend) -> list[Period]:
     periods = []
     for n, *by_outcome, retried in rows:
         begins = start + n * op.step
-        periods.append(period := Period(to_datetime(begins), dict(zip(_OUTCOMES, by_outcome, strict=True)), retried))
+        periods.append(
+            period := Period(to_datetime(begins), dict(zip(sorted(ENDED), by_outcome, strict=True)), retried)
+        )
         if op.handling_times and period.counts[Status.SUCCESS] and (times := _times(ctx, queue, begins, op.step)):
             period.median_handling_time = median(times)
             period.slow_handling_time = times[math.ceil(0.9 * len(times)) - 1]

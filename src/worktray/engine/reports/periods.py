@@ -8,15 +8,15 @@ from typing import NamedTuple
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up
 from worktray.engine.sql import phrases, queue_rows, totals
-from worktray.engine.sql.totals import OUTCOMES, QUARTER_HOUR
+from worktray.engine.sql.totals import QUARTER_HOUR
 from worktray.model.calendar.periods import period_around
 from worktray.model.calendar.zones import local_time, zone_named
-from worktray.model.enums import Status
+from worktray.model.enums import ENDED, Status
 from worktray.model.operations.records import GetReport
 from worktray.model.records import ReportRow
 
 # One query for each outcome, so that each reads one index range in order of `finished_at`.
-_ENDED = dict(zip(OUTCOMES, phrases.last_attempts(OUTCOMES), strict=True))
+_CONDITIONS = {status: phrases.last_attempts([status])[0] for status in ENDED}
 _FIGURES = " UNION ALL ".join(
     [
         *(
@@ -25,7 +25,7 @@ _FIGURES = " UNION ALL ".join(
             WHERE queue_number = ANY(:queues) AND {ended} AND finished_at >= :start AND finished_at < :end
             GROUP BY queue_number
             """
-            for status, ended in _ENDED.items()
+            for status, ended in _CONDITIONS.items()
         ),
         f"""
         SELECT queue_number, status, {", ".join(f"sum({name})" for name in totals.COLUMNS)} FROM removed_totals
@@ -37,7 +37,7 @@ _IN_QUEUE = "queue_number = reported.number"
 _FIRST_TIMES = [
     *(
         f"(SELECT min(finished_at) FROM items WHERE {_IN_QUEUE} AND {ended} AND finished_at >= :start)"
-        for ended in _ENDED.values()
+        for ended in _CONDITIONS.values()
     ),
     f"(SELECT min(quarter) FROM removed_totals WHERE {_IN_QUEUE} AND quarter >= :start)",
 ]
@@ -100,7 +100,7 @@ def _row(queue: str, start: datetime, figures: dict[str, float]) -> ReportRow:
     return ReportRow(
         queue,
         start,
-        **{str(name): int(figures[name]) for name in (*OUTCOMES, "late")},
+        **{str(name): int(figures[name]) for name in (*ENDED, "late")},
         mean_handling_time=round(figures["handling_time"] / figures["timed"], 6) if figures["timed"] else None,
         hours_saved=round(figures["minutes_saved"] / 60, 9),
     )

@@ -37,14 +37,22 @@ def checker(queue: QueueRow, field: str, as_row: bool = False) -> Callable[[str]
 
 def check(validator: "Validator", text: str, field: str | None, schema_name: str) -> None:
     """Raises `InvalidInput` if the JSON text breaks the schema. With no `field`, the text is a row of a file."""
+    if found := first_violation(validator, text):
+        path, reason = found
+        place = f"{field}{_short(path)}" if field else f"column {shown(path.removeprefix('.'))}" if path else "it"
+        raise InvalidInput(f"{place} breaks {schema_name}: {reason}")
+
+
+def first_violation(validator: "Validator", text: str) -> tuple[str, str] | None:
+    """Where the JSON text breaks the schema, such as `.lines[0]`, and why. None if it fits."""
     from jsonschema_rs import ValidationError
 
     try:
         validator.validate(decode(text.encode()))
     except ValidationError as error:
         path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in error.instance_path)
-        place = f"{field}{_short(path)}" if field else f"column {shown(path.removeprefix('.'))}" if path else "it"
-        raise InvalidInput(f"{place} breaks {schema_name}: {_short(error.message)}.") from None
+        return path, f"{_short(error.message)}."
+    return None
 
 
 def _short(text: str) -> str:

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from worktray.engine.context import Context
 from worktray.engine.sql import phrases
 from worktray.engine.sql.queue_rows import QueueRow
-from worktray.model.enums import FINISHED, Status
+from worktray.model.enums import ENDED
 
 QUARTER_HOUR = 900
 """The span of a stored total. Midnight in every time zone falls on a quarter of an hour."""
-OUTCOMES = sorted({*FINISHED, Status.ABANDONED})
 
 _HANDLING_TIME = "CASE WHEN NOT settled AND status <> 'abandoned' THEN finished_at - started_at END"
 OF_ITEMS = f"""
@@ -26,7 +25,7 @@ def keep(ctx: Context, numbers: Sequence[int]) -> None:
         f"""
         INSERT INTO removed_totals
         SELECT queue_number, floor(finished_at / {QUARTER_HOUR}) * {QUARTER_HOUR}, status, {OF_ITEMS} FROM items
-        WHERE number = ANY(:numbers) AND {phrases.unindexed(" OR ".join(phrases.last_attempts(OUTCOMES)))}
+        WHERE number = ANY(:numbers) AND {phrases.unindexed(" OR ".join(phrases.last_attempts(ENDED)))}
         GROUP BY 1, 2, 3 ORDER BY 1, 2, 3
         ON CONFLICT (queue_number, quarter, status)
         DO UPDATE SET {", ".join(f"{name} = removed_totals.{name} + excluded.{name}" for name in COLUMNS)}

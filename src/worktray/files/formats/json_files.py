@@ -14,7 +14,7 @@ from worktray.files.sizes import LONGEST_ROW, count_rows
 from worktray.model import limits
 from worktray.model.bad_rows import Problems, bad_row
 from worktray.model.errors import InvalidInput, shown
-from worktray.model.parsing.digits import read_input_float
+from worktray.model.parsing.digits import read_input_float, without_lost_values
 from worktray.model.parsing.json_text import parse_json
 from worktray.model.rows import cell_texts, cells_of
 
@@ -24,20 +24,12 @@ _SPACE = re.compile(r"\s*")
 _PIECE = 65_536
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        repeated = next(key for (key, _), kept in zip(pairs, [*members, None], strict=False) if key != kept)
-        raise ValueError(f"the key {shown(repeated)} is there twice")
-    return members
-
-
 def _read_float(text: str) -> float:
     """A number too large for a float becomes infinity, which the check of the payload refuses."""
     return float(text) if math.isinf(float(text)) else read_input_float(text)
 
 
-_decoder = json.JSONDecoder(parse_float=_read_float, object_pairs_hook=_without_repeats)
+_decoder = json.JSONDecoder(parse_float=_read_float, object_pairs_hook=without_lost_values)
 
 
 def _not_json(error: Exception) -> str:

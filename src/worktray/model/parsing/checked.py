@@ -7,7 +7,7 @@ A field's annotation says how it is read: `Annotated[str, parse_name]` calls tha
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache, partial
 from types import NoneType, UnionType
-from typing import Annotated, Any, Self, Union, get_args, get_origin
+from typing import Annotated, Any, Self, TypeVar, Union, get_args, get_origin
 
 import msgspec
 
@@ -16,6 +16,7 @@ from worktray.model.errors import InvalidInput, did_you_mean, shown
 from worktray.model.parsing.text import parse_name
 
 Parser = Callable[[Any], Any]
+Parsed = TypeVar("Parsed")
 
 
 class Checked(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
@@ -75,6 +76,14 @@ def _parser(annotation: Any) -> Parser:
     if isinstance(annotation, type) and issubclass(annotation, Checked | Word):
         return annotation.parse
     return partial(_convert, annotation)
+
+
+def parse_argument(name: str, parse: Callable[[Any], Parsed], value: object) -> Parsed:
+    """Parses a value, and names the argument in any error."""
+    try:
+        return parse(value)
+    except InvalidInput as error:
+        raise InvalidInput(f"{name}: {error}") from None
 
 
 def parse_each(parse: Parser, values: object) -> list[Any]:

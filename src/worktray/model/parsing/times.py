@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 import msgspec
 
 from worktray.model import limits
+from worktray.model.durations import UNIT_SECONDS
 from worktray.model.errors import InvalidInput, shown
 
 TimeLike = datetime | date | timedelta | str
@@ -16,7 +17,6 @@ _DAY_FIRST = re.compile(r"(\d\d)\.(\d\d)\.(\d{4})( \d\d:\d\d(?::\d\d)?)?", re.AS
 _TIME_OF_DAY = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d))?", re.ASCII)
 _DURATION = re.compile(r"(\d+(?:\.\d*)?(?:e-?\d+)?|\.\d+) ?([smhd]?)", re.ASCII)
 _START_OF_DAY, _END_OF_DAY = time.min, time.max.replace(fold=1)
-_UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 _EARLIEST = (datetime(1, 1, 2, tzinfo=UTC) - _EPOCH).total_seconds()
 _LATEST = (datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC) - _EPOCH).total_seconds()
 
@@ -124,7 +124,7 @@ def _seconds(moment: datetime, zone: tzinfo | None, fold: int) -> float:
 def parse_duration(value: object) -> float:
     seconds = value.total_seconds() if isinstance(value, timedelta) else value
     if isinstance(value, str) and (match := _DURATION.fullmatch(value.strip().lower())):
-        seconds = float(match[1]) * _UNIT_SECONDS[match[2]]
+        seconds = float(match[1]) * UNIT_SECONDS[match[2] or "s"]
     if isinstance(seconds, bool) or not isinstance(seconds, int | float):
         raise InvalidInput(f"{shown(value)} is not a duration. Use seconds, or 90s, 15m, 24h or 7d.")
     if not 0 <= seconds <= limits.DURATION_SECONDS:

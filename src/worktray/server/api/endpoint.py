@@ -13,7 +13,7 @@ from worktray.client.backends.remote_format import (
     WORKER_HEADER,
 )
 from worktray.model import wire
-from worktray.model.errors import InvalidInput
+from worktray.model.parsing.checked import parse_argument
 from worktray.model.parsing.times import parse_duration
 from worktray.server.api import together
 from worktray.server.api.arguments import Request, read_body
@@ -56,7 +56,8 @@ class Api:
         headers: dict[bytes, bytes] = dict(scope["headers"])
         caller = await self._dispatch.identify(scope, decoded(headers.get(_WORKER, b"").decode(errors="replace")))
         if _TIMEOUT in headers:
-            caller = structs.replace(caller, timeout=_parse_timeout(headers[_TIMEOUT]))
+            timeout = parse_argument(TIMEOUT_HEADER, parse_duration, headers[_TIMEOUT].decode("latin-1"))
+            caller = structs.replace(caller, timeout=timeout)
         method = scope["method"]
         if _METHOD in headers and method == "POST":
             method = headers[_METHOD].decode("latin-1")
@@ -74,10 +75,3 @@ class Api:
         # Once the body is read, `receive` returns only when the caller disconnects.
         answer = await self._dispatch.call(operation, caller, receipt, gone=receive)
         return 201 if operation.created else 200, answer
-
-
-def _parse_timeout(header: bytes) -> float:
-    try:
-        return parse_duration(header.decode("latin-1"))
-    except InvalidInput as error:
-        raise InvalidInput(f"{TIMEOUT_HEADER}: {error}") from None

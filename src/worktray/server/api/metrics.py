@@ -13,7 +13,7 @@ from worktray.engine.reports import small_queues
 from worktray.engine.reports.small_queues import Figures
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.access import Caller
-from worktray.model.enums import FINISHED, Status
+from worktray.model.enums import ENDED, Status
 from worktray.model.errors import NotAllowed, QueueNotFound
 from worktray.model.operations.items import CountItems
 from worktray.model.operations.queues import GetStats
@@ -24,7 +24,6 @@ OPERATION = "worktray.operation"
 """The key in the ASGI scope under which a route stores the operation's name."""
 
 _BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60)
-_OUTCOMES = (*sorted(FINISHED), Status.ABANDONED)
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
 _CACHE_ABOVE_SECONDS = 0.1
 _CACHE_FACTOR = 100
@@ -40,7 +39,7 @@ _BY_STATUS: dict[str, tuple[str, Iterable[Status], Callable[[Figures], dict[Stat
     "items": ("Items by the status of their last attempt.", Status, lambda figures: figures.stats.counts),
     "ended_last_minute": (
         "Attempts that ended in the last minute, by status.",
-        _OUTCOMES,
+        ENDED,
         lambda figures: figures.ended_last_minute,
     ),
 }
@@ -89,7 +88,7 @@ class Metrics:
             return cached.figures
         stats = self._engine.call(GetStats(queue=queue.id), caller)
         recent = {"queue": queue.id, "finished_from": "-PT60S", "all_attempts": True}
-        counts = {each: self._engine.call(CountItems.parse({**recent, "status": each}), caller) for each in _OUTCOMES}
+        counts = {each: self._engine.call(CountItems.parse({**recent, "status": each}), caller) for each in ENDED}
         figures, took = Figures(stats, counts), time.monotonic() - began
         if took > _CACHE_ABOVE_SECONDS:
             self._cache[queue.id] = Cached(figures, began + min(_CACHE_FACTOR * took, 60))

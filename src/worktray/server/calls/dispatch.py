@@ -10,8 +10,9 @@ from worktray.engine.dispatch import Call
 from worktray.engine.receipts import Receipt
 from worktray.model.access import Caller, TokenInfo
 from worktray.model.enums import Role
-from worktray.model.errors import InvalidInput, NotAllowed
+from worktray.model.errors import NotAllowed
 from worktray.model.operations.base import Answer, Operation
+from worktray.model.parsing.checked import parse_argument
 from worktray.model.parsing.text import parse_label
 from worktray.model.seen import Seen
 from worktray.server.api.problems import NotAuthenticated
@@ -35,10 +36,7 @@ class Dispatch:
 
     async def authenticate(self, token: str, worker: str | None = None) -> Bearer:
         info = await self._recognise(token)
-        try:
-            name = worker and parse_label(worker)
-        except InvalidInput as error:
-            raise InvalidInput(f"worker: {error}") from None
+        name = worker and parse_argument("worker", parse_label, worker)
         return Bearer(name or info.name, info, raw_token=token)
 
     async def call(

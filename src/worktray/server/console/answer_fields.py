@@ -1,15 +1,14 @@
 """The inputs for a question's form, which is a JSON Schema. A value with no simpler input is entered as JSON."""
 
-import re
 from typing import Any, NamedTuple
 
+from worktray.engine.rules import schemas
 from worktray.model.errors import InvalidInput
 from worktray.model.items import ItemData
 from worktray.server.console import formats
 from worktray.server.console.forms import Form, fingerprint
 
 _MOST_FIELDS = 30
-_BROKEN_FORM = re.compile(r"value(.*?) breaks the form of .*?: (.*)", re.DOTALL)
 
 
 class AnswerField(NamedTuple):
@@ -64,10 +63,14 @@ def of_item(item: ItemData) -> list[AnswerField]:
     ]
 
 
-def read(form: Form, fields: list[AnswerField]) -> object:
+def read(form: Form, item: ItemData) -> object:
     """The value that was entered. An optional field that is empty is left out."""
+    if not (item.question and (fields := of_item(item))):
+        return None
     entered = {field.key: _value(form, field) for field in fields if field.is_required or form.text(field.name).strip()}
-    return entered.get(None, entered) if fields else None
+    value = entered.get(None, entered)
+    _check(value, item.question.form, fields)
+    return value
 
 
 def _value(form: Form, field: AnswerField) -> object:
@@ -84,10 +87,10 @@ def _value(form: Form, field: AnswerField) -> object:
         raise InvalidInput(f"{field.name}: this needs a number. Write decimals with a point, such as 1.5.") from None
 
 
-def at_its_field(error: InvalidInput, fields: list[AnswerField]) -> InvalidInput:
-    """The engine's error about the value, reworded so that the page marks the input."""
-    if broken := _BROKEN_FORM.fullmatch(str(error)):
+def _check(value: object, schema: object, fields: list[AnswerField]) -> None:
+    """Names the input whose value breaks the form, so that the page can mark it. The engine reports any other fault."""
+    if found := schemas.first_violation(schemas.compile_schema(schema, "form"), formats.compact(value)):
+        path, reason = found
         for field in fields:
-            if field.key is None or broken[1] == f".{field.key}":
-                return InvalidInput(f"{field.name}: {broken[2]}")
-    return error
+            if field.key is None or path == f".{field.key}":
+                raise InvalidInput(f"{field.name}: {reason}")

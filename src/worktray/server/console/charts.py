@@ -4,12 +4,11 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from worktray.model.enums import Status
+from worktray.model.enums import ENDED
 from worktray.model.operations.insights import Period
 from worktray.server.console import formats
 
-OUTCOMES = (Status.SUCCESS, Status.FAILED_BUSINESS, Status.FAILED_APPLICATION, Status.ABANDONED)
-SERIES = {**{status.value: formats.STATUS_WORDS[status] for status in OUTCOMES}, "retried": "Retried since"}
+SERIES = {**{status.value: formats.STATUS_WORDS[status] for status in ENDED}, "retried": "Retried since"}
 
 
 class Mark(NamedTuple):
@@ -35,7 +34,7 @@ class Chart(NamedTuple):
 
 def outcomes(periods: Sequence[Period]) -> Chart:
     """Stacked bars."""
-    stacks = [[*(period.counts[status] for status in OUTCOMES), period.retried] for period in periods]
+    stacks = [[*(period.counts[status] for status in ENDED), period.retried] for period in periods]
     top = 2 * _round_up(max(max(map(sum, stacks), default=0), 2) / 2)
     marks = [
         [

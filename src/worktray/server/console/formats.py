@@ -5,6 +5,7 @@ from numbers import Number
 import msgspec
 
 from worktray.model import plurals, wire
+from worktray.model.durations import UNIT_SECONDS, in_largest_unit
 from worktray.model.enums import Status
 
 STATUS_WORDS = {
@@ -16,6 +17,7 @@ STATUS_WORDS = {
     Status.FAILED_BUSINESS: "Business failure",
     Status.ABANDONED: "Abandoned",
 }
+_UNIT_LABELS = {"d": "days", "m": "min"}
 
 
 def number(count: int, up_to: int | None = None) -> str:
@@ -29,22 +31,18 @@ def counted(count: int, noun: str = "item", up_to: int | None = None) -> str:
 
 def span(seconds: float) -> str:
     """A rounded duration."""
-    for unit, length in (("days", 86_400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * length:
-            return f"{round(seconds / length):,} {unit}"
     if seconds < 1:
         return f"{max(seconds, 0) * 1000:.0f} ms"
-    return f"{round(seconds, 1 if seconds < 10 else 0):g} s"
+    amount, unit = in_largest_unit(seconds, at_least=2)
+    return f"{round(amount, 1 if seconds < 10 else 0):,.15g} {_UNIT_LABELS.get(unit, unit)}"
 
 
 def duration(seconds: float | None) -> str:
     """An exact duration, as a number and a unit."""
     if seconds is None:
         return ""
-    for unit, length in (("d", 86_400), ("h", 3600), ("m", 60)):
-        if seconds and not seconds % length:
-            return f"{seconds / length:.0f} {unit}"
-    return f"{seconds:.15g} s"
+    unit = next((unit for unit, length in UNIT_SECONDS.items() if seconds and not seconds % length), "s")
+    return f"{seconds / UNIT_SECONDS[unit]:.15g} {unit}"
 
 
 def size(length: int) -> str:

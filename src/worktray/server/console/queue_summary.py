@@ -11,7 +11,7 @@ from worktray.model.operations.items import Find
 from worktray.model.operations.questions import ListAwaited
 from worktray.model.operations.queues import GetForecast, GetStats
 from worktray.model.progress import Awaited
-from worktray.model.reports import Forecast, Stats
+from worktray.model.reports import Forecast, Stats, deadlines_at_risk
 from worktray.model.settings import QueueData
 from worktray.server.console import charts
 from worktray.server.console.page_request import PageRequest
@@ -51,8 +51,7 @@ class QueueSummary(NamedTuple):
 
     @property
     def at_risk(self) -> int:
-        """Deadlines that have passed, or will."""
-        return max(self.stats.overdue, self.forecast.missed_deadlines or 0)
+        return deadlines_at_risk(self.stats, self.forecast)
 
 
 def read(request: PageRequest, queue: QueueData, causes: int, **trend: object) -> QueueSummary:

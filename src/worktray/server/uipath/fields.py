@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from worktray.model.enums import Priority
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.items import NewItem
+from worktray.model.parsing.checked import parse_argument
 from worktray.model.parsing.json_text import JsonText, parse_json
 from worktray.model.parsing.text import parse_label, parse_text
 from worktray.model.parsing.times import When, parse_time
@@ -26,10 +27,7 @@ class Fields:
 
     def get(self, name: str, parse: Callable[[Any], Value]) -> Value | None:
         value = self._values.get(name.lower())
-        try:
-            return None if value is None else parse(value)
-        except InvalidInput as error:
-            raise InvalidInput(f"{name}: {error}") from None
+        return None if value is None else parse_argument(name, parse, value)
 
     def need(self, name: str, parse: Callable[[Any], Value]) -> Value:
         if (value := self.get(name, parse)) is None:

@@ -97,11 +97,8 @@ def _decide_one(request: PageRequest, action: str, number: str, version: str, sh
         return request.change(Reject.parse(arguments))
     item = request.call(GetItem.parse({"id": number}))
     is_as_shown = item.question and str(item.question.version) == version
-    fields = answer_fields.of_item(item) if is_as_shown else []  # if it is not, the engine refuses, and says why
-    try:
-        return request.change(Approve.parse(arguments | {"value": answer_fields.read(request.form, fields)}))
-    except InvalidInput as error:
-        raise answer_fields.at_its_field(error, fields) from None
+    value = answer_fields.read(request.form, item) if is_as_shown else None  # otherwise the engine refuses the version
+    return request.change(Approve.parse(arguments | {"value": value}))
 
 
 def _summary(request: PageRequest, notice: str, refusals: Sequence[tuple[str, Error]]) -> Error:

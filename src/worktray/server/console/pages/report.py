@@ -9,7 +9,7 @@ from starlette.responses import Response
 from worktray.files.exporting.records import write_report
 from worktray.model.calendar.periods import period_around
 from worktray.model.calendar.zones import local_time
-from worktray.model.enums import Status
+from worktray.model.enums import ENDED, Status
 from worktray.model.errors import InvalidInput, QueueNotFound
 from worktray.model.operations.insights import Period
 from worktray.model.operations.queues import ListQueues
@@ -33,7 +33,7 @@ class Sum(NamedTuple):
 
     @classmethod
     def of(cls, rows: list[ReportRow]) -> "Sum":
-        counts = {status: sum(getattr(row, status) for row in rows) for status in charts.OUTCOMES}
+        counts = {status: sum(getattr(row, status) for row in rows) for status in ENDED}
         return cls(counts, sum(row.late for row in rows), sum(row.hours_saved for row in rows))
 
 
@@ -51,7 +51,7 @@ def show(request: PageRequest) -> Response:
         rows=sorted(rows, key=lambda row: row.start, reverse=True),
         total=Sum.of(rows),
         outcomes=charts.outcomes(periods),
-        series={status.value: charts.SERIES[status] for status in charts.OUTCOMES},
+        series={status.value: charts.SERIES[status] for status in ENDED},
         by=operation.by,
         since=operation.since and request.clock.local(request.clock.moment(operation.since)),
         filters={name: request.query.get(name, "") for name in _LABELS},

@@ -74,8 +74,8 @@ class Scene:
         }
         as_runner = {"claim": flow.claim}
         self._by_operation = {
-            **dict.fromkeys(["Succeed", "Fail", "Postpone", "Release", "Abandon", "SucceedAndTake"], holding),
-            **dict.fromkeys(["Attach", "Detach"], holding),
+            **dict.fromkeys(["Succeed", "Fail", "Postpone", "Release", "Abandon"], holding),
+            **dict.fromkeys(["SucceedAndTake", "FailAndTake", "Attach", "Detach"], holding),
             **dict.fromkeys(["CloseWorkflow", "CreateMailbox", "DeleteMailbox", "Receive", "Unreceive"], as_runner),
             **{name: {"status": "failed_application"} for name in ("RetryAll", "SettleAll", "DeleteAll")},
             **{name: {"id": failed.id} for name in ("Retry", "Delete")},

@@ -19,9 +19,18 @@ from worktray.model.items import HeldData, ItemData, NewItemArguments, SucceedAr
 from worktray.model.operations.base import Answer, Operation
 from worktray.model.operations.items import Delete
 from worktray.model.operations.questions import Asking
-from worktray.model.operations.work import Abandon, Done, Ending, SucceedAndTake, SucceedMany, Success, Take
+from worktray.model.operations.work import (
+    Abandon,
+    Done,
+    Ending,
+    FailAndTake,
+    SucceedAndTake,
+    SucceedMany,
+    Success,
+    Take,
+)
 from worktray.model.parsing.checked import parse_each
-from worktray.model.parsing.error_texts import safe_text
+from worktray.model.parsing.error_texts import error_text, safe_text
 from worktray.model.parsing.json_text import JsonText, parse_json
 
 _RESULT_NOT_STORED = "The work was done, but its result could not be stored."
@@ -86,9 +95,13 @@ class HeldItem(Item):
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> bool:
+        return self._exit(error, self.fail)
+
+    def _exit(self, error: BaseException | None, fail: Callable[..., object]) -> bool:
+        """`fail` reports a failure, and takes the arguments of `Item.fail`."""
         if self.is_held:
             try:
-                self._end_after(error)
+                self._end_after(error, fail)
             except Error:
                 if error is None or isinstance(error, BusinessError):
                     raise
@@ -96,7 +109,7 @@ class HeldItem(Item):
                 self._let_go()  # an item that could not be ended is abandoned when its lease lapses
         return isinstance(error, BusinessError)
 
-    def _end_after(self, error: BaseException | None) -> None:
+    def _end_after(self, error: BaseException | None, fail: Callable[..., object]) -> None:
         if error is None and self._store_error is None:
             with suppress(Error):
                 self.succeed()
@@ -110,9 +123,9 @@ class HeldItem(Item):
         elif isinstance(error, OutcomeUnknown):
             self.abandon(str(error), retry=False)
         elif isinstance(error, BusinessError):
-            self.fail(safe_text(error) or "BusinessError", business=True)
+            fail(safe_text(error) or "BusinessError", business=True)
         elif isinstance(error, Exception):
-            self.fail(error)
+            fail(error)
         else:
             self.abandon(f"The robot was stopped by {type(error).__name__} in the middle of the work.")
 
@@ -169,6 +182,13 @@ def succeed_and_take(item: HeldItem, result: Any, take: Take) -> HeldItem | None
         item._store_error = error
         raise
     item._show_success(handover.finished_at, text)
+    return HeldItem(item._link, handover.taken) if handover.taken else None
+
+
+def fail_and_take(item: HeldItem, error: object, business: bool, take: Take) -> HeldItem | None:
+    failure = FailAndTake(id=str(item.number), claim=item.claim, error=error_text(error), business=business, take=take)
+    handover = item._call(failure)
+    item._show(handover.failed)
     return HeldItem(item._link, handover.taken) if handover.taken else None
 
 

@@ -20,7 +20,7 @@ from worktray.model.errors import InvalidInput, ItemNotFound
 from worktray.model.items import HeldData, ItemData
 from worktray.model.notifications import Subscription
 from worktray.model.operations.base import Operation
-from worktray.model.operations.work import Handover
+from worktray.model.operations.work import FailureHandover, Handover
 from worktray.model.progress import Progress, Step
 from worktray.model.workflows import Message
 
@@ -136,6 +136,9 @@ def _each_part(answer: Any, change: Callable[[Any], Any]) -> Any:
     """Applies `change` to each item of the answer. In a list, items that become None are dropped."""
     if isinstance(answer, list):
         return [changed for part in answer if (changed := _each_part(part, change)) is not None]
+    if isinstance(answer, FailureHandover):
+        failed = change(answer.failed)
+        return failed and replace(answer, failed=failed, taken=change(answer.taken))
     if isinstance(answer, Handover):
         return replace(answer, taken=change(answer.taken))
     return change(answer)

@@ -25,6 +25,8 @@ class Missed(Enum):
 MISSED = Missed.MISSED
 Statement = tuple[str, dict[str, Any]]
 """SQL with its parameters."""
+Chain = tuple[tuple[str, ...], dict[str, Any]]
+"""Statements for `Transaction.chain`, with their parameters."""
 SHORTCUTS: dict[type, Handler] = {}
 
 

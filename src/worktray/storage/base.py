@@ -63,11 +63,11 @@ class Transaction(ABC):
     def run_many(self, sql: str, each: Sequence[dict[str, Any]]) -> None: ...
 
     @abstractmethod
-    def chain(self, statements: tuple[str, ...], parameters: dict[str, Any]) -> tuple[float | None, Row | None]:
+    def chain(self, statements: tuple[str, ...], parameters: dict[str, Any]) -> tuple[float | None, Row]:
         """Runs each statement only if the one before it changed a row. On PostgreSQL that is one round trip.
 
-        Each ends with its WHERE clause, and one also with RETURNING. Gives the time if the first changed a row, and
-        the row that was returned.
+        Each ends with its WHERE clause, or with RETURNING after that. Gives the time if the first changed a row, and
+        all returned values in one row. Those of a statement that changed nothing are null or left out.
         """
 
     @abstractmethod

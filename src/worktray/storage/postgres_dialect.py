@@ -68,13 +68,15 @@ def translate(sql: str) -> tuple[bytes, list[str]]:
 
 @lru_cache(maxsize=100)
 def _chained(statements: tuple[str, ...]) -> str:
-    steps, returning = [], "step0"
+    steps, returning = [], []
     for place, statement in enumerate(statements):
         change, _, columns = statement.partition("RETURNING")
         if_last_did = f"AND EXISTS (SELECT FROM step{place - 1})" if place else ""
         steps.append(f"step{place} AS ({change} {if_last_did} RETURNING {columns or 1})")
-        returning = f"step{place}" if columns else returning
-    return f"WITH {', '.join(steps)} SELECT answer.*, :now FROM step0 AS first LEFT JOIN {returning} AS answer ON TRUE"
+        returning += [f"step{place}"] if columns else []
+    values = "".join(f", {step}.*" for step in returning)
+    joins = "".join(f" LEFT JOIN {step} ON TRUE" for step in returning)
+    return f"WITH {', '.join(steps)} SELECT :now{values} FROM step0 AS first{joins}"
 
 
 class PostgresTransaction(Transaction):
@@ -97,9 +99,9 @@ class PostgresTransaction(Transaction):
         statement, names = translate(sql)
         self._cursor.executemany(statement, [[parameters[name] for name in names] for parameters in each])
 
-    def chain(self, statements: tuple[str, ...], parameters: dict[str, Any]) -> tuple[float | None, Row | None]:
+    def chain(self, statements: tuple[str, ...], parameters: dict[str, Any]) -> tuple[float | None, Row]:
         rows = self.query(_chained(statements), parameters)
-        return (rows[0][-1], None if rows[0][0] is None else rows[0]) if rows else (None, None)
+        return (rows[0][0], rows[0][1:]) if rows else (None, ())
 
     def load(self, table: str, same: Mapping[str, object], varying: Mapping[str, Sequence[object]]) -> None:
         columns = ", ".join([*same, *varying])

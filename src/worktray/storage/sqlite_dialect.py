@@ -114,13 +114,14 @@ class SqliteTransaction(Transaction):
         for parameters in each:
             self._execute(statement, parameters)
 
-    def chain(self, statements: tuple[str, ...], parameters: dict[str, Any]) -> tuple[float | None, Row | None]:
-        changed_at, returned = None, None
+    def chain(self, statements: tuple[str, ...], parameters: dict[str, Any]) -> tuple[float | None, Row]:
+        changed_at = None
+        returned: Row = ()
         for statement in statements:
             rows = self.query(statement, parameters)
             if not self._connection.changes():
                 break
-            changed_at, returned = changed_at or parameters["now"], rows[0] if rows else returned
+            changed_at, returned = changed_at or parameters["now"], returned + rows[0] if rows else returned
         return changed_at, returned
 
     def now(self) -> float:

@@ -16,7 +16,8 @@ CHANGES_OPEN_TO = {
     "approver": "Approve Reject",
     "robot": """
         Add AddMany AddAndTake UploadPart Take TakeMany Hold Renew Update Attach Detach Succeed SucceedAndTake
-        SucceedMany Fail Postpone Release Abandon StartWorkflow CloseWorkflow CreateMailbox DeleteMailbox Send Receive
+        SucceedMany Fail FailAndTake
+        Postpone Release Abandon StartWorkflow CloseWorkflow CreateMailbox DeleteMailbox Send Receive
         Unreceive RaiseAlert DismissAlert
         DiscardUpload Ask AskApproval SendAnswer BeginStep FinishStep FailStep
     """,

@@ -80,9 +80,15 @@ class RobotLoop:
 
     def must_stop(self) -> bool:
         """Whether no more items may be started, not even one that has been taken."""
-        if self.is_stopping or time.time() >= self._until or (self.stop and self.stop()):
-            self.is_stopping = True
+        try:
+            if self.is_stopping or time.time() >= self._until or (self.stop and self.stop()):
+                self.is_stopping = True
+        except Exception as error:  # raised here, it would pass for the failure of an item whose work is done
+            self.stop_with(error)
         return self.is_stopping
+
+    def stops_at_next_failure(self) -> bool:
+        return self._failures_in_row + 1 == self.limits.max_failures
 
     def may_take(self) -> bool:
         return self.left > 0 and not self.must_stop()

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import UNSET, structs
 
 from worktray.client.blocking import discard, is_awaitable
-from worktray.client.held_item import HeldItem, succeed_and_take
+from worktray.client.held_item import HeldItem, fail_and_take, succeed_and_take
 from worktray.client.robot.loop import Counts, RobotLoop
 from worktray.model.enums import Status
 from worktray.model.errors import Error, InvalidInput, Unavailable
@@ -113,7 +113,9 @@ class Slot:
     def _take(self, wait: float, ending: Callable[[Take], HeldItem | None] | None = None) -> bool:
         """Takes the next item. With `ending`, the same commit also ends the previous one."""
         robot = self._robot
-        take = self._unanswered = structs.replace(robot.take, claim=new_claim(), wait=wait)
+        # A take that got no answer may have got an item, which the same claim gets again.
+        claim = self._unanswered.claim if self._unanswered else new_claim()
+        take = self._unanswered = structs.replace(robot.take, claim=claim, wait=wait)
         robot.left -= 1
         try:
             if ending:
@@ -197,7 +199,7 @@ class Slot:
             if self._item.is_held:
                 await self.host.call(partial(self._end, self._item, result))
         except BaseException as error:
-            end = partial(self._item.__exit__, type(error), error, None)
+            end = partial(self._item._exit, error, self._fail)
             if self._next is self._item or not await self.host.call(end):
                 raise
 
@@ -209,6 +211,14 @@ class Slot:
             self._take(0, partial(succeed_and_take, item, result))
         else:
             item.succeed(result)
+
+    def _fail(self, error: object, business: bool = False) -> None:
+        """Takes no next item if a logout or the robot's stop would follow, because the item would wait for that."""
+        robot = self._robot
+        if (business or not (self._leave_session or robot.stops_at_next_failure())) and robot.may_take():
+            self._take(0, partial(fail_and_take, self._item, error, business))
+        else:
+            self._item.fail(error, business=business)
 
     def _refuse_generator(self, item: HeldItem, result: Any) -> None:
         if result.__name__ == "<genexpr>":  # the handler's own body ran, so the item must not be handed out again

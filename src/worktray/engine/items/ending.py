@@ -13,7 +13,7 @@ from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import WAITING, Status
 from worktray.model.errors import WrongStatus
 from worktray.model.items import ItemData
-from worktray.model.operations.work import Abandon, Ending, Fail, Postpone, Release, Success
+from worktray.model.operations.work import Abandon, Ending, Failure, Postpone, Release, Success
 from worktray.model.parsing.json_text import NULL
 
 
@@ -49,7 +49,7 @@ def report(ctx: Context, op: Ending) -> ItemData:
 def _outcome(ctx: Context, item: ItemState, op: Ending) -> Outcome:
     outcome = Outcome(status=Status.SUCCESS, note=op.note, claim=op.claim, forced=op.force)
     match op:
-        case Fail():
+        case Failure():
             outcome.status = Status.FAILED_BUSINESS if op.business else Status.FAILED_APPLICATION
             outcome.error = op.error
         case Abandon():

@@ -1,4 +1,4 @@
-"""Ending items as successes: one, one together with the next take, or many.
+"""Ending items as successes: one, or many.
 
 An ordinary success has no consequences and needs no history event, so it is one statement: `_ordinary`. Any other
 success goes through `ending.report`, like every other ending.
@@ -6,32 +6,30 @@ success goes through `ending.report`, like every other ending.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cache
 from typing import Any
 
 from msgspec import UNSET
 
 from worktray.engine.context import Context, RefusedOnRecord, handles
-from worktray.engine.items import catch_up, ending, taking
+from worktray.engine.items import ending
 from worktray.engine.rules import events, gate
-from worktray.engine.rules.gate import breaker, rate
-from worktray.engine.shortcuts import MISSED, Missed, Statement, by_item, for_several, shortcut, uses_only
+from worktray.engine.rules.gate import breaker
+from worktray.engine.shortcuts import MISSED, Chain, Missed, Statement, by_item, for_several, shortcut, uses_only
 from worktray.engine.sql import item_rows, phrases, queue_rows, status
 from worktray.model.enums import Status
 from worktray.model.errors import NotHolder
-from worktray.model.items import HeldData, ItemData
+from worktray.model.items import ItemData
 from worktray.model.notifications import EventType
-from worktray.model.operations.work import Done, Handover, Succeed, SucceedAndTake, SucceedMany, Success
-from worktray.model.parsing.times import stamp, to_datetime
+from worktray.model.operations.work import Done, Succeed, SucceedMany, Success
+from worktray.model.parsing.times import to_datetime
 from worktray.storage.base import Row
 
 _is_ordinary = uses_only(Success, "id", "claim", "by_token", "result")
 _MERGED_RESULT_LENGTH = 65_536
 _IGNORES_SUCCESSES = f"{breaker.IS_CLEAN} AND NOT tells_successes"
 _QUEUE_ALLOWS = f"plain_successes AND {_IGNORES_SUCCESSES} AND {gate.ENDING_WAKES_NOBODY}"
-_guarded_queues: set[str] = set()
-"""The queues known to have a capacity or a rate. Only a hint, for which statement to try first."""
 
 
 def _ordinary(which: str, queue_allows: str, also_set: str = "") -> str:
@@ -43,7 +41,13 @@ def _ordinary(which: str, queue_allows: str, also_set: str = "") -> str:
     """
 
 
-def _ordinary_statement(ctx: Context, op: Success, queue_allows: str = _QUEUE_ALLOWS) -> Statement | None:
+def ordinary_chain(ctx: Context, op: Success, queue_allows: str) -> Chain | None:
+    """The success before a take, if its arguments allow that."""
+    statement = _ordinary_statement(ctx, op, f"{queue_allows} AND {_IGNORES_SUCCESSES}")
+    return statement and ((statement[0],), statement[1])
+
+
+def _ordinary_statement(ctx: Context, op: Success, queue_allows: str) -> Statement | None:
     if op.claim is None or not _is_ordinary(op):
         return None
     is_the_item, item = phrases.naming(op.id)
@@ -80,56 +84,12 @@ def succeed(ctx: Context, op: Success) -> ItemData:
     return item
 
 
-@shortcut(SucceedAndTake)
-def succeed_and_take_ordinary(ctx: Context, op: SucceedAndTake) -> Handover | Missed:
-    """What a robot's loop runs for each ordinary item."""
-    if op.take.queue not in _guarded_queues:
-        success = _ordinary_statement(ctx, op, f"plain_work AND {_IGNORES_SUCCESSES}")
-        if (handover := _hand_over(ctx, op, success, taking.ordinary_statement(ctx, op.take))) is not MISSED:
-            return handover
-    return _hand_over_through_gate(ctx, op)
-
-
-def _hand_over_through_gate(ctx: Context, op: SucceedAndTake) -> Handover | Missed:
-    """The same with the checks of a capacity and a rate, which would slow a queue that has neither."""
-    success = _ordinary_statement(ctx, op, f"plain_handovers AND {_IGNORES_SUCCESSES}")
-    take = taking.ordinary_statement(ctx, op.take, _gate_allows(phrases.naming(op.id)[0]))
-    handover = _hand_over(ctx, op, success, take, rate.noting_a_start(queue_rows.naming(op.take.queue, ctx.is_limited)))
-    if handover is not MISSED and handover.taken:
-        _guarded_queues.add(op.take.queue)
-    elif handover is not MISSED and (queue := queue_rows.of_item(ctx, op.id)):
-        queue_rows.wake_robots(ctx, queue)  # a place is free
-    return handover
-
-
-@cache
-def _gate_allows(is_the_item: str) -> str:
-    return f"plain_handovers AND {gate.allows_handover(is_the_item)}"
-
-
-def _hand_over(
-    ctx: Context, op: SucceedAndTake, success: Statement | None, take: Statement | None, *more: str
-) -> Handover | Missed:
-    if not (success and take):
-        return MISSED
-    finished_at, row = ctx.db.chain((success[0], take[0], *more), success[1] | take[1])
-    if finished_at is None:
-        return MISSED
-    taken = item_rows.public(ctx, row, HeldData, op.take.claim, op.take.lease) if row else None
-    return Handover(stamp(finished_at, UTC), taken)
-
-
-@handles(SucceedAndTake)
-def succeed_and_take(ctx: Context, op: SucceedAndTake) -> Handover:
-    return Handover(succeed(ctx, op).finished_at, taking.take_after_ending(ctx, op.take))
-
-
-def _can_be_merged(op: Success) -> bool | None:
+def can_be_merged(op: Success) -> bool | None:
     is_small = op.result is UNSET or len(op.result or "") < _MERGED_RESULT_LENGTH
     return (op.claim is not None and not op.by_token and _is_ordinary(op) and is_small) or None
 
 
-def _succeed_several(ctx: Context, ops: Sequence[Success], columns: str) -> list[Row | None]:
+def end_ordinary(ctx: Context, ops: Sequence[Success], columns: str) -> list[Row | None]:
     """Ends the ordinary ones, with one statement for GUIDs and one for numbers. Returns `columns` for each, or None."""
     ended = {}
     for column, keys in phrases.by_column([op.id for op in ops]).items():
@@ -156,22 +116,10 @@ def _for_several(column: str, columns: str, is_limited: bool) -> str:
     return f"{statement} RETURNING {columns}, CAST({column} AS TEXT), claim"
 
 
-@for_several(Succeed, _can_be_merged)
+@for_several(Succeed, can_be_merged)
 def succeed_several(ctx: Context, ops: list[Succeed]) -> list[Any]:
-    rows = _succeed_several(ctx, ops, item_rows.PUBLIC)
+    rows = end_ordinary(ctx, ops, item_rows.PUBLIC)
     return [item_rows.public(ctx, row, ItemData) if row else MISSED for row in rows]
-
-
-@for_several(SucceedAndTake, lambda op: _can_be_merged(op) and taking.alike(op.take))
-def succeed_and_take_several(ctx: Context, ops: list[SucceedAndTake]) -> list[Any]:
-    """The loop of a robot with slots. A success that takes effect here is not a repeat, so neither is its take."""
-    rows = _succeed_several(ctx, ops, "finished_at")
-    takes = [op.take for op, row in zip(ops, rows, strict=True) if row]
-    taken = iter(takes and taking.start_several(ctx, catch_up.for_take(ctx, takes[0], len(takes)), takes))
-    return [
-        Handover(stamp(row[0], UTC), None if (item := next(taken)) is MISSED else item) if row else MISSED
-        for row in rows
-    ]
 
 
 @handles(SucceedMany)

@@ -9,7 +9,7 @@ from worktray.engine import secrets
 from worktray.engine.context import Context, handles
 from worktray.engine.items import adding, catch_up, choosing, holding
 from worktray.engine.rules import gate
-from worktray.engine.shortcuts import MISSED, Missed, Statement, by_item, for_several, shortcut, uses_only
+from worktray.engine.shortcuts import MISSED, QUEUE_FLAGS, Missed, Statement, by_item, for_several, shortcut, uses_only
 from worktray.engine.sql import item_rows, queue_rows, status
 from worktray.engine.sql.phrases import SORTED_IN_QUEUE_ORDER
 from worktray.engine.sql.queue_rows import QueueRow
@@ -23,6 +23,8 @@ from worktray.storage.base import Conflict, Row
 _HELD = f"{item_rows.public_columns(':name')}, claim, lease, secret"
 _QUEUE_ALLOWS = f"plain_work AND {gate.IS_OPEN}"
 _is_ordinary = uses_only(Take, "queue", "wait", "lease", "parked", "claim", *Filters.__struct_fields__)
+guarded_queues: set[str] = set()
+"""The queues whose takes have needed more than the plain statement. Only a hint, for which statement to try."""
 
 
 @shortcut(Take)
@@ -134,6 +136,8 @@ def _take(ctx: Context, op: Taking, wanted: int) -> list[HeldData]:
 
 
 def _start(ctx: Context, queue: QueueRow, op: Taking, wanted: int, claims: list[str]) -> list[HeldData]:
+    if not QUEUE_FLAGS["plain_work"](queue.settings):
+        guarded_queues.add(op.queue)
     queue, limit = gate.admit(ctx, queue, wanted)
     chosen = choosing.choose(ctx, queue, op, limit) if limit and choosing.can_match(op) else []
     if not chosen:

@@ -102,12 +102,14 @@ class Succeed(Success, Operation[ItemData]):
     """End the item as a success, and add the follow-on items in `then`."""
 
 
-@route("POST /v1/items/{id}/fail", Role.ROBOT, audit="settled")
-class Fail(Ending, Operation[ItemData], kw_only=True):
-    """End the item as a failure. Where a retry is due, it is added in the same commit."""
-
+class Failure(Ending, kw_only=True):
     error: ErrorText
     business: bool = False
+
+
+@route("POST /v1/items/{id}/fail", Role.ROBOT, audit="settled")
+class Fail(Failure, Operation[ItemData]):
+    """End the item as a failure. Where a retry is due, it is added in the same commit."""
 
 
 @route("POST /v1/items/{id}/postpone", Role.ROBOT, audit="postponed")
@@ -133,6 +135,10 @@ class Handover(Struct):
     taken: HeldData | None
 
 
+class FailureHandover(Handover):
+    failed: ItemData
+
+
 def held_items(answer: object) -> list[HeldData]:
     """The items that an operation's answer hands out."""
     parts = answer if isinstance(answer, list) else [answer.taken if isinstance(answer, Handover) else answer]
@@ -142,6 +148,13 @@ def held_items(answer: object) -> list[HeldData]:
 @route("POST /v1/items/{id}/succeed-and-take", Role.ROBOT, audit="settled")
 class SucceedAndTake(Success, Operation[Handover], kw_only=True):
     """Succeed, and take the next item in the same commit. The take never waits, and never undoes the success."""
+
+    take: Take
+
+
+@route("POST /v1/items/{id}/fail-and-take", Role.ROBOT, audit="settled")
+class FailAndTake(Failure, Operation[FailureHandover], kw_only=True):
+    """Fail, and take the next item in the same commit. The take never waits, and never undoes the failure."""
 
     take: Take
 

@@ -1,5 +1,7 @@
 """Turns a robot's error into storable text. Reporting a failure must never fail."""
 
+from types import TracebackType
+
 from worktray.model import limits
 from worktray.model.parsing.text import UNSTORABLE
 
@@ -18,9 +20,17 @@ def error_text(error: object) -> str:
 
         # The cause comes first, so that lists can show the first line alone.
         cause = "".join(format_exception_only(error)).strip()
-        error = f"{cause}\n\n{''.join(format_exception(error))}" if error.__traceback__ else cause
+        frames = _from_users_code(error.__traceback__)
+        error = f"{cause}\n\n{''.join(format_exception(type(error), error, frames))}" if frames else cause
     # Cut first too, so that a huge text is not escaped whole.
     return _cut(UNSTORABLE.sub(lambda found: ascii(found[0])[1:-1], _cut(safe_text(error))))
+
+
+def _from_users_code(frames: TracebackType | None) -> TracebackType | None:
+    """Leaves out the robot's loop, which says nothing about the error and is slow to format."""
+    while frames and frames.tb_next and frames.tb_frame.f_globals.get("__name__", "").startswith("worktray."):
+        frames = frames.tb_next
+    return frames
 
 
 def _cut(text: str) -> str:

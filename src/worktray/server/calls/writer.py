@@ -9,7 +9,7 @@ from worktray.engine.dispatch import Call, Engine
 from worktray.engine.shortcuts import MISSED
 from worktray.engine.sql.matching import has_conditions
 from worktray.model.errors import Unavailable
-from worktray.model.operations.work import SucceedAndTake, Take
+from worktray.model.operations.work import Take
 from worktray.server.calls.bearer import timeout_of
 from worktray.storage import patience
 from worktray.storage.base import Mode, Storage, Transaction
@@ -84,6 +84,6 @@ class SqliteWriter(Writer):
 
 def _is_short(call: Call) -> bool:
     operation = call.operation
-    take = operation.take if isinstance(operation, SucceedAndTake) else operation
+    take = getattr(operation, "take", operation)
     may_search = isinstance(take, Take) and has_conditions(take)
     return call.has_shortcut and not may_search

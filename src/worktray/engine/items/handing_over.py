@@ -1,0 +1,83 @@
+"""Ending an item and taking the next in one commit, as a robot's loop does for each item."""
+
+from collections.abc import Callable
+from datetime import UTC
+from functools import cache
+from typing import Any
+
+from worktray.engine.context import Context, handles
+from worktray.engine.items import catch_up, ending, failing, succeeding, taking
+from worktray.engine.rules import gate
+from worktray.engine.rules.gate import rate
+from worktray.engine.shortcuts import MISSED, Chain, Missed, for_several, shortcut
+from worktray.engine.sql import item_rows, phrases, queue_rows
+from worktray.model.items import HeldData, ItemData
+from worktray.model.operations.work import FailAndTake, FailureHandover, Handover, SucceedAndTake
+from worktray.model.parsing.times import stamp
+from worktray.storage.base import Row
+
+_ITEM_COLUMNS = len(item_rows.PUBLIC_NAMES)
+
+
+@handles(SucceedAndTake)
+def succeed_and_take(ctx: Context, op: SucceedAndTake) -> Handover:
+    return Handover(succeeding.succeed(ctx, op).finished_at, taking.take_after_ending(ctx, op.take))
+
+
+@handles(FailAndTake)
+def fail_and_take(ctx: Context, op: FailAndTake) -> FailureHandover:
+    failed = ending.report(ctx, op)
+    return FailureHandover(failed.finished_at, taking.take_after_ending(ctx, op.take), failed)
+
+
+@shortcut(SucceedAndTake)
+def succeed_and_take_ordinary(ctx: Context, op: SucceedAndTake) -> Handover | Missed:
+    finished_at, row = _end_and_take(ctx, op, succeeding.ordinary_chain)
+    return MISSED if finished_at is None else Handover(stamp(finished_at, UTC), _taken(ctx, op, row))
+
+
+@shortcut(FailAndTake)
+def fail_and_take_ordinary(ctx: Context, op: FailAndTake) -> FailureHandover | Missed:
+    finished_at, row = _end_and_take(ctx, op, failing.ordinary_chain)
+    if finished_at is None:
+        return MISSED
+    failed = item_rows.public(ctx, row, ItemData)
+    return FailureHandover(failed.finished_at, _taken(ctx, op, row[_ITEM_COLUMNS:]), failed)
+
+
+def _end_and_take(
+    ctx: Context, op: SucceedAndTake | FailAndTake, ordinary_ending: Callable[[Context, Any, str], Chain | None]
+) -> tuple[float | None, Row]:
+    """Checks a capacity and a rate only where one is likely, because that would slow a queue with neither."""
+    if op.take.queue in taking.guarded_queues:
+        end = ordinary_ending(ctx, op, "plain_handovers")
+        take = taking.ordinary_statement(ctx, op.take, _gate_allows(phrases.naming(op.id)[0]))
+        after_take: tuple[str, ...] = (rate.noting_a_start(queue_rows.naming(op.take.queue, ctx.is_limited)),)
+    else:
+        end, take, after_take = ordinary_ending(ctx, op, "plain_work"), taking.ordinary_statement(ctx, op.take), ()
+    return ctx.db.chain((*end[0], take[0], *after_take), end[1] | take[1]) if end and take else (None, ())
+
+
+@cache
+def _gate_allows(is_the_item: str) -> str:
+    return f"plain_handovers AND {gate.allows_handover(is_the_item)}"
+
+
+def _taken(ctx: Context, op: SucceedAndTake | FailAndTake, row: Row) -> HeldData | None:
+    if row and row[0] is not None:
+        return item_rows.public(ctx, row, HeldData, op.take.claim, op.take.lease)
+    if op.take.queue in taking.guarded_queues and (queue := queue_rows.of_item(ctx, op.id)):
+        queue_rows.wake_robots(ctx, queue)  # a place is free
+    return None
+
+
+@for_several(SucceedAndTake, lambda op: succeeding.can_be_merged(op) and taking.alike(op.take))
+def succeed_and_take_several(ctx: Context, ops: list[SucceedAndTake]) -> list[Any]:
+    """The loop of a robot with slots. A success that takes effect here is not a repeat, so neither is its take."""
+    rows = succeeding.end_ordinary(ctx, ops, "finished_at")
+    takes = [op.take for op, row in zip(ops, rows, strict=True) if row]
+    taken = iter(takes and taking.start_several(ctx, catch_up.for_take(ctx, takes[0], len(takes)), takes))
+    return [
+        Handover(stamp(row[0], UTC), None if (item := next(taken)) is MISSED else item) if row else MISSED
+        for row in rows
+    ]

@@ -20,7 +20,7 @@ and has `--help`. These options stand before the command:
 {options}
 
 A server's token comes from `WORKTRAY_TOKEN`, and its certificate authority from `WORKTRAY_CA_FILE`. Other users of a
-machine can see a command's words, so put a URL that holds a password in `WORKTRAY_URL`.
+machine can see a command's arguments, so put a URL that holds a password in `WORKTRAY_URL`.
 
 | Exit status | Meaning |
 |---|---|
@@ -29,7 +29,7 @@ machine can see a command's words, so put a URL that holds a password in `WORKTR
 | 2 | Wrong usage |
 | 3 | Nothing came in time: `take`, `wait`, `batch --wait` |
 
-Only `queue create`, `import --create`, `run --load`, `token create` and `serve` make a database that is missing.
+Only `queue create`, `import --create`, `run --load`, `token create`, `serve` and `up` make a database that is missing.
 
 | Value | Written as |
 |---|---|

@@ -31,7 +31,7 @@ def sample_key(monkeypatch):
     monkeypatch.setenv("WORKTRAY_KEY", make.KEY)
 
 
-def check_and_work_on(tray):
+def check_and_work_on(tray, is_backup=False):
     queue = tray.queue("invoices")
     items = {item.name: item for item in queue.scan()}
     assert {name: item.status for name, item in items.items()} == NAMES_AND_STATUSES
@@ -49,8 +49,10 @@ def check_and_work_on(tray):
     assert queue.add().number > full.number
 
     with tray.start_workflow(id=make.WORKFLOW) as flow:
-        assert flow.receive("replies").body == make.PAYLOAD
-        assert [message.state for message in tray.messages(flow.id)] == ["received", "received"]
+        flow.receive("replies")
+        first, second = tray.messages(flow.id)
+        assert (first.state, second.body) == ("received", make.PAYLOAD)
+        assert second.state == ("undelivered" if is_backup else "received")
     token = tray._link.backend.engine.recognise(make.TOKEN)
     assert (token.name, token.role, token.queues, len(tray.tokens.list())) == ("pay", "robot", ["invoices"], 2)
 
@@ -114,4 +116,4 @@ def test_a_backup_restores_whole_although_every_table_changed_while_it_was_taken
     assert query(str(path), "PRAGMA integrity_check") == [("ok",)]
     with worktray.connect(path, create=False) as restored:
         restored.queue("invoices").resume()
-        check_and_work_on(restored)
+        check_and_work_on(restored, is_backup=True)

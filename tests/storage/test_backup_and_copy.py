@@ -95,6 +95,18 @@ def test_a_backup_is_one_file_and_overwrites_none(tray, queue, tmp_path):
     assert (list(folder.iterdir()), path.read_bytes()) == ([path], before)
 
 
+def test_a_backup_keeps_an_unread_message_but_does_not_deliver_it_again(tray, tmp_path):
+    with tray.start_workflow() as flow:
+        flow.create_mailbox("orders")
+        tray.send("orders", "pay 120", to=flow.id)
+    tray.backup(path := tmp_path / "monday.db")
+
+    with worktray.connect(path) as backup, backup.start_workflow(id=flow.id) as restored:
+        assert restored.receive("orders", wait=0) is None
+        assert [(each.body, each.state) for each in backup.messages(flow.id)] == [("pay 120", "undelivered")]
+    assert [each.state for each in tray.messages(flow.id)] == ["unread"]
+
+
 def test_a_backup_hands_out_nothing_until_it_is_resumed(tray, queue, tmp_path):
     queue.add(name="INV-1")
     tray.create_queue("orders").pause(until=timedelta(hours=1))

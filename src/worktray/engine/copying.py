@@ -2,6 +2,7 @@
 
 from worktray.engine.context import Context, PendingEntry, handles
 from worktray.engine.sql import audit, queue_rows
+from worktray.engine.workflows import instances
 from worktray.model.access import Caller
 from worktray.model.errors import TrayMoved, WrongStatus
 from worktray.model.operations.moving import BeginMove, FinishMove, UndoMove
@@ -27,8 +28,9 @@ def copy(source: Storage, target: Storage, caller: Caller, move_id: str | None) 
 
 
 def _pause_as_copy(ctx: Context, made_at: float) -> None:
-    """A copy of a copy keeps its `copied_at`. Waiting events are given up, because they may have been sent since."""
+    """A copy of a copy keeps its `copied_at`. Events and messages are given up: they may have arrived since."""
     ctx.db.run("UPDATE deliveries SET due_at = NULL")
+    instances.give_up_unread(ctx)
     pause = "UPDATE queues SET paused = TRUE, paused_until = NULL, copied_at = :made_at WHERE copied_at IS NULL"
     if ctx.db.run(pause, made_at=made_at):
         audit.write(ctx, PendingEntry("paused", note="All queues, because their work may be done in another tray."))

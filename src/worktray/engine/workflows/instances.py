@@ -191,14 +191,19 @@ def delete_mailbox(ctx: Context, op: DeleteMailbox) -> None:
     # A send locks the mailbox, so one that is under way commits first and is marked below.
     if not ctx.db.run("DELETE FROM mailboxes WHERE workflow_id = :id AND name = :name", **address):
         raise _no_such_mailbox(ctx, op.workflow, op.mailbox)
+    give_up_unread(ctx, "workflow_id = :id AND mailbox = :name", **address)
+    ctx.db.wake(topic(op.workflow))
+
+
+def give_up_unread(ctx: Context, condition: str = "TRUE", /, **parameters: object) -> None:
+    """Unread messages stay on record, but can no longer be received."""
     ctx.db.run(
         f"""
         UPDATE messages SET state = CASE WHEN {IS_UNEXPIRED} THEN 'undelivered' ELSE 'expired' END
-        WHERE workflow_id = :id AND mailbox = :name AND state = 'unread'
+        WHERE {condition} AND state = 'unread'
         """,
-        **address,
+        **parameters,
     )
-    ctx.db.wake(topic(op.workflow))
 
 
 def require_mailbox(ctx: Context, workflow_id: str, name: str) -> None:

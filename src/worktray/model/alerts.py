@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-AlertKind = Literal["file_refused", "inbox_stuck", "robot_failing"]
+AlertKind = Literal["file_refused", "rows_not_corrected", "inbox_stuck", "robot_failing"]
 
 
 class Alert(Struct):

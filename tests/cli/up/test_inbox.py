@@ -92,6 +92,17 @@ def test_a_corrected_file_gets_its_results_once_its_old_rows_are_done_again(cli,
     assert names_in("outbox")[-1].startswith("b")
 
 
+@pytest.mark.parametrize(("changed", "status"), [("update", 1), ("skip", 0)])
+def test_a_correction_that_comes_after_the_payment_needs_a_person(cli, tray, queue, write, changed, status):
+    queue.import_file(write("first.csv", ROWS))
+    queue.take().succeed()
+    write("worktray.toml", f"{INBOX}changed = '{changed}'\n")
+    write("inbox/second.csv", ROWS.replace("120", "12"))
+    cli("up", "--once", status=status)
+    alert = ("rows_not_corrected", "1 changed row could not be corrected: INV-1")
+    assert [(each.kind, each.text) for each in tray.alerts()] == [alert] * status
+
+
 def test_a_refused_file_needs_a_person_and_holds_up_no_other(cli, tray, queue, write, names_in):
     write("inbox/bad.csv", "Reference,Priority\nINV-9,urgent\n")
     write("inbox/good.csv", ROWS)

@@ -220,6 +220,31 @@ def test_robots_get_a_robots_token_and_none_of_the_files_variables(cli, tray, qu
 
 
 @pytest.mark.on("server")
+def test_a_start_revokes_the_token_of_a_killed_run_but_not_of_a_running_one(up, cli, tray, queue):
+    def valid():
+        return [token.name for token in tray.tokens.list() if token.role == "robot" and not token.revoked_at]
+
+    Path("robot.py").touch()
+    running = up(ROBOT)
+    (its_token,) = valid()
+    cli("up", "--once")
+    assert valid() == [its_token]
+    running.process.kill()
+    running.process.wait()
+    cli("up", "--once")
+    assert valid() == []
+
+
+@on_sqlite
+def test_up_says_why_no_robot_starts_in_a_backup(cli, tray, queue, write):
+    queue.add()
+    tray.backup("monday.db")
+    write("robot.py", "def pay(item): pass")
+    write("worktray.toml", "url = 'monday.db'\n" + ROBOT)
+    assert "invoices: The queue is paused, because this tray is a backup" in cli("up", "--once").err
+
+
+@pytest.mark.on("server")
 def test_a_robots_token_runs_robots_and_applies_nothing(cli, tray, queue, write, monkeypatch):
     write("robot.py", "def pay(item): pass")
     write("worktray.toml", ROBOT)

@@ -106,7 +106,7 @@ def _run(process: ProcessFile, log: Log, once: bool) -> bool:
         if process.serve is not None and not once:
             server = stack.enter_context(prepared_server(process.connection.url, **process.serve))
         tray = stack.enter_context(process.connection.open(create=not process.has_only_robots))
-        token = stack.enter_context(token_for_robots(tray)) if process.robots else None
+        token = stack.enter_context(token_for_robots(tray, process.name)) if process.robots else None
         for folder in (each for inbox in process.inboxes for each in (inbox.folder, inbox.results) if each):
             with suppress(OSError):  # the inbox reports it, and goes on trying
                 # Elsewhere, a missing parent is likely a share that is not mounted.

@@ -51,7 +51,7 @@ class Inbox:
         self._failed_once: set[Path] = set()
         self._problems: dict[Path, str] = {}
         self.stopping = threading.Event()
-        self.has_refused = False
+        self.needs_a_person = False
 
     @property
     def is_waiting_for_a_file(self) -> bool:
@@ -138,6 +138,8 @@ class Inbox:
             self._refuse(queue, ticket, reword(str(error), _as_key).replace(str(path), path.name))
             return
         self._log(f"Imported {path.name}: {_describe(added)}.")
+        if added.changed and self.plan.options.get("changed") == "update":
+            self._report_uncorrected(queue, ticket, added.changed)
         publish(ticket.file, self.plan.folder / "done" / ticket.stamped_name())
         _end_earlier_alert(queue, ticket)
         ticket.write("imported", added.batch or "")
@@ -175,10 +177,17 @@ class Inbox:
         queue.alert("file_refused", error_text(name), reason)
         _end_earlier_alert(queue, ticket)
         ticket.close()
-        self.has_refused = True
+        self.needs_a_person = True
         self._log(
             f"Needs a person: {ticket.file.name} is refused, and is now refused/{name}. {' '.join(reason.split())}"
         )
+
+    def _report_uncorrected(self, queue: Queue, ticket: Ticket, names: list[str]) -> None:
+        """The sender believes that these rows are corrected, but one may have been paid with its old values."""
+        text = error_text(f"{counted(len(names), 'changed row')} could not be corrected: {', '.join(names)}")
+        queue.alert("rows_not_corrected", error_text(ticket.stamped_name()), text)
+        self.needs_a_person = True
+        self._log(f"Needs a person: {ticket.file.name} has changed rows that could not be corrected.")
 
     def _give_results(self, ticket: Ticket, batch: str) -> None:
         if self.plan.results is None:

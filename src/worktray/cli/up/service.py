@@ -70,8 +70,8 @@ class Service:
         self._wait_for_robots()
         self._look_into_inboxes()
         self._look([])
-        has_refused = any(inbox.has_refused for inbox in self._inboxes)
-        return not (self._outage or self._troubles.had_any or has_refused or self._supervisor.is_abandoning)
+        needs_a_person = any(inbox.needs_a_person for inbox in self._inboxes)
+        return not (self._outage or self._troubles.had_any or needs_a_person or self._supervisor.is_abandoning)
 
     def _waits_for_its_rate(self, crew: OnDemandCrew) -> bool:
         """Whether only the rate holds ready items back. As for `process`, that is no reason to stop."""
@@ -82,10 +82,14 @@ class Service:
         return crew.may_start and [reason.cause for reason in reasons] == ["rate_limited"]
 
     def _say_what_runs(self) -> None:
-        known = {queue.name for queue in self._supervisor.tray.queues()}
+        known = {queue.name: queue for queue in self._supervisor.tray.queues()}
         for crew in self._crews:
             lack = "" if crew.plan.queue in known else " There is no such queue yet."
             self._log(f"Up to {counted(crew.most, 'robot')} will start when there is work.{lack}", crew.plan.queue)
+            if (queue := known.get(crew.plan.queue)) and queue.paused:
+                for reason in queue.explain().reasons:
+                    if reason.cause == "paused":
+                        self._log(reason.text, queue.name)
         for inbox in self._file.inboxes:
             self._log(f"Watching {inbox.folder}, for files unchanged for {output.span(inbox.quiet_for)}.", inbox.queue)
         self._log(f"{self._file.path.name} is up.")

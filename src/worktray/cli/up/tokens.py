@@ -2,6 +2,7 @@
 
 import os
 import platform
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -22,14 +23,28 @@ def needs_a_new_token(tray: Tray) -> bool:
 
 
 @contextmanager
-def token_for_robots(tray: Tray) -> Iterator[str | None]:
+def token_for_robots(tray: Tray, file_name: str) -> Iterator[str | None]:
     """Yields the robots' token, or None if they open the database. A token created for them is revoked at the end."""
     if not needs_a_new_token(tray):
         yield os.environ["WORKTRAY_TOKEN"] if tray.tokens.current() else None
         return
-    name = f"up-{platform.node()}-{os.urandom(3).hex()}"
+    stem = f"up-{platform.node()}-{zlib.crc32(file_name.encode(errors='replace')):08x}-"
+    _revoke_leftovers(tray, stem)
+    name = f"{stem}{os.getpid()}"
     try:
         yield tray.tokens.create(name, Role.ROBOT)
     finally:
-        with suppress(Error):  # harmless if it fails: nobody knows the token once the robots end
+        with suppress(Error):  # the next start revokes it
             tray.tokens.revoke(name)
+
+
+def _revoke_leftovers(tray: Tray, stem: str) -> None:
+    """Revokes the tokens of earlier runs of this file on this machine that were killed."""
+    import psutil
+
+    for token in tray.tokens.list():
+        pid = token.name.removeprefix(stem)
+        is_ours = token.name.startswith(stem) and pid.isdecimal() and not token.revoked_at
+        # In a container, each run has the same process id.
+        if is_ours and (int(pid) == os.getpid() or not psutil.pid_exists(int(pid))):
+            tray.tokens.revoke(token.id)

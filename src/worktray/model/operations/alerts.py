@@ -22,11 +22,11 @@ class RaiseAlert(OnAlert, Repeatable, Operation[None], kw_only=True):
 
 @route("POST /v1/queues/{queue}/alerts/dismiss", Role.ROBOT, audit="alert dismissed")
 class DismissAlert(OnAlert, Operation[bool]):
-    """Dismiss an alert, and return whether there was one. A `file_refused` alert needs the operator role."""
+    """Dismiss an alert, and return whether there was one. An alert about a file needs the operator role."""
 
     def least_role(self) -> Role:
-        # The other kinds clear by themselves, and the robot that raised one dismisses it.
-        return Role.OPERATOR if self.kind == "file_refused" else Role.ROBOT
+        # These kinds clear by themselves, and the robot that raised one dismisses it.
+        return Role.ROBOT if self.kind in ("inbox_stuck", "robot_failing") else Role.OPERATOR
 
 
 @route("GET /v1/alerts", Role.VIEWER)

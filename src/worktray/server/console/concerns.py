@@ -102,6 +102,7 @@ _KINDS: list[Callable[[PageRequest, QueueSummary], Concern | None]] = [
     partial(_alerts, "robot_failing", lambda _: "Robots are failing"),
     partial(_alerts, "inbox_stuck", lambda _: "The inbox is stuck"),
     partial(_alerts, "file_refused", lambda files: f"{counted(files, 'file')} refused"),
+    partial(_alerts, "rows_not_corrected", lambda files: f"{counted(files, 'file')} with rows not corrected"),
     _breaker,
     _failed,
     _at_risk,

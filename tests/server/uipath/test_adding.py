@@ -130,3 +130,17 @@ def test_queues_that_differ_only_in_letter_case_need_their_exact_names(robot, tr
     robot.add("invoices", Reference="small")
     assert robot.listed(filter="QueueDefinitionName eq 'Invoices'") == (["capital"], 1)
     assert refusal(robot.add("INVOICES")) == (404, 1002)
+
+
+def test_a_bulk_add_calls_a_taken_reference_a_duplicate_whatever_its_content(robot, queue):
+    queue.add({"Amount": 1}, name="old")
+    rows = [{"Reference": "old", "SpecificContent": {"Amount": 2}}, {"Reference": "new"}]
+    assert failures(robot.bulk("ProcessAllIndependently", rows)) == [(1, "DuplicateReference")]
+    assert [item.name for item in queue.scan()] == ["old", "new"]
+
+
+def test_a_bulk_add_adds_an_equal_item_again_where_references_may_repeat(robot, queue):
+    queue.configure(unique_names=False)
+    for _ in range(2):
+        assert failures(robot.bulk("AllOrNothing", [{"Reference": "rent", "SpecificContent": {"Amount": 1}}])) == []
+    assert queue.count() == 2

@@ -83,7 +83,7 @@ def _read_bulk(body: Fields) -> Bulk:
     bulk = Bulk(body.need("queueName", parse_name_or_guid), body.need("commitType", _parse_commit_type))
     for ordinal, row in enumerate(body.need("queueItems", _parse_list), 1):
         try:
-            bulk.rows[ordinal] = new_item(Fields(row), ImportedItem, row=ordinal)
+            bulk.rows[ordinal] = new_item(Fields(row), ImportedItem)
         except InvalidInput as error:
             bulk.fail(ordinal, error)
     return bulk

@@ -1,0 +1,23 @@
+"""The console rewords errors by their text, so each rewording is tried on the real error."""
+
+import pytest
+
+from worktray import InvalidInput
+from worktray.model.filters import Filters
+from worktray.model.settings import SettingChanges
+from worktray.server.console.field_errors import describe
+
+
+@pytest.mark.parametrize(
+    ("arguments", "name", "value", "reason"),
+    [
+        (SettingChanges, "retry_backoff", "2000000", "it must be 1000000 or less."),
+        (Filters, "created_from", "soon", "'soon' is not a valid time. Give a date and a time, such as"),
+        (Filters, "payload", "Acme", "this needs keys and values as JSON"),
+    ],
+)
+def test_an_error_is_put_in_the_forms_words(arguments, name, value, reason):
+    with pytest.raises(InvalidInput) as refused:
+        arguments.parse({name: value})
+    described = describe(str(refused.value), {name: "Label"})
+    assert (described.field, described.text[: len(reason) + 7]) == (name, f"Label: {reason}")

@@ -21,6 +21,9 @@ Reports in its teardown
 Hangs
     Hang
 
+Meets a locked database
+    Meet A Lock
+
 Is stopped
     Press Ctrl C
 

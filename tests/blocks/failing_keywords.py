@@ -3,6 +3,7 @@
 import signal
 
 import worktray
+from worktray.storage.patience import Locked
 
 
 def refuse(reason):
@@ -11,3 +12,7 @@ def refuse(reason):
 
 def press_ctrl_c():
     signal.raise_signal(signal.SIGINT)
+
+
+def meet_a_lock():
+    raise Locked("The tray is locked.")

@@ -30,14 +30,15 @@ def test_the_suites_pass_and_each_closes_at_its_end(url, tray, tmp_path):
 
 def test_a_task_that_fails_ends_the_items_that_it_took_as_with_does(url, tray, tmp_path):
     queue = tray.create_queue("tasks")
-    queue.add_many([{}] * 6)
-    run_suites(url, tmp_path, suites=SUITES.with_name("failing.robot"), failures=5)
+    queue.add_many([{}] * 7)
+    run_suites(url, tmp_path, suites=SUITES.with_name("failing.robot"), failures=6)
     unreported, *failed = [(item.status, item.error) for item in queue.scan()]
     assert failed == [
         ("failed_application", "SAP is down"),
         ("failed_business", "No such vendor"),
         ("success", None),
         ("abandoned", "Keyword timeout 1 millisecond exceeded."),
+        ("abandoned", "Locked: The tray is locked."),
         ("abandoned", "Execution terminated by signal"),
     ]
     assert unreported[0] == "abandoned"

@@ -11,7 +11,9 @@ from worktray.blocks.start import Start
 from worktray.client.held_item import HeldItem
 
 # Robot Framework gives a listener only the text of a failure.
-_CUT_SHORT = re.compile(r"Execution terminated by signal|(Task|Test|Keyword) timeout .* exceeded|\bUnavailable: ")
+_CUT_SHORT = re.compile(
+    r"Execution terminated by signal|(Task|Test|Keyword) timeout .* exceeded|\b(Unavailable|Locked): "
+)
 
 
 class _Stopped(BaseException):

@@ -1,4 +1,4 @@
-"""What both adapters do. It imports neither library."""
+"""The logic that both adapters share. It imports neither library."""
 
 import atexit
 import os

@@ -21,9 +21,9 @@ log = logging.getLogger("worktray")
 class Hold(Struct):
     item: HeldItem
     parks: bool = False
-    """Releasing it parks it for its next stage."""
+    """Whether releasing it parks it for its next stage."""
     deferred_till: datetime | None = None
-    """Releasing it postpones it until then."""
+    """If set, releasing it postpones it until this time."""
     is_done: bool = False
     """The robot has reported a success. If that could not be stored, the item must not be done again."""
 
@@ -55,7 +55,7 @@ class Holds:
             self._by_id.pop(hold.item.id, None)
 
     def abandon_all(self, reason: str) -> None:
-        """The outcomes are unknown, so it is not safe to record a success or to run the items again."""
+        """Abandons every held item. Their outcomes are unknown, so neither a success nor a release would be safe."""
         self.end_each(self.all(), lambda hold: hold.abandon(reason))
 
     def end_each(self, holds: list[Hold], end: Callable[[Hold], object]) -> None:

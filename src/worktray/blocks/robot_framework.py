@@ -71,7 +71,10 @@ class Keywords(Start):
         self._close(f"Its suite ended without saying how the item ended.{self._last_failure}")
 
     def _read_time(self, value: object, is_moment: bool = False) -> object:
-        """Accepts Robot Framework durations such as `1 hour`. For a moment, `10:00:00` and `20270228` are not such."""
+        """Accepts Robot Framework durations such as `1 hour`.
+
+        With `is_moment`, `10:00:00` and `20270228` stay times.
+        """
         if isinstance(value, str) and (not is_moment or value.strip()[-1:].isalpha()):
             with suppress(ImportError, ValueError, OverflowError):
                 from robot.utils import timestr_to_secs

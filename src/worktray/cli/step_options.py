@@ -1,4 +1,4 @@
-"""The options by which a person says which of an item's steps run again."""
+"""The `--redo` and `--done` options, for items with steps."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Turning what only makes sense in this process, such as a file's path, into plain arguments."""
+"""Prepares a method's arguments for an operation: reads attached files, and merges keyword arguments."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

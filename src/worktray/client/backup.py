@@ -1,4 +1,4 @@
-"""A backup is written under a temporary name and renamed when complete, so that a partial one cannot pass for it."""
+"""Writes a backup under a temporary name and renames it when complete, so that a partial one never has the name."""
 
 import shutil
 from contextlib import ExitStack

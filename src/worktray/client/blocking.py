@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 
 class _Current(threading.local):
     bridge: "Bridge | None" = None
-    """Set while plain code runs on an event loop."""
+    """Set while synchronous code runs on an event loop."""
 
 
 current = _Current()
@@ -44,7 +44,7 @@ def is_awaitable(value: object) -> TypeGuard[Awaitable[Any]]:
 
 
 def resolved(value: Any) -> Any:
-    """What a user's function returned, awaited if that function is async."""
+    """Returns the result of a user's function, and awaits it first if it is awaitable."""
     if not is_awaitable(value):
         return value
     if current.bridge is None:

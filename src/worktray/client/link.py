@@ -1,4 +1,4 @@
-"""What all the objects of one tray share."""
+"""The connection state that all objects of one tray share: the backend, the worker's name and the leases."""
 
 import getpass
 import platform

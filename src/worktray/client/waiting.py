@@ -1,4 +1,4 @@
-"""The one loop in which calls wait."""
+"""Helpers for calls that wait."""
 
 import math
 import time

@@ -25,7 +25,7 @@ _CALLER = Caller("deliverer")
 _POLL_SECONDS = 0.25  # polling costs robots nothing, while wake-ups would cost a NOTIFY for each event
 _LOOK_AT_QUEUES_SECONDS = 2
 _SENDING_SECONDS = 5
-"""No send starts later than this into a lease, so that it finishes before the lease ends."""
+"""No send starts later than this after the lease began, so that it finishes before the lease ends."""
 _CLOSING_SECONDS = 2
 
 
@@ -74,7 +74,7 @@ class Deliverer:
             self._survive(self._start_senders)
 
     def _look_at_queues(self) -> None:
-        """Makes the queues catch up. At night no other call may come to abandon a dead robot's item."""
+        """Makes subscribed queues catch up. Without any other call, a dead robot's item would never be abandoned."""
         for name in self._run(Mode.READ, outbox.queues_behind):
             self._engine.call(CountItems(queue=name, id=[]), _CALLER)
 

@@ -113,7 +113,7 @@ def _files_refused(files: list[Data]) -> Part:
 
 
 def _trouble(began: str, advice: str, ended: str) -> Callable[[list[Data]], Part]:
-    """Makes the writer for an alarm that goes on and off. Only its latest state is reported."""
+    """Makes the formatter for an alarm that turns on and off. Only its latest state is reported."""
 
     def describe(changes: list[Data]) -> Part:
         latest = changes[-1]

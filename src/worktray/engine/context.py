@@ -72,7 +72,7 @@ class Context:
 
 
 class Behind(Exception):
-    """Raised by a read that finds a queue has to catch up. Dispatch does that in a write, and repeats the read."""
+    """A read found that its queue must catch up. Dispatch does that in a write transaction, then repeats the read."""
 
     def __init__(self, queue_number: int) -> None:
         self.queue_number = queue_number

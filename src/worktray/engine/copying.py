@@ -12,7 +12,10 @@ from worktray.storage.freezing import Move
 
 
 def copy(source: Storage, target: Storage, caller: Caller, move_id: str | None) -> None:
-    """Fills an empty database. In a backup or copy the queues are paused. For a move they are kept, but frozen."""
+    """Copies a tray into an empty database.
+
+    A backup or copy has its queues paused. A move's target is frozen instead.
+    """
 
     def finish(reading: Transaction, writing: Transaction) -> None:
         if move_id:
@@ -28,7 +31,10 @@ def copy(source: Storage, target: Storage, caller: Caller, move_id: str | None) 
 
 
 def _pause_as_copy(ctx: Context, made_at: float) -> None:
-    """A copy of a copy keeps its `copied_at`. Events and messages are given up: they may have arrived since."""
+    """Pauses all queues, and cancels pending deliveries, which the original may have sent since.
+
+    A queue that is already marked as a copy keeps its `copied_at`.
+    """
     ctx.db.run("UPDATE deliveries SET due_at = NULL")
     instances.give_up_unread(ctx)
     pause = "UPDATE queues SET paused = TRUE, paused_until = NULL, copied_at = :made_at WHERE copied_at IS NULL"

@@ -144,7 +144,7 @@ def pause_or_resume(ctx: Context, op: Pause | Resume) -> QueueData:
         audit.values(ctx, None, {"until": to_datetime(until)})
     if isinstance(op, Resume):
         breaker.close(ctx, queue)
-    queue_rows.wake_robots(ctx, queue)  # also after a pause, so that they learn when it ends
+    queue_rows.wake_robots(ctx, queue)  # after a pause too, so that waiting robots learn when it ends
     return queue_rows.get(ctx, op.queue).public()
 
 

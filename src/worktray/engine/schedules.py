@@ -58,7 +58,7 @@ def set_schedule(ctx: Context, op: SetSchedule) -> Schedule:
 
 
 def _try_adding(ctx: Context, queue: QueueRow, item: NewItem) -> None:
-    """Reports a bad item now, rather than when the schedule first runs."""
+    """Adds the item and rolls that back, so that a bad one is reported now and not at the first run."""
     new_rows.check_payloads(queue, [item])
     if item.after or item.after_batch or item.files:
         ctx.db.run("SAVEPOINT trial")

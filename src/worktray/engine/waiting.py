@@ -1,7 +1,7 @@
-"""Which topic a waiting caller subscribes to, and how it makes sure that it will be woken.
+"""Sets up the wake-ups for a waiting caller.
 
-A wake-up costs the writer a little, so a queue sends one only while it is marked as watched, and an
-ending only if the item is marked as awaited.
+A wake-up costs the writer a little, so a queue sends one only while it is marked as watched, and an ending only if the
+item is marked as awaited.
 """
 
 from typing import Any

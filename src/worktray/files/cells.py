@@ -1,4 +1,4 @@
-"""Tests on a cell's text, and the chunks of rows that every reader returns."""
+"""Predicates on a cell's text, and the chunks of rows that every reader returns."""
 
 import re
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""The sizes past which a file is refused."""
+"""Size limits for files."""
 
 from collections.abc import Iterable
 from itertools import islice

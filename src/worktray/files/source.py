@@ -1,4 +1,4 @@
-"""A file that is opened for its rows, whatever its format."""
+"""Opens a file of any supported format, and reads its rows."""
 
 from collections.abc import Iterator
 from itertools import islice

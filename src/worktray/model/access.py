@@ -1,4 +1,4 @@
-"""Who is calling, and the tokens that say so."""
+"""The caller of an operation, and its access token."""
 
 import os
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""The rows of a file that are bad, and the one error that lists them."""
+"""Collects a file's invalid rows, so that one error can list them."""
 
 from worktray.model.errors import InvalidInput
 

@@ -1,4 +1,4 @@
-"""The filters that choose items, the same in every call."""
+"""The item filters, which all calls share."""
 
 from collections.abc import Iterable
 from typing import Annotated, Any, TypedDict

@@ -1,4 +1,4 @@
-"""Telling one kind of address from another."""
+"""Tests on host names and URLs."""
 
 from contextlib import suppress
 from ipaddress import ip_address

@@ -26,7 +26,7 @@ def new_claim() -> str:
 
 
 def as_guid(text: str) -> str | None:
-    """The usual spelling of a GUID, or None if the text is not one."""
+    """The canonical form of a GUID, or None if the text is not one."""
     if len(text) < 32:
         return None
     match = _GUID.fullmatch(text.lower())

@@ -1,4 +1,4 @@
-"""An item: as it is given, as it is changed, and as it is returned."""
+"""An item's data: the input for adding or changing it, and the fields that are returned."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -78,7 +78,7 @@ class ImportedItem(NewItem, kw_only=True):
     fingerprint: Label | None = None
     """A hash of the row's cells. By default it is computed from the payload."""
     has_outcome: bool = False
-    """The row is from a file of results, which says that it has an item that did not fail."""
+    """Whether the row comes from an exported results file, whose Outcome shows an item that did not fail."""
     former_name: Label | None = None
     former_fingerprint: Label | None = None
     """The name and fingerprint that worktray 0.1 gave this row, if it read the row differently."""

@@ -1,4 +1,4 @@
-"""The sizes past which input is refused."""
+"""Size limits for input."""
 
 MIB = 1024 * 1024
 

@@ -1,4 +1,4 @@
-"""Events, and the subscriptions that are told of them."""
+"""Event types and subscriptions."""
 
 from datetime import datetime
 from typing import Literal

@@ -1,4 +1,4 @@
-"""What worktray can tell about a queue, a batch and the robots."""
+"""Statistics, explanations and forecasts about queues, batches and robots."""
 
 from datetime import datetime
 from typing import Literal

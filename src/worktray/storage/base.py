@@ -33,7 +33,7 @@ class Mode(Enum):
 
 
 class Conflict(Exception):
-    """The transaction lost a race, and was undone. Run again, it will see what the winner wrote."""
+    """The transaction conflicted with another and was rolled back. A retry will see the other's changes."""
 
 
 class Interrupted(Exception):
@@ -50,7 +50,7 @@ class Transaction(ABC):
         self.topics: set[str] = set()
         self.is_urgent = False
         self.always: dict[str, object] = {}
-        """Parameters that every statement gets."""
+        """Parameters that are bound to every statement."""
 
     @abstractmethod
     def query(self, sql: str, parameters: dict[str, Any]) -> list[Row]: ...
@@ -83,7 +83,7 @@ class Transaction(ABC):
 
     @abstractmethod
     def last_number(self, table: str) -> int:
-        """The highest number that the table has ever given to a row."""
+        """The highest value that the table's `number` sequence has issued."""
 
     @abstractmethod
     def continue_numbers(self, table: str, after: int) -> None: ...

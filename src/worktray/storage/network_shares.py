@@ -1,4 +1,4 @@
-"""Telling whether a file is on a network share, where SQLite's locks cannot be trusted."""
+"""Detects files on network shares, where SQLite's locks are unreliable."""
 
 import os
 import sys
@@ -20,7 +20,7 @@ def is_on_network_share(path: Path) -> bool:
 
         return bool(ctypes.windll.kernel32.GetDriveTypeW(path.anchor) == _DRIVE_REMOTE)
     if sys.platform == "linux" and os.major(path.parent.stat().st_dev):
-        return False  # a block device: this spares most programs the slow import below
+        return False  # a block device is local, so most programs skip the slow import below
 
     import psutil
 

@@ -1,4 +1,4 @@
-"""Sending the wake-ups of a burst of commits together, because on PostgreSQL each costs a round trip."""
+"""Batches the NOTIFYs of commits that follow each other closely, because each costs a round trip."""
 
 import threading
 import time

@@ -11,7 +11,7 @@ _limit = ContextVar("limit", default=math.inf)
 
 
 class Locked(Unavailable):
-    """Others kept the database locked for longer than the call would wait."""
+    """The database stayed locked for longer than the call's timeout."""
 
 
 @contextmanager

@@ -1,7 +1,7 @@
-"""Connections that threads share, and that never cross a fork.
+"""A connection pool that threads share. No connection is kept open across a fork.
 
-A child that inherits an open SQLite connection shares its record of file locks without holding the
-locks, so even a fresh connection in that child can lose commits. All are therefore closed before a fork.
+A child that inherits an open SQLite connection shares its record of file locks without holding the locks, so even a new
+connection in that child can lose commits.
 """
 
 import os
@@ -46,7 +46,10 @@ class Pool(Generic[Connection]):
         self._idle: list[Connection] = []
         self._lent: dict[object, Connection | None] = {}
         self._line: deque[object] = deque()
-        """The loans that wait, in order. Without it, a thread that borrows again at once would starve the others."""
+        """The waiting borrowers, in FIFO order.
+
+        Without it, a thread that borrows again at once would starve the others.
+        """
         self._closed = False
         with _lock:
             _pools.add(self)

@@ -66,7 +66,7 @@ class _Listener:
     def hear(self) -> None:
         if self._heard is None:
             self._heard = self._storage.run(Mode.READ, lambda db: db.value("SELECT max(number) FROM wakeups")) or 0
-            self._wakeups.ring()  # for what was sent before this listener began
+            self._wakeups.ring()  # notices may have been sent before this listener started
         unheard = "SELECT number, notice FROM wakeups WHERE number > :heard"
         for number, notice in self._storage.run(Mode.READ, lambda db: db.rows(unheard, heard=self._heard)):
             self._heard = number

@@ -10,7 +10,7 @@ from worktray.storage.base import Mode, Row, Storage, Transaction
 from worktray.storage.schema import VERSION_TABLE
 
 LOCK = "worktray copy"
-# Triggers fill ready_tags as the items arrive, and a restore must sign nobody in. The rest is work in flight.
+# Triggers rebuild ready_tags, and a restore must not revive sessions. The other tables hold only transient state.
 _NOT_COPIED = {VERSION_TABLE, "ready_tags", "sessions", "wakeups", "doorbells", "uploads", "moves"}
 _NUMBERED = ("queues", "items", "events", "messages", "audit")
 _PIECE_BYTES = 8 * MIB

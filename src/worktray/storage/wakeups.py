@@ -1,4 +1,4 @@
-"""Waking those who wait. A wake-up only says "look again", so a lost one costs time and nothing else."""
+"""Wakes waiting callers. A wake-up only triggers another query, so losing one causes a delay and nothing worse."""
 
 import os
 import threading
@@ -36,7 +36,7 @@ class Wakeups(ResetByFork):
 
     @contextmanager
     def subscribe(self, topic: str, wake: Callable[[], None]) -> Iterator[None]:
-        """Calls `wake`, from any thread, whenever the topic may have news."""
+        """Calls `wake`, from any thread, whenever something may have changed for the topic."""
         with self._lock:
             self._waiters.setdefault(topic, set()).add(wake)
             self._last_wanted = time.monotonic()

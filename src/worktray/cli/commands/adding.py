@@ -1,4 +1,4 @@
-"""Putting items into a queue, and giving a file's results back."""
+"""Commands that add items, import files and export a file's results."""
 
 from contextlib import nullcontext
 from typing import Any

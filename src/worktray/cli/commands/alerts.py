@@ -1,4 +1,4 @@
-"""What `worktray up` needs a person for."""
+"""The command that lists and dismisses alerts."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""Copying items, or the whole tray, to somewhere else."""
+"""Commands that export items, and that back up, copy or move the tray."""
 
 import click
 

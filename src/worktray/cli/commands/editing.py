@@ -1,4 +1,4 @@
-"""A person's corrections: to one item, or with filters to every match in a queue."""
+"""Commands that edit, retry, settle or delete one item, or with filters every match in a queue."""
 
 from typing import Any, cast
 

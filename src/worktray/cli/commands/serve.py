@@ -1,4 +1,4 @@
-"""Putting a tray on the network."""
+"""The `serve` command."""
 
 import logging
 import platform

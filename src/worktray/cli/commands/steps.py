@@ -1,4 +1,4 @@
-"""A step that runs once, for a robot that is a script."""
+"""The `once` command, which runs a program as a step."""
 
 import subprocess
 import tempfile
@@ -17,7 +17,7 @@ from worktray.cli.values import READ_LIMIT
 
 
 class _Failed(Exception):
-    """The program said that it did not do its work."""
+    """The program exited with an error, so the step was not done."""
 
 
 class _OutcomeUnknown(BaseException):

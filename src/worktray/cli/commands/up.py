@@ -1,4 +1,4 @@
-"""Running a whole process from one file."""
+"""The `init` and `up` commands."""
 
 import os
 import threading
@@ -27,7 +27,8 @@ from worktray.cli.up.starter import write_starter
 from worktray.cli.up.tokens import token_for_robots
 from worktray.cli.up.variables import Variables
 
-# A robot that gives up in an outage cannot report the item that it has finished, which then needs a person.
+# Robots wait out long outages. One that gave up could not report its finished item, which a person would have to
+# settle.
 _ROBOTS_OUTAGE_SECONDS = 3600
 
 
@@ -109,7 +110,7 @@ def _run(process: ProcessFile, log: Log, once: bool) -> bool:
         token = stack.enter_context(token_for_robots(tray, process.name)) if process.robots else None
         for folder in (each for inbox in process.inboxes for each in (inbox.folder, inbox.results) if each):
             with suppress(OSError):  # the inbox reports it, and goes on trying
-                # Elsewhere, a missing parent is likely a share that is not mounted.
+                # Create parents only inside this folder. Outside it, a missing parent is probably an unmounted share.
                 folder.mkdir(parents=folder.is_relative_to(Path.cwd()), exist_ok=True)
         apply_file(process, tray, log)
         if server:

@@ -1,4 +1,4 @@
-"""How queues, batches and robots are doing."""
+"""Commands that show the state of queues, batches and robots."""
 
 import click
 

@@ -1,1 +1,1 @@
-"""What `worktray run` is made of: a supervisor, and a process for each robot."""
+"""The supervisor and the robot processes of `worktray run` and `worktray up`."""

@@ -20,7 +20,7 @@ class Stage(IntEnum):
 
 
 class Place(ctypes.Structure):
-    """One item that the robot holds."""
+    """The state of one item that the robot holds."""
 
     _fields_ = (
         ("stage", ctypes.c_int8),
@@ -34,7 +34,7 @@ class Place(ctypes.Structure):
 class State(ctypes.Structure):
     _fields_ = (
         ("is_stopping", ctypes.c_bool),  # the robot or the supervisor may set it
-        ("has_left_loop", ctypes.c_bool),  # by returning or with an error, and not by exit() or a signal
+        ("has_left_loop", ctypes.c_bool),  # true after a return or an error, but not after exit() or a signal
         ("reported_at", ctypes.c_double),  # the last heartbeat of its loop
         ("failures_in_row", ctypes.c_int64),
         ("counts", ctypes.c_int64 * len(Status)),

@@ -1,4 +1,4 @@
-"""One robot's process, as the supervisor sees it."""
+"""The supervisor's handle on one robot process."""
 
 import multiprocessing
 import os
@@ -26,7 +26,7 @@ class Child:
         self.plan, self.name, self._groups = plan, name, groups
         self.board = Board(plan.slots)
         self.error: Notice | None = None
-        """Why the robot has given up."""
+        """The error with which the robot exited."""
         self.death: str | None = None
         """How it died, such as "was killed by SIGKILL"."""
         self._pipe, theirs = _SPAWN.Pipe()

@@ -1,4 +1,4 @@
-"""What the supervisor and a robot's process tell each other."""
+"""The data exchanged with a robot process: the `Plan` that it runs, and the `Notice`s that it sends back."""
 
 import time
 from typing import Any, NamedTuple, cast
@@ -22,7 +22,7 @@ class Plan(NamedTuple):
     """Arguments of `process`."""
     filters: dict[str, Any]
     environment: dict[str, str | None]
-    """What differs in the robot's environment. None removes a variable."""
+    """Changes to the robot's environment variables. None removes a variable."""
     keeps_off_stdout: bool = False
     only_imports: bool = False
     """The robot only imports its files to check them, and opens no tray."""

@@ -1,4 +1,4 @@
-"""What differs between the systems in signals, exit statuses and pipes."""
+"""Platform differences in signals, exit statuses and pipes."""
 
 import os
 import signal

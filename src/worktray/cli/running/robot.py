@@ -1,4 +1,4 @@
-"""One robot's process: the library's loop, under the supervisor's orders."""
+"""The code inside a robot process: runs `Queue.process`, and obeys the supervisor's requests to stop."""
 
 import inspect
 import logging
@@ -146,7 +146,7 @@ class Robot(logging.Handler):
             raise KeyboardInterrupt
 
     def _abandon_when_told(self) -> None:
-        with suppress(EOFError, OSError):  # the supervisor was killed, and its robots go with it
+        with suppress(EOFError, OSError):  # EOF means that the supervisor died, so stop too
             self._supervisor.recv_bytes()
         self._board.state.is_stopping = self._is_abandoning = True
         deadline = time.monotonic() + GRACE_SECONDS

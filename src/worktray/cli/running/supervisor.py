@@ -24,7 +24,7 @@ START_OR_EXIT_SECONDS = 600
 
 _TICK_SECONDS = 0.05
 _WINDOWS_WAIT_LIMIT = 60
-_OUTAGE_SECONDS = 5  # no robot is supervised while a call waits out an outage
+_OUTAGE_SECONDS = 5  # short, because no robot is supervised while a call waits out an outage
 _TIME_LIMIT_CACHE_SECONDS = 1
 _WIND_DOWN_SECONDS = 60
 _BY_SECOND_CTRL_C = "was stopped by a second Ctrl-C"

@@ -1,1 +1,1 @@
-"""What `worktray up` is made of: the file, and the robots, inboxes and server that it describes."""
+"""`worktray up`: reads worktray.toml, and runs the robots, inboxes and server that it describes."""

@@ -1,4 +1,4 @@
-"""Telling when a file in an inbox is complete."""
+"""Detects when a file in an inbox is completely written."""
 
 import glob
 import os
@@ -35,7 +35,7 @@ def _is_for_import(entry: os.DirEntry[str]) -> bool:
 
 
 def is_being_written(path: Path) -> bool:
-    """Whether a program is writing the file. Windows knows of all, and Linux of those that this user may inspect."""
+    """Whether a program has the file open for writing. Linux only sees the processes that this user may inspect."""
     if sys.platform == "win32":
         try:
             path.rename(path)  # this fails while the file is open

@@ -199,6 +199,6 @@ def _serve_options(connection: Connection, values: dict[str, Any]) -> dict[str, 
     if ("cert" in values) != ("key" in values):
         raise InvalidInput("give both cert and key.")
     values = serve_command.make_context("serve", ["--quiet"]).params | values
-    # On any free port, because an `up` that is about to be restarted has the real one.
+    # Test with a free port, because a running `up` may still hold the configured one.
     listen(values["host"], 0, has_tls=bool(values["cert"]) or values["behind_proxy"]).close()
     return values

@@ -58,7 +58,7 @@ class Inbox:
         return bool(self._arrivals)
 
     def keep_looking(self) -> None:
-        """For a thread of its own, so that a share that hangs or a long import holds up nothing else."""
+        """Polls until stopped. It runs in its own thread, so that a hung share or a long import blocks nothing else."""
         self.look()
         while not self.stopping.wait(min(max(self.plan.quiet_for / 5, 0.1), 2)):
             self.look()
@@ -98,7 +98,7 @@ class Inbox:
             self._forget_failures(gone)
 
     def _attempt(self, path: Path, failure: str, step: Callable[[], None]) -> None:
-        """A step that fails is tried again after a pause, and holds up no other file."""
+        """Runs a step. If it fails, it is retried with backoff, and other files are processed meanwhile."""
         if self.stopping.is_set() or not self._pauses[path].is_over:
             return
         try:
@@ -157,10 +157,11 @@ class Inbox:
             try:
                 ticket.claim(path)
             except PermissionError as error:
-                if getattr(error, "winerror", None) == _OPEN_ELSEWHERE:  # as by another machine, since the check above
+                # Another machine opened it after the check above.
+                if getattr(error, "winerror", None) == _OPEN_ELSEWHERE:
                     raise _NotNow from None
                 raise
-            # Replaced at the last moment: it stays in the ticket until it is quiet.
+            # The file changed just before the move. It stays in the ticket, and is imported once it stops changing.
             if fingerprint(ticket.file) != seen:
                 raise _NotNow
 
@@ -221,7 +222,7 @@ class Inbox:
 
 
 def _end_earlier_alert(queue: Queue, ticket: Ticket) -> None:
-    """A person who puts a refused file back has dealt with its alert."""
+    """Dismisses a refused file's alert, once a person has put that file back into the inbox."""
     if ticket.has_come_back:
         with suppress(NotAllowed):  # a robot's token may not, so the alert stays for an operator
             queue.dismiss("file_refused", error_text(ticket.file.name))

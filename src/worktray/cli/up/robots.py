@@ -1,4 +1,4 @@
-"""One queue's robots under `worktray up`: started when there is work, and tried again for ever when they fail."""
+"""One queue's robots under `worktray up`. They start on demand, and restart with backoff when they fail."""
 
 import math
 import time
@@ -50,7 +50,10 @@ class OnDemandCrew:
         return self._left != 0 and not (until and until.timestamp() <= time.time())
 
     def grow(self, work: Workload) -> None:
-        """Starts as many robots as the work needs. In trouble, starts one robot for one item after each pause."""
+        """Starts as many robots as the work needs.
+
+        While they keep failing, it starts one probe robot after each pause.
+        """
         slots = self.plan.slots
         wanted = min(self.most, math.ceil((work.ready + work.held) / slots))
         missing = min(wanted - len(self._seats), math.ceil(work.ready / slots))
@@ -62,7 +65,7 @@ class OnDemandCrew:
                 self._start()
 
     def look_after(self) -> None:
-        """Counts what the robots have done since the last look, and takes note of those that have ended."""
+        """Updates the failure count, and handles the robots that have ended."""
         for child, seat in list(self._seats.items()):
             self._count(child, seat)
             if child not in self._supervisor.running:

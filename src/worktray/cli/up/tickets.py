@@ -31,7 +31,7 @@ class Ticket:
 
     @classmethod
     def new(cls, arrived: Path) -> "Ticket":
-        """Nothing is on disk until `claim`."""
+        """A ticket for a newly arrived file. Nothing is written until `claim`."""
         stamp = f"{datetime.now().astimezone():%Y-%m-%d_%H-%M-%S-%f}"[:-3]
         return cls(arrived.parent / _FOLDER / f"{stamp}.{os.urandom(4).hex()}" / arrived.name)
 
@@ -51,7 +51,7 @@ class Ticket:
 
     @property
     def has_come_back(self) -> bool:
-        """Whether an inbox named this file, so that it comes from refused/, done/ or the results."""
+        """Whether the name has an inbox's timestamp: the file was put back from refused/, done/ or the results."""
         return bool(_STAMP.search(self.file.stem))
 
     def stamped_name(self, suffix: str | None = None) -> str:

@@ -1,4 +1,4 @@
-"""`${NAME}` in the file, and keeping its value out of all that is printed."""
+"""Expands `${NAME}` in the file, and redacts the values from all output."""
 
 import os
 import re

@@ -1,1 +1,1 @@
-"""The asyncio client. It runs the plain classes' own code, so none of their logic is repeated here."""
+"""The asyncio client. It runs the code of the synchronous ("plain") classes, so their logic is not repeated here."""

@@ -1,6 +1,6 @@
-"""How a tray's operations are sent from an event loop.
+"""Sends a tray's operations from an event loop.
 
-A write never waits for work. A caller waits in a read-only operation, so it can be cancelled at any time.
+A write never waits for work. Callers wait in a read-only operation instead, so they can be cancelled at any time.
 """
 
 import asyncio
@@ -30,7 +30,7 @@ _FALSE_ALARM_SECONDS = 0.02
 
 
 class LoopBackend(Bridge):
-    """Stands in for the link's own backend while the plain classes run on this loop."""
+    """Replaces the link's blocking backend while the synchronous classes run on this loop."""
 
     def __init__(self, link: Link) -> None:
         super().__init__()
@@ -86,7 +86,7 @@ class LoopBackend(Bridge):
         return None
 
     async def _undo(self, operation: Operation[Any], outcome: asyncio.Future[Any]) -> None:
-        """Puts back what a cancelled call has taken or received."""
+        """Releases the items that a cancelled call took, or makes the message that it received unread again."""
         try:
             answer = await outcome
         except Error:

@@ -1,4 +1,4 @@
-"""Running plain code on an event loop, as SQLAlchemy does: in a greenlet that is suspended where it would block."""
+"""Runs synchronous code on an event loop, as SQLAlchemy does: in a greenlet that is suspended where it would block."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -48,7 +48,7 @@ class Bridge:
         self._spare: list[greenlet] = []  # a new greenlet costs more than the rest of a call
 
     async def run(self, function: Callable[[], Result]) -> Result:
-        """Runs plain code, and awaits whatever it passes to `wait`."""
+        """Runs a synchronous function, and awaits whatever it passes to `wait`."""
         if asyncio.get_running_loop() is not self.loop:
             raise InvalidInput("This tray belongs to another event loop. Connect once in each loop that uses it.")
         runner = self._spare.pop() if self._spare else greenlet(_run_functions)
@@ -66,7 +66,7 @@ class Bridge:
         return result
 
     def wait(self, awaitable: Awaitable[Result]) -> Result:
-        """`await`, for the plain code that `run` runs."""
+        """The equivalent of `await` for the synchronous code inside `run`."""
         result: Result = _switch_to_loop(awaitable).unwrap()
         return result
 
@@ -96,7 +96,7 @@ class Bridge:
 
 
 class LoopEvent:
-    """A `threading.Event` whose `wait` leaves the loop free."""
+    """Like `threading.Event`, but `wait` does not block the event loop."""
 
     def __init__(self, bridge: Bridge) -> None:
         self._bridge, self._event = bridge, asyncio.Event()

@@ -1,4 +1,4 @@
-"""The classes of `worktray.aio`. Each object is a view of a plain one, and awaits that one's methods."""
+"""The classes of `worktray.aio`. Each object (a "view") wraps a synchronous one, and makes its methods awaitable."""
 
 import inspect
 from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Iterable, Iterator

@@ -1,1 +1,1 @@
-"""The two ways to an engine: in this process, or over HTTP to a server."""
+"""The two backends: one runs the engine in this process, and one calls a server over HTTP."""

@@ -12,7 +12,7 @@ DEFAULT_URL = "worktray.db"
 
 class Backend(Protocol):
     def call(self, operation: Operation[Answer], worker: str) -> Answer:
-        """Runs the operation. If the answer is not final, first waits up to `wait` until a retry is worthwhile."""
+        """Runs the operation once. If the answer is not final, it waits up to `wait` for a change before it returns."""
 
     def call_together(self, operations: Sequence[Operation[Any]], worker: str) -> list[Any]:
         """Runs writes that do not wait in one commit, and returns each one's answer or error."""

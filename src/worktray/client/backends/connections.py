@@ -34,7 +34,7 @@ class NoAnswer(Exception):
 
 
 class Silence(NoAnswer):
-    """The connection stayed open, and nothing came."""
+    """The request timed out on an open connection."""
 
 
 class _HandOver(bytes):
@@ -124,7 +124,7 @@ class Connections(ResetByFork):
         """
         self.require_open()
         size = len(request.body)
-        # So that the timeout applies to each piece.
+        # Send a large body in pieces, so that the timeout applies to each piece and not to the whole.
         pieces = (request.body[start : start + MIB] for start in range(0, size, MIB))
         try:
             with (self._pool or self._open_pool()).urlopen(

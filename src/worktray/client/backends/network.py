@@ -1,4 +1,4 @@
-"""How to reach a server from this machine: through which proxy, and trusting which certificates."""
+"""Proxy and TLS settings for reaching a server."""
 
 import ssl
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""How operations and errors look in HTTP. The server reads what this writes, and the other way round."""
+"""The HTTP encoding of operations and errors, which the client and the server share."""
 
 from functools import cache
 from string import Formatter

@@ -1,4 +1,4 @@
-"""Running a robot's slots as tasks on one event loop, where their endings and takes share commits.
+"""Runs a robot's slots as tasks on one event loop, so that their endings and takes share commits.
 
 A slot never waits inside a take. One that gets nothing sleeps, and the crew watches the queue for them all.
 """
@@ -59,7 +59,10 @@ async def _run_with_own_backend(robot: RobotLoop, slots: list[Slot], first: Run)
 
 
 async def _tick() -> None:
-    """A loop that sleeps does not see a signal that came just before, or went to another thread, until it wakes."""
+    """Wakes the event loop regularly.
+
+    While it sleeps, it misses a signal that came just before or on another thread.
+    """
     while True:
         await asyncio.sleep(_SIGNAL_SECONDS)
 
@@ -121,7 +124,10 @@ class Crew:
         return len(self._resting) == len(self._seats) and (self.robot.take.wait is not None or self.robot.left <= 0)
 
     async def _find_work(self) -> bool | None:
-        """Whether work is ready. None if the countdown started or stopped meanwhile, or the robot must stop."""
+        """Waits for work, and returns whether it came.
+
+        None if the countdown started or stopped, or the robot must stop.
+        """
         was_counting_down = self._is_counting_down()
         watching = asyncio.create_task(self.backend.run(partial(self._watch, was_counting_down)))
         watching.add_done_callback(self._note_change)
@@ -195,7 +201,7 @@ class Seat:
         return (isinstance(error, Exception) or is_cancelled_alone) and not self._thread.is_stuck
 
     async def await_users(self, awaitable: Awaitable[Any]) -> Any:
-        """Awaits the user's code. Only this is ever interrupted, because elsewhere an outcome may be in flight."""
+        """Awaits the user's code. Only this is interruptible: anywhere else, a cancellation could lose an outcome."""
         self._is_interruptible = True
         try:
             return await awaitable

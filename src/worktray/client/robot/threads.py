@@ -40,7 +40,7 @@ class SlotThread:
             if not ended.done():
                 raise OutcomeUnknown(_STILL_RUNNING) from None
             self.is_stuck = False
-            # A function that finished in time keeps its outcome, unless its work has yet to begin.
+            # A function that finished in time keeps its outcome, unless it only returned a coroutine that has not run.
             if isinstance(ended.result().error, KeyboardInterrupt) or is_awaitable(ended.result().value):
                 discard(ended.result().value)
                 raise

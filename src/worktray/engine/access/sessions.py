@@ -1,4 +1,4 @@
-"""Who is signed in to the console. The database keeps it, so that signing out holds on every server."""
+"""Console sessions. They are stored in the database, so that signing out takes effect on every server."""
 
 from worktray.engine.access import tokens
 from worktray.engine.context import Context, PendingEntry
@@ -22,7 +22,7 @@ def start(db: Transaction, key: str, token_id: str) -> None:
 
 
 def recognise(db: Transaction, key: str) -> TokenInfo | None:
-    """The token that began the session, or None once either has ended."""
+    """The session's token, or None if the session has ended or the token was revoked."""
     is_its_token = "id = (SELECT token_id FROM sessions WHERE sessions.hash = :hash AND ends_at > :now)"
     return tokens.unrevoked(db, is_its_token, hash=tokens.hashed(key))
 

@@ -1,6 +1,6 @@
-"""Raising `at_risk` and `unattended`: once when the trouble begins, and once when it is over.
+"""Raises the `at_risk` and `unattended` events: once when the condition begins, and once when it ends.
 
-No call happens at those moments, so whoever next uses a subscribed queue checks it, at most once a minute.
+No call marks those moments, so the next call on a subscribed queue checks for them, at most once a minute.
 """
 
 from msgspec import structs
@@ -18,7 +18,7 @@ from worktray.model.reports import deadlines_at_risk
 _CHECK_SECONDS = 60
 _UNATTENDED_SECONDS = 15 * 60
 _ENDED = [*last_attempts(FINISHED), "retried_as IS NOT NULL"]
-_COUNT_UP_TO = 5000  # so that a check holds no robot up for long
+_COUNT_UP_TO = 5000  # keeps the check short, because it runs inside a robot's call
 
 
 def check(ctx: Context, queue: QueueRow) -> None:
@@ -52,7 +52,7 @@ def _deadlines_at_risk(ctx: Context, queue: QueueRow) -> int:
 
 
 def _ready_since(ctx: Context, queue: QueueRow) -> float | None:
-    """Since when the first item in line could have been taken. None if none can be."""
+    """When the items at the front of the queue became ready to take. None if no item can be taken."""
     earlier = structs.replace(queue, now=queue.now - _UNATTENDED_SECONDS)
     if gate.reasons(ctx, queue) or any(reason.cause == "closed" for reason in gate.reasons(ctx, earlier)):
         return None

@@ -40,13 +40,13 @@ def _to_change(ctx: Context, op: Attach | Detach, report: str) -> ItemState:
         (item,) = item_rows.lock_last_attempts(ctx, [item.origin])
     holding.require_right_to_change(ctx, queue, item, op, report)
     if corrections.note_file_change(ctx, queue, item, op) and op.claim is None:
-        # A robot that was only cut off would come back with the old approvals and steps, and read the new file.
+        # Invalidate a lapsed claim: its robot could resume with the old approvals and steps, and read the new file.
         editing.take_from_robots(ctx, queue, _may_be_resumed(ctx, item))
     return item
 
 
 def _may_be_resumed(ctx: Context, last: ItemState) -> list[ItemState]:
-    """The lapsed attempt whose robot can still go on, if there is one."""
+    """The lapsed attempt that its robot could still resume, if there is one."""
     attempts = [last] if history.was_ever_taken(ctx, last) else item_rows.attempts(ctx, [last.origin])
     return [each for each in attempts if each.is_claimed and each.retried_as in (None, last.id)]
 

@@ -21,7 +21,7 @@ _PRIORITIES = [f"priority = {rank}" for rank in sorted(RANKS.values())]
 
 
 class TakeFilter(Struct, frozen=True):
-    """What a take asks for, as far as that shapes its query."""
+    """The parts of a take's filters that determine its SQL."""
 
     matches: str = "TRUE"
     parked: bool = False
@@ -77,7 +77,7 @@ def choose(ctx: Context, queue: QueueRow, op: Taking, limit: int) -> list[int]:
 
 
 def any_ready(ctx: Context, queue: QueueRow, op: Taking | GetTurn) -> bool:
-    """Whether the take would get an item, if the gate let it and no other call had locked any. This locks nothing."""
+    """Whether a matching item is ready, ignoring the gate and other calls' locks. This locks nothing."""
     asked, parameters = take_filter(ctx, op)
     first = f"SELECT {first_in_line(':queue', asked, lock='')}"
     return can_match(op) and ctx.db.value(first, queue=queue.number, **parameters) is not None

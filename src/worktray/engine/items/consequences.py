@@ -43,7 +43,7 @@ class Outcome(msgspec.Struct, kw_only=True):
 
 
 def end(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcome: Outcome) -> None:
-    """Gives locked items their outcome, with every consequence."""
+    """Ends locked items with this outcome, and applies every consequence."""
     question_rows.close(ctx, items, QuestionState.WITHDRAWN)
     alike = defaultdict(list)
     leaves_doubt = outcome.status == Status.ABANDONED or (outcome.error is not None and not outcome.forced)
@@ -80,7 +80,7 @@ def _end_alike(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcom
         history.save_take_as_event(ctx, items)
         status.put_back(ctx, items, outcome.status, outcome.not_before)
     else:
-        # After a lapse the claim stays good, because its robot may only have been cut off.
+        # A lapsed claim stays valid, because its robot may only have lost its connection.
         keep_claim = outcome.lapsed or (outcome.status == Status.SUCCESS and not outcome.forced)
         error = outcome.error if outcome.lapsed else secrets.hidden(ctx, items, outcome.error)
         status.finish(ctx, items, outcome.status, error, settled=outcome.forced, keep_claim=keep_claim)

@@ -96,7 +96,10 @@ class _Import:
         return sum(map(attrgetter("name_is_made"), rows)) if self._queue.settings.unique_names else len(rows)
 
     def _refuse_lost_identities(self, new: list[ImportedItem]) -> None:
-        """Excel respells dates and drops leading zeros when it saves a CSV file, so a paid row may come back as new."""
+        """Refuses new rows whose Outcome says that they were imported before.
+
+        Excel reformats dates and drops leading zeros when it saves a CSV file, so a paid row may look new.
+        """
         if (lost := [row for row in new if row.has_outcome]) and self._known.had_any_items():
             for row in lost:
                 self._problems.add(
@@ -143,5 +146,5 @@ class _Import:
 
 
 def _renamed(row: ImportedItem) -> ImportedItem:
-    """Turns a known row into new work. A generated name gets a suffix, to stay unique."""
+    """Prepares a known row to be added again. A generated name gets a suffix, to stay unique."""
     return structs.replace(row, name=f"{row.name}-{new_id()[-12:]}") if row.name_is_made else row

@@ -1,4 +1,4 @@
-"""Questions whose time is up. A question's timeout is its item's wake time, so `catch_up` finds them."""
+"""Times out questions. A question's timeout is stored as its item's `wake_at`, so `catch_up` finds it."""
 
 from collections import defaultdict
 from collections.abc import Sequence

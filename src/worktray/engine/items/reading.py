@@ -58,7 +58,7 @@ def _page(ctx: Context, queue: QueueRow, op: Find) -> list[int]:
     if op.order not in _ORDERS:
         matches = f"items WHERE {match.in_queue(queue.number)} ORDER BY {ordering.by_value(op.order, match)}"
         return ctx.db.column(f"SELECT number FROM {matches} LIMIT {op.limit} OFFSET {op.offset}", **match.parameters)
-    # Attempts of one item share a place in the queue.
+    # All attempts of an item have the same queue position, so break the tie by number.
     order = _ORDERS[op.order] + (", number" if op.all_attempts and op.order == "queue" else "")
     columns = "number, priority, deadline, origin" if op.order == "queue" else "number"
     end = op.offset + op.limit

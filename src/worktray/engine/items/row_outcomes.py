@@ -1,4 +1,4 @@
-"""The outcomes of the items that a file's rows became."""
+"""Looks up the outcomes of the items that were imported from a file's rows."""
 
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up

@@ -1,4 +1,4 @@
-"""Adding the items of the schedules whose time has come. Their next times are written in the same commit."""
+"""Adds the items of due schedules, and stores their next run times in the same commit."""
 
 from typing import Any
 
@@ -25,7 +25,7 @@ _WHO = "schedule"
 
 
 class Run(Struct):
-    """One time of a schedule, with its item."""
+    """One scheduled run, with the item to add."""
 
     schedule: ScheduleRow
     at: float
@@ -42,7 +42,7 @@ def add_due(ctx: Context, queue: QueueRow) -> None:
     skipped_before = [schedule.skipped_at for schedule in due]
     busy_until = _busy_until(ctx, due)
     runs = [_run(each, time) for each in due for time in _times_to_run(each, now, busy_until.get(each.last_item, 0))]
-    # A time comes twice if the clock is set back.
+    # If the clock was set back, a run may already have its item.
     known = names.taken(ctx, queue, [run.item.name or "" for run in runs])
     with ctx.acting_as(_WHO) as own:
         _add(own, queue, [run for run in runs if run.item.name not in known])
@@ -60,7 +60,10 @@ def add_due(ctx: Context, queue: QueueRow) -> None:
 
 
 def _busy_until(ctx: Context, schedules: list[ScheduleRow]) -> dict[int | None, float]:
-    """For each schedule's last item, until when it was waiting or held. An abandoned one does not block the next."""
+    """Maps each schedule's last item to when it finished, or to NEVER.
+
+    Abandoned ones are left out, and block nothing.
+    """
     return ctx.db.pairs(
         f"""
         SELECT {ORIGIN}, coalesce(finished_at, {NEVER}) FROM items

@@ -1,4 +1,4 @@
-"""An add that is too large for one request comes in parts, and is then made in one commit."""
+"""An add that is too large for one request is uploaded in parts, and then committed at once."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Checking where a subscription sends to. No error quotes an address, because it may hold a password."""
+"""Validates a subscription's target. No error quotes an address, because it may hold a password."""
 
 import re
 import socket
@@ -50,7 +50,7 @@ def apprise_service(address: str, look_up: bool) -> "NotifyBase":
         raise missing_extra("sending mail or chat messages", "notify") from None
     import logging
 
-    logging.getLogger("apprise").disabled = True  # its lines name hosts and recipients
+    logging.getLogger("apprise").disabled = True  # its log would reveal hosts and recipients
     service: NotifyBase | None = apprise.Apprise.instantiate(
         address, asset=apprise.AppriseAsset(app_id="worktray", app_desc="worktray")
     )

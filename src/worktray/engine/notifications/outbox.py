@@ -17,7 +17,7 @@ LONGEST_WAIT = 3600
 _RETRY_FOR = 3 * 86_400
 _LONGEST_WAIT_FOR_A_TARGET = 60
 _BATCH_SIZES = {"webhook": 100, "message": 10_000}
-# A message waits for the end of a burst. While bursts follow each other, the gaps between messages double.
+# Mail and chat messages wait for a burst of events to end. While bursts continue, the gap between messages doubles.
 _QUIET_SECONDS, _LONGEST_GATHERING = 3, 60
 _FIRST_GAP, _LONGEST_GAP = 10, 900
 
@@ -56,7 +56,7 @@ class Failure(Struct):
     reason: str
     retry_after: float = 0
     is_final: bool = False
-    """The target says that it is gone for good."""
+    """Whether the target is permanently gone, so that retrying is pointless."""
 
 
 def due_subscriptions(ctx: Context, hurry: bool) -> list[str]:
@@ -118,7 +118,7 @@ def report(ctx: Context, name: str, sent: list[str], failed: list[str], failure:
 
 
 def _note_failure(ctx: Context, name: str, failed: list[str], failure: Failure) -> None:
-    """An event that failed goes to the back, so that one which the target refuses holds up no other."""
+    """Backs off the failed events, so that one which the target refuses does not block the others."""
     waiting = "subscription = :name AND due_at IS NOT NULL"
     ctx.db.run(f"DELETE FROM deliveries WHERE id = ANY(:failed) AND type = '{TEST_EVENT}'", failed=failed)
     ctx.db.run(f"UPDATE deliveries SET failing_since = :now WHERE {waiting} AND failing_since IS NULL", name=name)

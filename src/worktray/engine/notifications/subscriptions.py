@@ -83,7 +83,7 @@ def _opened(sealed: str) -> str | None:
 
 
 def _store(ctx: Context, row: SubscriptionRow) -> None:
-    """Waiting events go to the new address, without delay."""
+    """Inserts or replaces the subscription. Its pending events go to the new address without delay."""
     ctx.db.run(
         f"""
         INSERT INTO subscriptions ({", ".join(COLUMNS)}) VALUES (:{", :".join(COLUMNS)}) ON CONFLICT (name)

@@ -82,7 +82,7 @@ def reject(ctx: Context, op: Reject) -> ItemData:
 
 
 def _to_decide(ctx: Context, op: Decision) -> tuple[QueueRow, ItemState, QuestionRow]:
-    """The open approval, if the caller may decide on it and has seen it as it is."""
+    """Returns the open approval. Raises if the caller may not decide on it, or saw an outdated version."""
     token = ctx.caller.token
     if token and not token.groups:
         raise NotAllowed(f"Approving and rejecting need a token with a group, and {token.name!r} has none.")

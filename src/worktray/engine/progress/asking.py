@@ -1,4 +1,4 @@
-"""A robot ends its hold on an item with a question."""
+"""Asking a question, which postpones the held item until it is answered."""
 
 from msgspec import UNSET
 
@@ -62,7 +62,7 @@ def _accept_early_answer(ctx: Context, item: ItemState, op: Ask) -> bool:
 
 
 def _open_question(ctx: Context, item: ItemState, op: Ask | AskApproval) -> None:
-    """The one place where an item begins to wait for somebody."""
+    """Stores the question, and blocks the item until it is answered or times out."""
     now = ctx.db.now()
     timeout_at = None if op.timeout is None else now + op.timeout
     columns: dict[str, object] = {"form": op.form, "asked_at": now, "timeout_at": timeout_at}

@@ -39,7 +39,7 @@ def with_late_items(ctx: Context, queue: QueueRow, count_up_to: int | None = Non
     outlook = gate.outlook(ctx, queue)
     working_time = WorkingTime(outlook, now)
     attempts = _latest_attempts(ctx, queue)
-    # Under a capacity or a rate, a robot's time between items may be a wait for its turn.
+    # With a capacity or a rate, gaps between items may be throttling, so they do not count as handling time.
     handling_time = throughput.handling_time(attempts, with_breaks=not (outlook.capacity or outlook.rate))
     presences = _presences(ctx, queue, attempts, now)
     # Robots may stop while the queue is closed. Assume that the last ones seen will come back.

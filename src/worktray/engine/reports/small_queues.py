@@ -1,4 +1,4 @@
-"""The figures of all small queues in one statement. A call for each would take seconds where there are thousands."""
+"""Statistics for all small queues in one statement. With thousands of queues, a call for each would take seconds."""
 
 from msgspec import Struct
 

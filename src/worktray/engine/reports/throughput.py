@@ -28,9 +28,9 @@ class Presence(NamedTuple):
 
 
 def handling_time(attempts: Iterable[Attempt], with_breaks: bool) -> float | None:
-    """A robot's time for one item, with its retries. Time in which it held several items counts once.
+    """The robot time that one item takes, with its retries. Time in which a robot held several items counts once.
 
-    `with_breaks` adds the gap between two items, if the second was ready all that time.
+    `with_breaks` adds the gap between two items, if the second was ready throughout the gap.
     """
     busy, finished = 0.0, 0
     free_since: dict[str, float] = {}
@@ -44,7 +44,7 @@ def handling_time(attempts: Iterable[Attempt], with_breaks: bool) -> float | Non
 
 
 def robots_at_work(presences: Iterable[Presence], now: float) -> int:
-    """The recent peak of concurrent robots. So a script that has a new name for each item counts as one robot."""
+    """The recent peak of concurrent robots. A script that uses a new worker name for each item thus counts as one."""
     times: dict[str, list[float]] = defaultdict(list)
     for worker, since, until in presences:
         times[worker] += since, until

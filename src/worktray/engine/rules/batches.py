@@ -23,7 +23,7 @@ def require_known(ctx: Context, queue: QueueRow, label: str) -> str:
 
 
 def an_unfinished_item(ctx: Context, queue_number: int, label: str, below: int | None = None) -> ItemState | None:
-    """Picks one that should finish late: the newest, or once the item `below` has ended, one added before that."""
+    """Picks an unfinished item that should finish late: the newest, or an older one once item `below` has ended."""
     ranges = [_EVERY_NUMBER]
     if below is not None:
         # Try halfway down first. Otherwise a batch that is worked newest first needs a new pick after every item.

@@ -13,8 +13,8 @@ from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import FINISHED
 
 _ITEMS_IN_A_STEP = 500
-_REST_FOR_EACH_SECOND_OF_WORK = 25  # high, because the commit of a step cannot be timed from inside it
-_LONGEST_REST = 60  # after this, items that were spared for a dependant are checked again
+_REST_FOR_EACH_SECOND_OF_WORK = 25  # high, because the measured time leaves out the commit
+_LONGEST_REST = 60  # after this, items that were kept for a dependant are checked again
 _FILE_BYTES = "(SELECT coalesce(sum(size), 0) FROM files WHERE origin = coalesce(items.origin, items.number))"
 # Each condition reads one index range, in order of `finished_at`.
 _FINISHED = [f"queue_number = :queue AND {finished}" for finished in phrases.last_attempts(FINISHED)]
@@ -52,7 +52,7 @@ def tidy(ctx: Context, queue: QueueRow) -> None:
 
 
 def _keep_settled_names(ctx: Context, items: Sequence[ItemState]) -> None:
-    """A person's "do not pay" must outlast the item, or the next file that has its row would get it paid."""
+    """Keeps the names of settled items taken. Otherwise a later import could pay an item that a person had refused."""
     is_settled = "number = ANY(:numbers) AND settled"
     if settled := ctx.db.column(f"SELECT {ORIGIN} FROM items WHERE {is_settled}", numbers=item_rows.numbers(items)):
         names.keep(ctx, item_rows.attempts(ctx, settled))

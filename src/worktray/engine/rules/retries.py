@@ -53,7 +53,7 @@ def add_automatic(ctx: Context, queue: QueueRow, items: Sequence[ItemState], sta
         return
 
     def delay(item: ItemState) -> float:
-        # After a lapse the robot may only be cut off, so give it one more lease period to report.
+        # After a lapse the robot may only have lost its connection, so give it one more lease period to report.
         return max(settings.delay_after(item.attempt), (item.lease or 0) if lapsed else 0)
 
     due = sorted((item for item in items if item.attempt <= settings.max_retries), key=delay)

@@ -32,7 +32,7 @@ def record(
     claim: str | None = None,
     changes: Difference | None = None,
 ) -> None:
-    """Adds an event to each item. A forced event stores the holder's claim, which then counts as used."""
+    """Adds an event to each item. A forced event stores the holder's claim, to recognize that robot's later calls."""
     if not by_time:
         audit.add_items(ctx, items)
         note = stored_note(ctx, items, note)
@@ -102,7 +102,7 @@ def was_ever_taken(ctx: Context, item: ItemState) -> bool:
 
 
 def once_in_doubt(ctx: Context, origins: list[int]) -> set[int]:
-    """The origins that were abandoned or seized from their robot, and have had no outcome since."""
+    """The origins that were abandoned or taken from their robot by force, and have had no outcome since."""
     in_doubt: set[int] = set()
     for origin, action, was_seized in ctx.db.rows(
         f"""
@@ -168,7 +168,10 @@ def read(ctx: Context, origin: int) -> list[Event]:
 
 
 def _with_takings_in_place(stored: list[Event], still_in_rows: list[Event]) -> list[Event]:
-    """Orders the events. A "taken" is stored only after its hold ends, and Windows' clock is too coarse to sort by."""
+    """Moves each "taken" event to where its hold began.
+
+    It is stored only after the hold ends, and Windows' clock is too coarse to sort by time.
+    """
     put_back: dict[int, list[int]] = defaultdict(lambda: [-1, -1])
     placed = []
     for place, event in enumerate(stored):

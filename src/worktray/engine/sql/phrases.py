@@ -7,7 +7,7 @@ from worktray.model.enums import Status
 
 
 def no_index(column: str) -> str:
-    """A numeric column as an expression, so that a planner cannot use a plain index on that column."""
+    """Wraps a numeric column in an expression, so that the planner cannot use a plain index on it."""
     return f"{column} + 0"
 
 
@@ -65,7 +65,7 @@ def naming(item_id: str) -> tuple[str, int | str]:
 
 
 def by_column(item_ids: Collection[str]) -> dict[str, list[Any]]:
-    """Sorts GUIDs and numbers under their columns, `id` and `number`."""
+    """Groups item ids by their column: `id` for GUIDs, and `number` for numbers."""
     found: dict[str, list[Any]] = {
         "id": [each for each in item_ids if not each.isdigit()],
         "number": [int(each) for each in item_ids if each.isdigit()],

@@ -45,7 +45,7 @@ def hold_until(lease_until: str) -> str:
 
 
 def restart_holds(ctx: Context, queue_number: int, started_after: float) -> None:
-    """Counts the leases and the time limit of these held items from now."""
+    """Restarts the leases and the time limit of the held items that started after this time."""
     ctx.db.run(
         f"""
         UPDATE items SET started_at = :now, lease_until = :now + lease,

@@ -1,4 +1,4 @@
-"""The figures of reports. They are counted from the items, and kept as totals when items are removed."""
+"""The totals in reports. They are counted from the items, and stored in `removed_totals` when items are deleted."""
 
 from collections.abc import Sequence
 

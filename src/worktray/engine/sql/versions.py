@@ -4,5 +4,5 @@ _ITS_EVENTS = "events WHERE events.origin = coalesce(items.origin, items.number)
 _LATEST_IN_ROW = "coalesce(finished_at, started_at, created_at)"
 
 VERSION = f"status || ' ' || (SELECT count(*) FROM {_ITS_EVENTS})"
-"""Every change sets a status or adds an event."""
+"""It differs after any change, because each one sets a status or adds an event."""
 LAST_CHANGE = f"coalesce((SELECT max(at) FROM {_ITS_EVENTS} AND at > {_LATEST_IN_ROW}), {_LATEST_IN_ROW})"

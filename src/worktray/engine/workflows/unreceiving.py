@@ -1,4 +1,4 @@
-"""Putting a message back, for a receiver that was cancelled before it got it."""
+"""Makes a received message unread again, when its receiver was cancelled before it got the answer."""
 
 from worktray.engine.context import Context, handles
 from worktray.engine.workflows import instances

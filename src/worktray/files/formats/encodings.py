@@ -1,4 +1,4 @@
-"""The encoding of a file that does not name it."""
+"""Guesses a text file's encoding."""
 
 from collections.abc import Iterable
 from itertools import islice

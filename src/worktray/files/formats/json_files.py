@@ -69,7 +69,7 @@ def _line_entries(file: TextFile, problems: Problems) -> Entries:
 
 
 class _Cursor:
-    """A position in a text, of which only the next piece is in memory."""
+    """Reads through a text file, with only the next piece in memory."""
 
     def __init__(self, text: TextIO) -> None:
         self._text, self._piece, self._at = text, "", 0

@@ -114,7 +114,8 @@ class Sheet(Grid):
         if is_blank(row):  # a blank row only makes the merged row above taller
             return
         for at, (_, value) in from_above.items():
-            # A shared value, such as an order number, comes before a row's own cells. A number after them may be a sum.
+            # A shared key, such as an order number, usually stands left of a row's own cells. A merged number to their
+            # right may be the sum of the rows.
             if type(value) in (int, float) and any(row[left] != "" and left not in from_above for left in range(at)):
                 self.faults[number] = at, _MERGED_NUMBER
             row[at] = value

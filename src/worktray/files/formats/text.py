@@ -1,4 +1,4 @@
-"""A file of text, which is read piece by piece and as often as needed."""
+"""A text file that is streamed, and can be read more than once."""
 
 import codecs
 from collections.abc import Iterator

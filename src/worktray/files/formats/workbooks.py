@@ -33,7 +33,7 @@ _DAMAGED = (
 
 
 def is_workbook(path: Path) -> bool:
-    """The content decides, since SAP and others save text as ".xls"."""
+    """Checks the file's signature, because SAP and others save text as ".xls"."""
     return _signature(path) in (_ZIP, _XLS)
 
 
@@ -60,7 +60,7 @@ class _ZippedBook:
     def __init__(self, path: Path, stack: ExitStack) -> None:
         archive = stack.enter_context(ZipFile(path))
         check_unpacked_size(sum(part.file_size for part in archive.infolist()))
-        if archive.testzip():  # a part that is larger than it says fails its checksum
+        if archive.testzip():  # a part larger than its declared size fails its checksum
             raise ValueError("a checksum is wrong")
         self._layouts = ods_layouts(archive) if "content.xml" in archive.namelist() else XlsxLayouts(archive)
         try:

@@ -1,4 +1,4 @@
-"""Times as people type them in a Deadline or Postpone column."""
+"""Parses the date formats that people type into a Deadline or Postpone column."""
 
 import re
 from collections.abc import Callable, Iterable

@@ -1,4 +1,4 @@
-"""The cells of a CSV file or a sheet, before anything is known of their meaning."""
+"""The raw cells of a CSV file or a sheet, before the header is found."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Tells a total from a row of data, by adding up the rows above it."""
+"""Detects totals by adding up the rows above them."""
 
 import re
 from collections import deque
@@ -29,7 +29,7 @@ _AMOUNT = re.compile(r"(.*?)(?:[.,](\d\d?|\d{4,}))?\D*$", re.DOTALL)
 
 
 class _Prefix(NamedTuple):
-    """The rows from the top down to some row."""
+    """The row count and column sums from the top of the table down to some row."""
 
     rows: int
     sums: dict[int, float]

@@ -1,4 +1,4 @@
-"""The times of a cron line in a zone, without those that fall on holidays."""
+"""Computes a cron line's run times in a time zone, skipping holidays."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Time zones, and the moment at which a zone's clocks show a time."""
+"""Time zones, and converting between local times and timestamps."""
 
 from datetime import datetime, timedelta, timezone, tzinfo
 from functools import cache
@@ -22,7 +22,7 @@ def parse_time_zone(value: object) -> str:
 def _known_zones() -> list[str]:
     from zoneinfo import available_timezones
 
-    return sorted(available_timezones() - {"localtime"})  # that one differs from machine to machine
+    return sorted(available_timezones() - {"localtime"})  # localtime differs between machines
 
 
 def zone_named(name: str) -> tzinfo:
@@ -38,7 +38,10 @@ def local_time(moment: float, zone: tzinfo) -> datetime:
 
 
 def first_moment(wall_time: datetime, zone: tzinfo) -> float:
-    """When the zone's clocks first show this time. If they skip it, that is when they jump."""
+    """The timestamp of a local time.
+
+    A repeated time gives its first occurrence, and a skipped one the end of the gap.
+    """
     while True:
         moment = wall_time.replace(tzinfo=zone, fold=0).timestamp()
         if datetime.fromtimestamp(moment, zone).replace(tzinfo=None) == wall_time:

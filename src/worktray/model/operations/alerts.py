@@ -1,4 +1,4 @@
-"""Operations on the alerts that ask for a person."""
+"""Operations on alerts."""
 
 from worktray.model.alerts import Alert, AlertKind
 from worktray.model.enums import Role

@@ -23,7 +23,7 @@ class Operation(Generic[Answer]):
     answer_type: ClassVar[Any]
     writes: ClassVar[bool]
     created: ClassVar[bool] = False
-    """HTTP answers it with 201."""
+    """Whether its HTTP status is 201 Created."""
     audit: ClassVar[str | None]
     """Its action in the audit trail, or `ROUTINE`. A test requires one of the two for each operation that writes."""
     needs_all_queues: ClassVar[bool] = False
@@ -33,7 +33,7 @@ class Operation(Generic[Answer]):
         return self.lowest_role
 
     def audit_action(self) -> str | None:
-        """What the audit trail calls this call, or None if it is routine."""
+        """This call's action in the audit trail, or None if it is not audited."""
         return None if self.audit == ROUTINE else self.audit
 
     def is_repeatable(self) -> bool:

@@ -54,7 +54,7 @@ _decode_with_digits = msgspec.json.Decoder(float_hook=read_float).decode
 
 
 def decode_stored(text: str | bytes) -> Any:
-    """For JSON that was checked when it came in."""
+    """Decodes JSON that was validated when it was stored."""
     value = _decode(text)
     return value if _is_written_as(value, text) else _decode_with_digits(text)
 

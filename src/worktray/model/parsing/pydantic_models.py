@@ -1,4 +1,4 @@
-"""Pydantic models as JSON values. They are known by their methods, so that Pydantic is never imported."""
+"""Pydantic models as JSON values. They are detected by duck typing, so that Pydantic is never imported."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Names, tags and free text: what both databases can store, and compare alike."""
+"""Parses names, tags and free text into values that both databases can store and compare in the same way."""
 
 import re
 from decimal import Decimal
@@ -23,7 +23,7 @@ def parse_text(value: object, limit: int = limits.TEXT_LENGTH) -> str:
 
 
 def parse_label(value: object) -> str | None:
-    """A name that may be left out: blank text means none."""
+    """Parses an optional name. Blank text gives None."""
     if isinstance(value, str):
         name = value.strip()
         is_plain = name.isprintable() and len(name) <= limits.NAME_LENGTH

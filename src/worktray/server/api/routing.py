@@ -1,4 +1,4 @@
-"""Finding the operation that a request means. A name may hold a slash, so the path is split before it is decoded."""
+"""Routes a request to its operation. A name may hold a slash, so the path is split before it is decoded."""
 
 from collections.abc import Iterator
 from functools import cache

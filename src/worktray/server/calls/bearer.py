@@ -1,4 +1,4 @@
-"""A caller that has shown its token."""
+"""A caller that has authenticated with a bearer token."""
 
 import hmac
 import math

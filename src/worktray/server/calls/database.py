@@ -1,4 +1,4 @@
-"""The engine for an event loop: anything that can take long runs in a thread."""
+"""Runs the engine from an event loop. Anything that can take long runs in a thread."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -44,7 +44,7 @@ class Database:
         return self.in_thread(patience.at_most(timeout_of(caller))(function), *arguments)
 
     async def in_thread_if_large(self, body: bytes, parse: Callable[[], Result]) -> Result:
-        """Parsing a large body would hold other requests up, and a thread costs more than parsing a small one."""
+        """Parses a small body on the event loop, where that is cheaper, and a large one in a thread."""
         return parse() if len(body) <= _MOST_BYTES_PARSED_ON_LOOP else await self.in_thread(parse)
 
     def call(self, call: Call) -> Awaitable[Any]:
@@ -53,10 +53,11 @@ class Database:
         return self.in_thread_for(call.caller, self.engine.call, *astuple(call))
 
     def _writer_for(self, call: Call) -> Writer | None:
-        """SQLite has one writer for all. On PostgreSQL each robot has its own, which runs its short calls in order.
+        """The queue in which the call waits for its commit, if any. SQLite has one, and PostgreSQL one for each robot.
 
-        So a repeat waits for its first try, which may still be waiting out an outage after its caller has gone. If the
-        repeat overtook it, that try could later take a second item, or send a message that the repeat was refused.
+        That keeps a robot's calls in order, so a resent call waits for its first try, which may still be retrying
+        through an outage. Otherwise that try could later take a second item, or send a message that the resent call
+        reported as refused.
         """
         if self._writer:
             return self._writer if call.operation.writes else None

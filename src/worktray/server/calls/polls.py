@@ -18,7 +18,7 @@ from worktray.server.api.problems import HungUp
 from worktray.server.calls.database import Database
 
 Gone = Callable[[], Awaitable[object]]
-"""Returns once the caller has hung up."""
+"""Returns when the caller disconnects."""
 
 _LINES_A_STEP = 50
 _PAUSE_FURTHER_BACK = 300

@@ -40,7 +40,7 @@ class SqliteWriter(Writer):
 
     def commit_on_loop(self, batch: list[Waiting[Call]]) -> None:
         short = [waiting for waiting in batch if _is_short(waiting.call)]
-        # Those go to the engine, which merges their calls.
+        # Several calls from one worker go to the thread instead, where the engine merges them.
         has_slots = len({waiting.call.caller.worker for waiting in short}) < len(short)
         if not short or has_slots or self._non_blocking is None:
             return

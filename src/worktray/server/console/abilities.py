@@ -1,4 +1,4 @@
-"""Which buttons a person sees. Each stands for an operation, and is shown if the dispatch would allow that."""
+"""Decides which buttons a person sees. Each stands for an operation, and is shown if their token may call that."""
 
 from typing import Any
 

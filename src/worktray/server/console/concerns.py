@@ -1,4 +1,4 @@
-"""What needs a person. Each kind is a function in `_KINDS`, which gives its concern for a queue, or None."""
+"""The problems that the console shows as needing a person. Each function in `_KINDS` checks a queue for one."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -96,7 +96,7 @@ def _paused(request: PageRequest, summary: QueueSummary) -> Concern | None:
     return Concern("paused", "pause", title, text, "Look", queue_link(summary.queue))
 
 
-# The gravest first.
+# The most serious first.
 _KINDS: list[Callable[[PageRequest, QueueSummary], Concern | None]] = [
     _abandoned,
     partial(_alerts, "robot_failing", lambda _: "Robots are failing"),

@@ -1,4 +1,4 @@
-"""What a person entered.
+"""Reads submitted forms.
 
 Each input of `parts/fields.html` comes with a hidden `field-NAME`, which holds its kind, a fingerprint of the value
 that it first showed, and its label. So a page can read a form without a second list of its fields.
@@ -59,7 +59,7 @@ class Form:
             return cls()
 
     def to_draft(self) -> str:
-        """The entries as one text, which the sign-in form carries along."""
+        """Serializes the entries, so that the sign-in form can carry them through a new sign-in."""
         return msgspec.json.encode([entry for entry in self._entries() if entry[0] not in _SECRETS]).decode()
 
     def texts(self, name: str) -> list[str]:

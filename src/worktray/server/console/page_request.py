@@ -90,7 +90,10 @@ class PageRequest:
         return seen_field.unpack(self.form.text("seen"))
 
     def seen_items(self, /, **filters: object) -> Seen:
-        """Read this before the items themselves, so that a change in between makes the form stale."""
+        """The versions of the matching items.
+
+        Call it before reading them, so that a change in between makes the form stale.
+        """
         return Seen(items=self.call(ListVersions.parse(filters)))
 
     @property
@@ -122,7 +125,7 @@ class PageRequest:
         abilities.require(self.caller, ability)
 
     def page(self, template: str, /, seen: Seen = _NOTHING, **values: object) -> Response:
-        """`seen` is what the page's form shows of items or of a queue."""
+        """Renders a template. `seen` is the state that its form shows, for the stale-form check."""
         notice = "" if self.is_update else cookies.read(self.http, cookies.NOTICE)
         values |= {"request": self, "clock": self.clock, "once": token_hex(16), "notice": notice, "seen": seen}
         html = rendering.render(template, **values)

@@ -1,4 +1,4 @@
-"""What a form showed, in its hidden field `seen`. The engine compares it in the commit of the change."""
+"""Packs a `Seen` into a form's hidden field `seen`. The engine checks it in the same commit as the change."""
 
 import base64
 import binascii

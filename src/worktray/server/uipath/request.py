@@ -1,4 +1,4 @@
-"""A request whose caller is known."""
+"""An authenticated request to the UiPath routes."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ Value = TypeVar("Value")
 
 _KNOWN_QUEUES = 1000
 OUTDATED = (QueueNotFound, NotAllowed)
-"""What a call raises for the id of a queue that is gone, or is not for this caller."""
+"""The errors of a call that uses a cached queue which was deleted, or which this caller may not use."""
 
 
 @dataclass(slots=True)

@@ -22,7 +22,7 @@ from worktray.server.uipath.errors import MEDIA_TYPE, error_response
 from worktray.server.uipath.request import Request
 
 PREFIX = "/odata/"
-"""Any organisation and tenant may stand before it."""
+"""Any organisation and tenant may come before it in the path."""
 
 
 class Endpoint(NamedTuple):

@@ -1,4 +1,4 @@
-"""Items and queues as Orchestrator shows them."""
+"""Converts items and queues to Orchestrator's JSON objects ("shapes")."""
 
 from collections.abc import Container, Iterable
 from typing import Any

@@ -46,7 +46,7 @@ def note_add(ctx: Context, queue: QueueRow, labels: Collection[str], waiting: Ma
 
 
 def block_again(ctx: Context, queue: QueueRow, labels: Collection[str]) -> None:
-    """Items that were freed when one of these batches was done wait again, unless a robot has them already."""
+    """Blocks the items that were freed when one of these batches finished, unless a robot has taken them already."""
     each_awaited = f"SELECT value FROM json_elements(:labels) WHERE {batch_is_awaited(':queue', 'value')}"
     awaited = labels and ctx.db.column(each_awaited, queue=queue.number, labels=item_rows.list_column(list(labels)))
     if not awaited:

@@ -12,7 +12,7 @@ OUTCOMES = "\toutcomes"
 
 
 def waive_needs(ctx: Context, items: Sequence[ItemState]) -> None:
-    """Marks the needs of items that a person ended or released by force as met, for good."""
+    """Permanently marks the needs of blocked items as met, when a person ends or releases them by force."""
     if blocked := [item.origin for item in items if item.blocked]:
         ctx.db.run("UPDATE needs SET met = TRUE, is_final = TRUE WHERE dependant = ANY(:blocked)", blocked=blocked)
 

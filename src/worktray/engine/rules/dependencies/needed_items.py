@@ -29,7 +29,7 @@ class NeededItems:
         self._needed: set[str] = set()
 
     def not_needed(self, items: Sequence[ItemState]) -> list[ItemState]:
-        """Lock the items first, so that no other item can begin to wait for them."""
+        """Those of the items that may be deleted. Lock them first, so that no other item can begin to wait for them."""
         condition, parameters = self.among("number = ANY(:numbers)", numbers=item_rows.numbers(items))
         return item_rows.states(self._ctx, f"number = ANY(:numbers) AND {condition}", **parameters)
 

@@ -1,6 +1,6 @@
 """The gate decides how many items a queue may hand out now, and if none, why and until when.
 
-Taking, `explain`, waiting and the forecast all ask it. A new rule is one file here, and a line in `_RULES`.
+Takes, `explain`, waits and the forecast all use it. To add a rule, add a file here and list it in `_RULES`.
 """
 
 from worktray.engine.context import Context

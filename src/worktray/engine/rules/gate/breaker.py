@@ -47,7 +47,11 @@ class Breaker(Rule):
 
 
 def count_ending(ctx: Context, queue: QueueRow, items: Sequence[ItemState], reported: Status | None) -> None:
-    """`reported` is the robot's outcome, or None: lapses, people and deletions say nothing of the target system."""
+    """Updates the failure count, and opens or closes the breaker.
+
+    `reported` is the robot's outcome. It is None for a lapse, a forced ending or a deletion, which say nothing about
+    the target system.
+    """
     limit = queue.settings.breaker_failures
     is_clean = queue.failures_in_row == 0 and queue.breaker_until is None
     # Skip the lock while all goes well, so that robots do not contend for the queue's row.

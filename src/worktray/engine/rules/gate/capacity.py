@@ -22,7 +22,7 @@ class Capacity(Rule):
         return min(wanted, capacity - held)
 
     def allows_handover(self, ending_item: str) -> str:
-        """The new item gets the place of the old one. The count cannot grow, so this needs no lock."""
+        """The new item replaces the one that ends. The count cannot grow, so this needs no lock."""
         frees_a_place = f"EXISTS (SELECT 1 FROM items WHERE {ending_item} AND queue_number = queues.number)"
         return (
             f"(capacity IS NULL OR ({frees_a_place} AND ({_held('queues.number')} AND NOT {ending_item}) < capacity))"

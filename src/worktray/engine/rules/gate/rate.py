@@ -1,4 +1,4 @@
-"""With a `rate` of n per window, an item may start only if the nth latest start is a whole window ago."""
+"""A sliding-window rate limit: with n starts per window, the nth latest start must be a whole window old."""
 
 from worktray.engine.context import Context
 from worktray.engine.rules.gate.rule import Outlook, Rule
@@ -55,7 +55,7 @@ class Rate(Rule):
         return wanted
 
     def allows_handover(self, ending_item: str) -> str:
-        """If a take commits between this statement's start and its lock, both use one serial, and this one fails."""
+        """Safe against a concurrent take: both would insert the same serial into `starts`, and this one would fail."""
         is_its_turn = (
             "EXISTS (SELECT 1 FROM queues AS own WHERE own.number = queues.number FOR NO KEY UPDATE SKIP LOCKED)"
         )

@@ -28,7 +28,7 @@ class Outlook(Struct):
 
 class Rule(ABC):
     is_open: ClassVar[str] = "TRUE"
-    """SQL on `queues`, for the shortcut of a take. A rule whose setting turns that shortcut off needs none."""
+    """SQL on `queues` that the take's shortcut checks. Not needed if the rule's setting disables that shortcut."""
 
     @abstractmethod
     def room(self, ctx: Context, queue: QueueRow, wanted: int) -> int | Reason:
@@ -43,11 +43,14 @@ class Rule(ABC):
         """Adds this rule's part to the outlook."""
 
     def allows_handover(self, ending_item: str) -> str:
-        """SQL on `queues`: one item may go out in the statement that ends another, which is a condition on `items`."""
+        """SQL on `queues`: whether a succeed-and-take may take its next item.
+
+        `ending_item` is a condition on `items`.
+        """
         return self.is_open
 
     def follows_clock(self, queue: QueueRow) -> bool:
-        """Whether the passing of time alone can make room."""
+        """Whether the rule can open just because time passes."""
         return False
 
     def note_take(self, ctx: Context, queue: QueueRow, numbers: list[int]) -> None:  # noqa: B027

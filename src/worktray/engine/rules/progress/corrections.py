@@ -1,4 +1,4 @@
-"""What a change of an item's payload or files means for its approvals and steps."""
+"""Applies the effects of a changed payload or file on an item's approvals and steps."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -20,7 +20,7 @@ _AUTHORED = "changed by an approver"
 
 
 def note_changes(ctx: Context, queue: QueueRow, items: Sequence[ItemState], changes: Changes) -> None:
-    """Call it while the rows still have the old payload: writing the same one again is no change."""
+    """Call it before the update. It compares with the old payload, because writing the same one is no change."""
     redo = None if changes.redo is UNSET else changes.redo
     concerned = items if ctx.caller.groups else [item for item in items if item.has_progress]
     if concerned and changes.payload is not UNSET:
@@ -56,7 +56,10 @@ def note_file_change(ctx: Context, queue: QueueRow, item: ItemState, op: Attach 
 
 
 def _note_change(ctx: Context, items: Sequence[ItemState], what: str, must_name_steps: bool) -> bool:
-    """Makes a person say which finished steps must run again, and voids approvals. Returns whether there were any."""
+    """Voids the items' approvals, and returns whether there were any.
+
+    With `must_name_steps`, it raises if an item has finished steps: the person must say which of them run again.
+    """
     items = [item for item in items if item.has_progress]
     if not items:
         return False
@@ -92,7 +95,7 @@ def _run_again(ctx: Context, queue: QueueRow, items: Sequence[ItemState], names:
 
 
 def mark_done(ctx: Context, item: ItemState, results: Mapping[str, JsonText]) -> None:
-    """A person has found that these steps took effect, although no robot finished them."""
+    """Marks open steps as done, for a person who has checked that they took effect."""
     steps = step_rows.states(ctx, [item])[item.origin]
     _require_known("done", list(results), set(steps))
     for name, result in results.items():

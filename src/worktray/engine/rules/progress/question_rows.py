@@ -137,7 +137,7 @@ def close(
 
 
 def resume(ctx: Context, queue: QueueRow, items: Sequence[ItemState]) -> None:
-    """Makes items whose questions have been closed ready again, in their old places."""
+    """Makes items ready again once their questions are closed. They keep their positions in the queue."""
     status.schedule(ctx, item_rows.numbers(items))
     queue_rows.wake_robots(ctx, queue)
 

@@ -1,4 +1,4 @@
-"""A queue's batches: how far each file has come."""
+"""A queue's batches, with their progress."""
 
 from starlette.responses import Response
 

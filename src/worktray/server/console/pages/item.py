@@ -1,4 +1,4 @@
-"""One item: all about it, and what a person can do with it."""
+"""An item's page, and its actions."""
 
 from collections.abc import Callable
 from itertools import groupby
@@ -37,7 +37,7 @@ def show(request: PageRequest) -> Response:
 
 
 def download(request: PageRequest) -> Response:
-    """Whatever the file holds, the browser saves it and never shows it."""
+    """Sends an attached file as a download, so that the browser never renders its content."""
     operation = ReadFile.parse({"id": request.parts["id"], "name": request.query.get("name", "")})
     disposition = f"attachment; filename*=UTF-8''{quote(operation.name, safe='')}"
     return Response(request.call(operation), 200, {"Content-Disposition": disposition}, "application/octet-stream")

@@ -76,7 +76,7 @@ class _Column(NamedTuple):
     decimals: int
 
     def cell(self, item: ItemData) -> str:
-        """Numbers get the same count of decimals, so that their points stand in line."""
+        """Pads numbers to the same count of decimals, so that their decimal points line up."""
         value = _member(item, self.key)
         text = "" if value is None else plain(value)
         if self.decimals and is_number(value) and "e" not in text.lower():

@@ -1,4 +1,4 @@
-"""One queue: what went wrong and why, what it is doing now, and how it has done."""
+"""A queue's page: its failures by cause, its current state and its charts."""
 
 from starlette.responses import Response
 

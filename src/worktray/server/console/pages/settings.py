@@ -34,7 +34,7 @@ def save(request: PageRequest) -> Response:
     request.require("configure")
     operation = Configure.parse({"queue": request.parts["queue"], **_changes(request)})
     for name, owner in request.call(GetOwners(queue=operation.queue)).items():
-        if operation.given([name]):  # the page was opened before the file came to own it
+        if operation.given([name]):  # a file took ownership after the page was opened
             raise WrongStatus(f"The setting {name} now belongs to the file {owner}. Change it there.")
     keep_for = operation.keep_for
     if isinstance(keep_for, float) and (doomed := request.call(CountExpired(queue=operation.queue, keep_for=keep_for))):

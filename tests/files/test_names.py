@@ -74,6 +74,11 @@ def test_made_names_never_change(save):
     assert names_of(save("Vendor,Amount\nAcme,12.50\nAcme,12.50\n")) == [f"row-{digest}", f"row-{digest}-2"]
 
 
+def test_a_made_name_ignores_which_separator_an_amount_has(save):
+    digest = blake2b(b"amount\x001.500\0vendor\0Acme\0", digest_size=12).hexdigest()
+    assert names_of(save("Vendor;Amount\nAcme;1,500\nAcme;1.500\n")) == [f"row-{digest}", f"row-{digest}-2"]
+
+
 def test_a_made_name_is_the_same_however_the_table_is_saved(save, tmp_path):
     header = ["Vendor", "Net", "Tax", "Due", "Paid"]
     files = [

@@ -10,7 +10,7 @@ from worktray.files.cells import Chunk, Texts
 from worktray.model.bad_rows import bad_row
 from worktray.model.errors import InvalidInput, did_you_mean, shown
 from worktray.model.parsing.text import parse_text
-from worktray.model.rows import MADE_NAME, find_column, fingerprints
+from worktray.model.rows import MADE_NAME, content_hash, find_column, fingerprints
 
 _TOKEN = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[^{}]+|.")
 
@@ -68,7 +68,8 @@ class Identities(NamedTuple):
     def names(self) -> list[str]:
         if all(self.given_names):
             return self.given_names
-        return [name or MADE_NAME + made for name, made in zip(self.given_names, self.fingerprints, strict=True)]
+        rows = zip(self.given_names, self.fingerprints, strict=True)
+        return [name or MADE_NAME + content_hash(fingerprint) for name, fingerprint in rows]
 
 
 def identify(chunk: Chunk, pattern: NamePattern | None, plain: bool) -> tuple[Identities, Identities | None]:

@@ -14,10 +14,13 @@ from worktray.model.errors import InvalidInput, shown
 from worktray.model.parsing.json_text import JsonText
 
 MADE_NAME = "row-"
-"""A row with no name is named with this prefix and its fingerprint."""
+"""A row with no name is named with this prefix and its content hash."""
 FIELD_COLUMNS = {"priority": "Priority", "deadline": "Deadline", "not_before": "Postpone", "tags": "Tags"}
 
 _SECOND_DECIMAL_ZERO = re.compile(r"0\x00(?<=\.\d0\x00)")
+# 1,500 and 1.500 are the same number in two countries' notations, or else a thousand times apart.
+_AMBIGUOUS_SEPARATOR = re.compile(r"[.,](?=\d{3}(?![\d.,]))")
+_HASH_BYTES = 12
 _sorted_json = msgspec.json.Encoder(order="sorted", enc_hook=float).encode
 
 
@@ -69,20 +72,32 @@ def fingerprints(texts: Mapping[str, Sequence[str]], rows: int) -> list[str]:
 
     Queues store these hashes. If this function changed, rows imported earlier would be added and paid again. The hash
     ignores what saving a table another way can change: the order and case of the headers, empty cells, and the spelling
-    of accents, line breaks and amounts (12.5, 12.50, 12,50).
+    of accents, line breaks and amounts (12.5, 12.50, 12,50). A row with ambiguous separators gets a hash of those too.
     """
     pieces: list[Iterable[str]] = [repeat("", rows)]
+    ambiguous_columns = []
     for label, column in sorted((f"{folded(column)}\0", column) for column in texts):
         # NUL ends each cell, since no cell can hold it. A whole column is normalized at once, for speed.
         given, start = texts[column], _one_spelling(label)
         joined = "\0".join(given) + "\0"
         cells = given if (respelt := _one_spelling(joined)) == joined else respelt.split("\0")
+        if ("." in joined or "," in joined) and _AMBIGUOUS_SEPARATOR.search(joined):
+            ambiguous_columns.append(given)
         if all(given):
             pieces += [repeat(start), cells, repeat("\0")]
         else:
             pieces.append([f"{start}{cell}\0" if text else "" for text, cell in zip(given, cells, strict=False)])
     contents = map(str.encode, map("".join, zip(*pieces, strict=False)))
-    return [blake2b(content, digest_size=12).hexdigest() for content in contents]
+    hashes = [blake2b(content, digest_size=_HASH_BYTES).hexdigest() for content in contents]
+    for row, cells in enumerate(zip(*ambiguous_columns, strict=True)):
+        if separators := _ambiguous_separators("\0".join(cells)):
+            hashes[row] += blake2b(separators.encode(), digest_size=4).hexdigest()
+    return hashes
+
+
+def content_hash(fingerprint: str) -> str:
+    """The part of a fingerprint that takes 1,500 and 1.500 for the same."""
+    return fingerprint[: 2 * _HASH_BYTES]
 
 
 def fingerprint(cells: Mapping[str, Any]) -> str:
@@ -94,7 +109,15 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, tup
     columns = {folded(column): column for column in (*old, *new)}
     before, after = ({folded(column): cell_text(value) for column, value in row.items()} for row in (old, new))
     pairs = {column: (before.get(key, ""), after.get(key, "")) for key, column in columns.items()}
-    return {column: pair for column, pair in pairs.items() if len({_one_spelling(f"{text}\0") for text in pair}) > 1}
+    return {column: (was, now) for column, (was, now) in pairs.items() if _comparable(was) != _comparable(now)}
+
+
+def _comparable(text: str) -> tuple[str, str]:
+    return _one_spelling(f"{text}\0"), _ambiguous_separators(text)
+
+
+def _ambiguous_separators(text: str) -> str:
+    return "".join(_AMBIGUOUS_SEPARATOR.findall(text))
 
 
 def _one_spelling(text: str) -> str:

@@ -30,6 +30,19 @@ def test_a_changed_row_refuses_the_file_and_names_its_cells(queue, load):
     assert amounts(queue) == {"A": "15000", "B": "2"}
 
 
+@pytest.mark.parametrize(("column", "unique_names"), [("Reference", True), ("Reference", False), ("Vendor", True)])
+def test_a_comma_and_a_point_differ_before_three_digits(queue, load, column, unique_names):
+    queue.configure(unique_names=unique_names)
+    header = f"{column};Amount"
+    load("A;1,500", "B;1.200,5", header=header)
+    assert len(load("A;1,500", "B;1,200.50", header=header).duplicates) == 2
+    with pytest.raises(InvalidInput, match=r"Row 2: .*'Amount' was '1,500' and is '1.500'"):
+        load("A;1.500", "B;1.200,5", header=header)
+    assert len(load("A;1.500", "B;1.200,5", header=header, changed="update").updated) == 1
+    assert [item.payload["Amount"] for item in queue.scan()] == ["1.500", "1.200,5"]
+    assert len(load("A;1.500", "B;1.200,5", header=header).duplicates) == 2
+
+
 def test_skip_leaves_the_items_and_adds_the_rest(queue, load):
     load("A,15000", "B,2")
     outcome = load("A,1500", "B,2", "C,3", changed="skip")

@@ -16,7 +16,7 @@ from worktray.engine.sql.phrases import IN_QUEUE, NUMBER, USE_LISTING_INDEX
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.items import ImportedItem
 from worktray.model.parsing.json_text import decode
-from worktray.model.rows import MADE_NAME, cells_of, differences, fingerprint, folded
+from worktray.model.rows import MADE_NAME, cells_of, content_hash, differences, fingerprint, folded
 
 _PAYLOAD_WAS_EDITED = """EXISTS (
     SELECT 1 FROM events
@@ -43,7 +43,9 @@ class KnownRow(Struct, gc=False):
     def is_like(self, row: ImportedItem) -> bool:
         if self.fingerprint:
             return self.fingerprint == fingerprint_of(row)
-        if self.payload is None or self.fingerprints(row) & {fingerprint_of(row), row.former_fingerprint}:
+        if self.payload is None or (row.name_is_made and self.name == row.name):
+            return True
+        if self.fingerprints(row) & {fingerprint_of(row), row.former_fingerprint}:
             return True
         cells = cells_of(decode(self.payload))
         new = in_columns_of(cells_of(row.payload.value()), cells)
@@ -68,6 +70,8 @@ class KnownRows:
         # Where names may repeat, each existing item matches one row of the file. This counts those not matched yet.
         self._unmatched = Counter[tuple[str, str | None]]()
         self._counted_names: set[str] = set()
+        self._ambiguous: dict[tuple[str | None, str], KnownRow] = {}
+        """The counted rows that hold a number such as 1,500, by name and content hash."""
 
     def sort(
         self, rows: list[ImportedItem]
@@ -78,13 +82,18 @@ class KnownRows:
         if not taken and len({row.name for row in rows}) == len(rows):
             return rows, [], []
         given = {name for row in rows for name in _given_names(row)}
-        known = self._read((taken & given) - self._counted_names)
+        made = {row.name or "" for row in rows if row.name_is_made and _is_ambiguous(fingerprint_of(row))}
+        known = self._read((taken & (given | made)) - self._counted_names)
         new, same, changed = list[ImportedItem](), list[ImportedItem](), []
         for row in rows:
             name = row.name if row.name in taken else row.former_name if row.former_name in taken else None
             if not (row.name_is_made or self._queue.settings.unique_names):
-                is_known = self._use_an_item(row, known) or (name is not None and name not in _given_names(row))
-                (same if is_known else new).append(row)
+                if self._use_an_item(row, known) or (name is not None and name not in _given_names(row)):
+                    same.append(row)
+                elif other := self._with_other_separators(row):
+                    changed.append((row, other))
+                else:
+                    new.append(row)
             elif name is None:
                 new.append(row)
                 taken.update(filter(None, [row.name]))
@@ -108,11 +117,17 @@ class KnownRows:
                 # With an edited payload and no fingerprint, only its batch label from 0.1 links the item to this file.
                 keys = each.fingerprints(row) or ([None] if each.batch == self._file else [])
                 self._unmatched.update((name, key) for key in keys)
+                self._ambiguous |= {(name, content_hash(key)): each for key in keys if key and _is_ambiguous(key)}
             for key in (fingerprint_of(row), row.former_fingerprint, None):
                 if self._unmatched[name, key] > 0:
                     self._unmatched[name, key] -= 1
                     return True
         return False
+
+    def _with_other_separators(self, row: ImportedItem) -> KnownRow | None:
+        """A known row that differs only as 1,500 does from 1.500. To call this row new work might pay it twice."""
+        other = self._ambiguous.get((row.name, content_hash(fingerprint_of(row))))
+        return other if other and not other.is_like(row) else None
 
     def _read(self, wanted: Collection[str]) -> dict[str, list[KnownRow]]:
         """The known rows under each of these names, oldest first."""
@@ -131,9 +146,14 @@ class KnownRows:
         return known
 
 
+def _is_ambiguous(fingerprint: str) -> bool:
+    return fingerprint != content_hash(fingerprint)
+
+
 def _given_names(row: ImportedItem) -> Sequence[str]:
-    """The row's names that were not generated. A generated name implies the content, so it needs no comparison."""
+    """The row's names that were not generated from its content."""
     own = [] if row.name_is_made or not row.name else [row.name]
     former = row.former_name
-    is_given = former and former != row.name and not former.startswith(f"{MADE_NAME}{row.former_fingerprint}")
+    made = MADE_NAME + content_hash(row.former_fingerprint or "")
+    is_given = former and former != row.name and not (row.former_fingerprint and former.startswith(made))
     return [*own, former] if former and is_given else own

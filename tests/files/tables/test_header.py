@@ -67,8 +67,9 @@ def test_a_header_option_that_names_no_row_is_an_error(save, header):
         items_of(save("Id,Amount\n1,2\n"), header=header)
 
 
-def test_a_row_that_may_hold_units_needs_a_decision(save):
-    path = save("Vendor,Amount\n,EUR\nAcme,1\nGlobex,2\n")
+@pytest.mark.parametrize("units", [",EUR", "-,$"])
+def test_a_row_that_may_hold_units_needs_a_decision(save, units):
+    path = save(f"Vendor,Amount\n{units}\nAcme,1\nGlobex,2\n")
     with pytest.raises(BadRows, match=r"Row 2: .*units.*skip=\[2\].*keep=\[2\]"):
         items_of(path)
     assert [len(items_of(path, **how)) for how in ({"skip": 2}, {"keep": 2}, {"header": True})] == [2, 3, 3]

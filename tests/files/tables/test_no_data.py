@@ -24,6 +24,7 @@ LONG = HEADER + "Acme;2;2\n" * 5000
         ("===;===;===", "a ruled line"),
         (HEADER, "the header again"),
         ("\n(2 rows affected)", "a note"),
+        ("Record count: 2;;", "a note"),
         ("Page 1 of 3", "a note"),
         ("* Amounts are net", "a note"),
         ("Note: all is net; nothing is gross; see above; really", "a note"),

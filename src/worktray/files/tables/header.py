@@ -131,11 +131,11 @@ def two_headers(first: int, second: int) -> InvalidInput:
 
 
 def _is_units(row: _Row, header: _Row, below: list[_Row]) -> bool:
-    """Whether the row looks like units: only short words, and only above columns of numbers."""
-    is_short = all(len(text) < 8 for text in row.filled.values())
-    if row.values or not is_short or len(row.filled) >= len(header.filled):
+    """Whether the row looks like units: only short words, and only above columns of numbers. A dash means none."""
+    units = {position: text for position, text in row.filled.items() if text.strip("-\N{EN DASH}")}
+    if row.values or not 0 < len(units) < len(header.filled) or any(len(text) >= 8 for text in units.values()):
         return False
-    return all(row.filled.keys() <= other.values.keys() for other in below)
+    return all(units.keys() <= other.values.keys() for other in below)
 
 
 def _other_header_below(header: _Row, below: list[_Row]) -> _Row | None:

@@ -15,6 +15,7 @@ from worktray.files.tables.totals import LABEL, Sums, amount
 
 _COUNT = re.compile(
     r"\W*(?:\(\d+ (?:rows?|row\(s\))(?: affected)?\)|\d[\d,.]* (?:rows?|records?)(?:\(s\))? (?:selected|found|exported)"
+    r"|(?:(?:row |record )?count|(?:total |number of )?(?:rows|records)|anzahl) ?[:=] ?\d[\d,.]*"
     r"|page \d+ (?:of|/) \d+|end of (?:report|list|file|data)|completion time: .+|\d+ rows? in set.*|\x1a)\W*",
     re.IGNORECASE,
 )

@@ -122,6 +122,31 @@ def test_an_import_always_says_what_happened(browser, queue, tmp_path):
     expect(page.get_by_role("alert")).to_contain_text("There is no queue 'invoices'")
 
 
+def test_an_import_keeps_its_file_and_options_when_its_session_ends(browser, server, queue, clock, tmp_path):
+    page, path = browser(), tmp_path / "march.csv"
+    path.write_text("Reference,Amount\nA,1\n")
+    page.goto("queues/invoices/import")
+    page.get_by_text("Options, for a file").click()
+    page.get_by_label("Batch").fill("March")
+    page.get_by_label("Batch").blur()
+    page.locator("[type=file]").set_input_files(path)
+    expect(page.get_by_role("button", name="Import 1 item")).to_be_visible()
+    clock.advance(13 * 3600)
+    press(page, "Import 1 item")
+    expect(page.get_by_role("alert")).to_contain_text("Your session has ended")
+    with page.context.expect_page() as opened:
+        page.get_by_role("link", name="Sign in again").click()
+    opened.value.get_by_label("Token").fill(server.token)
+    press(opened.value, "Sign in")
+    expect(opened.value.get_by_role("heading", name="Queues", exact=True)).to_be_visible()
+    press(page, "Preview")
+    expect(page.get_by_role("alert")).to_contain_text("nothing has been done yet")
+    press(page, "Preview")
+    press(page, "Import 1 item")
+    expect(page.get_by_text("Imported 1 item.")).to_be_visible()
+    assert [item.batch for item in queue.scan()] == ["March"]
+
+
 def test_a_double_click_shows_a_new_token_and_a_reload_does_not(browser, tray):
     page = browser()
     page.goto("tokens")

@@ -80,6 +80,8 @@ class Pages:
         except NotAuthenticated:
             if page.path == "sign-out":
                 return request.redirect("sign-in")
+            if page.takes_file and request.is_update:  # a file cannot pass through the sign-in form, so the page stays
+                return Response(status_code=401)
             return request.redirect(link("sign-in", next=request.here), with_form=is_form and not page.takes_file)
         except Error as error:
             request.error = error

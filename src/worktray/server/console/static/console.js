@@ -39,12 +39,18 @@ async function keepUpToDate() {
 
 const file = document.querySelector(".drop input");
 
+// The preview's hidden inputs stay, because the next request needs them.
+function clearPreview() {
+  byId("preview").querySelectorAll(":scope > :not(input)").forEach((part) => part.remove());
+}
+
 // A refusal that htmx does not swap in means that the page's queue or item is gone. The reload says so.
 document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
   const status = ctx.response.status;
   const isGone = ctx.sourceElement.id === "live" ? status >= 400 && status < 500 : status === 404;
   if (isGone) location.reload();
   byId("offline").hidden = status < 500;
+  if (file) byId("signed-out").hidden = status !== 401;
 });
 // A browser refuses to send a file that has changed since it was chosen, and reports that as a network error.
 document.addEventListener("htmx:error", async () => {
@@ -53,7 +59,7 @@ document.addEventListener("htmx:error", async () => {
     byId("offline").hidden = false;
   } catch {
     file.value = "";
-    byId("preview").replaceChildren();
+    clearPreview();
     byId("file-changed").hidden = false;
   }
 });
@@ -93,7 +99,7 @@ byId("filters")?.addEventListener("formdata", ({ formData }) => {
 // Choosing the same file again, once it is corrected, must count as a change.
 file?.addEventListener("click", () => {
   file.value = "";
-  byId("preview").replaceChildren();
+  clearPreview();
 });
 file?.parentElement.addEventListener("dragover", (event) => event.preventDefault());
 file?.parentElement.addEventListener("drop", (event) => {

@@ -34,7 +34,9 @@ def test_every_exported_name_and_filter_is_there():
 @pytest.mark.parametrize("name", ["Tray", "Queue", "Item", "HeldItem", "Batch", "Workflow", "Settings"])
 def test_every_member_stands_with_its_class(name):
     cls = getattr(worktray, name)
-    own = {*vars(cls), *inspect.get_annotations(cls)} - set(dir(cls.__base__))
+    mixins = [base for base in cls.__bases__ if base.__name__ not in worktray.__all__]
+    own = {member for part in (cls, *mixins) for member in (*vars(part), *inspect.get_annotations(part))}
+    own -= set(dir(worktray.Item)) if name == "HeldItem" else set()
     assert {member for member in own if not member.startswith("_")} - names_in(section(name)) == set()
 
 

@@ -5,7 +5,7 @@ An error writes an option in backticks, as in Python: `name`, or `plain=True`. O
 
 import re
 from collections.abc import Callable
-from typing import Annotated, get_args
+from typing import Annotated
 
 from worktray.files.names import NamePattern
 from worktray.model import limits
@@ -18,12 +18,6 @@ from worktray.model.parsing.fields import Label
 def _parse_header(value: object) -> bool | int:
     if not isinstance(value, int) or not (value is False or 1 <= value <= limits.IMPORT_ROWS):
         raise InvalidInput(f"{shown(value)} is not the number of a row, counted from 1.")
-    return value
-
-
-def _parse_changed(value: object) -> object:
-    if value not in get_args(OnChange):
-        raise InvalidInput(f"{shown(value)} is neither 'skip' nor 'update'.")
     return value
 
 
@@ -52,7 +46,7 @@ class ImportOptions(Checked, kw_only=True):
     skip: RowNumbers | None = None
     keep: RowNumbers | None = None
     again: bool | None = None
-    changed: Annotated[OnChange, _parse_changed] | None = None
+    changed: OnChange | None = None
 
 
 _NAMES = "|".join([*ImportOptions.__struct_fields__, "unique_names"])

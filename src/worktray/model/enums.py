@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Self
 
-from worktray.model.errors import InvalidInput, shown
+from worktray.model.errors import not_one_of
 
 
 class Word(StrEnum):
@@ -13,7 +13,7 @@ class Word(StrEnum):
     def parse(cls, value: object) -> Self:
         word = cls.__members__.get(value.strip().upper()) if isinstance(value, str) else None
         if word is None:
-            raise InvalidInput(f"{shown(value)} is not one of {', '.join(cls)}.")
+            raise not_one_of(value, [word.value for word in cls])
         return word
 
     def __repr__(self) -> str:

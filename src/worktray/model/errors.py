@@ -1,6 +1,6 @@
 """Everything that worktray raises, and the one error that a robot raises."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import date, timedelta
 from numbers import Number
 from typing import Any, ClassVar
@@ -98,6 +98,11 @@ def did_you_mean(wrong: str, choices: Iterable[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in choices}
     close = get_close_matches(wrong[:200].casefold(), by_folded, n=1)
     return f" Did you mean {by_folded[close[0]]!r}?" if close else ""
+
+
+def not_one_of(value: object, choices: Collection[str]) -> InvalidInput:
+    hint = did_you_mean(value, choices) if isinstance(value, str) else ""
+    return InvalidInput(f"{shown(value)} is not one of {', '.join(choices)}.{hint}")
 
 
 def missing_extra(purpose: str, extra: str) -> InvalidInput:

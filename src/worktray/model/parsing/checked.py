@@ -7,12 +7,12 @@ A field's annotation says how it is read: `Annotated[str, parse_name]` calls tha
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache, partial
 from types import NoneType, UnionType
-from typing import Annotated, Any, Self, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Self, TypeVar, Union, get_args, get_origin
 
 import msgspec
 
 from worktray.model.enums import Word
-from worktray.model.errors import InvalidInput, did_you_mean, shown
+from worktray.model.errors import InvalidInput, did_you_mean, not_one_of, shown
 from worktray.model.parsing.text import parse_name
 
 Parser = Callable[[Any], Any]
@@ -71,6 +71,8 @@ def _parser(annotation: Any) -> Parser:
         return _parser(main)
     if origin in (list, Collection):
         return partial(parse_each, _parser(members[0]))
+    if origin is Literal:
+        return partial(parse_choice, members)
     if origin is dict:
         return partial(_parse_named, _parser(members[1]))
     if isinstance(annotation, type) and issubclass(annotation, Checked | Word):
@@ -84,6 +86,12 @@ def parse_argument(name: str, parse: Callable[[Any], Parsed], value: object) -> 
         return parse(value)
     except InvalidInput as error:
         raise InvalidInput(f"{name}: {error}") from None
+
+
+def parse_choice(choices: Collection[str], value: object) -> str:
+    if not (isinstance(value, str) and value in choices):
+        raise not_one_of(value, choices)
+    return value
 
 
 def parse_each(parse: Parser, values: object) -> list[Any]:

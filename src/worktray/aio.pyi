@@ -269,9 +269,13 @@ class Tray:
         who: str | None = None,
         queue: str | UUID | None = None,
         item: Item | str | int | UUID | None = None,
+        name: str | None = None,
         action: str | Iterable[str] | None = None,
     ) -> AsyncIterator[AuditEntry]:
-        """Who changed what, oldest first. `who` is a worker's or token's name. Deleted queues and items work too."""
+        """Who changed what, oldest first. Deleted queues and items work too.
+
+        `who` is a worker's or token's name. `item` is an item's number or GUID, and `name` is an item's name.
+        """
 
     async def prune_audit(self, before: TimeLike, *, note: str | None = None) -> int:
         """Removes the audit entries from before this time, and returns how many. The removal is itself recorded."""

@@ -86,6 +86,18 @@ def test_a_value_of_the_wrong_kind_is_named(queue):
     assert queue.count() == 0
 
 
+def test_a_misspelt_choice_is_met_with_the_choices_and_a_close_one(tray, queue):
+    for call, says in [
+        (lambda: queue.schedule("a", "0 7 * * *", time_zone="UTC", missed="lates"), "latest, all, skip.*'latest'"),
+        (lambda: tray.report(by="weak"), "day, week, month.*'week'"),
+        (lambda: queue.import_file("march.csv", changed="updat"), "skip, update.*'update'"),
+        (lambda: queue.add(priority="hihg"), "critical, high, normal, low.*'high'"),
+        (lambda: tray.audit(action="updatd"), "abandoned, .*'updated'"),
+    ]:
+        with pytest.raises(InvalidInput, match=f"is not one of {says}"):
+            call()
+
+
 def test_an_unknown_queue_is_met_with_a_close_name(tray, queue):
     for wrong in ("invoces", "INVOICES"):
         with pytest.raises(QueueNotFound, match=f"'{wrong}'.*Did you mean 'invoices'"):

@@ -6,7 +6,7 @@ import pytest
 
 import worktray
 from tests.support.items import add_with_status
-from worktray import ItemNotFound, NotAllowed, WrongStatus
+from worktray import ItemNotFound, NotAllowed, QueueNotFound, WrongStatus
 from worktray.client.records import entries
 from worktray.model.operations.items import AddMany
 from worktray.model.operations.records import ListAudit
@@ -195,6 +195,28 @@ def test_each_filter_narrows(tray, other_tray, queue, clock):
     assert found(since=between) == found(who="robot-2") == [("paused", "orders"), ("resumed", "invoices")]
     assert found(queue="invoices", action="paused") == found(queue=queue.id, action="paused") == found(who="robot-1")
     assert found(who="robot") == found(action=[]) == []
+
+
+def test_a_name_finds_its_items_entries_also_after_a_renaming_or_deletion(tray, queue):
+    kept, renamed, deleted = (queue.add({"name": "C"}, name=name).update(stage=name) for name in "ABC")
+    kept.update(payload={"name": "other"})
+    renamed.update(name="D")
+    deleted.delete()
+
+    def found(name):
+        return [(entry.action, *entry.items) for entry in tray.audit(name=name)]
+
+    assert found("A") == [("updated", kept.number)] * 2
+    assert found("B") == found("D") == [("updated", renamed.number)] * 2
+    assert found("C") == [("updated", deleted.number), ("deleted", deleted.number)]
+    assert found("E") == []
+
+
+def test_a_queue_that_never_existed_is_an_error(tray, queue):
+    with pytest.raises(QueueNotFound, match="Did you mean 'invoices'"):
+        list(tray.audit(queue="invoces"))
+    queue.delete()
+    assert [entry.action for entry in tray.audit(queue="invoices")] == ["queue created", "queue deleted"]
 
 
 def test_pages_miss_no_entry_of_the_same_moment(tray, queue, monkeypatch):

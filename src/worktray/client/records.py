@@ -29,10 +29,14 @@ class Records:
         who: str | None = None,
         queue: str | UUID | None = None,
         item: Item | str | int | UUID | None = None,
+        name: str | None = None,
         action: str | Iterable[str] | None = None,
     ) -> Iterator[AuditEntry]:
-        """Who changed what, oldest first. `who` is a worker's or token's name. Deleted queues and items work too."""
-        filters = {"since": since, "until": until, "who": who, "queue": queue, "action": action}
+        """Who changed what, oldest first. Deleted queues and items work too.
+
+        `who` is a worker's or token's name. `item` is an item's number or GUID, and `name` is an item's name.
+        """
+        filters = {"since": since, "until": until, "who": who, "queue": queue, "name": name, "action": action}
         return entries(self._link.call, ListAudit.parse({**filters, "item": _number_or_id(item)}))
 
     def prune_audit(self, before: TimeLike, *, note: str | None = None) -> int:

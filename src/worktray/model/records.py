@@ -11,9 +11,6 @@ from worktray.model import wire
 
 PeriodLength = Literal["day", "week", "month"]
 
-ACTIONS_OF_NO_OPERATION = ("backed up", "imported", "queue created", "schedule skipped", "signed in", "signed out")
-"""The audit trail's actions that no `@route` declares."""
-
 
 class AuditEntry(Struct):
     """One entry of the audit trail, which records everything except the robots' routine work."""

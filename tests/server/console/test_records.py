@@ -16,10 +16,11 @@ def test_the_audit_page_shows_changes_as_text_and_filters_and_exports_them(queue
         assert words in page.text
     assert "payload.amount 15000 → 1500" in admin.open(f"items/{item.id}").text
 
-    page = page.press("Apply", {"Item": str(item.number), "From": "2020-01-01"})
+    page = page.press("Apply", {"Item's number": str(item.number), "From": "2020-01-01"})
     assert ("A typo." in page.text, "chief Signed in" in page.text) == (True, False)
     assert len(page.follow("CSV").data.splitlines()) == 2
-    assert "Item: " in page.press("Apply", {"Item": "INV-1"}).text
+    assert "Item's number: " in page.press("Apply", {"Item's number": "INV-1"}).text
+    assert "There is no queue 'invoces'" in page.press("Apply", {"Queue": "invoces"}).text
 
 
 def test_the_audit_page_leads_to_older_entries(queue, admin, monkeypatch):

@@ -22,6 +22,7 @@ _AUDIT = OptionSet(
         one("--who", str, "The name of a token, a worker or a system user.", "NAME"),
         one("--queue", str, "A queue, also a deleted one.", "QUEUE"),
         one("--item", str, "An item's number or GUID, also a deleted one's.", "ID"),
+        one("--name", str, "An item's name, also a deleted one's.", "NAME"),
         several("--action", ",", "Such as updated, retried, settled, deleted or configured.", "ACTION"),
     ],
 )
@@ -41,7 +42,7 @@ _out_option = click.option("--out", metavar="FILE", help="Write a CSV, Excel, JS
 _note_option = click.option("--note", help="Why, for the audit trail.")
 
 
-@command("worktray audit --since 30d --queue invoices", "worktray audit --item 17 --out audit.xlsx", sets=[_AUDIT])
+@command("worktray audit --since 30d --queue invoices", "worktray audit --name INV-7 --out audit.xlsx", sets=[_AUDIT])
 @_out_option
 @json_option
 def audit(filters: dict[str, Any], out: str | None, as_json: bool) -> None:

@@ -5,8 +5,10 @@ from typing import Any
 
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up
+from worktray.engine.rules import names
 from worktray.engine.sql import audit, differences, paging, phrases, queue_rows
 from worktray.engine.sql.phrases import ORIGIN
+from worktray.model import wire
 from worktray.model.errors import ItemNotFound
 from worktray.model.ids import as_guid
 from worktray.model.operations.records import BlankAudit, ListAudit, PruneAudit
@@ -32,7 +34,7 @@ def list_entries(ctx: Context, op: ListAudit) -> list[AuditEntry]:
         catch_up.apply(ctx, queue)
     condition, parameters = _matching(ctx, op)
     direction = "DESC" if op.newest_first else "ASC"
-    order = f"ORDER BY {phrases.no_index('at') if op.item else 'at'} {direction}, number {direction}"
+    order = f"ORDER BY {phrases.no_index('at') if op.item or op.name else 'at'} {direction}, number {direction}"
     sizes = ctx.db.rows(
         f"""
         SELECT number, {_VALUE_BYTES} + coalesce(octet_length(note), 0) + (
@@ -61,7 +63,7 @@ def _matching(ctx: Context, op: ListAudit) -> tuple[str, dict[str, Any]]:
         is_further = f"number {'<' if op.newest_first else '>'} :after"
         require(phrases.unindexed(f"at <> :cursor OR {is_further}"), cursor=cursor, after=op.after)
     in_span = "at >= :since AND at <= :until"
-    require(phrases.unindexed(in_span) if op.item else in_span, since=since, until=until)
+    require(phrases.unindexed(in_span) if op.item or op.name else in_span, since=since, until=until)
     if op.who is not None:  # the whole of "worker (token)", either part, or the user of "user@host:pid"
         is_token = "substr(who, length(who) - length(:as_token) + 1) = :as_token"
         is_any = f"(who = :who OR strpos(who, :as_worker) = 1 OR strpos(who, :as_user) = 1 OR {is_token})"
@@ -69,12 +71,35 @@ def _matching(ctx: Context, op: ListAudit) -> tuple[str, dict[str, Any]]:
     if op.queue and as_guid(op.queue):
         require("queue_number = :queue", queue=queue_rows.get(ctx, op.queue).number)
     elif op.queue:
+        _require_known_queue(ctx, op.queue)
         require("queue = :queue", queue=op.queue)
     if op.action is not None:
         require("action = ANY(:actions)", actions=op.action)
     if op.item:
         require(phrases.numbered(_ENTRIES_OF_ITEM), origin=_origin_of(ctx, op.item) or 0)
+    if op.name:
+        of_each = (ctx.db.column(_ENTRIES_OF_ITEM, origin=origin) for origin in _origins_named(ctx, op.name))
+        require("number = ANY(:entries)", entries=[entry for entries in of_each for entry in entries])
     return " AND ".join(terms), parameters
+
+
+def _require_known_queue(ctx: Context, name: str) -> None:
+    """A misspelt name must not look like a queue in which nothing happened. A limited token learns of no queue."""
+    on_record = "SELECT 1 FROM audit WHERE queue = :queue LIMIT 1"
+    if not (ctx.is_limited or queue_rows.find(ctx, name) or ctx.db.value(on_record, queue=name)):
+        queue_rows.get(ctx, name)
+
+
+def _origins_named(ctx: Context, name: str) -> set[int]:
+    """The items that have this name, and those that had it until they were renamed or deleted."""
+    origins = set()
+    for queue in queue_rows.visible(ctx):
+        having = f"SELECT {ORIGIN} FROM items WHERE queue_number = :queue AND name = :name"
+        origins.update(ctx.db.column(having, queue=queue.number, name=name))
+        origins.update(origin for _, origin, _ in names.kept_rows(ctx, queue, [name]))
+    mentions = "SELECT origin, old_values FROM audit_items WHERE strpos(old_values, :member) > 0"
+    rows = ctx.db.rows(mentions, member=f'"name":{wire.encode(name).decode()}')
+    return origins | {origin for origin, old in rows if differences.loaded(ctx, old).get("name") == name}
 
 
 def _origin_of(ctx: Context, item_id: str) -> int | None:

@@ -6,12 +6,25 @@ from typing import Annotated, ClassVar, Self
 from worktray.model.calendar.fields import TimeZone
 from worktray.model.calendar.zones import zone_named
 from worktray.model.enums import Role
-from worktray.model.operations.base import Operation, route
-from worktray.model.parsing.checked import Checked, one_or_several
-from worktray.model.parsing.fields import EndTime, ItemId, NameOrGuid, Names, Number, PageSize, StartTime, Text
+from worktray.model.operations import all_operations
+from worktray.model.operations.base import ROUTINE, Operation, route
+from worktray.model.parsing.checked import Checked, one_or_several, parse_choice
+from worktray.model.parsing.fields import EndTime, ItemId, Name, NameOrGuid, Number, PageSize, StartTime, Text
 from worktray.model.parsing.text import parse_name_or_guid
 from worktray.model.parsing.times import parse_end_time, parse_start_time
 from worktray.model.records import AuditEntry, PeriodLength, ReportRow
+
+_ACTIONS_OF_NO_ROUTE = ("backed up", "imported", "queue created", "schedule skipped", "signed in", "signed out")
+
+
+def audit_actions() -> list[str]:
+    declared = {operation.audit for operation in all_operations() if operation.audit and operation.audit != ROUTINE}
+    return sorted({*declared, *_ACTIONS_OF_NO_ROUTE})
+
+
+def _parse_action(value: object) -> str:
+    """A misspelt action must not look as if nobody had done it."""
+    return parse_choice(audit_actions(), value)
 
 
 @route("GET /v1/audit", Role.OPERATOR)
@@ -23,7 +36,8 @@ class ListAudit(Checked, Operation[list[AuditEntry]], kw_only=True):
     who: Text | None = None
     queue: NameOrGuid | None = None
     item: ItemId | None = None
-    action: Names | None = None
+    name: Name | None = None
+    action: Annotated[list[str], one_or_several(_parse_action)] | None = None
     after: Number | None = None
     newest_first: bool = False
     limit: PageSize = 1000

@@ -1,23 +1,26 @@
 """The audit trail: who changed what, newest first."""
 
-from functools import cache
-
 from msgspec import structs
 from starlette.responses import Response
 
 from worktray.client.records import entries
 from worktray.files.exporting.records import write_audit
-from worktray.model.errors import InvalidInput
-from worktray.model.operations import all_operations
-from worktray.model.operations.base import ROUTINE
+from worktray.model.errors import InvalidInput, QueueNotFound
 from worktray.model.operations.queues import ListQueues
-from worktray.model.operations.records import ListAudit
-from worktray.model.records import ACTIONS_OF_NO_OPERATION
+from worktray.model.operations.records import ListAudit, audit_actions
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.pages.exporting import as_download
 
 _PAGE = 50
-_LABELS = {"since": "From", "until": "To", "who": "Who", "queue": "Queue", "item": "Item", "action": "Action"}
+_LABELS = {
+    "since": "From",
+    "until": "To",
+    "who": "Who",
+    "queue": "Queue",
+    "name": "Item's name",
+    "item": "Item's number",
+    "action": "Action",
+}
 
 
 def show(request: PageRequest) -> Response:
@@ -27,7 +30,7 @@ def show(request: PageRequest) -> Response:
     try:
         first_page = structs.replace(_chosen(request, after=request.query.get("after")), newest_first=True, limit=_PAGE)
         found = request.call(first_page)
-    except InvalidInput as error:
+    except (InvalidInput, QueueNotFound) as error:
         request.error = error
     has_older = found and request.call(structs.replace(first_page, after=found[-1].number, limit=1))
     return request.page(
@@ -36,7 +39,7 @@ def show(request: PageRequest) -> Response:
         has_older=has_older,
         filters=_filters(request),
         queues={queue.name: queue for queue in request.call(ListQueues())},
-        actions=_actions(),
+        actions=audit_actions(),
     )
 
 
@@ -53,9 +56,3 @@ def _chosen(request: PageRequest, **more: object) -> ListAudit:
     filters = _filters(request)
     times = {name: request.clock.from_field(name, filters[name]) for name in ("since", "until") if name in filters}
     return ListAudit.parse(dict(filters, **times, **more))
-
-
-@cache
-def _actions() -> list[str]:
-    declared = {operation.audit for operation in all_operations() if operation.audit and operation.audit != ROUTINE}
-    return sorted({*declared, *ACTIONS_OF_NO_OPERATION})

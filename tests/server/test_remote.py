@@ -149,7 +149,7 @@ def test_an_error_says_one_thing_of_what_the_call_changed():
 
 
 def test_a_slow_call_on_a_healthy_server_is_no_outage(served, api, monkeypatch):
-    monkeypatch.setattr(resending, "_LEAST_SILENCE", 0.05)
+    monkeypatch.setattr(resending, "_LEAST_TRY_SECONDS", 0.05)
     pause, runs = HANDLERS[Pause], []
 
     def slow_pause(*given):

@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 
 _CALLER = Caller("deliverer")
 _POLL_SECONDS = 0.25  # polling costs robots nothing, while wake-ups would cost a NOTIFY for each event
-_LOOK_AT_QUEUES_SECONDS = 2
+_CATCH_UP_SECONDS = 2
 _SENDING_SECONDS = 5
 """No send starts later than this after the lease began, so that it finishes before the lease ends."""
 _CLOSING_SECONDS = 2
@@ -41,7 +41,7 @@ class Deliverer:
         self._senders: dict[str, threading.Thread] = {}
         self._closed = threading.Event()
         self._watcher = threading.Thread(target=self._watch, name="worktray-deliverer", daemon=True)
-        self._trouble: str | None = None
+        self._last_error: str | None = None
 
     def __enter__(self) -> Self:
         self._watcher.start()
@@ -57,7 +57,7 @@ class Deliverer:
     def deliver_all(self) -> None:
         """Sends what is waiting at once, without gathering more events, and returns. For a process about to end."""
         self._wait_for_senders()
-        self._look_at_queues()
+        self._catch_up_queues()
         self._start_senders(hurry=True)
         self._wait_for_senders()
 
@@ -66,14 +66,14 @@ class Deliverer:
             sender.join()
 
     def _watch(self) -> None:
-        looked_at = -float(_LOOK_AT_QUEUES_SECONDS)
+        looked_at = -float(_CATCH_UP_SECONDS)
         while not self._closed.wait(_POLL_SECONDS):
-            if time.monotonic() >= looked_at + _LOOK_AT_QUEUES_SECONDS:
+            if time.monotonic() >= looked_at + _CATCH_UP_SECONDS:
                 looked_at = time.monotonic()
-                self._survive(self._look_at_queues)
-            self._survive(self._start_senders)
+                self._run_logging_errors(self._catch_up_queues)
+            self._run_logging_errors(self._start_senders)
 
-    def _look_at_queues(self) -> None:
+    def _catch_up_queues(self) -> None:
         """Makes subscribed queues catch up. Without any other call, a dead robot's item would never be abandoned."""
         for name in self._run(Mode.READ, outbox.queues_behind):
             self._engine.call(CountItems(queue=name, id=[]), _CALLER)
@@ -81,7 +81,7 @@ class Deliverer:
     def _start_senders(self, hurry: bool = False) -> None:
         for name in self._run(Mode.READ, partial(outbox.due_subscriptions, hurry=hurry)):
             if not (name in self._senders and self._senders[name].is_alive()):
-                work = partial(self._survive, partial(self._send_all, name, hurry))
+                work = partial(self._run_logging_errors, partial(self._send_all, name, hurry))
                 sender = threading.Thread(target=work, name="worktray-sender", daemon=True)
                 sender.start()
                 self._senders[name] = sender
@@ -124,11 +124,11 @@ class Deliverer:
     def _run(self, mode: Mode, work: Callable[[Context], Result]) -> Result:
         return self._engine.storage.run(mode, lambda db: work(Context(db, _CALLER)))
 
-    def _survive(self, step: Callable[[], None]) -> None:
+    def _run_logging_errors(self, step: Callable[[], None]) -> None:
         """Runs a step and never raises, because nothing supervises these threads. A repeated error is logged once."""
         try:
             step()
         except Exception as error:
-            if str(error) != self._trouble and not self._closed.is_set():
+            if str(error) != self._last_error and not self._closed.is_set():
                 log().warning("Cannot deliver events for now: %s", error, exc_info=not isinstance(error, Error))
-            self._trouble = str(error)
+            self._last_error = str(error)

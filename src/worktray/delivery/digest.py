@@ -112,7 +112,7 @@ def _files_refused(files: list[Data]) -> Part:
     return Part(f"{counted(len(files), 'file')} refused for {{queue}}", lines, advice)
 
 
-def _trouble(began: str, advice: str, ended: str) -> Callable[[list[Data]], Part]:
+def _alarm_writer(began: str, advice: str, ended: str) -> Callable[[list[Data]], Part]:
     """Makes the formatter for an alarm that turns on and off. Only its latest state is reported."""
 
     def describe(changes: list[Data]) -> Part:
@@ -130,19 +130,19 @@ _OUTCOMES = {
 # The most urgent comes first.
 _WRITERS: dict[str, Callable[[list[Data]], Part]] = {
     EventType.ABANDONED: _abandoned,
-    EventType.BREAKER_OPEN: _trouble(
+    EventType.BREAKER_OPEN: _alarm_writer(
         "The breaker has stopped {queue}",
         "{failures:,} items failed in a row. Check the target system. The queue tries again by itself.",
         "The breaker of {queue} has closed, and work goes on",
     ),
-    EventType.UNATTENDED: _trouble(
+    EventType.UNATTENDED: _alarm_writer(
         "No robot is working on {queue}",
         "Items have been ready for 15 minutes. Check that its robots run.",
         "{queue} no longer waits for a robot",
     ),
     EventType.FILE_REFUSED: _files_refused,
     EventType.FAILED: _failed,
-    EventType.AT_RISK: _trouble(
+    EventType.AT_RISK: _alarm_writer(
         "Deadlines are at risk in {queue}",
         "Passed or about to be missed: {deadlines:,}. Start more robots, or do the urgent items by hand.",
         "No deadline is at risk in {queue} any more",

@@ -11,7 +11,7 @@ from worktray.storage.base import Conflict, Mode, Storage, Transaction
 from worktray.storage.schema import VERSION_TABLE
 
 # These stay writable, so that people can still sign in, read, back up and undo the move, with an audit trail.
-_STILL_WRITTEN = {VERSION_TABLE, "moves", "audit", "receipts", "sessions", "wakeups", "doorbells"}
+_WRITABLE_TABLES = {VERSION_TABLE, "moves", "audit", "receipts", "sessions", "wakeups", "doorbells"}
 _ADVICE = {
     "leaving": (
         "This tray refuses changes, because a move to {destination} began at {at}. If that move is no longer running, "
@@ -47,7 +47,7 @@ def freeze(db: Transaction, move: Move) -> None:
     """Waits for running writes. Once this commits, no other write can."""
     unfreeze(db)
     db.run("INSERT INTO moves VALUES (:id, :state, :destination, :at)", **move._asdict())
-    db.refuse_changes(sorted(set(db.tables()) - _STILL_WRITTEN))
+    db.refuse_changes(sorted(set(db.tables()) - _WRITABLE_TABLES))
 
 
 def unfreeze(db: Transaction) -> None:

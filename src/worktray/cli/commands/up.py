@@ -120,6 +120,6 @@ def _run(process: ProcessFile, log: Log, once: bool) -> bool:
             stack.callback(server.stop)
             log(f"Serving at {server.address}")
         stack.enter_context(delivering(process.connection, server.console_url if server else None, log, flush=once))
-        supervisor = stack.enter_context(Supervisor(process.connection, log, names_notices=True))
+        supervisor = stack.enter_context(Supervisor(process.connection, log, prefixes_notices=True))
         service = Service(process, tray, supervisor, log, token)
         return service.run_once() if once else service.run()

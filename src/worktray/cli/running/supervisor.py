@@ -33,10 +33,10 @@ _BY_SECOND_CTRL_C = "was stopped by a second Ctrl-C"
 class Supervisor:
     """The caller decides how many robots to start. Use it as a context manager, which handles the stop signals."""
 
-    def __init__(self, connection: Connection, say: Callable[[str], None], names_notices: bool = False) -> None:
+    def __init__(self, connection: Connection, say: Callable[[str], None], prefixes_notices: bool = False) -> None:
         self._timeout = connection.timeout
         self._connection = connection._replace(timeout=min(connection.timeout, _OUTAGE_SECONDS))
-        self._say, self._names_notices = say, names_notices
+        self._say, self._names_notices = say, prefixes_notices
         self.running: list[Child] = []
         self.is_stopping = self.is_abandoning = False
         self._was_signalled = self._has_said_stopping = False
@@ -70,7 +70,7 @@ class Supervisor:
         """Waits a moment, does what is due, and returns the robots that have ended."""
         with suppress(InterruptedError):  # by Ctrl-C, on Windows
             wait([child.process.sentinel for child in self.running[:_WINDOWS_WAIT_LIMIT]], _TICK_SECONDS)
-        self._give_orders()
+        self._pass_on_stop()
         ended = []
         for child in list(self.running):
             if child.process.is_alive():
@@ -79,7 +79,7 @@ class Supervisor:
             self._read_notices(child)
             if status is not None:
                 self.running.remove(child)
-                self._clear_up(child, status)
+                self._clean_up(child, status)
                 ended.append(child)
         return ended
 
@@ -89,7 +89,7 @@ class Supervisor:
             self.is_abandoning = True
         self.is_stopping = self._was_signalled = True
 
-    def _give_orders(self) -> None:
+    def _pass_on_stop(self) -> None:
         if self.is_stopping:
             for child in self.running:
                 child.finish()
@@ -130,15 +130,15 @@ class Supervisor:
             else:
                 self._say(f"{child.name}: {notice.text}" if self._names_notices else notice.text)
 
-    def _clear_up(self, child: Child, status: int) -> None:
+    def _clean_up(self, child: Child, status: int) -> None:
         if status or not child.board.state.has_left_loop:
             child.kill(_BY_SECOND_CTRL_C if self.is_abandoning else processes.describe_exit(status))
         child.close()
-        outcomes = [self._give_up(child, place) for place in child.board.held()]
+        outcomes = [self._end_orphan(child, place) for place in child.board.held()]
         if outcomes or (child.death and not self.is_abandoning):
             self._say(" ".join([f"{child.name} {child.death or 'has stopped'}.", *outcomes]))
 
-    def _give_up(self, child: Child, place: Place) -> str:
+    def _end_orphan(self, child: Child, place: Place) -> str:
         """Abandons or puts back a dead robot's item now, rather than when its lease lapses."""
         try:
             # Use a separate connection, because closing it stops the renewal of the item's lease.

@@ -14,7 +14,7 @@ from worktray.cli.running.plan import Plan
 from worktray.cli.running.program import find_program
 from worktray.cli.up import options
 from worktray.cli.up.inbox import InboxPlan
-from worktray.cli.up.keys import STAND_INS, Table
+from worktray.cli.up.keys import PLACEHOLDERS, Table
 from worktray.cli.up.variables import Variables, names_in
 from worktray.files.options import ImportOptions
 from worktray.model.calendar.zones import parse_time_zone
@@ -125,10 +125,12 @@ def _read_schedule(file: ProcessFile, queue: Queue, name: str, table: Table, zon
     values = ({"time_zone": zone} if zone else {}) | table.read(options.SCHEDULES)
     tried = {key: value for key, value in values.items() if key not in _NEED_THE_REAL_TRAY}
     if "cron" not in values:
-        table.blame("cron", "it is missing. Say when the schedule runs, such as '0 7 * * MON-FRI'.")
+        table.add_mistake("cron", "it is missing. Say when the schedule runs, such as '0 7 * * MON-FRI'.")
     if "time_zone" not in values:
-        table.blame("time_zone", "it is missing. Give one here or at the top of the file, such as 'Europe/Berlin'.")
-    tried = {key: STAND_INS[key] for key in ("cron", "time_zone")} | tried
+        table.add_mistake(
+            "time_zone", "it is missing. Give one here or at the top of the file, such as 'Europe/Berlin'."
+        )
+    tried = {key: PLACEHOLDERS[key] for key in ("cron", "time_zone")} | tried
     if schedule := table.check(tried, lambda good: queue.schedule(name, **good)):
         file.schedules[table.place] = schedule
     if names_in(table.given):
@@ -140,7 +142,7 @@ def _read_subscription(name: str, table: Table) -> dict[str, Any]:
     """The address is checked later by the real tray, which has the queues and the key."""
     values = table.read(options.SUBSCRIPTIONS)
     if "to" not in table.given:
-        table.blame("to", "it is missing. Give queue:NAME, a webhook's URL or an Apprise URL.")
+        table.add_mistake("to", "it is missing. Give queue:NAME, a webhook's URL or an Apprise URL.")
     table.check(values, lambda good: Subscribe.parse({"name": name, "to": "stand-in"} | good))
     return values
 

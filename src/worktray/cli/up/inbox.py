@@ -21,7 +21,7 @@ from worktray.model.parsing.error_texts import error_text
 from worktray.model.plurals import counted
 
 _LONGEST_PAUSE = 30
-_PAUSE_PER_SECOND_OF_LOOKING = 50  # so that polling a huge batch takes at most a fiftieth of the time
+_PAUSE_PER_SECOND_OF_POLLING = 50  # so that polling a huge batch takes at most a fiftieth of the time
 _ACTIVE = [Status.NEW, Status.IN_PROGRESS]
 
 
@@ -38,7 +38,7 @@ _OPEN_ELSEWHERE = 32
 """Windows' ERROR_SHARING_VIOLATION."""
 
 
-class _NotNow(Exception):
+class _TryLater(Exception):
     """The file has changed, or `up` is stopping. Nothing was imported."""
 
 
@@ -57,28 +57,28 @@ class Inbox:
     def is_waiting_for_a_file(self) -> bool:
         return bool(self._arrivals)
 
-    def keep_looking(self) -> None:
+    def poll_until_stopped(self) -> None:
         """Polls until stopped. It runs in its own thread, so that a hung share or a long import blocks nothing else."""
-        self.look()
+        self.poll()
         while not self.stopping.wait(min(max(self.plan.quiet_for / 5, 0.1), 2)):
-            self.look()
+            self.poll()
 
-    def look_now(self) -> None:
+    def poll_without_backoff(self) -> None:
         """For `--once`: it skips the pauses, and tries a failed step a second time at once."""
         for _ in range(2):
             self._pauses.clear()
-            self.look()
+            self.poll()
             if not self._failed_once:
                 break
 
-    def look(self) -> None:
-        self._attempt(self.plan.folder, "Cannot read the inbox", self._look)
+    def poll(self) -> None:
+        self._attempt(self.plan.folder, "Cannot read the inbox", self._poll)
         if self._problems:
             self._troubles.report(self.plan.queue, "inbox_stuck", "\n".join(self._problems.values()))
         else:
             self._troubles.clear(self.plan.queue, "inbox_stuck")
 
-    def _look(self) -> None:
+    def _poll(self) -> None:
         arrived = files_in(self.plan.folder)
         tickets = {ticket.file: ticket for ticket in Ticket.all_in(self.plan.folder)}
         batches = {path: ticket.read("imported") for path, ticket in tickets.items()}
@@ -102,7 +102,7 @@ class Inbox:
         if self.stopping.is_set() or not self._pauses[path].is_over:
             return
         try:
-            with suppress(_NotNow):
+            with suppress(_TryLater):
                 step()
         except Exception as error:  # whatever it is, the other files must still be processed
             if path != self.plan.folder and _is_gone(path):  # another machine, or a person, has dealt with it
@@ -141,7 +141,7 @@ class Inbox:
         if added.changed and self.plan.options.get("changed") == "update":
             self._report_uncorrected(queue, ticket, added.changed)
         publish(ticket.file, self.plan.folder / "done" / ticket.stamped_name())
-        _end_earlier_alert(queue, ticket)
+        _dismiss_earlier_alert(queue, ticket)
         ticket.write("imported", added.batch or "")
         if self.plan.results is None:
             ticket.close()
@@ -149,7 +149,7 @@ class Inbox:
     def _require_complete(self, path: Path, seen: Fingerprint) -> None:
         if is_being_written(path) or fingerprint(path) != seen:
             self._arrivals.wait_again(path)
-            raise _NotNow
+            raise _TryLater
 
     def _claim(self, path: Path, seen: Fingerprint, ticket: Ticket) -> None:
         self._require_complete(path, seen)
@@ -159,15 +159,15 @@ class Inbox:
             except PermissionError as error:
                 # Another machine opened it after the check above.
                 if getattr(error, "winerror", None) == _OPEN_ELSEWHERE:
-                    raise _NotNow from None
+                    raise _TryLater from None
                 raise
             # The file changed just before the move. It stays in the ticket, and is imported once it stops changing.
             if fingerprint(ticket.file) != seen:
-                raise _NotNow
+                raise _TryLater
 
     def _abort_if_stopping(self, _: int) -> None:
         if self.stopping.is_set():
-            raise _NotNow
+            raise _TryLater
 
     def _refuse(self, queue: Queue, ticket: Ticket, reason: str) -> None:
         name, reason = ticket.stamped_name(), error_text(self._hide(reason))
@@ -176,7 +176,7 @@ class Inbox:
         publish(ticket.folder / ".reason", refused.with_name(f"{name}.txt"))
         publish(ticket.file, refused)
         queue.alert("file_refused", error_text(name), reason)
-        _end_earlier_alert(queue, ticket)
+        _dismiss_earlier_alert(queue, ticket)
         ticket.close()
         self.needs_a_person = True
         self._log(
@@ -197,7 +197,7 @@ class Inbox:
         queue, pause, began = self._tray.queue(self.plan.queue), self._pauses[ticket.file], time.monotonic()
         has_partial = ticket.read("partial") is not None
         if batch and _must_wait_for(queue, batch, until_done=has_partial):
-            pause.wait((time.monotonic() - began) * _PAUSE_PER_SECOND_OF_LOOKING)
+            pause.wait((time.monotonic() - began) * _PAUSE_PER_SECOND_OF_POLLING)
             return
         # Rows that the queue already had are in older batches, so only the export shows whether all rows are finished.
         draft = ticket.draft(results_suffix(ticket.file))
@@ -221,7 +221,7 @@ class Inbox:
             self._log(f"Wrote the results of {ticket.file.name} to {target.parent.name}/{target.name}.")
 
 
-def _end_earlier_alert(queue: Queue, ticket: Ticket) -> None:
+def _dismiss_earlier_alert(queue: Queue, ticket: Ticket) -> None:
     """Dismisses a refused file's alert, once a person has put that file back into the inbox."""
     if ticket.has_come_back:
         with suppress(NotAllowed):  # a robot's token may not, so the alert stays for an operator

@@ -16,7 +16,7 @@ from worktray.model.errors import did_you_mean
 Made = TypeVar("Made")
 
 # Placeholders for invalid values, so that the keys which depend on them are not reported too.
-STAND_INS = {"time_zone": "UTC", "cron": "0 0 * * *", "function": None, "program": None, "folder": None}
+PLACEHOLDERS = {"time_zone": "UTC", "cron": "0 0 * * *", "function": None, "program": None, "folder": None}
 
 
 class Table:
@@ -47,8 +47,8 @@ class Table:
                 try:
                     values[key] = _convert(keys[key], self._variables.expand(value))
                 except (InvalidInput, click.BadParameter) as error:
-                    self.blame(key, str(error))
-                    values |= {key: STAND_INS[key]} if key in STAND_INS else {}
+                    self.add_mistake(key, str(error))
+                    values |= {key: PLACEHOLDERS[key]} if key in PLACEHOLDERS else {}
             elif key not in tables:
                 known = [*keys, *tables]
                 hint = f"{did_you_mean(key, known)} The keys here are: {', '.join(known)}."
@@ -57,21 +57,21 @@ class Table:
 
     def check(self, values: Mapping[str, Any], use: Callable[[dict[str, Any]], Made]) -> Made | None:
         """Returns `use(values)`. Each key that it refuses is recorded and left out, and `use` is called again."""
-        left, blamed = dict(values), set()
+        left, reported = dict(values), set()
         while True:
             try:
                 return use(dict(left))
             except InvalidInput as error:
                 key, _, reason = str(error).partition(": ")
-                if key not in left or key in blamed:
-                    self.blame(*((key, reason) if key in self._keys else (None, str(error))))
+                if key not in left or key in reported:
+                    self.add_mistake(*((key, reason) if key in self._keys else (None, str(error))))
                     return None
-                self.blame(key, reason)
-                blamed.add(key)
+                self.add_mistake(key, reason)
+                reported.add(key)
                 del left[key]
-                left |= {key: STAND_INS[key]} if key in STAND_INS else {}
+                left |= {key: PLACEHOLDERS[key]} if key in PLACEHOLDERS else {}
 
-    def blame(self, key: str | None, reason: str) -> None:
+    def add_mistake(self, key: str | None, reason: str) -> None:
         names = names_in(self.given.get(key)) if key else []
         if key and names and all(name in self._variables.used for name in names):
             # The reason may quote a part of the value, which `Variables.hide` would not find.

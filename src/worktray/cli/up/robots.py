@@ -41,7 +41,7 @@ class OnDemandCrew:
         self._pause = Backoff(_LONGEST_PAUSE)
 
     @property
-    def is_in_trouble(self) -> bool:
+    def is_backing_off(self) -> bool:
         return self._pause.seconds > 0
 
     @property
@@ -57,34 +57,34 @@ class OnDemandCrew:
         slots = self.plan.slots
         wanted = min(self.most, math.ceil((work.ready + work.held) / slots))
         missing = min(wanted - len(self._seats), math.ceil(work.ready / slots))
-        if self.is_in_trouble:
+        if self.is_backing_off:
             is_probing = any(seat.is_probe for seat in self._seats.values())
             missing = min(missing, int(self._pause.is_over and not is_probing))
         for _ in range(missing):
             if self.may_start:
                 self._start()
 
-    def look_after(self) -> None:
+    def update(self) -> None:
         """Updates the failure count, and handles the robots that have ended."""
         for child, seat in list(self._seats.items()):
             self._count(child, seat)
             if child not in self._supervisor.running:
                 del self._seats[child]
                 self._note_end(child, seat)
-        if self._has_failed_too_often() and not self.is_in_trouble:
+        if self._has_failed_too_often() and not self.is_backing_off:
             self._note_failures()
 
     def _start(self) -> None:
         number = next(n for n in count(1) if all(n != seat.number for seat in self._seats.values()))
         limit = self._left and math.ceil(self._left / (self.most - len(self._seats)))
-        seat = _Seat(number, 1 if self.is_in_trouble else limit, self.is_in_trouble)
+        seat = _Seat(number, 1 if self.is_backing_off else limit, self.is_backing_off)
         plan = self.plan.for_robot(number, limit=seat.limit, wait=self.plan.loop.get("wait", IDLE_SECONDS))
         name = f"{self.plan.queue}-{number}"
         self._log("Starting, because items are ready.", name)
         try:
             child = self._supervisor.start(plan, name, partial(self._log, who=name))
         except OSError as error:  # the machine is out of memory, processes or open files
-            self._note_trouble(f"A robot cannot start. {error}")
+            self._back_off(f"A robot cannot start. {error}")
             return
         self._seats[child] = seat
         if self._left and seat.limit:
@@ -100,7 +100,7 @@ class OnDemandCrew:
         else:
             self._failures_in_row += bad - seat.bad
         seat.good, seat.bad = good, bad
-        if good and not self.is_in_trouble:
+        if good and not self.is_backing_off:
             self._troubles.clear(self.plan.queue, "robot_failing")
 
     def _note_end(self, child: Child, seat: _Seat) -> None:
@@ -112,15 +112,15 @@ class OnDemandCrew:
         if not child.death:
             outcomes = ", ".join(f"{board.count(status):,} {status}" for status in Status if board.count(status))
             self._log(f"Ended, with {outcomes or 'no item done'}.", child.name)
-        if self._supervisor.is_stopping or (error and error.is_outage) or (self.is_in_trouble and not seat.is_probe):
+        if self._supervisor.is_stopping or (error and error.is_outage) or (self.is_backing_off and not seat.is_probe):
             return
         if seat.bad and self._has_failed_too_often():
             self._note_failures()
         elif error and error.stops_all:
-            self._note_trouble(error.cause)
+            self._back_off(error.cause)
         # A robot that has done an item may only have failed to log out. Anything worse will show with the next robot.
         elif (error or child.death) and not seat.good + seat.bad:
-            self._note_trouble(f"A robot cannot start or log in. {error.cause if error else f'It {child.death}.'}")
+            self._back_off(f"A robot cannot start or log in. {error.cause if error else f'It {child.death}.'}")
         elif seat.is_probe and seat.good + seat.bad:
             self._pause.reset()
             self._troubles.clear(self.plan.queue, "robot_failing")
@@ -132,9 +132,9 @@ class OnDemandCrew:
     def _note_failures(self) -> None:
         for child in self._seats:
             child.finish()
-        self._note_trouble(f"{counted(self._failures_in_row)} failed in a row, so only one is tried after each pause.")
+        self._back_off(f"{counted(self._failures_in_row)} failed in a row, so only one is tried after each pause.")
 
-    def _note_trouble(self, text: str) -> None:
+    def _back_off(self, text: str) -> None:
         self._pause.grow()
         self._troubles.report(self.plan.queue, "robot_failing", text)
         self._log(f"Needs a person: {text} The next try is in {output.span(self._pause.seconds)}.", self.plan.queue)

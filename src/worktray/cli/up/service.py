@@ -13,7 +13,7 @@ from worktray.cli.up.robots import OnDemandCrew
 from worktray.cli.up.troubles import Troubles
 from worktray.model.plurals import counted
 
-_LOOK_SECONDS = 0.5
+_POLL_SECONDS = 0.5
 
 
 class Service:
@@ -32,19 +32,19 @@ class Service:
         """Runs until it is stopped, and returns whether it stopped cleanly."""
         self._say_what_runs()
         # Each inbox gets a thread, so that it never holds up the robots.
-        threads = [threading.Thread(target=inbox.keep_looking, daemon=True) for inbox in self._inboxes]
+        threads = [threading.Thread(target=inbox.poll_until_stopped, daemon=True) for inbox in self._inboxes]
         for thread in threads:
             thread.start()
         while not self._supervisor.is_stopping:
-            self._look(self._crews)
-            self._watch_for(_LOOK_SECONDS)
+            self._poll(self._crews)
+            self._watch_for(_POLL_SECONDS)
         for inbox in self._inboxes:
             inbox.stopping.set()
         self._wait_for_robots()
         for thread in threads:
             while thread.is_alive() and not self._supervisor.is_abandoning:
-                thread.join(_LOOK_SECONDS)
-        self._look([])
+                thread.join(_POLL_SECONDS)
+        self._poll([])
         self._log("Stopped.")
         return not self._supervisor.is_abandoning
 
@@ -53,23 +53,23 @@ class Service:
         self._say_what_runs()
         for crew in self._crews:
             crew.plan.loop["wait"] = 0
-        self._look_into_inboxes()
+        self._poll_inboxes()
         if waiting := [inbox.plan.quiet_for for inbox in self._inboxes if inbox.is_waiting_for_a_file]:
             self._watch_for(max(waiting))
-            self._look_into_inboxes()
+            self._poll_inboxes()
         while not self._supervisor.is_stopping:
-            crews = [crew for crew in self._crews if not crew.is_in_trouble]
+            crews = [crew for crew in self._crews if not crew.is_backing_off]
             is_waiting = not self._supervisor.running and any(map(self._waits_for_its_rate, crews))
-            self._look(crews)
+            self._poll(crews)
             if self._supervisor.running:
-                self._watch_for(_LOOK_SECONDS, or_until_idle=True)
+                self._watch_for(_POLL_SECONDS, or_until_idle=True)
             elif is_waiting:
-                self._watch_for(_LOOK_SECONDS)
+                self._watch_for(_POLL_SECONDS)
             else:
                 break
         self._wait_for_robots()
-        self._look_into_inboxes()
-        self._look([])
+        self._poll_inboxes()
+        self._poll([])
         needs_a_person = any(inbox.needs_a_person for inbox in self._inboxes)
         return not (self._outage or self._troubles.had_any or needs_a_person or self._supervisor.is_abandoning)
 
@@ -77,7 +77,7 @@ class Service:
         """Whether only the rate holds ready items back. As for `process`, that is no reason to stop."""
         try:
             reasons = self._supervisor.tray.queue(crew.plan.queue).explain(**crew.plan.filters).reasons
-        except Error:  # no such queue yet, or an outage, which `_look` reports
+        except Error:  # no such queue yet, or an outage, which `_poll` reports
             return False
         return crew.may_start and [reason.cause for reason in reasons] == ["rate_limited"]
 
@@ -94,12 +94,12 @@ class Service:
             self._log(f"Watching {inbox.folder}, for files unchanged for {output.span(inbox.quiet_for)}.", inbox.queue)
         self._log(f"{self._file.path.name} is up.")
 
-    def _look_into_inboxes(self) -> None:
+    def _poll_inboxes(self) -> None:
         for inbox in self._inboxes:
             if not self._supervisor.is_stopping:
-                inbox.look_now()
+                inbox.poll_without_backoff()
 
-    def _look(self, crews: list[OnDemandCrew]) -> None:
+    def _poll(self, crews: list[OnDemandCrew]) -> None:
         """Polls the tray and starts robots. Needed even with no robots: a poll makes schedules add their items."""
         try:
             for crew, work in self._work_for(crews):
@@ -134,7 +134,7 @@ class Service:
             elif or_until_idle:
                 return
             else:
-                time.sleep(min(left, _LOOK_SECONDS))
+                time.sleep(min(left, _POLL_SECONDS))
 
     def _wait_for_robots(self) -> None:
         while self._supervisor.running:
@@ -143,4 +143,4 @@ class Service:
     def _watch(self) -> None:
         self._supervisor.watch()
         for crew in self._crews:
-            crew.look_after()
+            crew.update()

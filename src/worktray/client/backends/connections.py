@@ -33,11 +33,11 @@ class NoAnswer(Exception):
     """The request may have arrived, but its answer did not."""
 
 
-class Silence(NoAnswer):
+class TimedOut(NoAnswer):
     """The request timed out on an open connection."""
 
 
-class _HandOver(bytes):
+class _SendOnlyBody(bytes):
     """Marks the body of a request whose answer urllib3 must not wait for."""
 
 
@@ -106,7 +106,7 @@ class Connections(ResetByFork):
                     self.collected = None
                 if parts:
                     self.send(b"".join(parts))
-                if isinstance(body, _HandOver):
+                if isinstance(body, _SendOnlyBody):
                     raise _Sent(socket.socket(fileno=socket.dup(self.sock.fileno())))
 
             def send(self: Any, data: bytes) -> None:
@@ -130,7 +130,7 @@ class Connections(ResetByFork):
             with (self._pool or self._open_pool()).urlopen(
                 request.method,
                 self._prefix + request.target,
-                request.body if size <= MIB or isinstance(request.body, _HandOver) else pieces,
+                request.body if size <= MIB or isinstance(request.body, _SendOnlyBody) else pieces,
                 {"User-Agent": "worktray", "Content-Length": str(size), **request.headers},
                 retries=_NO_RETRIES,
                 redirect=False,
@@ -141,12 +141,12 @@ class Connections(ResetByFork):
                 return _read(answer, sink)
         except HTTPError as error:
             is_silent = isinstance(error, ReadTimeoutError) or isinstance(error.__context__, TimeoutError)
-            raise Silence("it did not answer") if is_silent else NoAnswer(_BROKEN) from None
+            raise TimedOut("it did not answer") if is_silent else NoAnswer(_BROKEN) from None
 
     def send_only(self, request: Request) -> socket.socket:
         """Sends the request, and returns the bare socket, on which an event loop can wait for the answer to begin."""
         try:
-            self.exchange(structs.replace(request, body=_HandOver(request.body)), _CONNECT_SECONDS)
+            self.exchange(structs.replace(request, body=_SendOnlyBody(request.body)), _CONNECT_SECONDS)
         except _Sent as sent:
             bare: socket.socket = sent.args[0]
             bare.setblocking(False)

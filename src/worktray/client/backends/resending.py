@@ -6,7 +6,7 @@ import time
 
 from msgspec import structs
 
-from worktray.client.backends.connections import Connections, NoAnswer, NotSent, Response, Silence, Sink
+from worktray.client.backends.connections import Connections, NoAnswer, NotSent, Response, Sink, TimedOut
 from worktray.client.backends.remote_format import HEALTH_PATH, HEALTHY, TIMEOUT_HEADER, Request, error_in
 from worktray.model.errors import InvalidInput, Unavailable
 
@@ -14,7 +14,7 @@ _TRY_LATER = (408, 429)
 _GATEWAY_ERRORS = (502, 503, 504)
 _HEALTH = Request("GET", HEALTH_PATH, {})
 _EFFECT = re.compile(r" The call (changed nothing|may have taken effect).*")
-_LEAST_SILENCE = 2
+_LEAST_TRY_SECONDS = 2
 _SERVER_TIMEOUT = 20
 _HEALTH_SECONDS = 3
 _FIRST_CHECK_SECONDS = 15
@@ -25,7 +25,7 @@ class Outage:
 
     def __init__(self, connections: Connections, timeout: float, writes: bool) -> None:
         self._connections, self._timeout, self._writes = connections, timeout, writes
-        self.silence = max(timeout / 2, _LEAST_SILENCE)
+        self._try_seconds = max(timeout / 2, _LEAST_TRY_SECONDS)
         """How long one try may go unanswered, on top of its own `wait`."""
         self._began: float | None = None
         self._pause = 0.005
@@ -35,15 +35,15 @@ class Outage:
         """Returns the successful answer, or None when it is time to resend. Raises on a permanent error."""
         # Give the server a shorter timeout, so that it reports a locked database before we give up. Not after a lost
         # answer: the lock may then belong to our own first try, which is merely slow.
-        if self.silence <= _SERVER_TIMEOUT and not self._maybe_done:
+        if self._try_seconds <= _SERVER_TIMEOUT and not self._maybe_done:
             request = structs.replace(request, headers={**request.headers, TIMEOUT_HEADER: f"{self._timeout / 5:f}"})
         try:
-            response = self._connections.exchange(request, None if wait is None else wait + self.silence, sink)
+            response = self._connections.exchange(request, None if wait is None else wait + self._try_seconds, sink)
         except NotSent as error:
             self._back_off(str(error), maybe_done=False)
         except NoAnswer as error:
-            if isinstance(error, Silence):
-                self._note_silence()
+            if isinstance(error, TimedOut):
+                self._note_timeout()
             self._back_off(str(error), maybe_done=True)
         else:
             if response.status < 300:
@@ -52,12 +52,12 @@ class Outage:
             self.refused(response)
         return None
 
-    def _note_silence(self) -> None:
+    def _note_timeout(self) -> None:
         if self._is_healthy():  # no outage: the call is slow, or only its connection was lost
             self._began = None
-            self.silence *= 2
+            self._try_seconds *= 2
         elif self._began is None:
-            self._began = time.monotonic() - self.silence
+            self._began = time.monotonic() - self._try_seconds
 
     def _is_healthy(self) -> bool:
         try:

@@ -13,7 +13,7 @@ from worktray.model.parsing.times import to_datetime
 
 @handles(Attach)
 def attach(ctx: Context, op: Attach) -> FileInfo:
-    item = _to_change(ctx, op, report=f"attach {op.name}")
+    item = _lock_for_change(ctx, op, report=f"attach {op.name}")
     alike = [file.name for file in _listed(ctx, item.origin) if file.name.lower() == op.name.lower()]
     if alike and op.name not in alike:
         raise InvalidInput(
@@ -27,14 +27,14 @@ def attach(ctx: Context, op: Attach) -> FileInfo:
 
 @handles(Detach)
 def detach(ctx: Context, op: Detach) -> None:
-    item = _to_change(ctx, op, report=f"remove {op.name}")
+    item = _lock_for_change(ctx, op, report=f"remove {op.name}")
     if not ctx.db.run("DELETE FROM files WHERE origin = :origin AND name = :name", origin=item.origin, name=op.name):
         raise _no_such_file(ctx, item.origin, op.name)
     history.record(ctx, [item], "file removed", op.name)
     audit.add_items(ctx, [item], {item.number: ({"file": op.name}, {})})
 
 
-def _to_change(ctx: Context, op: Attach | Detach, report: str) -> ItemState:
+def _lock_for_change(ctx: Context, op: Attach | Detach, report: str) -> ItemState:
     queue, item = catch_up.item(ctx, op.id)
     if op.claim is None and item.retried_as:  # the retry shares these files, and a robot may hold it
         (item,) = item_rows.lock_last_attempts(ctx, [item.origin])

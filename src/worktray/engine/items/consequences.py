@@ -46,20 +46,20 @@ def end(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcome: Outc
     """Ends locked items with this outcome, and applies every consequence."""
     question_rows.close(ctx, items, QuestionState.WITHDRAWN)
     alike = defaultdict(list)
-    leaves_doubt = outcome.status == Status.ABANDONED or (outcome.error is not None and not outcome.forced)
-    open_steps = step_rows.having(ctx, items, StepState.OPEN) if leaves_doubt else {}
+    is_outcome_unknown = outcome.status == Status.ABANDONED or (outcome.error is not None and not outcome.forced)
+    open_steps = step_rows.having(ctx, items, StepState.OPEN) if is_outcome_unknown else {}
     for item in items:
         alike[tuple(open_steps.get(item.origin, ()))].append(item)
     for names, group in alike.items():
-        _end_alike(ctx, queue, group, _inside_steps(outcome, names) if names else outcome)
+        _end_group(ctx, queue, group, _with_open_steps(outcome, names) if names else outcome)
 
 
-def _inside_steps(outcome: Outcome, names: Sequence[str]) -> Outcome:
+def _with_open_steps(outcome: Outcome, names: Sequence[str]) -> Outcome:
     """The outcome for an item with open steps. It is never retried automatically: a person must check them."""
     return msgspec.structs.replace(outcome, error=step_rows.explain(outcome.error or "", names), may_retry=False)
 
 
-def _end_alike(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcome: Outcome) -> None:
+def _end_group(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcome: Outcome) -> None:
     note = "\n".join(filter(None, (outcome.note, outcome.error))) or None
     history.record(
         ctx,

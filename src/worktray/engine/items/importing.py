@@ -24,7 +24,7 @@ _IF_CHANGED = (
     "If it is other work, pass `plain=True` to name rows by their content, or {}. "
     "That renames every row, so first remove those that the queue already has."
 )
-_IF_LOST = (
+_IF_UNMATCHED = (
     "Saving the file may have changed such a row, so that it would be done twice. "
     "Remove it, or pass `again=False` to add every row that the queue lacks."
 )
@@ -76,7 +76,7 @@ class _Import:
         if changed:
             self._handle_changed(changed)
         if self._op.again is None:
-            self._refuse_lost_identities(new)
+            self._refuse_unmatched_results(new)
         if self._pass_the_schema(new) and new:
             self._insert(new)
 
@@ -95,7 +95,7 @@ class _Import:
     def _count_known_by_content(self, rows: list[ImportedItem]) -> int:
         return sum(map(attrgetter("name_is_made"), rows)) if self._queue.settings.unique_names else len(rows)
 
-    def _refuse_lost_identities(self, new: list[ImportedItem]) -> None:
+    def _refuse_unmatched_results(self, new: list[ImportedItem]) -> None:
         """Refuses new rows whose Outcome says that they were imported before.
 
         Excel reformats dates and drops leading zeros when it saves a CSV file, so a paid row may look new.
@@ -103,7 +103,7 @@ class _Import:
         if (lost := [row for row in new if row.has_outcome]) and self._known.had_any_items():
             for row in lost:
                 self._problems.add(
-                    row.row or 0, "its Outcome says that it was imported, but no item matches it.", _IF_LOST
+                    row.row or 0, "its Outcome says that it was imported, but no item matches it.", _IF_UNMATCHED
                 )
 
     def _handle_changed(self, changed: list[tuple[ImportedItem, KnownRow]]) -> None:

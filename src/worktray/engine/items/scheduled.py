@@ -48,7 +48,7 @@ def add_due(ctx: Context, queue: QueueRow) -> None:
         _add(own, queue, [run for run in runs if run.item.name not in known])
     for schedule, before in zip(due, skipped_before, strict=True):
         if schedule.skipped_at and schedule.skipped_at != before:
-            skip = {"schedule": schedule.name, "time": _written(schedule, schedule.skipped_at)}
+            skip = {"schedule": schedule.name, "time": _local_text(schedule, schedule.skipped_at)}
             audit.write(
                 ctx,
                 PendingEntry(
@@ -85,7 +85,7 @@ def _times_to_run(schedule: ScheduleRow, now: float, busy_until: float) -> list[
         return []
     if first not in times:
         (last_missed,) = schedule.timetable.latest(1, first, times[0] - 0.5 if times else now) or [first]
-        schedule.skip(last_missed, f"Nobody had looked at the queue since {_written(schedule, first)}.")
+        schedule.skip(last_missed, f"Nobody had looked at the queue since {_local_text(schedule, first)}.")
     return times
 
 
@@ -93,11 +93,11 @@ def _run(schedule: ScheduleRow, time: float) -> Run:
     item = schedule.item
     deadline = item.deadline and When(item.deadline.at(time))
     return Run(
-        schedule, time, structs.replace(item, name=f"{schedule.name}/{_written(schedule, time)}", deadline=deadline)
+        schedule, time, structs.replace(item, name=f"{schedule.name}/{_local_text(schedule, time)}", deadline=deadline)
     )
 
 
-def _written(schedule: ScheduleRow, time: float) -> str:
+def _local_text(schedule: ScheduleRow, time: float) -> str:
     return local_time(time, zone_named(schedule.time_zone)).isoformat()
 
 

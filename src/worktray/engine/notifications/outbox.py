@@ -15,7 +15,7 @@ from worktray.model.notifications import TEST_EVENT
 LEASE_SECONDS = 30
 LONGEST_WAIT = 3600
 _RETRY_FOR = 3 * 86_400
-_LONGEST_WAIT_FOR_A_TARGET = 60
+_LONGEST_BACKOFF = 60
 _BATCH_SIZES = {"webhook": 100, "message": 10_000}
 # Mail and chat messages wait for a burst of events to end. While bursts continue, the gap between messages doubles.
 _QUIET_SECONDS, _LONGEST_GATHERING = 3, 60
@@ -24,7 +24,7 @@ _FIRST_GAP, _LONGEST_GAP = 10, 900
 _ITS_DELIVERIES = "deliveries WHERE subscription = name"
 
 
-def _has_come(time: str) -> str:
+def _is_reached(time: str) -> str:
     """SQL: the time has passed, or lies so far ahead that the clock must have been set back since."""
     return f"({time} <= :now OR {time} > :now + {2 * LONGEST_WAIT})"
 
@@ -37,8 +37,8 @@ _IS_GATHERED = f"""(
     OR {_LAST_DUE} <= :now - {_QUIET_SECONDS} OR {_FIRST_DUE} <= :now - {_LONGEST_GATHERING} OR error IS NOT NULL
 )"""
 _IS_DUE = f"""
-    {_has_come("leased_until")} AND ({_has_come("wait_until")} OR (:hurry AND error IS NULL))
-    AND {_has_come(_FIRST_DUE)} AND {_IS_GATHERED}
+    {_is_reached("leased_until")} AND ({_is_reached("wait_until")} OR (:hurry AND error IS NULL))
+    AND {_is_reached(_FIRST_DUE)} AND {_IS_GATHERED}
 """
 
 
@@ -75,7 +75,7 @@ def lease(ctx: Context, name: str, hurry: bool) -> DeliveryBatch | None:
         return None
     (subscription,) = subscription_rows.read(ctx, "name = :name", name=name)
     # One message carries all waiting events, including those that are backing off after a failure.
-    is_due = _has_come("due_at") if subscription.kind == "webhook" else "due_at IS NOT NULL"
+    is_due = _is_reached("due_at") if subscription.kind == "webhook" else "due_at IS NOT NULL"
     rows = ctx.db.rows(
         f"SELECT id, body FROM deliveries WHERE subscription = :name AND {is_due} ORDER BY due_at, id LIMIT :most",
         name=name,
@@ -98,9 +98,7 @@ def report(ctx: Context, name: str, sent: list[str], failed: list[str], failure:
         wait = gap
         if failure:
             failures += 1
-            wait = max(
-                min(2 ** min(failures - 2, 10), _LONGEST_WAIT_FOR_A_TARGET), min(failure.retry_after, LONGEST_WAIT)
-            )
+            wait = max(min(2 ** min(failures - 2, 10), _LONGEST_BACKOFF), min(failure.retry_after, LONGEST_WAIT))
             _note_failure(ctx, name, failed, failure)
         ctx.db.run(
             """
@@ -133,14 +131,14 @@ def _note_failure(ctx: Context, name: str, failed: list[str], failure: Failure) 
     ctx.db.run(f"UPDATE deliveries SET due_at = NULL WHERE {waiting} AND {is_given_up}", name=name)
 
 
-def hurry(ctx: Context, name: str) -> None:
+def cancel_backoff(ctx: Context, name: str) -> None:
     """Cancels all backoff, because a person has just fixed something or is waiting for the result."""
     ctx.db.run("UPDATE subscriptions SET wait_until = 0 WHERE name = :name", name=name)
     ctx.db.run("UPDATE deliveries SET due_at = :now WHERE subscription = :name AND due_at > :now", name=name)
 
 
-def revive(ctx: Context, name: str) -> int:
+def resend_undelivered(ctx: Context, name: str) -> int:
     given_up = "subscription = :name AND due_at IS NULL"
     count = ctx.db.run(f"UPDATE deliveries SET due_at = :now, failing_since = NULL WHERE {given_up}", name=name)
-    hurry(ctx, name)
+    cancel_backoff(ctx, name)
     return count

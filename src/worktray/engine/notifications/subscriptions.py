@@ -32,10 +32,10 @@ def subscribe(ctx: Context, op: Subscribe) -> Subscription:
     else:
         _store(ctx, row)
         audit.values(ctx, _audit_values(old) if old else None, _audit_values(row, old))
-        _refuse_circle(ctx)
+        _refuse_cycle(ctx)
         _update_queues(ctx)
     subscription = _public(ctx, row)
-    if row.secret and (secret := _opened(row.secret)) in (op.secret, op.spare_secret):
+    if row.secret and (secret := _decrypted(row.secret)) in (op.secret, op.spare_secret):
         subscription.secret = secret
     return subscription
 
@@ -51,11 +51,11 @@ def _new_row(ctx: Context, op: Subscribe, old: SubscriptionRow | None) -> Subscr
         )
     else:
         kind, service = parse_argument("to", addresses.describe, op.to)
-        address = _sealed(op.to, old.address if old else None)
+        address = _encrypted(op.to, old.address if old else None)
         row = SubscriptionRow(op.name, kind, service, None, on, queues, op.owner, address, None)
     if row.kind == "webhook":
         kept = old.secret if old and old.address == row.address else None
-        row.secret = _sealed(op.secret, kept) if op.secret else kept or secrets.seal(op.spare_secret)
+        row.secret = _encrypted(op.secret, kept) if op.secret else kept or secrets.seal(op.spare_secret)
     elif op.secret:
         raise InvalidInput("secret: only a webhook is signed, so leave it out.")
     return row
@@ -68,14 +68,14 @@ def _queue(ctx: Context, argument: str, name: str) -> queue_rows.QueueRow:
         raise type(error)(f"{argument}: {error}") from None
 
 
-def _sealed(text: str, old: str | None) -> str:
+def _encrypted(text: str, old: str | None) -> str:
     try:
-        return old if old and _opened(old) == text else secrets.seal(text)
+        return old if old and _decrypted(old) == text else secrets.seal(text)
     except InvalidInput as error:
         raise InvalidInput(f"to: it is stored as a secret. {error}") from None
 
 
-def _opened(sealed: str) -> str | None:
+def _decrypted(sealed: str) -> str | None:
     try:
         return secrets.unseal(sealed).decode()
     except InvalidInput:  # its key is gone, and subscribing again replaces it
@@ -95,7 +95,7 @@ def _store(ctx: Context, row: SubscriptionRow) -> None:
         "SELECT 1 FROM deliveries WHERE subscription = :name LIMIT 1", name=row.name
     ):
         raise InvalidInput("to: events still wait for the old address. Have them delivered, or unsubscribe first.")
-    outbox.hurry(ctx, row.name)
+    outbox.cancel_backoff(ctx, row.name)
 
 
 def _audit_values(row: SubscriptionRow, old: SubscriptionRow | None = None) -> dict[str, object]:
@@ -109,19 +109,19 @@ def _audit_values(row: SubscriptionRow, old: SubscriptionRow | None = None) -> d
     return {f"subscription {row.name}": values | dict.fromkeys(hidden, "changed")}
 
 
-def _refuse_circle(ctx: Context) -> None:
+def _refuse_cycle(ctx: Context) -> None:
     """An item made from an event can raise events itself, so a cycle of queues would never end."""
     into_queues = subscription_rows.read(ctx, "target_queue IS NOT NULL")
     targets = {each.target_queue or 0: each.target.removeprefix(QUEUE_PREFIX) for each in into_queues}
     sources = TopologicalSorter[str]()
     for subscription in into_queues:
-        heard = (name for number, name in targets.items() if subscription.hears(number, name))
-        sources.add(targets[subscription.target_queue or 0], *heard)
+        covered = (name for number, name in targets.items() if subscription.covers(number, name))
+        sources.add(targets[subscription.target_queue or 0], *covered)
     try:
         sources.prepare()
     except CycleError as error:
-        circle = " to ".join(map(repr, error.args[1]))
-        raise InvalidInput(f"queues: events would go in a circle, from {circle}. Name only the other queues.") from None
+        cycle = " to ".join(map(repr, error.args[1]))
+        raise InvalidInput(f"queues: events would go in a circle, from {cycle}. Name only the other queues.") from None
 
 
 def _update_queues(ctx: Context) -> None:
@@ -154,13 +154,13 @@ def send_test(ctx: Context, op: SendTest) -> Subscription:
     row = _get(ctx, op.name)
     audit.values(ctx, None, {"subscription": row.name})
     events.send(ctx, row.name, row.target_queue, TEST_EVENT, [{"queue": None, "subscription": row.name}], ctx.db.now())
-    outbox.hurry(ctx, row.name)
+    outbox.cancel_backoff(ctx, row.name)
     return _public(ctx, row)
 
 
 @handles(Resend)
 def resend(ctx: Context, op: Resend) -> int:
-    count = outbox.revive(ctx, _get(ctx, op.name).name)
+    count = outbox.resend_undelivered(ctx, _get(ctx, op.name).name)
     audit.values(ctx, None, {"subscription": op.name, "events": count})
     return count
 

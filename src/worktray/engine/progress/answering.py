@@ -30,9 +30,9 @@ def answer(ctx: Context, op: SendAnswer) -> ItemData:
     if question and question.state == QuestionState.OPEN:
         _accept(ctx, queue, item, question, op, "answered")
     elif question and _is_decided(question, item):
-        raise _too_late(item, question)
+        raise _already_closed(item, question)
     else:
-        _keep_early(ctx, item, op)
+        _store_early_answer(ctx, item, op)
     return item_rows.read(ctx, addressed.number)
 
 
@@ -42,7 +42,7 @@ def _is_decided(question: QuestionRow, item: ItemState) -> bool:
     return has_answer or (question.state == QuestionState.TIMED_OUT and item.status in FINISHED)
 
 
-def _keep_early(ctx: Context, item: ItemState, op: SendAnswer) -> None:
+def _store_early_answer(ctx: Context, item: ItemState, op: SendAnswer) -> None:
     if item.status == Status.SUCCESS:
         raise WrongStatus(f"{item} has succeeded, so it will not ask for {op.name!r}.")
     step_rows.require_room_for_name(ctx, item, "questions", f"state = '{QuestionState.EARLY}'")
@@ -64,7 +64,7 @@ def _accept(
 
 @handles(Approve)
 def approve(ctx: Context, op: Approve) -> ItemData:
-    queue, item, question = _to_decide(ctx, op)
+    queue, item, question = _approval_to_decide(ctx, op)
     if corrections.is_author(ctx, item):
         raise NotAllowed(f"{item} was added or changed with this token, so somebody else must approve it.")
     _accept(ctx, queue, item, question, op, "approved")
@@ -73,7 +73,7 @@ def approve(ctx: Context, op: Approve) -> ItemData:
 
 @handles(Reject)
 def reject(ctx: Context, op: Reject) -> ItemData:
-    queue, item, question = _to_decide(ctx, op)
+    queue, item, question = _approval_to_decide(ctx, op)
     question_rows.close(ctx, [item], QuestionState.REJECTED, by=ctx.caller.who, note=op.note)
     _record(ctx, item, "rejected", question.name, NULL, op.note)
     outcome = consequences.Outcome(status=Status.FAILED_BUSINESS, error=f"Rejected: {op.note}", forced=True)
@@ -81,7 +81,7 @@ def reject(ctx: Context, op: Reject) -> ItemData:
     return item_rows.read(ctx, item.number)
 
 
-def _to_decide(ctx: Context, op: Decision) -> tuple[QueueRow, ItemState, QuestionRow]:
+def _approval_to_decide(ctx: Context, op: Decision) -> tuple[QueueRow, ItemState, QuestionRow]:
     """Returns the open approval. Raises if the caller may not decide on it, or saw an outdated version."""
     token = ctx.caller.token
     if token and not token.groups:
@@ -94,7 +94,7 @@ def _to_decide(ctx: Context, op: Decision) -> tuple[QueueRow, ItemState, Questio
     if token and question.approvers not in token.groups:
         raise NotAllowed(f"{item} asks the group {question.approvers!r}, and the token {token.name!r} is not in it.")
     if question.state != QuestionState.OPEN:
-        raise _too_late(item, question)
+        raise _already_closed(item, question)
     if seen is None:
         raise WrongStatus(f"{item} has changed since you looked at it, so nothing was decided. Look at it again.")
     editing.require_last(item)
@@ -106,7 +106,7 @@ def _record(ctx: Context, item: ItemState, action: str, name: str, value: JsonTe
     audit.add_items(ctx, [item], {item.number: ({}, {"question": name, "value": value.value()})})
 
 
-def _too_late(item: ItemState, question: QuestionRow) -> WrongStatus:
+def _already_closed(item: ItemState, question: QuestionRow) -> WrongStatus:
     when = f"at {to_datetime(question.answered_at or 0):%Y-%m-%d %H:%M:%S} UTC"
     given = _describe(f"by {question.answered_by} {when}", question.value or NULL, question.note)
     match question.state:

@@ -119,7 +119,7 @@ def maybe_paid(ctx: Context, attempts: Sequence[ItemState]) -> set[int]:
     """The origins of the items whose work may have been done, in whole or in part."""
     paid = {attempt.origin for attempt in attempts if attempt.status in _MAYBE_PAID}
     paid |= step_rows.having(ctx, attempts, StepState.DONE, StepState.OPEN).keys()
-    return paid | history.once_in_doubt(ctx, list({attempt.origin for attempt in attempts} - paid))
+    return paid | history.with_unknown_outcome(ctx, list({attempt.origin for attempt in attempts} - paid))
 
 
 def keep(ctx: Context, items: Sequence[ItemState]) -> None:

@@ -22,18 +22,18 @@ def remove(ctx: Context, items: Sequence[ItemState], maybe_paid: bool = False) -
 def erase(ctx: Context, attempts: Sequence[ItemState]) -> None:
     """Deletes the rows and all that belongs to them, and keeps no name."""
     origins = [attempt.origin for attempt in attempts]
-    doomed, recently = item_rows.numbers(attempts), ctx.db.now() - _RESEND_WINDOW_SECONDS
+    numbers, recently = item_rows.numbers(attempts), ctx.db.now() - _RESEND_WINDOW_SECONDS
     ctx.db.run("DELETE FROM spent_ids WHERE added_at < :recently", recently=recently)
     ctx.db.run(
         """
-        INSERT INTO spent_ids SELECT id, created_at FROM items WHERE number = ANY(:doomed) AND created_at >= :recently
+        INSERT INTO spent_ids SELECT id, created_at FROM items WHERE number = ANY(:numbers) AND created_at >= :recently
         ON CONFLICT DO NOTHING
         """,
-        doomed=doomed,
+        numbers=numbers,
         recently=recently,
     )
-    totals.keep(ctx, doomed)
-    ctx.db.run("DELETE FROM items WHERE number = ANY(:doomed)", doomed=doomed)
+    totals.keep(ctx, numbers)
+    ctx.db.run("DELETE FROM items WHERE number = ANY(:numbers)", numbers=numbers)
     for table, column in (("events", "origin"), ("files", "origin"), ("needs", "dependant")):
         ctx.db.run(f"DELETE FROM {table} WHERE {column} = ANY(:origins)", origins=origins)
     if any(attempt.has_progress for attempt in attempts):

@@ -13,8 +13,8 @@ from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import FINISHED
 
 _ITEMS_IN_A_STEP = 500
-_REST_FOR_EACH_SECOND_OF_WORK = 25  # high, because the measured time leaves out the commit
-_LONGEST_REST = 60  # after this, items that were kept for a dependant are checked again
+_PAUSE_PER_SECOND_OF_WORK = 25  # high, because the measured time leaves out the commit
+_LONGEST_PAUSE = 60  # after this, items that were kept for a dependant are checked again
 _FILE_BYTES = "(SELECT coalesce(sum(size), 0) FROM files WHERE origin = coalesce(items.origin, items.number))"
 # Each condition reads one index range, in order of `finished_at`.
 _FINISHED = [f"queue_number = :queue AND {finished}" for finished in phrases.last_attempts(FINISHED)]
@@ -39,10 +39,10 @@ def tidy(ctx: Context, queue: QueueRow) -> None:
         free = needed_items.not_needed([item for item in old if not item.retried_as])
         _keep_settled_names(ctx, free)
         removal.remove(ctx, free)
-    next_at = now + (time.monotonic() - began) * _REST_FOR_EACH_SECOND_OF_WORK
+    next_at = now + (time.monotonic() - began) * _PAUSE_PER_SECOND_OF_WORK
     if reached == cutoff:
         next_old = _finish_time(ctx, queue, cutoff, 1, at_most=now) + keep_for
-        reached, next_at = 0.0, max(next_at, min(next_old, now + _LONGEST_REST))
+        reached, next_at = 0.0, max(next_at, min(next_old, now + _LONGEST_PAUSE))
     ctx.db.run(
         "UPDATE queues SET retention_at = :at, tidied_to = :reached WHERE number = :queue",
         at=next_at,

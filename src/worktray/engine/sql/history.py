@@ -101,7 +101,7 @@ def was_ever_taken(ctx: Context, item: ItemState) -> bool:
     )
 
 
-def once_in_doubt(ctx: Context, origins: list[int]) -> set[int]:
+def with_unknown_outcome(ctx: Context, origins: list[int]) -> set[int]:
     """The origins that were abandoned or taken from their robot by force, and have had no outcome since."""
     in_doubt: set[int] = set()
     for origin, action, was_seized in ctx.db.rows(
@@ -164,10 +164,10 @@ def read(ctx: Context, origin: int) -> list[Event]:
             taken.append(Event(to_datetime(started_at), attempt, TAKEN, worker))
         if status == Status.SUCCESS and not has_success:
             later.append(Event(to_datetime(finished_at), attempt, status, worker))
-    return sorted(added + _with_takings_in_place(later, taken), key=lambda event: (event.at, event.attempt))
+    return sorted(added + _with_takes_in_order(later, taken), key=lambda event: (event.at, event.attempt))
 
 
-def _with_takings_in_place(stored: list[Event], still_in_rows: list[Event]) -> list[Event]:
+def _with_takes_in_order(stored: list[Event], still_in_rows: list[Event]) -> list[Event]:
     """Moves each "taken" event to where its hold began.
 
     It is stored only after the hold ends, and Windows' clock is too coarse to sort by time.

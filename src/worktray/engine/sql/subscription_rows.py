@@ -23,7 +23,7 @@ class SubscriptionRow(Struct):
     address: str | None
     secret: str | None
 
-    def hears(self, queue_number: int, queue_name: str) -> bool:
+    def covers(self, queue_number: int, queue_name: str) -> bool:
         return queue_name in decode(self.queues) if self.queues else queue_number != self.target_queue
 
 
@@ -44,7 +44,7 @@ def copy_to_queues(ctx: Context, condition: str = "TRUE", /, **parameters: objec
     ):
         by_event = defaultdict(list)
         for subscription in subscriptions:
-            for event in decode(subscription.events) if subscription.hears(number, name) else ():
+            for event in decode(subscription.events) if subscription.covers(number, name) else ():
                 by_event[event].append((subscription.name, subscription.target_queue))
         subscribers = wire.encode(by_event).decode() if by_event else None
         if subscribers != stored:

@@ -14,7 +14,7 @@ from worktray.files.sizes import LONGEST_ROW, count_rows
 from worktray.model import limits
 from worktray.model.bad_rows import Problems, bad_row
 from worktray.model.errors import InvalidInput, shown
-from worktray.model.parsing.digits import read_input_float, without_lost_values
+from worktray.model.parsing.digits import read_input_float, refuse_conflicting_keys
 from worktray.model.parsing.json_text import parse_json
 from worktray.model.rows import cell_texts, cells_of
 
@@ -29,7 +29,7 @@ def _read_float(text: str) -> float:
     return float(text) if math.isinf(float(text)) else read_input_float(text)
 
 
-_decoder = json.JSONDecoder(parse_float=_read_float, object_pairs_hook=without_lost_values)
+_decoder = json.JSONDecoder(parse_float=_read_float, object_pairs_hook=refuse_conflicting_keys)
 
 
 def _not_json(error: Exception) -> str:

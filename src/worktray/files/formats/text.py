@@ -13,7 +13,7 @@ from worktray.files.sizes import LONGEST_ROW
 from worktray.model import limits
 from worktray.model.errors import InvalidInput, shown
 
-_WAY_OUT = "name its encoding with `encoding`, such as 'windows-1252', or save it as UTF-8."
+_ADVICE = "name its encoding with `encoding`, such as 'windows-1252', or save it as UTF-8."
 
 
 class TextFile:
@@ -40,7 +40,7 @@ class TextFile:
                     text.seek(0)
                 yield text
         except UnicodeError:
-            raise InvalidInput(f"The file is not {self.encoding} text throughout: {_WAY_OUT}") from None
+            raise InvalidInput(f"The file is not {self.encoding} text throughout: {_ADVICE}") from None
 
     def close(self) -> None:
         """Closes half-read iterators too. A traceback keeps them alive, and on Windows that would lock the file."""

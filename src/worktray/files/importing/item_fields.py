@@ -80,18 +80,18 @@ class FieldReader:
             raise bad_row(chunk.numbers[0], f"{error} Rename one, or pass `plain=True`.") from None
         if column is None:
             return None
-        way_out = "If the column is ordinary data, pass `plain=True`."
-        return self._parse_each(chunk, chunk.texts[column], self._parsers[wanted], f"column {shown(column)}", way_out)
+        advice = "If the column is ordinary data, pass `plain=True`."
+        return self._parse_each(chunk, chunk.texts[column], self._parsers[wanted], f"column {shown(column)}", advice)
 
     def _parse_each(
-        self, chunk: Chunk, texts: Sequence[str], parse: Callable[[str], Any], what: str, way_out: str
+        self, chunk: Chunk, texts: Sequence[str], parse: Callable[[str], Any], what: str, advice: str
     ) -> list[Any]:
         parsed = []
         for number, text in zip(chunk.numbers, texts, strict=True):
             try:
                 parsed.append(parse(text) if text else None)
             except InvalidInput as error:
-                self._problems.add(number, f"{what}: {error} {way_out}")
+                self._problems.add(number, f"{what}: {error} {advice}")
         return parsed
 
 

@@ -89,10 +89,10 @@ class Table:
                 elif verdict and verdict.is_clear:
                     skipped[number] = f"it is {verdict.what}"
                     if verdict.must_be_last:
-                        if_last[number] = _doubt(number, filled, verdict)
+                        if_last[number] = _ambiguity_error(number, filled, verdict)
                     elif verdict == HEADER_AGAIN:
                         if_last.clear()
-                elif fault := _doubt(number, filled, verdict) if verdict else self._fault(number, filled):
+                elif fault := _ambiguity_error(number, filled, verdict) if verdict else self._fault(number, filled):
                     problems.add(number, fault)
                 else:
                     kept[number] = with_width(row, header.width)
@@ -144,7 +144,7 @@ class Table:
         return dict(zip(names, _run(run.numbers, rows).columns, strict=True))
 
 
-def _doubt(number: int, filled: dict[int, str], verdict: NoData) -> str:
+def _ambiguity_error(number: int, filled: dict[int, str], verdict: NoData) -> str:
     first = shown(next(iter(filled.values())))
     return f"{first} may be {verdict.what}. Pass `skip=[{number}]` if so, or `keep=[{number}]` if it is work."
 

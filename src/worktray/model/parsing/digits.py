@@ -56,25 +56,25 @@ _decode_with_digits = msgspec.json.Decoder(float_hook=read_float).decode
 def decode_stored(text: str | bytes) -> Any:
     """Decodes JSON that was validated when it was stored."""
     value = _decode(text)
-    return value if _is_written_as(value, text) else _decode_with_digits(text)
+    return value if _round_trips(value, text) else _decode_with_digits(text)
 
 
 def decode_input(text: str | bytes) -> Any:
     """Raises `msgspec.DecodeError` if it is not JSON, or if reading it would lose a value."""
     value = _decode(text)
-    if _is_written_as(value, text):
+    if _round_trips(value, text):
         return value
-    return _careful_decoder()(text if isinstance(text, str) else text.decode())
+    return _strict_decoder()(text if isinstance(text, str) else text.decode())
 
 
 @cache
-def _careful_decoder() -> Callable[[str], Any]:
+def _strict_decoder() -> Callable[[str], Any]:
     import json  # only this parser can detect duplicate keys
 
-    return json.JSONDecoder(parse_float=read_input_float, object_pairs_hook=without_lost_values).decode
+    return json.JSONDecoder(parse_float=read_input_float, object_pairs_hook=refuse_conflicting_keys).decode
 
 
-def _is_written_as(value: object, text: str | bytes) -> bool:
+def _round_trips(value: object, text: str | bytes) -> bool:
     """Whether the value encodes back to this text, so nothing was lost. A fast path that most JSON takes."""
     return _encode(value) == (text.encode() if isinstance(text, str) else text)
 
@@ -87,7 +87,7 @@ def read_input_float(text: str) -> float:
     return read_float(text)
 
 
-def without_lost_values(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def refuse_conflicting_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """An `object_pairs_hook` for the json module that refuses a duplicate key with different values."""
     members = dict(pairs)
     if len(members) < len(pairs):

@@ -34,7 +34,7 @@ _encode_sorted = msgspec.json.Encoder(enc_hook=_plain, order="deterministic").en
 decode = msgspec.json.Decoder().decode
 
 _STRINGS = re.compile(rb'"[^"]*"')
-_BRACKETS_ALONE = bytes(set(range(256)) - set(b"[]{}"))
+_NON_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _TOO_DEEP = f"it is nested more than {limits.JSON_DEPTH} levels deep."
 
 
@@ -95,7 +95,7 @@ def _has_only_text_keys(value: object, has_inner_object: bool) -> bool:
 
 def _depth(encoded: bytes) -> int:
     unescaped = encoded.replace(b"\\\\", b"").replace(b'\\"', b"")
-    brackets = _STRINGS.sub(b"", unescaped).translate(None, _BRACKETS_ALONE)
+    brackets = _STRINGS.sub(b"", unescaped).translate(None, _NON_BRACKETS)
     return max(accumulate(1 if bracket in b"[{" else -1 for bracket in brackets), default=0)
 
 

@@ -15,10 +15,10 @@ from worktray.model.parsing.checked import Checked
 from worktray.model.parsing.json_text import JsonText
 from worktray.server.api.problems import NoRoute, WrongMethod
 
-_ROOM_FOR_TEXT = 8 * limits.MIB
-_ROOM_FOR_JSON = 6 * limits.JSON_BYTES  # at worst, each byte is written as \u00XX
-_ROOM_FOR_FILE = 88 * limits.MIB  # base64
-LARGEST_BODY = _ROOM_FOR_TEXT + 2 * _ROOM_FOR_JSON + _ROOM_FOR_FILE
+_BYTES_FOR_TEXT = 8 * limits.MIB
+_BYTES_FOR_JSON = 6 * limits.JSON_BYTES  # at worst, each byte is written as \u00XX
+_BYTES_FOR_FILE = 88 * limits.MIB  # base64
+LARGEST_BODY = _BYTES_FOR_TEXT + 2 * _BYTES_FOR_JSON + _BYTES_FOR_FILE
 
 
 class Route(NamedTuple):
@@ -32,20 +32,20 @@ class Route(NamedTuple):
 def route_of(operation: Any) -> Route:
     fields = msgspec.structs.fields(operation)
     nullable = (field.name for field in fields if type(None) in get_args(field.type) and field.default is not None)
-    return Route(operation, min(_ROOM_FOR_TEXT + sum(_room(operation)), LARGEST_BODY), frozenset(nullable))
+    return Route(operation, min(_BYTES_FOR_TEXT + sum(_body_size(operation)), LARGEST_BODY), frozenset(nullable))
 
 
-def _room(annotation: Any) -> Iterator[int]:
+def _body_size(annotation: Any) -> Iterator[int]:
     if annotation is JsonText:
-        yield _ROOM_FOR_JSON
+        yield _BYTES_FOR_JSON
     elif annotation is bytes:
-        yield _ROOM_FOR_FILE
+        yield _BYTES_FOR_FILE
     elif isinstance(annotation, type) and issubclass(annotation, Checked):
         for field in msgspec.structs.fields(annotation):
-            yield from _room(field.type)
+            yield from _body_size(field.type)
     else:
         members = get_args(annotation)[: 1 if get_origin(annotation) is Annotated else None]
-        room = sum(each for member in members for each in _room(member))
+        room = sum(each for member in members for each in _body_size(member))
         yield LARGEST_BODY if room and get_origin(annotation) is list else room
 
 

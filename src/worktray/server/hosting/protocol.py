@@ -45,12 +45,12 @@ class Protocol(HttpToolsProtocol):
         # A TLS transport does not report the unsent bytes of the socket beneath it.
         unsent = 0 if self.scheme == "https" else self.transport.get_write_buffer_size()
         is_between_requests = self.timeout_keep_alive_task and not self.transport.is_closing()  # uvicorn times that
-        if unsent != self._unsent or self._is_servers_turn():
+        if unsent != self._unsent or self._is_waiting_on_server():
             self._unsent, self._progress_at = unsent, time.monotonic()
         elif time.monotonic() > self._progress_at + seconds and not is_between_requests:
             self.transport.abort()
 
-    def _is_servers_turn(self) -> bool:
+    def _is_waiting_on_server(self) -> bool:
         if not self.cycle or self.cycle.response_complete or self.flow.write_paused:
             return False
         return not self.cycle.more_body or self.flow.read_paused

@@ -69,7 +69,7 @@ async def add_in_bulk(request: Request) -> Shape:
     try:
         await _add_rows(request, bulk)
     except InvalidInput:
-        await _fail_unfit_rows(request, bulk, list(bulk.rows))
+        await _fail_invalid_rows(request, bulk, list(bulk.rows))
         await _add_rows(request, bulk)
     failed = [
         {"Ordinal": ordinal, "ErrorCode": code, "ErrorMessage": message}
@@ -100,13 +100,13 @@ async def _add_rows(request: Request, bulk: Bulk) -> None:
             return
 
 
-async def _fail_unfit_rows(request: Request, bulk: Bulk, ordinals: list[int]) -> None:
+async def _fail_invalid_rows(request: Request, bulk: Bulk, ordinals: list[int]) -> None:
     """Bisects to find every row that breaks the queue's schema, because an add reports only the first."""
     try:
         await request.call(AddMany(queue=bulk.queue, items=[bulk.rows[each] for each in ordinals], dry_run=True))
     except InvalidInput as error:
         if half := len(ordinals) // 2:
-            await _fail_unfit_rows(request, bulk, ordinals[:half])
-            await _fail_unfit_rows(request, bulk, ordinals[half:])
+            await _fail_invalid_rows(request, bulk, ordinals[:half])
+            await _fail_invalid_rows(request, bulk, ordinals[half:])
         else:
             bulk.fail(ordinals[0], error)

@@ -14,7 +14,7 @@ def _latest(queue_number: str) -> str:
     return f"coalesce((SELECT max(serial) FROM starts WHERE queue_number = {queue_number}), 0)"
 
 
-def _in_the_way(queue_number: str, starts: str, window: str, wanted: str) -> str:
+def _blocking_starts(queue_number: str, starts: str, window: str, wanted: str) -> str:
     """SQL for the starts that block the wanted items. Each item needs one of the last n to have left the window."""
     before_those = f"{_latest(queue_number)} - {starts}"
     return f"""
@@ -35,17 +35,17 @@ class Rate(Rule):
             return wanted
         starts, window = read_rate(queue.settings.rate)
         wanted = min(wanted, starts)
-        in_the_way = ctx.db.rows(
+        blocking = ctx.db.rows(
             f"""
             SELECT serial - {_latest(":queue")} + :starts - 1, at, :now
-            FROM {_in_the_way(":queue", ":starts", ":window", ":wanted")} ORDER BY serial LIMIT 1
+            FROM {_blocking_starts(":queue", ":starts", ":window", ":wanted")} ORDER BY serial LIMIT 1
             """,
             queue=queue.number,
             starts=starts,
             wanted=wanted,
             window=window,
         )
-        for room, started_at, now in in_the_way:
+        for room, started_at, now in blocking:
             if started_at > now and ctx.db.mode is not Mode.READ:
                 # The clock was set back. Left in the future, these starts would stop the queue for that long.
                 ctx.db.run(f"UPDATE starts SET at = :now WHERE {IN_QUEUE} AND at > :now", queue=queue.number)
@@ -56,11 +56,9 @@ class Rate(Rule):
 
     def allows_handover(self, ending_item: str) -> str:
         """Safe against a concurrent take: both would insert the same serial into `starts`, and this one would fail."""
-        is_its_turn = (
-            "EXISTS (SELECT 1 FROM queues AS own WHERE own.number = queues.number FOR NO KEY UPDATE SKIP LOCKED)"
-        )
-        is_used_up = f"EXISTS (SELECT 1 FROM {_in_the_way('queues.number', 'rate_starts', 'rate_window', '1')})"
-        return f"CASE WHEN rate_starts IS NULL THEN TRUE WHEN {is_used_up} THEN FALSE ELSE {is_its_turn} END"
+        got_lock = "EXISTS (SELECT 1 FROM queues AS own WHERE own.number = queues.number FOR NO KEY UPDATE SKIP LOCKED)"
+        is_used_up = f"EXISTS (SELECT 1 FROM {_blocking_starts('queues.number', 'rate_starts', 'rate_window', '1')})"
+        return f"CASE WHEN rate_starts IS NULL THEN TRUE WHEN {is_used_up} THEN FALSE ELSE {got_lock} END"
 
     def counts_takes(self, queue: QueueRow) -> bool:
         return queue.settings.rate is not None

@@ -33,7 +33,7 @@ _ACTIONS = {
     "edit": _Action(UpdateAll, _NOT_HELD, "Changed"),
     "delete": _Action(DeleteAll, _NOT_HELD, "Deleted"),
 }
-_ALSO_LEFT: dict[type, str] = {
+_OTHER_REASONS_TO_SKIP: dict[type, str] = {
     DeleteAll: ", or other items wait for them",
     RetryAll: ", or stopped inside a step. Retry those one by one",
 }
@@ -88,6 +88,6 @@ def carry_out(request: PageRequest) -> Response:
     changed = request.change(action.operation.parse(arguments))
     notice = f"{action.done} {counted(changed)}."
     if left := len(request.seen.numbers()) - changed:
-        needed = _ALSO_LEFT.get(action.operation, "")
+        needed = _OTHER_REASONS_TO_SKIP.get(action.operation, "")
         notice += f" Left alone: {left:,} that had changed since they were counted{needed}."
     return request.redirect(request.query.get("back") or queue_link(queue), notice)

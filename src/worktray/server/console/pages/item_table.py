@@ -39,7 +39,7 @@ def show(request: PageRequest) -> Response:
         found = request.call(Find.parse(selection.matches(request) | paging))
     except InvalidInput as error:
         request.error = error
-    if not (found.items or request.error or request.is_update) and (instead := _instead(filters, found)):
+    if not (found.items or request.error or request.is_update) and (instead := _redirect_query(filters, found)):
         return request.redirect(queue_link(queue, "items", **(filters | view | instead)))
     keys = payload_keys((item.payload for item in found.items), _MOST_KEYS)
     columns = list(dict.fromkeys(filter(None, chosen))) if chosen else _default_columns(found.items, keys)
@@ -59,7 +59,7 @@ def show(request: PageRequest) -> Response:
     )
 
 
-def _instead(filters: dict[str, list[str]], empty_page: ItemPage) -> dict[str, object] | None:
+def _redirect_query(filters: dict[str, list[str]], empty_page: ItemPage) -> dict[str, object] | None:
     """Where to redirect an empty page: from past the end to the last page, or from an exact name to a substring search.
 
     It is a redirect so that actions and exports, which read the address, get the same items as the table.
@@ -100,11 +100,11 @@ def _column(items: list[ItemData], key: str) -> _Column:
 def _default_columns(items: list[ItemData], keys: list[str]) -> list[str]:
     """The first keys, except one that only repeats the item's name, as an import's `Reference` does."""
 
-    def says_more(key: str) -> bool:
+    def differs_from_name(key: str) -> bool:
         rows = (item for item in items if isinstance(item.payload, dict) and key in item.payload)
         return any(plain(item.payload[key]) != item.name for item in rows)
 
-    return list(islice(filter(says_more, keys), _DEFAULT_COLUMNS))
+    return list(islice(filter(differs_from_name, keys), _DEFAULT_COLUMNS))
 
 
 def parse_page(text: str) -> int:

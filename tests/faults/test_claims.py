@@ -129,6 +129,15 @@ def test_a_take_does_not_call_the_queue_empty_while_another_call_has_locked_its_
 
 
 @pytest.mark.on("postgres")
+def test_a_take_does_not_call_the_queue_empty_while_another_call_frees_its_item(queue, clock, url, monkeypatch):
+    item = queue.add(not_before=timedelta(seconds=600))
+    clock.advance(601)
+    with Race(url, monkeypatch) as race:
+        race.hold(queue.count)
+        assert take_past_locks(queue, race, monkeypatch) == item
+
+
+@pytest.mark.on("postgres")
 def test_takes_that_stand_before_their_commits_hold_different_items(queue, url, monkeypatch):
     queue.add_many({"name": number, "tags": ["eu"]} for number in range(6))
     takes = [queue.take, lambda: queue.take(tags="eu"), lambda: queue.take(name="*"), lambda: queue.take_many(2)]
@@ -204,21 +213,22 @@ def test_a_handler_that_never_rests_keeps_its_lease(queue, url, start_script):
     item = queue.add()
     robot = start_script(
         """
-        import time
+        import threading
+        told = threading.Thread(target=sys.stdin.read)
         def spin(item):
+            told.start()
             print("working")
-            end = time.monotonic() + 1.2
-            while time.monotonic() < end:
+            while told.is_alive():
                 pass
         assert worktray.connect(sys.argv[1]).queue("invoices").process(spin, lease=0.4).success == 1
         """,
         url,
     )
     robot.stdout.readline()
-    ends = set()
-    eventually(lambda: ends.update(query(url, "SELECT lease_until FROM items")) or robot.poll() is not None)
+    ((first_end,),) = query(url, "SELECT lease_until FROM items")
+    eventually(lambda: query(url, f"SELECT 1 FROM items WHERE lease_until > {first_end} + 0.4"))
+    robot.communicate()
     assert (robot.returncode, item.refresh().status) == (0, "success")
-    assert max(ends)[0] - min(ends)[0] > 0.4
 
 
 @pytest.mark.on("postgres")

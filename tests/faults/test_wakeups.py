@@ -129,3 +129,12 @@ def test_notify_is_sent_only_for_a_waiter_and_outside_the_commit(queue, other, u
     queue.add()
     queue.add_many([{}])
     assert seen_by_others == [3, 4]
+
+
+def test_many_successes_at_once_wake_a_robot_that_waits_for_a_place(queue, threads, no_polling, monkeypatch):
+    queue.configure(max_in_progress=2).add_many([{}] * 3)
+    held, asleep = queue.take_many(2, lease=None), when_asleep(monkeypatch)
+    waiting = threads.submit(queue.take, wait=30)
+    assert asleep.wait(20)
+    queue.succeed_many(held)
+    assert waiting.result(20).number == 3

@@ -40,8 +40,8 @@ def test_an_answer_that_is_committing_beats_the_timeout(queue, other_tray, clock
     with Race(database_url, monkeypatch) as race:
         answer = race.hold(lambda: item.answer("reply", 1))
         clock.advance(200)
-        sweep = race.block(other_tray.queue("invoices").take)
-    assert (answer.result().status, sweep.result().answers["reply"].value) == ("new", 1)
+        sweep = race.block(other_tray.queue("invoices").count)
+    assert (answer.result().status, sweep.result(), queue.take().answers["reply"].value) == ("new", 1, 1)
 
 
 @pytest.mark.parametrize("default", [{}, {"default": 0}])

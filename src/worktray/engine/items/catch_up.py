@@ -2,13 +2,16 @@
 
 Very many items may come due at once, and no robot should wait for all of them. So a robot's call frees one step's worth
 plus the items that it needs itself, and a read frees them in many short commits.
+
+A robot's call skips the due items that another call has locked. It may hold locks on its own items already, so waiting
+for others could deadlock.
 """
 
 from msgspec import structs
 
 from worktray.engine.context import Behind, Context
-from worktray.engine.items import alarms, consequences, question_timeouts, scheduled
-from worktray.engine.rules import retention
+from worktray.engine.items import alarms, choosing, consequences, question_timeouts, scheduled
+from worktray.engine.rules import gate, retention
 from worktray.engine.rules.progress import question_rows
 from worktray.engine.sql import item_rows, phrases, queue_rows, status
 from worktray.engine.sql.item_rows import ItemState
@@ -18,7 +21,7 @@ from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import RANKS, Status
 from worktray.model.errors import ItemNotFound
 from worktray.model.operations.work import Taking
-from worktray.storage.base import Mode
+from worktray.storage.base import Conflict, Mode
 
 _STEP = 250
 _IS_DUE = "wake_at <= :moment"
@@ -41,7 +44,10 @@ def apply(ctx: Context, queue: QueueRow) -> QueueRow:
 
 def for_take(ctx: Context, op: Taking, wanted: int) -> QueueRow:
     """Returns the queue, after catching up on every item that this take could get."""
-    queue, has_more = step(ctx, queue_rows.get(ctx, op.queue))
+    before = queue_rows.get(ctx, op.queue)
+    queue, has_more = step(ctx, before, skip_locked=True)
+    if not has_more and queue.is_behind and _needs_skipped_items(ctx, queue, op, due_at=before.now):
+        raise Conflict("another call has locked the items that are due")
     if has_more and not op.parked:
         match = Match(ctx.db, structs.replace(op, not_postponed=None))  # once freed, they are not postponed
         can_be_taken = (
@@ -57,30 +63,42 @@ def for_take(ctx: Context, op: Taking, wanted: int) -> QueueRow:
     return queue
 
 
+def _needs_skipped_items(ctx: Context, queue: QueueRow, op: Taking, due_at: float) -> bool:
+    """Whether the take would get nothing now, though it might once another call has dealt with the due items."""
+    is_due = f"SELECT 1 FROM items WHERE {IN_QUEUE} AND {_IS_DUE} ORDER BY wake_at LIMIT 1"
+    if not ctx.db.value(is_due, queue=queue.number, moment=due_at):
+        return False
+    return not (gate.room(ctx, queue, 1) and choosing.any_ready(ctx, queue, op))
+
+
 def item(ctx: Context, item_id: str) -> tuple[QueueRow, ItemState]:
     """An item and its queue. In a call that writes, the item is locked."""
     condition, value = phrases.naming(item_id)
     home = queue_rows.of_item(ctx, item_id)
     if home and queue_rows.is_allowed(ctx, home.name):
-        home, has_more = step(ctx, home)
-        if has_more:
-            _apply_due(ctx, home, item_rows.numbers_where(ctx, condition, item=value))
         look = item_rows.states if ctx.db.mode is Mode.READ else item_rows.lock
+        if home.is_behind:
+            own = look(ctx, condition, item=value)  # wait for this lock before taking any other
+            home, has_more = step(ctx, home, skip_locked=True)
+            if has_more:
+                _apply_due(ctx, home, [each.number for each in own])
         if (found := look(ctx, condition, item=value)) and question_rows.may_see(ctx, found[0]):
             return home, found[0]
     raise ItemNotFound(f"There is no item {item_id}. It may have been deleted.")
 
 
-def step(ctx: Context, queue: QueueRow) -> tuple[QueueRow, bool]:
+def step(ctx: Context, queue: QueueRow, skip_locked: bool = False) -> tuple[QueueRow, bool]:
     """Applies what has come due, but frees at most one step's worth of items. Also returns whether more are due."""
     if not queue.is_behind or queue.number in ctx.caught_up:
         return queue, False
     if ctx.db.mode is Mode.READ:
         raise Behind(queue.number)
     at = {"queue": queue.number, "moment": ctx.db.now()}
-    due = ctx.db.column(f"SELECT number FROM items WHERE {IN_QUEUE} AND {_IS_DUE} ORDER BY wake_at LIMIT {_STEP}", **at)
+    lock = "FOR UPDATE SKIP LOCKED" if skip_locked else ""
+    in_queue = f"SELECT number FROM items WHERE {IN_QUEUE}"
+    due = ctx.db.column(f"{in_queue} AND {_IS_DUE} ORDER BY wake_at LIMIT {_STEP} {lock}", **at)
     if has_more := len(due) == _STEP:
-        due += item_rows.numbers_where(ctx, f"{IN_QUEUE} AND status = 'in_progress' AND {unindexed(_IS_DUE)}", **at)
+        due += ctx.db.column(f"{in_queue} AND status = 'in_progress' AND {unindexed(_IS_DUE)} {lock}", **at)
     _apply_due(ctx, queue, due)
     scheduled.add_due(ctx, queue)
     retention.tidy(ctx, queue)

@@ -17,7 +17,7 @@ from worktray.model.items import HeldData
 from worktray.model.operations.items import Attach, Detach, Update
 from worktray.model.operations.work import Hold, Proof, Renew
 
-_IS_HELD = "status = 'in_progress'"
+_IS_HELD = "status IN ('in_progress', 'abandoned')"
 _IS_HELD_IN_TIME = "claim IN (SELECT value FROM json_elements(:claims)) AND status = 'in_progress' AND wake_at > :now"
 
 
@@ -90,7 +90,7 @@ def refuse(ctx: Context, item: ItemState, claim: str | None, report: str) -> NoR
 
 
 def lock_held(ctx: Context, item_ids: Collection[str]) -> dict[str, str]:
-    """Locks those of these items that are held, in one order, so that a renewal and a shared commit cannot deadlock.
+    """Locks those of these items that are held or have lapsed, in one order, so that calls on several cannot deadlock.
 
     Returns the name of each one's queue, under its GUID and its number.
     """

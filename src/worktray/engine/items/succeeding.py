@@ -13,7 +13,7 @@ from typing import Any
 from msgspec import UNSET
 
 from worktray.engine.context import Context, RefusedOnRecord, handles
-from worktray.engine.items import ending
+from worktray.engine.items import ending, holding
 from worktray.engine.rules import events, gate
 from worktray.engine.rules.gate import breaker
 from worktray.engine.shortcuts import MISSED, Chain, Missed, Statement, by_item, for_several, shortcut, uses_only
@@ -130,7 +130,7 @@ def succeed_many(ctx: Context, op: SucceedMany) -> datetime:
     for column, keys in phrases.by_column([done.id for done in op.items]).items():
         statement = _ordinary(
             f"{column} = ANY(:keys) AND {phrases.no_index('queue_number')} = :queue",
-            f"(SELECT {_QUEUE_ALLOWS} FROM queues WHERE number = :queue)",
+            f"(SELECT plain_successes AND {_IGNORES_SUCCESSES} FROM queues WHERE number = :queue)",
         )
         ended |= ctx.db.pairs(
             f"{statement} RETURNING CAST({column} AS TEXT), claim",
@@ -139,6 +139,9 @@ def succeed_many(ctx: Context, op: SucceedMany) -> datetime:
             token_id=ctx.caller.token_id,
             keys=keys,
         )
+    if queue.settings.max_in_progress is not None:
+        queue_rows.wake_robots(ctx, queue)  # places are free
+    holding.lock_held(ctx, [done.id for done in op.items if done.id not in ended])
     results = defaultdict(list)
     for done in op.items:
         if done.id not in ended:

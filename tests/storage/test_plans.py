@@ -3,6 +3,9 @@
 The work is counted, not timed: in SQLite's virtual machine steps, and in the rows that PostgreSQL reads.
 """
 
+import threading
+from functools import partial
+
 import pytest
 
 from tests.support.crowds import add_asking
@@ -14,23 +17,36 @@ from worktray.storage.base import Mode
 pytestmark = pytest.mark.on("sqlite", "postgres")
 
 CROWD = 5000
+ROWS_READ = "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables"
 RARE = {"type": "refund", "stage": "check", "tags": ["rare"], "batch": "late"}
 TAKES = [{"type": "refund"}, {"stage": "check"}, {"tags": "rare"}, {"name": "R-*"}, {"batch": "late"}]
 
 
 @pytest.fixture
-def work_of(tray, database_url):
+def work_of(tray, database_url, monkeypatch):
     storage = tray._link.backend.engine.storage
 
-    def rows_read():
-        storage.run(Mode.ONE_STEP, lambda db: db.rows("SELECT pg_stat_force_next_flush()"))
-        sums = "SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_user_tables"
-        return storage.run(Mode.ONE_STEP, lambda db: db.value(sums))
-
     def on_postgres(call):
-        before = rows_read()
-        assert call()
-        return rows_read() - before
+        """Counts inside the call's own transactions. The shared statistics get other sessions' counts at any time."""
+        counts, transact, caller = [], storage.transact, threading.current_thread()
+
+        def count(work, db):
+            before = db.value(ROWS_READ)
+            try:
+                return work(db)
+            finally:
+                counts.append(db.value(ROWS_READ) - before)
+
+        def transact_and_count(mode, work):
+            if threading.current_thread() is not caller:
+                return transact(mode, work)
+            return transact(Mode.WRITE if mode is Mode.ONE_STEP else mode, partial(count, work))
+
+        with monkeypatch.context() as patch:
+            patch.setattr(storage, "transact", transact_and_count)
+            assert call()
+        assert counts
+        return sum(counts)
 
     def on_sqlite(call):
         steps = []
@@ -40,6 +56,10 @@ def work_of(tray, database_url):
         return len(steps)
 
     return on_postgres if is_postgres(database_url) else on_sqlite
+
+
+def too_much_work(calls, work_of):
+    return {name: work for name, call in calls.items() if (work := work_of(call)) > CROWD / 2}
 
 
 def crowd(prefix, **fields):
@@ -103,7 +123,12 @@ def test_a_call_passes_over_a_crowd_that_does_not_concern_it(tray, queue, databa
     add_rare()
     analyse("of all")
     run_all()
-    assert {name: work for name, call in calls.items() if (work := work_of(call)) > CROWD / 2} == {}
+    assert too_much_work(calls, work_of) == {}
+
+
+def test_a_call_that_reads_the_whole_crowd_is_noticed(queue, work_of):
+    queue.add_many(crowd("new"))
+    assert work_of(lambda: not queue.find(search="no such text")) > CROWD / 2
 
 
 def test_a_month_of_the_trail_or_a_report_of_it_is_found_by_an_index(tray, queue, database_url, work_of):
@@ -123,7 +148,10 @@ def test_a_month_of_the_trail_or_a_report_of_it_is_found_by_an_index(tray, queue
         "audit of an item": lambda: list(tray.audit(item=CROWD // 2)),
         "report": lambda: tray.report(**month, by="month"),
     }
-    assert {name: work for name, call in calls.items() if (work := work_of(call)) > CROWD / 2} == {}
+    assert too_much_work(calls, work_of) == {}
+    if is_postgres(database_url):
+        query(database_url, "ANALYZE")
+        assert too_much_work(calls, work_of) == {}
 
 
 @pytest.mark.on("postgres")

@@ -1,23 +1,33 @@
 """A living robot keeps its item. A silent one loses it to a person, and never to another robot."""
 
 import threading
-from datetime import timedelta
+import time
 
 import pytest
 
 from tests.support.items import actions, add_named, attempts
+from tests.support.leases import LEASE, outlast_a_lease, renew_often
 from tests.support.needs import eventually
+from worktray.client.leases import Lease, Leases
 
 
-def test_leases_are_renewed_from_one_thread_however_long_the_work_takes(tray, queue):
+def test_leases_are_renewed_from_one_thread_however_long_the_work_takes(queue, database_url, clock, monkeypatch):
+    renew_often(monkeypatch)
     add_named(queue, "ABC")
     queue.take(lease=3600)
     threads = set(threading.enumerate())
-    items = queue.take_many(2, lease=1)
+    items = queue.take_many(2, lease=LEASE)
     assert [thread for thread in set(threading.enumerate()) - threads if "lease" in thread.name] == []
-    timer = queue.add(not_before=timedelta(seconds=1.5))
-    eventually(lambda: timer.refresh().status == "new")
+    outlast_a_lease(database_url, clock)
     assert [actions(item) for item in items] == [["added", "taken"]] * 2
+
+
+def test_a_lease_is_renewed_well_before_it_ends():
+    keeper = Leases(lambda renewal: [])
+    keeper.keep("claim", Lease("id", 900, is_workflow=False))
+    seconds_to_renewal = keeper._next_renewal - time.monotonic()
+    keeper.close()
+    assert 200 < seconds_to_renewal <= 301
 
 
 def test_an_item_is_abandoned_once_its_lease_has_passed(queue, clock):

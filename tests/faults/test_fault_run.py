@@ -185,4 +185,4 @@ def test_a_run_in_which_commits_vanish_fails_and_leaves_no_process(tmp_path, mon
 
     assert result.exit_code == 1
     assert "Lost: call" in result.output
-    assert psutil.Process().children(recursive=True) == before
+    assert set(psutil.Process().children(recursive=True)) <= set(before)

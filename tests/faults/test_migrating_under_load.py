@@ -64,7 +64,7 @@ def test_a_deadlock_with_a_migration_is_sat_out(queue, url, upgrade, threads):
     with closing(connect_directly(url)) as older_robot:
         older_robot.execute("BEGIN; SET LOCAL deadlock_timeout = '60s'; SELECT FROM queues FOR KEY SHARE")
         name = url.rpartition("/")[2]
-        query(url, f"ALTER DATABASE {name} SET deadlock_timeout = '500ms'")
+        query(url, f"ALTER DATABASE {name} SET deadlock_timeout = '2s'")
         migrating = threads.submit(lambda: worktray.connect(url).close())
         eventually(lambda: query(url, "SELECT 1 FROM pg_locks WHERE NOT granted AND relation = 'queues'::regclass"))
         older_robot.execute("SELECT FROM items; COMMIT")

@@ -1,14 +1,17 @@
 """`queue.process`: how it ends items, and when it stops."""
 
 import functools
+import time
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 
 from tests.support.items import add_named, attempts, drain, names, raising
 from tests.support.needs import eventually
 from worktray import BusinessError, Counts, InvalidInput, TooManyFailures
+from worktray.client.robot import loop
 
 
 def do_nothing(item):
@@ -65,11 +68,15 @@ def test_it_waits_for_more_work_for_as_long_as_it_is_told(queue):
     assert queue.process(do_nothing, wait=0.05).total == 0
 
 
-def test_until_stops_it_between_items_or_while_it_waits(queue):
+def test_until_stops_it_between_items_or_while_it_waits(queue, monkeypatch):
     add_named(queue, "AB")
     assert queue.process(do_nothing, until=timedelta(seconds=-1)).total == 0
-    until = datetime.now(UTC) + timedelta(seconds=0.3)
-    assert queue.process(lambda item: eventually(lambda: datetime.now(UTC) > until), until=until) == Counts(success=1)
+    with monkeypatch.context() as patch:
+
+        def take_two_hours(item):
+            patch.setattr(loop, "time", SimpleNamespace(time=lambda: time.time() + 7200, monotonic=time.monotonic))
+
+        assert queue.process(take_two_hours, until=datetime.now(UTC) + timedelta(hours=1)) == Counts(success=1)
     assert drain(queue) == ["B"]
     assert queue.process(do_nothing, wait=None, until=timedelta(seconds=0.1)).total == 0
     queue.add()

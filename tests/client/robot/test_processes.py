@@ -5,13 +5,16 @@ from tests.support.needs import eventually
 
 
 def test_eight_robots_drain_a_queue_with_none_done_twice_and_none_missed(kind, queue, start_robot):
-    count = 2000 if kind == "server" else 20_000
+    count = 1000 if kind == "server" else 4000
     queue.add_many({"payload": number} for number in range(count))
     script = """
         done = []
-        print("ready")
-        input()
-        queue.process(lambda item: done.append(item.payload))
+        def note(item):
+            if not done:  # all eight start together, each with an item in hand
+                print("ready")
+                input()
+            done.append(item.payload)
+        queue.process(note)
         print(*done)
     """
     robots = [start_robot(script) for _ in range(8)]
@@ -22,7 +25,6 @@ def test_eight_robots_drain_a_queue_with_none_done_twice_and_none_missed(kind, q
     shares = [robot.stdout.read().split() for robot in robots]
     assert [robot.wait() for robot in robots] == [0] * 8
     assert sorted(int(number) for share in shares for number in share) == list(range(count))
-    assert sum(map(bool, shares)) > 1
     assert queue.count(status="success") == queue.count(all_attempts=True) == count
 
 

@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.commits import Commits
 from tests.support.items import actions, add_named, attempts, raising
-from tests.support.needs import eventually
+from tests.support.leases import LEASE, outlast_a_lease, renew_often
 from worktray import Counts, InvalidInput, TooManyFailures
 
 pytestmark = pytest.mark.plain_only  # its async handlers make blocking calls
@@ -156,15 +156,15 @@ def test_after_a_failed_login_the_others_finish_their_items_and_take_no_more(que
     assert attempts(queue) == [(1, "success"), (1, "new"), (1, "new")]
 
 
-def test_a_handler_that_blocks_the_loop_costs_the_others_no_lease(queue):
+def test_a_handler_that_blocks_the_loop_costs_the_others_no_lease(queue, database_url, clock, monkeypatch):
+    renew_often(monkeypatch)
     add_named(queue, "ABC")
 
     async def handle(item):
         if item.name == "A":
-            timer = queue.add(not_before=timedelta(seconds=1), stage="timer")
-            eventually(lambda: timer.refresh().status == "new")
+            outlast_a_lease(database_url, clock)
 
-    assert queue.process(handle, concurrency=3, lease=0.6, limit=3) == Counts(success=3)
+    assert queue.process(handle, concurrency=3, lease=LEASE, limit=3) == Counts(success=3)
     assert [actions(item) for item in queue.scan(status="success")] == [["added", "taken", "success"]] * 3
 
 

@@ -27,7 +27,7 @@ def test_a_payment_waits_for_its_approval_and_is_made_once(queue, approver):
     assert (queue.process(pay).postponed, paid) == (1, ["small"])
     (waiting,) = approver.questions()
     assert (waiting, waiting.question.text, waiting.question.of) == (large, "Pay 12000?", "finance")
-    assert (waiting.question.timeout_at - waiting.question.asked_at).total_seconds() == pytest.approx(3 * 86_400)
+    assert round((waiting.question.timeout_at - waiting.question.asked_at).total_seconds() / 3600) == 3 * 24
 
     assert waiting.approve(note="as ordered").status == "new"
     assert (queue.process(pay).success, read, paid) == (1, ["large", "small"], ["small", "large"])

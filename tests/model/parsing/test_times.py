@@ -20,6 +20,15 @@ def read(value, parse=parse_time):
     return to_datetime(parse(value).at(now=0))
 
 
+def freeze(monkeypatch, now):
+    class Frozen(datetime):
+        @classmethod
+        def now(cls, tz=None):
+            return datetime.fromtimestamp(datetime.fromisoformat(now).timestamp(), tz)
+
+    monkeypatch.setattr(times, "datetime", Frozen)
+
+
 @pytest.fixture
 def in_berlin(monkeypatch):
     if not hasattr(time, "tzset"):
@@ -78,18 +87,14 @@ def test_a_time_that_the_clocks_skip_or_repeat_never_comes_early(in_berlin, zone
     ],
 )
 def test_a_time_of_day_to_stop_at_lies_ahead_on_the_nights_when_the_clocks_change(in_berlin, monkeypatch, now, stop):
-    class Frozen(datetime):
-        @classmethod
-        def now(cls, tz=None):
-            return datetime.fromtimestamp(datetime.fromisoformat(now).timestamp(), tz)
-
-    monkeypatch.setattr(times, "datetime", Frozen)
+    freeze(monkeypatch, now)
     assert read("02:30", parse_stop_time) == datetime.fromisoformat(stop)
 
 
 @pytest.mark.parametrize("minutes", [-10, 10])
-def test_a_time_of_day_to_stop_at_is_the_next_one(in_berlin, minutes):
-    near = datetime.now().replace(second=0, microsecond=0) + timedelta(minutes=minutes)
+def test_a_time_of_day_to_stop_at_is_the_next_one(in_berlin, monkeypatch, minutes):
+    freeze(monkeypatch, "2027-03-04T09:05+01:00")
+    near = datetime(2027, 3, 4, 9, 5) + timedelta(minutes=minutes)
     expected = near + timedelta(days=minutes < 0)
     for value in (near.time(), f"{near.hour}:{near:%M}", f" {near:%H:%M:%S} "):
         assert parse_stop_time(value).at(now=0) == expected.timestamp()

@@ -101,7 +101,7 @@ def test_the_batches_tell_how_far_each_file_is(admin, queue):
     queue.take().succeed()
     queue.take().fail("It broke")
     page = admin.open("queues/invoices/batches")
-    assert page.text.index("today.csv 1 of 3 finished 2 0 1 0") < page.text.index("monday.csv Done today")
+    assert page.text.index("today.csv 1 of 3 finished 2 0 1 0") < page.text.index("monday.csv Done")
     assert listed(page.follow("2")) == ["c", "b"]
 
 

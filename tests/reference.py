@@ -35,12 +35,18 @@ def type_name(annotation, owner=None):
 def parameters(function):
     has_star = False
     for each in inspect.signature(function).parameters.values():
+        if each.name in ("self", "error_handling_level", "message_level"):
+            continue
+        if each.kind is each.VAR_POSITIONAL:
+            has_star = True
+            yield f"*{each.name}"
+            continue
         if each.kind in (each.KEYWORD_ONLY, each.VAR_KEYWORD) and each.name not in SETS and not has_star:
             has_star = True
             yield "*"
         if each.kind is each.VAR_KEYWORD:
             yield from [f"**{each.name}"] if each.name in SETS else spelt_out(each.annotation)
-        elif each.name not in ("self", "error_handling_level", "message_level"):
+        else:
             yield each.name + default(each.default)
 
 

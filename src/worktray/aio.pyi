@@ -67,19 +67,20 @@ from worktray.model.alerts import AlertKind
 from worktray.model.attachments import FileInfo
 from worktray.model.calendar.fields import HolidaysLike
 from worktray.model.filters import FilterArguments, FiltersButStatus
-from worktray.model.items import (
+from worktray.model.keyword_arguments import (
     ChangeArguments,
     ForcedChanges,
     ImportArguments,
     NewItemArguments,
     PostponeArguments,
+    ScheduleArguments,
     SingleAddArguments,
     SucceedArguments,
 )
 from worktray.model.operations import insights
 from worktray.model.parsing.times import DurationLike, TimeLike
 from worktray.model.records import PeriodLength
-from worktray.model.schedules import Missed, ScheduleArguments
+from worktray.model.schedules import Missed
 from worktray.model.settings import SettingArguments
 
 __all__ = [

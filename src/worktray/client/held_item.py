@@ -15,7 +15,8 @@ from worktray.client.link import Link
 from worktray.model import this_process
 from worktray.model.enums import Status
 from worktray.model.errors import BusinessError, Error, InvalidInput, ItemNotFound, NotHolder, Unavailable
-from worktray.model.items import HeldData, ItemData, NewItemArguments, SucceedArguments
+from worktray.model.items import HeldData, ItemData
+from worktray.model.keyword_arguments import NewItemArguments, SucceedArguments
 from worktray.model.operations.base import Answer, Operation
 from worktray.model.operations.items import Delete
 from worktray.model.operations.questions import Asking

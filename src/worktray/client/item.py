@@ -12,15 +12,13 @@ from worktray.client.link import Link
 from worktray.client.questions import Questions
 from worktray.model.attachments import FileInfo, read_attachment
 from worktray.model.errors import DuplicateName
-from worktray.model.items import (
+from worktray.model.items import Event, ItemData, is_parked
+from worktray.model.keyword_arguments import (
     ChangeArguments,
-    Event,
     ForcedChanges,
-    ItemData,
     NewItemArguments,
     PostponeArguments,
     SucceedArguments,
-    is_parked,
 )
 from worktray.model.operations import items as ops
 from worktray.model.operations.base import Answer, Operation

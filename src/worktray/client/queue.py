@@ -19,7 +19,14 @@ from worktray.model.alerts import AlertKind
 from worktray.model.calendar.fields import HolidaysLike
 from worktray.model.enums import Status
 from worktray.model.filters import FilterArguments, FiltersButStatus
-from worktray.model.items import Added, ChangeArguments, ImportArguments, NewItemArguments, SingleAddArguments
+from worktray.model.items import Added
+from worktray.model.keyword_arguments import (
+    ChangeArguments,
+    ImportArguments,
+    NewItemArguments,
+    ScheduleArguments,
+    SingleAddArguments,
+)
 from worktray.model.log import log
 from worktray.model.operations import insights, queues, schedules, work
 from worktray.model.operations import items as item_ops
@@ -28,7 +35,7 @@ from worktray.model.operations.applying import GetOwners
 from worktray.model.operations.results import GetRowOutcomes, RowOutcome
 from worktray.model.parsing.times import DurationLike, TimeLike
 from worktray.model.reports import BatchProgress, Explanation, Forecast, Stats
-from worktray.model.schedules import Missed, Schedule, ScheduleArguments
+from worktray.model.schedules import Missed, Schedule
 from worktray.model.settings import QueueData, SettingArguments, Settings
 
 Progress = Callable[[int], object]

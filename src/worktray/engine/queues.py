@@ -27,7 +27,7 @@ from worktray.model.operations.queues import (
     Resume,
 )
 from worktray.model.parsing.json_text import decode
-from worktray.model.parsing.times import to_datetime
+from worktray.model.parsing.times import to_datetime, utc_text
 from worktray.model.settings import QueueData, SettingChanges, Settings
 
 _TO_CHANGE = "FOR NO KEY UPDATE"
@@ -129,7 +129,7 @@ def pause_or_resume(ctx: Context, op: Pause | Resume) -> QueueData:
     queue, _ = catch_up.step(ctx, queue_rows.get(ctx, op.queue, _TO_CHANGE))
     until = op.until.at(queue.now) if isinstance(op, Pause) and op.until else None
     if until is not None and until <= queue.now:
-        raise InvalidInput(f"until: {to_datetime(until):%Y-%m-%d %H:%M:%S %Z} has passed already.")
+        raise InvalidInput(f"until: {utc_text(until)} has passed already.")
     ctx.db.run(
         """
         UPDATE queues SET paused = :paused, paused_until = :until, copied_at = CASE WHEN :stays THEN copied_at END

@@ -1,9 +1,8 @@
 """An item's data: the input for adding or changing it, and the fields that are returned."""
 
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import datetime
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
@@ -25,7 +24,6 @@ from worktray.model.parsing.fields import (
     Time,
 )
 from worktray.model.parsing.json_text import NULL, JsonText, parse_json
-from worktray.model.parsing.times import TimeLike
 from worktray.model.progress import Progress
 from worktray.model.redacted_repr import RedactedRepr
 
@@ -204,72 +202,3 @@ class Event(Struct):
     before: dict[str, Any] = {}
     """The values that an edit replaced. A holder's own changes have none."""
     after: dict[str, Any] = {}
-
-
-class Labels(TypedDict, total=False):
-    name: str | int | None
-    type: str | None
-    priority: str
-    stage: str | None
-    tags: str | Iterable[str] | None
-    deadline: TimeLike | None
-    remarks: str | None
-
-
-class AddArguments(Labels, total=False):
-    not_before: TimeLike | None
-    batch: str | None
-    secret: Any
-    files: Iterable[str | os.PathLike[str]] | None
-    after: Any
-    after_batch: Any
-
-
-class NewItemArguments(AddArguments, total=False):
-    payload: Any
-
-
-class SingleAddArguments(AddArguments, total=False):
-    draft: bool
-    parent: str | None
-
-
-class ImportArguments(TypedDict, total=False):
-    name: str | None
-    batch: str | None
-    sheet: str | None
-    header: int | bool | None
-    encoding: str | None
-    day_first: bool | None
-    plain: bool
-    hidden_rows: bool | None
-    skip: int | Iterable[int] | None
-    keep: int | Iterable[int] | None
-    again: bool | None
-    changed: OnChange | None
-
-
-class ChangeArguments(Labels, total=False):
-    payload: Any
-    result: Any
-    not_before: TimeLike | None
-    redo: str | Iterable[str] | None
-
-
-class Force(TypedDict, total=False):
-    force: bool
-    note: str | None
-
-
-class ForcedChanges(ChangeArguments, Force, total=False):
-    pass
-
-
-class SucceedArguments(Labels, Force, total=False):
-    payload: Any
-    not_before: TimeLike | None
-
-
-class PostponeArguments(Labels, Force, total=False):
-    payload: Any
-    result: Any

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from itertools import islice
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -62,21 +62,6 @@ class Schedule(Struct, kw_only=True):
             return []
         times = Timetable(self.cron, self.time_zone, self.holidays).times_after(start)
         return [local_time(time, zone_named(self.time_zone)) for time in islice(times, asked.n)]
-
-
-class ScheduleArguments(TypedDict, total=False):
-    type: str | None
-    priority: str
-    stage: str | None
-    tags: str | Iterable[str] | None
-    deadline: TimeLike | None
-    remarks: str | None
-    batch: str | None
-    secret: Any
-    files: Any
-    after: Any
-    after_batch: Any
-    owner: str | None
 
 
 def no_such_schedule(queue: str, name: str, others: Iterable[str]) -> InvalidInput:

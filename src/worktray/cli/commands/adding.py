@@ -12,7 +12,7 @@ from worktray.cli.declaring import OptionSet, command, json_option, one, several
 from worktray.cli.loading import describe_added, describe_results, load_file, queue_to_fill, write_results
 from worktray.cli.options import IMPORTING, SETTINGS
 from worktray.cli.values import TIME, VALUE, VALUE_FILE
-from worktray.model.items import AddArguments
+from worktray.model.keyword_arguments import AddArguments
 from worktray.model.settings import SettingArguments
 
 ITEM_FIELDS = OptionSet(

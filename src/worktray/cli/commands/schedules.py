@@ -12,7 +12,8 @@ from worktray.cli.connection import open_queue, open_tray
 from worktray.cli.declaring import Group, command, json_option
 from worktray.cli.tables import say_list
 from worktray.cli.values import NUMBER, VALUE
-from worktray.model.schedules import ScheduleArguments, no_such_schedule
+from worktray.model.keyword_arguments import ScheduleArguments
+from worktray.model.schedules import no_such_schedule
 
 schedule = Group(
     "schedule",

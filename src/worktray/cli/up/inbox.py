@@ -1,7 +1,6 @@
-"""A folder whose files are imported and moved to done/ or refused/, and whose results are written to another."""
+"""Polls a folder, imports its files, and moves them to done/ or refused/."""
 
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,20 +8,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from worktray import Added, Error, InvalidInput, NotAllowed, Queue, Status, Tray
+from worktray import Added, Error, InvalidInput, NotAllowed, Queue, Tray
+from worktray.cli.up.alerts import MachineAlerts
 from worktray.cli.up.arrivals import Arrivals, Fingerprint, files_in, fingerprint, is_being_written
+from worktray.cli.up.backoff import Backoff
 from worktray.cli.up.log import Log
+from worktray.cli.up.results import ResultsFolder
 from worktray.cli.up.tickets import Ticket, publish
-from worktray.cli.up.troubles import Backoff, Troubles
 from worktray.files.options import reword
-from worktray.files.results import results_suffix
-from worktray.model.enums import FINISHED
 from worktray.model.parsing.error_texts import error_text
 from worktray.model.plurals import counted
 
 _LONGEST_PAUSE = 30
-_PAUSE_PER_SECOND_OF_POLLING = 50  # so that polling a huge batch takes at most a fiftieth of the time
-_ACTIVE = [Status.NEW, Status.IN_PROGRESS]
 
 
 class InboxPlan(NamedTuple):
@@ -43,9 +40,10 @@ class _TryLater(Exception):
 
 
 class Inbox:
-    def __init__(self, plan: InboxPlan, tray: Tray, troubles: Troubles, log: Log) -> None:
-        self.plan, self._tray, self._troubles = plan, tray, troubles
+    def __init__(self, plan: InboxPlan, tray: Tray, alerts: MachineAlerts, log: Log) -> None:
+        self.plan, self._tray, self._alerts = plan, tray, alerts
         self._hide, self._log = log.hide, partial(log, who=plan.queue)
+        self._results = plan.results and ResultsFolder(plan.results, plan.options, self._log)
         self._arrivals = Arrivals(plan.quiet_for)
         self._pauses: defaultdict[Path, Backoff] = defaultdict(lambda: Backoff(_LONGEST_PAUSE))
         self._failed_once: set[Path] = set()
@@ -74,9 +72,9 @@ class Inbox:
     def poll(self) -> None:
         self._attempt(self.plan.folder, "Cannot read the inbox", self._poll)
         if self._problems:
-            self._troubles.report(self.plan.queue, "inbox_stuck", "\n".join(self._problems.values()))
+            self._alerts.report(self.plan.queue, "inbox_stuck", "\n".join(self._problems.values()))
         else:
-            self._troubles.clear(self.plan.queue, "inbox_stuck")
+            self._alerts.clear(self.plan.queue, "inbox_stuck")
 
     def _poll(self) -> None:
         arrived = files_in(self.plan.folder)
@@ -191,34 +189,10 @@ class Inbox:
         self._log(f"Needs a person: {ticket.file.name} has changed rows that could not be corrected.")
 
     def _give_results(self, ticket: Ticket, batch: str) -> None:
-        if self.plan.results is None:
+        if self._results:
+            self._results.write_if_due(self._tray.queue(self.plan.queue), ticket, batch, self._pauses[ticket.file])
+        else:
             ticket.close()
-            return
-        queue, pause, began = self._tray.queue(self.plan.queue), self._pauses[ticket.file], time.monotonic()
-        has_partial = ticket.read("partial") is not None
-        if batch and _must_wait_for(queue, batch, until_done=has_partial):
-            pause.wait((time.monotonic() - began) * _PAUSE_PER_SECOND_OF_POLLING)
-            return
-        # Rows that the queue already had are in older batches, so only the export shows whether all rows are finished.
-        draft = ticket.draft(results_suffix(ticket.file))
-        try:
-            options: dict[str, Any] = self.plan.options | ({"batch": batch} if batch else {})
-            counts = queue.export_results(ticket.file, draft, **options)
-            statuses = {status for status, count in counts.items() if count}
-            if statuses <= FINISHED:
-                self._publish_results(ticket, draft, self.plan.results / ticket.stamped_name(draft.suffix))
-                ticket.close()
-            elif not has_partial and statuses.isdisjoint(_ACTIVE):
-                self._publish_results(ticket, draft, self.plan.results / ticket.stamped_name(f"-partial{draft.suffix}"))
-                ticket.write("partial")
-            else:
-                pause.grow()
-        finally:
-            draft.unlink(missing_ok=True)
-
-    def _publish_results(self, ticket: Ticket, draft: Path, target: Path) -> None:
-        if publish(draft, target):
-            self._log(f"Wrote the results of {ticket.file.name} to {target.parent.name}/{target.name}.")
 
 
 def _dismiss_earlier_alert(queue: Queue, ticket: Ticket) -> None:
@@ -226,15 +200,6 @@ def _dismiss_earlier_alert(queue: Queue, ticket: Ticket) -> None:
     if ticket.has_come_back:
         with suppress(NotAllowed):  # a robot's token may not, so the alert stays for an operator
             queue.dismiss("file_refused", error_text(ticket.file.name))
-
-
-def _must_wait_for(queue: Queue, batch: str, until_done: bool) -> bool:
-    if not until_done:
-        return queue.find(limit=0, count_up_to=1, batch=batch, status=_ACTIVE).total > 0
-    try:
-        return not queue.batch(batch).done
-    except InvalidInput:  # its items have been deleted
-        return False
 
 
 def _as_key(option: str, value: str | None) -> str:

@@ -11,8 +11,9 @@ from worktray.cli import output
 from worktray.cli.running.child import Child
 from worktray.cli.running.plan import Plan
 from worktray.cli.running.supervisor import Supervisor
+from worktray.cli.up.alerts import MachineAlerts
+from worktray.cli.up.backoff import Backoff
 from worktray.cli.up.log import Log
-from worktray.cli.up.troubles import Backoff, Troubles
 from worktray.model.plurals import counted
 
 IDLE_SECONDS = 10
@@ -31,9 +32,9 @@ class _Seat:
 
 
 class OnDemandCrew:
-    def __init__(self, plan: Plan, most: int, supervisor: Supervisor, troubles: Troubles, log: Log) -> None:
+    def __init__(self, plan: Plan, most: int, supervisor: Supervisor, alerts: MachineAlerts, log: Log) -> None:
         self.plan, self.most = plan, most
-        self._supervisor, self._troubles, self._log = supervisor, troubles, log
+        self._supervisor, self._alerts, self._log = supervisor, alerts, log
         self._seats: dict[Child, _Seat] = {}
         self._left: int | None = plan.loop.get("limit")
         """The part of `limit` that is not assigned to any robot."""
@@ -101,7 +102,7 @@ class OnDemandCrew:
             self._failures_in_row += bad - seat.bad
         seat.good, seat.bad = good, bad
         if good and not self.is_backing_off:
-            self._troubles.clear(self.plan.queue, "robot_failing")
+            self._alerts.clear(self.plan.queue, "robot_failing")
 
     def _note_end(self, child: Child, seat: _Seat) -> None:
         board, error = child.board, child.error
@@ -123,7 +124,7 @@ class OnDemandCrew:
             self._back_off(f"A robot cannot start or log in. {error.cause if error else f'It {child.death}.'}")
         elif seat.is_probe and seat.good + seat.bad:
             self._pause.reset()
-            self._troubles.clear(self.plan.queue, "robot_failing")
+            self._alerts.clear(self.plan.queue, "robot_failing")
             self._log("The robots work again.", self.plan.queue)
 
     def _has_failed_too_often(self) -> bool:
@@ -136,5 +137,5 @@ class OnDemandCrew:
 
     def _back_off(self, text: str) -> None:
         self._pause.grow()
-        self._troubles.report(self.plan.queue, "robot_failing", text)
+        self._alerts.report(self.plan.queue, "robot_failing", text)
         self._log(f"Needs a person: {text} The next try is in {output.span(self._pause.seconds)}.", self.plan.queue)

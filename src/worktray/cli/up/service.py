@@ -6,11 +6,11 @@ import time
 from worktray import Error, Tray, Workload
 from worktray.cli import output
 from worktray.cli.running.supervisor import Supervisor
+from worktray.cli.up.alerts import MachineAlerts
 from worktray.cli.up.file import ProcessFile
 from worktray.cli.up.inbox import Inbox
 from worktray.cli.up.log import Log
 from worktray.cli.up.robots import OnDemandCrew
-from worktray.cli.up.troubles import Troubles
 from worktray.model.plurals import counted
 
 _POLL_SECONDS = 0.5
@@ -20,12 +20,12 @@ class Service:
     def __init__(
         self, file: ProcessFile, tray: Tray, supervisor: Supervisor, log: Log, robot_token: str | None
     ) -> None:
-        self._supervisor, self._log, self._troubles = supervisor, log, Troubles(log)
-        self._inboxes = [Inbox(plan, tray, self._troubles, log) for plan in file.inboxes]
+        self._supervisor, self._log, self._alerts = supervisor, log, MachineAlerts(log)
+        self._inboxes = [Inbox(plan, tray, self._alerts, log) for plan in file.inboxes]
         self._file = file
         for plan, _ in file.robots:
             plan.environment["WORKTRAY_TOKEN"] = robot_token
-        self._crews = [OnDemandCrew(plan, most, supervisor, self._troubles, log) for plan, most in file.robots]
+        self._crews = [OnDemandCrew(plan, most, supervisor, self._alerts, log) for plan, most in file.robots]
         self._outage: str | None = None
 
     def run(self) -> bool:
@@ -71,7 +71,7 @@ class Service:
         self._poll_inboxes()
         self._poll([])
         needs_a_person = any(inbox.needs_a_person for inbox in self._inboxes)
-        return not (self._outage or self._troubles.had_any or needs_a_person or self._supervisor.is_abandoning)
+        return not (self._outage or self._alerts.had_any or needs_a_person or self._supervisor.is_abandoning)
 
     def _waits_for_its_rate(self, crew: OnDemandCrew) -> bool:
         """Whether only the rate holds ready items back. As for `process`, that is no reason to stop."""
@@ -104,7 +104,7 @@ class Service:
         try:
             for crew, work in self._work_for(crews):
                 crew.grow(work)
-            self._troubles.send(self._supervisor.tray)
+            self._alerts.send(self._supervisor.tray)
         except Error as error:
             if self._outage is None:
                 self._log(f"Cannot use the tray, and will keep trying. {error}")

@@ -20,9 +20,9 @@ from worktray.client.waiting import time_left, waiting_key
 from worktray.model.errors import Error
 from worktray.model.log import log
 from worktray.model.operations.base import Answer, Operation
-from worktray.model.operations.sharing import IsReady, Unreceive, can_share_commit
-from worktray.model.operations.work import Postpone, Release, Taking, held_items
-from worktray.model.operations.workflows import Receive
+from worktray.model.operations.sharing import can_share_commit
+from worktray.model.operations.work import IsReady, Postpone, Release, Taking, held_items
+from worktray.model.operations.workflows import Receive, Unreceive
 
 _CANCEL_SECONDS = 1
 """How long a cancelled caller waits for a write in flight. After that, the write is undone in the background."""

@@ -3,7 +3,7 @@
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, choosing
 from worktray.engine.rules import gate
-from worktray.model.operations.sharing import IsReady
+from worktray.model.operations.work import IsReady
 
 
 @handles(IsReady)

@@ -14,7 +14,7 @@ from worktray.model.errors import NotAllowed, WrongStatus
 from worktray.model.items import ItemData
 from worktray.model.operations.questions import Approve, Decision, Reject, SendAnswer
 from worktray.model.parsing.json_text import NULL, JsonText
-from worktray.model.parsing.times import to_datetime
+from worktray.model.parsing.times import utc_text
 
 _QUOTED_CHARACTERS = 200
 
@@ -107,7 +107,7 @@ def _record(ctx: Context, item: ItemState, action: str, name: str, value: JsonTe
 
 
 def _already_closed(item: ItemState, question: QuestionRow) -> WrongStatus:
-    when = f"at {to_datetime(question.answered_at or 0):%Y-%m-%d %H:%M:%S} UTC"
+    when = f"at {utc_text(question.answered_at or 0)}"
     given = _describe(f"by {question.answered_by} {when}", question.value or NULL, question.note)
     match question.state:
         case QuestionState.REJECTED:

@@ -10,7 +10,7 @@ from worktray.engine.sql.queue_rows import QueueRow, among_allowed
 from worktray.model.enums import Status
 from worktray.model.filters import Filters
 from worktray.model.operations.queues import Explain, GetTurn
-from worktray.model.parsing.times import to_datetime
+from worktray.model.parsing.times import to_datetime, utc_text
 from worktray.model.reports import Explanation, Reason
 from worktray.storage.freezing import current_move
 
@@ -59,10 +59,10 @@ def _why_none_ready(ctx: Context, queue: QueueRow, match: Match) -> list[Reason]
     )
     if next_due is not None:
         due = to_datetime(next_due)
-        reasons.append(Reason("next_due", f"The next item is due at {due:%Y-%m-%d %H:%M:%S %Z}.", due))
+        reasons.append(Reason("next_due", f"The next item is due at {utc_text(next_due)}.", due))
     if queue.scheduled_at is not None:
         due = to_datetime(queue.scheduled_at)
-        reasons.append(Reason("next_due", f"The next scheduled time is {due:%Y-%m-%d %H:%M:%S %Z}.", due))
+        reasons.append(Reason("next_due", f"The next scheduled time is {utc_text(queue.scheduled_at)}.", due))
     waits = f"{postponed} AND blocked AND NOT draft AND NOT asking"
     if blocked := ctx.db.column(f"SELECT number FROM items WHERE {waits} LIMIT {_COUNT_UP_TO}", **match.parameters):
         example = f"item {blocked[0]} is waiting for {_awaited_by(ctx, blocked[0])}"

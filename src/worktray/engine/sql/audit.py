@@ -14,7 +14,7 @@ from worktray.engine.sql.differences import Difference
 from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.operations.base import Operation
-from worktray.model.records import joined
+from worktray.model.ranges import merge_ranges
 
 
 def run(ctx: Context, handler: Handler, op: Operation[Any]) -> Any:
@@ -73,7 +73,7 @@ def add_numbers(ctx: Context, origins: Iterable[int]) -> None:
     """Lists items without values. A range of numbers is stored as one row, so a million items cost almost nothing."""
     if is_on(ctx):
         ranges = [origins] if isinstance(origins, range) else (range(origin, origin + 1) for origin in origins)
-        ctx.entry.ranges += joined(ranges)
+        ctx.entry.ranges += merge_ranges(ranges)
 
 
 def deletes_queue(ctx: Context, queue: QueueRow) -> None:
@@ -112,7 +112,7 @@ def write(ctx: Context, entry: PendingEntry) -> None:
         (origin, each.number, 1, each.id, differences.stored(each.before), differences.stored(each.after))
         for origin, each in entry.items.items()
     ]
-    rows += [(each.start, each.start, len(each), None, None, None) for each in joined(entry.ranges)]
+    rows += [(each.start, each.start, len(each), None, None, None) for each in merge_ranges(entry.ranges)]
     if rows:
         columns = ("origin", "item", "span", "item_id", "old_values", "new_values")
         ctx.db.load("audit_items", {"entry": number}, dict(zip(columns, zip(*rows, strict=True), strict=True)))

@@ -14,7 +14,7 @@ from worktray.engine.workflows.message_types import is_of_type
 from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput, WorkflowNotRunning, WrongMessageType
 from worktray.model.limits import LARGEST_NUMBER
-from worktray.model.operations.workflows import ListMessages, Receive, Send
+from worktray.model.operations.workflows import ListMessages, Receive, Send, Unreceive
 from worktray.model.parsing.times import to_datetime, to_datetime_or_none
 from worktray.model.workflows import Message, MessageState
 from worktray.storage.base import Row
@@ -192,3 +192,21 @@ def list_messages(ctx: Context, op: ListMessages) -> list[Message]:
         op.limit,
     )
     return _read(ctx, "number = ANY(:page) ORDER BY number", page=page)
+
+
+@handles(Unreceive)
+def unreceive(ctx: Context, op: Unreceive) -> None:
+    """Makes a message unread again, for a receiver that was cancelled before it got the answer."""
+    instances.own(ctx, op.workflow, op.claim)
+    is_back = ctx.db.run(
+        """
+        UPDATE messages SET received_at = NULL, receipt = NULL,
+            state = CASE WHEN EXISTS (SELECT 1 FROM mailboxes WHERE workflow_id = :workflow AND name = mailbox)
+                THEN 'unread' ELSE 'undelivered' END
+        WHERE receipt = :receipt AND workflow_id = :workflow
+        """,
+        workflow=op.workflow,
+        receipt=op.receipt,
+    )
+    if is_back:
+        ctx.db.wake(instances.topic(op.workflow))

@@ -10,6 +10,7 @@ from worktray.model.calendar.holidays import is_holiday
 from worktray.model.calendar.zones import first_moment, zone_named
 from worktray.model.errors import InvalidInput, did_you_mean, shown
 from worktray.model.parsing.text import parse_text
+from worktray.model.ranges import merge_ranges
 
 Span = tuple[float, float]
 """Start and end, with the end excluded."""
@@ -39,24 +40,26 @@ def open_spans(hours: str | None, holidays: Iterable[str] | None, time_zone: str
     for day in (today + timedelta(days) for days in range(_DAYS_AHEAD)):
         if not is_holiday(day, holidays or ()):
             midnight = datetime.combine(day, time())
-            for minutes in week[day.weekday()]:
-                start, end = (first_moment(midnight + timedelta(minutes=each), zone) for each in minutes)
+            for span in week[day.weekday()]:
+                start, end = (
+                    first_moment(midnight + timedelta(minutes=each), zone) for each in (span.start, span.stop)
+                )
                 if end > max(now, start):
                     yield start, end
 
 
 @lru_cache(maxsize=256)
-def _week(text: str) -> list[list[tuple[int, int]]]:
+def _week(text: str) -> list[list[range]]:
     """The open spans of each weekday from Monday, in minutes since midnight, sorted and merged."""
-    week: list[list[tuple[int, int]]] = [[] for _ in _DAYS]
+    week: list[list[range]] = [[] for _ in _DAYS]
     for part in filter(str.strip, text.split(";")):
         days, times = (each.strip() for each in re.split(r"(?=\d)|$", part, maxsplit=1))
         for day in _days(days or "Mon-Sun"):
             for start, end in map(_minutes, (times or "00:00-24:00").split(",")):
-                week[day].append((start, end if end > start else _MINUTES_IN_A_DAY))
+                week[day].append(range(start, end if end > start else _MINUTES_IN_A_DAY))
                 if 0 < end < start:
-                    week[(day + 1) % 7].append((0, end))
-    return [_merged(spans) for spans in week]
+                    week[(day + 1) % 7].append(range(end))
+    return [merge_ranges(spans) for spans in week]
 
 
 def _days(text: str) -> Iterator[int]:
@@ -81,13 +84,3 @@ def _minutes(text: str) -> tuple[int, int]:
         if start != end and start < _MINUTES_IN_A_DAY and end <= _MINUTES_IN_A_DAY:
             return start, end
     raise InvalidInput(f"{shown(text.strip())} is not a span between two times from 00:00 to 24:00. {_ALLOWED}")
-
-
-def _merged(spans: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    merged: list[tuple[int, int]] = []
-    for start, end in sorted(spans):
-        if merged and start <= merged[-1][1]:
-            merged[-1] = merged[-1][0], max(end, merged[-1][1])
-        else:
-            merged.append((start, end))
-    return merged

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any
 
-from msgspec import UNSET, Meta, Struct, UnsetType, field
+from msgspec import UNSET, Meta, Struct, UnsetType, field, structs
 
 from worktray.model import limits
 from worktray.model.enums import Role
@@ -174,3 +174,12 @@ class SucceedMany(OnQueue, Repeatable, Operation[datetime], kw_only=True):
     def __post_init__(self) -> None:
         if len(self.items) > limits.PAGE_ITEMS:
             raise InvalidInput(f"items: there are {len(self.items):,}, and the limit is {limits.PAGE_ITEMS:,}.")
+
+
+@route("GET /v1/queues/{queue}/ready", Role.ROBOT)
+class IsReady(Taking, Operation[bool]):
+    """Whether this take would get an item. With `wait`, it waits for one. It takes nothing."""
+
+    @classmethod
+    def like(cls, take: Taking, wait: float | None) -> "IsReady":
+        return structs.replace(cls(**take.given(Taking.__struct_fields__)), wait=wait)

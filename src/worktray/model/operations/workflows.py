@@ -124,3 +124,10 @@ class ListMessages(OnWorkflow, Operation[list[Message]], kw_only=True):
     mailbox: MailboxName | None = None
     after: Number = 0
     limit: PageSize = 1000
+
+
+@route("POST /v1/workflows/{workflow}/unreceive", Role.ROBOT, audit=ROUTINE)
+class Unreceive(ByRunner, Repeatable, Operation[None], kw_only=True):
+    """Make the message that was received under this `receipt` unread again, in its old place."""
+
+    receipt: Text

@@ -49,6 +49,11 @@ def to_datetime_or_none(seconds: float | None) -> datetime | None:
     return None if seconds is None else _EPOCH + timedelta(0, seconds)
 
 
+def utc_text(seconds: float) -> str:
+    """Formats a time for a message. The console finds this format, and rewrites it in the viewer's zone."""
+    return f"{to_datetime(seconds):%Y-%m-%d %H:%M:%S} UTC"
+
+
 def parse_time(value: object, zone: tzinfo | None = None) -> When:
     """Parses a time to wait for. A naive time is in `zone`, or else in this machine's zone.
 

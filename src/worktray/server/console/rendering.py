@@ -7,8 +7,9 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from worktray.engine.reports.causes import headline
+from worktray.model.changed_values import changed_values
 from worktray.model.enums import RETRYABLE, Priority
-from worktray.model.records import changed_values, numbers_in_words
+from worktray.model.ranges import numbers_in_words
 from worktray.model.seen import Seen
 from worktray.model.settings import QueueData
 from worktray.server.console import assets, formats, seen_field

@@ -10,7 +10,7 @@ from worktray.engine.sql.item_rows import ItemState, numbers
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import FINISHED, Status
 from worktray.model.notifications import EventType
-from worktray.model.parsing.times import to_datetime
+from worktray.model.parsing.times import to_datetime, utc_text
 from worktray.model.reports import Reason
 
 IS_CLEAN = "failures_in_row = 0 AND breaker_until IS NULL"
@@ -29,7 +29,7 @@ class Breaker(Rule):
         # A time more than one cooldown ahead means that the clock was set back or the cooldown shortened.
         if queue.now < queue.breaker_until <= queue.now + queue.settings.breaker_cooldown + 1:
             until = to_datetime(queue.breaker_until)
-            return Reason("breaker_open", f"{why} One item probes it at {until:%Y-%m-%d %H:%M:%S %Z}.", until)
+            return Reason("breaker_open", f"{why} One item probes it at {utc_text(queue.breaker_until)}.", until)
         return 1
 
     def counts_takes(self, queue: QueueRow) -> bool:

@@ -3,11 +3,11 @@
 from worktray.engine.context import Context
 from worktray.engine.rules.gate.rule import Outlook, Rule
 from worktray.engine.sql.queue_rows import IS_PAUSED, QueueRow
-from worktray.model.parsing.times import to_datetime
+from worktray.model.parsing.times import to_datetime, utc_text
 from worktray.model.reports import Reason
 
 _IS_A_COPY = (
-    "The queue is paused, because this tray is a backup or copy from {at:%Y-%m-%d %H:%M:%S %Z}, and its items may have "
+    "The queue is paused, because this tray is a backup or copy from {at}, and its items may have "
     "been done in another tray since. Check those that wait or are in progress, scheduled ones too, against the "
     "target system, and settle what is done. Make sure that no robot works in the other tray. Then resume the queue."
 )
@@ -20,11 +20,11 @@ class Pause(Rule):
         if not queue.paused:
             return wanted
         if queue.copied_at is not None:
-            return Reason("paused", _IS_A_COPY.format(at=to_datetime(queue.copied_at)))
+            return Reason("paused", _IS_A_COPY.format(at=utc_text(queue.copied_at)))
         if queue.paused_until is None:
             return Reason("paused", "The queue is paused. Resume it to hand items out.")
         until = to_datetime(queue.paused_until)
-        return Reason("paused", f"The queue is paused until {until:%Y-%m-%d %H:%M:%S %Z}.", until)
+        return Reason("paused", f"The queue is paused until {utc_text(queue.paused_until)}.", until)
 
     def follows_clock(self, queue: QueueRow) -> bool:
         return queue.paused_until is not None

@@ -5,7 +5,7 @@ from worktray.engine.rules.gate.rule import Outlook, Rule
 from worktray.engine.sql.phrases import IN_QUEUE
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.calendar.rates import read_rate
-from worktray.model.parsing.times import to_datetime
+from worktray.model.parsing.times import to_datetime, utc_text
 from worktray.model.reports import Reason
 from worktray.storage.base import Mode
 
@@ -49,9 +49,9 @@ class Rate(Rule):
             if started_at > now and ctx.db.mode is not Mode.READ:
                 # The clock was set back. Left in the future, these starts would stop the queue for that long.
                 ctx.db.run(f"UPDATE starts SET at = :now WHERE {IN_QUEUE} AND at > :now", queue=queue.number)
-            until = to_datetime(min(started_at, now) + window)
-            text = f"The rate of {queue.settings.rate} is used up until {until:%Y-%m-%d %H:%M:%S %Z}."
-            return int(room) or Reason("rate_limited", text, until)
+            until = min(started_at, now) + window
+            text = f"The rate of {queue.settings.rate} is used up until {utc_text(until)}."
+            return int(room) or Reason("rate_limited", text, to_datetime(until))
         return wanted
 
     def allows_handover(self, ending_item: str) -> str:

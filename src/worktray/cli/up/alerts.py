@@ -1,7 +1,6 @@
-"""Problems that may clear by themselves: retrying with backoff, and raising an alert meanwhile."""
+"""Raises and clears the alerts about this machine's robots and inboxes."""
 
 import platform
-import time
 from contextlib import suppress
 
 from worktray import QueueNotFound, Tray
@@ -9,29 +8,7 @@ from worktray.cli.up.log import Log
 from worktray.model.alerts import AlertKind
 
 
-class Backoff:
-    """Pauses of 1, 2, 4 seconds and so on."""
-
-    def __init__(self, longest: float) -> None:
-        self._longest = longest
-        self.seconds = self._over_at = 0.0
-
-    @property
-    def is_over(self) -> bool:
-        return time.monotonic() >= self._over_at
-
-    def grow(self) -> None:
-        self.seconds = min(2 * self.seconds or 1, self._longest)
-        self.wait(self.seconds)
-
-    def wait(self, seconds: float) -> None:
-        self._over_at = time.monotonic() + min(seconds, self._longest)
-
-    def reset(self) -> None:
-        self.seconds = self._over_at = 0
-
-
-class Troubles:
+class MachineAlerts:
     """This machine's alerts. They are buffered until `send` succeeds, because the tray itself may be down."""
 
     def __init__(self, log: Log) -> None:

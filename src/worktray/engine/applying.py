@@ -11,10 +11,11 @@ from worktray.engine.sql.phrases import IN_QUEUE
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput, NotAllowed, QueueNotFound
+from worktray.model.hosts import is_web_address
 from worktray.model.operations.applying import Apply, Change, GetOwners
 from worktray.model.operations.queues import Configure, CreateQueue
 from worktray.model.operations.schedules import SetSchedule, Unschedule
-from worktray.model.operations.subscriptions import Unsubscribe
+from worktray.model.operations.subscriptions import Subscribe, Unsubscribe
 from worktray.model.settings import SettingChanges, Settings
 
 
@@ -107,13 +108,24 @@ def _apply_subscriptions(ctx: Context, op: Apply) -> Iterator[Change]:
     for name in [name for name, each in before.items() if each.owner == op.name and name not in declared_names]:
         audit.run(ctx, subscriptions.unsubscribe, Unsubscribe(name=name))
         yield Change("subscription", "", name, "remove", before[name].target)
+    mistakes: list[str] = []
     for declared in op.subscriptions:
         declared.owner, old = op.name, before.get(declared.name)
-        try:
-            made = audit.run(ctx, subscriptions.subscribe, declared)
-            if made.secret == declared.spare_secret:
-                raise InvalidInput(f"secret: give one that the receiver knows too, such as {made.secret}")
-        except (InvalidInput, QueueNotFound) as error:
-            raise InvalidInput(f"subscriptions.{declared.name}.{error}") from None
-        if [old] != subscription_rows.read(ctx, "name = :name", name=declared.name):
-            yield Change("subscription", "", made.name, "change" if old else "add", old and old.target, made.target)
+        mistakes += (f"subscriptions.{declared.name}.{each}" for each in _subscribe(ctx, declared, is_new=not old))
+        for made in subscription_rows.read(ctx, "name = :name", name=declared.name):
+            if made != old:
+                yield Change("subscription", "", made.name, "change" if old else "add", old and old.target, made.target)
+    if mistakes:
+        raise InvalidInput("\n".join(mistakes))
+
+
+def _subscribe(ctx: Context, declared: Subscribe, is_new: bool) -> Iterator[str]:
+    """Yields the subscription's mistakes. A file cannot use a generated secret, because nobody would ever see it."""
+    try:
+        with ctx.db.savepoint():
+            lacks_secret = audit.run(ctx, subscriptions.subscribe, declared).secret == declared.spare_secret
+    except (InvalidInput, QueueNotFound) as error:
+        yield str(error)
+        lacks_secret = is_new and is_web_address(declared.to) and not declared.secret
+    if lacks_secret:
+        yield f"secret: give one that the receiver knows too, such as {declared.spare_secret}"

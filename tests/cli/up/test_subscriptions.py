@@ -42,6 +42,26 @@ def test_once_sends_its_mail_before_it_exits(bare_cli, write, key, monkeypatch):
     assert [mail["Subject"] for mail in mailbox.mails] == ["worktray: 1 file refused for invoices"]
 
 
+def test_check_tells_every_mistake_of_the_subscriptions_beside_the_others(bare_cli, write, monkeypatch):
+    monkeypatch.delenv("WORKTRAY_KEY", raising=False)
+    file = """
+        queues.invoices.max_retries = "two"
+        subscriptions.hook.to = "https://example.org/hook"
+        subscriptions.robots.to = "queue:alarms"
+        subscriptions.good = { to = "queue:invoices" }
+        subscriptions.team = { to = "queue:invoices", on = "faled" }
+    """
+    write("worktray.toml", file)
+    _, *mistakes = bare_cli("up", "--check", status=1).err.splitlines()
+    assert [mistake.partition(":")[0].strip() for mistake in mistakes] == [
+        "queues.invoices.max_retries",
+        "subscriptions.team.on",
+        "subscriptions.hook.to",
+        "subscriptions.hook.secret",
+        "subscriptions.robots.to",
+    ]
+
+
 @pytest.mark.parametrize("option", ["--check", "--once"])
 @pytest.mark.parametrize(
     ("address", "says"),

@@ -91,7 +91,7 @@ def _is_given(option: str) -> bool:
 
 
 def _check(process: ProcessFile, variables: Variables) -> int:
-    if mistakes := process.mistakes + checking.import_robots(process):
+    if mistakes := process.mistakes + checking.try_subscriptions(process) + checking.import_robots(process):
         raise process.refusal(mistakes)
     checking.say_what_would_happen(process, lambda text: output.say(variables.hide(text)))
     return 0

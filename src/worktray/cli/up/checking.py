@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from worktray import Tray, connect
+from worktray import Error, Tray, connect
 from worktray.cli.running.supervisor import Supervisor
 from worktray.cli.up.changes import describe_changes, planned_changes
 from worktray.cli.up.file import ProcessFile
@@ -23,6 +23,23 @@ def import_robots(file: ProcessFile) -> list[str]:
         if child.error or child.death:
             mistakes.append(f"queues.{plan.queue}.robot: {child.error.text if child.error else f'It {child.death}.'}")
     return mistakes
+
+
+def try_subscriptions(file: ProcessFile) -> list[str]:
+    """Returns the mistakes that only the real tray can find, because it has the queues and the key."""
+    well_formed = {
+        name: subscription
+        for name, subscription in file.subscriptions.items()
+        if not any(mistake.startswith(f"subscriptions.{name}.") for mistake in file.mistakes)
+    }
+    if not well_formed:
+        return []
+    try:
+        with _open_or_use_empty(file) as tray:
+            tray.apply(file.name, {queue: {} for queue in file.queues}, subscriptions=well_formed, dry_run=True)
+    except Error as error:  # any other error is among the file's mistakes, or comes again once they are mended
+        return [line for line in str(error).split("\n") if line.startswith("subscriptions.")]
+    return []
 
 
 def say_what_would_happen(file: ProcessFile, say: Callable[[str], None]) -> None:

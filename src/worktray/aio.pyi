@@ -60,7 +60,7 @@ from worktray import (
 from worktray.client.applying import Declared
 from worktray.client.awaiting.views import Opening
 from worktray.client.item import _Fields
-from worktray.client.queue import Progress
+from worktray.client.queue_files import Progress
 from worktray.client.tray import PathLike
 from worktray.client.workflow import MessageType
 from worktray.model.alerts import AlertKind

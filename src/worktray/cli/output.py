@@ -7,9 +7,11 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
+from typing import Any
 
 import msgspec
 
+from worktray import HeldItem
 from worktray.model import wire
 from worktray.model.durations import in_largest_unit
 
@@ -97,3 +99,8 @@ def span(seconds: float | None) -> str:
         return ""
     amount, unit = in_largest_unit(seconds)
     return f"{round(amount, 3 if seconds < 1 else 1):g}{unit}"
+
+
+def held_fields(item: HeldItem) -> dict[str, Any]:
+    """The item as a robot in another language gets it."""
+    return item.to_dict() | {"claim": item.claim, "secret": item.secret}

@@ -29,6 +29,7 @@ from worktray.model.operations.work import (
     SucceedMany,
     Success,
     Take,
+    undo_take,
 )
 from worktray.model.parsing.checked import parse_each
 from worktray.model.parsing.error_texts import error_text, safe_text
@@ -172,6 +173,11 @@ class HeldItem(Item):
     def _let_go(self) -> None:
         self._is_open = False
         self._link.leases.let_go(self.claim)
+
+
+def put_back(item: HeldItem, was_parked: bool) -> None:
+    """Undoes the take of an item whose work has not begun."""
+    item._end(undo_take(item.id, item.claim, was_parked))
 
 
 def succeed_and_take(item: HeldItem, result: Any, take: Take) -> HeldItem | None:

@@ -1,7 +1,7 @@
 """An item, and all that can be done with it. `HeldItem` adds the claim."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from msgspec import UNSET, structs
@@ -9,6 +9,7 @@ from msgspec import UNSET, structs
 from worktray.client.arguments import each_with_files, merged
 from worktray.client.blocking import off_loop
 from worktray.client.link import Link
+from worktray.client.paging import walk
 from worktray.client.questions import Questions
 from worktray.model.attachments import FileInfo, read_attachment
 from worktray.model.errors import DuplicateName
@@ -195,12 +196,3 @@ def call_for_items(link: Link, operation: Operation[Answer]) -> Answer:
     except DuplicateName as error:
         error.item = error.item and Item(link, error.item)
         raise
-
-
-def walk(
-    call: Callable[[Operation[list[ItemData]]], list[ItemData]], first_page: ops.Scan | ops.GetInputs
-) -> Iterator[ItemData]:
-    operation = first_page
-    while page := call(operation):
-        operation = structs.replace(operation, after=page[-1].number)
-        yield from page

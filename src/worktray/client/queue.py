@@ -1,44 +1,32 @@
 """A work queue."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from datetime import datetime, time
 from typing import Any, Self, Unpack
 
-from msgspec import structs
-
 from worktray.client.arguments import each_with_files, merged, with_files
 from worktray.client.batch import Batch
 from worktray.client.blocking import off_loop
 from worktray.client.held_item import HeldItem, succeed_many
-from worktray.client.item import Item, call_for_items, walk
+from worktray.client.item import Item, call_for_items
 from worktray.client.link import Link
+from worktray.client.paging import walk
+from worktray.client.queue_files import QueueFiles
 from worktray.client.robot import Counts, Limits, RobotLoop, run
 from worktray.model.alerts import AlertKind
 from worktray.model.calendar.fields import HolidaysLike
-from worktray.model.enums import Status
 from worktray.model.filters import FilterArguments, FiltersButStatus
 from worktray.model.items import Added
-from worktray.model.keyword_arguments import (
-    ChangeArguments,
-    ImportArguments,
-    NewItemArguments,
-    ScheduleArguments,
-    SingleAddArguments,
-)
-from worktray.model.log import log
+from worktray.model.keyword_arguments import ChangeArguments, NewItemArguments, ScheduleArguments, SingleAddArguments
 from worktray.model.operations import insights, queues, schedules, work
 from worktray.model.operations import items as item_ops
 from worktray.model.operations.alerts import DismissAlert, RaiseAlert
 from worktray.model.operations.applying import GetOwners
-from worktray.model.operations.results import GetRowOutcomes, RowOutcome
 from worktray.model.parsing.times import DurationLike, TimeLike
 from worktray.model.reports import BatchProgress, Explanation, Forecast, Stats
 from worktray.model.schedules import Missed, Schedule
 from worktray.model.settings import QueueData, SettingArguments, Settings
-
-Progress = Callable[[int], object]
 
 
 class Page(list[Item]):
@@ -47,7 +35,7 @@ class Page(list[Item]):
     total: int
 
 
-class Queue:
+class Queue(QueueFiles):
     """A work queue. Its attributes are as they were when it was last read or changed."""
 
     id: str
@@ -289,60 +277,6 @@ class Queue:
     def delete(self, force: bool = False) -> None:
         """Deletes the queue. One that has items needs `force`."""
         self._link.call(queues.DeleteQueue.parse({"queue": self.name, "force": force}))
-
-    @off_loop
-    def import_file(
-        self,
-        path: str | os.PathLike[str],
-        *,
-        dry_run: bool = False,
-        progress: Progress | None = None,
-        key: str | None = None,
-        before_commit: Callable[[], object] | None = None,
-        **options: Unpack[ImportArguments],
-    ) -> Added:
-        """Adds an item for each row of a CSV, TSV, Excel, ODS, JSON or JSON Lines file: all of them or none.
-
-        A second import with the same `key` changes nothing. `before_commit` is called once the file is read and closed.
-        If it raises, nothing is imported.
-        """
-        from worktray.files.importing import read_items
-        from worktray.files.options import ImportOptions
-
-        parsed = ImportOptions.parse(options)
-        with read_items(path, parsed, unique_names=self.refresh().settings.unique_names, progress=progress) as rows:
-            if rows.doubt:
-                log().warning("%s", rows.doubt)
-            operation = rows.operation(self.name, dry_run=dry_run, key=key)
-            if before_commit:
-                before_commit()
-            return structs.replace(self._link.call(operation), skipped=rows.skipped)
-
-    @off_loop
-    def export_results(
-        self, source: str | os.PathLike[str], path: str | os.PathLike[str], **options: Unpack[ImportArguments]
-    ) -> dict[Status, int]:
-        """Writes a copy of an imported file with each row's outcome beside it. Give the same options as for the import.
-
-        Returns how many rows have an item in each status.
-        """
-        from worktray.files.options import ImportOptions
-        from worktray.files.results import write_results
-
-        def ask(names: list[str], made_names: list[str]) -> list[RowOutcome]:
-            return self._link.call(GetRowOutcomes(queue=self.name, names=names or None, made_names=made_names or None))
-
-        return write_results(source, path, ImportOptions.parse(options), ask, self.refresh().settings.unique_names)
-
-    @off_loop
-    def export_file(
-        self, path: str | os.PathLike[str], *, progress: Progress | None = None, **filters: Unpack[FilterArguments]
-    ) -> int:
-        """Writes the matches to a CSV, Excel, JSON or JSON Lines file, and returns how many."""
-        from worktray.files.exporting import write_items
-
-        first_page = item_ops.Scan.parse(self._with(filters))
-        return write_items(path, lambda: walk(self._link.call, first_page), progress=progress)
 
     def _with(self, given: Mapping[str, object], **own: object) -> dict[str, object]:
         return merged(given, queue=self.name, **own)

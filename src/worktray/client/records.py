@@ -1,13 +1,12 @@
 """A tray's audit trail and reports."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 from uuid import UUID
 
-from msgspec import structs
-
 from worktray.client.item import Item
 from worktray.client.link import Link
+from worktray.client.paging import walk
 from worktray.model.operations.records import BlankAudit, GetReport, ListAudit, PruneAudit
 from worktray.model.parsing.times import TimeLike
 from worktray.model.records import AuditEntry, PeriodLength, ReportRow
@@ -37,7 +36,7 @@ class Records:
         `who` is a worker's or token's name. `item` is an item's number or GUID, and `name` is an item's name.
         """
         filters = {"since": since, "until": until, "who": who, "queue": queue, "name": name, "action": action}
-        return entries(self._link.call, ListAudit.parse({**filters, "item": _number_or_id(item)}))
+        return walk(self._link.call, ListAudit.parse({**filters, "item": _number_or_id(item)}))
 
     def prune_audit(self, before: TimeLike, *, note: str | None = None) -> int:
         """Removes the audit entries from before this time, and returns how many. The removal is itself recorded."""
@@ -70,9 +69,3 @@ class Records:
 def _number_or_id(item: object) -> object:
     """Prefers an item's number: the trail has the GUIDs only of items that a person changed or deleted."""
     return item.number if isinstance(item, Item) else item
-
-
-def entries(call: Callable[[ListAudit], list[AuditEntry]], operation: ListAudit) -> Iterator[AuditEntry]:
-    while page := call(operation):
-        operation = structs.replace(operation, after=page[-1].number)
-        yield from page

@@ -15,6 +15,7 @@ from worktray.client.blocking import off_loop
 from worktray.client.held_item import HeldItem
 from worktray.client.item import Item
 from worktray.client.link import Link
+from worktray.client.paging import walk
 from worktray.client.queue import Queue
 from worktray.client.records import Records
 from worktray.client.subscribing import Subscribing
@@ -194,10 +195,7 @@ class Tray(Records, Subscribing):
     def messages(self, workflow_id: str | UUID, mailbox: str | UUID | None = None) -> list[Message]:
         """Every message that an instance was sent, with its `state`, in the order sent."""
         operation = workflows.ListMessages.parse({"workflow": workflow_id, "mailbox": mailbox})
-        found: list[Message] = []
-        while page := self._link.call(structs.replace(operation, after=found[-1].number if found else 0)):
-            found += page
-        return found
+        return list(walk(self._link.call, operation))
 
     @off_loop
     def backup(self, path: PathLike) -> None:

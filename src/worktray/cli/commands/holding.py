@@ -10,10 +10,11 @@ from worktray import Item
 from worktray.cli import output
 from worktray.cli.connection import open_queue, open_tray
 from worktray.cli.declaring import OptionSet, command, json_option, one, switch
-from worktray.cli.holders import held_fields, put_back
 from worktray.cli.options import FILTERS, changes_option, item_argument, parked_option
+from worktray.cli.output import held_fields
 from worktray.cli.targets import item_id_of, refuse_with_filters, report_count, report_status, target_argument
 from worktray.cli.values import NUMBER, TIME, VALUE, WAIT
+from worktray.client.held_item import put_back
 from worktray.model.filters import FilterArguments
 from worktray.model.parsing.times import TimeLike
 

@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from worktray import Error, HeldItem, InvalidInput
 from worktray.cli import output
-from worktray.cli.holders import held_fields
+from worktray.cli.output import held_fields
 from worktray.cli.running import processes
 from worktray.cli.running.board import Board, Place
 from worktray.cli.running.groups import Groups

@@ -16,13 +16,13 @@ from typing import Any
 
 from worktray import Error, HeldItem, TooManyFailures, Unavailable
 from worktray.cli import output
-from worktray.cli.holders import put_back
 from worktray.cli.running import processes
 from worktray.cli.running.board import Board, Stage
 from worktray.cli.running.functions import Function
 from worktray.cli.running.groups import GRACE_SECONDS, kill_own_group
 from worktray.cli.running.plan import Notice, Plan
 from worktray.cli.running.program import CannotStart, Program
+from worktray.client.held_item import put_back
 from worktray.model.parsing.digits import keeping_digits
 
 _INTERRUPT_EVERY_SECONDS = 0.05

@@ -12,12 +12,12 @@ from typing import Self
 from worktray import Error, Status, Tray
 from worktray.cli import output
 from worktray.cli.connection import Connection
-from worktray.cli.holders import put_back
 from worktray.cli.running import processes
 from worktray.cli.running.board import Place, Stage
 from worktray.cli.running.child import Child
 from worktray.cli.running.groups import GRACE_SECONDS, Groups
 from worktray.cli.running.plan import Plan
+from worktray.client.held_item import put_back
 
 START_OR_EXIT_SECONDS = 600
 """How long a robot may take to import its file, to log out, or to exit."""

@@ -21,7 +21,7 @@ from worktray.model.errors import Error
 from worktray.model.log import log
 from worktray.model.operations.base import Answer, Operation
 from worktray.model.operations.sharing import can_share_commit
-from worktray.model.operations.work import IsReady, Postpone, Release, Taking, held_items
+from worktray.model.operations.work import IsReady, Taking, held_items, undo_take
 from worktray.model.operations.workflows import Receive, Unreceive
 
 _CANCEL_SECONDS = 1
@@ -97,7 +97,7 @@ class LoopBackend(Bridge):
         for item in held_items(answer):
             self.link.leases.let_go(item.claim)
             take: Any = getattr(operation, "take", operation)
-            undoing.append((Postpone if take.parked else Release)(id=item.id, claim=item.claim))
+            undoing.append(undo_take(item.id, item.claim, take.parked))
         for each in [self._commits.submit(each) for each in undoing]:
             try:
                 await each.answer

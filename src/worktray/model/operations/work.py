@@ -130,6 +130,11 @@ class Abandon(Ending, Operation[ItemData], kw_only=True):
     retry: bool = True
 
 
+def undo_take(item_id: str, claim: str, was_parked: bool) -> Postpone | Release:
+    """The operation that returns an item whose work has not begun to the state that it was taken from."""
+    return (Postpone if was_parked else Release)(id=item_id, claim=claim)
+
+
 class Handover(Struct):
     finished_at: datetime | None
     taken: HeldData | None

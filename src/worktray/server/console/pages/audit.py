@@ -3,7 +3,7 @@
 from msgspec import structs
 from starlette.responses import Response
 
-from worktray.client.records import entries
+from worktray.client.paging import walk
 from worktray.files.exporting.records import write_audit
 from worktray.model.errors import InvalidInput, QueueNotFound
 from worktray.model.operations.queues import ListQueues
@@ -45,7 +45,7 @@ def show(request: PageRequest) -> Response:
 
 def download(request: PageRequest) -> Response:
     first_page = _chosen(request)
-    return as_download(request, "audit", lambda path: write_audit(path, entries(request.call, first_page)))
+    return as_download(request, "audit", lambda path: write_audit(path, walk(request.call, first_page)))
 
 
 def _filters(request: PageRequest) -> dict[str, str]:

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from starlette.responses import FileResponse, Response
 from starlette.types import Receive, Scope, Send
 
-from worktray.client.item import walk
+from worktray.client.paging import walk
 from worktray.files.exporting import SUFFIXES, write_items
 from worktray.files.paths import parse_path
 from worktray.model.operations.items import Scan

@@ -1,0 +1,86 @@
+"""A queue's methods that import and export files."""
+
+import os
+from collections.abc import Callable
+from typing import Unpack
+
+from msgspec import structs
+
+from worktray.client.arguments import merged
+from worktray.client.blocking import off_loop
+from worktray.client.link import Link
+from worktray.client.paging import walk
+from worktray.model.enums import Status
+from worktray.model.filters import FilterArguments
+from worktray.model.items import Added
+from worktray.model.keyword_arguments import ImportArguments
+from worktray.model.log import log
+from worktray.model.operations import items as item_ops
+from worktray.model.operations import queues
+from worktray.model.operations.results import GetRowOutcomes, RowOutcome
+
+Progress = Callable[[int], object]
+
+
+class QueueFiles:
+    """A part of `Queue`."""
+
+    _link: Link
+    name: str
+
+    @off_loop
+    def import_file(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        dry_run: bool = False,
+        progress: Progress | None = None,
+        key: str | None = None,
+        before_commit: Callable[[], object] | None = None,
+        **options: Unpack[ImportArguments],
+    ) -> Added:
+        """Adds an item for each row of a CSV, TSV, Excel, ODS, JSON or JSON Lines file: all of them or none.
+
+        A second import with the same `key` changes nothing. `before_commit` is called once the file is read and closed.
+        If it raises, nothing is imported.
+        """
+        from worktray.files.importing import read_items
+        from worktray.files.options import ImportOptions
+
+        parsed = ImportOptions.parse(options)
+        with read_items(path, parsed, unique_names=self._has_unique_names(), progress=progress) as rows:
+            if rows.doubt:
+                log().warning("%s", rows.doubt)
+            operation = rows.operation(self.name, dry_run=dry_run, key=key)
+            if before_commit:
+                before_commit()
+            return structs.replace(self._link.call(operation), skipped=rows.skipped)
+
+    @off_loop
+    def export_results(
+        self, source: str | os.PathLike[str], path: str | os.PathLike[str], **options: Unpack[ImportArguments]
+    ) -> dict[Status, int]:
+        """Writes a copy of an imported file with each row's outcome beside it. Give the same options as for the import.
+
+        Returns how many rows have an item in each status.
+        """
+        from worktray.files.options import ImportOptions
+        from worktray.files.results import write_results
+
+        def ask(names: list[str], made_names: list[str]) -> list[RowOutcome]:
+            return self._link.call(GetRowOutcomes(queue=self.name, names=names or None, made_names=made_names or None))
+
+        return write_results(source, path, ImportOptions.parse(options), ask, self._has_unique_names())
+
+    @off_loop
+    def export_file(
+        self, path: str | os.PathLike[str], *, progress: Progress | None = None, **filters: Unpack[FilterArguments]
+    ) -> int:
+        """Writes the matches to a CSV, Excel, JSON or JSON Lines file, and returns how many."""
+        from worktray.files.exporting import write_items
+
+        first_page = item_ops.Scan.parse(merged(filters, queue=self.name))
+        return write_items(path, lambda: walk(self._link.call, first_page), progress=progress)
+
+    def _has_unique_names(self) -> bool:
+        return self._link.call(queues.GetQueue(queue=self.name)).settings.unique_names

@@ -6,7 +6,7 @@ import pytest
 
 import worktray
 from tests.support.items import add_with_status
-from worktray import ItemNotFound, NotAllowed, QueueNotFound, WrongStatus
+from worktray import InvalidInput, ItemNotFound, NotAllowed, QueueNotFound, WrongStatus
 from worktray.client.records import entries
 from worktray.model.operations.items import AddMany
 from worktray.model.operations.records import ListAudit
@@ -210,6 +210,8 @@ def test_a_name_finds_its_items_entries_also_after_a_renaming_or_deletion(tray, 
     assert found("B") == found("D") == [("updated", renamed.number)] * 2
     assert found("C") == [("updated", deleted.number), ("deleted", deleted.number)]
     assert found("E") == []
+    with pytest.raises(InvalidInput, match="use the name filter"):
+        tray.audit(item="A")
 
 
 def test_a_queue_that_never_existed_is_an_error(tray, queue):

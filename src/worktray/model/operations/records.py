@@ -6,10 +6,21 @@ from typing import Annotated, ClassVar, Self
 from worktray.model.calendar.fields import TimeZone
 from worktray.model.calendar.zones import zone_named
 from worktray.model.enums import Role
+from worktray.model.errors import InvalidInput
 from worktray.model.operations import all_operations
 from worktray.model.operations.base import ROUTINE, Operation, route
 from worktray.model.parsing.checked import Checked, one_or_several, parse_choice
-from worktray.model.parsing.fields import EndTime, ItemId, Name, NameOrGuid, Number, PageSize, StartTime, Text
+from worktray.model.parsing.fields import (
+    EndTime,
+    ItemId,
+    Name,
+    NameOrGuid,
+    Number,
+    PageSize,
+    StartTime,
+    Text,
+    parse_item_id,
+)
 from worktray.model.parsing.text import parse_name_or_guid
 from worktray.model.parsing.times import parse_end_time, parse_start_time
 from worktray.model.records import AuditEntry, PeriodLength, ReportRow
@@ -27,6 +38,13 @@ def _parse_action(value: object) -> str:
     return parse_choice(audit_actions(), value)
 
 
+def _parse_item(value: object) -> str:
+    try:
+        return parse_item_id(value)
+    except InvalidInput as error:
+        raise InvalidInput(f"{error} For an item's name, use the name filter.") from None
+
+
 @route("GET /v1/audit", Role.OPERATOR)
 class ListAudit(Checked, Operation[list[AuditEntry]], kw_only=True):
     """A page of the audit trail, oldest first, after the entry number `after`. An empty list is the end."""
@@ -35,7 +53,7 @@ class ListAudit(Checked, Operation[list[AuditEntry]], kw_only=True):
     until: EndTime | None = None
     who: Text | None = None
     queue: NameOrGuid | None = None
-    item: ItemId | None = None
+    item: Annotated[str, _parse_item] | None = None
     name: Name | None = None
     action: Annotated[list[str], one_or_several(_parse_action)] | None = None
     after: Number | None = None

@@ -62,3 +62,37 @@ def test_an_answer_is_on_record_without_the_secret(tray, queue):
     queue.add(secret=SECRET).answer("reply", {"said": TEXT}, note=TEXT)
     (entry,) = tray.audit(action="answered")
     assert (entry.after["value"], entry.note) == ({"said": "It said [secret]."}, "It said [secret].")
+
+
+QUOTING = {"said": TEXT, "pin": 4711, "receipt": "R-147110", "lines": 12}
+REDACTED = {"said": "It said [secret].", "pin": "[secret]", "receipt": "R-147110", "lines": 12}
+ENDINGS = {
+    "succeed": lambda queue: queue.take().succeed(QUOTING),
+    "checkpoint": lambda queue: queue.take().update(result=QUOTING),
+    "many": lambda queue: queue.succeed_many([queue.take()], [QUOTING]),
+    "loop": lambda queue: queue.process(lambda item: QUOTING),
+    "slots": lambda queue: queue.process(lambda item: QUOTING, concurrency=2),
+}
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_result_stores_no_secret_and_keeps_what_only_resembles_one(queue, database_url, ending):
+    item = queue.add(secret=SECRET | {"pin": 4711, "month": 12})
+    ENDINGS[ending](queue)
+    assert item.refresh().result == REDACTED
+    assert "tiger" not in repr(contents(database_url))
+
+
+def test_a_result_is_checked_against_its_schema_before_it_is_redacted(queue):
+    queue.configure(result_schema={"type": "integer"}).add(secret=4711)
+    assert queue.take().succeed(4711).result == "[secret]"
+
+
+def test_only_the_holder_gets_a_steps_result_with_the_secret_in_it(queue, database_url):
+    item = queue.add(secret=SECRET)
+    held = queue.take()
+    assert held.once("log in", lambda: TEXT) == TEXT
+    held.fail("down").retry()
+    assert queue.take().once("log in", pytest.fail) == TEXT
+    assert item.refresh().steps == {"log in": "It said [secret]."}
+    assert "tiger" not in repr(contents(database_url))

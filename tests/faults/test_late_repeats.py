@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -12,6 +13,7 @@ from tests.support.races import Race
 from worktray.engine.dispatch import Call, Engine
 from worktray.engine.receipts import Receipt
 from worktray.model.operations.items import UploadPart
+from worktray.model.operations.steps import BeginStep
 from worktray.model.operations.uploads import DiscardUpload
 from worktray.model.operations.work import Take, TakeMany
 from worktray.model.operations.workflows import Receive, Send
@@ -71,6 +73,42 @@ def test_a_repeated_take_leaves_a_persons_retry_alone(tray, queue, clock):
     tray.item(first.id).retry(payload="corrected")
 
     assert tray._link.call(take).payload == "corrected"
+
+
+MEANWHILE = {
+    "retried": lambda item: item.retry(redo="pay"),
+    "settled": lambda item: item.fail("Do not pay.", business=True, force=True),
+    "nothing": lambda item: None,
+}
+
+
+@pytest.mark.on("sqlite", "postgres")
+@pytest.mark.parametrize("meanwhile", MEANWHILE)
+def test_a_repeated_begin_lets_a_step_run_only_if_nobody_has_dealt_with_its_item(tray, queue, clock, meanwhile):
+    item = queue.add()
+    held = tray._link.call(Take(queue=queue.name, lease=10))
+    begin = partial(tray._link.backend.engine.call, BeginStep(id=held.id, claim=held.claim, name="pay"), CALLER)
+    begin(Receipt("key"))
+    clock.advance(11)
+    MEANWHILE[meanwhile](item)
+
+    if meanwhile == "nothing":
+        assert (begin(Receipt("key")).done, item.refresh().status) == (False, "in_progress")
+    else:
+        with pytest.raises(worktray.NotHolder):
+            begin(Receipt("key"))
+
+
+@pytest.mark.on("sqlite", "postgres")
+def test_a_take_that_is_repeated_by_its_key_gets_no_item_that_a_person_has_retried(tray, queue, clock):
+    retried, _ = queue.add(), queue.add()
+    call = tray._link.backend.engine.call
+    first = call(TakeMany(queue=queue.name, n=2, lease=10), CALLER, Receipt("key"))
+    clock.advance(11)
+    retried.retry()
+
+    assert call(TakeMany(queue=queue.name, n=2, lease=10), CALLER, Receipt("key")) == first[1:]
+    assert queue.count(status="in_progress") == 1
 
 
 def test_a_repeated_receive_gets_its_message_although_the_instance_has_moved_on(tray, url, clock):

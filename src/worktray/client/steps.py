@@ -18,19 +18,20 @@ def run_once(item: "HeldItem", name: str, function: Callable[[], Any]) -> Any:
     begin = BeginStep.parse({"id": item.id, "claim": item._claim(to_end=False), "name": name})
     if not callable(function):
         raise InvalidInput("function: give the function itself, such as lambda: pay(invoice), and not its result.")
-    if begin.name not in item.steps:
-        try:
-            step = item._call(begin)
-        except WrongStatus as error:
-            _abandon(item, str(error))
-            raise
-        if not step.done:
-            result = _run(item, begin, function)
-            if item._has_ended:  # the function ended the item itself
-                return result
-            step = _store(item, begin, result)
-        item.steps[begin.name] = step.result
-    return deepcopy(item.steps[begin.name])
+    if begin.name in item.steps and item.secret is None:  # `steps` shows a secret redacted
+        return deepcopy(item.steps[begin.name])
+    try:
+        step = item._call(begin)
+    except WrongStatus as error:
+        _abandon(item, str(error))
+        raise
+    if not step.done:
+        result = _run(item, begin, function)
+        if item._has_ended:  # the function ended the item itself
+            return result
+        step = _store(item, begin, result)
+    item.steps[begin.name] = step.result
+    return deepcopy(step.result)
 
 
 def _run(item: "HeldItem", begin: BeginStep, function: Callable[[], Any]) -> Any:

@@ -11,16 +11,18 @@ import msgspec
 from msgspec.structs import replace
 
 from worktray.engine.context import Context
-from worktray.engine.items import holding
-from worktray.engine.sql import item_rows, phrases
+from worktray.engine.items import catch_up, holding
+from worktray.engine.progress import steps
+from worktray.engine.sql import history, item_rows
 from worktray.engine.sql.phrases import no_index
 from worktray.model import wire
 from worktray.model.access import NewToken
+from worktray.model.enums import Status
 from worktray.model.errors import InvalidInput, ItemNotFound
 from worktray.model.items import HeldData, ItemData
 from worktray.model.notifications import Subscription
 from worktray.model.operations.base import Operation
-from worktray.model.operations.work import FailureHandover, Handover
+from worktray.model.operations.work import FailureHandover, Handover, Hold
 from worktray.model.progress import Progress, Step
 from worktray.model.workflows import Message
 
@@ -70,7 +72,8 @@ def _answer_again(ctx: Context, operation: Operation[Any], stored: Any) -> Any:
     answer = _each_part(stored, partial(_with_content, ctx, operation))
     if answer is None and stored is not None:
         raise ItemNotFound(
-            "This call took effect when it was first sent, but its item or message has been deleted since."
+            "This call took effect when it was first sent, but its item or message has been deleted since, "
+            "or the item is no longer yours."
         )
     return answer
 
@@ -115,13 +118,13 @@ def _emptied(value: object) -> object:
 
 
 def _with_content(ctx: Context, operation: Any, part: Any) -> Any:
-    """Fills in the current content. Returns None if it has been deleted since."""
+    """Fills in the current content. Returns None if it has been deleted since, or its hold is lost."""
     if isinstance(part, NewToken):
         return replace(part, token=operation.token)
-    if isinstance(part, Step) and part.done:
-        is_the_item, item = phrases.naming(operation.id)
-        found = item_rows.read_where(ctx, is_the_item, item=item)
-        return replace(part, result=found[0].steps.get(operation.name)) if found else None
+    if isinstance(part, Step):
+        return steps.answer_again(ctx, operation, part)
+    if isinstance(part, HeldData) and not isinstance(operation, Hold) and _is_lost(ctx, part.id, part.claim):
+        return None
     if isinstance(part, Message):
         body = ctx.db.value("SELECT body FROM messages WHERE id = :id", id=part.id)
         return body and replace(part, body=ctx.read_json(body))
@@ -130,6 +133,18 @@ def _with_content(ctx: Context, operation: Any, part: Any) -> Any:
         secret = {"secret": holding.secret_for(ctx, part.number, part.claim)} if isinstance(part, HeldData) else {}
         return replace(part, **{name: getattr(found[0], name) for name in _CONTENT}, **secret) if found else None
     return part
+
+
+def _is_lost(ctx: Context, item_id: str, claim: str) -> bool:
+    """For a take that is sent again: whether the item was taken from a robot that never reported on it."""
+    try:
+        queue, item = catch_up.item(ctx, item_id)
+    except ItemNotFound:
+        return True
+    events = history.under_claim(ctx, item, claim)
+    has_reported = any(not forced and action != history.LATE_REPORT for action, forced, _ in events)
+    has_succeeded = item.status == Status.SUCCESS and item.claim == claim
+    return not (has_reported or has_succeeded or holding.may_go_on(ctx, queue, item, claim, has_begun=False))
 
 
 def _each_part(answer: Any, change: Callable[[Any], Any]) -> Any:

@@ -1,4 +1,4 @@
-"""Encrypts items' secrets, and redacts them from the notes and errors that are stored with the items.
+"""Encrypts items' secrets, and redacts them from the notes, errors and results that are stored with the items.
 
 The first key in WORKTRAY_KEY encrypts, and any of them decrypts.
 """
@@ -10,7 +10,9 @@ from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from worktray.engine.context import Context
+from worktray.model import wire
 from worktray.model.errors import InvalidInput
+from worktray.model.parsing.digits import decode_stored
 from worktray.model.parsing.json_text import decode
 
 if TYPE_CHECKING:
@@ -20,6 +22,7 @@ Text = TypeVar("Text", str, str | None)
 
 _MARKER = "[secret]"
 _SHORT = 3
+_LONG = 8
 _WHERE = "WORKTRAY_KEY of the process that opens the database"
 
 
@@ -68,16 +71,32 @@ def hidden_in_values(ctx: Context, item: StoredItem, *values: Any) -> list[Any]:
     if not item.has_secret:
         return list(values)
     hide = _hider(_sealed(ctx, [item.number]))
+    return [_each_value(value, hide) for value in values]
 
-    def walk(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {name: walk(member) for name, member in value.items()}
-        if isinstance(value, list):
-            return [walk(member) for member in value]
-        text = hide(str(value))
-        return value if isinstance(value, bool | None) or text == str(value) else text
 
-    return [walk(value) for value in values]
+def hidden_in_result(ctx: Context, items: Iterable[StoredItem], result: str) -> str:
+    """Redacts a result's JSON text. It is data, such as a receipt's number, so a chance match must not damage it."""
+    sealed = _sealed(ctx, [item.number for item in items if item.has_secret])
+    try:
+        spellings = _spellings([decode(unseal(each)) for each in sealed]) if sealed else set()
+    except InvalidInput:  # a process that has no key was not given the secret either
+        return result
+    whole = {each for each in spellings if len(each) > _SHORT}
+    inside = {each for each in spellings if len(each) >= _LONG}
+    if not whole:
+        return result
+    given = decode_stored(result.encode())
+    redacted = _each_value(given, lambda text: _MARKER if text in whole else _without(inside, text))
+    return result if redacted == given else wire.encode(redacted).decode()
+
+
+def _each_value(value: Any, hide: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {name: _each_value(member, hide) for name, member in value.items()}
+    if isinstance(value, list):
+        return [_each_value(member, hide) for member in value]
+    text = hide(str(value))
+    return value if isinstance(value, bool | None) or text == str(value) else text
 
 
 def hidden_in(text: str, secret: object) -> str:

@@ -71,6 +71,8 @@ def _write_fields(ctx: Context, queue: QueueRow, items: Sequence[ItemState], fie
         values["tags"] = item_rows.list_column(fields["tags"])
     if "remarks" in values:
         values["remarks"] = secrets.hidden(ctx, items, fields["remarks"])
+    if "result" in values:
+        values["result"] = secrets.hidden_in_result(ctx, items, fields["result"])
     assignments = ", ".join(f"{column} = :{column}" for column in values)
     ctx.db.run(f"UPDATE items SET {assignments} WHERE number = ANY(:numbers)", numbers=numbers(items), **values)
     if "not_before" in values:

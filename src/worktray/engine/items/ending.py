@@ -91,7 +91,8 @@ def _check_result(ctx: Context, queue: QueueRow, item: ItemState, op: Success) -
     check = schemas.checker(queue, "result")
     # A person who settles an item often has no result to give.
     if check and not (op.force and op.result is UNSET):
-        check(ctx.db.value("SELECT result FROM items WHERE number = :number", number=item.number) or NULL)
+        stored = "SELECT result FROM items WHERE number = :number"  # with any secret redacted, so prefer the given one
+        check(op.result or ctx.db.value(stored, number=item.number) or NULL)
 
 
 def _add_follow_ons(ctx: Context, item: ItemState, op: Success) -> None:

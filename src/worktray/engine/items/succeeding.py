@@ -33,10 +33,13 @@ _QUEUE_ALLOWS = f"plain_successes AND {_IGNORES_SUCCESSES} AND {gate.ENDING_WAKE
 
 
 def _ordinary(which: str, queue_allows: str, also_set: str = "") -> str:
-    """SQL that ends the items which the caller holds, which have not lapsed, and which nothing waits for."""
+    """SQL that ends the items which the caller holds, which have not lapsed, and which nothing waits for.
+
+    An item with a secret goes to the handler, which redacts its result.
+    """
     return f"""
         {status.succeeding(also_set)}
-        WHERE {which} AND {phrases.unindexed(phrases.IS_HELD_IN_TIME)} AND NOT awaited
+        WHERE {which} AND {phrases.unindexed(phrases.IS_HELD_IN_TIME)} AND NOT awaited AND secret IS NULL
             AND worker = :worker AND coalesce(token_id, '') = coalesce(:token_id, '') AND {queue_allows}
     """
 

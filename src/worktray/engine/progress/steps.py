@@ -3,11 +3,12 @@
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, holding
 from worktray.engine.rules.progress import step_rows
-from worktray.engine.sql import history, item_rows
+from worktray.engine.sql import history, item_rows, phrases
 from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.progress_rows import StepState
 from worktray.model.errors import WrongStatus
 from worktray.model.operations.steps import BeginStep, FailStep, FinishStep, OnStep
+from worktray.model.parsing.json_text import NULL
 from worktray.model.progress import Step
 
 
@@ -17,11 +18,21 @@ def _held_step(ctx: Context, op: OnStep, report: str) -> tuple[ItemState, str | 
     # Before a step begins, no work is at risk of being repeated, so a person's retry need not give way.
     if op.claim is None or not holding.may_go_on(ctx, queue, item, op.claim, has_begun=not isinstance(op, BeginStep)):
         holding.refuse(ctx, item, op.claim, report)
-    found = ctx.db.rows(
-        "SELECT state, result FROM steps WHERE origin = :origin AND name = :name", origin=item.origin, name=op.name
-    )
-    state, result = found[0] if found else (None, "")
-    return item, state, result
+    state, result = step_rows.read(ctx, item, op.name, is_holder=True)
+    return item, state, result or NULL
+
+
+def answer_again(ctx: Context, op: OnStep, first: Step) -> Step | None:
+    """The answer to a call that is sent again, or None if its item has been deleted."""
+    if not first.done:
+        # During the outage a person may have settled the item, or had another robot do the step.
+        _held_step(ctx, op, f"begin the step {op.name!r}")
+        return first
+    is_the_item, key = phrases.naming(op.id)
+    for item in item_rows.states(ctx, is_the_item, item=key):
+        _, result = step_rows.read(ctx, item, op.name, is_holder=item.is_claimed and item.claim == op.claim)
+        return Step(True, ctx.read_json(result or NULL))
+    return None
 
 
 @handles(BeginStep)

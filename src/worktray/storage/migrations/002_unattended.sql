@@ -181,6 +181,7 @@ CREATE TABLE steps (
     name     TEXT NOT NULL,
     begun_at DOUBLE PRECISION NOT NULL,
     state    TEXT NOT NULL,
+    sealed   TEXT, -- the result, encrypted, if it quotes the item's secret and is redacted below
     result   TEXT,
     PRIMARY KEY (origin, name)
 );

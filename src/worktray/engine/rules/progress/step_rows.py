@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from worktray.engine import secrets
 from worktray.engine.context import Context
 from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.progress_rows import StepState, stored_bytes
@@ -29,11 +30,24 @@ def having(ctx: Context, items: Sequence[ItemState], *wanted: StepState) -> dict
     }
 
 
+def read(ctx: Context, item: ItemState, name: str, is_holder: bool) -> tuple[str | None, str | None]:
+    """The step's state and result. Only the holder gets a result that quotes the item's secret as it was given."""
+    its_row = "SELECT state, result, sealed FROM steps WHERE origin = :origin AND name = :name"
+    for state, result, sealed in ctx.db.rows(its_row, origin=item.origin, name=name):
+        return state, secrets.unseal(sealed).decode() if sealed and is_holder else result
+    return None, None
+
+
 def change(ctx: Context, item: ItemState, names: list[str], state: StepState, result: str | None = None) -> None:
+    shown = result and secrets.hidden_in_result(ctx, [item], result)
     ctx.db.run(
-        "UPDATE steps SET state = :state, result = :result WHERE origin = :origin AND name = ANY(:names)",
+        """
+        UPDATE steps SET state = :state, result = :shown, sealed = :sealed
+        WHERE origin = :origin AND name = ANY(:names)
+        """,
         state=state,
-        result=result,
+        shown=shown,
+        sealed=secrets.seal(result) if result and shown != result else None,
         origin=item.origin,
         names=names,
     )
@@ -42,7 +56,7 @@ def change(ctx: Context, item: ItemState, names: list[str], state: StepState, re
 def redo(ctx: Context, origins: list[int], names: list[str]) -> None:
     ctx.db.run(
         f"""
-        UPDATE steps SET result = NULL,
+        UPDATE steps SET result = NULL, sealed = NULL,
             state = CASE WHEN state = '{StepState.OPEN}' THEN '{StepState.TO_REDO}' ELSE '{StepState.NOT_DONE}' END
         WHERE origin = ANY(:origins) AND name = ANY(:names)
         """,

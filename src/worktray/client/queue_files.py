@@ -49,8 +49,8 @@ class QueueFiles:
 
         parsed = ImportOptions.parse(options)
         with read_items(path, parsed, unique_names=self._has_unique_names(), progress=progress) as rows:
-            if rows.doubt:
-                log().warning("%s", rows.doubt)
+            if rows.warning:
+                log().warning("%s", rows.warning)
             operation = rows.operation(self.name, dry_run=dry_run, key=key)
             if before_commit:
                 before_commit()

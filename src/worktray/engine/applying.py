@@ -1,4 +1,4 @@
-"""Applying a `worktray.toml`, and remembering what it owns."""
+"""Applies a `worktray.toml`, and records which settings, schedules and subscriptions it owns."""
 
 from collections.abc import Iterator
 

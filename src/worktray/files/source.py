@@ -26,7 +26,7 @@ class Source:
         self.table: Table | None = None
         """None for a JSON file."""
         self._text: TextFile | None = None
-        self.doubt: str | None = None
+        self.warning: str | None = None
         """A warning for the user, even if every row is valid."""
         suffix, size = path.suffix.lower(), path.stat().st_size
         if not path.is_file():
@@ -41,7 +41,7 @@ class Source:
                 self.table = Table(read_sheet(path, options.sheet), options)
                 return
         self._text = TextFile(path, options.encoding)
-        self.doubt = self._text.doubt
+        self.warning = self._text.warning
         try:
             self.table = None if suffix in JSON else _table_of_text(self._text, options)
         except BaseException:

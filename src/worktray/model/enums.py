@@ -1,4 +1,4 @@
-"""The fixed vocabularies: statuses, priorities and roles."""
+"""The enums for statuses, priorities and roles."""
 
 from enum import StrEnum
 from typing import Self
@@ -58,7 +58,7 @@ class Role(Word):
     ADMIN = "admin"
 
     def covers(self, other: "Role") -> bool:
-        return _POWER[self] >= _POWER[other]
+        return _LEVELS[self] >= _LEVELS[other]
 
 
-_POWER = {role: power for power, role in enumerate(Role)}
+_LEVELS = {role: level for level, role in enumerate(Role)}

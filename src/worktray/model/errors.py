@@ -1,4 +1,4 @@
-"""Everything that worktray raises, and the one error that a robot raises."""
+"""worktray's exceptions, the `BusinessError` that a robot raises, and helpers for writing messages."""
 
 from collections.abc import Collection, Iterable, Mapping
 from datetime import date, timedelta
@@ -112,7 +112,7 @@ def missing_extra(purpose: str, extra: str) -> InvalidInput:
 
 
 def shown(value: object) -> str:
-    """A value as an error quotes it: short, and printable whatever it holds."""
+    """Formats a value for an error message: shortened, and always printable."""
     import reprlib
 
     class Short(reprlib.Repr):

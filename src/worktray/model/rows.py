@@ -30,7 +30,7 @@ def cell_text(value: object) -> str:
     if value is None:
         return ""
     if isinstance(value, bool):
-        return "TRUE" if value else "FALSE"  # as a spreadsheet saves it in CSV
+        return "TRUE" if value else "FALSE"  # the spelling that spreadsheets use in CSV
     if isinstance(value, float):  # includes ExactFloat
         return str(int(value) if value.is_integer() else float(value))
     return str(value) if isinstance(value, int) else _sorted_json(value).decode()
@@ -54,7 +54,7 @@ def header_text(value: object) -> str:
 
 @lru_cache(maxsize=1024)
 def folded(header: str) -> str:
-    """A header without its letter case and spacing."""
+    """Normalizes a header's letter case and spacing, for comparing."""
     return " ".join(header_text(header).casefold().split())
 
 
@@ -78,9 +78,9 @@ def fingerprints(texts: Mapping[str, Sequence[str]], rows: int) -> list[str]:
     ambiguous_columns = []
     for label, column in sorted((f"{folded(column)}\0", column) for column in texts):
         # NUL ends each cell, since no cell can hold it. A whole column is normalized at once, for speed.
-        given, start = texts[column], _one_spelling(label)
+        given, start = texts[column], _normalized(label)
         joined = "\0".join(given) + "\0"
-        cells = given if (respelt := _one_spelling(joined)) == joined else respelt.split("\0")
+        cells = given if (normalized := _normalized(joined)) == joined else normalized.split("\0")
         if ("." in joined or "," in joined) and _AMBIGUOUS_SEPARATOR.search(joined):
             ambiguous_columns.append(given)
         if all(given):
@@ -113,14 +113,14 @@ def differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, tup
 
 
 def _comparable(text: str) -> tuple[str, str]:
-    return _one_spelling(f"{text}\0"), _ambiguous_separators(text)
+    return _normalized(f"{text}\0"), _ambiguous_separators(text)
 
 
 def _ambiguous_separators(text: str) -> str:
     return "".join(_AMBIGUOUS_SEPARATOR.findall(text))
 
 
-def _one_spelling(text: str) -> str:
+def _normalized(text: str) -> str:
     if not text.isascii() or "\r" in text:
         text = normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
     text = text.replace(",", ".")

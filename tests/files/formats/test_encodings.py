@@ -70,7 +70,7 @@ def test_a_wrong_encoding_is_an_error(save, encoding):
 def test_only_a_guess_is_reported(save):
     def doubt(saved_as, **options):
         with reading(save(table(GERMAN), encoding=saved_as), **options) as items:
-            return items.doubt
+            return items.warning
 
     assert "read as cp1252" in doubt("cp1252")
     assert doubt("cp1252", encoding="cp1252") is doubt("utf-16") is doubt("utf-8") is None

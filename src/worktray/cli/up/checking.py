@@ -1,4 +1,4 @@
-"""`worktray up --check`: all that can be found out without changing anything."""
+"""`worktray up --check`: validates the file and previews its effects, without changing anything."""
 
 from collections.abc import Callable
 

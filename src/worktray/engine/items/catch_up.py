@@ -1,10 +1,7 @@
-"""Catching up: there is no daemon, so the next call on a queue applies whatever has come due, such as a lapse.
+"""Catching up: there is no daemon, so the next call on a queue applies whatever has come due, such as a lapsed lease.
 
-Very many items may come due at once, and no robot should wait for all of them. So a robot's call frees one step's worth
-plus the items that it needs itself, and a read frees them in many short commits.
-
-A robot's call skips the due items that another call has locked. It may hold locks on its own items already, so waiting
-for others could deadlock.
+Very many items may come due at once, and no robot should wait for all of them. So a robot's call frees at most `_STEP`
+of them plus those that it needs itself, and a read frees them all in many short commits.
 """
 
 from msgspec import structs
@@ -88,7 +85,7 @@ def item(ctx: Context, item_id: str) -> tuple[QueueRow, ItemState]:
 
 
 def step(ctx: Context, queue: QueueRow, skip_locked: bool = False) -> tuple[QueueRow, bool]:
-    """Applies what has come due, but frees at most one step's worth of items. Also returns whether more are due."""
+    """Applies what has come due, for at most `_STEP` postponed items. Returns the queue, and whether more are due."""
     if not queue.is_behind or queue.number in ctx.caught_up:
         return queue, False
     if ctx.db.mode is Mode.READ:
@@ -101,7 +98,7 @@ def step(ctx: Context, queue: QueueRow, skip_locked: bool = False) -> tuple[Queu
         due += ctx.db.column(f"{in_queue} AND status = 'in_progress' AND {unindexed(_IS_DUE)} {lock}", **at)
     _apply_due(ctx, queue, due)
     scheduled.add_due(ctx, queue)
-    retention.tidy(ctx, queue)
+    retention.run_step(ctx, queue)
     if not has_more:  # the check reads the whole queue, which would free all due items in this commit
         alarms.check(ctx, queue)
     return queue_rows.by_number(ctx, queue.number) or queue, has_more
@@ -113,7 +110,7 @@ def restart_future_holds(ctx: Context, queue: QueueRow) -> None:
 
 
 def _apply_due(ctx: Context, queue: QueueRow, numbers: list[int]) -> None:
-    """Frees, times out or abandons those of these items whose time has come."""
+    """Handles the due items: frees postponed ones, times out questions, and abandons lapsed holds."""
     for items in item_rows.lock_if_still(ctx, sorted(numbers), _IS_DUE, moment=ctx.db.now()):
         if due := [each.number for each in items if each.status == Status.POSTPONED and not each.asking]:
             status.schedule(ctx, due)

@@ -1,4 +1,4 @@
-"""Who holds an item. A robot that was only cut off gets its item back, unless somebody has acted on it since."""
+"""Checks and renews claims. A robot whose lease lapsed gets its item back, unless somebody has acted on it since."""
 
 from collections.abc import Collection
 from typing import Any, NoReturn
@@ -22,9 +22,10 @@ _IS_HELD_IN_TIME = "claim IN (SELECT value FROM json_elements(:claims)) AND stat
 
 
 def may_end(ctx: Context, item: ItemState, claim: str | None, is_done: bool = True) -> bool:
-    """Whether the claim is valid for an ending. If the item had lapsed, its waiting retry is withdrawn.
+    """Whether the claim may end the item. If its lease had lapsed, its waiting retry is withdrawn.
 
-    A retry that a person made is withdrawn only if `is_done`: the work is done or under way, and would be repeated.
+    A retry that a person added is withdrawn only if `is_done`: the robot has done or begun the work, which the retry
+    would repeat.
     """
     return item.is_claimed and item.claim == claim and retries.withdraw(ctx, item, also_by_hand=is_done)
 
@@ -61,7 +62,7 @@ def _claim_of_token(ctx: Context, item: ItemState) -> str | None:
 
 
 def accept_token(ctx: Context, item: ItemState, new_claim: str) -> None:
-    """If the caller's token took the item, the item is held under this claim from now on."""
+    """Replaces the item's claim with `new_claim`, if the caller's token took the item."""
     if _claim_of_token(ctx, item):
         ctx.db.run("UPDATE items SET claim = :claim WHERE number = :number", claim=new_claim, number=item.number)
         item.claim = new_claim
@@ -141,7 +142,7 @@ def _renew_late(ctx: Context, proof: Proof) -> bool:
 
 
 def extend_all_leases(ctx: Context, since: float, by: float) -> None:
-    """Makes up for a long write, during which no robot could renew."""
+    """Extends all leases after a long write, which blocked their renewals."""
     ctx.db.run(
         f"{status.hold_until('lease_until + :by')} WHERE status = 'in_progress' AND lease_until > :since",
         by=by,

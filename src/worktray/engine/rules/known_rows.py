@@ -62,7 +62,10 @@ def in_columns_of(cells: dict[str, Any], other: dict[str, Any]) -> dict[str, Any
 
 
 class KnownRows:
-    """Serves one import, which holds the queue's lock and adds each piece's new rows before it sorts the next piece."""
+    """Classifies the rows of one import.
+
+    That holds the queue's lock, and adds each piece's new rows before the next.
+    """
 
     def __init__(self, ctx: Context, queue: QueueRow, file: str | None) -> None:
         self._ctx, self._queue, self._file = ctx, queue, file
@@ -88,7 +91,7 @@ class KnownRows:
         for row in rows:
             name = row.name if row.name in taken else row.former_name if row.former_name in taken else None
             if not (row.name_is_made or self._queue.settings.unique_names):
-                if self._use_an_item(row, known) or (name is not None and name not in _given_names(row)):
+                if self._match_unused_item(row, known) or (name is not None and name not in _given_names(row)):
                     same.append(row)
                 elif other := self._with_other_separators(row):
                     changed.append((row, other))
@@ -106,12 +109,12 @@ class KnownRows:
         return new, same, changed
 
     def had_any_items(self) -> bool:
-        """Before this import, deleted ones included."""
+        """Whether the queue had any items before this import, deleted ones included."""
         items = f"SELECT 1 FROM items WHERE {IN_QUEUE} AND {USE_LISTING_INDEX} AND {NUMBER} <= :last LIMIT 1"
         any_of = f"SELECT coalesce(({items}), (SELECT 1 FROM kept_names WHERE {IN_QUEUE} LIMIT 1))"
         return bool(self._ctx.db.value(any_of, queue=self._queue.number, last=self._last_before))
 
-    def _use_an_item(self, row: ImportedItem, known: dict[str, list[KnownRow]]) -> bool:
+    def _match_unused_item(self, row: ImportedItem, known: dict[str, list[KnownRow]]) -> bool:
         for name in _given_names(row):
             for each in known.pop(name, ()):
                 # With an edited payload and no fingerprint, only its batch label from 0.1 links the item to this file.

@@ -20,7 +20,7 @@ _FILE_BYTES = "(SELECT coalesce(sum(size), 0) FROM files WHERE origin = coalesce
 _FINISHED = [f"queue_number = :queue AND {finished}" for finished in phrases.last_attempts(FINISHED)]
 
 
-def tidy(ctx: Context, queue: QueueRow) -> None:
+def run_step(ctx: Context, queue: QueueRow) -> None:
     """Runs one step. Steps sweep the finish times, oldest first, and then start again."""
     keep_for = queue.settings.keep_for
     is_due = f"number = :queue AND {queue_rows.RETENTION_IS_DUE}"

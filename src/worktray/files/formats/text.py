@@ -23,10 +23,10 @@ class TextFile:
         with path.open("rb") as file:
             lines = iter(partial(file.readline, LONGEST_ROW), b"")
             self.encoding = _known(encoding) if encoding else guess_encoding(lines)
-        self.doubt: str | None = None
+        self.warning: str | None = None
         """A warning about a guessed code page: the best fit can still be wrong, and only a person can tell."""
         if not encoding and not self.encoding.startswith("utf"):
-            self.doubt = (
+            self.warning = (
                 f"The file is not Unicode, and was read as {self.encoding}. If letters look wrong, name its encoding."
             )
 

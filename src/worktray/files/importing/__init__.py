@@ -51,6 +51,6 @@ def read_items(
             spool.settle_repeats(unique_names, problems)
         if problems:
             raise problems.error()
-        spool.doubt, spool.skipped = source.doubt, [SkippedRow(*row) for row in sorted(skipped.items())]
+        spool.warning, spool.skipped = source.warning, [SkippedRow(*row) for row in sorted(skipped.items())]
         del source, reader  # free a large sheet before the slow step of storing the items
         yield spool

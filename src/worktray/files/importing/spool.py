@@ -25,7 +25,7 @@ class Spool(Collection[ImportedItem]):
 
     def __init__(self, file: IO[bytes], file_name: str, options: ImportOptions) -> None:
         self._file, self._file_name, self._options = file, file_name, options
-        self.doubt: str | None = None
+        self.warning: str | None = None
         """A warning for the user, although every row is valid."""
         self.skipped: list[SkippedRow] = []
         self.with_outcome: set[int] = set()

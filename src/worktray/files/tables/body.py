@@ -71,7 +71,7 @@ class Table:
             numbers = range(first, first := first + len(rows))
             if set(map(len, rows)) == {header.width} and left_out.isdisjoint(numbers) and not if_last:
                 run = _run(numbers, rows)
-                if classifier.are_plainly_data(run.columns):
+                if classifier.are_clearly_data(run.columns):
                     classifier.accept(numbers[-1], filled_cells(rows[-1]))
                     yield run
                     continue

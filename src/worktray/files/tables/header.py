@@ -131,7 +131,7 @@ def two_headers(first: int, second: int) -> InvalidInput:
 
 
 def _is_units(row: _Row, header: _Row, below: list[_Row]) -> bool:
-    """Whether the row looks like units: only short words, and only above columns of numbers. A dash means none."""
+    """Whether the row looks like a row of units: only short words, and only above columns of numbers."""
     units = {position: text for position, text in row.filled.items() if text.strip("-\N{EN DASH}")}
     if row.values or not 0 < len(units) < len(header.filled) or any(len(text) >= 8 for text in units.values()):
         return False

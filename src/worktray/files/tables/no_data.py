@@ -51,7 +51,7 @@ class RowClassifier:
         """The last row of data."""
         self._above_number, self._rows_of_data = header.number, 0
 
-    def are_plainly_data(self, columns: list[list[str]]) -> bool:
+    def are_clearly_data(self, columns: list[list[str]]) -> bool:
         """A fast path for many rows, given by column. If it returns False, `classify` decides row by row."""
         if not self._always_filled or not all(all(columns[position]) for position in self._always_filled):
             return False
@@ -96,11 +96,12 @@ class RowClassifier:
         own -= summed
         if label:
             is_sum = summed or (not name and number in self._grid.faults)
-            is_named_rightly = not name or name in self._above.values()
-            is_clear = is_sum and is_named_rightly and not words and (has_gap or (rows > 1 and not own))
-            # A vendor may be called Total, and a star may flag a row. Nobody is called "Grand total".
+            name_matches = not name or name in self._above.values()
+            is_clear = is_sum and name_matches and not words and (has_gap or (rows > 1 and not own))
+            # A label alone proves nothing: a vendor may be called "Total", and a star may flag a row. "Grand total"
+            # does.
             stands_out = has_gap or (not name and not words and (is_apart or first.casefold() not in ("total", "*")))
-            is_likely = (summed and (has_gap or rows > 1 or not own)) or (stands_out and is_named_rightly and own)
+            is_likely = (summed and (has_gap or rows > 1 or not own)) or (stands_out and name_matches and own)
         else:
             # A running number in the first column can be a sum by chance, as in 1, 2, 3.
             is_likely = rows > (2 if own else 1) and summed != {min(self._always_filled)}
@@ -112,7 +113,7 @@ class RowClassifier:
 
     def _as_note(self, number: int, filled: dict[int, str], has_gap: bool, is_apart: bool) -> NoData | None:
         (first_at, first), *others = filled.items()
-        above, is_gap_telling = self._above.get(first_at, ""), has_gap and self._rows_of_data > 1
+        above, is_gap_significant = self._above.get(first_at, ""), has_gap and self._rows_of_data > 1
         if not others and _COUNT.fullmatch(first):
             return NoData("a note")
         if not others and any(2 * len(span) > len(self._header) for span in self._grid.merged_across.get(number, ())):
@@ -122,13 +123,13 @@ class RowClassifier:
             if first.endswith(":") and len(others) < 2:
                 return NoData("a note", is_apart, must_be_last=True)
             if not any(is_number_or_date(text) for _, text in others):
-                return NoData("a note", is_gap_telling or is_too_wide or (has_gap and is_apart), must_be_last=True)
+                return NoData("a note", is_gap_significant or is_too_wide or (has_gap and is_apart), must_be_last=True)
         if others or not has_gap:
             return None
         words = len(first.split())
         is_sentence = words >= _WORDS_IN_A_SENTENCE and words > 2 * len(above.split())
         is_clear = (
-            is_apart and is_gap_telling and is_sentence and (words > _WORDS_IN_A_SENTENCE + 1 or first[-1] == ".")
+            is_apart and is_gap_significant and is_sentence and (words > _WORDS_IN_A_SENTENCE + 1 or first[-1] == ".")
         )
         return NoData("a note or a heading", is_clear, must_be_last=True) if is_apart or is_sentence else None
 

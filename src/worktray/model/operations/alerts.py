@@ -31,6 +31,6 @@ class DismissAlert(OnAlert, Operation[bool]):
 
 @route("GET /v1/alerts", Role.VIEWER)
 class ListAlerts(Checked, Operation[list[Alert]], kw_only=True):
-    """The latest 1,000 open alerts, in one queue or in all, newest first."""
+    """The latest 10,000 open alerts, in one queue or in all, newest first."""
 
     queue: NameOrGuid | None = None

@@ -1,7 +1,7 @@
-"""The one strict parse that all input passes, whether it comes from Python, a file or HTTP.
+"""Validates all input, whether it comes from Python, a file or HTTP.
 
-A field's annotation says how it is read: `Annotated[str, parse_name]` calls that function, a nested
-`Checked` is parsed in turn, and msgspec checks the rest.
+A field's annotation says how it is parsed: `Annotated[str, parse_name]` calls that function, a nested `Checked` is
+parsed recursively, and msgspec checks the rest.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping

@@ -1,4 +1,4 @@
-"""What happens around every page: who is asking, whether a form is genuine, and what an error looks like."""
+"""Wraps every page with authentication, the CSRF check and error handling."""
 
 import hmac
 from collections.abc import Callable

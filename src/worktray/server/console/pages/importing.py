@@ -81,7 +81,7 @@ def preview_or_add(request: PageRequest) -> Response:
             preview = {
                 "outcome": request.call(operation),
                 "skipped": rows.skipped,
-                "doubt": rows.doubt,
+                "warning": rows.warning,
                 "total": len(rows),
                 "rows": list(zip(first, payloads, deadlines, strict=True)),
                 "columns": payload_keys(payloads),

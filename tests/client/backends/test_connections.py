@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from worktray.client.backends.connections import Connections, NoAnswer, NotSent, Silence
+from worktray.client.backends.connections import Connections, NoAnswer, NotSent, TimedOut
 from worktray.client.backends.remote_format import Request
 
 REQUEST = Request("POST", "/v1/renew", {}, b"{}")
@@ -90,6 +90,6 @@ def test_a_server_that_falls_silent_is_given_up_on(size):
     with (
         socket.create_server(("127.0.0.1", 0)) as listener,
         closing(Connections(f"http://127.0.0.1:{listener.getsockname()[1]}", None)) as connections,
-        pytest.raises(Silence),
+        pytest.raises(TimedOut),
     ):
         connections.exchange(Request("POST", "/", {}, bytes(size)), 0.05)

@@ -106,6 +106,17 @@ def test_a_row_that_waits_for_an_approval_says_so(queue, save):
     assert outcomes(queue, source) == ["Waiting for an approval or answer", "Postponed"]
 
 
+@pytest.mark.on("sqlite", "postgres", "server")
+def test_a_correction_that_a_late_robot_overtook_is_not_called_paid(queue, save, clock):
+    queue.configure(max_retries=1, retry_on="abandoned").import_file(save("Reference,Amount\nA,900\n"))
+    late = queue.take(lease=60)
+    clock.advance(61)
+    assert queue.count(status="postponed") == 1
+    assert queue.import_file(corrected := save("Reference,Amount\nA,90\n"), changed="update").updated == ["A"]
+    late.succeed()
+    assert outcomes(queue, corrected) == ["Succeeded, with other values than this row has"]
+
+
 def fail_after_paying(item):
     item.once("pay", lambda: "R-1")
     item.fail("The mail bounced.")

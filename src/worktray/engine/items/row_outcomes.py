@@ -12,10 +12,9 @@ from worktray.model.parsing.times import to_datetime_or_none
 
 _OF_THE_ITEM = "origin = coalesce(items.origin, items.number)"
 _HAS_STEPS = any_row(f"steps WHERE steps.{_OF_THE_ITEM} AND state IN ('{StepState.DONE}', '{StepState.OPEN}')")
-# A robot's checkpoint stores no new values in its event.
-_WAS_EDITED = any_row(
-    f"events WHERE events.{_OF_THE_ITEM} AND action = 'updated' AND note LIKE 'payload%' AND new_values IS NOT NULL"
-)
+# A robot's checkpoint stores no new values in its event. A withdrawn retry may have taken a correction with it.
+_IS_AN_EDIT = "(action = 'updated' AND note LIKE 'payload%' AND new_values IS NOT NULL) OR action = 'retry withdrawn'"
+_WAS_EDITED = any_row(f"events WHERE events.{_OF_THE_ITEM} AND ({_IS_AN_EDIT})")
 _ATTEMPTS = f"""
     SELECT {ORIGIN}, origin IS NULL, retried_as IS NULL, fingerprint,
         CASE WHEN origin IS NULL AND fingerprint IS NULL THEN payload END, batch, status, error, finished_at, result,

@@ -7,7 +7,7 @@ import pytest
 import worktray
 from tests.support.items import add_with_status
 from worktray import InvalidInput, ItemNotFound, NotAllowed, QueueNotFound, WrongStatus
-from worktray.client.records import entries
+from worktray.client.paging import walk
 from worktray.model.operations.items import AddMany
 from worktray.model.operations.records import ListAudit
 
@@ -227,7 +227,7 @@ def test_pages_miss_no_entry_of_the_same_moment(tray, queue, monkeypatch):
         queue.pause().resume()
     everything = list(tray.audit())
     for newest_first in (False, True):
-        paged = list(entries(tray._link.call, ListAudit(limit=2, newest_first=newest_first)))
+        paged = list(walk(tray._link.call, ListAudit(limit=2, newest_first=newest_first)))
         assert paged == everything[:: -1 if newest_first else 1]
 
 

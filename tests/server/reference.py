@@ -15,6 +15,8 @@ GROUPS = {Filters: "*filters*", NewItem: "*new item*", Changes: "*changes*", Set
 TITLES = {
     "queues": "Queues",
     "items": "Items",
+    "bulk": "Changing many items",
+    "attachments": "Attached files",
     "work": "Taking and ending",
     "insights": "Trends and failures",
     "workflows": "Workflows",

@@ -3,7 +3,7 @@
 import msgspec
 
 from worktray.model.ids import new_id
-from worktray.model.operations.items import Attach
+from worktray.model.operations.attachments import Attach
 from worktray.model.operations.steps import BeginStep
 from worktray.model.operations.workflows import CreateMailbox, StartWorkflow
 from worktray.storage.base import Mode

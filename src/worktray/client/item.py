@@ -21,6 +21,7 @@ from worktray.model.keyword_arguments import (
     PostponeArguments,
     SucceedArguments,
 )
+from worktray.model.operations import attachments
 from worktray.model.operations import items as ops
 from worktray.model.operations.base import Answer, Operation
 from worktray.model.operations.work import Abandon, Fail, Postpone, Release, Succeed
@@ -148,19 +149,19 @@ class Item(Questions, _Fields):
         A person who replaces a file of an item with finished steps must say in `redo` which to run again.
         """
         file = off_loop(read_attachment)(path) if content is None else {"name": os.fspath(path), "content": content}
-        return self._change_files(ops.Attach.parse(self._change({**file, "redo": redo})))
+        return self._change_files(attachments.Attach.parse(self._change({**file, "redo": redo})))
 
     def detach(self, name: str, *, redo: str | Iterable[str] | None = None) -> None:
         """Removes an attached file. `redo` is as for `attach`."""
-        self._change_files(ops.Detach.parse(self._change({"name": name, "redo": redo})))
+        self._change_files(attachments.Detach.parse(self._change({"name": name, "redo": redo})))
 
     def files(self) -> list[str]:
         """The names of the attached files."""
-        return [file.name for file in self._call(ops.ListFiles(id=self.id))]
+        return [file.name for file in self._call(attachments.ListFiles(id=self.id))]
 
     def read_file(self, name: str) -> bytes:
         """The content of an attached file."""
-        return self._call(ops.ReadFile.parse({"id": self.id, "name": name}))
+        return self._call(attachments.ReadFile.parse({"id": self.id, "name": name}))
 
     def _change_files(self, operation: Operation[Answer]) -> Answer:
         answer = self._call(operation)

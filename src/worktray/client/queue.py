@@ -19,7 +19,7 @@ from worktray.model.calendar.fields import HolidaysLike
 from worktray.model.filters import FilterArguments, FiltersButStatus
 from worktray.model.items import Added
 from worktray.model.keyword_arguments import ChangeArguments, NewItemArguments, ScheduleArguments, SingleAddArguments
-from worktray.model.operations import insights, queues, schedules, work
+from worktray.model.operations import bulk, insights, queues, schedules, work
 from worktray.model.operations import items as item_ops
 from worktray.model.operations.alerts import DismissAlert, RaiseAlert
 from worktray.model.operations.applying import GetOwners
@@ -158,7 +158,7 @@ class Queue(QueueFiles):
         self, status: str | Iterable[str], *, note: str | None = None, **filters: Unpack[FiltersButStatus]
     ) -> int:
         """Retries every failed or abandoned match that has no retry yet, and returns how many."""
-        return self._link.call(item_ops.RetryAll.parse(self._with(filters, status=status, note=note)))
+        return self._link.call(bulk.RetryAll.parse(self._with(filters, status=status, note=note)))
 
     def settle_all(
         self, status: str | Iterable[str], outcome: str, *, note: str | None = None, **filters: Unpack[FiltersButStatus]
@@ -167,21 +167,21 @@ class Queue(QueueFiles):
 
         `outcome` is `success`, `failed_business` or `failed_application`.
         """
-        return self._link.call(item_ops.SettleAll.parse(self._with(filters, status=status, outcome=outcome, note=note)))
+        return self._link.call(bulk.SettleAll.parse(self._with(filters, status=status, outcome=outcome, note=note)))
 
     def release_all(self, *, note: str | None = None, **filters: Unpack[FilterArguments]) -> int:
         """Releases every parked match, and returns how many."""
-        return self._link.call(item_ops.ReleaseAll.parse(self._with(filters, note=note)))
+        return self._link.call(bulk.ReleaseAll.parse(self._with(filters, note=note)))
 
     def update_all(
         self, changes: ChangeArguments, *, note: str | None = None, **filters: Unpack[FilterArguments]
     ) -> int:
         """Changes every match that nobody holds, and returns how many. `changes` holds `Item.update`'s fields."""
-        return call_for_items(self._link, item_ops.UpdateAll.parse(self._with(filters, changes=changes, note=note)))
+        return call_for_items(self._link, bulk.UpdateAll.parse(self._with(filters, changes=changes, note=note)))
 
     def delete_all(self, *, note: str | None = None, **filters: Unpack[FilterArguments]) -> int:
         """Deletes every match that nobody holds or waits for, and returns how many. It needs a filter."""
-        return self._link.call(item_ops.DeleteAll.parse(self._with(filters, note=note)))
+        return self._link.call(bulk.DeleteAll.parse(self._with(filters, note=note)))
 
     def forget(self, names: str | Iterable[str]) -> int:
         """Frees the names of deleted items for reuse, and returns how many."""

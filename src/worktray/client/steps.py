@@ -1,4 +1,4 @@
-"""Running a function once for an item, whatever happens to the robot."""
+"""Runs a step at most once for an item, even if the robot crashes."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -60,7 +60,10 @@ def _store(item: "HeldItem", begin: BeginStep, result: Any) -> Any:
 
 
 def _abandon(item: "HeldItem", reason: str) -> None:
-    """The engine adds the step's name. If this fails too, the item is abandoned when its lease lapses."""
+    """Abandons the item, or leaves that to the lease if the call fails.
+
+    The engine adds the step's name to the reason.
+    """
     if item.is_held:
         with suppress(Error):
             item.abandon(reason, retry=False)

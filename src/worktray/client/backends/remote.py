@@ -30,8 +30,8 @@ from worktray.model.errors import Error, NotAllowed, Unavailable
 from worktray.model.ids import new_claim, new_id
 from worktray.model.items import ImportedItem
 from worktray.model.operations.base import Answer, Operation
-from worktray.model.operations.items import AddMany, UploadPart
-from worktray.model.operations.uploads import DiscardUpload
+from worktray.model.operations.items import AddMany
+from worktray.model.operations.uploads import DiscardUpload, UploadPart
 
 POLL_SECONDS = 3 if sys.platform == "win32" else 45
 """The longest poll. Many proxies give up after a minute, and on Windows Ctrl-C is not seen until a poll ends."""

@@ -7,7 +7,7 @@ from worktray.engine.sql import audit, file_rows, history, item_rows
 from worktray.engine.sql.item_rows import ItemState
 from worktray.model.attachments import FileInfo
 from worktray.model.errors import InvalidInput, did_you_mean
-from worktray.model.operations.items import Attach, Detach, ListFiles, ReadFile
+from worktray.model.operations.attachments import Attach, Detach, ListFiles, ReadFile
 from worktray.model.parsing.times import to_datetime
 
 
@@ -41,7 +41,7 @@ def _lock_for_change(ctx: Context, op: Attach | Detach, report: str) -> ItemStat
     holding.require_right_to_change(ctx, queue, item, op, report)
     if corrections.note_file_change(ctx, queue, item, op) and op.claim is None:
         # Invalidate a lapsed claim: its robot could resume with the old approvals and steps, and read the new file.
-        editing.take_from_robots(ctx, queue, _may_be_resumed(ctx, item))
+        editing.revoke_claims(ctx, queue, _may_be_resumed(ctx, item))
     return item
 
 

@@ -13,7 +13,7 @@ from worktray.engine.sql.matching import Match
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import Status
 from worktray.model.filters import Filters
-from worktray.model.operations.items import DeleteAll, ReleaseAll, RetryAll, SettleAll, UpdateAll
+from worktray.model.operations.bulk import DeleteAll, ReleaseAll, RetryAll, SettleAll, UpdateAll
 from worktray.model.operations.queues import OnMatches
 
 

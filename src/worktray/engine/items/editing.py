@@ -27,7 +27,7 @@ from worktray.model.parsing.times import When
 def apply_changes(
     ctx: Context, queue: QueueRow, items: Sequence[ItemState], changes: Changes, note: str | None = None
 ) -> None:
-    """Changes the fields of locked items, and says so in their history."""
+    """Changes the fields of locked items, and records that in their history."""
     corrections.note_changes(ctx, queue, items, changes)
     if fields := changes.changed():
         history.record_update(ctx, items, fields, note, _change_fields(ctx, queue, items, fields))
@@ -84,7 +84,7 @@ def _write_fields(ctx: Context, queue: QueueRow, items: Sequence[ItemState], fie
 
 
 def describe(action: str, changes: Changes) -> str:
-    """What a robot reported, for the history of an item that is no longer its own."""
+    """Describes a robot's refused report, for the history of the item that it lost."""
     fields = changes.changed()
     return f"{action} {wire.encode(fields).decode()}" if fields else action
 
@@ -93,16 +93,16 @@ def change_by_hand(
     ctx: Context, queue: QueueRow, items: Sequence[ItemState], changes: Changes, note: str | None, force: bool
 ) -> None:
     """A person's edit. A robot that holds the item, or may resume it, has the old fields, so it loses its claim."""
-    seized = (
+    to_revoke = (
         [item for item in items if item.is_claimed] if force or changes.redo or changes.payload is not UNSET else []
     )
-    if seized and changes.name is not UNSET:
-        names.keep(ctx, [item for item in seized if item.name != changes.name])
+    if to_revoke and changes.name is not UNSET:
+        names.keep(ctx, [item for item in to_revoke if item.name != changes.name])
     apply_changes(ctx, queue, items, changes, note)
-    take_from_robots(ctx, queue, seized)
+    revoke_claims(ctx, queue, to_revoke)
 
 
-def take_from_robots(ctx: Context, queue: QueueRow, items: Sequence[ItemState]) -> None:
+def revoke_claims(ctx: Context, queue: QueueRow, items: Sequence[ItemState]) -> None:
     if items:
         reason = "A person changed it after a robot had taken it, so its outcome is unknown."
         consequences.end(ctx, queue, items, consequences.Outcome(status=Status.ABANDONED, error=reason, forced=True))
@@ -165,7 +165,7 @@ def delete(ctx: Context, op: Delete) -> None:
         holding.refuse(ctx, last, None, "delete")
     if not NeededItems(ctx, last.queue_number).not_needed([last]):
         raise WrongStatus(f"Another item waits for {item}. Delete that one first, or release it with force.")
-    # A robot whose item is deleted under it may still complete the payment.
+    # The robot that holds the item may still complete the work, so the name stays taken.
     delete_by_hand(ctx, queue, [last], maybe_paid=is_held and last.claim != op.claim)
     if is_held:
         breaker.count_ending(ctx, queue, [last], None)

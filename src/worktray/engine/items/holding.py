@@ -14,7 +14,8 @@ from worktray.engine.workflows.instances import renew_workflows
 from worktray.model.enums import Role, Status
 from worktray.model.errors import ItemNotFound, NotAllowed, NotHolder
 from worktray.model.items import HeldData
-from worktray.model.operations.items import Attach, Detach, Update
+from worktray.model.operations.attachments import Attach, Detach
+from worktray.model.operations.items import Update
 from worktray.model.operations.work import Hold, Proof, Renew
 
 _IS_HELD = "status IN ('in_progress', 'abandoned')"

@@ -9,8 +9,7 @@ from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model import limits, wire
 from worktray.model.errors import InvalidInput
 from worktray.model.items import ImportedItem
-from worktray.model.operations.items import UploadPart
-from worktray.model.operations.uploads import DiscardUpload
+from worktray.model.operations.uploads import DiscardUpload, UploadPart
 from worktray.model.parsing.digits import decode_stored
 
 _KEPT_SECONDS = 86_400

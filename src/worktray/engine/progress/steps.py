@@ -1,4 +1,4 @@
-"""A step is recorded before and after its work. One in which a robot died runs again only if a person says so."""
+"""Steps are recorded before and after their work. One that a robot died in runs again only if a person says so."""
 
 from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, holding

@@ -1,14 +1,12 @@
 """Operations that add, read, correct and delete items."""
 
 from collections.abc import Collection
-from typing import Annotated, Any
+from typing import Any
 
 from msgspec import field
 
-from worktray.model.attachments import FileInfo, FileName, NewFile
-from worktray.model.enums import FINISHED, RETRYABLE, Role, Status
+from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput
-from worktray.model.filters import Postponed
 from worktray.model.ids import new_id
 from worktray.model.items import Added, Changes, Event, ImportedItem, ItemData, ItemPage, NewItem, OnChange
 from worktray.model.operations.base import ROUTINE, Operation, Repeatable, route
@@ -23,24 +21,11 @@ from worktray.model.parsing.fields import (
     Json,
     Label,
     NameOrGuid,
-    Names,
     Number,
     PageSize,
     PositiveCount,
     Text,
 )
-
-
-def parse_outcome(value: object) -> Status:
-    status = Status.parse(value)
-    if status not in FINISHED:
-        raise InvalidInput(f"{status} is not an outcome. Use {', '.join(sorted(FINISHED))}.")
-    return status
-
-
-def require_retryable(statuses: list[Status] | None) -> None:
-    if not statuses or not RETRYABLE.issuperset(statuses):
-        raise InvalidInput(f"status: name one or more of {', '.join(sorted(RETRYABLE))}.")
 
 
 class OnItem(Checked, kw_only=True):
@@ -104,15 +89,6 @@ class AddMany(OnQueue, Operation[Added], kw_only=True):
 
     def audit_action(self) -> str | None:
         return "imported" if self.file and not self.dry_run else None
-
-
-@route("PUT /v1/queues/{queue}/uploads/{upload}/{part}", Role.ROBOT, audit=ROUTINE)
-class UploadPart(OnQueue, Repeatable, Operation[None], kw_only=True):
-    """Upload one part of an add-many that is too large for one request. Parts count from 0, and are kept for a day."""
-
-    upload: Guid
-    part: Count
-    items: list[ImportedItem]
 
 
 @route("GET /v1/queues/{queue}/items", Role.VIEWER)
@@ -199,87 +175,3 @@ class Delete(OnItem, Operation[None], kw_only=True):
 
     def least_role(self) -> Role:
         return Role.ROBOT if self.draft and not self.force else Role.OPERATOR
-
-
-@route("POST /v1/queues/{queue}/retry-all", Role.OPERATOR, audit="retried")
-class RetryAll(OnMatches, Operation[int], kw_only=True):
-    """Retry every match that has no retry yet. `status` is required. Settled items match only if `settled` is true."""
-
-    note: Text | None = None
-
-    def __post_init__(self) -> None:
-        require_retryable(self.status)
-        self.settled = bool(self.settled)
-
-
-@route("POST /v1/queues/{queue}/settle-all", Role.OPERATOR, audit="settled")
-class SettleAll(OnMatches, Operation[int], kw_only=True):
-    """Settle every failed or abandoned match with `outcome`. `status` is required."""
-
-    outcome: Annotated[Status, parse_outcome]
-    note: Text | None = None
-
-    def __post_init__(self) -> None:
-        require_retryable(self.status)
-
-
-@route("POST /v1/queues/{queue}/release-all", Role.OPERATOR, audit="released")
-class ReleaseAll(OnMatches, Operation[int], kw_only=True):
-    """Release every parked match. Items that wait for a time or for something else are left alone."""
-
-    note: Text | None = None
-
-    def __post_init__(self) -> None:
-        self.postponed = [Postponed.PARKED] if self.postponed is None or Postponed.PARKED in self.postponed else []
-        self.status = self.status and [status for status in self.status if status == Status.POSTPONED]
-
-
-@route("POST /v1/queues/{queue}/update-all", Role.OPERATOR, audit="updated")
-class UpdateAll(OnMatches, Operation[int], kw_only=True):
-    """Change every match that nobody holds."""
-
-    changes: Changes
-    note: Text | None = None
-
-
-@route("POST /v1/queues/{queue}/delete-all", Role.OPERATOR, audit="deleted")
-class DeleteAll(OnMatches, Operation[int], kw_only=True):
-    """Delete every match that nobody holds or waits for. It needs a filter."""
-
-    note: Text | None = None
-
-    def __post_init__(self) -> None:
-        if not self.narrows():
-            raise InvalidInput("delete_all needs a filter, such as status='success'.")
-
-
-@route("PUT /v1/items/{id}/files/{name}", Role.ROBOT, audit="file attached")
-class Attach(NewFile, ByHolderOrOperator, Operation[FileInfo], kw_only=True):
-    """Attach a file, or replace the one of this name. Without a claim it needs the operator role."""
-
-    id: ItemId
-    claim: Text | None = None
-    draft: bool = False
-    redo: Names | None = None
-
-
-@route("DELETE /v1/items/{id}/files/{name}", Role.ROBOT, audit="file removed")
-class Detach(OnItem, ByHolderOrOperator, Operation[None], kw_only=True):
-    """Remove an attached file. Without a claim it needs the operator role."""
-
-    name: FileName
-    claim: Text | None = None
-    draft: bool = False
-    redo: Names | None = None
-
-
-@route("GET /v1/items/{id}/files", Role.APPROVER)
-class ListFiles(OnItem, Operation[list[FileInfo]]):
-    """The attached files, by name."""
-
-
-@route("GET /v1/items/{id}/files/{name}", Role.APPROVER)
-class ReadFile(OnItem, Operation[bytes], kw_only=True):
-    """The content of an attached file."""
-
-    name: FileName

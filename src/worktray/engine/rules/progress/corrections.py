@@ -13,7 +13,7 @@ from worktray.engine.sql.progress_rows import NO_GROUP, QuestionState, StepState
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.errors import InvalidInput, WrongStatus, did_you_mean
 from worktray.model.items import Changes
-from worktray.model.operations.items import Attach, Detach
+from worktray.model.operations.attachments import Attach, Detach
 from worktray.model.parsing.json_text import JsonText
 
 _AUTHORED = "changed by an approver"

@@ -66,7 +66,7 @@ def redo(ctx: Context, origins: list[int], names: list[str]) -> None:
 
 
 def reopen(ctx: Context, item: ItemState) -> None:
-    """Reopens the steps to redo when a retry is withdrawn: the original robot may be back, and still inside one."""
+    """Reopens the steps marked to redo, when their retry is withdrawn: the original robot may still be running one."""
     if names := having(ctx, [item], StepState.TO_REDO).get(item.origin):
         change(ctx, item, names, StepState.OPEN)
 

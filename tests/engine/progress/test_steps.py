@@ -7,6 +7,7 @@ from tests.support.databases import query
 from tests.support.items import attempts, notes, raising
 from tests.support.progress import asking, never, stopped_in_a_step
 from worktray.model import limits
+from worktray.model.operations.steps import BeginStep
 
 RETRY_ALL = {"max_retries": 5, "retry_on": ["failed_application", "failed_business", "abandoned"]}
 
@@ -76,6 +77,19 @@ def test_settling_keeps_the_persons_own_words_and_a_later_retry_still_asks(queue
     assert item.error == "Not to be paid."
     with pytest.raises(worktray.WrongStatus, match="never finished"):
         item.retry()
+
+
+def test_retention_keeps_a_failure_with_an_open_step_until_it_is_settled(tray, queue, clock):
+    queue.configure(keep_for=60).add()
+    held = queue.take()
+    tray._link.call(BeginStep(id=held.id, claim=held.claim, name="pay"))
+    held.fail("The script lost its connection.")
+    clock.advance(120)
+    assert queue.count() == 1
+
+    held.fail("It was not paid.", force=True)
+    clock.advance(120)
+    assert queue.count() == 0
 
 
 def test_a_bulk_retry_passes_over_open_steps_alone(queue):

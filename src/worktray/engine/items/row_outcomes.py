@@ -4,21 +4,19 @@ from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up
 from worktray.engine.rules import events, names
 from worktray.engine.sql.phrases import ATTEMPTS, ORIGIN, any_row
-from worktray.engine.sql.progress_rows import StepState
+from worktray.engine.sql.progress_rows import StepState, has_step
 from worktray.model.enums import Status
 from worktray.model.operations.results import GetRowOutcomes, RowOutcome
 from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.times import to_datetime_or_none
 
-_OF_THE_ITEM = "origin = coalesce(items.origin, items.number)"
-_HAS_STEPS = any_row(f"steps WHERE steps.{_OF_THE_ITEM} AND state IN ('{StepState.DONE}', '{StepState.OPEN}')")
 # A robot's checkpoint stores no new values in its event. A withdrawn retry may have taken a correction with it.
 _IS_AN_EDIT = "(action = 'updated' AND note LIKE 'payload%' AND new_values IS NOT NULL) OR action = 'retry withdrawn'"
-_WAS_EDITED = any_row(f"events WHERE events.{_OF_THE_ITEM} AND ({_IS_AN_EDIT})")
+_WAS_EDITED = any_row(f"events WHERE events.origin = coalesce(items.origin, items.number) AND ({_IS_AN_EDIT})")
 _ATTEMPTS = f"""
     SELECT {ORIGIN}, origin IS NULL, retried_as IS NULL, fingerprint,
         CASE WHEN origin IS NULL AND fingerprint IS NULL THEN payload END, batch, status, error, finished_at, result,
-        asking, settled, has_progress AND {_HAS_STEPS}, CASE WHEN {_WAS_EDITED} THEN payload END
+        asking, settled, {has_step(StepState.DONE, StepState.OPEN)}, CASE WHEN {_WAS_EDITED} THEN payload END
     FROM items WHERE {ATTEMPTS}
 """
 

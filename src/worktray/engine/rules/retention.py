@@ -9,6 +9,7 @@ from worktray.engine.rules.dependencies.needed_items import NeededItems
 from worktray.engine.sql import item_rows, paging, phrases, queue_rows
 from worktray.engine.sql.item_rows import ItemState
 from worktray.engine.sql.phrases import ORIGIN, no_index
+from worktray.engine.sql.progress_rows import StepState, has_step
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import FINISHED
 
@@ -16,6 +17,8 @@ _ITEMS_IN_A_STEP = 500
 _PAUSE_PER_SECOND_OF_WORK = 25  # high, because the measured time leaves out the commit
 _LONGEST_PAUSE = 60  # after this, items that were kept for a dependant are checked again
 _FILE_BYTES = "(SELECT coalesce(sum(size), 0) FROM files WHERE origin = coalesce(items.origin, items.number))"
+# A failure with an open step may have been paid. Like an abandoned item, it stays until a person has looked.
+_OUTCOME_IS_KNOWN = phrases.unindexed(f"settled OR status = 'success' OR NOT {has_step(StepState.OPEN)}")
 # Each condition reads one index range, in order of `finished_at`.
 _FINISHED = [f"queue_number = :queue AND {finished}" for finished in phrases.last_attempts(FINISHED)]
 
@@ -77,7 +80,8 @@ def _choose(ctx: Context, queue: QueueRow, start: float, end: float) -> tuple[li
     needed_items = NeededItems(ctx, queue.number, until_finished=True)
     is_free, parameters = needed_items.among(*spans, queue=queue.number, start=start, end=end)
     of_each = " UNION ALL ".join(
-        f"SELECT number, {item_rows.SIZE} + {_FILE_BYTES} FROM items WHERE {span} AND {is_free}" for span in spans
+        f"SELECT number, {item_rows.SIZE} + {_FILE_BYTES} FROM items WHERE {span} AND {is_free} AND {_OUTCOME_IS_KNOWN}"
+        for span in spans
     )
     sizes = ctx.db.query(f"{of_each} LIMIT {_ITEMS_IN_A_STEP + 1}", parameters)
     chosen = paging.within_budget(sizes)[:_ITEMS_IN_A_STEP]

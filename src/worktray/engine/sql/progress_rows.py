@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from worktray.engine.context import Context
+from worktray.engine.sql.phrases import any_row
 from worktray.model.enums import Status
 from worktray.model.items import ItemData
 from worktray.model.parsing.times import to_datetime, to_datetime_or_none
@@ -31,6 +32,13 @@ class StepState(StrEnum):
     NOT_DONE = "not_done"
     TO_REDO = "to_redo"
     """It was open, and a person has found that it did not take effect."""
+
+
+def has_step(*states: StepState) -> str:
+    """SQL on `items`: whether the item has a step in one of these states."""
+    listed = ", ".join(f"'{state}'" for state in states)
+    its_steps = f"steps WHERE steps.origin = coalesce(items.origin, items.number) AND state IN ({listed})"
+    return f"(has_progress AND {any_row(its_steps)})"
 
 
 def stored_bytes(origin: str) -> str:

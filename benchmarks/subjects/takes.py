@@ -1,9 +1,11 @@
 """What one robot's take and finish costs, when the tray holds much else."""
 
 from functools import partial
+from logging import getLogger
+from unittest import mock
 
 from benchmarks import work
-from benchmarks.harness import DATABASES, Row, alternate, benchmark, milliseconds
+from benchmarks.harness import DATABASES, Row, alternate, benchmark, expect, milliseconds, now
 
 _SAMPLE = 200
 _RARE = {"type": "refund", "stage": "review", "tags": ["rare"], "priority": "low"}
@@ -66,6 +68,35 @@ def filters(lab, setup):
         yield Row(f"Filter by {case}", "µs", {name: costs[name] for name in (case, "plain")}, at_most=3)
 
 
+@benchmark("takes.rules", on=DATABASES)
+def rules(lab, setup):
+    """One robot in a queue with rules, or whose items fail, against a plain one. Its log is off"""
+    guarded = {"max_in_progress": 8, "breaker_failures": 5}
+    timed = guarded | {"rate": "100000/s", "hours": "00:00-24:00", "time_zone": "UTC"}
+    cases = {
+        "A robot with a capacity and a breaker": (guarded, work.topped_up_rate),
+        "A robot with a rate and hours as well": (timed, work.topped_up_rate),
+        "A robot whose items fail": ({}, _failing_rate),
+        "A robot whose items fail and are retried": ({"max_retries": 1}, _failing_rate),
+        "plain": ({}, work.topped_up_rate),
+    }
+    with lab.tray(setup) as place, place.connect() as tray, mock.patch.object(getLogger("worktray"), "disabled", True):
+        lanes = {case: partial(rate, tray.create_queue(case, **given), 300) for case, (given, rate) in cases.items()}
+        rates = alternate(lanes, 4 * lab.rounds)
+    for case in list(cases)[:-1]:
+        yield Row(case, "items/s", {each: rates[each] for each in (case, "plain")}, at_least=0.6)
+
+
+def _failing_rate(queue, count):
+    def fail(item):
+        raise ConnectionError("The target system is down.")
+
+    queue.add_many(work.items(count))
+    began = now()
+    expect(queue.process(fail, limit=count, max_failures=None).failed_application, count, "failures")
+    return count / (now() - began)
+
+
 @benchmark("takes.shapes", on=DATABASES, grid=True)
 def shapes(lab, setup):
     """Items and queues of other shapes than the plain ones above"""
@@ -79,7 +110,6 @@ def shapes(lab, setup):
             lambda n: {"tags": ["eu", "q1", f"t{n % 99}"], "type": "a", "stage": "b"},
         ),
         "Mixed priorities, with an SLA": ({"sla": 3600}, lambda n: {"priority": priorities[n % 4]}),
-        "A capacity and a breaker": ({"max_in_progress": 8, "breaker_failures": 5}, lambda _: {}),
         "A payload schema": ({"payload_schema": {"type": "object", "required": ["vendor"]}}, lambda _: {}),
     }
     with lab.tray(setup) as place:

@@ -38,7 +38,7 @@ def work_of(tray, database_url, monkeypatch):
                 counts.append(db.value(ROWS_READ) - before)
 
         def transact_and_count(mode, work):
-            if threading.current_thread() is not caller:
+            if (thread := threading.current_thread()) is not caller and not thread.name.startswith("worktray-aio"):
                 return transact(mode, work)
             return transact(Mode.WRITE if mode is Mode.ONE_STEP else mode, partial(count, work))
 
@@ -67,6 +67,10 @@ def crowd(prefix, **fields):
     return [{"name": f"{prefix}-{n}", **common} for n in range(CROWD)]
 
 
+async def do_nothing(item):
+    pass
+
+
 def calls_on(queue, small, fresh):
     return {
         "take": lambda: queue.take().succeed(),
@@ -80,6 +84,9 @@ def calls_on(queue, small, fresh):
         "rename and delete": lambda: not queue.add().update(name=f"new-{next(fresh)}").delete(),
         "wait for an item": lambda: queue.add(after=[queue.add()]).inputs(),
         "loop": lambda: queue.process(lambda item: None, limit=2).success,
+        "slots": lambda: queue.process(do_nothing, limit=6, concurrency=3).success,
+        "slots by tag": lambda: queue.process(do_nothing, limit=4, concurrency=2, tags="common").success,
+        "failing loop": lambda: queue.process(lambda item: 1 / 0, limit=2).failed_application,
         "first page": lambda: queue.find(order="newest", limit=5, count_up_to=10),
         "small queue": lambda: small.stats() and small.find(limit=5) and small.take(),
         "small queue by age": lambda: small.find(order="oldest", limit=5) and list(small.scan()),

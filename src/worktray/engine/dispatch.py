@@ -16,7 +16,7 @@ from worktray.engine.context import Behind, Context, RefusedOnRecord
 from worktray.engine.handlers import handler_for
 from worktray.engine.items import catch_up, holding
 from worktray.engine.receipts import Receipt
-from worktray.engine.shortcuts import FOR_SEVERAL, MISSED, SHORTCUTS
+from worktray.engine.shortcuts import FOR_SEVERAL, IN_ONE_STEP, MISSED, SHORTCUTS
 from worktray.engine.sql import audit, queue_rows
 from worktray.model.access import Caller, TokenInfo
 from worktray.model.errors import Error, TrayMoved, Unavailable
@@ -74,7 +74,7 @@ class Engine:
             try:
                 # The first try may have committed, and only the handlers recognise a repeat. So retry without
                 # shortcuts.
-                outcomes = self.storage.run(Mode.WRITE, lambda db: self._write_all(db, calls, next(tries) == 0))
+                outcomes = self.storage.retry(lambda: self._write_together(calls, with_shortcuts=next(tries) == 0))
             except Unavailable:
                 raise
             except Exception:  # everything is rolled back; running each call alone shows which one failed
@@ -158,6 +158,15 @@ class Engine:
                     step(lambda db: self._extend_leases(Context(db, call.caller), began[0]))
             raise
 
+    def _write_together(self, calls: Sequence[Call], with_shortcuts: bool) -> list[Any]:
+        shortcut = IN_ONE_STEP.get(type(calls[0].operation)) if with_shortcuts and not self.storage.one_writer else None
+        if shortcut and list(map(len, _groups(calls))) == [len(calls)]:
+            caller, operations = calls[0].caller, [call.operation for call in calls]
+            answers = self.storage.transact(Mode.ONE_STEP, lambda db: shortcut(Context(db, caller), operations))
+            if answers is not MISSED:
+                return list(answers)
+        return self.storage.transact(Mode.WRITE, lambda db: self._write_all(db, calls, with_shortcuts))
+
     def _write_all(self, db: Transaction, calls: Sequence[Call], with_shortcuts: bool) -> list[Any]:
         answers: list[Any] = [MISSED] * len(calls)
         for indexes in [range(len(calls))] if self.storage.one_writer else _in_lock_order(db, calls):
@@ -225,8 +234,8 @@ def _in_lock_order(db: Transaction, calls: Sequence[Call]) -> Sequence[Sequence[
     return [by_queue[queue] for queue in sorted(by_queue)]
 
 
-def _try_shortcuts(db: Transaction, calls: Sequence[Call]) -> list[Any]:
-    """Returns each call's answer, or MISSED. Calls of one kind from one caller share their statements."""
+def _groups(calls: Sequence[Call]) -> list[list[int]]:
+    """The indexes of the calls that have a shortcut. Calls of one kind from one caller can share their statements."""
     groups: dict[object, list[int]] = {}
     for index, call in enumerate(calls):
         if call.has_shortcut:
@@ -234,8 +243,13 @@ def _try_shortcuts(db: Transaction, calls: Sequence[Call]) -> list[Any]:
             group = FOR_SEVERAL[kind].group(call.operation) if kind in FOR_SEVERAL else None
             key = index if group is None else (kind, group, call.caller.worker, call.caller.token_id)
             groups.setdefault(key, []).append(index)
+    return list(groups.values())
+
+
+def _try_shortcuts(db: Transaction, calls: Sequence[Call]) -> list[Any]:
+    """Returns each call's answer, or MISSED."""
     answers: list[Any] = [MISSED] * len(calls)
-    for indexes in groups.values():
+    for indexes in _groups(calls):
         first = calls[indexes[0]]
         if len(indexes) == 1:
             found = [first.try_shortcut(db)]

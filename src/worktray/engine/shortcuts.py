@@ -8,6 +8,7 @@ The guards list what they allow, so a new argument or setting goes to the handle
 
 from collections.abc import Callable, Hashable, Iterable
 from enum import Enum, auto
+from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -31,11 +32,12 @@ SHORTCUTS: dict[type, Handler] = {}
 
 
 def shortcut(operation: type) -> Callable[[Function], Function]:
-    def register(function: Function) -> Function:
-        SHORTCUTS[operation] = function
-        return function
+    return partial(_register, SHORTCUTS, operation)
 
-    return register
+
+def _register(shortcuts: dict[type, Handler], operation: type, function: Function) -> Function:
+    shortcuts[operation] = function
+    return function
 
 
 class ForSeveral(NamedTuple):
@@ -57,6 +59,17 @@ def for_several(operation: type, group: Callable[[Any], Hashable]) -> Callable[[
         return function
 
     return register
+
+
+IN_ONE_STEP: dict[type, Handler] = {}
+
+
+def in_one_step(operation: type) -> Callable[[Function], Function]:
+    """Declares a shortcut for a shared commit whose calls are all in one group of `for_several`.
+
+    It is one statement or one chain, and so one round trip to PostgreSQL. It returns all the answers, or MISSED.
+    """
+    return partial(_register, IN_ONE_STEP, operation)
 
 
 def by_item(values: Iterable[tuple[int | str, object]]) -> str:

@@ -63,11 +63,11 @@ class Transaction(ABC):
     def run_many(self, sql: str, each: Sequence[dict[str, Any]]) -> None: ...
 
     @abstractmethod
-    def chain(self, statements: tuple[str, ...], parameters: dict[str, Any]) -> tuple[float | None, Row]:
+    def chain(self, statements: tuple[str, ...], parameters: dict[str, Any]) -> tuple[float | None, list[Row]]:
         """Runs each statement only if the one before it changed a row. On PostgreSQL that is one round trip.
 
         Each ends with its WHERE clause, or with RETURNING after that. Gives the time if the first changed a row, and
-        all returned values in one row. Those of a statement that changed nothing are null or left out.
+        the returned rows, joined side by side. The values of a statement that changed nothing are null or left out.
         """
 
     @abstractmethod

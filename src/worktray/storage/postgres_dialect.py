@@ -76,7 +76,7 @@ def _chained(statements: tuple[str, ...]) -> str:
         returning += [f"step{place}"] if columns else []
     values = "".join(f", {step}.*" for step in returning)
     joins = "".join(f" LEFT JOIN {step} ON TRUE" for step in returning)
-    return f"WITH {', '.join(steps)} SELECT :now{values} FROM step0 AS first{joins}"
+    return f"WITH {', '.join(steps)} SELECT :now{values} FROM (SELECT FROM step0 LIMIT 1) AS first{joins}"
 
 
 class PostgresTransaction(Transaction):
@@ -99,9 +99,9 @@ class PostgresTransaction(Transaction):
         statement, names = translate(sql)
         self._cursor.executemany(statement, [[parameters[name] for name in names] for parameters in each])
 
-    def chain(self, statements: tuple[str, ...], parameters: dict[str, Any]) -> tuple[float | None, Row]:
+    def chain(self, statements: tuple[str, ...], parameters: dict[str, Any]) -> tuple[float | None, list[Row]]:
         rows = self.query(_chained(statements), parameters)
-        return (rows[0][0], rows[0][1:]) if rows else (None, ())
+        return (rows[0][0], [row[1:] for row in rows]) if rows else (None, [()])
 
     def load(self, table: str, same: Mapping[str, object], varying: Mapping[str, Sequence[object]]) -> None:
         columns = ", ".join([*same, *varying])

@@ -114,14 +114,16 @@ class SqliteTransaction(Transaction):
         for parameters in each:
             self._execute(statement, parameters)
 
-    def chain(self, statements: tuple[str, ...], parameters: dict[str, Any]) -> tuple[float | None, Row]:
+    def chain(self, statements: tuple[str, ...], parameters: dict[str, Any]) -> tuple[float | None, list[Row]]:
         changed_at = None
-        returned: Row = ()
+        returned: list[Row] = [()]
         for statement in statements:
             rows = self.query(statement, parameters)
             if not self._connection.changes():
                 break
-            changed_at, returned = changed_at or parameters["now"], returned + rows[0] if rows else returned
+            changed_at = changed_at or parameters["now"]
+            if rows:
+                returned = [left + right for left in returned for right in rows]
         return changed_at, returned
 
     def now(self) -> float:

@@ -58,6 +58,14 @@ def first_in_line(queue_number: str, asked: TakeFilter, lock: str = _LOCK) -> st
     return f"coalesce({', '.join(f'({query})' for query in queries)}, NULL)"
 
 
+def first_few(queue_number: str, asked: TakeFilter, limit: int) -> str | None:
+    """A query that locks the next items and returns their numbers, or None if the filter needs several queries."""
+    first, *others = (
+        query for part in asked.ranges for query in _next_in_line(queue_number, asked, part, "number", limit, _LOCK)
+    )
+    return None if others else first
+
+
 def choose(ctx: Context, queue: QueueRow, op: Taking, limit: int) -> list[int]:
     """Locks the next items, up to `limit` and to the byte budget of one page."""
     asked, parameters = take_filter(ctx, op)

@@ -24,8 +24,8 @@ handles(Fail)(ending.report)
 @shortcut(Fail)
 def fail_ordinary(ctx: Context, op: Fail) -> ItemData | Missed:
     chain = ordinary_chain(ctx, op, gate.ENDING_WAKES_NOBODY)
-    failed_at, row = ctx.db.chain(*chain) if chain else (None, ())
-    return MISSED if failed_at is None else item_rows.public(ctx, row, ItemData)
+    failed_at, rows = ctx.db.chain(*chain) if chain else (None, [])
+    return MISSED if failed_at is None else item_rows.public(ctx, rows[0], ItemData)
 
 
 def ordinary_chain(ctx: Context, op: Failure, queue_allows: str) -> Chain | None:

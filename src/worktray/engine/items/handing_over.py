@@ -9,7 +9,7 @@ from worktray.engine.context import Context, handles
 from worktray.engine.items import catch_up, ending, failing, succeeding, taking
 from worktray.engine.rules import gate
 from worktray.engine.rules.gate import rate
-from worktray.engine.shortcuts import MISSED, Chain, Missed, for_several, shortcut
+from worktray.engine.shortcuts import MISSED, Chain, Missed, for_several, in_one_step, shortcut
 from worktray.engine.sql import item_rows, phrases, queue_rows
 from worktray.model.items import HeldData, ItemData
 from worktray.model.operations.work import FailAndTake, FailureHandover, Handover, SucceedAndTake
@@ -32,13 +32,13 @@ def fail_and_take(ctx: Context, op: FailAndTake) -> FailureHandover:
 
 @shortcut(SucceedAndTake)
 def succeed_and_take_ordinary(ctx: Context, op: SucceedAndTake) -> Handover | Missed:
-    finished_at, row = _end_and_take(ctx, op, succeeding.ordinary_chain)
+    finished_at, (row,) = _end_and_take(ctx, op, succeeding.ordinary_chain)
     return MISSED if finished_at is None else Handover(stamp(finished_at, UTC), _taken(ctx, op, row))
 
 
 @shortcut(FailAndTake)
 def fail_and_take_ordinary(ctx: Context, op: FailAndTake) -> FailureHandover | Missed:
-    finished_at, row = _end_and_take(ctx, op, failing.ordinary_chain)
+    finished_at, (row,) = _end_and_take(ctx, op, failing.ordinary_chain)
     if finished_at is None:
         return MISSED
     failed = item_rows.public(ctx, row, ItemData)
@@ -47,7 +47,7 @@ def fail_and_take_ordinary(ctx: Context, op: FailAndTake) -> FailureHandover | M
 
 def _end_and_take(
     ctx: Context, op: SucceedAndTake | FailAndTake, ordinary_ending: Callable[[Context, Any, str], Chain | None]
-) -> tuple[float | None, Row]:
+) -> tuple[float | None, list[Row]]:
     """Checks a capacity and a rate only where one is likely, because that would slow a queue with neither."""
     if op.take.queue in taking.guarded_queues:
         end = ordinary_ending(ctx, op, "plain_handovers")
@@ -55,7 +55,7 @@ def _end_and_take(
         after_take: tuple[str, ...] = (rate.noting_a_start(queue_rows.naming(op.take.queue, ctx.is_limited)),)
     else:
         end, take, after_take = ordinary_ending(ctx, op, "plain_work"), taking.ordinary_statement(ctx, op.take), ()
-    return ctx.db.chain((*end[0], take[0], *after_take), end[1] | take[1]) if end and take else (None, ())
+    return ctx.db.chain((*end[0], take[0], *after_take), end[1] | take[1]) if end and take else (None, [()])
 
 
 @cache
@@ -81,3 +81,16 @@ def succeed_and_take_several(ctx: Context, ops: list[SucceedAndTake]) -> list[An
         Handover(stamp(row[0], UTC), None if (item := next(taken)) is MISSED else item) if row else MISSED
         for row in rows
     ]
+
+
+@in_one_step(SucceedAndTake)
+def succeed_and_take_all(ctx: Context, ops: list[SucceedAndTake]) -> list[Handover] | Missed:
+    take = ops[0].take
+    if take.queue in taking.guarded_queues or not all(op.id.isdigit() for op in ops):
+        return MISSED
+    end, takes = succeeding.all_or_none(ctx, ops), taking.statement_for_several(ctx, [op.take for op in ops])
+    finished_at, rows = ctx.db.chain((end[0], takes[0]), end[1] | takes[1]) if takes else (None, [])
+    if finished_at is None:
+        return MISSED
+    taken = {row[-1]: item_rows.public(ctx, row, HeldData, row[-1], take.lease) for row in rows if row and row[-1]}
+    return [Handover(stamp(finished_at, UTC), taken.get(op.take.claim)) for op in ops]

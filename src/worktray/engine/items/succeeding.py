@@ -30,18 +30,19 @@ _is_ordinary = uses_only(Success, "id", "claim", "by_token", "result")
 _MERGED_RESULT_LENGTH = 65_536
 _IGNORES_SUCCESSES = f"{breaker.IS_CLEAN} AND NOT tells_successes"
 _QUEUE_ALLOWS = f"plain_successes AND {_IGNORES_SUCCESSES} AND {gate.ENDING_WAKES_NOBODY}"
+# The caller holds the item, it has not lapsed, and nothing waits for it. With a secret, its result must be redacted.
+_ITEM_ALLOWS = f"""
+    {phrases.unindexed(phrases.IS_HELD_IN_TIME)} AND NOT awaited AND secret IS NULL
+    AND worker = :worker AND coalesce(token_id, '') = coalesce(:token_id, '')
+"""
 
 
 def _ordinary(which: str, queue_allows: str, also_set: str = "") -> str:
-    """SQL that ends the items which the caller holds, which have not lapsed, and which nothing waits for.
+    return f"{status.succeeding(also_set)} WHERE {which} AND {_ITEM_ALLOWS} AND {queue_allows}"
 
-    An item with a secret goes to the handler, which redacts its result.
-    """
-    return f"""
-        {status.succeeding(also_set)}
-        WHERE {which} AND {phrases.unindexed(phrases.IS_HELD_IN_TIME)} AND NOT awaited AND secret IS NULL
-            AND worker = :worker AND coalesce(token_id, '') = coalesce(:token_id, '') AND {queue_allows}
-    """
+
+def _its_queue(allows: str, is_limited: bool) -> str:
+    return f"(SELECT {allows} AND {queue_rows.among_allowed(is_limited)} FROM queues WHERE number = queue_number)"
 
 
 def ordinary_chain(ctx: Context, op: Success, queue_allows: str) -> Chain | None:
@@ -63,7 +64,7 @@ def _ordinary_statement(ctx: Context, op: Success, queue_allows: str) -> Stateme
 def _for_one(is_the_item: str, queue_allows: str, is_limited: bool, by_token: bool) -> str:
     return _ordinary(
         f"{is_the_item} AND {'token_id = :token_id' if by_token else 'claim = :proof'}",
-        f"(SELECT {queue_allows} AND {queue_rows.among_allowed(is_limited)} FROM queues WHERE number = queue_number)",
+        _its_queue(queue_allows, is_limited),
         f", result = coalesce(:result, result){', claim = :proof' if by_token else ''}",
     )
 
@@ -97,26 +98,52 @@ def end_ordinary(ctx: Context, ops: Sequence[Success], columns: str) -> list[Row
     ended = {}
     for column, keys in phrases.by_column([op.id for op in ops]).items():
         statement = _for_several(column, columns, ctx.is_limited)
-        for row in ctx.db.rows(
-            statement,
-            keys=keys,
-            claims=by_item((op.id, op.claim) for op in ops),
-            results=by_item((op.id, op.result) for op in ops if op.result is not UNSET),
-            worker=ctx.caller.worker,
-            token_id=ctx.caller.token_id,
-        ):
+        for row in ctx.db.rows(statement, keys=keys, **_parameters_for_several(ctx, ops)):
             ended[row[-2:]] = row
     return [ended.pop((op.id, op.claim), None) for op in ops]
 
 
+def all_or_none(ctx: Context, ops: Sequence[Success]) -> Statement:
+    """The successes before several takes. They name their items by number."""
+    keys = [int(op.id) for op in ops]
+    return _all_or_none(ctx.is_limited), {"keys": keys, "count": len(ops), **_parameters_for_several(ctx, ops)}
+
+
+def _parameters_for_several(ctx: Context, ops: Sequence[Success]) -> dict[str, Any]:
+    return {
+        "proofs": by_item((op.id, op.claim) for op in ops),
+        "results": by_item((op.id, op.result) for op in ops if op.result is not UNSET),
+        "worker": ctx.caller.worker,
+        "token_id": ctx.caller.token_id,
+    }
+
+
+def _with_proofs(column: str) -> str:
+    return f"{column} = ANY(:keys) AND {phrases.unindexed(f'claim = value_for({column}, :proofs)')}"
+
+
+def _setting_results(column: str) -> str:
+    return f", result = coalesce(value_for({column}, :results), result)"
+
+
 @cache
 def _for_several(column: str, columns: str, is_limited: bool) -> str:
-    statement = _ordinary(
-        f"{column} = ANY(:keys) AND {phrases.unindexed(f'claim = value_for({column}, :claims)')}",
-        f"(SELECT {_QUEUE_ALLOWS} AND {queue_rows.among_allowed(is_limited)} FROM queues WHERE number = queue_number)",
-        f", result = coalesce(value_for({column}, :results), result)",
-    )
+    statement = _ordinary(_with_proofs(column), _its_queue(_QUEUE_ALLOWS, is_limited), _setting_results(column))
     return f"{statement} RETURNING {columns}, CAST({column} AS TEXT), claim"
+
+
+@cache
+def _all_or_none(is_limited: bool) -> str:
+    queue_allows = _its_queue(f"plain_work AND {_IGNORES_SUCCESSES}", is_limited)
+    # It locks in the order of `holding.lock_held`, so that it cannot deadlock with a renewal.
+    return f"""
+        WITH held AS MATERIALIZED (
+            SELECT number FROM items WHERE {_with_proofs("number")} AND {_ITEM_ALLOWS} AND {queue_allows}
+            ORDER BY {phrases.NUMBER} FOR UPDATE OF items
+        )
+        {status.succeeding(_setting_results("number"))}
+        WHERE {phrases.numbered("SELECT number FROM held")} AND (SELECT count(*) FROM held) = :count
+    """
 
 
 @for_several(Succeed, can_be_merged)

@@ -11,7 +11,7 @@ from worktray.engine.items import adding, catch_up, choosing, holding
 from worktray.engine.rules import gate
 from worktray.engine.shortcuts import MISSED, QUEUE_FLAGS, Missed, Statement, by_item, for_several, shortcut, uses_only
 from worktray.engine.sql import item_rows, queue_rows, status
-from worktray.engine.sql.phrases import SORTED_IN_QUEUE_ORDER
+from worktray.engine.sql.phrases import SORTED_IN_QUEUE_ORDER, numbered
 from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model import wire
 from worktray.model.errors import Error, Unavailable, WrongStatus
@@ -24,7 +24,7 @@ _HELD = f"{item_rows.public_columns(':name')}, claim, lease, secret"
 _QUEUE_ALLOWS = f"plain_work AND {gate.IS_OPEN}"
 _is_ordinary = uses_only(Take, "queue", "wait", "lease", "parked", "claim", *Filters.__struct_fields__)
 guarded_queues: set[str] = set()
-"""The queues whose takes have needed more than the plain statement. Only a hint, for which statement to try."""
+"""The queues whose takes need more than the plain statement, as last seen. Only a hint, for which statement to try."""
 
 
 @shortcut(Take)
@@ -46,14 +46,36 @@ def ordinary_statement(ctx: Context, op: Take, queue_allows: str = _QUEUE_ALLOWS
 @lru_cache
 def _statement(is_the_queue: str, queue_name: str, asked: choosing.TakeFilter, queue_allows: str) -> str:
     # A repeat fails on the unique index over claims, or misses if its item has lapsed. The handler then finds the item.
-    queue_number = f"""(
-        SELECT number FROM queues
-        WHERE {is_the_queue} AND {queue_allows} AND NOT {queue_rows.IS_BEHIND} AND hold_lock(:claim)
-        AND NOT EXISTS ({_held_under_claim("abandoned")})
-    )"""
+    is_no_repeat = f"hold_lock(:claim) AND NOT EXISTS ({_held_under_claim('abandoned')})"
+    queue_number = _number_if(f"{is_the_queue} AND {queue_allows}", is_no_repeat)
     return f"""
         {status.starting(":claim")} WHERE number = {choosing.first_in_line(queue_number, asked)} AND secret IS NULL
         RETURNING {item_rows.public_columns(queue_name)}
+    """
+
+
+def _number_if(queue_allows: str, also: str = "TRUE") -> str:
+    return f"(SELECT number FROM queues WHERE {queue_allows} AND NOT {queue_rows.IS_BEHIND} AND {also})"
+
+
+def statement_for_several(ctx: Context, ops: list[Take]) -> Statement | None:
+    """Alike takes that are not repeats as one statement, if their filter allows that. Each row ends with its claim."""
+    asked, parameters = choosing.take_filter(ctx, ops[0])
+    statement = _for_several(*queue_rows.naming_for_shortcut(ctx, ops[0].queue), asked, len(ops))
+    parameters |= {"queue": ops[0].queue, "claims": by_item(enumerate((op.claim for op in ops), 1))}
+    return (statement, parameters | _taker(ctx, ops[0])) if statement and choosing.can_match(ops[0]) else None
+
+
+@lru_cache
+def _for_several(is_the_queue: str, queue_name: str, asked: choosing.TakeFilter, count: int) -> str | None:
+    query = choosing.first_few(_number_if(f"{is_the_queue} AND {_QUEUE_ALLOWS}"), asked, count)
+    if query is None:
+        return None
+    return f"""
+        WITH chosen AS MATERIALIZED (SELECT number AS item, row_number() OVER () AS place FROM ({query}) AS next)
+        {status.starting("(SELECT value_for(place, :claims) FROM chosen WHERE item = number)")}
+        WHERE {numbered("SELECT item FROM chosen")} AND secret IS NULL
+        RETURNING {item_rows.public_columns(queue_name)}, claim
     """
 
 
@@ -136,8 +158,7 @@ def _take(ctx: Context, op: Taking, wanted: int) -> list[HeldData]:
 
 
 def _start(ctx: Context, queue: QueueRow, op: Taking, wanted: int, claims: list[str]) -> list[HeldData]:
-    if not QUEUE_FLAGS["plain_work"](queue.settings):
-        guarded_queues.add(op.queue)
+    (guarded_queues.discard if QUEUE_FLAGS["plain_work"](queue.settings) else guarded_queues.add)(op.queue)
     queue, limit = gate.admit(ctx, queue, wanted)
     chosen = choosing.choose(ctx, queue, op, limit) if limit and choosing.can_match(op) else []
     if not chosen:

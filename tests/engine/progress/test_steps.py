@@ -47,7 +47,7 @@ def test_a_robot_that_is_stopped_inside_a_step_leaves_it_to_a_person(queue):
     assert "the step 'pay'" in item.error.splitlines()[0]
     assert queue.retry_all("abandoned") == 0
     for go_on in (item.retry, lambda: item.retry(redo="read"), lambda: item.release(force=True)):
-        with pytest.raises(worktray.WrongStatus, match=r"redo=\['pay'\]"):
+        with pytest.raises(worktray.WrongStatus, match=r"the step 'pay' took effect.* redo .* done"):
             go_on()
     assert (attempts(queue), item.refresh().steps) == ([(1, "abandoned")], {"read": 120})
 

@@ -67,7 +67,7 @@ def _note_change(ctx: Context, items: Sequence[ItemState], what: str, must_name_
         item = next(item for item in items if item.origin in finished)
         raise InvalidInput(
             f"{item} has finished {step_rows.listed(finished[item.origin])}, so a correction needs redo: "
-            "the steps to run again, or an empty list for none."
+            "the steps to run again, or for none an empty list (--no-redo on the command line)."
         )
     ctx.db.run(
         f"""

@@ -83,8 +83,8 @@ def listed(names: Sequence[str]) -> str:
 def advice(names: Sequence[str]) -> str:
     """What a person must do about open steps."""
     return (
-        f"Check in the target system whether {listed(names)} took effect, then retry with "
-        f"redo={list(names)!r} if not, or with done={{{names[0]!r}: its result}} if so."
+        f"Check in the target system whether {listed(names)} took effect. "
+        "Then retry, and name each step in redo if it did not, or in done, with its result, if it did."
     )
 
 

@@ -3,7 +3,7 @@
 import signal
 
 import worktray
-from worktray.storage.patience import Locked
+from worktray.storage.call_timeout import Locked
 
 
 def refuse(reason):

@@ -4,7 +4,7 @@ from io import BytesIO
 import pytest
 
 from tests.support.needs import eventually
-from worktray.storage.patience import Locked
+from worktray.storage.call_timeout import Locked
 from worktray.storage.pool import Pool
 
 

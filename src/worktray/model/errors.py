@@ -5,6 +5,8 @@ from datetime import date, timedelta
 from numbers import Number
 from typing import Any, ClassVar
 
+_THE_CALL = " The call "
+
 
 class Error(Exception):
     """The base of every error that worktray raises."""
@@ -89,6 +91,16 @@ class Unavailable(Error):
 
 class BusinessError(Exception):
     """Raised by a robot: the item itself is at fault, so trying again would not help."""
+
+
+def unavailable(problem: str, outcome_unknown: bool) -> Unavailable:
+    """An error that ends by saying whether the call took effect. That replaces what an error quoted in it has said."""
+    effect = "may have taken effect" if outcome_unknown else "changed nothing"
+    return Unavailable(f"{problem.partition(_THE_CALL)[0].rstrip('.')}.{_THE_CALL}{effect}.", outcome_unknown)
+
+
+def tray_is_closed() -> InvalidInput:
+    return InvalidInput("This tray is closed. Connect again.")
 
 
 def did_you_mean(wrong: str, choices: Iterable[str]) -> str:

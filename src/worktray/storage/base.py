@@ -13,9 +13,9 @@ from contextlib import contextmanager
 from enum import Enum, auto
 from typing import Any, ClassVar, TypeVar
 
-from worktray.model.errors import Error, Unavailable
+from worktray.model.errors import Error, Unavailable, unavailable
 from worktray.model.parsing.patterns import Pattern
-from worktray.storage.patience import limited
+from worktray.storage.call_timeout import limited
 from worktray.storage.wakeups import Wakeups
 
 Row = tuple[Any, ...]
@@ -190,10 +190,7 @@ class Storage(ABC):
                 maybe_committed |= isinstance(error, Interrupted) and error.maybe_committed
                 deadline = deadline or time.monotonic() + limited(self.timeout)
                 if time.monotonic() >= deadline:
-                    effect = "may have taken effect" if maybe_committed else "changed nothing"
-                    raise Unavailable(
-                        f"Could not use {self.name} for {limited(self.timeout):g} seconds: {error}. The call {effect}.",
-                        maybe_committed,
-                    ) from None
+                    problem = f"Could not use {self.name} for {limited(self.timeout):g} seconds: {error}"
+                    raise unavailable(problem, maybe_committed) from None
             time.sleep(pause * random.uniform(0.5, 1))
             pause = min(2 * pause, 1)

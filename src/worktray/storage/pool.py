@@ -12,8 +12,8 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, Generic, Protocol, TypeVar
 
-from worktray.model.errors import InvalidInput
-from worktray.storage.patience import Locked, limited
+from worktray.model.errors import tray_is_closed
+from worktray.storage.call_timeout import Locked, limited
 
 
 class Closable(Protocol):
@@ -69,7 +69,7 @@ class Pool(Generic[Connection]):
             if _forks or self._line or len(self._lent) >= self._size:
                 self._wait_for_turn(loan)
             if self._closed:
-                raise InvalidInput("This tray is closed. Connect again.")
+                raise tray_is_closed()
             self._lent[loan] = connection = self._idle.pop() if self._idle else None
         if connection is None:
             self._lent[loan] = connection = self._connect()

@@ -13,8 +13,8 @@ from psycopg.conninfo import conninfo_to_dict
 from worktray.model.errors import Error, InvalidInput, Unavailable
 from worktray.storage import freezing, postgres_silence
 from worktray.storage.base import REFUSAL, Conflict, Interrupted, Mode, Result, Storage, Transaction
+from worktray.storage.call_timeout import Locked, limited
 from worktray.storage.notify_batching import NotifyBatcher
-from worktray.storage.patience import Locked, limited
 from worktray.storage.pool import Pool
 from worktray.storage.postgres_dialect import SCHEMA, PostgresTransaction
 from worktray.storage.postgres_session import Session
@@ -72,7 +72,7 @@ class Postgres(Storage):
 
     def _is_statement_running(self, process: int | None) -> bool:
         with suppress(psycopg.Error), closing(Session(self._parameters, self.timeout)) as probe:
-            values = (process, probe.connection.patience / 2)
+            values = (process, probe.connection.silence_limit / 2)
             return bool(probe.cursor.execute(postgres_silence.IS_STATEMENT_RUNNING, values).fetchone())
         return False
 

@@ -9,7 +9,7 @@ from psycopg.pq import TransactionStatus
 from worktray.model.errors import InvalidInput
 from worktray.storage import postgres_silence
 from worktray.storage.base import Mode, Row
-from worktray.storage.patience import limited
+from worktray.storage.call_timeout import limited
 from worktray.storage.postgres_dialect import SCHEMA
 from worktray.storage.postgres_silence import WatchedConnection
 
@@ -28,7 +28,7 @@ class Session:
 
     def __init__(self, parameters: dict[str, str], timeout: float) -> None:
         self.connection = WatchedConnection.connect(autocommit=True, prepare_threshold=None, **parameters)  # type: ignore[arg-type]
-        self.connection.patience = max(timeout / 2, postgres_silence.LEAST_SECONDS)
+        self.connection.silence_limit = max(timeout / 2, postgres_silence.LEAST_SECONDS)
         self._began_at, self._timeout, self._lock_timeout = 0.0, timeout, -1.0
         try:
             self.cursor: psycopg.RawCursor[Row] = psycopg.RawCursor(self.connection)

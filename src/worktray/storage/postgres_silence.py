@@ -24,9 +24,9 @@ IS_STATEMENT_RUNNING = """
 
 
 class WatchedConnection(psycopg.Connection[Row]):
-    patience: float = LEAST_SECONDS
+    silence_limit: float = LEAST_SECONDS
     is_statement_running: Callable[[], bool] | None = None
-    """Checks whether the server is still running the statement. Called after each `patience` seconds of silence."""
+    """Asks the server, after each `silence_limit` seconds with no answer."""
 
     def wait(self, gen: Generator[Any, Any, Any], *arguments: Any, **options: Any) -> Any:
         return super().wait(self._watching(gen), *arguments, **options)
@@ -41,10 +41,10 @@ class WatchedConnection(psycopg.Connection[Row]):
                     since, is_lost = None, False
                 elif is_lost:  # checked one poll later, in case the answer was already on its way
                     self.close()
-                    raise psycopg.OperationalError(f"a statement got no answer for {self.patience:g} seconds")
+                    raise psycopg.OperationalError(f"a statement got no answer for {self.silence_limit:g} seconds")
                 elif since is None:
                     since = time.monotonic()
-                elif time.monotonic() > since + self.patience:
+                elif time.monotonic() > since + self.silence_limit:
                     since, is_lost = None, not (self.is_statement_running and self.is_statement_running())
                 wait_for = steps.send(ready)
         except StopIteration as done:

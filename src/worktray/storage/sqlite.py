@@ -11,8 +11,8 @@ import apsw
 from worktray.model.errors import InvalidInput, Unavailable, shown
 from worktray.storage import freezing, sqlite_notices
 from worktray.storage.base import REFUSAL, Interrupted, Mode, Result, Storage, Transaction
+from worktray.storage.call_timeout import Locked, limited
 from worktray.storage.network_shares import is_on_network_share
-from worktray.storage.patience import Locked, limited
 from worktray.storage.pool import Pool
 from worktray.storage.schema import no_tray_at, not_a_tray
 from worktray.storage.sqlite_dialect import FUNCTIONS, SqliteTransaction

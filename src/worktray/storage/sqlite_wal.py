@@ -6,11 +6,11 @@ from contextlib import suppress
 
 import apsw
 
-from worktray.storage import patience
+from worktray.storage import call_timeout
 
 LARGE_PAGES = 8192  # 32 MiB
 LOOK_EVERY_SECONDS = 0.1
-PATIENCE_SECONDS = 2
+LONGEST_WAIT_SECONDS = 2
 
 
 class WalKeeper:
@@ -23,7 +23,7 @@ class WalKeeper:
         if (now := time.monotonic()) >= self._next_check:
             self._next_check = now + LOOK_EVERY_SECONDS
             # The commit has succeeded, so errors here must not fail the call, and the caller's timeout does not apply.
-            with suppress(apsw.Error), patience.at_most(PATIENCE_SECONDS):
+            with suppress(apsw.Error), call_timeout.at_most(LONGEST_WAIT_SECONDS):
                 self._restart_if_large(connection)
 
     def _restart_if_large(self, connection: apsw.Connection) -> None:
@@ -34,7 +34,7 @@ class WalKeeper:
         elif 2 * copied > pages > 2 * self._failed_at_pages:
             self._failed_at_pages = pages
             try:
-                connection.set_busy_handler(self._busy_handler(min(PATIENCE_SECONDS, self._timeout)))
+                connection.set_busy_handler(self._busy_handler(min(LONGEST_WAIT_SECONDS, self._timeout)))
                 if not connection.execute("PRAGMA wal_checkpoint(RESTART)").get[0]:
                     self._failed_at_pages = 0
             finally:

@@ -11,7 +11,7 @@ from greenlet import getcurrent, greenlet
 from msgspec import Struct
 
 from worktray.client.blocking import current
-from worktray.model.errors import InvalidInput
+from worktray.model.errors import InvalidInput, tray_is_closed
 
 Result = TypeVar("Result")
 
@@ -81,7 +81,7 @@ class Bridge:
 
     def require_open(self) -> None:
         if self.is_closed:
-            raise InvalidInput("This tray is closed. Connect again.")
+            raise tray_is_closed()
 
     def refuse_calls(self) -> None:
         self.is_closed = True

@@ -14,7 +14,7 @@ from urllib3.exceptions import HTTPError, InvalidHeader, ReadTimeoutError
 
 from worktray.client.backends import network
 from worktray.client.backends.remote_format import Request
-from worktray.model.errors import InvalidInput
+from worktray.model.errors import tray_is_closed
 from worktray.model.limits import MIB
 from worktray.model.this_process import ResetByFork
 
@@ -156,7 +156,7 @@ class Connections(ResetByFork):
 
     def require_open(self) -> None:
         if self.closed.is_set():
-            raise InvalidInput("This tray is closed. Connect again.")
+            raise tray_is_closed()
 
     def close(self) -> None:
         self.closed.set()

@@ -26,7 +26,7 @@ from worktray.client.backends.remote_format import (
 from worktray.client.backends.resending import Outage, check_server
 from worktray.client.blocking import off_loop, resolved
 from worktray.model import limits, wire
-from worktray.model.errors import Error, NotAllowed, Unavailable
+from worktray.model.errors import Error, NotAllowed, Unavailable, unavailable
 from worktray.model.ids import new_claim, new_id
 from worktray.model.items import ImportedItem
 from worktray.model.operations.base import Answer, Operation
@@ -144,7 +144,7 @@ class RemoteBackend:
                 self._send(UploadPart(queue=queue, upload=upload, part=count, items=items), worker)
                 count += 1
         except Unavailable as error:  # parts alone add nothing
-            raise Unavailable(str(error).replace("may have taken effect", "changed nothing")) from None
+            raise unavailable(str(error), outcome_unknown=False) from None
         return count
 
     def copy_to(self, url: str, worker: str, move_id: str | None = None) -> None:

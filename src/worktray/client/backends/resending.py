@@ -1,19 +1,17 @@
 """Resends a request until it is answered, or the outage has lasted too long."""
 
 import random
-import re
 import time
 
 from msgspec import structs
 
 from worktray.client.backends.connections import Connections, NoAnswer, NotSent, Response, Sink, TimedOut
 from worktray.client.backends.remote_format import HEALTH_PATH, HEALTHY, TIMEOUT_HEADER, Request, error_in
-from worktray.model.errors import InvalidInput, Unavailable
+from worktray.model.errors import InvalidInput, Unavailable, unavailable
 
 _TRY_LATER = (408, 429)
 _GATEWAY_ERRORS = (502, 503, 504)
 _HEALTH = Request("GET", HEALTH_PATH, {})
-_EFFECT = re.compile(r" The call (changed nothing|may have taken effect).*")
 _LEAST_TRY_SECONDS = 2
 _SERVER_TIMEOUT = 20
 _HEALTH_SECONDS = 3
@@ -90,12 +88,8 @@ class Outage:
         self._pause = min(2 * self._pause, 1)
         if left <= retry_after:
             self._connections.require_open()
-            cause = _EFFECT.sub("", cause).rstrip(".")  # the server's verdict covers only the try that it answered
-            effect = "may have taken effect" if self._maybe_done else "changed nothing"
-            raise Unavailable(
-                f"Could not use {self._connections.url} for {self._timeout:g} seconds: {cause}. The call {effect}.",
-                self._maybe_done,
-            ) from None
+            problem = f"Could not use {self._connections.url} for {self._timeout:g} seconds: {cause}"
+            raise unavailable(problem, self._maybe_done) from None
 
 
 def check_server(connections: Connections, timeout: float) -> None:

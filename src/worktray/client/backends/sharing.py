@@ -9,7 +9,7 @@ from contextlib import suppress
 from copy import copy
 from typing import Any, Generic, TypeVar
 
-from worktray.model.errors import InvalidInput
+from worktray.model.errors import tray_is_closed
 from worktray.model.operations.sharing import SHARED_CALLS
 
 Call = TypeVar("Call")
@@ -79,7 +79,7 @@ class SharedCommits(Generic[Call]):
             try:
                 self._threads.submit(self._commit_in_thread, rest, loop)
             except RuntimeError:  # the threads have been shut down
-                self._settle(rest, [InvalidInput("This tray is closed. Connect again.") for _ in rest])
+                self._settle(rest, [tray_is_closed() for _ in rest])
         elif self._waiting:
             loop.call_soon(self._send_next)
         else:

@@ -15,7 +15,7 @@ from worktray.model.operations.sharing import can_share_commit
 from worktray.server.api.problems import log
 from worktray.server.calls.bearer import timeout_of
 from worktray.server.calls.writer import SqliteWriter, Writer
-from worktray.storage import open_storage, patience
+from worktray.storage import call_timeout, open_storage
 from worktray.storage.base import Storage
 from worktray.storage.sqlite import MEMORY, Sqlite
 
@@ -41,7 +41,7 @@ class Database:
         return asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
 
     def in_thread_for(self, caller: Caller, function: Callable[..., Result], *arguments: object) -> Awaitable[Result]:
-        return self.in_thread(patience.at_most(timeout_of(caller))(function), *arguments)
+        return self.in_thread(call_timeout.at_most(timeout_of(caller))(function), *arguments)
 
     async def in_thread_if_large(self, body: bytes, parse: Callable[[], Result]) -> Result:
         """Parses a small body on the event loop, where that is cheaper, and a large one in a thread."""

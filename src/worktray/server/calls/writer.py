@@ -11,7 +11,7 @@ from worktray.engine.sql.matching import has_conditions
 from worktray.model.errors import Unavailable
 from worktray.model.operations.work import Take
 from worktray.server.calls.bearer import timeout_of
-from worktray.storage import patience
+from worktray.storage import call_timeout
 from worktray.storage.base import Mode, Storage, Transaction
 
 _ONE_TRY_SECONDS = 0.25
@@ -23,7 +23,7 @@ class Writer(SharedCommits[Call]):
         self._engine = engine
 
     def commit(self, batch: list[Waiting[Call]]) -> list[Any]:
-        with patience.at_most(min(timeout_of(waiting.call.caller) for waiting in batch)):
+        with call_timeout.at_most(min(timeout_of(waiting.call.caller) for waiting in batch)):
             return self._engine.call_together([waiting.call for waiting in batch])
 
 
@@ -59,7 +59,7 @@ class SqliteWriter(Writer):
                 waiting.settle(answer)
 
     def commit(self, batch: list[Waiting[Call]]) -> list[Any]:
-        with patience.at_most(_ONE_TRY_SECONDS):
+        with call_timeout.at_most(_ONE_TRY_SECONDS):
             if any(waiting.call.operation.max_wait() != 0 for waiting in batch):
                 # Wait out another process's lock first, because a long poll's caller may hang up meanwhile.
                 self._engine.storage.run(Mode.WRITE, lambda _: None)
@@ -74,7 +74,7 @@ class SqliteWriter(Writer):
         for waiting, outcome in zip(batch, outcomes, strict=True):
             began = since.get(waiting, now - _ONE_TRY_SECONDS)
             timeout = min(timeout_of(waiting.call.caller), self._engine.storage.timeout)
-            if isinstance(outcome, patience.Locked) and now < began + timeout:
+            if isinstance(outcome, call_timeout.Locked) and now < began + timeout:
                 self._waiting_since[waiting] = began
             else:
                 answered[waiting] = outcome

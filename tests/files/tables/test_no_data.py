@@ -51,6 +51,7 @@ def test_what_is_clearly_no_data_is_passed_over(save, below, what):
         "\nClosing balance;;94",
         "Grand total;1;9",
         "Re:;R-1;",
+        "TRAILER;2;1.200,25",
     ],
 )
 def test_a_row_in_doubt_is_refused_until_it_is_skipped_or_kept(save, below):
@@ -62,7 +63,16 @@ def test_a_row_in_doubt_is_refused_until_it_is_skipped_or_kept(save, below):
 
 @pytest.mark.parametrize(
     "below",
-    ["Total;T-1;80", "Total Energies;;80", "Initech", "Initech;;", "Initech;I-1;1.200,25", ";I-1;5", "#1 Supply;;5"],
+    [
+        "Total;T-1;80",
+        "Trailer;1;80",
+        "Total Energies;;80",
+        "Initech",
+        "Initech;;",
+        "Initech;I-1;1.200,25",
+        ";I-1;5",
+        "#1 Supply;;5",
+    ],
 )
 def test_an_odd_row_of_data_is_work(save, below):
     assert len(items_of(save(TABLE + below))) == 3

@@ -24,6 +24,7 @@ _NOTE = re.compile(
     r"|(?:report )?(?:generated|exported|printed|created) (?:on|by|at)\b|page \d|eof$|\d+ (?:rows?|records?)$",
     re.IGNORECASE,
 )
+_ALSO_NAMES = ("total", "trailer", "*")
 _WORDS_IN_A_SENTENCE = 4
 _ONE_DIGIT = str.maketrans("123456789", "0" * 9)
 _without_digits = re.compile(r"[\d\s]+").sub
@@ -100,7 +101,7 @@ class RowClassifier:
             is_clear = is_sum and name_matches and not words and (has_gap or (rows > 1 and not own))
             # A label alone proves nothing: a vendor may be called "Total", and a star may flag a row. "Grand total"
             # does.
-            stands_out = has_gap or (not name and not words and (is_apart or first.casefold() not in ("total", "*")))
+            stands_out = has_gap or (not name and not words and (is_apart or first.casefold() not in _ALSO_NAMES))
             is_likely = (summed and (has_gap or rows > 1 or not own)) or (stands_out and name_matches and own)
         else:
             # A running number in the first column can be a sum by chance, as in 1, 2, 3.

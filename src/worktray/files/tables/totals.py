@@ -13,7 +13,7 @@ from worktray.model.rows import cell_text
 _WORDS = (
     r"(?:grand |sub[ -]?|overall )?(?:totals?|totale|totaal|totalt|sum|summa|suma|somme|razem|celkem)"
     r"|(?:gesamt|zwischen|end)?summe|gesamt(?:betrag|ergebnis)?|overall result|итого|всего|合计|合計"
-    r"|average|(?:opening|closing) balance|(?:anfangs|end)?saldo"
+    r"|average|(?:opening|closing) balance|(?:anfangs|end)?saldo|trailer|trl|footer|kontrollsumme"
 )
 _OF_WHAT = r"(?: (?:amount|due|net|gross|general|général|eur|usd|gbp|chf|\(.*\)))?"
 LABEL = re.compile(

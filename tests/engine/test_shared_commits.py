@@ -106,3 +106,17 @@ def test_handovers_and_a_renewal_do_not_deadlock(tray, queue, url, monkeypatch, 
     ending = together(tray, *handovers(held[::-1]))
     _, ended, _ = run_race(url, monkeypatch, lambda: held[0].update(stage="read"), ending, renewal)
     assert ([each.taken.number for each in ended.result()], database_errors) == ([3, 4], [])
+
+
+def test_a_late_renewal_and_a_read_do_not_deadlock_over_a_retry(tray, queue, clock, url, monkeypatch, database_errors):
+    queue.configure(max_retries=1, retry_on="abandoned").add()
+    lapsed = queue.take(lease=600)
+    clock.advance(601)
+    queue.count()
+    later = queue.take(id=queue.add().id, lease=600)
+    renewal = Renew(items=[Proof(id=item.id, claim=item.claim) for item in (lapsed, later)])
+    with Race(url, monkeypatch) as race:
+        race.hold(lambda: later.update(stage="read"))
+        clock.advance(601)
+        lost, _ = race.block(partial(tray._link.call, renewal)), race.block(queue.count)
+    assert (lost.result(), database_errors) == ([], [])

@@ -75,7 +75,10 @@ def item(ctx: Context, item_id: str) -> tuple[QueueRow, ItemState]:
     if home and queue_rows.is_allowed(ctx, home.name):
         look = item_rows.states if ctx.db.mode is Mode.READ else item_rows.lock
         if home.is_behind:
-            own = look(ctx, condition, item=value)  # wait for this lock before taking any other
+            # Wait for the item and its retry, which the call may withdraw, before taking any other lock.
+            own = look(ctx, condition, item=value)
+            if own and own[0].retried_as:
+                look(ctx, "id = :id", id=own[0].retried_as)
             home, has_more = step(ctx, home, skip_locked=True)
             if has_more:
                 _apply_due(ctx, home, [each.number for each in own])

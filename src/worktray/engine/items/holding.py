@@ -92,17 +92,23 @@ def refuse(ctx: Context, item: ItemState, claim: str | None, report: str) -> NoR
 
 
 def lock_held(ctx: Context, item_ids: Collection[str]) -> dict[str, str]:
-    """Locks those of these items that are held or have lapsed, in one order, so that calls on several cannot deadlock.
+    """Locks those of these items that are held or have lapsed, and their retries, which a late report withdraws.
 
-    Returns the name of each one's queue, under its GUID and its number.
+    It locks in one order, so that calls on several items cannot deadlock. Returns the name of each one's queue, under
+    its GUID and its number.
     """
-    keys = phrases.by_column(item_ids)
-    if not (named := " UNION ALL ".join(f"SELECT number FROM items WHERE {name} = ANY(:{name})" for name in keys)):
+    if not (keys := phrases.by_column(item_ids)):
         return {}
+    held = " UNION ALL ".join(
+        f"SELECT number, retried_as FROM items WHERE {name} = ANY(:{name}) AND {phrases.unindexed(_IS_HELD)}"
+        for name in keys
+    )
+    their_retries = "SELECT number FROM items WHERE id = ANY(ARRAY(SELECT retried_as FROM held))"
     rows = ctx.db.rows(
         f"""
-        SELECT id, number, {item_rows.QUEUE_NAME} FROM items
-        WHERE {phrases.numbered(named)} AND {phrases.unindexed(_IS_HELD)} ORDER BY {phrases.NUMBER} FOR UPDATE OF items
+        WITH held AS ({held}) SELECT id, number, {item_rows.QUEUE_NAME} FROM items
+        WHERE {phrases.numbered(f"SELECT number FROM held UNION ALL {their_retries}")}
+        ORDER BY {phrases.NUMBER} FOR UPDATE OF items
         """,
         **keys,
     )

@@ -27,8 +27,7 @@ from worktray.cli.up.starter import write_starter
 from worktray.cli.up.tokens import token_for_robots
 from worktray.cli.up.variables import Variables
 
-# Robots wait out long outages. One that gave up could not report its finished item, which a person would have to
-# settle.
+# Robots wait out long outages: one that gave up could not report the item that it has finished.
 _ROBOTS_OUTAGE_SECONDS = 3600
 
 

@@ -44,8 +44,7 @@ class Outcomes:
         self._found: dict[int, tuple[RowOutcome | None, bool]] = {}
         for row, alike in numbers.items():
             items, differs = self._items_of(row)
-            # Identical rows are paired with their items in order. If the file was imported twice, the latest items
-            # count.
+            # Pair identical rows with their items in order. After two imports of the file, use the latest items.
             latest = iter(items[-len(alike) :])
             for number in alike:
                 item = next(latest, None)

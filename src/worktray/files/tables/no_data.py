@@ -99,8 +99,7 @@ class RowClassifier:
             is_sum = summed or (not name and number in self._grid.faults)
             name_matches = not name or name in self._above.values()
             is_clear = is_sum and name_matches and not words and (has_gap or (rows > 1 and not own))
-            # A label alone proves nothing: a vendor may be called "Total", and a star may flag a row. "Grand total"
-            # does.
+            # A vendor may be called "Total", and a star may flag a row, so these two labels prove less than others.
             stands_out = has_gap or (not name and not words and (is_apart or first.casefold() not in _ALSO_NAMES))
             is_likely = (summed and (has_gap or rows > 1 or not own)) or (stands_out and name_matches and own)
         else:

@@ -51,8 +51,7 @@ class SqliteWriter(Writer):
         try:
             answers = self._non_blocking.transact(Mode.WRITE, try_each)
         except Exception as error:
-            # Unless the commit is in doubt, all was rolled back. The thread reruns the calls and finds which one
-            # failed.
+            # Unless the commit is in doubt, all was rolled back, and the thread reruns the calls.
             answers = [error if isinstance(error, Unavailable) and error.outcome_unknown else MISSED] * len(short)
         for waiting, answer in zip(short, answers, strict=True):
             if answer is not MISSED:

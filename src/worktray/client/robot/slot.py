@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import UNSET, structs
 
 from worktray.client.blocking import discard, is_awaitable
-from worktray.client.held_item import HeldItem, fail_and_take, succeed_and_take
+from worktray.client.held_item import HeldItem, fail_and_take, put_back, succeed_and_take
 from worktray.client.robot.loop import Counts, RobotLoop
 from worktray.model.enums import Status
 from worktray.model.errors import Error, InvalidInput, Unavailable
@@ -135,7 +135,7 @@ class Slot:
             data = link.call(structs.replace(self._unanswered, id=[], wait=0))
             self._next = HeldItem(link, data) if data else None
         if self._next is not None and self._next.is_held:
-            (self._next.postpone if self._robot.take.parked else self._next.release)()
+            put_back(self._next, self._robot.take.parked)
 
     async def _is_ready_to_start(self) -> bool:
         robot = self._robot

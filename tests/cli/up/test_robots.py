@@ -12,6 +12,7 @@ import worktray
 from tests.cli.helpers import is_gone, press
 from tests.support.needs import eventually
 from tests.support.proxy import Proxy
+from worktray.cli.up.tokens import token_for_robots
 
 on_sqlite = pytest.mark.on("sqlite")
 
@@ -233,6 +234,15 @@ def test_a_start_revokes_the_token_of_a_killed_run_but_not_of_a_running_one(up, 
     running.process.wait()
     cli("up", "--once")
     assert valid() == []
+
+
+@pytest.mark.on("server")
+def test_a_clone_with_the_same_host_name_and_process_id_revokes_only_its_own_token(tray, monkeypatch):
+    with token_for_robots(tray, "invoices"):
+        monkeypatch.setattr("uuid.getnode", lambda: 1)
+        with token_for_robots(tray, "invoices"):
+            pass
+        assert [token.revoked_at is None for token in tray.tokens.list() if token.role == "robot"] == [True, False]
 
 
 @on_sqlite

@@ -2,9 +2,11 @@
 
 import os
 import platform
+import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from worktray import Error, NotAllowed, Role, Tray
 
@@ -28,7 +30,7 @@ def token_for_robots(tray: Tray, file_name: str) -> Iterator[str | None]:
     if not needs_a_new_token(tray):
         yield os.environ["WORKTRAY_TOKEN"] if tray.tokens.current() else None
         return
-    stem = f"up-{platform.node()}-{zlib.crc32(file_name.encode(errors='replace')):08x}-"
+    stem = f"up-{platform.node()}-{zlib.crc32(ascii((file_name, _process_id_scope())).encode()):08x}-"
     _revoke_leftovers(tray, stem)
     name = f"{stem}{os.getpid()}"
     try:
@@ -36,6 +38,12 @@ def token_for_robots(tray: Tray, file_name: str) -> Iterator[str | None]:
     finally:
         with suppress(Error):  # the next start revokes it
             tray.tokens.revoke(name)
+
+
+def _process_id_scope() -> tuple[int, int]:
+    """The network card and the pid namespace. A cloned machine or a container may share our host name, but not both."""
+    namespace = Path("/proc/self/ns/pid")
+    return uuid.getnode(), namespace.stat().st_ino if namespace.exists() else 0
 
 
 def _revoke_leftovers(tray: Tray, stem: str) -> None:

@@ -4,6 +4,7 @@ from functools import partial
 import pytest
 
 import worktray
+from worktray.engine.secrets import new_key
 
 at = datetime.fromisoformat
 BERLIN = "Europe/Berlin"
@@ -177,6 +178,17 @@ def test_a_looker_needs_no_key_for_a_secret(queue, clock, morning, key, monkeypa
     with monkeypatch.context() as without_key:
         without_key.delenv("WORKTRAY_KEY")
         assert queue.count() == 1
+    assert queue.take().secret == "pin-1234"
+
+
+@pytest.mark.parametrize("old_key_is_listed", [True, False])
+def test_setting_it_again_moves_its_secret_to_the_new_key(queue, clock, morning, key, monkeypatch, old_key_is_listed):
+    morning(secret="pin-1234")
+    new = new_key()
+    monkeypatch.setenv("WORKTRAY_KEY", f"{new},{key}" if old_key_is_listed else new)
+    morning(secret="pin-1234")
+    monkeypatch.setenv("WORKTRAY_KEY", new)
+    clock.advance(DAY)
     assert queue.take().secret == "pin-1234"
 
 

@@ -83,6 +83,12 @@ def test_a_result_stores_no_secret_and_keeps_what_only_resembles_one(queue, data
     assert "tiger" not in repr(contents(database_url))
 
 
+def test_a_secret_is_redacted_from_the_keys_of_a_result(queue):
+    queue.add(secret=["4111-1111", "5500-0004"])
+    item = queue.take().succeed({"4111-1111": "charged", "5500-0004": "refused", "total": 1})
+    assert item.result == {"[secret] 1": "charged", "[secret] 2": "refused", "total": 1}
+
+
 def test_a_result_is_checked_against_its_schema_before_it_is_redacted(queue):
     queue.configure(result_schema={"type": "integer"}).add(secret=4711)
     assert queue.take().succeed(4711).result == "[secret]"

@@ -42,7 +42,7 @@ def set_schedule(ctx: Context, op: SetSchedule) -> Schedule:
         schedule.skipped_at, schedule.skipped_because = old.skipped_at, old.skipped_because
         if old.timetable == schedule.timetable:
             schedule.next_at = old.next_at
-        if old.secret and op.secret and secrets.unseal(old.secret) == op.secret.encode():
+        if old.secret and op.secret and secrets.is_current(old.secret, op.secret):
             schedule.secret = old.secret
         if schedule == old:
             audit.skip(ctx)

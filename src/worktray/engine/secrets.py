@@ -36,6 +36,17 @@ def seal(text: str) -> str:
     return _cipher(os.environ.get("WORKTRAY_KEY", "")).encrypt(text.encode()).decode()
 
 
+def is_current(sealed: str, text: str) -> bool:
+    """Whether `seal` could have made it now: it holds this text, under the first key."""
+    from cryptography.fernet import InvalidToken
+
+    first_key = "".join(os.environ.get("WORKTRAY_KEY", "").replace(",", " ").split()[:1])
+    try:
+        return _cipher(first_key).decrypt(sealed) == text.encode()
+    except InvalidToken:
+        return False
+
+
 def unseal(sealed: str) -> bytes:
     from cryptography.fernet import InvalidToken
 
@@ -86,15 +97,17 @@ def hidden_in_result(ctx: Context, items: Iterable[StoredItem], result: str) -> 
     if not whole:
         return result
     given = decode_stored(result.encode())
-    redacted = _each_value(given, lambda text: _MARKER if text in whole else _without(inside, text))
+    redacted = _each_value(given, lambda text: _MARKER if text in whole else _without(inside, text), also_keys=True)
     return result if redacted == given else wire.encode(redacted).decode()
 
 
-def _each_value(value: Any, hide: Callable[[str], str]) -> Any:
+def _each_value(value: Any, hide: Callable[[str], str], also_keys: bool = False) -> Any:
     if isinstance(value, dict):
-        return {name: _each_value(member, hide) for name, member in value.items()}
+        # A redacted key is numbered, so that two of them stay apart.
+        keys = (f"{hide(key)} {n}" if also_keys and hide(key) != key else key for n, key in enumerate(value, 1))
+        return {key: _each_value(member, hide, also_keys) for key, member in zip(keys, value.values(), strict=True)}
     if isinstance(value, list):
-        return [_each_value(member, hide) for member in value]
+        return [_each_value(member, hide, also_keys) for member in value]
     text = hide(str(value))
     return value if isinstance(value, bool | None) or text == str(value) else text
 

@@ -1,23 +1,28 @@
 """Plain HTTP to a server: as a program with a token, and as a browser that has signed in."""
 
 import re
+from secrets import token_hex
 
 import urllib3
 
-from benchmarks.harness import PATIENCE
+from benchmarks.harness import PATIENCE, expect
+
+
+def _hidden_fields(page):
+    return dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page.data.decode()))
 
 
 class Web:
     def __init__(self, place, **headers):
         self._pool = urllib3.connection_from_url(place.url, timeout=PATIENCE, retries=False)
+        self._key = token_hex()  # what the page's script adds to each form
         self._headers = {"Authorization": f"Bearer {place.token}", "Cookie": self._sign_in(place.token), **headers}
 
     def _sign_in(self, token):
         visitor = {"Cookie": "worktray_visitor=benchmark"}
-        proof = re.search(
-            r'name="proof" value="(\w+)"', self._pool.request("GET", "/sign-in", headers=visitor).data.decode()
-        )
-        answer = self._pool.request("POST", "/sign-in", fields={"proof": proof[1], "token": token}, headers=visitor)
+        form = _hidden_fields(self._pool.request("GET", "/sign-in", headers=visitor))
+        fields = form | {"token": token, "key": self._key}
+        answer = self._pool.request("POST", "/sign-in", fields=fields, headers=visitor)
         return answer.headers["set-cookie"].partition(";")[0]
 
     def get(self, path, **query):
@@ -25,6 +30,12 @@ class Web:
 
     def post(self, path, **body):
         return self._checked(self._pool.request("POST", path, json=body, headers=self._headers))
+
+    def submit(self, path, **fields):
+        """Opens a page and sends its form."""
+        fields |= _hidden_fields(self.get(path)) | {"key": self._key}
+        answer = self._pool.request("POST", path, fields=fields, headers=self._headers)
+        expect(answer.status, 303, f"the status of the form at {path}")
 
     @staticmethod
     def _checked(response):

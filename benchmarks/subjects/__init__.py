@@ -17,6 +17,7 @@ IN_ORDER = [
     "console",
     "processes",
     "features",
+    "unattended",
     "files",
     "upgrade",
     "fleet",

@@ -44,7 +44,7 @@ def start(lab, setup):
         with place.queue() as queue:
             queue.add_many(work.items(1000))
         bare = partial(subprocess.run, [sys.executable, "-c", "import apsw, msgspec"], check=True)
-        commands = {"take": partial(_command, place, "take", work.QUEUE), "`import apsw, msgspec`": bare}
+        commands = {"take": partial(run_command, place, "take", work.QUEUE), "`import apsw, msgspec`": bare}
         lanes = {name: partial(milliseconds, command, times=1) for name, command in commands.items()}
         yield Row("`worktray take`", "ms", alternate(lanes, 4 * lab.rounds), at_most=2.5)
 
@@ -68,7 +68,7 @@ def features(lab, setup):
         yield from each
 
 
-def _times(calls):
+def time_each(calls):
     return {name: milliseconds(call, limit=0.2, times=_TIMES) for name, call in calls.items()}
 
 
@@ -89,20 +89,24 @@ def _python(lab, place, tray, size):
             "Explain": queue.explain,
             "Forecast": queue.forecast,
         }
-        return _times(calls)
+        return time_each(calls)
 
 
 def _blocks(lab, place, tray, size):
     with Start(tray) as robot:
         uses = blocks.uses(robot, work.payload(0, size))
         names = ["Add a task", "Get and finish a task", "List 20 work items", "Send and receive a message"]
-        return _times({feature: uses[name] for feature, name in zip(_KEYWORDS, names, strict=True)})
+        return time_each({feature: uses[name] for feature, name in zip(_KEYWORDS, names, strict=True)})
 
 
 def _keywords(lab, place, tray, size):
+    return time_keywords(lab, place, size, _KEYWORDS)
+
+
+def time_keywords(lab, place, size, keywords):
     lines = [_SUITE]
-    for feature, steps in _KEYWORDS.items():
-        lines += [feature, "    FOR    ${_}    IN RANGE    7", *(f"        {step}" for step in steps), "    END"]
+    for feature, steps in keywords.items():
+        lines += [feature, "    FOR    ${TURN}    IN RANGE    7", *(f"        {step}" for step in steps), "    END"]
     with lab.folder() as folder:
         variables, output = [f"URL:{place.url}", f"QUEUE:{work.QUEUE}", f"SIZE:{size}"], folder / "output.xml"
         TestSuite.from_string("\n".join(lines)).config(name="Features").run(
@@ -116,14 +120,14 @@ def _keywords(lab, place, tray, size):
     }
 
 
-def _command(place, *arguments):
+def run_command(place, *arguments):
     done = subprocess.run([WORKTRAY, "--url", place.url, *arguments], capture_output=True, text=True)
     expect(done.returncode, 0, f"{done.stderr}the exit status of {arguments[0]}")
     return done.stdout
 
 
 def _commands(lab, place, tray, size):
-    run, payload = partial(_command, place), json.dumps(work.payload(0, size))
+    run, payload = partial(run_command, place), json.dumps(work.payload(0, size))
     item = tray.queue(work.QUEUE).add(work.payload(0, size), priority="low")
 
     def take_and_succeed():
@@ -141,7 +145,7 @@ def _commands(lab, place, tray, size):
         "Explain": partial(run, "explain", work.QUEUE),
         "Forecast": partial(run, "forecast", work.QUEUE),
     }
-    return _times(calls)
+    return time_each(calls)
 
 
 def _console(lab, place, tray, size):
@@ -154,4 +158,4 @@ def _console(lab, place, tray, size):
     }
     for page in pages.keys() - {"Search"}:
         pages[page]()  # the first visit compiles the templates
-    return _times(pages)
+    return time_each(pages)

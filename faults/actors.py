@@ -23,6 +23,7 @@ GROUP = "finance"
 NO_NEW_WORK, GO_HOME = "no-new-work", "go-home"
 """Files by which the run ends."""
 _BACKLOG = 2000
+_BATCH = 200
 
 
 class User:
@@ -102,7 +103,7 @@ class Robot(User):
                 self.dice.choice([self.succeed, self.hand_on, self.fail, self.put_back, self.ask])(item)
 
     def take_many(self, queue):
-        with self.ledger.call("take", wanted=self.dice.randint(1, 200)) as call:
+        with self.ledger.call("take", wanted=self.dice.randint(1, _BATCH)) as call:
             items = queue.take_many(call.wanted, lease=LEASE)
             call.got = [item.id for item in items]
         if not items:
@@ -228,6 +229,18 @@ class Robot(User):
                 item.postpone(timedelta(seconds=0.2), note=mark)
 
 
+class BatchRobot(Robot):
+    """Takes batches at a steady rate, so that a run reaches its number of items while the faults go on."""
+
+    def work(self, tray):
+        queues, pause = [tray.queue(name) for name in QUEUES], 0.02
+        for _ in self.shift():
+            time.sleep(pause)
+            if not self.makes_work or self.dice.random() < pause * self.orders["items_a_second"] / (_BATCH / 2):
+                with suppress(worktray.NotHolder):
+                    self.take_many(self.dice.choice(queues))
+
+
 class Clerk(User):
     """Answers what robots ask, in a race with the other clerk and with the timeouts."""
 
@@ -276,4 +289,5 @@ if __name__ == "__main__":
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("worktray").addFilter(lambda record: "CancelledError" not in str(record.exc_info))
     orders = read_orders()
-    {"dispatcher": Dispatcher, "robot": Robot, "clerk": Clerk, "workflow": Workflow}[orders["role"]](orders).live()
+    roles = {"dispatcher": Dispatcher, "robot": Robot, "batch-robot": BatchRobot, "clerk": Clerk, "workflow": Workflow}
+    roles[orders["role"]](orders).live()

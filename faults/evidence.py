@@ -68,7 +68,7 @@ def gather(folder, database):
         database,
         """
         SELECT action, id, note FROM events
-        JOIN items ON (items.number = events.origin OR items.origin = events.origin) AND items.attempt = events.attempt
+        JOIN items ON coalesce(items.origin, items.number) = events.origin AND items.attempt = events.attempt
         WHERE action IN ('released', 'postponed', 'asked') AND (note IS NOT NULL OR action = 'asked')
         """,
     )

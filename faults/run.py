@@ -32,7 +32,7 @@ class Report:
 def run(folder, kind, seed, items, faults, show_progress=lambda items, faults: None):
     dice, suffered, began = random.Random(seed), Counter(), time.monotonic()
     with ExitStack() as stack:
-        site = Site(stack, folder, kind, seed)
+        site = Site(stack, folder, kind, seed, items_a_second=items / (faults * _SECONDS_FOR_A_FAULT))
         site.office = office = Office(stack, site)
         problems = []
         try:

@@ -8,11 +8,11 @@ from faults.replicas import Replicas, url_of_both
 from tests.support.proxy import Proxy
 
 KINDS = ("sqlite", "postgres", "server-sqlite", "server-postgres")
-_CAST = {"dispatcher": 2, "robot": 3, "clerk": 2, "workflow": 3}
+_CAST = {"dispatcher": 2, "robot": 3, "batch-robot": 1, "clerk": 2, "workflow": 3}
 
 
 class Site:
-    def __init__(self, stack, folder, kind, seed):
+    def __init__(self, stack, folder, kind, seed, items_a_second=0):
         self._stack, self.folder = stack, folder
         self.replicas, self.servers, self.proxies = None, [], []
         self.database = url = str(folder / "work.db")
@@ -32,8 +32,9 @@ class Site:
         self.actors = []
         for role, count in _CAST.items():
             for number in range(count):
-                orders = {"role": role, "number": number, "seed": seed, "token": tokens[role]}
-                actor = Actor(folder, f"{role}-{number}", "faults.actors", url=urls[number % len(urls)], **orders)
+                orders = {"role": role, "number": number, "url": urls[number % len(urls)], "token": tokens[role]}
+                orders |= {"seed": seed, "items_a_second": items_a_second}
+                actor = Actor(folder, f"{role}-{number}", "faults.actors", **orders)
                 self.actors.append(stack.enter_context(actor))
 
     def wait_for_servers(self):

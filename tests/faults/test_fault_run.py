@@ -19,11 +19,16 @@ if sys.platform != "linux":
     pytest.skip("The fault run needs Linux.", allow_module_level=True)
 
 from faults import __main__ as command
-from faults import checker, evidence, listener, run
+from faults import actors, checker, evidence, listener, run
 from faults.ledger import Call, Outcome, read_calls
 from faults.site import Site
 
-PAID = "number = (SELECT min(number) FROM items WHERE status = 'success' AND attempt = 1 AND name IS NULL)"
+# It was taken once, and ended in a batch. One that a slot ended may be in doubt, which would excuse the damage.
+PAID = f"""number = (
+    SELECT min(number) FROM items
+    WHERE status = 'success' AND attempt = 1 AND name IS NULL AND number NOT IN (SELECT origin FROM events)
+        AND finished_at IN (SELECT finished_at FROM items GROUP BY finished_at HAVING count(*) > {actors.SLOTS})
+)"""
 RETRY = "number = (SELECT min(number) FROM items WHERE attempt = 2)"
 FIRST = "number = (SELECT min(number) FROM messages)"
 ITEM = "INSERT INTO items (id, queue_number, created_at, payload)"
@@ -34,7 +39,7 @@ IN_THE_DATABASE = {
     "an item comes from nowhere": (f"{ITEM} VALUES ('stray', 1, 0, '7')", "Nobody asked for: added payments 7"),
     "an ending is lost": (f"UPDATE items SET status = 'abandoned' WHERE {PAID}", "Lost: .*lacks success"),
     "a result is changed": (f"UPDATE items SET result = '1' WHERE {PAID}", "Lost: .*lacks success"),
-    "a take is lost": (f"UPDATE items SET worker = NULL WHERE {PAID}", "Lost: robot.* took"),
+    "a take is lost": (f"UPDATE items SET worker = NULL WHERE {PAID}", "Lost: .*robot.* took"),
     "a checkpoint is lost": ("UPDATE items SET remarks = NULL", "Lost: .*lacks checkpoint"),
     "a release is lost": ("DELETE FROM events WHERE action IN ('released', 'postponed')", r"Lost: .*\(put back\)"),
     "an item goes to nobody": (f"UPDATE items SET worker = 'ghost' WHERE {PAID}", "Given to nobody: .* ghost"),
@@ -56,7 +61,8 @@ def honest_work(tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
     has_it_all = """
         SELECT 1 FROM items WHERE attempt = 2 AND EXISTS (SELECT 1 FROM items WHERE remarks NOTNULL)
-            AND EXISTS (SELECT 1 FROM events WHERE action = 'released') AND (SELECT count(*) FROM messages) > 4
+            AND EXISTS (SELECT 1 FROM events WHERE action = 'released' AND note NOTNULL)
+            AND (SELECT count(*) FROM messages) > 4
             AND EXISTS (SELECT 1 FROM steps) AND EXISTS (SELECT 1 FROM events WHERE action = 'approved')
     """
     with ExitStack() as stack:

@@ -56,6 +56,6 @@ if sys.argv[1:] == ["demo"]:
 elif sys.argv[1:2] == ["test"]:
     install("dev")
     workers = min((os.cpu_count() or 1) + 2, 16)  # more than there are cores, because many tests wait
-    python("pytest", "--numprocesses", str(workers), *sys.argv[2:])
+    python("pytest", "--numprocesses", str(workers), "--dist", "worksteal", *sys.argv[2:])
 else:
     sys.exit(__doc__)

@@ -3,22 +3,28 @@
 To narrow a test, mark it: `@pytest.mark.on("postgres")`.
 """
 
+import gc
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import textwrap
+from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 import worktray
-from tests.support import postgres
+from tests.support import postgres, scratch
 from tests.support.databases import Clock
 from tests.support.needs import missing
 
 KINDS = ["sqlite", "postgres", "server"]
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
 settings.load_profile("seeded")
 
 
@@ -47,14 +53,25 @@ def pytest_collection_modifyitems(config, items):
         ]
 
 
+def pytest_collection_finish():
+    gc.freeze()  # or each full garbage collection would walk all the tests and libraries
+
+
 def pytest_generate_tests(metafunc):
     if "kind" in metafunc.fixturenames:
         marker = metafunc.definition.get_closest_marker("on")
         metafunc.parametrize("kind", marker.args if marker else KINDS)
 
 
+@pytest.fixture
+def tmp_path():
+    with tempfile.TemporaryDirectory(prefix="worktray-test-", dir=scratch.FOLDER, ignore_cleanup_errors=True) as folder:
+        yield Path(folder).resolve()
+
+
 @pytest.fixture(autouse=True)
-def no_settings_from_outside(monkeypatch):
+def no_settings_from_outside(tmp_path, monkeypatch):
+    """`tmp_path` comes first, so that it is removed only after all patches are undone."""
     for name in [name for name in os.environ if name.startswith("WORKTRAY_")]:
         monkeypatch.delenv(name)
 
@@ -63,8 +80,11 @@ def no_settings_from_outside(monkeypatch):
 def cluster():
     if postgres.find_binaries() is None:
         missing("PostgreSQL", postgres.HOW_TO_GET_IT)
-    # Tests of durability start clusters of their own.
-    with postgres.Cluster(fsync="off", max_connections=200, deadlock_timeout="100ms") as running:
+    # Tests of durability start clusters of their own. Autovacuum would change statistics at any moment.
+    quick = {"fsync": "off", "full_page_writes": "off", "shared_buffers": "32MB", "max_wal_size": "64MB"}
+    with postgres.Cluster(
+        scratch.FOLDER, **quick, autovacuum="off", max_connections=200, deadlock_timeout="100ms"
+    ) as running:
         yield running
 
 
@@ -83,10 +103,23 @@ def postgres_url(cluster, postgres_template):
     cluster.drop_database(url)
 
 
+@pytest.fixture(scope="session")
+def sqlite_template(tmp_path_factory):
+    path = tmp_path_factory.mktemp("template") / "tray.db"
+    worktray.connect(path).close()
+    return path
+
+
 @pytest.fixture
-def database_url(kind, request, tmp_path):
+def sqlite_url(sqlite_template, tmp_path):
+    """A SQLite file with an empty tray in it."""
+    return str(shutil.copyfile(sqlite_template, tmp_path / "tray.db"))
+
+
+@pytest.fixture
+def database_url(kind, request):
     """The database behind `url`."""
-    return request.getfixturevalue("postgres_url") if kind == "postgres" else str(tmp_path / "tray.db")
+    return request.getfixturevalue("postgres_url" if kind == "postgres" else "sqlite_url")
 
 
 @pytest.fixture

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 import worktray
@@ -6,8 +8,8 @@ from tests.support.server import serve
 
 
 @pytest.fixture
-def path(tmp_path):
-    return str(tmp_path / "served.db")
+def path(sqlite_template, tmp_path):
+    return str(shutil.copyfile(sqlite_template, tmp_path / "served.db"))
 
 
 @pytest.fixture

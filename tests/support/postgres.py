@@ -35,15 +35,15 @@ def unprivileged():
 
 
 class Cluster:
-    """Use it as a context manager. Settings are those of postgresql.conf."""
+    """Use it as a context manager. Its files are in a new folder in `parent`. Settings are those of postgresql.conf."""
 
-    def __init__(self, **settings):
+    def __init__(self, parent=None, **settings):
         self.binaries = find_binaries()
-        self.folder = Path(tempfile.mkdtemp(prefix="worktray-postgres-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="worktray-postgres-", dir=parent))
         self.data = self.folder / "data"
         self.port = free_port()
         self.settings = {"port": self.port, "listen_addresses": "127.0.0.1", "unix_socket_directories": "", **settings}
-        self._numbers = itertools.count(1)
+        self._numbers, self._connection = itertools.count(1), None
         if unprivileged():
             shutil.chown(self.folder, **unprivileged())
 
@@ -66,6 +66,9 @@ class Cluster:
         self.run("pg_ctl", "start", "-w", "-D", self.data, "-l", self.folder / "log")
 
     def stop(self, mode="fast"):
+        if self._connection:
+            self._connection.close()
+            self._connection = None
         self.run("pg_ctl", "stop", "-w", "-D", self.data, "-m", mode)
 
     def run(self, program, *arguments):
@@ -76,13 +79,19 @@ class Cluster:
         return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
 
     def execute(self, sql):
-        with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(sql)
+        self._administrator().execute(sql)
+
+    def _administrator(self):
+        """A connection that stays open until the cluster stops."""
+        self._connection = self._connection or psycopg.connect(self.url(), autocommit=True)
+        return self._connection
 
     def new_database(self, template=None):
         """The URL of a new database: empty, or a copy of the one at the URL `template`."""
         name = f"tray_{next(self._numbers)}"
-        self.execute(f"CREATE DATABASE {name} TEMPLATE {_name(template) if template else 'template0'}")
+        # From version 15 on, a copy goes through the WAL by default, which is slower.
+        strategy = "STRATEGY FILE_COPY" if self._administrator().info.server_version >= 150_000 else ""
+        self.execute(f"CREATE DATABASE {name} TEMPLATE {_name(template) if template else 'template0'} {strategy}")
         return self.url(name)
 
     def drop_database(self, url):

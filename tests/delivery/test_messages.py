@@ -99,6 +99,30 @@ def test_users_text_stays_text_in_a_chat(tray, key, chat, fail, deliver):
     assert [markup for markup in ("<b>", "[pay](", "@everyone", "*now*") if markup in post["text"]] == []
 
 
+def test_a_digest_too_long_for_its_chat_is_split(tray, key, chat, deliver):
+    tray.subscribe("chat", f"mmost://127.0.0.1:{chat.server_port}/token")
+    for number in range(20):
+        tray.create_queue(f"queue-{number}").alert("file_refused", f"file-{number}.csv", "It is wrong. " * 20)
+    deliver()
+    texts = [post["text"] for _, post in chat.posts]
+    assert max(map(len, texts)) <= 4000
+    assert len(re.findall(r"file-\d+", "".join(texts))) == 20
+
+
+def test_an_alarm_that_could_not_be_sent_does_not_hide_its_next_change(tray, queue, key, chat, fail, deliver, clock):
+    tray.subscribe("chat", f"json://127.0.0.1:{chat.server_port}/", on="breaker_open")
+    queue.configure(breaker_failures=1)
+    fail("A")
+    chat.status = 500
+    for seconds in (3600, 100):
+        deliver()
+        clock.advance(seconds)
+    queue.resume()
+    chat.status = 200
+    deliver()
+    assert "has closed" in chat.posts[-1][1]["title"]
+
+
 def test_a_chats_redirect_is_not_followed(tray, key, chat, fail, deliver):
     chat.status = 307
     tray.subscribe("chat", f"json://127.0.0.1:{chat.server_port}/hook?redirect=yes")

@@ -19,8 +19,10 @@ def send(address: str, bodies: list[str], console_url: str | None) -> Failure | 
         service = addresses.apprise_service(address, look_up=True)
     except InvalidInput as error:
         return Failure(str(error))
-    from apprise import Apprise
+    from apprise import Apprise, OverflowMode
 
+    if service.overflow_mode == OverflowMode.UPSTREAM:  # a chat would refuse a long message, and each later try too
+        service.overflow_mode = OverflowMode.SPLIT
     title, text = digest.write([decode(body) for body in bodies], console_url)
     if service.service_name != "E-Mail":
         title, text = (

@@ -74,10 +74,11 @@ def lease(ctx: Context, name: str, hurry: bool) -> DeliveryBatch | None:
     if not ctx.db.run(take, name=name, hurry=hurry):
         return None
     (subscription,) = subscription_rows.read(ctx, "name = :name", name=name)
-    # One message carries all waiting events, including those that are backing off after a failure.
-    is_due = _is_reached("due_at") if subscription.kind == "webhook" else "due_at IS NOT NULL"
+    # One message carries all waiting events in the order that they happened, even those that are backing off.
+    is_webhook = subscription.kind == "webhook"
+    is_due, order = (_is_reached("due_at"), "due_at") if is_webhook else ("due_at IS NOT NULL", "created_at")
     rows = ctx.db.rows(
-        f"SELECT id, body FROM deliveries WHERE subscription = :name AND {is_due} ORDER BY due_at, id LIMIT :most",
+        f"SELECT id, body FROM deliveries WHERE subscription = :name AND {is_due} ORDER BY {order}, id LIMIT :most",
         name=name,
         most=_BATCH_SIZES[subscription.kind],
     )

@@ -1,6 +1,7 @@
 """On PostgreSQL, a changing call whose answer is lost takes effect once."""
 
 from contextlib import closing
+from itertools import cycle
 
 import pytest
 
@@ -16,7 +17,7 @@ from worktray.engine.shortcuts import MISSED
 from worktray.model.access import Caller
 from worktray.model.operations import all_operations
 from worktray.storage import open_storage
-from worktray.storage.base import REFUSAL, Mode
+from worktray.storage.base import REFUSAL, Interrupted, Mode
 from worktray.storage.postgres import Postgres
 from worktray.storage.postgres_dialect import PostgresTransaction
 
@@ -143,6 +144,29 @@ def test_a_take_that_is_answered_only_after_its_lapse_was_noticed_gets_its_item(
         proxy.lose_answer(b"robot-7", then=lapse)
         queue.take().succeed()
         assert (proxy.lost, [item.status for item in queue.scan()]) == (1, ["success", "new"])
+
+
+@pytest.mark.parametrize("settings", [{}, {"max_in_progress": 3, "rate": "1000/s"}])
+def test_slots_that_lose_every_third_answer_do_each_item_once(postgres_url, monkeypatch, settings):
+    transact, is_lost, begun = Postgres.transact, cycle([True, False, False]), []
+
+    def commit_and_lose_the_answer(storage, mode, work):
+        answer = transact(storage, mode, work)
+        if next(is_lost):
+            raise Interrupted("the connection broke", maybe_committed=True)
+        return answer
+
+    async def pay(item):
+        begun.append(item.payload)
+        if item.payload % 13 == 0:
+            raise worktray.BusinessError("no such vendor")
+
+    with worktray.connect(postgres_url) as tray:
+        queue = tray.create_queue("invoices", **settings)
+        queue.add_many({"payload": number} for number in range(40))
+        monkeypatch.setattr(Postgres, "transact", commit_and_lose_the_answer)
+        queue.process(pay, concurrency=4)
+        assert (sorted(begun), queue.count(status="success")) == (list(range(40)), 36)
 
 
 def test_a_copy_whose_commit_is_not_answered_is_done(proxy, postgres_url, monkeypatch):

@@ -1,4 +1,5 @@
 from contextlib import ExitStack, closing
+from functools import partial
 
 import psycopg
 import pytest
@@ -26,7 +27,8 @@ def test_robots_work_through_a_pooler_and_leave_nothing_on_its_connections(poole
         queue, done = tray.create_queue("invoices", max_retries=1), []
         queue.add_many({"name": number, "tags": ["eu"]} for number in range(30))
         queue.take().fail("down")
-        for robot in [threads.submit(queue.process, lambda item: done.append(int(item.name))) for _ in range(4)]:
+        process = partial(queue.process, lambda item: done.append(int(item.name)))
+        for robot in [threads.submit(process, concurrency=slots) for slots in (1, 1, 4, 4)]:
             robot.result()
         assert sorted(done) == list(range(30))
 

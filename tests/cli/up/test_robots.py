@@ -120,8 +120,8 @@ def test_after_max_failures_one_item_is_tried_for_each_pause(up, tray, queue, wr
     queue.add_many([{}] * 30)
     running = up(ROBOT + "max_failures = 3")
     running.wait_for("4 items failed in a row, so only one is tried after each pause. The next try is in 2s.")
-    Path("mended").touch()
     assert eventually(tray.alerts)[0].kind == "robot_failing"
+    Path("mended").touch()
     eventually(lambda: not queue.count(status=["new", "in_progress"]) and not tray.alerts())
     assert queue.count(status="failed_application") == 3 + running.log.count("The next try") - 1
 

@@ -99,14 +99,16 @@ def test_users_text_stays_text_in_a_chat(tray, key, chat, fail, deliver):
     assert [markup for markup in ("<b>", "[pay](", "@everyone", "*now*") if markup in post["text"]] == []
 
 
-def test_a_digest_too_long_for_its_chat_is_split(tray, key, chat, deliver):
+def test_a_digest_too_long_for_its_chat_is_split_into_a_few_messages(tray, key, chat, deliver):
     tray.subscribe("chat", f"mmost://127.0.0.1:{chat.server_port}/token")
     for number in range(20):
-        tray.create_queue(f"queue-{number}").alert("file_refused", f"file-{number}.csv", "It is wrong. " * 20)
+        queue = tray.create_queue(f"queue-{number}")
+        for name in "abcde":
+            queue.alert("file_refused", f"{name}.csv", "It is wrong. " * 20)
     deliver()
     texts = [post["text"] for _, post in chat.posts]
-    assert max(map(len, texts)) <= 4000
-    assert len(re.findall(r"file-\d+", "".join(texts))) == 20
+    assert (len(texts), max(map(len, texts)) <= 4000) == (5, True)
+    assert texts[-1].endswith("The console has the rest.")
 
 
 def test_an_alarm_that_could_not_be_sent_does_not_hide_its_next_change(tray, queue, key, chat, fail, deliver, clock):

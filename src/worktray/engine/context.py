@@ -51,9 +51,9 @@ class Context:
     def __init__(self, db: Transaction, caller: Caller, caught_up: Collection[int] = ()) -> None:
         self.db = db
         self.caller = caller
-        db.always["allowed"] = allowed = caller.queues
-        self.is_limited = allowed is not None
-        """Whether the caller may use only some queues. Any statement can refer to them as `:allowed`."""
+        db.always["limiting_token"] = caller.token_id
+        self.is_limited = caller.queues is not None
+        """Whether the caller may use only some queues. See `queue_rows.among_allowed`."""
         self.read_json = decode_stored if caller.keeps_digits else decode
         """Decodes stored JSON for the caller."""
         self.caught_up = caught_up
@@ -68,7 +68,7 @@ class Context:
         try:
             yield Context(self.db, Caller(who))
         finally:
-            self.db.always["allowed"] = self.caller.queues
+            self.db.always["limiting_token"] = self.caller.token_id
 
 
 class Behind(Exception):

@@ -10,6 +10,8 @@ from tests.support.items import actions, add_with_status
 from tests.support.needs import eventually
 from tests.support.server import serve
 from worktray import NotAllowed, QueueNotFound
+from worktray.model.access import Caller
+from worktray.model.operations.work import Take
 
 pytestmark = pytest.mark.on("sqlite", "postgres")
 
@@ -59,6 +61,15 @@ def test_a_limited_token_resumes_reads_and_deletes_its_own_workflows_alone(queue
     unlimited.start_workflow(id=others.id).close()
     unlimited.delete_workflow(others.id)
     assert unlimited.workflows() == []
+
+
+def test_a_call_under_way_gets_nothing_from_a_new_queue_of_the_old_name(tray, queue):
+    engine = tray._link.backend.engine
+    caller = Caller("robot", engine.recognise(tray.tokens.create("robot", "robot", queues="invoices")))
+    queue.delete()
+    tray.create_queue("invoices").add()
+    with pytest.raises(QueueNotFound):
+        engine.call(Take(queue="invoices"), caller)
 
 
 def test_a_limited_token_does_not_regain_a_deleted_queues_name(tray, queue, served, connect_as):

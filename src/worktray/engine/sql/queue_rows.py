@@ -99,7 +99,7 @@ def _cached_subscribers(stored: str) -> Subscribers:
 
 @lru_cache(maxsize=1024)
 def naming(name_or_id: str, is_limited: bool) -> str:
-    """The condition for the queue `:queue`, among the `:allowed` ones. No name has the form of a GUID."""
+    """The condition for the queue `:queue`, among those that the caller may use. No name has the form of a GUID."""
     return f"queues.{'id' if as_guid(name_or_id) else 'name'} = :queue AND {among_allowed(is_limited)}"
 
 
@@ -109,7 +109,9 @@ def naming_for_shortcut(ctx: Context, name_or_id: str) -> tuple[str, str]:
 
 
 def among_allowed(is_limited: bool) -> str:
-    return "queues.name = ANY(:allowed)" if is_limited else "TRUE"
+    """Reads the token again, because a queue may have been deleted and created anew since the caller's was read."""
+    its_queues = "SELECT value FROM tokens, json_elements(tokens.queues) WHERE tokens.id = :limiting_token"
+    return f"queues.name IN ({its_queues})" if is_limited else "TRUE"
 
 
 def item_is_allowed(is_limited: bool) -> str:

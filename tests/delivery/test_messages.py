@@ -142,6 +142,7 @@ def digest_of_every_event(console_url=None):
         "at_risk": {"over": False, "deadlines": 1200},
         "failed": item,
         "file_refused": {"file": "a.csv", "error": "Row 3 has no amount."},
+        "alert": {"kind": "inbox_stuck", "subject": "host", "error": "The disk is full."},
         "unattended": {"over": True},
         "breaker_open": {"over": False, "failures": 5},
         "abandoned": item,
@@ -159,11 +160,12 @@ def test_each_link_in_a_digest_leads_to_a_page_of_the_console():
 
 def test_a_digest_has_words_for_every_event_and_the_most_urgent_first():
     subject, text = digest_of_every_event()
-    assert subject == "worktray: 1 item abandoned in pay (and 8 other notices)"
+    assert subject == "worktray: 1 item abandoned in pay (and 9 other notices)"
     assert [paragraph.splitlines()[0] for paragraph in text.split("\n\n")] == [
         "1 item abandoned in pay.",
         "The breaker has stopped pay.",
         "pay no longer waits for a robot.",
+        "1 alert in pay.",
         "1 file refused for pay.",
         "1 item failed in pay.",
         "Deadlines are at risk in pay.",

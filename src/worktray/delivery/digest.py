@@ -112,6 +112,12 @@ def _files_refused(files: list[Data]) -> Part:
     return Part(f"{counted(len(files), 'file')} refused for {{queue}}", lines, advice)
 
 
+def _alerts(alerts: list[Data]) -> Part:
+    lines = list(dict.fromkeys(f"{_plain(each['subject'])}: {_plain(each['error'])}" for each in alerts))
+    advice = "The log of 'worktray up' says more."
+    return Part(f"{counted(len(lines), 'alert')} in {{queue}}", lines, advice, "queues/{queue}/alerts")
+
+
 def _alarm_writer(began: str, advice: str, ended: str) -> Callable[[list[Data]], Part]:
     """Makes the formatter for an alarm that turns on and off. Only its latest state is reported."""
 
@@ -140,6 +146,7 @@ _WRITERS: dict[str, Callable[[list[Data]], Part]] = {
         "Items have been ready for 15 minutes. Check that its robots run.",
         "{queue} no longer waits for a robot",
     ),
+    EventType.ALERT: _alerts,
     EventType.FILE_REFUSED: _files_refused,
     EventType.FAILED: _failed,
     EventType.AT_RISK: _alarm_writer(

@@ -20,10 +20,13 @@ def raise_alert(ctx: Context, op: RaiseAlert) -> None:
     is_new = ctx.db.run(
         "INSERT INTO alerts VALUES (:queue, :kind, :subject, :now, :text) ON CONFLICT DO NOTHING", **values
     )
-    if is_new and op.kind == "file_refused":
-        events.tell(ctx, queue, EventType.FILE_REFUSED, [{"file": op.subject, "error": events.first_line(op.text)}])
+    error = events.first_line(op.text)
     if not is_new:
         ctx.db.run(f"UPDATE alerts SET text = :text WHERE {_THIS_ALERT}", **values)
+    elif op.kind == "file_refused":
+        events.tell(ctx, queue, EventType.FILE_REFUSED, [{"file": op.subject, "error": error}])
+    else:
+        events.tell(ctx, queue, EventType.ALERT, [{"kind": op.kind, "subject": op.subject, "error": error}])
 
 
 @handles(DismissAlert)

@@ -16,6 +16,7 @@ class EventType(Word):
     ASKING = "asking"
     BATCH_DONE = "batch_done"
     FILE_REFUSED = "file_refused"
+    ALERT = "alert"
     BREAKER_OPEN = "breaker_open"
     AT_RISK = "at_risk"
     UNATTENDED = "unattended"

@@ -236,3 +236,11 @@ def test_a_refused_file_is_told_once(queue, listen):
     for _ in range(2):
         queue.alert("file_refused", "march.csv", "Row 3 has no amount.\nRow 4 neither.")
     assert news() == [("file_refused", {"queue": "invoices", "file": "march.csv", "error": "Row 3 has no amount."})]
+
+
+def test_another_alert_is_told_once(queue, listen):
+    news = listen()
+    for _ in range(2):
+        queue.alert("inbox_stuck", "host", "The disk is full.")
+    details = {"queue": "invoices", "kind": "inbox_stuck", "subject": "host", "error": "The disk is full."}
+    assert news() == [("alert", details)]

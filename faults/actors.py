@@ -102,9 +102,9 @@ class Robot(User):
                 self.dice.choice([self.pay, partial(self.pay_once, item)])()
                 self.dice.choice([self.succeed, self.hand_on, self.fail, self.put_back, self.ask])(item)
 
-    def take_many(self, queue):
+    def take_many(self, queue, lease=LEASE):
         with self.ledger.call("take", wanted=self.dice.randint(1, _BATCH)) as call:
-            items = queue.take_many(call.wanted, lease=LEASE)
+            items = queue.take_many(call.wanted, lease=lease)
             call.got = [item.id for item in items]
         if not items:
             return
@@ -238,7 +238,7 @@ class BatchRobot(Robot):
             time.sleep(pause)
             if not self.makes_work or self.dice.random() < pause * self.orders["items_a_second"] / (_BATCH / 2):
                 with suppress(worktray.NotHolder):
-                    self.take_many(self.dice.choice(queues))
+                    self.take_many(self.dice.choice(queues), lease=10 * LEASE)
 
 
 class Clerk(User):

@@ -8,6 +8,8 @@ from datetime import timedelta
 
 import pytest
 
+from tests.support.needs import eventually
+
 pytestmark = pytest.mark.on("sqlite")
 
 
@@ -97,7 +99,7 @@ def test_an_export_has_the_matches_and_leaves_no_file_behind(admin, queue, fail,
     assert {"wanted", "'=1+1"} <= set(row.values())
     assert table.press("Excel").data.startswith(b"PK")
     assert admin.open("queues/invoices/export?format=exe").status == 400
-    assert not list(folder.iterdir())
+    eventually(lambda: not list(folder.iterdir()))  # it is removed after the answer is sent
 
 
 def test_a_preview_says_when_the_encoding_is_a_guess(admin, queue):

@@ -32,6 +32,18 @@ class Served:
         )
         return self.app.dispatch.database.engine.call(operation, Caller("test")).token
 
+    def hold_polls(self):
+        """Keeps long polls from looking again until the returned function is called, so that no look is under way."""
+        polls, may_look = self.app.dispatch.polls, threading.Event()
+        look = polls._look
+
+        async def look_later(call):
+            await asyncio.to_thread(may_look.wait, 20)
+            return await look(call)
+
+        polls._look = look_later
+        return may_look.set
+
     @property
     def polls(self):
         """How many long polls are waiting."""

@@ -61,10 +61,12 @@ def test_a_robot_that_has_gone_or_was_revoked_takes_nothing(served, remote, api)
     with begun(served, TAKE):
         eventually(lambda: served.polls == 1)
     eventually(lambda: served.polls == 0)
+    let_polls_look = served.hold_polls()
     with begun(served, TAKE, served.new_token("robot", name="r")) as revoked:
         eventually(lambda: served.polls == 1)
         remote.tokens.revoke("r")
         item = remote.queue("invoices").add()
+        let_polls_look()
         assert status_on(revoked) == 401
     assert remote.item(item.id).status == "new"
 

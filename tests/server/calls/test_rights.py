@@ -1,7 +1,5 @@
 """What a token may do where that depends on the item, the workflow or the queue's past."""
 
-import asyncio
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -74,14 +72,8 @@ def test_a_call_under_way_gets_nothing_from_a_new_queue_of_the_old_name(tray, qu
         engine.call(Take(queue="invoices"), caller)
 
 
-def test_a_limited_token_does_not_regain_a_deleted_queues_name(tray, queue, served, connect_as, monkeypatch):
-    look, is_replaced = served.app.dispatch.polls._look, threading.Event()
-
-    async def look_afterwards(call):
-        await asyncio.to_thread(is_replaced.wait, 20)
-        return await look(call)
-
-    monkeypatch.setattr(served.app.dispatch.polls, "_look", look_afterwards)
+def test_a_limited_token_does_not_regain_a_deleted_queues_name(tray, queue, served, connect_as):
+    let_polls_look = served.hold_polls()
     tray.create_queue("orders")
     one, two = connect_as("admin", "invoices"), connect_as("robot", ["invoices", "orders"])
     with ThreadPoolExecutor() as threads:
@@ -89,7 +81,7 @@ def test_a_limited_token_does_not_regain_a_deleted_queues_name(tray, queue, serv
         eventually(lambda: served.polls)
         queue.delete()
         tray.create_queue("invoices").add()
-        is_replaced.set()
+        let_polls_look()
         assert isinstance(waiting.exception(), NotAllowed | QueueNotFound)
 
     assert [[each.name for each in limited.queues()] for limited in (one, two)] == [[], ["orders"]]

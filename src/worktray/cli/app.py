@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 
 import click
 
@@ -17,6 +18,8 @@ from worktray.cli.declaring import Group
 from worktray.cli.values import DURATION
 from worktray.client.backends.base import resolve_url
 from worktray.model.errors import Error, did_you_mean
+
+_PROCESS_FILE = Path("worktray.toml")
 
 
 class _LazyGroup(Group):
@@ -38,7 +41,9 @@ class _LazyGroup(Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.option(
-    "--url", metavar="URL", help="A file, postgresql://... or https://... Default: WORKTRAY_URL, then worktray.db."
+    "--url",
+    metavar="URL",
+    help="A file, postgresql://... or https://... Default: WORKTRAY_URL, worktray.toml's url, worktray.db.",
 )
 @click.option("--worker", metavar="NAME", help="Your name in the history. Default: user@host:pid.")
 @click.option("--timeout", type=DURATION, default=60, help="How long to keep retrying in an outage. Default: 60s.")
@@ -46,7 +51,18 @@ class _LazyGroup(Group):
 @click.pass_context
 def root(ctx: click.Context, url: str | None, worker: str | None, timeout: float) -> None:
     """Durable work queues for software robots, and message queues for running workflows."""
+    if url is None and not os.environ.get("WORKTRAY_URL") and ctx.invoked_subcommand not in ("up", "init"):
+        url = _url_of_this_folder()
     ctx.obj = Connection(resolve_url(url), worker, timeout)
+
+
+def _url_of_this_folder() -> str | None:
+    """In the folder of a process, commands work on its tray."""
+    if not _PROCESS_FILE.is_file():
+        return None
+    from worktray.cli.up.toml_file import url_in
+
+    return url_in(_PROCESS_FILE)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -190,3 +190,11 @@ def test_the_schema_accepts_good_files_and_has_every_setting_and_import_option(b
 def test_init_overwrites_nothing(bare_cli):
     assert "robot.py is there already" in bare_cli.refused("init")
     assert [path.name for path in Path().iterdir()] == ["robot.py"]
+
+
+def test_other_commands_in_the_folder_use_the_files_tray(bare_cli, monkeypatch):
+    Path("worktray.toml").write_text('url = "${TRAY}.db"')
+    assert "worktray.toml: url: the environment variable TRAY is not set" in bare_cli.refused("token", "list")
+    monkeypatch.setenv("TRAY", "work")
+    bare_cli("token", "create", "ann", "--role", "admin")
+    assert [path.name for path in Path().glob("*.db")] == ["work.db"]

@@ -1,6 +1,5 @@
 """Reads and checks `worktray.toml`. Its paths are relative, so its folder must be the working directory."""
 
-import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from worktray.cli.running.program import find_program
 from worktray.cli.up import options
 from worktray.cli.up.inbox import InboxPlan
 from worktray.cli.up.keys import PLACEHOLDERS, Table
+from worktray.cli.up.toml_file import read_toml
 from worktray.cli.up.variables import Variables, names_in
 from worktray.files.options import ImportOptions
 from worktray.model.calendar.zones import parse_time_zone
@@ -63,7 +63,7 @@ class ProcessFile:
 def read_file(path: Path, connection: Connection, url_is_given: bool, variables: Variables) -> ProcessFile:
     """With `url_is_given`, the connection's URL overrides the file's."""
     mistakes: list[str] = []
-    top = Table(_read_toml(path), variables, mistakes)
+    top = Table(read_toml(path), variables, mistakes)
     values = top.read(options.TOP, tables=("queues", "subscriptions", "serve"))
     zone = top.check(values, lambda good: _parsed(good, "time_zone", parse_time_zone))
     name = top.check(values, lambda good: _parsed(good, "name", parse_name))
@@ -89,16 +89,6 @@ def read_file(path: Path, connection: Connection, url_is_given: bool, variables:
         plan.environment.update(dict.fromkeys(variables.used.keys() - {"WORKTRAY_URL"}) | file.environment)
         plan.environment["WORKTRAY_TOKEN"] = None
     return file
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InvalidInput(f"{path.name} is not UTF-8. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        hint = " Put a Windows path in 'single quotes'." if "\\" in str(error) or "hex" in str(error) else ""
-        raise InvalidInput(f"{path.name} is not valid TOML: {error}.{hint}") from None
 
 
 def _parsed(values: dict[str, Any], key: str, parse: Any) -> Any:

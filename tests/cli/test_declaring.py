@@ -83,7 +83,8 @@ def test_a_database_that_cannot_be_opened_is_named_without_its_password(bare_cli
     assert "sesame" not in message
 
 
-def test_take_imports_nothing_heavy(bare_cli):
+def test_take_imports_nothing_heavy(bare_cli, tmp_path_factory, monkeypatch):
+    monkeypatch.chdir(tmp_path_factory.mktemp("on-a-disk"))  # elsewhere, psutil is asked if it is a network share
     bare_cli("queue", "create", "q")
     bare_cli("add", "q")
     script = "import sys, worktray.cli; worktray.cli.main(['take', 'q']); print(*sys.modules)"

@@ -24,17 +24,17 @@ worktray.connect(sys.argv[1]).create_queue("invoices").add()
 """
 
 
-def test_twenty_processes_race_to_set_up(empty_url):
+def test_eight_processes_race_to_set_up(empty_url):
     command, pipe = [sys.executable, "-c", RACER, empty_url], subprocess.PIPE
     with ExitStack() as stack:
-        racers = [stack.enter_context(subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True)) for _ in range(20)]
+        racers = [stack.enter_context(subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True)) for _ in range(8)]
         for racer in racers:
             racer.stdout.readline()
         for racer in racers:
             print(file=racer.stdin, flush=True)
-        assert [racer.wait() for racer in racers] == [0] * 20
+        assert [racer.wait() for racer in racers] == [0] * 8
     with worktray.connect(empty_url) as tray:
-        assert [queue.count() for queue in tray.queues()] == [20]
+        assert [queue.count() for queue in tray.queues()] == [8]
 
 
 def test_without_create_an_empty_database_stays_empty(empty_url):

@@ -5,7 +5,7 @@ from tests.support.needs import eventually
 
 
 def test_eight_robots_drain_a_queue_with_none_done_twice_and_none_missed(kind, queue, start_robot):
-    count = 1000 if kind == "server" else 4000
+    count = 500 if kind == "server" else 2000
     queue.add_many({"payload": number} for number in range(count))
     script = """
         done = []

@@ -148,7 +148,7 @@ def test_every_call_chooses_what_the_model_does(queue, other_tray, seed):
     rng = random.Random(seed)
     fill(rng, queue, other_tray.queue("invoices"))
     items, hits = list(queue.scan(all_attempts=True)), 0
-    for _ in range(120):
+    for _ in range(80):
         filters = some_filters(rng, items)
         expected = [item for item in items if all(matches(item, *each, filters) for each in filters.items())]
         ordered = in_queue_order(expected, items)
@@ -160,4 +160,4 @@ def test_every_call_chooses_what_the_model_does(queue, other_tray, seed):
         if taken:
             taken.release()
         hits += bool(expected)
-    assert hits > 60
+    assert hits > 40

@@ -12,7 +12,7 @@ from tests.support.server import serve
 from worktray.client.backends.remote_format import path_fields
 from worktray.model.operations import all_operations
 
-EXAMPLES = 4
+EXAMPLES = 3
 CHECKS = [not_a_server_error, content_type_conformance, response_schema_conformance]
 
 

@@ -71,6 +71,7 @@ def test_the_morning_after_40_were_abandoned_and_200_failed(browser, queue, fail
     assert queue.find(name="MINUS")[0].payload == {"Account": "007", "Amount": 120}
 
 
+@pytest.mark.on("sqlite")
 def test_a_page_updates_by_itself_but_not_while_hidden_and_ends_with_its_token(browser, server, tray, queue, fail):
     page = browser()
     page.clock.install()

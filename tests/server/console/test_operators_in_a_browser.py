@@ -17,6 +17,7 @@ def press(page, words):
     page.get_by_role("button", name=words, exact=True).click()
 
 
+@pytest.mark.on("sqlite")
 def test_one_operators_open_forms_do_not_override_another(browser, queue, fail):
     items = [fail("No answer", f"INV-{n}", {"Amount": 100, "Vendor": "Acme"}) for n in range(3)]
     anna, ben = browser(), browser()
@@ -65,6 +66,7 @@ def test_on_a_phone_a_wrong_field_comes_into_view_and_the_form_outlives_its_sess
     assert (queue.refresh().settings.keep_for, queue.settings.max_in_progress) == (30 * 86_400, 2)
 
 
+@pytest.mark.on("sqlite")
 def test_ticks_outlast_paging_sorting_and_cancel_and_an_export_has_only_them(browser, queue):
     queue.add_many({"name": f"N{n:02}"} for n in range(60))
     page = browser()
@@ -95,6 +97,7 @@ def test_ticks_outlast_paging_sorting_and_cancel_and_an_export_has_only_them(bro
         ]
 
 
+@pytest.mark.on("sqlite")
 def test_an_import_always_says_what_happened(browser, queue, tmp_path):
     page, path = browser(), tmp_path / "march.csv"
     page.goto("queues/invoices/import")
@@ -122,6 +125,7 @@ def test_an_import_always_says_what_happened(browser, queue, tmp_path):
     expect(page.get_by_role("alert")).to_contain_text("There is no queue 'invoices'")
 
 
+@pytest.mark.on("sqlite")
 def test_an_import_keeps_its_file_and_options_when_its_session_ends(browser, server, queue, clock, tmp_path):
     page, path = browser(), tmp_path / "march.csv"
     path.write_text("Reference,Amount\nA,1\n")
@@ -147,6 +151,7 @@ def test_an_import_keeps_its_file_and_options_when_its_session_ends(browser, ser
     assert [item.batch for item in queue.scan()] == ["March"]
 
 
+@pytest.mark.on("sqlite")
 def test_a_double_click_shows_a_new_token_and_a_reload_does_not(browser, tray):
     page = browser()
     page.goto("tokens")

@@ -98,13 +98,10 @@ def test_a_secret_that_a_program_prints_as_an_error_is_not_shown(key, cli, queue
 
 
 @on_posix
-def test_a_program_need_not_read_its_item_and_may_leave_something_running(cli, queue, write):
+def test_a_program_need_not_read_its_item_and_may_leave_something_running(cli, queue):
     item = queue.add("x" * 1_000_000)
-    script = "(while [ ! -e over ]; do sleep 0.05; done) & echo done"
-    try:
-        cli("run", "invoices", "--", "sh", "-c", script)
-    finally:
-        write("over", "")
+    until_the_folder_is_removed = 'while [ -e "$PWD" ]; do sleep 0.05; done'
+    cli("run", "invoices", "--", "sh", "-c", f"({until_the_folder_is_removed}) & echo done")
     assert item.refresh().result == "done"
 
 

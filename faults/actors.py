@@ -126,12 +126,14 @@ class Robot(User):
             with self.ledger.call("take", wanted=1) as call:
                 call.got = [item.id]
             self.pay()
-            mark = self.ledger.new_mark()
-            endings.append(self.ledger.ask("end", [f"success {item.id} {mark}"]))
+            mark, status = self.ledger.new_mark(), self.dice.choice(["success", "success", "failed_business"])
+            endings.append(self.ledger.ask("end", [f"{status} {item.id} {mark}"]))
+            if status != "success":
+                raise worktray.BusinessError(mark)
             return mark
 
         def note(item):
-            self.ledger.answer(endings.pop(), None if item.status == "success" else worktray.NotHolder(item.status))
+            self.ledger.answer(endings.pop(), worktray.NotHolder("") if item.status == "in_progress" else None)
 
         try:
             with self.ledger.call("take", wanted=1):

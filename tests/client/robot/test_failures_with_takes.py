@@ -23,6 +23,7 @@ def three_items(queue):
     queue.add_many({"name": name} for name in "abc")
 
 
+@pytest.mark.plain_only
 @pytest.mark.parametrize("settings", SETTINGS)
 @pytest.mark.parametrize("handler", [fail, refuse])
 def test_the_failed_item_shows_what_is_stored_while_the_next_is_held(tray, queue, settings, handler):
@@ -38,6 +39,7 @@ def test_the_failed_item_shows_what_is_stored_while_the_next_is_held(tray, queue
     assert [event.action for event in stored[-1].history()][-3:] == ["added", "taken", stored[-1].status]
 
 
+@pytest.mark.plain_only
 @pytest.mark.parametrize("options", [{"max_failures": 1}, {"session": nullcontext}])
 def test_no_item_is_taken_before_a_stop_or_a_logout(queue, options):
     held = []

@@ -10,8 +10,8 @@ from benchmarks import work
 from benchmarks.harness import DATABASES, Row, alternate, benchmark, for_seconds, now
 from tests.support.receivers import Hook
 from worktray.delivery.deliverer import Deliverer
+from worktray.engine.core.secrets import new_key
 from worktray.engine.dispatch import Engine
-from worktray.engine.secrets import new_key
 from worktray.storage import open_storage
 
 _WITH_KEY = mock.patch.dict(os.environ, WORKTRAY_KEY=new_key())

@@ -5,7 +5,7 @@ from benchmarks.harness import DATABASES, Row, benchmark, expect, seconds
 from benchmarks.lab import Place
 from tests.formats import samples
 from worktray.model.ids import new_ids
-from worktray.model.wire import encode
+from worktray.protocol.wire import encode
 from worktray.storage.base import Mode
 
 _PIECE = 10_000

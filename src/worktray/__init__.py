@@ -31,14 +31,14 @@ from worktray.model.errors import (
 )
 from worktray.model.items import Added, Event, SkippedRow
 from worktray.model.notifications import EventType, Subscription
-from worktray.model.operations.applying import Change, Workload
-from worktray.model.operations.insights import FailureCause, Failures
 from worktray.model.progress import Answer, Question
 from worktray.model.records import AuditEntry, ReportRow
 from worktray.model.reports import BatchProgress, Explanation, Forecast, Robot, Stats
 from worktray.model.schedules import Schedule
 from worktray.model.settings import Settings
 from worktray.model.workflows import Message, MessageState, WorkflowInfo
+from worktray.protocol.operations.applying import Change, Workload
+from worktray.protocol.operations.insights import FailureCause, Failures
 
 __all__ = [
     "Added",

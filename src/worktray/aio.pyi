@@ -77,11 +77,11 @@ from worktray.model.keyword_arguments import (
     SingleAddArguments,
     SucceedArguments,
 )
-from worktray.model.operations import insights
 from worktray.model.parsing.times import DurationLike, TimeLike
 from worktray.model.records import PeriodLength
 from worktray.model.schedules import Missed
 from worktray.model.settings import SettingArguments
+from worktray.protocol.operations import insights
 
 __all__ = [
     "Added",

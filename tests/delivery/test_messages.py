@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from worktray.delivery import digest
-from worktray.engine.context import Context
+from worktray.engine.core.context import Context
 from worktray.engine.notifications import outbox
 from worktray.model.access import Caller
 from worktray.server.console import PAGES

@@ -8,7 +8,7 @@ import worktray
 from tests.engine.queue_model import Question
 from tests.support.items import raising
 from tests.support.progress import never
-from worktray.model.operations.steps import BeginStep
+from worktray.protocol.operations.steps import BeginStep
 
 TIMEOUT = 350
 

@@ -7,7 +7,7 @@ import pytest
 
 import worktray
 from tests.support.races import Race, run_race
-from worktray.engine.rules import retention
+from worktray.engine.items import retention
 
 pytestmark = pytest.mark.on("postgres")
 either_first = pytest.mark.parametrize("order", [1, -1], ids=["as listed", "reversed"])

@@ -34,7 +34,7 @@ def test_no_note_error_or_remark_stores_a_secret(tray, queue, database_url):
 
 
 def test_a_bulk_note_stores_no_items_secret_in_another_items_history(queue, database_url, monkeypatch):
-    monkeypatch.setattr("worktray.engine.sql.item_rows._STEP", 1)
+    monkeypatch.setattr("worktray.engine.core.item_rows._STEP", 1)
     plain = add_with_status(queue, "abandoned")
     add_with_status(queue, "abandoned", secret=SECRET)
 

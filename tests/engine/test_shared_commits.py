@@ -5,8 +5,8 @@ from functools import partial
 import pytest
 
 from tests.support.races import Race, run_race
-from worktray.model.operations.items import Update
-from worktray.model.operations.work import Proof, Renew, SucceedAndTake, Take
+from worktray.protocol.operations.items import Update
+from worktray.protocol.operations.work import Proof, Renew, SucceedAndTake, Take
 from worktray.storage.postgres import Postgres
 from worktray.storage.postgres_dialect import PostgresTransaction
 

@@ -10,10 +10,10 @@ from tests.support.needs import eventually
 from worktray import WrongStatus
 from worktray.engine.dispatch import Engine
 from worktray.model.access import Caller
-from worktray.model.operations.bulk import UpdateAll
-from worktray.model.operations.insights import ListVersions
-from worktray.model.operations.items import Update
-from worktray.model.seen import Seen
+from worktray.protocol.operations.bulk import UpdateAll
+from worktray.protocol.operations.insights import ListVersions
+from worktray.protocol.operations.items import Update
+from worktray.protocol.seen import Seen
 from worktray.storage import open_storage
 
 pytestmark = pytest.mark.on("sqlite", "postgres")

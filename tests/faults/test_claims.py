@@ -11,14 +11,14 @@ from tests.support.databases import connect_directly, query
 from tests.support.needs import eventually
 from tests.support.races import Race, run_race
 from worktray import DuplicateName, NotHolder
-from worktray.engine.context import HANDLERS
+from worktray.engine.core import item_rows
+from worktray.engine.core.context import HANDLERS
 from worktray.engine.dispatch import Call, Engine
 from worktray.engine.handlers import handler_for
 from worktray.engine.items import choosing
-from worktray.engine.sql import item_rows
 from worktray.model.access import Caller
-from worktray.model.operations.items import Add
-from worktray.model.operations.work import Proof, Renew, Take
+from worktray.protocol.operations.items import Add
+from worktray.protocol.operations.work import Proof, Renew, Take
 from worktray.storage import open_storage
 from worktray.storage.base import Mode
 

@@ -12,10 +12,10 @@ from tests.faults.test_lost_answers import CALLER, scenes  # noqa: F401
 from tests.support.races import Race
 from worktray.engine.dispatch import Call, Engine
 from worktray.engine.receipts import Receipt
-from worktray.model.operations.steps import BeginStep
-from worktray.model.operations.uploads import DiscardUpload, UploadPart
-from worktray.model.operations.work import Take, TakeMany
-from worktray.model.operations.workflows import Receive, Send
+from worktray.protocol.operations.steps import BeginStep
+from worktray.protocol.operations.uploads import DiscardUpload, UploadPart
+from worktray.protocol.operations.work import Take, TakeMany
+from worktray.protocol.operations.workflows import Receive, Send
 from worktray.server.calls.database import Database
 from worktray.storage import open_storage
 from worktray.storage.base import Mode

@@ -15,7 +15,7 @@ from worktray.engine.dispatch import Engine
 from worktray.engine.receipts import Receipt
 from worktray.engine.shortcuts import MISSED
 from worktray.model.access import Caller
-from worktray.model.operations import all_operations
+from worktray.protocol.operations import all_operations
 from worktray.storage import open_storage
 from worktray.storage.base import REFUSAL, Interrupted, Mode
 from worktray.storage.postgres import Postgres

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import worktray
 from tests.support.databases import connect_directly
-from worktray.model.operations.tokens import CreateToken
+from worktray.protocol.operations.tokens import CreateToken
 from worktray.storage.schema import FORMAT_VERSION
 
 KEY = base64.urlsafe_b64encode(b"this key guards only a sample...").decode()

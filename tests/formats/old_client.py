@@ -115,7 +115,7 @@ def main(path):
 
 
 def made_token(tray, role, queues):
-    from worktray.model.operations.tokens import CreateToken
+    from worktray.protocol.operations.tokens import CreateToken
 
     token = f"sample_{role}_" + "0" * 34
     tray._link.call(CreateToken.parse({"name": role, "role": role, "queues": queues, "token": token}))

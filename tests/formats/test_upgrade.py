@@ -27,7 +27,7 @@ from worktray.storage import schema
 
 def migrate_and_die(db, name):
     whole = db.migrate
-    db.migrate = lambda script: whole(script[: script.rindex(";\\n", 0, int(len(script) * float(sys.argv[2]))) + 1])
+    db.migrate = lambda script: whole(script[: script.rfind(";\\n", 0, int(len(script) * float(sys.argv[2]))) + 1])
     migrate(db, name)
     os._exit(9)
 

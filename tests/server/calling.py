@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 import urllib3
 
 from tests.support.databases import connect_directly, is_postgres
-from worktray.client.backends.remote_format import request_for
+from worktray.protocol.http_format import request_for
 
 
 class Http(urllib3.HTTPConnectionPool):

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from worktray.client.backends.remote_format import path_fields
 from worktray.model.filters import Filters
 from worktray.model.items import Changes, NewItem
-from worktray.model.operations import all_operations
 from worktray.model.settings import SettingChanges
+from worktray.protocol.http_format import path_fields
+from worktray.protocol.operations import all_operations
 from worktray.server.api.openapi import summary
 
 PAGE = Path(__file__).parents[2] / "docs/reference/http.md"

@@ -3,9 +3,9 @@
 import msgspec
 
 from worktray.model.ids import new_id
-from worktray.model.operations.attachments import Attach
-from worktray.model.operations.steps import BeginStep
-from worktray.model.operations.workflows import CreateMailbox, StartWorkflow
+from worktray.protocol.operations.attachments import Attach
+from worktray.protocol.operations.steps import BeginStep
+from worktray.protocol.operations.workflows import CreateMailbox, StartWorkflow
 from worktray.storage.base import Mode
 
 MOVE = new_id()

@@ -14,9 +14,9 @@ from tests.server.certificates import make_certificates
 from tests.support.needs import eventually
 from tests.support.server import serve
 from worktray.client.backends import resending
-from worktray.client.backends.remote_format import HEALTHY
-from worktray.engine.context import HANDLERS
-from worktray.model.operations.queues import Pause
+from worktray.engine.core.context import HANDLERS
+from worktray.protocol.http_format import HEALTHY
+from worktray.protocol.operations.queues import Pause
 from worktray.server.api.problems import problem
 
 

@@ -11,7 +11,7 @@ from tests.support.items import raising
 from tests.support.races import Race
 from worktray import InvalidInput, NotAllowed, TrayMoved, WrongStatus
 from worktray.engine import copying
-from worktray.model.operations.moving import FinishMove, UndoMove
+from worktray.protocol.operations.moving import FinishMove, UndoMove
 from worktray.storage import transfer
 
 

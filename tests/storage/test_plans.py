@@ -10,8 +10,8 @@ import pytest
 
 from tests.support.crowds import add_asking
 from tests.support.databases import is_postgres, query
-from worktray.engine.sql.phrases import numbered, unindexed
-from worktray.model.operations.questions import ListAwaited
+from worktray.engine.core.phrases import numbered, unindexed
+from worktray.protocol.operations.questions import ListAwaited
 from worktray.storage.base import Mode
 
 pytestmark = pytest.mark.on("sqlite", "postgres")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from worktray.model.access import Caller
 from worktray.model.ids import new_id
-from worktray.model.operations.tokens import CreateToken
+from worktray.protocol.operations.tokens import CreateToken
 from worktray.server import create_app
 from worktray.server.hosting.running import Server, listen
 

@@ -16,8 +16,8 @@ from worktray.client.held_item import HeldItem
 from worktray.client.item import Item
 from worktray.client.queue import Queue
 from worktray.client.tray import connect
-from worktray.model import this_process
 from worktray.model.errors import Error, InvalidInput, ItemNotFound, NotHolder, Unavailable, WrongStatus
+from worktray.support import this_process
 
 _UNKNOWN = "Its outcome is unknown: check the target system, then retry or settle it."
 

@@ -60,7 +60,7 @@ def _url_of_this_folder() -> str | None:
     """In the folder of a process, commands work on its tray."""
     if not _PROCESS_FILE.is_file():
         return None
-    from worktray.cli.up.toml_file import url_in
+    from worktray.runner.up.toml_file import url_in
 
     return url_in(_PROCESS_FILE)
 

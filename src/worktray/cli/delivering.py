@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 
 from worktray.cli import output
 from worktray.cli.connection import Connection
-from worktray.model.hosts import is_web_address
+from worktray.support.hosts import is_web_address
 
 
 @contextmanager

@@ -6,8 +6,8 @@ from typing import Any
 
 from worktray import Added, Error, InvalidInput, Queue, QueueNotFound, Status, Tray, WrongStatus
 from worktray.cli.progress import progress_bar
-from worktray.model.plurals import counted
 from worktray.model.settings import SettingArguments
+from worktray.support.plurals import counted
 
 _SHOWN = 10
 _OWN_SPELLINGS = {("day_first", "False"): "--month-first", ("header", "False"): "--header no"}

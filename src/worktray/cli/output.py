@@ -12,8 +12,8 @@ from typing import Any
 import msgspec
 
 from worktray import HeldItem
-from worktray.model import wire
 from worktray.model.durations import in_largest_unit
+from worktray.protocol import wire
 
 NOTHING_CAME = 3
 """The exit status when a wait ends with nothing."""

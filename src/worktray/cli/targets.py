@@ -7,7 +7,7 @@ from worktray.cli import output
 from worktray.client.item import Item
 from worktray.model.errors import shown
 from worktray.model.parsing.fields import parse_item_id
-from worktray.model.plurals import counted
+from worktray.support.plurals import counted
 
 target_argument = click.argument("target", metavar="ID|QUEUE")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from worktray.client.arguments import merged, with_files
 from worktray.model.errors import InvalidInput, shown
-from worktray.model.operations.applying import Apply
+from worktray.protocol.operations.applying import Apply
 
 Declared = Mapping[str, Mapping[str, Any]]
 

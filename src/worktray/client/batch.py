@@ -2,9 +2,9 @@
 
 from worktray.client.link import Link
 from worktray.model.enums import Status
-from worktray.model.operations.items import Find
-from worktray.model.operations.queues import GetBatch, IsBatchDone
 from worktray.model.parsing.times import DurationLike
+from worktray.protocol.operations.items import Find
+from worktray.protocol.operations.queues import GetBatch, IsBatchDone
 
 
 class Batch:

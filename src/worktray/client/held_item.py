@@ -12,15 +12,17 @@ from worktray.client import steps
 from worktray.client.item import Item, call_for_items
 from worktray.client.leases import Lease
 from worktray.client.link import Link
-from worktray.model import this_process
 from worktray.model.enums import Status
 from worktray.model.errors import BusinessError, Error, InvalidInput, ItemNotFound, NotHolder, Unavailable
 from worktray.model.items import HeldData, ItemData
 from worktray.model.keyword_arguments import NewItemArguments, SucceedArguments
-from worktray.model.operations.base import Answer, Operation
-from worktray.model.operations.items import Delete
-from worktray.model.operations.questions import Asking
-from worktray.model.operations.work import (
+from worktray.model.parsing.checked import parse_each
+from worktray.model.parsing.error_texts import error_text, safe_text
+from worktray.model.parsing.json_text import JsonText, parse_json
+from worktray.protocol.operations.base import Answer, Operation
+from worktray.protocol.operations.items import Delete
+from worktray.protocol.operations.questions import Asking
+from worktray.protocol.operations.work import (
     Abandon,
     Done,
     Ending,
@@ -31,9 +33,7 @@ from worktray.model.operations.work import (
     Take,
     undo_take,
 )
-from worktray.model.parsing.checked import parse_each
-from worktray.model.parsing.error_texts import error_text, safe_text
-from worktray.model.parsing.json_text import JsonText, parse_json
+from worktray.support import this_process
 
 _RESULT_NOT_STORED = "The work was done, but its result could not be stored."
 ENDINGS = (Ending, Asking)

@@ -21,11 +21,11 @@ from worktray.model.keyword_arguments import (
     PostponeArguments,
     SucceedArguments,
 )
-from worktray.model.operations import attachments
-from worktray.model.operations import items as ops
-from worktray.model.operations.base import Answer, Operation
-from worktray.model.operations.work import Abandon, Fail, Postpone, Release, Succeed
 from worktray.model.parsing.times import DurationLike, TimeLike
+from worktray.protocol.operations import attachments
+from worktray.protocol.operations import items as ops
+from worktray.protocol.operations.base import Answer, Operation
+from worktray.protocol.operations.work import Abandon, Fail, Postpone, Release, Succeed
 
 if TYPE_CHECKING:
     from worktray.client.tray import Tray

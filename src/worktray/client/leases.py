@@ -8,9 +8,9 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from worktray.model.errors import Error
-from worktray.model.log import log
-from worktray.model.operations.work import Proof, Renew
-from worktray.model.this_process import ResetByFork
+from worktray.protocol.operations.work import Proof, Renew
+from worktray.support.log import log
+from worktray.support.this_process import ResetByFork
 
 _RENEWALS_IN_A_LEASE = 3
 

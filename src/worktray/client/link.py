@@ -10,8 +10,8 @@ from worktray.client.backends.base import Backend
 from worktray.client.blocking import current
 from worktray.client.leases import Leases
 from worktray.client.waiting import time_left
-from worktray.model import this_process
-from worktray.model.operations.base import Answer, Operation
+from worktray.protocol.operations.base import Answer, Operation
+from worktray.support import this_process
 
 if TYPE_CHECKING:
     from worktray.client.awaiting.backend import LoopBackend

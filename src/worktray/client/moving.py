@@ -10,11 +10,11 @@ from contextlib import closing, suppress
 
 from worktray.client.link import Link
 from worktray.engine import copying
-from worktray.engine.context import Context
+from worktray.engine.core.context import Context
 from worktray.model.access import Caller
 from worktray.model.errors import Error, Unavailable
 from worktray.model.ids import new_id
-from worktray.model.operations.moving import BeginMove, FinishMove, UndoMove
+from worktray.protocol.operations.moving import BeginMove, FinishMove, UndoMove
 from worktray.storage import freezing, open_storage, transfer
 from worktray.storage.base import Mode, Storage
 

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from msgspec import structs
 
-from worktray.model.operations.base import Operation
+from worktray.protocol.operations.base import Operation
 
 Entry = TypeVar("Entry")
 

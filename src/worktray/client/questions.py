@@ -7,10 +7,10 @@ from typing import Any, Self
 from msgspec import UNSET
 
 from worktray.model.items import ItemData
-from worktray.model.operations.base import Operation
-from worktray.model.operations.questions import Approve, Ask, AskApproval, Reject, SendAnswer
 from worktray.model.parsing.times import DurationLike
 from worktray.model.progress import Question
+from worktray.protocol.operations.base import Operation
+from worktray.protocol.operations.questions import Approve, Ask, AskApproval, Reject, SendAnswer
 
 
 class Questions:

@@ -19,14 +19,14 @@ from worktray.model.calendar.fields import HolidaysLike
 from worktray.model.filters import FilterArguments, FiltersButStatus
 from worktray.model.items import Added
 from worktray.model.keyword_arguments import ChangeArguments, NewItemArguments, ScheduleArguments, SingleAddArguments
-from worktray.model.operations import bulk, insights, queues, schedules, work
-from worktray.model.operations import items as item_ops
-from worktray.model.operations.alerts import DismissAlert, RaiseAlert
-from worktray.model.operations.applying import GetOwners
 from worktray.model.parsing.times import DurationLike, TimeLike
 from worktray.model.reports import BatchProgress, Explanation, Forecast, Stats
 from worktray.model.schedules import Missed, Schedule
 from worktray.model.settings import QueueData, SettingArguments, Settings
+from worktray.protocol.operations import bulk, insights, queues, schedules, work
+from worktray.protocol.operations import items as item_ops
+from worktray.protocol.operations.alerts import DismissAlert, RaiseAlert
+from worktray.protocol.operations.applying import GetOwners
 
 
 class Page(list[Item]):

@@ -14,10 +14,10 @@ from worktray.model.enums import Status
 from worktray.model.filters import FilterArguments
 from worktray.model.items import Added
 from worktray.model.keyword_arguments import ImportArguments
-from worktray.model.log import log
-from worktray.model.operations import items as item_ops
-from worktray.model.operations import queues
-from worktray.model.operations.results import GetRowOutcomes, RowOutcome
+from worktray.protocol.operations import items as item_ops
+from worktray.protocol.operations import queues
+from worktray.protocol.operations.results import GetRowOutcomes, RowOutcome
+from worktray.support.log import log
 
 Progress = Callable[[int], object]
 

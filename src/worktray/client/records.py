@@ -7,9 +7,9 @@ from uuid import UUID
 from worktray.client.item import Item
 from worktray.client.link import Link
 from worktray.client.paging import walk
-from worktray.model.operations.records import BlankAudit, GetReport, ListAudit, PruneAudit
 from worktray.model.parsing.times import TimeLike
 from worktray.model.records import AuditEntry, PeriodLength, ReportRow
+from worktray.protocol.operations.records import BlankAudit, GetReport, ListAudit, PruneAudit
 
 if TYPE_CHECKING:
     from zoneinfo import ZoneInfo

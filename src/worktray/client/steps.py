@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from worktray.client.blocking import resolved
 from worktray.model.enums import Status
 from worktray.model.errors import Error, InvalidInput, Unavailable, WrongStatus
-from worktray.model.operations.steps import BeginStep, FailStep, FinishStep
+from worktray.protocol.operations.steps import BeginStep, FailStep, FinishStep
 
 if TYPE_CHECKING:
     from worktray.client.held_item import HeldItem

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from worktray.client.link import Link
 from worktray.model.notifications import Subscription
-from worktray.model.operations.subscriptions import ListSubscriptions, Resend, SendTest, Subscribe, Unsubscribe
+from worktray.protocol.operations.subscriptions import ListSubscriptions, Resend, SendTest, Subscribe, Unsubscribe
 
 
 class Subscribing:

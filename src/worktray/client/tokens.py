@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from worktray.client.link import Link
 from worktray.model.access import TokenInfo
-from worktray.model.operations.tokens import CreateToken, GetOwnToken, ListTokens, RevokeToken
+from worktray.protocol.operations.tokens import CreateToken, GetOwnToken, ListTokens, RevokeToken
 
 
 class Tokens:

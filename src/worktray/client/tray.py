@@ -24,16 +24,16 @@ from worktray.client.workflow import MessageType, Workflow
 from worktray.model.alerts import Alert
 from worktray.model.errors import InvalidInput
 from worktray.model.filters import FilterArguments
-from worktray.model.operations import items, moving, queues, work, workflows
-from worktray.model.operations.alerts import ListAlerts
-from worktray.model.operations.applying import Change, GetWorkload, Workload
-from worktray.model.operations.questions import ListQuestions
 from worktray.model.parsing.checked import Checked
 from worktray.model.parsing.fields import Duration, Label
 from worktray.model.parsing.times import DurationLike, TimeLike
 from worktray.model.reports import Robot
 from worktray.model.settings import SettingArguments
 from worktray.model.workflows import Message, WorkflowInfo
+from worktray.protocol.operations import items, moving, queues, work, workflows
+from worktray.protocol.operations.alerts import ListAlerts
+from worktray.protocol.operations.applying import Change, GetWorkload, Workload
+from worktray.protocol.operations.questions import ListQuestions
 
 PathLike = str | os.PathLike[str]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import structs
 
-from worktray.model import wire
+from worktray.protocol import wire
 
 
 def time_left(wait: float | None) -> Iterator[float]:

@@ -10,13 +10,13 @@ import msgspec
 from worktray.client.leases import Lease
 from worktray.client.link import Link
 from worktray.client.waiting import time_left
-from worktray.model import this_process
 from worktray.model.errors import InvalidInput, Unavailable, WorkflowNotRunning, WrongMessageType, shown
 from worktray.model.ids import new_claim
-from worktray.model.operations.workflows import CloseWorkflow, CreateMailbox, DeleteMailbox, Receive, Send
 from worktray.model.parsing import pydantic_models
 from worktray.model.parsing.times import DurationLike
 from worktray.model.workflows import Message, RunningWorkflow
+from worktray.protocol.operations.workflows import CloseWorkflow, CreateMailbox, DeleteMailbox, Receive, Send
+from worktray.support import this_process
 
 MessageType = str | type | None
 

@@ -7,17 +7,17 @@ from collections.abc import Callable
 from functools import partial
 from typing import Self, TypeVar
 
-from worktray.engine import secrets
-from worktray.engine.context import Context
+from worktray.engine.core import secrets
+from worktray.engine.core.context import Context
 from worktray.engine.dispatch import Engine
 from worktray.engine.notifications import outbox
 from worktray.engine.notifications.outbox import DeliveryBatch, Failure
 from worktray.model.access import Caller
 from worktray.model.errors import Error, InvalidInput
-from worktray.model.log import log
-from worktray.model.operations.items import CountItems
-from worktray.model.plurals import counted
+from worktray.protocol.operations.items import CountItems
 from worktray.storage.base import Mode
+from worktray.support.log import log
+from worktray.support.plurals import counted
 
 Result = TypeVar("Result")
 

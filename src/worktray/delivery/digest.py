@@ -9,7 +9,7 @@ from urllib.parse import quote
 from worktray.engine.reports import causes
 from worktray.model.enums import Status
 from worktray.model.notifications import TEST_EVENT, EventType
-from worktray.model.plurals import counted
+from worktray.support.plurals import counted
 
 Data = dict[str, Any]
 

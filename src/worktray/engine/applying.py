@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator
 
-from worktray.engine import queues, schedules
-from worktray.engine.context import Context, handles
+from worktray.engine import queues
+from worktray.engine.audit import audit
+from worktray.engine.core import queue_rows
+from worktray.engine.core.context import Context, handles
+from worktray.engine.core.phrases import IN_QUEUE
+from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.items import catch_up
-from worktray.engine.notifications import subscriptions
-from worktray.engine.sql import audit, queue_rows, schedule_rows, subscription_rows
-from worktray.engine.sql.phrases import IN_QUEUE
-from worktray.engine.sql.queue_rows import QueueRow
+from worktray.engine.notifications import subscription_rows, subscriptions
+from worktray.engine.schedules import schedule_rows, schedules
 from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput, NotAllowed, QueueNotFound
-from worktray.model.hosts import is_web_address
-from worktray.model.operations.applying import Apply, Change, GetOwners
-from worktray.model.operations.queues import Configure, CreateQueue
-from worktray.model.operations.schedules import SetSchedule, Unschedule
-from worktray.model.operations.subscriptions import Subscribe, Unsubscribe
 from worktray.model.settings import SettingChanges, Settings
+from worktray.protocol.operations.applying import Apply, Change, GetOwners
+from worktray.protocol.operations.queues import Configure, CreateQueue
+from worktray.protocol.operations.schedules import SetSchedule, Unschedule
+from worktray.protocol.operations.subscriptions import Subscribe, Unsubscribe
+from worktray.support.hosts import is_web_address
 
 
 @handles(Apply)

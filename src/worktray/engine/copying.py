@@ -1,11 +1,12 @@
 """Backups, copies and moves. Two trays must never hand out the same work."""
 
-from worktray.engine.context import Context, PendingEntry, handles
-from worktray.engine.sql import audit, queue_rows
+from worktray.engine.audit import audit
+from worktray.engine.core import queue_rows
+from worktray.engine.core.context import Context, PendingEntry, handles
 from worktray.engine.workflows import instances
 from worktray.model.access import Caller
 from worktray.model.errors import TrayMoved, WrongStatus
-from worktray.model.operations.moving import BeginMove, FinishMove, UndoMove
+from worktray.protocol.operations.moving import BeginMove, FinishMove, UndoMove
 from worktray.storage import freezing, transfer
 from worktray.storage.base import Mode, Storage, Transaction
 from worktray.storage.freezing import Move

@@ -12,20 +12,21 @@ from msgspec.structs import astuple, replace
 
 from worktray.engine import receipts, stale_guard, waiting
 from worktray.engine.access import tokens
-from worktray.engine.context import Behind, Context, RefusedOnRecord
+from worktray.engine.audit import audit
+from worktray.engine.core import queue_rows
+from worktray.engine.core.context import Behind, Context, RefusedOnRecord
 from worktray.engine.handlers import handler_for
 from worktray.engine.items import catch_up, holding
 from worktray.engine.receipts import Receipt
 from worktray.engine.shortcuts import FOR_SEVERAL, IN_ONE_STEP, MISSED, SHORTCUTS
-from worktray.engine.sql import audit, queue_rows
 from worktray.model.access import Caller, TokenInfo
 from worktray.model.errors import Error, TrayMoved, Unavailable
 from worktray.model.ids import new_claim
-from worktray.model.operations.base import Answer, Operation
-from worktray.model.operations.items import GetOutcome, OnItem, Update
-from worktray.model.operations.queues import IsBatchDone
-from worktray.model.operations.work import Ending, Taking
-from worktray.model.seen import Seen
+from worktray.protocol.operations.base import Answer, Operation
+from worktray.protocol.operations.items import GetOutcome, OnItem, Update
+from worktray.protocol.operations.queues import IsBatchDone
+from worktray.protocol.operations.work import Ending, Taking
+from worktray.protocol.seen import Seen
 from worktray.storage.base import Conflict, Mode, Storage, Transaction
 from worktray.storage.freezing import current_move
 

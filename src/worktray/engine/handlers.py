@@ -1,20 +1,47 @@
-"""Finding an operation's handler. Any module of the engine can declare one with `@handles`."""
+"""Where each operation's handler is. A handler is a function marked `@handles(TheOperation)`."""
 
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
-from worktray.engine.context import HANDLERS, Handler
-from worktray.model.operations.base import Operation
+from worktray.engine.core.context import HANDLERS, Handler
+from worktray.protocol.operations.base import Operation
 
-_FOLDER = Path(__file__).parent
+HANDLED_IN = {
+    "alerts": ["notifications.alerts"],
+    "applying": ["applying", "reports.workload"],
+    "attachments": ["items.attachments"],
+    "bulk": ["items.bulk"],
+    "insights": ["batches.batch_list", "reports.insights", "reports.trend"],
+    "items": ["items.adding", "items.reading", "items.adding_many", "items.editing"],
+    "moving": ["copying"],
+    "questions": ["questions.answering", "questions.asking", "questions.listing"],
+    "queues": ["queues", "reports.explaining", "reports.forecast", "reports.robots", "reports.stats"],
+    "records": ["audit.audit_trail", "reports.periods"],
+    "results": ["imports.row_outcomes"],
+    "schedules": ["schedules.schedules"],
+    "steps": ["steps.steps"],
+    "subscriptions": ["notifications.subscriptions"],
+    "tokens": ["access.tokens"],
+    "uploads": ["items.uploads"],
+    "work": [
+        "items.taking",
+        "items.handing_over",
+        "items.succeeding",
+        "items.ending",
+        "items.holding",
+        "items.readiness",
+    ],
+    "workflows": ["workflows.instances", "workflows.messages"],
+}
+"""For each file of `protocol/operations/`, the engine's modules that handle its operations."""
 
 
 def handler_for(operation: Operation[Any]) -> Handler:
-    if type(operation) not in HANDLERS:
-        # Import the modules that robots need first and stop early, to keep their start fast.
-        for path in sorted(_FOLDER.rglob("[!_]*.py"), key=lambda path: (path.parent.name != "items", path)):
-            import_module(".".join((__package__, *path.relative_to(_FOLDER).with_suffix("").parts)))
-            if type(operation) in HANDLERS:
+    """Imports only as many of those modules as it must, so that a command starts quickly."""
+    kind = type(operation)
+    if kind not in HANDLERS:
+        for module in HANDLED_IN[kind.__module__.rpartition(".")[2]]:
+            import_module(f"worktray.engine.{module}")
+            if kind in HANDLERS:
                 break
-    return HANDLERS[type(operation)]
+    return HANDLERS[kind]

@@ -3,20 +3,25 @@
 import msgspec
 
 from worktray.engine.access import tokens
-from worktray.engine.context import Context, handles
-from worktray.engine.items import catch_up
-from worktray.engine.rules import removal, schemas
-from worktray.engine.rules.dependencies import needed_items
-from worktray.engine.rules.gate import breaker
+from worktray.engine.audit import audit
+from worktray.engine.core import item_rows, queue_rows, status
+from worktray.engine.core.context import Context, handles
+from worktray.engine.core.phrases import USE_LISTING_INDEX
+from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.dependencies import needed_items
+from worktray.engine.gate import breaker
+from worktray.engine.items import catch_up, removal, schemas
+from worktray.engine.notifications import subscription_rows
+from worktray.engine.reports import totals
 from worktray.engine.shortcuts import QUEUE_FLAGS
-from worktray.engine.sql import audit, item_rows, queue_rows, status, subscription_rows, totals
-from worktray.engine.sql.phrases import USE_LISTING_INDEX
-from worktray.engine.sql.queue_rows import QueueRow
-from worktray.model import wire
 from worktray.model.calendar.rates import read_rate
 from worktray.model.errors import InvalidInput, WrongStatus
 from worktray.model.ids import as_guid, new_id
-from worktray.model.operations.queues import (
+from worktray.model.parsing.json_text import decode
+from worktray.model.parsing.times import to_datetime, utc_text
+from worktray.model.settings import QueueData, SettingChanges, Settings
+from worktray.protocol import wire
+from worktray.protocol.operations.queues import (
     Configure,
     CreateQueue,
     DeleteQueue,
@@ -26,9 +31,6 @@ from worktray.model.operations.queues import (
     Pause,
     Resume,
 )
-from worktray.model.parsing.json_text import decode
-from worktray.model.parsing.times import to_datetime, utc_text
-from worktray.model.settings import QueueData, SettingChanges, Settings
 
 _TO_CHANGE = "FOR NO KEY UPDATE"
 _TABLES_OF_A_QUEUE = (

@@ -10,21 +10,21 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from worktray.engine.context import Context
+from worktray.engine.core import history, item_rows
+from worktray.engine.core.context import Context
+from worktray.engine.core.phrases import no_index
 from worktray.engine.items import catch_up, holding
-from worktray.engine.progress import steps
-from worktray.engine.sql import history, item_rows
-from worktray.engine.sql.phrases import no_index
-from worktray.model import wire
+from worktray.engine.steps import steps
 from worktray.model.access import NewToken
 from worktray.model.enums import Status
 from worktray.model.errors import InvalidInput, ItemNotFound
 from worktray.model.items import HeldData, ItemData
 from worktray.model.notifications import Subscription
-from worktray.model.operations.base import Operation
-from worktray.model.operations.work import FailureHandover, Handover, Hold
 from worktray.model.progress import Progress, Step
 from worktray.model.workflows import Message
+from worktray.protocol import wire
+from worktray.protocol.operations.base import Operation
+from worktray.protocol.operations.work import FailureHandover, Handover, Hold
 
 KEPT_SECONDS = 86_400
 _CONTENT = (

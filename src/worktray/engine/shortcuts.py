@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 
 from msgspec import NODEFAULT, Struct, structs
 
-from worktray.engine.context import Context, Function, Handler
-from worktray.model import wire
+from worktray.engine.core.context import Context, Function, Handler
 from worktray.model.settings import Settings
+from worktray.protocol import wire
 
 
 class Missed(Enum):

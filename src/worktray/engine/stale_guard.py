@@ -4,15 +4,15 @@ from typing import Any
 
 from msgspec import structs
 
-from worktray.engine import schedules
-from worktray.engine.context import Context
+from worktray.engine.core import history, item_rows, queue_rows
+from worktray.engine.core.context import Context
+from worktray.engine.core.phrases import IN_QUEUE, NUMBER, USE_LISTING_INDEX
+from worktray.engine.core.versions import VERSION
 from worktray.engine.items import catch_up
-from worktray.engine.sql import history, item_rows, queue_rows, schedule_rows
-from worktray.engine.sql.phrases import IN_QUEUE, NUMBER, USE_LISTING_INDEX
-from worktray.engine.sql.versions import VERSION
+from worktray.engine.schedules import schedule_rows, schedules
 from worktray.model.errors import WrongStatus
-from worktray.model.operations.queues import OnMatches
-from worktray.model.seen import Seen
+from worktray.protocol.operations.queues import OnMatches
+from worktray.protocol.seen import Seen
 
 _NOTHING_DONE = "since this page was opened, so nothing was done."
 

@@ -6,20 +6,22 @@ item is marked as awaited.
 
 from typing import Any
 
-from worktray.engine.context import Context
+from worktray.engine import gate
+from worktray.engine.batches import batches
+from worktray.engine.core import item_rows, queue_rows
+from worktray.engine.core.context import Context
+from worktray.engine.core.phrases import IN_QUEUE
+from worktray.engine.dependencies import freeing
+from worktray.engine.imports import file_batches
 from worktray.engine.items import catch_up, choosing
 from worktray.engine.reports import robots
-from worktray.engine.rules import batches, gate
-from worktray.engine.rules.dependencies import freeing
-from worktray.engine.sql import file_batches, item_rows, queue_rows
-from worktray.engine.sql.phrases import IN_QUEUE
 from worktray.engine.workflows import instances
 from worktray.model.enums import FINISHED
-from worktray.model.operations.base import Operation
-from worktray.model.operations.items import GetOutcome
-from worktray.model.operations.queues import IsBatchDone
-from worktray.model.operations.work import Taking
-from worktray.model.operations.workflows import Receive
+from worktray.protocol.operations.base import Operation
+from worktray.protocol.operations.items import GetOutcome
+from worktray.protocol.operations.queues import IsBatchDone
+from worktray.protocol.operations.work import Taking
+from worktray.protocol.operations.workflows import Receive
 
 WATCH_SECONDS = 30.0
 """How long a queue stays marked as watched. A waiter renews the mark halfway."""

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from worktray.model.enums import Role
 from worktray.model.parsing.digits import is_keeping_digits
-from worktray.model.redacted_repr import RedactedRepr
+from worktray.support.redacted_repr import RedactedRepr
 
 
 class TokenInfo(Struct):

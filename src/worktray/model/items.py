@@ -25,7 +25,7 @@ from worktray.model.parsing.fields import (
 )
 from worktray.model.parsing.json_text import NULL, JsonText, parse_json
 from worktray.model.progress import Progress
-from worktray.model.redacted_repr import RedactedRepr
+from worktray.support.redacted_repr import RedactedRepr
 
 
 class BatchAddress(Checked, kw_only=True):

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from worktray.model.enums import Word
-from worktray.model.redacted_repr import RedactedRepr
+from worktray.support.redacted_repr import RedactedRepr
 
 
 class EventType(Word):

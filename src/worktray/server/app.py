@@ -13,10 +13,9 @@ from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
 from worktray.client.backends.base import resolve_url
-from worktray.client.backends.remote_format import BACKUP_PATH
 from worktray.delivery.deliverer import Deliverer
 from worktray.model.errors import Error, InvalidInput
-from worktray.model.hosts import is_web_address
+from worktray.protocol.http_format import BACKUP_PATH
 from worktray.server import console, uipath
 from worktray.server.api import service
 from worktray.server.api.endpoint import Api
@@ -25,6 +24,7 @@ from worktray.server.api.problems import problem
 from worktray.server.calls.database import Database
 from worktray.server.calls.dispatch import Dispatch
 from worktray.server.hosting.access_log import WHO, AccessLog
+from worktray.support.hosts import is_web_address
 
 
 def create_app(url: str | os.PathLike[str] | None = None, *, timeout: float = 20, log: TextIO | None = None) -> "App":

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from worktray.model.this_process import ResetByFork
+from worktray.support.this_process import ResetByFork
 
 GATHER_SECONDS = 0.01
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from worktray.model.errors import InvalidInput
 from worktray.storage.base import Mode, Storage, Transaction
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MIGRATIONS = Path(__file__).with_name("migrations")
 VERSION_TABLE = "worktray_format"
 

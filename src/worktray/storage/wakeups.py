@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from worktray.model.this_process import ResetByFork
+from worktray.support.this_process import ResetByFork
 
 POLL_SECONDS = 1.0
 """How often a waiter polls when no wake-up arrives."""

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from psycopg.conninfo import conninfo_to_dict
 
-from worktray.cli.running.environment import absolute_url
+from worktray.runner.running.environment import absolute_url
 
 
 def test_the_files_that_a_postgresql_url_names_become_absolute():

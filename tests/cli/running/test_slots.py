@@ -7,7 +7,7 @@ import pytest
 
 from tests.cli.helpers import press
 from tests.support.needs import eventually
-from worktray.cli.running import supervisor
+from worktray.runner.running import supervisor
 
 pytestmark = pytest.mark.on("sqlite")
 

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from worktray.cli import main
-from worktray.cli.up import inbox
+from worktray.runner.up import inbox
 
 _CHANGES = ("os.rename", "os.remove", "os.rmdir", "os.mkdir")
 

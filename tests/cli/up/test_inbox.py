@@ -15,7 +15,7 @@ from openpyxl import load_workbook
 import worktray
 from tests.cli.up import killing
 from tests.support.needs import eventually
-from worktray.cli.up import inbox
+from worktray.runner.up import inbox
 
 on_sqlite = pytest.mark.on("sqlite")
 

@@ -12,7 +12,7 @@ import worktray
 from tests.cli.helpers import is_gone, press
 from tests.support.needs import eventually
 from tests.support.proxy import Proxy
-from worktray.cli.up.tokens import token_for_robots
+from worktray.runner.up.tokens import token_for_robots
 
 on_sqlite = pytest.mark.on("sqlite")
 

@@ -5,7 +5,7 @@ import pytest
 import worktray
 from tests.support.needs import eventually
 from tests.support.receivers import Hook, mail_server
-from worktray.model.operations.subscriptions import new_signing_secret
+from worktray.protocol.operations.subscriptions import new_signing_secret
 
 FILE = """
     [queues.invoices.inbox]

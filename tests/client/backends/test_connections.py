@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from worktray.client.backends.connections import Connections, NoAnswer, NotSent, TimedOut
-from worktray.client.backends.remote_format import Request
+from worktray.protocol.http_format import Request
 
 REQUEST = Request("POST", "/v1/renew", {}, b"{}")
 WHOLE = b"HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\ntrue"

@@ -17,7 +17,7 @@ from tests.support.proxy import Proxy
 from tests.support.server import serve
 from worktray.client.backends.connections import Connections, NoAnswer, NotSent
 from worktray.client.backends.network import proxy_for
-from worktray.client.backends.remote_format import Request
+from worktray.protocol.http_format import Request
 
 HOST = "tray.test"
 

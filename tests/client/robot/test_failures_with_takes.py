@@ -5,7 +5,7 @@ from contextlib import nullcontext
 import pytest
 
 import worktray
-from worktray.model.operations.work import FailAndTake
+from worktray.protocol.operations.work import FailAndTake
 
 SETTINGS = [{}, {"max_in_progress": 1, "rate": "100/s"}, {"max_retries": 1}, {"breaker_failures": 9}]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from worktray.model.operations.work import SucceedAndTake, Take
+from worktray.protocol.operations.work import SucceedAndTake, Take
 from worktray.storage.pool import Pool
 
 pytestmark = pytest.mark.plain_only

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.items import drain, names
 from worktray import InvalidInput
-from worktray.model.operations.items import AddMany
+from worktray.protocol.operations.items import AddMany
 
 FIELDS = {
     "payload": {"amount": 120},

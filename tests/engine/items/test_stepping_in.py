@@ -3,7 +3,7 @@
 import pytest
 
 import worktray
-from worktray.model.operations.items import Add
+from worktray.protocol.operations.items import Add
 
 
 def test_a_robot_cannot_release_what_a_person_has_stopped(tray, queue):

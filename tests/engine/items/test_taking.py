@@ -7,7 +7,7 @@ import pytest
 from tests.support.items import add_named, add_with_status, drain, names
 from tests.support.needs import eventually
 from worktray import HeldItem, InvalidInput, Item, NotHolder, Status
-from worktray.model.operations.work import SucceedMany, TakeMany
+from worktray.protocol.operations.work import SucceedMany, TakeMany
 
 
 def test_a_taken_item_has_one_holder(queue, other_tray):

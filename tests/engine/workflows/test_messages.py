@@ -17,7 +17,7 @@ from worktray import InvalidInput, MailboxNotFound, WorkflowNotRunning, WrongMes
 from worktray.engine import shortcuts
 from worktray.engine.workflows import messages
 from worktray.model.ids import new_id
-from worktray.model.operations.workflows import Receive, Send
+from worktray.protocol.operations.workflows import Receive, Send
 from worktray.storage import wakeups
 
 

@@ -9,8 +9,8 @@ from schemathesis.specs.openapi.checks import content_type_conformance, response
 import worktray
 from tests.server.scene import Scene
 from tests.support.server import serve
-from worktray.client.backends.remote_format import path_fields
-from worktray.model.operations import all_operations
+from worktray.protocol.http_format import path_fields
+from worktray.protocol.operations import all_operations
 
 EXAMPLES = 3
 CHECKS = [not_a_server_error, content_type_conformance, response_schema_conformance]

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 import worktray
 from tests.server.calling import begun, contents, status_on
 from worktray.client.backends import remote as remote_backend
-from worktray.engine.context import HANDLERS
+from worktray.engine.core.context import HANDLERS
 from worktray.model import limits
-from worktray.model.operations.queues import Pause
+from worktray.protocol.operations.queues import Pause
 
 ITEMS = "/v1/queues/invoices/items"
 NAMES = st.text(st.characters(codec="utf-8", exclude_characters="\0") | st.sampled_from("/%?.#+& "), max_size=12)

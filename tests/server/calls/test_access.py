@@ -8,7 +8,7 @@ import worktray
 from tests.server.calling import Http, begun, contents, status_on
 from tests.server.scene import GROUP, MARK, Scene
 from tests.support.server import serve
-from worktray.model.operations import all_operations, items, questions, work
+from worktray.protocol.operations import all_operations, items, questions, work
 
 ROLES = ["approver", "viewer", "robot", "operator", "admin"]
 APPROVERS_READ = ["GetItem", "ListFiles", "ReadFile", "ListQuestions", "ListAwaited"]

@@ -18,9 +18,9 @@ from worktray.model.access import Caller
 from worktray.model.filters import Filters
 from worktray.model.ids import new_claim, new_id
 from worktray.model.items import Changes, ItemData
-from worktray.model.operations import all_operations
-from worktray.model.operations.base import ROUTINE
-from worktray.model.operations.subscriptions import new_signing_secret
+from worktray.protocol.operations import all_operations
+from worktray.protocol.operations.base import ROUTINE
+from worktray.protocol.operations.subscriptions import new_signing_secret
 from worktray.server.calls.dispatch import require_right
 from worktray.storage.base import Mode
 

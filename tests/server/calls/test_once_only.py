@@ -12,7 +12,7 @@ from tests.support.databases import Clock
 from tests.support.proxy import Proxy
 from tests.support.server import serve
 from worktray.client.backends import remote as remote_backend
-from worktray.model.operations import all_operations
+from worktray.protocol.operations import all_operations
 
 CHANGING = [operation for operation in all_operations() if operation.writes]
 KEY = {"Idempotency-Key": "order-7"}

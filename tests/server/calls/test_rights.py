@@ -11,7 +11,7 @@ from tests.support.needs import eventually
 from tests.support.server import serve
 from worktray import NotAllowed, QueueNotFound
 from worktray.model.access import Caller
-from worktray.model.operations.work import Take
+from worktray.protocol.operations.work import Take
 
 pytestmark = pytest.mark.on("sqlite", "postgres")
 

@@ -7,11 +7,11 @@ import pytest
 
 from tests.server.calling import begun, status_on
 from tests.support.databases import connect_directly
-from worktray.engine.context import HANDLERS
+from worktray.engine.core.context import HANDLERS
 from worktray.engine.dispatch import Call
 from worktray.model.access import Caller
-from worktray.model.operations.items import Add
-from worktray.model.operations.queues import Pause
+from worktray.protocol.operations.items import Add
+from worktray.protocol.operations.queues import Pause
 from worktray.server.calls.database import Database
 from worktray.storage.sqlite import Sqlite
 

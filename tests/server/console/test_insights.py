@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from worktray.engine.reports import causes
 from worktray.model.enums import FINISHED, RETRYABLE, Status
-from worktray.model.operations.insights import GetFailures, GetTrend, ListNumbers, Period
+from worktray.protocol.operations.insights import GetFailures, GetTrend, ListNumbers, Period
 from worktray.server.console import charts
 
 

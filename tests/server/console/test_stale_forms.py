@@ -2,7 +2,7 @@
 
 import pytest
 
-from worktray.model.seen import Seen
+from worktray.protocol.seen import Seen
 from worktray.server.console import seen_field
 
 pytestmark = pytest.mark.on("sqlite", "postgres")

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 import worktray
 from worktray import InvalidInput
 from worktray.model.access import Caller
-from worktray.model.operations.items import Find
-from worktray.model.operations.queues import ListQueues
+from worktray.protocol.operations.items import Find
+from worktray.protocol.operations.queues import ListQueues
 from worktray.server.uipath.filtering import ANY_TEST, parse_filter
 from worktray.server.uipath.narrowing import Narrowing
 from worktray.server.uipath.options import FOR_LISTS, ITEMS, read_options

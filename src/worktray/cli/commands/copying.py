@@ -8,7 +8,7 @@ from worktray.cli.declaring import command, json_option
 from worktray.cli.options import FILTERS
 from worktray.cli.progress import progress_bar
 from worktray.model.filters import FilterArguments
-from worktray.model.plurals import counted
+from worktray.support.plurals import counted
 
 
 @command("worktray export invoices failed.xlsx --status failed_business", sets=[FILTERS])

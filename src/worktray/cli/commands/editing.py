@@ -13,7 +13,7 @@ from worktray.cli.step_options import REDO, done_option, redo_argument
 from worktray.cli.targets import item_id_of, refuse_with_filters, report_count, report_status, target_argument
 from worktray.model.enums import FINISHED, RETRYABLE
 from worktray.model.keyword_arguments import ChangeArguments
-from worktray.model.plurals import counted
+from worktray.support.plurals import counted
 
 _force_option = click.option("--force", is_flag=True, help="Do it although the item is held. Its holder loses it.")
 

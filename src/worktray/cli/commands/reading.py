@@ -11,9 +11,9 @@ from worktray.cli.declaring import command, json_option
 from worktray.cli.options import FILTERS, item_argument
 from worktray.cli.tables import brief, say_items, say_list
 from worktray.cli.values import NUMBER, WAIT
-from worktray.model.changed_values import changed_values
 from worktray.model.filters import FilterArguments
 from worktray.model.progress import Progress
+from worktray.protocol.changed_values import changed_values
 
 
 @command("worktray list invoices --status failed_business,abandoned --created-from 24h", sets=[FILTERS])

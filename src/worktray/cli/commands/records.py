@@ -9,11 +9,11 @@ from worktray.cli.connection import open_tray
 from worktray.cli.declaring import OptionSet, command, json_option, one, several
 from worktray.cli.tables import brief, say_list
 from worktray.cli.values import PAST_TIME
-from worktray.model.changed_values import changed_values
 from worktray.model.parsing.times import TimeLike
-from worktray.model.plurals import counted
-from worktray.model.ranges import numbers_in_words
 from worktray.model.records import AuditEntry, ReportRow
+from worktray.protocol.changed_values import changed_values
+from worktray.support.plurals import counted
+from worktray.support.ranges import numbers_in_words
 
 _SPAN = [one("--since", PAST_TIME, "From this time on."), one("--until", PAST_TIME, "Up to this time.")]
 _AUDIT = OptionSet(

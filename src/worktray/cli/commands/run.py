@@ -13,14 +13,14 @@ from worktray.cli.declaring import AFTER_DASHES, OptionSet, command, json_option
 from worktray.cli.loading import describe_added, describe_results, load_file, queue_to_fill, write_results
 from worktray.cli.options import FILTERS, IMPORTING, SETTINGS
 from worktray.cli.progress import progress_bar
-from worktray.cli.running.fixed_crew import FixedCrew
-from worktray.cli.running.functions import Function
-from worktray.cli.running.plan import Plan
-from worktray.cli.running.program import find_program
 from worktray.cli.tables import say_counts
 from worktray.cli.values import DURATION, NUMBER, STOP_TIME, WAIT
-from worktray.model.plurals import counted
 from worktray.model.settings import SettingArguments
+from worktray.runner.running.fixed_crew import FixedCrew
+from worktray.runner.running.functions import Function
+from worktray.runner.running.plan import Plan
+from worktray.runner.running.program import find_program
+from worktray.support.plurals import counted
 
 _LOOP = OptionSet(
     "loop",

@@ -17,7 +17,7 @@ from worktray.cli.declaring import command
 from worktray.cli.delivering import delivering
 from worktray.engine.dispatch import Engine
 from worktray.model.access import Caller
-from worktray.model.operations.tokens import CreateToken, ListTokens
+from worktray.protocol.operations.tokens import CreateToken, ListTokens
 
 _FILE = click.Path(exists=True, dir_okay=False)
 

@@ -11,9 +11,9 @@ from worktray.cli import output
 from worktray.cli.connection import open_tray
 from worktray.cli.declaring import command
 from worktray.cli.options import item_argument
-from worktray.cli.running import processes
-from worktray.cli.running.program import find_program, read_result
 from worktray.cli.values import READ_LIMIT
+from worktray.runner.running import processes
+from worktray.runner.running.program import find_program, read_result
 
 
 class _Failed(Exception):

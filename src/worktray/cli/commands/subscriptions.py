@@ -12,7 +12,7 @@ from worktray.cli.delivering import delivering
 from worktray.cli.tables import brief, say_list
 from worktray.cli.values import VALUE
 from worktray.client.waiting import time_left
-from worktray.model.plurals import counted
+from worktray.support.plurals import counted
 
 subscription = Group("subscription", help="Tell people and programs of events.", epilog="worktray subscription list")
 _TEST_SECONDS = 60

@@ -15,17 +15,17 @@ from worktray.cli.commands.serve import prepared_server
 from worktray.cli.connection import current_connection
 from worktray.cli.declaring import command
 from worktray.cli.delivering import delivering
-from worktray.cli.running.environment import absolute_url, absolute_variables, changed_environment
-from worktray.cli.running.supervisor import Supervisor
-from worktray.cli.up import checking
-from worktray.cli.up.changes import apply_file
-from worktray.cli.up.file import ProcessFile, read_file
-from worktray.cli.up.log import Log
-from worktray.cli.up.schema import schema_text
-from worktray.cli.up.service import Service
-from worktray.cli.up.starter import write_starter
-from worktray.cli.up.tokens import token_for_robots
-from worktray.cli.up.variables import Variables
+from worktray.runner.running.environment import absolute_url, absolute_variables, changed_environment
+from worktray.runner.running.supervisor import Supervisor
+from worktray.runner.up import checking
+from worktray.runner.up.changes import apply_file
+from worktray.runner.up.file import ProcessFile, read_file
+from worktray.runner.up.log import Log
+from worktray.runner.up.schema import schema_text
+from worktray.runner.up.service import Service
+from worktray.runner.up.starter import write_starter
+from worktray.runner.up.tokens import token_for_robots
+from worktray.runner.up.variables import Variables
 
 # Robots wait out long outages: one that gave up could not report the item that it has finished.
 _ROBOTS_OUTAGE_SECONDS = 3600

@@ -12,17 +12,17 @@ from weakref import WeakValueDictionary
 from msgspec import structs
 
 from worktray.client.awaiting.bridge import Bridge, within
-from worktray.client.backends.sharing import SharedCommits, Waiting
 from worktray.client.held_item import ENDINGS
 from worktray.client.leases import Lease
 from worktray.client.link import Link
 from worktray.client.waiting import time_left, waiting_key
 from worktray.model.errors import Error
-from worktray.model.log import log
-from worktray.model.operations.base import Answer, Operation
-from worktray.model.operations.sharing import can_share_commit
-from worktray.model.operations.work import IsReady, Taking, held_items, undo_take
-from worktray.model.operations.workflows import Receive, Unreceive
+from worktray.protocol.gathering import SharedCommits, Waiting
+from worktray.protocol.operations.base import Answer, Operation
+from worktray.protocol.operations.sharing import can_share_commit
+from worktray.protocol.operations.work import IsReady, Taking, held_items, undo_take
+from worktray.protocol.operations.workflows import Receive, Unreceive
+from worktray.support.log import log
 
 _CANCEL_SECONDS = 1
 """How long a cancelled caller waits for a write in flight. After that, the write is undone in the background."""

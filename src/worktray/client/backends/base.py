@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from worktray.model.hosts import is_web_address
-from worktray.model.operations.base import Answer, Operation
+from worktray.protocol.operations.base import Answer, Operation
+from worktray.support.hosts import is_web_address
 
 DEFAULT_URL = "worktray.db"
 

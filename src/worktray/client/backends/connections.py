@@ -13,10 +13,10 @@ from msgspec import Struct, structs
 from urllib3.exceptions import HTTPError, InvalidHeader, ReadTimeoutError
 
 from worktray.client.backends import network
-from worktray.client.backends.remote_format import Request
 from worktray.model.errors import tray_is_closed
 from worktray.model.limits import MIB
-from worktray.model.this_process import ResetByFork
+from worktray.protocol.http_format import Request
+from worktray.support.this_process import ResetByFork
 
 Sink = Callable[[bytes], object]
 

@@ -9,7 +9,7 @@ from worktray.client.blocking import new_event, off_loop
 from worktray.engine import copying, waiting
 from worktray.engine.dispatch import Call, Engine
 from worktray.model.access import Caller
-from worktray.model.operations.base import Answer, Operation
+from worktray.protocol.operations.base import Answer, Operation
 from worktray.storage import open_storage
 
 

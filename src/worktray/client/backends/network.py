@@ -10,7 +10,7 @@ from urllib3 import PoolManager, ProxyManager
 from urllib3.util import make_headers, parse_url
 
 from worktray.model.errors import InvalidInput
-from worktray.model.hosts import is_loopback
+from worktray.support.hosts import is_loopback
 
 
 class Proxy(NamedTuple):

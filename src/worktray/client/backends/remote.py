@@ -13,7 +13,14 @@ import msgspec
 from msgspec import structs
 
 from worktray.client.backends.connections import Connections, NoAnswer, NotSent, Response
-from worktray.client.backends.remote_format import (
+from worktray.client.backends.resending import Outage, check_server
+from worktray.client.blocking import off_loop, resolved
+from worktray.model import limits
+from worktray.model.errors import Error, NotAllowed, Unavailable, unavailable
+from worktray.model.ids import new_claim, new_id
+from worktray.model.items import ImportedItem
+from worktray.protocol import wire
+from worktray.protocol.http_format import (
     BACKUP_PATH,
     KEY_HEADER,
     TOGETHER_PATH,
@@ -23,15 +30,9 @@ from worktray.client.backends.remote_format import (
     Request,
     request_for,
 )
-from worktray.client.backends.resending import Outage, check_server
-from worktray.client.blocking import off_loop, resolved
-from worktray.model import limits, wire
-from worktray.model.errors import Error, NotAllowed, Unavailable, unavailable
-from worktray.model.ids import new_claim, new_id
-from worktray.model.items import ImportedItem
-from worktray.model.operations.base import Answer, Operation
-from worktray.model.operations.items import AddMany
-from worktray.model.operations.uploads import DiscardUpload, UploadPart
+from worktray.protocol.operations.base import Answer, Operation
+from worktray.protocol.operations.items import AddMany
+from worktray.protocol.operations.uploads import DiscardUpload, UploadPart
 
 POLL_SECONDS = 3 if sys.platform == "win32" else 45
 """The longest poll. Many proxies give up after a minute, and on Windows Ctrl-C is not seen until a poll ends."""

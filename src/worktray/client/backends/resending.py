@@ -6,8 +6,8 @@ import time
 from msgspec import structs
 
 from worktray.client.backends.connections import Connections, NoAnswer, NotSent, Response, Sink, TimedOut
-from worktray.client.backends.remote_format import HEALTH_PATH, HEALTHY, TIMEOUT_HEADER, Request, error_in
 from worktray.model.errors import InvalidInput, Unavailable, unavailable
+from worktray.protocol.http_format import HEALTH_PATH, HEALTHY, TIMEOUT_HEADER, Request, error_in
 
 _TRY_LATER = (408, 429)
 _GATEWAY_ERRORS = (502, 503, 504)

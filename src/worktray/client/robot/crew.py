@@ -18,7 +18,7 @@ from worktray.client.robot.loop import RobotLoop
 from worktray.client.robot.slot import Slot
 from worktray.client.robot.threads import SlotThread
 from worktray.model.errors import InvalidInput
-from worktray.model.operations.work import IsReady
+from worktray.protocol.operations.work import IsReady
 
 Run = Coroutine[Any, Any, None]
 

@@ -13,12 +13,12 @@ from worktray.client.link import Link
 from worktray.client.waiting import time_left
 from worktray.model.enums import Status
 from worktray.model.errors import InvalidInput, ItemNotFound, NotHolder, TooManyFailures
-from worktray.model.log import log
-from worktray.model.operations.queues import GetTurn
-from worktray.model.operations.work import Take
 from worktray.model.parsing.checked import Checked
 from worktray.model.parsing.fields import Count, PositiveCount
 from worktray.model.parsing.times import When, parse_stop_time
+from worktray.protocol.operations.queues import GetTurn
+from worktray.protocol.operations.work import Take
+from worktray.support.log import log
 
 _STOP_CHECK_SECONDS = 0.5
 _TURN_MARGIN_SECONDS = 0.01

@@ -18,8 +18,8 @@ from worktray.client.robot.loop import Counts, RobotLoop
 from worktray.model.enums import Status
 from worktray.model.errors import Error, InvalidInput, Unavailable
 from worktray.model.ids import new_claim
-from worktray.model.log import log
-from worktray.model.operations.work import Take
+from worktray.protocol.operations.work import Take
+from worktray.support.log import log
 
 if TYPE_CHECKING:
     from worktray.client.robot.crew import Seat

@@ -1,8 +1,8 @@
 """Console sessions. They are stored in the database, so that signing out takes effect on every server."""
 
 from worktray.engine.access import tokens
-from worktray.engine.context import Context, PendingEntry
-from worktray.engine.sql import audit
+from worktray.engine.audit import audit
+from worktray.engine.core.context import Context, PendingEntry
 from worktray.model.access import Caller, TokenInfo
 from worktray.storage.base import Transaction
 

@@ -1,15 +1,16 @@
 """Tokens. They are long and random, so an unsalted fast hash is enough."""
 
-from worktray.engine.context import Context, handles
-from worktray.engine.sql import audit, item_rows
-from worktray.model import wire
+from worktray.engine.audit import audit
+from worktray.engine.core import item_rows
+from worktray.engine.core.context import Context, handles
 from worktray.model.access import NewToken, TokenInfo
 from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput, did_you_mean
 from worktray.model.ids import new_id
-from worktray.model.operations.tokens import CreateToken, GetOwnToken, ListTokens, RevokeToken
 from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.times import to_datetime, to_datetime_or_none
+from worktray.protocol import wire
+from worktray.protocol.operations.tokens import CreateToken, GetOwnToken, ListTokens, RevokeToken
 from worktray.storage.base import Transaction
 
 

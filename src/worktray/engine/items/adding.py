@@ -4,17 +4,16 @@ from functools import cache
 from operator import attrgetter, itemgetter
 from typing import Any
 
-from worktray.engine.context import Context, handles
-from worktray.engine.items import new_rows
-from worktray.engine.rules import names
-from worktray.engine.rules.dependencies import blocking
+from worktray.engine.core import item_rows, queue_rows
+from worktray.engine.core.context import Context, handles
+from worktray.engine.core.item_rows import PLAIN_FIELDS
+from worktray.engine.dependencies import blocking
+from worktray.engine.items import names, new_rows
 from worktray.engine.shortcuts import MISSED, Missed, for_several, shortcut, uses_only
-from worktray.engine.sql import item_rows, queue_rows
-from worktray.engine.sql.item_rows import PLAIN_FIELDS
 from worktray.model.enums import RANKS, Priority, Status
 from worktray.model.errors import InvalidInput, ItemNotFound
 from worktray.model.items import ItemData
-from worktray.model.operations.items import Add, Addition
+from worktray.protocol.operations.items import Add, Addition
 
 _is_ordinary = uses_only(Add, "queue", "id", "priority", "tags", "deadline", *PLAIN_FIELDS)
 _NEW_ROW = dict.fromkeys(item_rows.PUBLIC_NAMES) | {"status": Status.NEW, "attempt": 1}

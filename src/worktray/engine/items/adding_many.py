@@ -4,15 +4,16 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from operator import attrgetter
 
-from worktray.engine.context import Context, handles
-from worktray.engine.items import importing, new_rows, uploads
-from worktray.engine.rules import names
-from worktray.engine.sql import audit, queue_rows
-from worktray.engine.sql.queue_rows import QueueRow
+from worktray.engine.audit import audit
+from worktray.engine.core import queue_rows
+from worktray.engine.core.context import Context, handles
+from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.imports import importing
+from worktray.engine.items import names, new_rows, uploads
 from worktray.model.errors import InvalidInput
 from worktray.model.ids import new_ids
 from worktray.model.items import Added, ImportedItem
-from worktray.model.operations.items import AddMany
+from worktray.protocol.operations.items import AddMany
 
 _PIECE_ITEMS = 10_000
 _PIECE_CHARACTERS = 16_000_000

@@ -1,14 +1,14 @@
 """Attached files. They belong to an item, and all its attempts share them."""
 
-from worktray.engine.context import Context, handles
-from worktray.engine.items import catch_up, editing, holding
-from worktray.engine.rules.progress import corrections
-from worktray.engine.sql import audit, file_rows, history, item_rows
-from worktray.engine.sql.item_rows import ItemState
+from worktray.engine.audit import audit
+from worktray.engine.core import history, item_rows
+from worktray.engine.core.context import Context, handles
+from worktray.engine.core.item_rows import ItemState
+from worktray.engine.items import catch_up, corrections, editing, file_rows, holding
 from worktray.model.attachments import FileInfo
 from worktray.model.errors import InvalidInput, did_you_mean
-from worktray.model.operations.attachments import Attach, Detach, ListFiles, ReadFile
 from worktray.model.parsing.times import to_datetime
+from worktray.protocol.operations.attachments import Attach, Detach, ListFiles, ReadFile
 
 
 @handles(Attach)

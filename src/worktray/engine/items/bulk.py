@@ -2,19 +2,19 @@
 
 from collections.abc import Callable
 
-from worktray.engine import secrets
-from worktray.engine.context import Context, handles
+from worktray.engine.audit import audit
+from worktray.engine.core import item_rows, queue_rows, secrets
+from worktray.engine.core.context import Context, handles
+from worktray.engine.core.item_rows import ItemState
+from worktray.engine.core.matching import Match
+from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.dependencies.needed_items import NeededItems
 from worktray.engine.items import catch_up, consequences, editing
-from worktray.engine.rules.dependencies.needed_items import NeededItems
-from worktray.engine.rules.progress import step_rows
-from worktray.engine.sql import audit, item_rows, queue_rows
-from worktray.engine.sql.item_rows import ItemState
-from worktray.engine.sql.matching import Match
-from worktray.engine.sql.queue_rows import QueueRow
+from worktray.engine.steps import step_rows
 from worktray.model.enums import Status
 from worktray.model.filters import Filters
-from worktray.model.operations.bulk import DeleteAll, ReleaseAll, RetryAll, SettleAll, UpdateAll
-from worktray.model.operations.queues import OnMatches
+from worktray.protocol.operations.bulk import DeleteAll, ReleaseAll, RetryAll, SettleAll, UpdateAll
+from worktray.protocol.operations.queues import OnMatches
 
 
 def _for_matches(ctx: Context, op: OnMatches, change: Callable[[QueueRow, list[ItemState]], int | None]) -> int:

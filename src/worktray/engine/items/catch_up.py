@@ -6,18 +6,20 @@ of them plus those that it needs itself, and a read frees them all in many short
 
 from msgspec import structs
 
-from worktray.engine.context import Behind, Context
-from worktray.engine.items import alarms, choosing, consequences, question_timeouts, scheduled
-from worktray.engine.rules import gate, retention
-from worktray.engine.rules.progress import question_rows
-from worktray.engine.sql import item_rows, phrases, queue_rows, status
-from worktray.engine.sql.item_rows import ItemState
-from worktray.engine.sql.matching import Match
-from worktray.engine.sql.phrases import COMES_DUE_AT, DUE, IN_QUEUE, ORIGIN, unindexed
-from worktray.engine.sql.queue_rows import QueueRow
+from worktray.engine import gate
+from worktray.engine.core import item_rows, phrases, queue_rows, status
+from worktray.engine.core.context import Behind, Context
+from worktray.engine.core.item_rows import ItemState
+from worktray.engine.core.matching import Match
+from worktray.engine.core.phrases import COMES_DUE_AT, DUE, IN_QUEUE, ORIGIN, unindexed
+from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.items import choosing, consequences, retention
+from worktray.engine.notifications import alarms
+from worktray.engine.questions import question_rows, question_timeouts
+from worktray.engine.schedules import scheduled
 from worktray.model.enums import RANKS, Status
 from worktray.model.errors import ItemNotFound
-from worktray.model.operations.work import Taking
+from worktray.protocol.operations.work import Taking
 from worktray.storage.base import Conflict, Mode
 
 _STEP = 250

@@ -4,14 +4,14 @@ from typing import Any
 
 from msgspec import Struct
 
-from worktray.engine.context import Context
-from worktray.engine.sql import item_rows, paging
-from worktray.engine.sql.matching import Match, has_conditions
-from worktray.engine.sql.phrases import DUE, IS_NEW, IS_PARKED, QUEUE_ORDER, SORTED_IN_QUEUE_ORDER, numbered, unindexed
-from worktray.engine.sql.queue_rows import QueueRow
+from worktray.engine.core import item_rows, paging
+from worktray.engine.core.context import Context
+from worktray.engine.core.matching import Match, has_conditions
+from worktray.engine.core.phrases import DUE, IS_NEW, IS_PARKED, QUEUE_ORDER, SORTED_IN_QUEUE_ORDER, numbered, unindexed
+from worktray.engine.core.queue_rows import QueueRow
 from worktray.model.enums import RANKS, Status
-from worktray.model.operations.queues import GetTurn
-from worktray.model.operations.work import Taking
+from worktray.protocol.operations.queues import GetTurn
+from worktray.protocol.operations.work import Taking
 from worktray.storage.base import Row
 
 _FRONT = 16

@@ -8,17 +8,20 @@ from collections.abc import Sequence
 
 import msgspec
 
-from worktray.engine import secrets
-from worktray.engine.context import Context
-from worktray.engine.rules import batch_events, events, retries
-from worktray.engine.rules.dependencies import blocking, freeing
-from worktray.engine.rules.gate import breaker
-from worktray.engine.rules.progress import question_rows, step_rows
-from worktray.engine.sql import audit, history, queue_rows, status
-from worktray.engine.sql.differences import Difference
-from worktray.engine.sql.item_rows import ItemState
-from worktray.engine.sql.progress_rows import QuestionState, StepState
-from worktray.engine.sql.queue_rows import QueueRow
+from worktray.engine.audit import audit
+from worktray.engine.audit.differences import Difference
+from worktray.engine.batches import batch_events
+from worktray.engine.core import history, queue_rows, secrets, status
+from worktray.engine.core.context import Context
+from worktray.engine.core.item_rows import ItemState
+from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.dependencies import blocking, freeing
+from worktray.engine.gate import breaker
+from worktray.engine.items import retries
+from worktray.engine.notifications import events
+from worktray.engine.questions import question_rows
+from worktray.engine.questions.progress_rows import QuestionState, StepState
+from worktray.engine.steps import step_rows
 from worktray.model.enums import FINISHED, WAITING, Status
 
 

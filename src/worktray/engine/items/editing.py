@@ -5,23 +5,23 @@ from typing import Any
 
 from msgspec import UNSET
 
-from worktray.engine import secrets
-from worktray.engine.context import Context, handles
-from worktray.engine.items import catch_up, consequences, holding
-from worktray.engine.rules import batch_events, names, removal, retries, schemas
-from worktray.engine.rules.dependencies.needed_items import NeededItems
-from worktray.engine.rules.gate import breaker
-from worktray.engine.rules.progress import corrections, step_rows
-from worktray.engine.sql import audit, differences, history, item_rows, queue_rows, status
-from worktray.engine.sql.differences import Difference
-from worktray.engine.sql.item_rows import ItemState, numbers
-from worktray.engine.sql.queue_rows import QueueRow
-from worktray.model import wire
+from worktray.engine.audit import audit, differences
+from worktray.engine.audit.differences import Difference
+from worktray.engine.batches import batch_events
+from worktray.engine.core import history, item_rows, queue_rows, secrets, status
+from worktray.engine.core.context import Context, handles
+from worktray.engine.core.item_rows import ItemState, numbers
+from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.dependencies.needed_items import NeededItems
+from worktray.engine.gate import breaker
+from worktray.engine.items import catch_up, consequences, corrections, holding, names, removal, retries, schemas
+from worktray.engine.steps import step_rows
 from worktray.model.enums import RANKS, RETRYABLE, WAITING, Status
 from worktray.model.errors import WrongStatus
 from worktray.model.items import Changes, ItemData
-from worktray.model.operations.items import Delete, Retry, Update
 from worktray.model.parsing.times import When
+from worktray.protocol import wire
+from worktray.protocol.operations.items import Delete, Retry, Update
 
 
 def apply_changes(

@@ -2,19 +2,19 @@
 
 from msgspec import UNSET
 
-from worktray.engine.context import Context, handles
-from worktray.engine.items import adding_many, catch_up, consequences, editing, holding
+from worktray.engine.audit import audit
+from worktray.engine.core import history, item_rows, queue_rows
+from worktray.engine.core.context import Context, handles
+from worktray.engine.core.item_rows import ItemState
+from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.items import adding_many, catch_up, consequences, editing, holding, retries, schemas
 from worktray.engine.items.consequences import Outcome
-from worktray.engine.rules import retries, schemas
-from worktray.engine.rules.progress import step_rows
-from worktray.engine.sql import audit, history, item_rows, queue_rows
-from worktray.engine.sql.item_rows import ItemState
-from worktray.engine.sql.queue_rows import QueueRow
+from worktray.engine.steps import step_rows
 from worktray.model.enums import WAITING, Status
 from worktray.model.errors import WrongStatus
 from worktray.model.items import ItemData
-from worktray.model.operations.work import Abandon, Ending, Failure, Postpone, Release, Success
 from worktray.model.parsing.json_text import NULL
+from worktray.protocol.operations.work import Abandon, Ending, Failure, Postpone, Release, Success
 
 
 @handles(Postpone, Release, Abandon)

@@ -6,15 +6,15 @@ failure goes through `ending.report`, like every other ending.
 
 from functools import cache
 
-from worktray.engine.context import Context, handles
+from worktray.engine import gate
+from worktray.engine.core import history, item_rows, phrases, queue_rows, status
+from worktray.engine.core.context import Context, handles
+from worktray.engine.gate import breaker
 from worktray.engine.items import ending
-from worktray.engine.rules import gate
-from worktray.engine.rules.gate import breaker
 from worktray.engine.shortcuts import MISSED, Chain, Missed, shortcut, uses_only
-from worktray.engine.sql import history, item_rows, phrases, queue_rows, status
 from worktray.model.enums import Status
 from worktray.model.items import ItemData
-from worktray.model.operations.work import Fail, Failure
+from worktray.protocol.operations.work import Fail, Failure
 
 _is_ordinary = uses_only(Failure, "id", "claim", "error", "business")
 

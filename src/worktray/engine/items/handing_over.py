@@ -5,15 +5,15 @@ from datetime import UTC
 from functools import cache
 from typing import Any
 
-from worktray.engine.context import Context, handles
+from worktray.engine import gate
+from worktray.engine.core import item_rows, phrases, queue_rows
+from worktray.engine.core.context import Context, handles
+from worktray.engine.gate import rate
 from worktray.engine.items import catch_up, ending, failing, succeeding, taking
-from worktray.engine.rules import gate
-from worktray.engine.rules.gate import rate
 from worktray.engine.shortcuts import MISSED, Chain, Missed, for_several, in_one_step, shortcut
-from worktray.engine.sql import item_rows, phrases, queue_rows
 from worktray.model.items import HeldData, ItemData
-from worktray.model.operations.work import FailAndTake, FailureHandover, Handover, SucceedAndTake
 from worktray.model.parsing.times import stamp
+from worktray.protocol.operations.work import FailAndTake, FailureHandover, Handover, SucceedAndTake
 from worktray.storage.base import Row
 
 _ITEM_COLUMNS = len(item_rows.PUBLIC_NAMES)

@@ -3,20 +3,19 @@
 from collections.abc import Collection
 from typing import Any, NoReturn
 
-from worktray.engine import secrets
-from worktray.engine.context import Context, RefusedOnRecord, handles
-from worktray.engine.items import catch_up
-from worktray.engine.rules import retries
-from worktray.engine.sql import audit, history, item_rows, phrases, queue_rows, status
-from worktray.engine.sql.item_rows import PUBLIC, ItemState
-from worktray.engine.sql.queue_rows import QueueRow
+from worktray.engine.audit import audit
+from worktray.engine.core import history, item_rows, phrases, queue_rows, secrets, status
+from worktray.engine.core.context import Context, RefusedOnRecord, handles
+from worktray.engine.core.item_rows import PUBLIC, ItemState
+from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.items import catch_up, retries
 from worktray.engine.workflows.instances import renew_workflows
 from worktray.model.enums import Role, Status
 from worktray.model.errors import ItemNotFound, NotAllowed, NotHolder
 from worktray.model.items import HeldData
-from worktray.model.operations.attachments import Attach, Detach
-from worktray.model.operations.items import Update
-from worktray.model.operations.work import Hold, Proof, Renew
+from worktray.protocol.operations.attachments import Attach, Detach
+from worktray.protocol.operations.items import Update
+from worktray.protocol.operations.work import Hold, Proof, Renew
 
 _IS_HELD = "status IN ('in_progress', 'abandoned')"
 _IS_HELD_IN_TIME = "claim IN (SELECT value FROM json_elements(:claims)) AND status = 'in_progress' AND wake_at > :now"

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 
-from worktray.engine import secrets
-from worktray.engine.context import Context
-from worktray.engine.rules import batch_events, schemas
-from worktray.engine.rules.dependencies import blocking
-from worktray.engine.sql import file_rows, item_rows, queue_rows
-from worktray.engine.sql.queue_rows import QueueRow
+from worktray.engine.batches import batch_events
+from worktray.engine.core import item_rows, queue_rows, secrets
+from worktray.engine.core.context import Context
+from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.dependencies import blocking
+from worktray.engine.items import file_rows, schemas
 from worktray.model.enums import RANKS, Priority, Status
 from worktray.model.errors import InvalidInput
 from worktray.model.items import NewItem

@@ -1,9 +1,9 @@
 """Whether a take would get an item."""
 
-from worktray.engine.context import Context, handles
+from worktray.engine import gate
+from worktray.engine.core.context import Context, handles
 from worktray.engine.items import catch_up, choosing
-from worktray.engine.rules import gate
-from worktray.model.operations.work import IsReady
+from worktray.protocol.operations.work import IsReady
 
 
 @handles(IsReady)

@@ -1,18 +1,18 @@
 """Reading items without claiming them."""
 
-from worktray.engine.context import Context, handles
+from worktray.engine.batches import batches
+from worktray.engine.core import history, item_rows, ordering, paging, queue_rows
+from worktray.engine.core.context import Context, handles
+from worktray.engine.core.matching import Match
+from worktray.engine.core.phrases import ATTEMPTS, NUMBER, QUEUE_ORDER
+from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.items import catch_up
-from worktray.engine.rules import batches
-from worktray.engine.sql import history, item_rows, ordering, paging, queue_rows
-from worktray.engine.sql.matching import Match
-from worktray.engine.sql.phrases import ATTEMPTS, NUMBER, QUEUE_ORDER
-from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model import limits
 from worktray.model.enums import FINISHED, Status
 from worktray.model.errors import InvalidInput
 from worktray.model.filters import Filters
 from worktray.model.items import Event, ItemData, ItemPage
-from worktray.model.operations.items import CountItems, Find, GetHistory, GetInputs, GetItem, GetOutcome, Scan
+from worktray.protocol.operations.items import CountItems, Find, GetHistory, GetInputs, GetItem, GetOutcome, Scan
 
 _ORDERS = {"queue": QUEUE_ORDER, "newest": f"{NUMBER} DESC", "oldest": NUMBER}
 

@@ -12,18 +12,19 @@ from typing import Any
 
 from msgspec import UNSET
 
-from worktray.engine.context import Context, RefusedOnRecord, handles
+from worktray.engine import gate
+from worktray.engine.core import item_rows, phrases, queue_rows, status
+from worktray.engine.core.context import Context, RefusedOnRecord, handles
+from worktray.engine.gate import breaker
 from worktray.engine.items import ending, holding
-from worktray.engine.rules import events, gate
-from worktray.engine.rules.gate import breaker
+from worktray.engine.notifications import events
 from worktray.engine.shortcuts import MISSED, Chain, Missed, Statement, by_item, for_several, shortcut, uses_only
-from worktray.engine.sql import item_rows, phrases, queue_rows, status
 from worktray.model.enums import Status
 from worktray.model.errors import NotHolder
 from worktray.model.items import ItemData
 from worktray.model.notifications import EventType
-from worktray.model.operations.work import Done, Succeed, SucceedMany, Success
 from worktray.model.parsing.times import to_datetime
+from worktray.protocol.operations.work import Done, Succeed, SucceedMany, Success
 from worktray.storage.base import Row
 
 _is_ordinary = uses_only(Success, "id", "claim", "by_token", "result")

@@ -5,19 +5,18 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from worktray.engine import secrets
-from worktray.engine.context import Context, handles
+from worktray.engine import gate
+from worktray.engine.core import item_rows, queue_rows, secrets, status
+from worktray.engine.core.context import Context, handles
+from worktray.engine.core.phrases import SORTED_IN_QUEUE_ORDER, numbered
+from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.items import adding, catch_up, choosing, holding
-from worktray.engine.rules import gate
 from worktray.engine.shortcuts import MISSED, QUEUE_FLAGS, Missed, Statement, by_item, for_several, shortcut, uses_only
-from worktray.engine.sql import item_rows, queue_rows, status
-from worktray.engine.sql.phrases import SORTED_IN_QUEUE_ORDER, numbered
-from worktray.engine.sql.queue_rows import QueueRow
-from worktray.model import wire
 from worktray.model.errors import Error, Unavailable, WrongStatus
 from worktray.model.filters import Filters
 from worktray.model.items import HeldData
-from worktray.model.operations.work import AddAndTake, Take, TakeMany, Taking
+from worktray.protocol import wire
+from worktray.protocol.operations.work import AddAndTake, Take, TakeMany, Taking
 from worktray.storage.base import Conflict, Row
 
 _HELD = f"{item_rows.public_columns(':name')}, claim, lease, secret"

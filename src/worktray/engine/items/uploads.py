@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from worktray.engine import secrets
-from worktray.engine.context import Context, handles
-from worktray.engine.sql import queue_rows
-from worktray.engine.sql.queue_rows import QueueRow
-from worktray.model import limits, wire
+from worktray.engine.core import queue_rows, secrets
+from worktray.engine.core.context import Context, handles
+from worktray.engine.core.queue_rows import QueueRow
+from worktray.model import limits
 from worktray.model.errors import InvalidInput
 from worktray.model.items import ImportedItem
-from worktray.model.operations.uploads import DiscardUpload, UploadPart
 from worktray.model.parsing.digits import decode_stored
+from worktray.protocol import wire
+from worktray.protocol.operations.uploads import DiscardUpload, UploadPart
 
 _KEPT_SECONDS = 86_400
 

@@ -1,1 +1,1 @@
-"""Subscriptions, and the outbox of what is still to be sent to the outside. `rules/events.py` raises the events."""
+"""Events and alerts, the subscriptions to them, and what is still to be sent to the outside."""

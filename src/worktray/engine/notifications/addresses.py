@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from worktray.model.errors import InvalidInput, missing_extra
-from worktray.model.hosts import is_loopback, is_web_address
 from worktray.model.notifications import TargetKind
+from worktray.support.hosts import is_loopback, is_web_address
 
 if TYPE_CHECKING:
     from apprise import NotifyBase

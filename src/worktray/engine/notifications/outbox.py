@@ -6,10 +6,10 @@ events are sent again under the same ids.
 
 from msgspec import Struct
 
-from worktray.engine.context import Context
-from worktray.engine.sql import subscription_rows
-from worktray.engine.sql.queue_rows import IS_BEHIND
-from worktray.engine.sql.subscription_rows import SubscriptionRow
+from worktray.engine.core.context import Context
+from worktray.engine.core.queue_rows import IS_BEHIND
+from worktray.engine.notifications import subscription_rows
+from worktray.engine.notifications.subscription_rows import SubscriptionRow
 from worktray.model.notifications import TEST_EVENT
 
 LEASE_SECONDS = 30

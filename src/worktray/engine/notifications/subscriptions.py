@@ -4,20 +4,20 @@ from graphlib import CycleError, TopologicalSorter
 
 from msgspec import structs
 
-from worktray.engine import secrets
-from worktray.engine.context import Context, handles
-from worktray.engine.notifications import addresses, outbox
-from worktray.engine.rules import batch_events, batches, events
-from worktray.engine.sql import audit, item_rows, queue_rows, subscription_rows
-from worktray.engine.sql.subscription_rows import COLUMNS, SubscriptionRow
-from worktray.model import wire
+from worktray.engine.audit import audit
+from worktray.engine.batches import batch_events, batches
+from worktray.engine.core import item_rows, queue_rows, secrets
+from worktray.engine.core.context import Context, handles
+from worktray.engine.notifications import addresses, events, outbox, subscription_rows
+from worktray.engine.notifications.subscription_rows import COLUMNS, SubscriptionRow
 from worktray.model.errors import InvalidInput, QueueNotFound, did_you_mean
 from worktray.model.notifications import DEFAULT_EVENTS, QUEUE_PREFIX, TEST_EVENT, EventType, Subscription
-from worktray.model.operations.subscriptions import ListSubscriptions, Resend, SendTest, Subscribe, Unsubscribe
 from worktray.model.parsing.checked import parse_argument
 from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.text import parse_name_or_guid
 from worktray.model.parsing.times import to_datetime_or_none
+from worktray.protocol import wire
+from worktray.protocol.operations.subscriptions import ListSubscriptions, Resend, SendTest, Subscribe, Unsubscribe
 
 
 @handles(Subscribe)

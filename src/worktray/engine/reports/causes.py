@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
 from worktray.model.enums import Status
-from worktray.model.operations.insights import FailureCause
 from worktray.model.parsing.times import to_datetime
+from worktray.protocol.operations.insights import FailureCause
 
 _LONGEST = 1000
 _COMPARED = 300

@@ -1,17 +1,17 @@
 """Why a take would get nothing."""
 
-from worktray.engine.context import Context, handles
+from worktray.engine import gate
+from worktray.engine.core import item_rows
+from worktray.engine.core.context import Context, handles
+from worktray.engine.core.matching import Match
+from worktray.engine.core.phrases import IS_PARKED
+from worktray.engine.core.queue_rows import QueueRow, among_allowed
 from worktray.engine.items import catch_up, choosing, reading
-from worktray.engine.rules import gate
-from worktray.engine.sql import item_rows
-from worktray.engine.sql.matching import Match
-from worktray.engine.sql.phrases import IS_PARKED
-from worktray.engine.sql.queue_rows import QueueRow, among_allowed
 from worktray.model.enums import Status
 from worktray.model.filters import Filters
-from worktray.model.operations.queues import Explain, GetTurn
 from worktray.model.parsing.times import to_datetime, utc_text
 from worktray.model.reports import Explanation, Reason
+from worktray.protocol.operations.queues import Explain, GetTurn
 from worktray.storage.freezing import current_move
 
 _COUNT_UP_TO = 10_000

@@ -3,21 +3,21 @@
 import math
 from collections import Counter
 
-from worktray.engine.context import Context, handles
+from worktray.engine import gate
+from worktray.engine.core.context import Context, handles
+from worktray.engine.core.phrases import DUE, IN_QUEUE, NEVER, NUMBER, QUEUE_ORDER, USE_LISTING_INDEX, numbered
+from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.gate.rule import Outlook
 from worktray.engine.items import catch_up, reading
 from worktray.engine.reports import throughput
 from worktray.engine.reports.forecast_words import summary
 from worktray.engine.reports.projection import Backlog, NotInLine, Projection, StartLimit, Stretch
 from worktray.engine.reports.robots import REPORTED
 from worktray.engine.reports.working_time import WorkingTime
-from worktray.engine.rules import gate
-from worktray.engine.rules.gate.rule import Outlook
-from worktray.engine.sql.phrases import DUE, IN_QUEUE, NEVER, NUMBER, QUEUE_ORDER, USE_LISTING_INDEX, numbered
-from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import RANKS
-from worktray.model.operations.queues import GetForecast
 from worktray.model.parsing.times import to_datetime
 from worktray.model.reports import Forecast
+from worktray.protocol.operations.queues import GetForecast
 
 _LATEST_ATTEMPTS = 200
 _LATEST_ARRIVALS = 3000

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator
 
+from worktray.engine.gate.rule import Outlook
 from worktray.engine.reports.throughput import LEAST_HISTORY
-from worktray.engine.rules.gate.rule import Outlook
 from worktray.model.durations import in_largest_unit
-from worktray.model.plurals import counted
 from worktray.model.reports import Forecast
+from worktray.support.plurals import counted
 
 
 def summary(forecast: Forecast, outlook: Outlook, opens_at: float, now: float) -> str:

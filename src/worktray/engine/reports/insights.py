@@ -6,18 +6,19 @@ from itertools import chain
 
 from msgspec import structs
 
-from worktray.engine.context import Context, handles
+from worktray.engine.core.context import Context, handles
+from worktray.engine.core.item_rows import IS_SETTLED
+from worktray.engine.core.matching import Match
+from worktray.engine.core.phrases import IN_QUEUE, NUMBER, last_attempts
+from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.core.versions import LAST_CHANGE, VERSION
+from worktray.engine.dependencies.needed_items import NeededItems
 from worktray.engine.items import catch_up, reading
 from worktray.engine.reports import causes, forecast
-from worktray.engine.rules.dependencies.needed_items import NeededItems
-from worktray.engine.sql.item_rows import IS_SETTLED
-from worktray.engine.sql.matching import Match
-from worktray.engine.sql.phrases import IN_QUEUE, NUMBER, last_attempts
-from worktray.engine.sql.queue_rows import QueueRow
-from worktray.engine.sql.versions import LAST_CHANGE, VERSION
 from worktray.model.enums import FINISHED, RETRYABLE, Status
 from worktray.model.filters import Filters
-from worktray.model.operations.insights import (
+from worktray.model.parsing.times import to_datetime
+from worktray.protocol.operations.insights import (
     MOST_NUMBERS,
     CountExpired,
     Failures,
@@ -26,7 +27,6 @@ from worktray.model.operations.insights import (
     ListNumbers,
     ListVersions,
 )
-from worktray.model.parsing.times import to_datetime
 
 
 @handles(GetFailures)

@@ -5,15 +5,16 @@ from collections import defaultdict
 from datetime import datetime
 from typing import NamedTuple
 
-from worktray.engine.context import Context, handles
+from worktray.engine.core import phrases, queue_rows
+from worktray.engine.core.context import Context, handles
 from worktray.engine.items import catch_up
-from worktray.engine.sql import phrases, queue_rows, totals
-from worktray.engine.sql.totals import QUARTER_HOUR
+from worktray.engine.reports import totals
+from worktray.engine.reports.totals import QUARTER_HOUR
 from worktray.model.calendar.periods import period_around
 from worktray.model.calendar.zones import local_time, zone_named
 from worktray.model.enums import ENDED, Status
-from worktray.model.operations.records import GetReport
 from worktray.model.records import ReportRow
+from worktray.protocol.operations.records import GetReport
 
 # One query for each outcome, so that each reads one index range in order of `finished_at`.
 _CONDITIONS = {status: phrases.last_attempts([status])[0] for status in ENDED}

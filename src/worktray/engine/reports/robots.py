@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from worktray.engine.context import Context, handles
+from worktray.engine.core import queue_rows
+from worktray.engine.core.context import Context, handles
+from worktray.engine.core.phrases import IN_QUEUE, last_attempts
+from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.core.versions import LAST_CHANGE
 from worktray.engine.items import catch_up
-from worktray.engine.sql import queue_rows
-from worktray.engine.sql.phrases import IN_QUEUE, last_attempts
-from worktray.engine.sql.queue_rows import QueueRow
-from worktray.engine.sql.versions import LAST_CHANGE
 from worktray.model.enums import FINISHED
-from worktray.model.operations.queues import ListRobots
 from worktray.model.parsing.times import to_datetime
 from worktray.model.reports import Holding, Robot
+from worktray.protocol.operations.queues import ListRobots
 
 _A_DAY = 86_400
 _SILENT_AFTER = 300

@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from worktray.engine.context import Context
-from worktray.engine.sql import queue_rows
-from worktray.engine.sql.phrases import USE_LISTING_INDEX
-from worktray.engine.sql.queue_rows import QueueRow
+from worktray.engine.core import queue_rows
+from worktray.engine.core.context import Context
+from worktray.engine.core.phrases import USE_LISTING_INDEX
+from worktray.engine.core.queue_rows import QueueRow
 from worktray.model.enums import FINISHED, Status
 from worktray.model.reports import Stats
 

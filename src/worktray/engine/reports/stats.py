@@ -1,13 +1,13 @@
 """Figures about a queue and its batches."""
 
-from worktray.engine.context import Context, handles
+from worktray.engine.batches import batches
+from worktray.engine.core.context import Context, handles
+from worktray.engine.core.phrases import DUE, IN_QUEUE, NEVER, ORIGIN, QUEUE_ORDER, last_attempts
+from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.items import catch_up, reading
-from worktray.engine.rules import batches
-from worktray.engine.sql.phrases import DUE, IN_QUEUE, NEVER, ORIGIN, QUEUE_ORDER, last_attempts
-from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import FINISHED, RANKS, Status
-from worktray.model.operations.queues import GetBatch, GetStats, IsBatchDone
 from worktray.model.reports import BatchData, Stats
+from worktray.protocol.operations.queues import GetBatch, GetStats, IsBatchDone
 
 _LATEST = 1000
 

@@ -3,15 +3,15 @@
 import math
 from statistics import median
 
-from worktray.engine.context import Context, handles
+from worktray.engine.core.context import Context, handles
+from worktray.engine.core.phrases import IN_QUEUE, last_attempts
+from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.items import catch_up, reading
-from worktray.engine.sql.phrases import IN_QUEUE, last_attempts
-from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import ENDED, Status
 from worktray.model.errors import InvalidInput
 from worktray.model.limits import DURATION_SECONDS
-from worktray.model.operations.insights import GetTrend, Period
 from worktray.model.parsing.times import to_datetime
+from worktray.protocol.operations.insights import GetTrend, Period
 
 # Each has an index by time, which can be counted without reading a row.
 _ENDINGS = [*last_attempts(ENDED), "retried_as IS NOT NULL"]

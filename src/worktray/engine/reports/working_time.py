@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left, bisect_right
 
-from worktray.engine.rules.gate.rule import Outlook
+from worktray.engine.gate.rule import Outlook
 
 _A_DAY = 86_400
 _SAMPLE_DAYS = 28

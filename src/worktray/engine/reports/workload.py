@@ -1,14 +1,14 @@
 """Which queues have work for robots. `worktray up` asks every second, so an idle tray costs one statement."""
 
-from worktray.engine.context import Context, handles
+from worktray.engine import gate
+from worktray.engine.core import queue_rows
+from worktray.engine.core.context import Context, handles
+from worktray.engine.core.matching import Match
+from worktray.engine.core.phrases import IS_NEW, IS_PARKED
+from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.items import catch_up, reading
-from worktray.engine.rules import gate
-from worktray.engine.sql import queue_rows
-from worktray.engine.sql.matching import Match
-from worktray.engine.sql.phrases import IS_NEW, IS_PARKED
-from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.enums import Status
-from worktray.model.operations.applying import GetWorkload, Workload
+from worktray.protocol.operations.applying import GetWorkload, Workload
 
 
 @handles(GetWorkload)

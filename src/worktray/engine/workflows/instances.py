@@ -4,9 +4,9 @@ from collections import defaultdict
 
 import msgspec
 
-from worktray.engine.context import Context, handles
-from worktray.engine.sql import audit
-from worktray.engine.sql.phrases import NEVER, USE_LISTING_INDEX
+from worktray.engine.audit import audit
+from worktray.engine.core.context import Context, handles
+from worktray.engine.core.phrases import NEVER, USE_LISTING_INDEX
 from worktray.model.enums import Role
 from worktray.model.errors import (
     InvalidInput,
@@ -16,8 +16,10 @@ from worktray.model.errors import (
     WrongStatus,
     did_you_mean,
 )
-from worktray.model.operations.work import Proof
-from worktray.model.operations.workflows import (
+from worktray.model.parsing.times import to_datetime
+from worktray.model.workflows import RunningWorkflow, WorkflowInfo
+from worktray.protocol.operations.work import Proof
+from worktray.protocol.operations.workflows import (
     CloseWorkflow,
     CreateMailbox,
     DeleteMailbox,
@@ -25,8 +27,6 @@ from worktray.model.operations.workflows import (
     ListWorkflows,
     StartWorkflow,
 )
-from worktray.model.parsing.times import to_datetime
-from worktray.model.workflows import RunningWorkflow, WorkflowInfo
 
 IS_RUNNING = "coalesce(lease_until, 0) > :now"
 IS_UNEXPIRED = f"coalesce(expires_at, {NEVER}) > :now"

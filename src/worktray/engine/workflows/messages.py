@@ -4,19 +4,19 @@ from typing import Any
 
 from msgspec import structs
 
-from worktray.engine.context import Context, handles
+from worktray.engine.core import paging
+from worktray.engine.core.context import Context, handles
+from worktray.engine.core.phrases import NUMBER, USE_LISTING_INDEX
 from worktray.engine.shortcuts import MISSED, Missed, shortcut
-from worktray.engine.sql import paging
-from worktray.engine.sql.phrases import NUMBER, USE_LISTING_INDEX
 from worktray.engine.workflows import instances
 from worktray.engine.workflows.instances import IS_RUNNING, IS_UNEXPIRED
 from worktray.engine.workflows.message_types import is_of_type
 from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput, WorkflowNotRunning, WrongMessageType
 from worktray.model.limits import LARGEST_NUMBER
-from worktray.model.operations.workflows import ListMessages, Receive, Send, Unreceive
 from worktray.model.parsing.times import to_datetime, to_datetime_or_none
 from worktray.model.workflows import Message, MessageState
+from worktray.protocol.operations.workflows import ListMessages, Receive, Send, Unreceive
 from worktray.storage.base import Row
 
 _COLUMNS = f"""

@@ -8,7 +8,7 @@ from worktray.files.exporting.delimited import write_delimited
 from worktray.files.paths import file_errors, parse_path, replacing
 from worktray.model.items import ItemData
 from worktray.model.parsing.digits import keeping_digits
-from worktray.model.wire import encode
+from worktray.protocol.wire import encode
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson")
 

@@ -15,7 +15,7 @@ from typing import Any, BinaryIO
 from worktray.files.exporting.cells import FORMULA_MARKS, csv_text
 from worktray.files.exporting.table import Cells, Pages
 from worktray.model.items import ItemData
-from worktray.model.wire import encode
+from worktray.protocol.wire import encode
 
 _FORMULA = re.compile(rf"\0\s*[{re.escape(FORMULA_MARKS)}]")
 

@@ -13,9 +13,9 @@ from worktray.files.exporting import SUFFIXES, write_items
 from worktray.files.exporting.cells import EXCEL_CELL_LENGTH, csv_text
 from worktray.files.paths import file_errors, parse_path, replacing
 from worktray.model.parsing.digits import keeping_digits
-from worktray.model.ranges import numbers_in_words
 from worktray.model.records import AuditEntry, ReportRow
-from worktray.model.wire import encode
+from worktray.protocol.wire import encode
+from worktray.support.ranges import numbers_in_words
 
 PathLike = str | os.PathLike[str]
 

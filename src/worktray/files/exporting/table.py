@@ -10,7 +10,7 @@ from typing import IO, Any, get_args
 from worktray.files.sizes import MOST_COLUMNS
 from worktray.model.errors import InvalidInput
 from worktray.model.items import OWN_FIELDS, ItemData
-from worktray.model.wire import encode
+from worktray.protocol.wire import encode
 
 FIRST = ("number", "name", "status")
 LAST = ("error", *(name for name in OWN_FIELDS if name not in (*FIRST, "payload", "result", "error")))

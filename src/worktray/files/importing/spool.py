@@ -13,9 +13,9 @@ from worktray.model import limits
 from worktray.model.bad_rows import Problems
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.items import ImportedItem, SkippedRow
-from worktray.model.operations.items import AddMany
 from worktray.model.parsing.json_text import JsonText
 from worktray.model.rows import naming_advice
+from worktray.protocol.operations.items import AddMany
 
 _LARGEST = 8 * limits.IMPORT_BYTES
 

@@ -11,9 +11,9 @@ from worktray.files.result_columns import ASKING, DIFFERS, HEADERS, OUTCOMES, PA
 from worktray.files.sizes import MOST_COLUMNS
 from worktray.model.enums import Status
 from worktray.model.errors import InvalidInput
-from worktray.model.operations.results import RowOutcome
 from worktray.model.rows import cells_of, fingerprint, folded
-from worktray.model.wire import encode
+from worktray.protocol.operations.results import RowOutcome
+from worktray.protocol.wire import encode
 
 Ask = Callable[[list[str], list[str]], list[RowOutcome]]
 """Takes given names and made names, as `GetRowOutcomes` does."""

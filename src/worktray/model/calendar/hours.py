@@ -10,7 +10,7 @@ from worktray.model.calendar.holidays import is_holiday
 from worktray.model.calendar.zones import first_moment, zone_named
 from worktray.model.errors import InvalidInput, did_you_mean, shown
 from worktray.model.parsing.text import parse_text
-from worktray.model.ranges import merge_ranges
+from worktray.support.ranges import merge_ranges
 
 Span = tuple[float, float]
 """Start and end, with the end excluded."""

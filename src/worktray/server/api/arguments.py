@@ -10,9 +10,9 @@ from starlette.types import Receive
 from worktray.engine.receipts import Receipt
 from worktray.model import limits
 from worktray.model.errors import InvalidInput, shown
-from worktray.model.operations.base import Operation
-from worktray.model.operations.tokens import CreateToken
 from worktray.model.parsing.digits import decode_input
+from worktray.protocol.operations.base import Operation
+from worktray.protocol.operations.tokens import CreateToken
 from worktray.server.api.problems import TooLarge
 from worktray.server.api.routing import Route
 from worktray.server.calls.bearer import Bearer

@@ -5,16 +5,10 @@ from typing import Any
 from msgspec import structs
 from starlette.types import Receive, Scope, Send
 
-from worktray.client.backends.remote_format import (
-    KEY_HEADER,
-    METHOD_HEADER,
-    TIMEOUT_HEADER,
-    TOGETHER_PATH,
-    WORKER_HEADER,
-)
-from worktray.model import wire
 from worktray.model.parsing.checked import parse_argument
 from worktray.model.parsing.times import parse_duration
+from worktray.protocol import wire
+from worktray.protocol.http_format import KEY_HEADER, METHOD_HEADER, TIMEOUT_HEADER, TOGETHER_PATH, WORKER_HEADER
 from worktray.server.api import together
 from worktray.server.api.arguments import Request, read_body
 from worktray.server.api.metrics import OPERATION

@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 from prometheus_client import CollectorRegistry, Gauge, Histogram, ProcessCollector, generate_latest
 
-from worktray.engine.context import Context
+from worktray.engine.core.context import Context
+from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.dispatch import Engine
 from worktray.engine.reports import small_queues
 from worktray.engine.reports.small_queues import Figures
-from worktray.engine.sql.queue_rows import QueueRow
 from worktray.model.access import Caller
 from worktray.model.enums import ENDED, Status
 from worktray.model.errors import NotAllowed, QueueNotFound
-from worktray.model.operations.items import CountItems
-from worktray.model.operations.queues import GetStats
 from worktray.model.reports import Stats
+from worktray.protocol.operations.items import CountItems
+from worktray.protocol.operations.queues import GetStats
 from worktray.storage.base import Mode
 
 OPERATION = "worktray.operation"

@@ -10,7 +10,11 @@ from uuid import UUID
 
 import msgspec
 
-from worktray.client.backends.remote_format import (
+from worktray.model.parsing.checked import Checked
+from worktray.model.parsing.json_text import JsonText
+from worktray.model.parsing.text import parse_guid
+from worktray.model.parsing.times import When
+from worktray.protocol.http_format import (
     BACKUP_PATH,
     HEALTH_PATH,
     KEY_HEADER,
@@ -19,11 +23,7 @@ from worktray.client.backends.remote_format import (
     Problem,
     path_fields,
 )
-from worktray.model.operations import all_operations
-from worktray.model.parsing.checked import Checked
-from worktray.model.parsing.json_text import JsonText
-from worktray.model.parsing.text import parse_guid
-from worktray.model.parsing.times import When
+from worktray.protocol.operations import all_operations
 from worktray.server.api.problems import MEDIA_TYPE
 
 Schema = dict[str, Any]

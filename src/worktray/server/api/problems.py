@@ -4,9 +4,9 @@ import logging
 
 from starlette.responses import Response
 
-from worktray.client.backends.remote_format import ERRORS, PROBLEM_TYPE, Problem
-from worktray.model import wire
 from worktray.model.errors import Error, InvalidInput, NotAllowed, Unavailable
+from worktray.protocol import wire
+from worktray.protocol.http_format import ERRORS, PROBLEM_TYPE, Problem
 
 log = logging.getLogger("worktray.server")
 

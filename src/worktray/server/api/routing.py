@@ -7,12 +7,12 @@ from urllib.parse import unquote
 
 import msgspec
 
-from worktray.client.backends.remote_format import path_fields
 from worktray.model import limits
 from worktray.model.errors import InvalidInput
-from worktray.model.operations import all_operations
 from worktray.model.parsing.checked import Checked
 from worktray.model.parsing.json_text import JsonText
+from worktray.protocol.http_format import path_fields
+from worktray.protocol.operations import all_operations
 from worktray.server.api.problems import NoRoute, WrongMethod
 
 _BYTES_FOR_TEXT = 8 * limits.MIB

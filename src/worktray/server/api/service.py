@@ -13,12 +13,12 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
-from worktray.client.backends.remote_format import BACKUP_PATH, HEALTH_PATH, HEALTHY
 from worktray.engine import copying
 from worktray.model.access import Caller
 from worktray.model.enums import Role
 from worktray.model.errors import Unavailable
 from worktray.model.limits import MIB
+from worktray.protocol.http_format import BACKUP_PATH, HEALTH_PATH, HEALTHY
 from worktray.server.api import openapi
 from worktray.server.api.metrics import Metrics
 from worktray.server.calls.dispatch import Dispatch, require_all_queues, require_role

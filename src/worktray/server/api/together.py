@@ -5,12 +5,13 @@ from typing import Any
 
 import msgspec
 
-from worktray.client.backends.remote_format import CallPart
 from worktray.engine.receipts import Receipt
-from worktray.model import limits, wire
+from worktray.model import limits
 from worktray.model.errors import Error, InvalidInput, Unavailable
-from worktray.model.operations.base import Operation
-from worktray.model.operations.sharing import SHARED_CALLS, can_share_commit
+from worktray.protocol import wire
+from worktray.protocol.http_format import CallPart
+from worktray.protocol.operations.base import Operation
+from worktray.protocol.operations.sharing import SHARED_CALLS, can_share_commit
 from worktray.server.api.arguments import Request
 from worktray.server.api.problems import TooLarge, problem
 from worktray.server.api.routing import Router

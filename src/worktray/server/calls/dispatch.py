@@ -11,10 +11,10 @@ from worktray.engine.receipts import Receipt
 from worktray.model.access import Caller, TokenInfo
 from worktray.model.enums import Role
 from worktray.model.errors import NotAllowed
-from worktray.model.operations.base import Answer, Operation
 from worktray.model.parsing.checked import parse_argument
 from worktray.model.parsing.text import parse_label
-from worktray.model.seen import Seen
+from worktray.protocol.operations.base import Answer, Operation
+from worktray.protocol.seen import Seen
 from worktray.server.api.problems import NotAuthenticated
 from worktray.server.calls.bearer import Bearer
 from worktray.server.calls.database import Database

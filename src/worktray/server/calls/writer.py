@@ -4,12 +4,12 @@ import time
 from concurrent.futures import Executor
 from typing import Any
 
-from worktray.client.backends.sharing import SharedCommits, Waiting
+from worktray.engine.core.matching import has_conditions
 from worktray.engine.dispatch import Call, Engine
 from worktray.engine.shortcuts import MISSED
-from worktray.engine.sql.matching import has_conditions
 from worktray.model.errors import Unavailable
-from worktray.model.operations.work import Take
+from worktray.protocol.gathering import SharedCommits, Waiting
+from worktray.protocol.operations.work import Take
 from worktray.server.calls.bearer import timeout_of
 from worktray.storage import call_timeout
 from worktray.storage.base import Mode, Storage, Transaction

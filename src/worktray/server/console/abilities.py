@@ -4,8 +4,18 @@ from typing import Any
 
 from worktray.model.access import Caller
 from worktray.model.errors import NotAllowed
-from worktray.model.operations import alerts, items, queues, records, schedules, subscriptions, tokens, work, workflows
-from worktray.model.operations.base import Operation
+from worktray.protocol.operations import (
+    alerts,
+    items,
+    queues,
+    records,
+    schedules,
+    subscriptions,
+    tokens,
+    work,
+    workflows,
+)
+from worktray.protocol.operations.base import Operation
 from worktray.server.calls.dispatch import require_all_queues, require_right
 
 _SAMPLES: dict[str, Operation[Any]] = {

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from worktray.engine.rules import schemas
+from worktray.engine.items import schemas
 from worktray.model.errors import InvalidInput
 from worktray.model.items import ItemData
 from worktray.server.console import formats

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from worktray.model.enums import ENDED
-from worktray.model.operations.insights import Period
+from worktray.protocol.operations.insights import Period
 from worktray.server.console import formats
 
 SERIES = {**{status.value: formats.STATUS_WORDS[status] for status in ENDED}, "retried": "Retried since"}

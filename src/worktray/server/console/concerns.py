@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from worktray.model.alerts import AlertKind
 from worktray.model.enums import Status
-from worktray.model.operations.subscriptions import ListSubscriptions
+from worktray.protocol.operations.subscriptions import ListSubscriptions
 from worktray.server.console.formats import counted, cut, number
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.queue_summary import QueueSummary

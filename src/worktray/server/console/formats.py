@@ -4,9 +4,10 @@ from numbers import Number
 
 import msgspec
 
-from worktray.model import plurals, wire
 from worktray.model.durations import UNIT_SECONDS, in_largest_unit
 from worktray.model.enums import Status
+from worktray.protocol import wire
+from worktray.support import plurals
 
 STATUS_WORDS = {
     Status.NEW: "New",

@@ -15,11 +15,11 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from worktray.engine.receipts import Receipt
 from worktray.model.access import Caller
 from worktray.model.errors import Error, InvalidInput, did_you_mean
-from worktray.model.operations.base import Answer, Operation
-from worktray.model.operations.insights import ListVersions
-from worktray.model.operations.queues import GetQueue
-from worktray.model.seen import Seen
 from worktray.model.settings import QueueData
+from worktray.protocol.operations.base import Answer, Operation
+from worktray.protocol.operations.insights import ListVersions
+from worktray.protocol.operations.queues import GetQueue
+from worktray.protocol.seen import Seen
 from worktray.server.calls.bearer import Bearer
 from worktray.server.calls.dispatch import Dispatch
 from worktray.server.console import abilities, cookies, field_errors, rendering, seen_field, session

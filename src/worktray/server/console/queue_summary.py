@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from worktray.model.alerts import Alert
 from worktray.model.enums import Status
-from worktray.model.operations.alerts import ListAlerts
-from worktray.model.operations.insights import Failures, GetFailures, GetTrend, Period
-from worktray.model.operations.items import Find
-from worktray.model.operations.questions import ListAwaited
-from worktray.model.operations.queues import GetForecast, GetStats
 from worktray.model.progress import Awaited
 from worktray.model.reports import Forecast, Stats, deadlines_at_risk
 from worktray.model.settings import QueueData
+from worktray.protocol.operations.alerts import ListAlerts
+from worktray.protocol.operations.insights import Failures, GetFailures, GetTrend, Period
+from worktray.protocol.operations.items import Find
+from worktray.protocol.operations.questions import ListAwaited
+from worktray.protocol.operations.queues import GetForecast, GetStats
 from worktray.server.console import charts
 from worktray.server.console.page_request import PageRequest
 

@@ -7,13 +7,13 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from worktray.engine.reports.causes import headline
-from worktray.model.changed_values import changed_values
 from worktray.model.enums import RETRYABLE, Priority
-from worktray.model.ranges import numbers_in_words
-from worktray.model.seen import Seen
 from worktray.model.settings import QueueData
+from worktray.protocol.changed_values import changed_values
+from worktray.protocol.seen import Seen
 from worktray.server.console import assets, formats, seen_field
 from worktray.server.console.forms import fingerprint
+from worktray.support.ranges import numbers_in_words
 
 _FITS_AN_ADDRESS = re.compile(r"[\w-]+", re.ASCII)
 

@@ -9,8 +9,8 @@ import msgspec
 
 from worktray.model.errors import InvalidInput
 from worktray.model.limits import LARGEST_NUMBER
-from worktray.model.operations.insights import MOST_NUMBERS
-from worktray.model.seen import Seen
+from worktray.protocol.operations.insights import MOST_NUMBERS
+from worktray.protocol.seen import Seen
 
 
 def pack(seen: Seen) -> str:

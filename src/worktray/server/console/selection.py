@@ -2,7 +2,7 @@
 
 from itertools import chain
 
-from worktray.model.operations.insights import ListNumbers
+from worktray.protocol.operations.insights import ListNumbers
 from worktray.server.console.page_request import PageRequest
 
 _LISTS = ("id", "status", "priority", "postponed", "not_postponed")

@@ -6,9 +6,9 @@ from typing import Any
 
 from worktray.model.errors import InvalidInput
 from worktray.model.items import ImportedItem
-from worktray.model.operations.items import Add, AddMany
 from worktray.model.parsing.checked import parse_each
 from worktray.model.parsing.text import parse_name_or_guid
+from worktray.protocol.operations.items import Add, AddMany
 from worktray.server.uipath.errors import DUPLICATE_REFERENCE
 from worktray.server.uipath.fields import Fields, new_item, one_of
 from worktray.server.uipath.request import Request

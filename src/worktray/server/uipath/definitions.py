@@ -5,9 +5,9 @@ from contextlib import suppress
 from msgspec import UNSET
 
 from worktray.model.errors import QueueNotFound, WrongStatus, shown
-from worktray.model.operations.queues import CreateQueue, ListQueues
 from worktray.model.parsing.text import parse_name_or_guid, parse_text
 from worktray.model.settings import SettingChanges
+from worktray.protocol.operations.queues import CreateQueue, ListQueues
 from worktray.server.uipath.errors import QueueExists
 from worktray.server.uipath.fields import Fields, parse_flag
 from worktray.server.uipath.options import DEFINITIONS, FOR_LISTS, FOR_ONE, read_options

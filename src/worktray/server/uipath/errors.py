@@ -2,10 +2,10 @@
 
 from starlette.responses import Response
 
-from worktray.model import wire
 from worktray.model.errors import DuplicateName, ItemNotFound, QueueNotFound, WrongStatus
 from worktray.model.ids import new_id
 from worktray.model.parsing.json_text import decode
+from worktray.protocol import wire
 from worktray.server.api.problems import problem
 
 MEDIA_TYPE = "application/json; charset=utf-8"

@@ -6,8 +6,8 @@ from datetime import datetime
 from operator import attrgetter
 
 from worktray.model.items import ItemData
-from worktray.model.operations.items import CountItems, Find, Scan
 from worktray.model.settings import QueueData
+from worktray.protocol.operations.items import CountItems, Find, Scan
 from worktray.server.uipath.narrowing import Narrowing
 from worktray.server.uipath.options import Options, Order
 from worktray.server.uipath.request import Request

@@ -6,9 +6,9 @@ from functools import lru_cache
 
 from starlette.responses import Response, StreamingResponse
 
-from worktray.model import wire
-from worktray.model.operations.items import GetItem
-from worktray.model.operations.queues import GetQueue, ListQueues
+from worktray.protocol import wire
+from worktray.protocol.operations.items import GetItem
+from worktray.protocol.operations.queues import GetQueue, ListQueues
 from worktray.server.uipath.errors import MEDIA_TYPE
 from worktray.server.uipath.matches import Matches
 from worktray.server.uipath.narrowing import Narrowing

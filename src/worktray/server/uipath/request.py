@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 from worktray.model.access import Caller
 from worktray.model.errors import NotAllowed, QueueNotFound
-from worktray.model.operations.base import Answer, Operation
-from worktray.model.operations.queues import GetQueue, ListQueues
 from worktray.model.settings import QueueData
+from worktray.protocol.operations.base import Answer, Operation
+from worktray.protocol.operations.queues import GetQueue, ListQueues
 from worktray.server.api.arguments import in_body
 from worktray.server.calls.dispatch import Dispatch
 from worktray.server.uipath.fields import Fields

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from worktray.model import wire
-from worktray.model.operations.items import Add, AddMany, Find, GetItem, Update
-from worktray.model.operations.queues import CreateQueue, GetQueue, ListQueues
-from worktray.model.operations.work import Succeed
 from worktray.model.settings import QueueData
+from worktray.protocol import wire
+from worktray.protocol.operations.items import Add, AddMany, Find, GetItem, Update
+from worktray.protocol.operations.queues import CreateQueue, GetQueue, ListQueues
+from worktray.protocol.operations.work import Succeed
 from worktray.server.api.arguments import read_body
 from worktray.server.api.metrics import OPERATION
 from worktray.server.api.problems import NoRoute, WrongMethod

@@ -3,10 +3,10 @@
 from collections.abc import Container, Iterable
 from typing import Any
 
-from worktray.model import wire
 from worktray.model.enums import Priority, Status
 from worktray.model.items import ItemData
 from worktray.model.settings import QueueData
+from worktray.protocol import wire
 
 Shape = dict[str, Any]
 

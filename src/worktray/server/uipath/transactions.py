@@ -4,17 +4,18 @@ from typing import Any
 
 from msgspec import UNSET, structs
 
-from worktray.model import limits, wire
+from worktray.model import limits
 from worktray.model.enums import Role, Status
 from worktray.model.errors import InvalidInput, NotHolder, WrongStatus
 from worktray.model.ids import new_claim
 from worktray.model.items import ItemData
-from worktray.model.operations.items import GetItem, Update
-from worktray.model.operations.work import AddAndTake, Fail, Postpone, Succeed, Take
 from worktray.model.parsing.error_texts import error_text
 from worktray.model.parsing.fields import parse_item_id
 from worktray.model.parsing.patterns import escape
 from worktray.model.parsing.text import parse_label, parse_name_or_guid
+from worktray.protocol import wire
+from worktray.protocol.operations.items import GetItem, Update
+from worktray.protocol.operations.work import AddAndTake, Fail, Postpone, Succeed, Take
 from worktray.server.uipath.fields import (
     Fields,
     new_item,

@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from worktray.model.operations.alerts import DismissAlert, ListAlerts
+from worktray.protocol.operations.alerts import DismissAlert, ListAlerts
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.rendering import queue_link
 

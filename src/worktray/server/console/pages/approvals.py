@@ -11,10 +11,10 @@ from starlette.responses import Response
 from worktray.model.attachments import FileInfo
 from worktray.model.errors import Error, InvalidInput, ItemNotFound, NotAllowed, WrongStatus
 from worktray.model.items import ItemData
-from worktray.model.operations.attachments import ListFiles
-from worktray.model.operations.items import GetItem
-from worktray.model.operations.questions import Approve, ListAwaited, ListQuestions, Reject
-from worktray.model.operations.queues import ListQueues
+from worktray.protocol.operations.attachments import ListFiles
+from worktray.protocol.operations.items import GetItem
+from worktray.protocol.operations.questions import Approve, ListAwaited, ListQuestions, Reject
+from worktray.protocol.operations.queues import ListQueues
 from worktray.server.api.problems import NotAuthenticated
 from worktray.server.console import answer_fields
 from worktray.server.console.answer_fields import AnswerField

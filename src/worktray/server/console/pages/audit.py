@@ -6,8 +6,8 @@ from starlette.responses import Response
 from worktray.client.paging import walk
 from worktray.files.exporting.records import write_audit
 from worktray.model.errors import InvalidInput, QueueNotFound
-from worktray.model.operations.queues import ListQueues
-from worktray.model.operations.records import ListAudit, audit_actions
+from worktray.protocol.operations.queues import ListQueues
+from worktray.protocol.operations.records import ListAudit, audit_actions
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.pages.exporting import as_download
 

@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from worktray.model.operations.insights import ListBatches
+from worktray.protocol.operations.insights import ListBatches
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.pages.item_table import parse_page
 

@@ -9,9 +9,9 @@ from starlette.responses import Response
 
 from worktray.model.enums import RETRYABLE, Status
 from worktray.model.errors import InvalidInput
-from worktray.model.operations.bulk import DeleteAll, ReleaseAll, RetryAll, SettleAll, UpdateAll
-from worktray.model.operations.insights import MOST_NUMBERS
-from worktray.model.operations.items import CountItems, Find
+from worktray.protocol.operations.bulk import DeleteAll, ReleaseAll, RetryAll, SettleAll, UpdateAll
+from worktray.protocol.operations.insights import MOST_NUMBERS
+from worktray.protocol.operations.items import CountItems, Find
 from worktray.server.console import edits, selection
 from worktray.server.console.formats import counted
 from worktray.server.console.page_request import PageRequest

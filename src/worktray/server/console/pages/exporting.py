@@ -10,7 +10,7 @@ from starlette.types import Receive, Scope, Send
 from worktray.client.paging import walk
 from worktray.files.exporting import SUFFIXES, write_items
 from worktray.files.paths import parse_path
-from worktray.model.operations.items import Scan
+from worktray.protocol.operations.items import Scan
 from worktray.server.console import selection
 from worktray.server.console.page_request import PageRequest
 

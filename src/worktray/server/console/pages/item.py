@@ -10,11 +10,11 @@ from starlette.responses import Response
 
 from worktray.model.enums import RETRYABLE, Status
 from worktray.model.items import ItemData
-from worktray.model.operations.attachments import ListFiles, ReadFile
-from worktray.model.operations.base import Operation
-from worktray.model.operations.bulk import parse_outcome
-from worktray.model.operations.items import GetHistory, GetItem, Retry, Update
-from worktray.model.operations.work import Fail, Release, Succeed
+from worktray.protocol.operations.attachments import ListFiles, ReadFile
+from worktray.protocol.operations.base import Operation
+from worktray.protocol.operations.bulk import parse_outcome
+from worktray.protocol.operations.items import GetHistory, GetItem, Retry, Update
+from worktray.protocol.operations.work import Fail, Release, Succeed
 from worktray.server.console import edits, step_choices
 from worktray.server.console.page_request import PageRequest
 

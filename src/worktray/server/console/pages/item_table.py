@@ -10,9 +10,9 @@ from starlette.responses import Response
 
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.items import ItemData, ItemPage
-from worktray.model.operations.insights import ListLastChanges
-from worktray.model.operations.items import Find
 from worktray.model.parsing.patterns import escape
+from worktray.protocol.operations.insights import ListLastChanges
+from worktray.protocol.operations.items import Find
 from worktray.server.console import selection
 from worktray.server.console.formats import is_number, plain
 from worktray.server.console.page_request import PageRequest

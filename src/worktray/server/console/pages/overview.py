@@ -6,7 +6,7 @@ from functools import partial
 from starlette.responses import Response
 
 from worktray.model.errors import QueueNotFound
-from worktray.model.operations.queues import ListQueues
+from worktray.protocol.operations.queues import ListQueues
 from worktray.server.console import concerns, queue_summary
 from worktray.server.console.page_request import PageRequest
 

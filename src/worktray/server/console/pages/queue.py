@@ -2,8 +2,8 @@
 
 from starlette.responses import Response
 
-from worktray.model.operations.queues import Explain, Pause, Resume
-from worktray.model.seen import Seen
+from worktray.protocol.operations.queues import Explain, Pause, Resume
+from worktray.protocol.seen import Seen
 from worktray.server.console import charts, concerns, queue_summary
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.rendering import queue_link

@@ -11,11 +11,11 @@ from worktray.model.calendar.periods import period_around
 from worktray.model.calendar.zones import local_time
 from worktray.model.enums import ENDED, Status
 from worktray.model.errors import InvalidInput, QueueNotFound
-from worktray.model.operations.insights import Period
-from worktray.model.operations.queues import ListQueues
-from worktray.model.operations.records import GetReport
 from worktray.model.parsing.times import When
 from worktray.model.records import ReportRow
+from worktray.protocol.operations.insights import Period
+from worktray.protocol.operations.queues import ListQueues
+from worktray.protocol.operations.records import GetReport
 from worktray.server.console import charts
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.pages.exporting import as_download

@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from worktray.model.operations.queues import ListQueues, ListRobots
+from worktray.protocol.operations.queues import ListQueues, ListRobots
 from worktray.server.console.page_request import PageRequest
 
 

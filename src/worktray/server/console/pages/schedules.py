@@ -3,11 +3,11 @@
 from starlette.responses import Response
 
 from worktray.model.errors import WrongStatus
-from worktray.model.operations.queues import Explain
-from worktray.model.operations.schedules import ListSchedules, SetSchedule, Unschedule
 from worktray.model.schedules import Schedule, no_such_schedule
-from worktray.model.seen import Seen
 from worktray.model.settings import QueueData
+from worktray.protocol.operations.queues import Explain
+from worktray.protocol.operations.schedules import ListSchedules, SetSchedule, Unschedule
+from worktray.protocol.seen import Seen
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.rendering import queue_link
 

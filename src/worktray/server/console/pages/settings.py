@@ -3,12 +3,12 @@
 from starlette.responses import Response
 
 from worktray.model.errors import InvalidInput, WrongStatus
-from worktray.model.operations.applying import GetOwners
-from worktray.model.operations.insights import CountExpired
-from worktray.model.operations.items import Find
-from worktray.model.operations.queues import Configure, CreateQueue, DeleteQueue, GetStats
-from worktray.model.seen import Seen
 from worktray.model.settings import SettingChanges, Settings
+from worktray.protocol.operations.applying import GetOwners
+from worktray.protocol.operations.insights import CountExpired
+from worktray.protocol.operations.items import Find
+from worktray.protocol.operations.queues import Configure, CreateQueue, DeleteQueue, GetStats
+from worktray.protocol.seen import Seen
 from worktray.server.console.formats import counted, is_number
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.rendering import queue_link

@@ -4,8 +4,8 @@ from starlette.responses import Response
 
 from worktray.model.errors import InvalidInput, WrongStatus
 from worktray.model.notifications import DEFAULT_EVENTS, Subscription
-from worktray.model.operations.queues import ListQueues
-from worktray.model.operations.subscriptions import ListSubscriptions, Resend, SendTest, Subscribe, Unsubscribe
+from worktray.protocol.operations.queues import ListQueues
+from worktray.protocol.operations.subscriptions import ListSubscriptions, Resend, SendTest, Subscribe, Unsubscribe
 from worktray.server.console.formats import counted
 from worktray.server.console.forms import Form
 from worktray.server.console.page_request import PageRequest

@@ -4,8 +4,8 @@ from starlette.responses import Response
 
 from worktray.model.access import Caller, NewToken, TokenInfo
 from worktray.model.errors import InvalidInput
-from worktray.model.operations.queues import ListQueues
-from worktray.model.operations.tokens import CreateToken, ListTokens, RevokeToken
+from worktray.protocol.operations.queues import ListQueues
+from worktray.protocol.operations.tokens import CreateToken, ListTokens, RevokeToken
 from worktray.server.console import abilities
 from worktray.server.console.forms import Form
 from worktray.server.console.page_request import PageRequest

@@ -3,8 +3,8 @@
 from starlette.responses import Response
 
 from worktray.model.errors import InvalidInput
-from worktray.model.operations.workflows import DeleteWorkflow, ListMessages, ListWorkflows
 from worktray.model.workflows import WorkflowInfo
+from worktray.protocol.operations.workflows import DeleteWorkflow, ListMessages, ListWorkflows
 from worktray.server.console.page_request import PageRequest
 
 _ROWS = 100

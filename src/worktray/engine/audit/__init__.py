@@ -1,0 +1,1 @@
+"""The audit trail: who changed what, with old and new values."""

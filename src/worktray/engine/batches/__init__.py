@@ -1,0 +1,1 @@
+"""A batch is the items of a queue that share a label."""

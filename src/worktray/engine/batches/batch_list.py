@@ -1,0 +1,45 @@
+"""A queue's batches, the latest first."""
+
+from worktray.engine.batches.batches import IN_BATCH
+from worktray.engine.core.context import Context, handles
+from worktray.engine.core.phrases import IN_QUEUE, NUMBER
+from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.items import catch_up
+from worktray.model.enums import FINISHED, Status
+from worktray.model.parsing.times import to_datetime
+from worktray.model.reports import BatchProgress
+from worktray.protocol.operations.insights import ListBatches
+
+
+@handles(ListBatches)
+def list_batches(ctx: Context, op: ListBatches) -> list[BatchProgress]:
+    queue = catch_up.queue(ctx, op.queue)
+    labels = ctx.db.column(
+        f"""
+        SELECT batch FROM items WHERE {IN_QUEUE} AND batch IS NOT NULL
+        GROUP BY batch ORDER BY min({NUMBER}) DESC LIMIT {op.limit} OFFSET {op.offset}
+        """,
+        queue=queue.number,
+    )
+    return [_progress(ctx, queue, label) for label in labels]
+
+
+def _progress(ctx: Context, queue: QueueRow, label: str) -> BatchProgress:
+    rows = ctx.db.rows(
+        f"""
+        SELECT status, count(CASE WHEN retried_as IS NULL THEN 1 END), min(created_at), max(finished_at)
+        FROM items WHERE {IN_BATCH} GROUP BY status
+        """,
+        queue_number=queue.number,
+        label=label,
+    )
+    found = {status: count for status, count, _, _ in rows if count}
+    is_done = FINISHED.issuperset(found)
+    return BatchProgress(
+        queue=queue.name,
+        label=label,
+        counts={status: found.get(status, 0) for status in Status},
+        done=is_done,
+        added_at=to_datetime(min(added for _, _, added, _ in rows)),
+        done_at=to_datetime(max(finished for *_, finished in rows if finished)) if is_done else None,
+    )

@@ -1,0 +1,99 @@
+"""The context that a handler runs in, and the registry of handlers."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from msgspec import Struct
+
+from worktray.model.access import Caller
+from worktray.model.errors import Error
+from worktray.model.parsing.digits import decode_stored
+from worktray.model.parsing.json_text import decode
+from worktray.protocol.operations.base import Operation
+from worktray.storage.base import Transaction
+
+
+class ItemChange(Struct, gc=False):
+    number: int
+    id: str
+    before: dict[str, Any]
+    after: dict[str, Any]
+
+
+class PendingEntry(Struct):
+    """The audit entry of the call in progress. `audit/audit.py` fills it in."""
+
+    action: str | None
+    """None for a call that is not recorded."""
+    note: str | None = None
+    forced: bool = False
+    by_time: bool = False
+    queue_number: int | None = None
+    queue: str | None = None
+    """The queue's name. Only set if the call deletes the queue."""
+    before: dict[str, Any] | None = None
+    after: dict[str, Any] | None = None
+    items: dict[int, ItemChange] = {}
+    """The affected items, by origin."""
+    ranges: list[range] = []
+    """Ranges of further item numbers, which have no old and new values."""
+
+
+_UNRECORDED = PendingEntry(None)
+
+
+class Context:
+    """One call's transaction, and who made the call."""
+
+    __slots__ = ("caller", "caught_up", "db", "entry", "hide_secrets", "is_limited", "read_json")
+
+    def __init__(self, db: Transaction, caller: Caller, caught_up: Collection[int] = ()) -> None:
+        self.db = db
+        self.caller = caller
+        db.always["limiting_token"] = caller.token_id
+        self.is_limited = caller.queues is not None
+        """Whether the caller may use only some queues. See `queue_rows.among_allowed`."""
+        self.read_json = decode_stored if caller.keeps_digits else decode
+        """Decodes stored JSON for the caller."""
+        self.caught_up = caught_up
+        """The queues that were caught up just before this read, and are not checked again."""
+        self.entry = _UNRECORDED
+        self.hide_secrets: Callable[[str], str] | None = None
+        """Set by a bulk change: see `secrets.hide_for_all`."""
+
+    @contextmanager
+    def acting_as(self, who: str) -> Iterator["Context"]:
+        """A context for the engine's own actions during a call, which the caller's rights must not limit."""
+        try:
+            yield Context(self.db, Caller(who))
+        finally:
+            self.db.always["limiting_token"] = self.caller.token_id
+
+
+class Behind(Exception):
+    """A read found that its queue must catch up. Dispatch does that in a write transaction, then repeats the read."""
+
+    def __init__(self, queue_number: int) -> None:
+        self.queue_number = queue_number
+
+
+class RefusedOnRecord(Exception):
+    """The call fails with `error`, but what it wrote into the history is committed."""
+
+    def __init__(self, error: Error) -> None:
+        self.error = error
+
+
+Handler = Callable[[Context, Any], Any]
+Function = TypeVar("Function", bound=Handler)
+
+HANDLERS: dict[type[Operation[Any]], Handler] = {}
+
+
+def handles(*operations: type[Operation[Any]]) -> Callable[[Function], Function]:
+    def register(handler: Function) -> Function:
+        HANDLERS.update(dict.fromkeys(operations, handler))
+        return handler
+
+    return register

@@ -1,0 +1,196 @@
+"""Reading an item's row: in full for the caller, or as the few columns that the engine's logic needs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC
+from typing import Any, TypeVar
+
+import msgspec
+
+from worktray.engine.core.context import Context
+from worktray.engine.core.phrases import ATTEMPTS, NUMBER, ORIGIN, unindexed
+from worktray.engine.questions import progress_rows
+from worktray.model.enums import PRIORITIES, Status
+from worktray.model.items import OWN_FIELDS, ItemData
+from worktray.model.parsing.json_text import decode
+from worktray.model.parsing.times import stamp, to_datetime_or_none
+from worktray.storage.base import Row
+
+IS_SETTLED = "(settled AND status <> 'abandoned')"
+"""A person set the item's outcome. An item that a person abandoned still has no outcome."""
+
+
+PUBLIC_NAMES = (*OWN_FIELDS, "progress")
+"""`progress` is the item's origin if it has questions or steps to load, and otherwise null."""
+
+
+def public_columns(queue: str) -> str:
+    """The columns that `public` reads. `queue` is SQL for the queue's name."""
+    computed = {"queue": queue, "settled": IS_SETTLED, "progress": f"CASE WHEN has_progress THEN {ORIGIN} END"}
+    return ", ".join(computed.get(name, name) for name in PUBLIC_NAMES)
+
+
+QUEUE_NAME = "(SELECT name FROM queues WHERE queues.number = queue_number)"
+PUBLIC = public_columns(QUEUE_NAME)
+_PROGRESS = len(OWN_FIELDS)
+
+_LARGE = ("payload", "result", "error", "remarks", "secret")
+SIZE = f"""
+    {" + ".join(f"coalesce(octet_length({name}), 0)" for name in _LARGE)}
+    + CASE WHEN has_progress THEN {progress_rows.stored_bytes("coalesce(items.origin, items.number)")} ELSE 0 END
+"""
+"""The size of an item's large values in bytes. Neither database reads the values to compute it."""
+
+PLAIN_FIELDS = ("payload", "name", "type", "stage", "remarks", "batch")
+"""The fields of a new item that go into the column of their name as they are."""
+
+_STATUSES = {status.value: status for status in Status}
+_STEP = 5000
+
+Data = TypeVar("Data", bound=ItemData)
+Anything = TypeVar("Anything")
+
+
+def public(ctx: Context, row: Row, kind: type[Data], *more: Any, with_progress: bool = True) -> Data:
+    """An item from a row that starts with the `PUBLIC` columns."""
+    raw: Any = kind(*row[:_PROGRESS], *more)
+    raw.priority, raw.status = PRIORITIES[raw.priority], _STATUSES[raw.status]
+    raw.tags = decode(raw.tags) if raw.tags else []
+    raw.payload, raw.result = ctx.read_json(raw.payload), raw.result and ctx.read_json(raw.result)
+    raw.blocked, raw.draft, raw.settled = bool(raw.blocked), bool(raw.draft), bool(raw.settled)
+    if raw.deadline is not None or raw.not_before is not None:
+        raw.deadline, raw.not_before = to_datetime_or_none(raw.deadline), to_datetime_or_none(raw.not_before)
+    raw.created_at = stamp(raw.created_at, UTC)
+    raw.started_at = raw.started_at and stamp(raw.started_at, UTC)
+    raw.finished_at = raw.finished_at and stamp(raw.finished_at, UTC)
+    if row[_PROGRESS] and with_progress:
+        progress_rows.fill_in(ctx, {row[_PROGRESS]: [raw]})
+    item: Data = raw
+    return item
+
+
+def list_column(texts: list[str] | None) -> str | None:
+    return msgspec.json.encode(texts).decode() if texts else None
+
+
+def read_where(ctx: Context, condition: str, /, **parameters: object) -> list[ItemData]:
+    rows = ctx.db.query(f"SELECT {PUBLIC} FROM items WHERE {condition}", parameters)
+    items = [public(ctx, row, ItemData, with_progress=False) for row in rows]
+    by_origin = defaultdict(list)  # to read the progress of all at once
+    for row, item in zip(rows, items, strict=True):
+        if origin := row[_PROGRESS]:
+            by_origin[origin].append(item)
+    if by_origin:
+        progress_rows.fill_in(ctx, by_origin)
+    return items
+
+
+def read_in_order(ctx: Context, numbers: list[int]) -> list[ItemData]:
+    by_number = {item.number: item for item in read_where(ctx, "number = ANY(:numbers)", numbers=numbers)}
+    return [by_number[number] for number in numbers]
+
+
+def read(ctx: Context, number: int) -> ItemData:
+    return read_where(ctx, "number = :number", number=number)[0]
+
+
+class ItemState(msgspec.Struct, gc=False):
+    """The columns of one attempt that the engine's logic needs."""
+
+    number: int
+    id: str
+    queue_number: int
+    origin: int
+    attempt: int
+    name: str | None
+    status: str
+    claim: str | None
+    token_id: str | None
+    lease: float | None
+    lease_until: float | None
+    started_at: float | None
+    wake_at: float | None
+    not_before: float | None
+    retried_as: str | None
+    awaited: bool
+    blocked: bool
+    draft: bool
+    asking: bool
+    has_progress: bool
+    has_secret: bool
+    created_by: str | None
+
+    @property
+    def is_parked(self) -> bool:
+        return self.status == Status.POSTPONED and self.wake_at is None and not self.blocked
+
+    @property
+    def is_claimed(self) -> bool:
+        """Whether a robot holds it, or its lease has lapsed and the robot may still report."""
+        return self.claim is not None and self.status in (Status.IN_PROGRESS, Status.ABANDONED)
+
+    def lease_ends_within(self, time_limit: float) -> bool:
+        return self.lease_until is not None and self.lease_until < (self.started_at or 0) + time_limit
+
+    def __str__(self) -> str:
+        return f"Item {self.number}" + (f" ({self.name})" if self.name else "")
+
+
+_COMPUTED = {"origin": ORIGIN, "has_secret": "secret IS NOT NULL"}
+_STATE = ", ".join(_COMPUTED.get(name, name) for name in ItemState.__struct_fields__)
+
+
+def states(ctx: Context, condition: str, /, **parameters: object) -> list[ItemState]:
+    return [ItemState(*row) for row in ctx.db.query(f"SELECT {_STATE} FROM items WHERE {condition}", parameters)]
+
+
+def lock(ctx: Context, condition: str, /, **parameters: object) -> list[ItemState]:
+    """Locks the rows in a fixed order, against deadlocks. PostgreSQL skips a row that stopped matching meanwhile."""
+    return states(ctx, f"{condition} ORDER BY {NUMBER} FOR UPDATE", **parameters)
+
+
+def lock_in_steps(ctx: Context, condition: str, /, **parameters: object) -> Iterator[list[ItemState]]:
+    """Locks any number of matches, a few thousand at a time."""
+    return lock_if_still(ctx, numbers_where(ctx, condition, **parameters), condition, **parameters)
+
+
+def numbers_where(ctx: Context, condition: str, /, **parameters: object) -> list[int]:
+    return sorted(ctx.db.column(f"SELECT number FROM items WHERE {condition}", **parameters))
+
+
+def lock_if_still(ctx: Context, found: list[int], condition: str, /, **parameters: object) -> Iterator[list[ItemState]]:
+    for step in in_steps(found):
+        items = lock(ctx, f"number = ANY(:step) AND {unindexed(condition)}", step=step, **parameters)
+        if items:
+            yield items
+
+
+def attempts(ctx: Context, origins: Iterable[int]) -> list[ItemState]:
+    """Every attempt of these items, oldest first."""
+    return states(ctx, ATTEMPTS + f" ORDER BY {NUMBER}", origins=list(origins))
+
+
+def lock_last_attempts(ctx: Context, origins: Iterable[int]) -> list[ItemState]:
+    """Locks each item's last attempt, also if another transaction adds a retry meanwhile."""
+    origins = list(origins)
+    while True:
+        locked = lock(ctx, ATTEMPTS, origins=origins)
+        last = [item for item in locked if not item.retried_as]
+        ids = {item.id for item in locked}
+        if all(item.retried_as in ids for item in locked if item.retried_as):
+            return last
+
+
+def mark_progress(ctx: Context, item: ItemState) -> None:
+    """Notes that the locked item has a question, an answer or a step."""
+    if not item.has_progress:
+        ctx.db.run("UPDATE items SET has_progress = TRUE WHERE number = :number", number=item.number)
+        item.has_progress = True
+
+
+def in_steps(values: Sequence[Anything]) -> Iterator[Sequence[Anything]]:
+    return (values[start : start + _STEP] for start in range(0, len(values), _STEP))
+
+
+def numbers(items: Iterable[ItemState]) -> list[int]:
+    return [item.number for item in items]

@@ -1,0 +1,60 @@
+"""Releases blocked items once the items or the batch that they wait for are done."""
+
+from collections.abc import Sequence
+
+from worktray.engine.batches import batches
+from worktray.engine.core import item_rows, phrases, queue_rows, status
+from worktray.engine.core.context import Context
+from worktray.engine.core.item_rows import ItemState
+
+OUTCOMES = "\toutcomes"
+"""The wake-up topic for callers who wait for an item or a batch. The tab keeps it apart from queue names."""
+
+
+def waive_needs(ctx: Context, items: Sequence[ItemState]) -> None:
+    """Permanently marks the needs of blocked items as met, when a person ends or releases them by force."""
+    if blocked := [item.origin for item in items if item.blocked]:
+        ctx.db.run("UPDATE needs SET met = TRUE, is_final = TRUE WHERE dependant = ANY(:blocked)", blocked=blocked)
+
+
+def note_ending(ctx: Context, items: Sequence[ItemState], succeeded: bool) -> None:
+    """Frees the items whose last need these endings met."""
+    origins = [item.origin for item in items if item.awaited]
+    if not origins:
+        return
+    ctx.db.wake(OUTCOMES)
+    is_open = "prerequisite = ANY(:origins) AND NOT met"
+    # Of two prerequisites that end at once, the second waits here and then sees the first.
+    dependants = item_rows.lock(ctx, phrases.numbered(f"SELECT dependant FROM needs WHERE {is_open}"), origins=origins)
+    if not dependants:
+        return
+    if succeeded:
+        ctx.db.run(f"UPDATE needs SET met = TRUE WHERE {is_open} AND batch IS NULL", origins=origins)
+    for queue_number, label in ctx.db.rows(
+        f"SELECT DISTINCT queue_number, batch FROM needs WHERE {is_open} AND coalesce(batch, '') <> ''", origins=origins
+    ):
+        batches.lock_awaited(ctx, queue_number)
+        unfinished = batches.await_batch(ctx, queue_number, label, below=max(origins))
+        ctx.db.run(
+            f"""
+            UPDATE needs SET prerequisite = :next, met = :met
+            WHERE {is_open} AND {phrases.unindexed(batches.IN_BATCH)}
+            """,
+            next=unfinished.origin if unfinished else None,
+            met=unfinished is None,
+            origins=origins,
+            queue_number=queue_number,
+            label=label,
+        )
+    free(ctx, [item.number for item in dependants if item.blocked])
+
+
+def free(ctx: Context, blocked: list[int]) -> None:
+    """Releases those of these locked items that have no open need."""
+    has_open_need = phrases.any_row("needs WHERE dependant = items.number AND met = FALSE")
+    freed = item_rows.states(ctx, f"number = ANY(:numbers) AND NOT {has_open_need}", numbers=blocked)
+    if freed:
+        status.schedule(ctx, item_rows.numbers(freed))
+    for number in {item.queue_number for item in freed}:
+        if queue := queue_rows.by_number(ctx, number):
+            queue_rows.wake_robots(ctx, queue)

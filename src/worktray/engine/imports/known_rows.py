@@ -1,0 +1,162 @@
+"""Which rows of a file a queue has already, and whether they have changed since.
+
+An item's first attempt stores the fingerprint of the row that it came from. Items that were added by hand or
+imported by worktray 0.1 have none, and their payload stands in for the row.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from worktray.engine.core.context import Context
+from worktray.engine.core.phrases import IN_QUEUE, NUMBER, USE_LISTING_INDEX
+from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.items import names
+from worktray.model.items import ImportedItem
+from worktray.model.parsing.json_text import decode
+from worktray.model.rows import MADE_NAME, cells_of, content_hash, differences, fingerprint, folded
+
+_PAYLOAD_WAS_EDITED = """EXISTS (
+    SELECT 1 FROM events
+    WHERE events.origin = items.number AND events.attempt = 1 AND action = 'updated' AND note LIKE 'payload%'
+)"""
+
+
+class KnownRow(Struct, gc=False):
+    name: str
+    origin: int
+    """The item itself may have been deleted since."""
+    fingerprint: str | None
+    payload: str | None = None
+    """Set only if there is no fingerprint and nobody has edited the payload."""
+    batch: str | None = None
+
+    def fingerprints(self, row: ImportedItem) -> set[str]:
+        """The fingerprints that the original row may have had. A robot may have added keys to the payload since."""
+        if self.fingerprint or self.payload is None:
+            return {self.fingerprint} if self.fingerprint else set()
+        cells = cells_of(decode(self.payload))
+        return {fingerprint(cells), fingerprint(in_columns_of(cells, cells_of(row.payload.value())))}
+
+    def is_like(self, row: ImportedItem) -> bool:
+        if self.fingerprint:
+            return self.fingerprint == fingerprint_of(row)
+        if self.payload is None or (row.name_is_made and self.name == row.name):
+            return True
+        if self.fingerprints(row) & {fingerprint_of(row), row.former_fingerprint}:
+            return True
+        cells = cells_of(decode(self.payload))
+        new = in_columns_of(cells_of(row.payload.value()), cells)
+        return not differences(in_columns_of(cells, new), new)
+
+
+def fingerprint_of(row: ImportedItem) -> str:
+    return row.fingerprint or fingerprint(cells_of(row.payload.value()))
+
+
+def in_columns_of(cells: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
+    columns = set(map(folded, other))
+    return {column: cell for column, cell in cells.items() if folded(column) in columns}
+
+
+class KnownRows:
+    """Classifies the rows of one import.
+
+    That holds the queue's lock, and adds each piece's new rows before the next.
+    """
+
+    def __init__(self, ctx: Context, queue: QueueRow, file: str | None) -> None:
+        self._ctx, self._queue, self._file = ctx, queue, file
+        self._last_before: int = ctx.db.value("SELECT coalesce(max(number), 0) FROM items")
+        # Where names may repeat, each existing item matches one row of the file. This counts those not matched yet.
+        self._unmatched = Counter[tuple[str, str | None]]()
+        self._counted_names: set[str] = set()
+        self._ambiguous: dict[tuple[str | None, str], KnownRow] = {}
+        """The counted rows that hold a number such as 1,500, by name and content hash."""
+
+    def sort(
+        self, rows: list[ImportedItem]
+    ) -> tuple[list[ImportedItem], list[ImportedItem], list[tuple[ImportedItem, KnownRow]]]:
+        """Splits rows into new ones, known ones, and those that differ from the known row of the same name."""
+        wanted = {row.name for row in rows} | {row.former_name for row in rows}
+        taken = names.taken(self._ctx, self._queue, list(filter(None, wanted)))
+        if not taken and len({row.name for row in rows}) == len(rows):
+            return rows, [], []
+        given = {name for row in rows for name in _given_names(row)}
+        made = {row.name or "" for row in rows if row.name_is_made and _is_ambiguous(fingerprint_of(row))}
+        known = self._read((taken & (given | made)) - self._counted_names)
+        new, same, changed = list[ImportedItem](), list[ImportedItem](), []
+        for row in rows:
+            name = row.name if row.name in taken else row.former_name if row.former_name in taken else None
+            if not (row.name_is_made or self._queue.settings.unique_names):
+                if self._match_unused_item(row, known) or (name is not None and name not in _given_names(row)):
+                    same.append(row)
+                elif other := self._with_other_separators(row):
+                    changed.append((row, other))
+                else:
+                    new.append(row)
+            elif name is None:
+                new.append(row)
+                taken.update(filter(None, [row.name]))
+            elif name not in known or any(each.is_like(row) for each in known[name]):
+                same.append(row)
+            else:
+                changed.append((row, known[name][-1]))
+        if not self._queue.settings.unique_names:
+            self._counted_names |= taken & given
+        return new, same, changed
+
+    def had_any_items(self) -> bool:
+        """Whether the queue had any items before this import, deleted ones included."""
+        items = f"SELECT 1 FROM items WHERE {IN_QUEUE} AND {USE_LISTING_INDEX} AND {NUMBER} <= :last LIMIT 1"
+        any_of = f"SELECT coalesce(({items}), (SELECT 1 FROM kept_names WHERE {IN_QUEUE} LIMIT 1))"
+        return bool(self._ctx.db.value(any_of, queue=self._queue.number, last=self._last_before))
+
+    def _match_unused_item(self, row: ImportedItem, known: dict[str, list[KnownRow]]) -> bool:
+        for name in _given_names(row):
+            for each in known.pop(name, ()):
+                # With an edited payload and no fingerprint, only its batch label from 0.1 links the item to this file.
+                keys = each.fingerprints(row) or ([None] if each.batch == self._file else [])
+                self._unmatched.update((name, key) for key in keys)
+                self._ambiguous |= {(name, content_hash(key)): each for key in keys if key and _is_ambiguous(key)}
+            for key in (fingerprint_of(row), row.former_fingerprint, None):
+                if self._unmatched[name, key] > 0:
+                    self._unmatched[name, key] -= 1
+                    return True
+        return False
+
+    def _with_other_separators(self, row: ImportedItem) -> KnownRow | None:
+        """A known row that differs only as 1,500 does from 1.500. To call this row new work might pay it twice."""
+        other = self._ambiguous.get((row.name, content_hash(fingerprint_of(row))))
+        return other if other and not other.is_like(row) else None
+
+    def _read(self, wanted: Collection[str]) -> dict[str, list[KnownRow]]:
+        """The known rows under each of these names, oldest first."""
+        db, numbers = self._ctx.db, names.first_attempts(self._ctx, self._queue, wanted)
+        stored = db.rows(
+            f"""
+            SELECT name, number, fingerprint,
+                CASE WHEN fingerprint IS NULL AND NOT {_PAYLOAD_WAS_EDITED} THEN payload END, batch
+            FROM items WHERE number = ANY(:numbers)
+            """,
+            numbers=[number for each in numbers.values() for number in each if number <= self._last_before],
+        )
+        known = defaultdict(list)
+        for row in sorted([*stored, *names.kept_rows(self._ctx, self._queue, wanted)], key=lambda row: row[1]):
+            known[row[0]].append(KnownRow(*row))
+        return known
+
+
+def _is_ambiguous(fingerprint: str) -> bool:
+    return fingerprint != content_hash(fingerprint)
+
+
+def _given_names(row: ImportedItem) -> Sequence[str]:
+    """The row's names that were not generated from its content."""
+    own = [] if row.name_is_made or not row.name else [row.name]
+    former = row.former_name
+    made = MADE_NAME + content_hash(row.former_fingerprint or "")
+    is_given = former and former != row.name and not (row.former_fingerprint and former.startswith(made))
+    return [*own, former] if former and is_given else own

@@ -1,0 +1,139 @@
+"""Unique names. A name is taken while any attempt has it, or while it is kept after a deletion."""
+
+from collections.abc import Collection, Sequence
+
+from worktray.engine.core import history, item_rows
+from worktray.engine.core.context import Context
+from worktray.engine.core.item_rows import ItemState
+from worktray.engine.core.phrases import NUMBER
+from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.questions.progress_rows import StepState
+from worktray.engine.steps import step_rows
+from worktray.model.enums import Status
+from worktray.model.errors import DuplicateName
+
+_MAYBE_PAID = (Status.SUCCESS, Status.ABANDONED)
+_TABLES = ("items", "kept_names")
+
+# SQL for a statement that selects from `queues`.
+IS_FREE = " AND ".join(
+    f"NOT EXISTS (SELECT 1 FROM {table} WHERE queue_number = queues.number AND {table}.name = :name)"
+    for table in _TABLES
+)
+
+
+def taken(ctx: Context, queue: QueueRow, names: Collection[str]) -> set[str]:
+    if not names:
+        return set()
+    # Fast path: new invoice numbers mostly lie outside the range of the old ones, which one range query shows.
+    in_range = _any_name("name >= :low AND name <= :high")
+    if not ctx.db.value(f"SELECT {in_range}", queue=queue.number, low=min(names), high=max(names)):
+        return set()
+    # One index look-up for each name. Given a list, PostgreSQL may read all the queue's names instead.
+    each = f"SELECT value FROM json_elements(:names) WHERE {_any_name('name = value')}"
+    return set(ctx.db.column(each, queue=queue.number, names=item_rows.list_column(list(names))))
+
+
+def _any_name(condition: str) -> str:
+    looks = (f"(SELECT 1 FROM {table} WHERE queue_number = :queue AND {condition} LIMIT 1)" for table in _TABLES)
+    return f"coalesce({', '.join(looks)}) = 1"
+
+
+def first_attempts(
+    ctx: Context, queue: QueueRow, names: Collection[str], with_repeats: bool = False
+) -> dict[str, list[int]]:
+    """The numbers of the items added under each name. `with_repeats` also matches suffixes such as `-2`."""
+    found = _look_up(ctx, queue, names, with_repeats, "CAST(number AS TEXT)", "items WHERE origin IS NULL AND")
+    return {name: list(map(int, numbers)) for name, numbers in found.items()}
+
+
+def kept_rows(
+    ctx: Context, queue: QueueRow, names: Collection[str], with_repeats: bool = False
+) -> list[tuple[str, int, str]]:
+    """The name, origin and fingerprint of each imported row whose name is kept."""
+    if not ctx.db.value("SELECT 1 FROM kept_rows WHERE queue_number = :queue LIMIT 1", queue=queue.number):
+        return []
+    found = _look_up(ctx, queue, names, with_repeats, "origin || ':' || fingerprint", "kept_rows WHERE")
+    rows = ((name, *row.split(":", 1)) for name, each in found.items() for row in each)
+    return [(name, int(origin), fingerprint) for name, origin, fingerprint in rows]
+
+
+def _look_up(
+    ctx: Context, queue: QueueRow, names: Collection[str], with_repeats: bool, what: str, where: str
+) -> dict[str, list[str]]:
+    # One index look-up for each name. Given a list or a join, PostgreSQL may read all the queue's names instead.
+    has_name = "name >= value AND name < value || '.'" if with_repeats else "name = value"
+    look = f"SELECT string_agg({what}, '\n') FROM {where} queue_number = :queue AND {has_name}"
+    listed = item_rows.list_column(list(names))
+    found = listed and ctx.db.pairs(
+        f"SELECT value, ({look}) FROM json_elements(:names)", queue=queue.number, names=listed
+    )
+    return {name: text.split("\n") for name, text in (found or {}).items() if text}
+
+
+def duplicate(ctx: Context, queue: QueueRow, name: str) -> DuplicateName:
+    owners = item_rows.read_where(
+        ctx, f"queue_number = :queue AND name = :name ORDER BY {NUMBER} DESC LIMIT 1", queue=queue.number, name=name
+    )
+    if owners:
+        return DuplicateName(
+            f"The queue {queue.name!r} already has an item named {name!r}: item {owners[0].number}, "
+            f"which is {owners[0].status}.",
+            owners[0],
+        )
+    return DuplicateName(
+        f"The name {name!r} stays taken in {queue.name!r}, because an earlier item of that name may have been done, "
+        "or was settled. To use it again, forget it first."
+    )
+
+
+def rename(ctx: Context, queue: QueueRow, item: ItemState, name: str | None) -> None:
+    if name == item.name:
+        return
+    owns_name = None
+    if name is not None and queue.settings.unique_names and not _had_name(ctx, item, name):
+        if taken(ctx, queue, [name]):
+            raise duplicate(ctx, queue, name)
+        owns_name = True
+    if item.name and (maybe_paid(ctx, [item]) or _is_held_row(ctx, item)):
+        keep(ctx, [item])
+    ctx.db.run(
+        "UPDATE items SET name = :name, owns_name = :owns_name WHERE number = :number",
+        name=name,
+        owns_name=owns_name,
+        number=item.number,
+    )
+
+
+def _is_held_row(ctx: Context, item: ItemState) -> bool:
+    """A robot that renames the item of a row is about to do it, and the file must not add that row again."""
+    is_imported = "SELECT 1 FROM items WHERE number = :number AND fingerprint IS NOT NULL"
+    return item.status == Status.IN_PROGRESS and bool(ctx.db.value(is_imported, number=item.number))
+
+
+def _had_name(ctx: Context, item: ItemState, name: str) -> bool:
+    return any(attempt.name == name for attempt in item_rows.attempts(ctx, [item.origin]))
+
+
+def maybe_paid(ctx: Context, attempts: Sequence[ItemState]) -> set[int]:
+    """The origins of the items whose work may have been done, in whole or in part."""
+    paid = {attempt.origin for attempt in attempts if attempt.status in _MAYBE_PAID}
+    paid |= step_rows.having(ctx, attempts, StepState.DONE, StepState.OPEN).keys()
+    return paid | history.with_unknown_outcome(ctx, list({attempt.origin for attempt in attempts} - paid))
+
+
+def keep(ctx: Context, items: Sequence[ItemState]) -> None:
+    ctx.db.run(
+        """
+        INSERT INTO kept_names SELECT queue_number, name FROM items
+        WHERE number = ANY(:numbers) AND coalesce(name, '') <> '' ON CONFLICT DO NOTHING
+        """,
+        numbers=item_rows.numbers(items),
+    )
+    ctx.db.run(
+        """
+        INSERT INTO kept_rows SELECT queue_number, name, number, fingerprint FROM items
+        WHERE number = ANY(:numbers) AND coalesce(name, '') <> '' AND fingerprint IS NOT NULL ON CONFLICT DO NOTHING
+        """,
+        numbers=item_rows.numbers(items),
+    )

@@ -1,0 +1,44 @@
+"""Deleting items with all their attempts, history and files."""
+
+from collections.abc import Sequence
+
+from worktray.engine.core import item_rows
+from worktray.engine.core.context import Context
+from worktray.engine.core.item_rows import ItemState
+from worktray.engine.dependencies import freeing
+from worktray.engine.items import names
+from worktray.engine.reports import totals
+
+_RESEND_WINDOW_SECONDS = 900
+
+
+def remove(ctx: Context, items: Sequence[ItemState], maybe_paid: bool = False) -> None:
+    origins = [item.origin for item in items]
+    attempts = item_rows.attempts(ctx, origins) if any(item.attempt > 1 or item.retried_as for item in items) else items
+    if paid := set(origins) if maybe_paid else names.maybe_paid(ctx, attempts):
+        names.keep(ctx, [attempt for attempt in attempts if attempt.origin in paid])
+    erase(ctx, attempts)
+
+
+def erase(ctx: Context, attempts: Sequence[ItemState]) -> None:
+    """Deletes the rows and all that belongs to them, and keeps no name."""
+    origins = [attempt.origin for attempt in attempts]
+    numbers, recently = item_rows.numbers(attempts), ctx.db.now() - _RESEND_WINDOW_SECONDS
+    ctx.db.run("DELETE FROM spent_ids WHERE added_at < :recently", recently=recently)
+    ctx.db.run(
+        """
+        INSERT INTO spent_ids SELECT id, created_at FROM items WHERE number = ANY(:numbers) AND created_at >= :recently
+        ON CONFLICT DO NOTHING
+        """,
+        numbers=numbers,
+        recently=recently,
+    )
+    totals.keep(ctx, numbers)
+    ctx.db.run("DELETE FROM items WHERE number = ANY(:numbers)", numbers=numbers)
+    for table, column in (("events", "origin"), ("files", "origin"), ("needs", "dependant")):
+        ctx.db.run(f"DELETE FROM {table} WHERE {column} = ANY(:origins)", origins=origins)
+    if any(attempt.has_progress for attempt in attempts):
+        for table in ("questions", "steps"):
+            ctx.db.run(f"DELETE FROM {table} WHERE origin = ANY(:origins)", origins=origins)
+    if any(attempt.awaited for attempt in attempts):
+        ctx.db.wake(freeing.OUTCOMES)

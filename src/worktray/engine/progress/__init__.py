@@ -1,1 +1,0 @@
-"""The calls that ask, answer, list questions and record steps. Their rules are in `rules/progress`."""

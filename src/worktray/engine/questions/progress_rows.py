@@ -1,0 +1,84 @@
+"""Reading the questions and steps of items. They are kept by origin, so all attempts of an item share them."""
+
+from enum import StrEnum
+
+from worktray.engine.core.context import Context
+from worktray.engine.core.phrases import any_row
+from worktray.model.enums import Status
+from worktray.model.items import ItemData
+from worktray.model.parsing.times import to_datetime, to_datetime_or_none
+from worktray.model.progress import Answer, Question
+
+NO_GROUP = ""
+"""The `approvers` of a question that waits for a message instead of an approval."""
+
+
+class QuestionState(StrEnum):
+    EARLY = "early"
+    """An answer whose question has not been asked yet."""
+    OPEN = "open"
+    ANSWERED = "answered"
+    REJECTED = "rejected"
+    TIMED_OUT = "timed_out"
+    WITHDRAWN = "withdrawn"
+    """Closed without an answer, because a person changed the item's status or steps."""
+    VOID = "void"
+    """It was answered, and the answer no longer counts."""
+
+
+class StepState(StrEnum):
+    OPEN = "open"
+    DONE = "done"
+    NOT_DONE = "not_done"
+    TO_REDO = "to_redo"
+    """It was open, and a person has found that it did not take effect."""
+
+
+def has_step(*states: StepState) -> str:
+    """SQL on `items`: whether the item has a step in one of these states."""
+    listed = ", ".join(f"'{state}'" for state in states)
+    its_steps = f"steps WHERE steps.origin = coalesce(items.origin, items.number) AND state IN ({listed})"
+    return f"(has_progress AND {any_row(its_steps)})"
+
+
+def stored_bytes(origin: str) -> str:
+    """SQL for the size of all the results and answers of one item. `origin` is SQL too."""
+    return " + ".join(
+        f"(SELECT coalesce(sum(octet_length({column})), 0) FROM {table} WHERE {table}.origin = {origin})"
+        for table, column in (("steps", "result"), ("questions", "value"))
+    )
+
+
+def fill_in(ctx: Context, attempts_by_origin: dict[int, list[ItemData]]) -> None:
+    """Gives the items their `Progress` fields."""
+    _fill_in_questions(ctx, attempts_by_origin)
+    for origin, name, state, result in ctx.db.rows(
+        "SELECT origin, name, state, result FROM steps WHERE origin = ANY(:origins) ORDER BY begun_at, name",
+        origins=list(attempts_by_origin),
+    ):
+        for item in attempts_by_origin[origin]:
+            if state == StepState.DONE:
+                item.steps[name] = ctx.read_json(result)
+            elif state == StepState.OPEN:
+                item.open_steps.append(name)
+
+
+def _fill_in_questions(ctx: Context, attempts_by_origin: dict[int, list[ItemData]]) -> None:
+    # Early answers are left out: a robot that saw one would never ask, so its form would never be checked.
+    rows = ctx.db.rows(
+        f"""
+        SELECT origin, name, approvers, state, value, answered_by, answered_at, note,
+            text, form, asked_at, timeout_at, changed_at, version
+        FROM questions WHERE origin = ANY(:origins) AND state IN ('{QuestionState.OPEN}', '{QuestionState.ANSWERED}')
+        ORDER BY answered_at, version
+        """,
+        origins=list(attempts_by_origin),
+    )
+    for origin, name, group, state, value, by, at, note, text, form, asked_at, timeout_at, changed_at, version in rows:
+        for item in attempts_by_origin[origin]:
+            if state == QuestionState.ANSWERED:
+                answers = item.answers if group == NO_GROUP else item.approvals
+                answers[name] = Answer(ctx.read_json(value), by, to_datetime(at), note)
+            elif item.status == Status.POSTPONED:  # not an earlier attempt
+                times = to_datetime(asked_at), to_datetime_or_none(timeout_at), to_datetime_or_none(changed_at)
+                item.question = Question(name, group or None, text, form and ctx.read_json(form), *times, version)

@@ -1,0 +1,1 @@
+"""Schedules, which add items by the clock."""

@@ -1,1 +1,0 @@
-"""Reading and writing the tables' rows, and the SQL fragments that the whole engine shares."""

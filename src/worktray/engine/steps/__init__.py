@@ -1,0 +1,1 @@
+"""Steps of an item's work that must run only once."""

@@ -1,0 +1,1 @@
+"""What client and server share: the operations, their encoding, and gathering calls into one commit."""

@@ -1,0 +1,36 @@
+"""Operations on alerts."""
+
+from worktray.model.alerts import Alert, AlertKind
+from worktray.model.enums import Role
+from worktray.model.parsing.checked import Checked
+from worktray.model.parsing.fields import ErrorText, Name, NameOrGuid
+from worktray.protocol.operations.base import ROUTINE, Operation, Repeatable, route
+from worktray.protocol.operations.queues import OnQueue
+
+
+class OnAlert(OnQueue, kw_only=True):
+    kind: AlertKind
+    subject: Name
+
+
+@route("POST /v1/queues/{queue}/alerts", Role.ROBOT, audit=ROUTINE)
+class RaiseAlert(OnAlert, Repeatable, Operation[None], kw_only=True):
+    """Raise an alert that asks for a person. If the alert is already raised, only its text changes."""
+
+    text: ErrorText
+
+
+@route("POST /v1/queues/{queue}/alerts/dismiss", Role.ROBOT, audit="alert dismissed")
+class DismissAlert(OnAlert, Operation[bool]):
+    """Dismiss an alert, and return whether there was one. An alert about a file needs the operator role."""
+
+    def least_role(self) -> Role:
+        # These kinds clear by themselves, and the robot that raised one dismisses it.
+        return Role.ROBOT if self.kind in ("inbox_stuck", "robot_failing") else Role.OPERATOR
+
+
+@route("GET /v1/alerts", Role.VIEWER)
+class ListAlerts(Checked, Operation[list[Alert]], kw_only=True):
+    """The latest 10,000 open alerts, in one queue or in all, newest first."""
+
+    queue: NameOrGuid | None = None

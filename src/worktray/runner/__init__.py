@@ -1,0 +1,1 @@
+"""Runs robots as processes, for `worktray run` and `worktray up`."""

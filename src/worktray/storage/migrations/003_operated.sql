@@ -1,0 +1,1 @@
+-- What a team needs to operate a process. The conventions are those of the first script.

@@ -10,7 +10,7 @@ from faults.processes import PATIENCE
 from tests.support.databases import query
 from tests.support.needs import eventually
 from tests.support.receivers import Hook
-from worktray.engine.core.secrets import new_key
+from worktray.engine.core.cipher import new_key
 
 QUEUE = "lookups"  # the other queue's failures are left to take the shortcut
 

@@ -176,7 +176,7 @@ def clock(tray, database_url, monkeypatch):
 @pytest.fixture
 def key(monkeypatch):
     """Sets WORKTRAY_KEY."""
-    from worktray.engine.core.secrets import new_key
+    from worktray.engine.core.cipher import new_key
 
     monkeypatch.setenv("WORKTRAY_KEY", made := new_key())
     return made

@@ -10,7 +10,7 @@ from benchmarks import work
 from benchmarks.harness import DATABASES, Row, alternate, benchmark, for_seconds, now
 from tests.support.receivers import Hook
 from worktray.delivery.deliverer import Deliverer
-from worktray.engine.core.secrets import new_key
+from worktray.engine.core.cipher import new_key
 from worktray.engine.dispatch import Engine
 from worktray.storage import open_storage
 

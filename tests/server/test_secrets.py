@@ -10,7 +10,7 @@ import worktray
 from tests.server.calling import Http, contents
 from tests.support.server import serve
 from worktray.client.backends import remote as remote_backend
-from worktray.engine.core.secrets import new_key
+from worktray.engine.core.cipher import new_key
 
 MARKER = "correct-horse-battery"
 SECRET = {"password": MARKER}

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Self, TypeVar
 
-from worktray.engine.core import secrets
+from worktray.engine.core import cipher
 from worktray.engine.core.context import Context
 from worktray.engine.dispatch import Engine
 from worktray.engine.notifications import outbox
@@ -104,9 +104,7 @@ class Deliverer:
 
         row, ids = batch.subscription, [each.id for each in batch.deliveries]
         try:
-            address, secret = (
-                secrets.unseal(sealed).decode() if sealed else "" for sealed in (row.address, row.secret)
-            )
+            address, secret = (cipher.unseal(sealed).decode() if sealed else "" for sealed in (row.address, row.secret))
         except InvalidInput:
             return [], ids, Failure("WORKTRAY_KEY of the process that delivers cannot decrypt the address.")
         if row.kind == "message":

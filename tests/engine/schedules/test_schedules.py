@@ -4,7 +4,7 @@ from functools import partial
 import pytest
 
 import worktray
-from worktray.engine.core.secrets import new_key
+from worktray.engine.core.cipher import new_key
 
 at = datetime.fromisoformat
 BERLIN = "Europe/Berlin"

@@ -7,7 +7,7 @@ from worktray.cli import output
 from worktray.cli.connection import open_tray
 from worktray.cli.declaring import Group, command, json_option
 from worktray.cli.tables import say_list
-from worktray.engine.core.secrets import new_key
+from worktray.engine.core.cipher import new_key
 from worktray.model.access import TokenInfo
 
 token = Group("token", help="Manage the tokens that give access to the server.", epilog="worktray token list")

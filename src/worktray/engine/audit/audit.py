@@ -9,7 +9,7 @@ from typing import Any
 
 from worktray.engine.audit import differences
 from worktray.engine.audit.differences import Difference
-from worktray.engine.core import item_rows, phrases, queue_rows, secrets
+from worktray.engine.core import item_rows, phrases, queue_rows, redaction
 from worktray.engine.core.context import Context, Handler, ItemChange, PendingEntry
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.queue_rows import QueueRow
@@ -61,11 +61,11 @@ def add_items(ctx: Context, items: Sequence[ItemState], changes: Mapping[int, Di
     if not (entry.action and items):
         return
     entry.queue_number = entry.queue_number or items[0].queue_number
-    entry.note = secrets.hidden(ctx, items, entry.note)
+    entry.note = redaction.hidden(ctx, items, entry.note)
     for item in items:
         listed = entry.items.setdefault(item.origin, ItemChange(item.number, item.id, {}, {}))
         if changes and item.number in changes:
-            before, after = secrets.hidden_in_values(ctx, item, *changes[item.number])
+            before, after = redaction.hidden_in_values(ctx, item, *changes[item.number])
             listed.before, listed.after = before | listed.before, listed.after | after
 
 

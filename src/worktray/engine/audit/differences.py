@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import UNSET
 
-from worktray.engine.core import secrets
+from worktray.engine.core import redaction
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState, numbers
 from worktray.model.enums import PRIORITIES
@@ -69,7 +69,7 @@ def of_items(
     found = {}
     for item in items:
         old, new = between(before[item.number], after[item.number], into_lists=_DOCUMENTS)
-        old, new = secrets.hidden_in_values(ctx, item, old, new)
+        old, new = redaction.hidden_in_values(ctx, item, old, new)
         found[item.number] = old, new
     return found
 

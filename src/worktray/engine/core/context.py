@@ -60,7 +60,7 @@ class Context:
         """The queues that were caught up just before this read, and are not checked again."""
         self.entry = _UNRECORDED
         self.hide_secrets: Callable[[str], str] | None = None
-        """Set by a bulk change: see `secrets.hide_for_all`."""
+        """Set by a bulk change: see `redaction.hide_for_all`."""
 
     @contextmanager
     def acting_as(self, who: str) -> Iterator["Context"]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from worktray.engine.audit import audit, differences
 from worktray.engine.audit.differences import Difference
-from worktray.engine.core import secrets
+from worktray.engine.core import redaction
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState, numbers
 from worktray.engine.core.phrases import ATTEMPTS, NUMBER, ORIGIN
@@ -58,7 +58,7 @@ def recording(which: str, claim: str = ":claim") -> str:
 
 
 def stored_note(ctx: Context, items: Sequence[ItemState], note: str | None) -> str | None:
-    return note and error_text(secrets.hidden(ctx, items, note))
+    return note and error_text(redaction.hidden(ctx, items, note))
 
 
 def record_update(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from worktray.engine.audit import audit
-from worktray.engine.core import item_rows, queue_rows, secrets
+from worktray.engine.core import item_rows, queue_rows, redaction
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.matching import Match
@@ -26,7 +26,7 @@ def _for_matches(ctx: Context, op: OnMatches, change: Callable[[QueueRow, list[I
     found = item_rows.numbers_where(ctx, f"{match.in_queue(queue.number)} AND {is_free}", **match.parameters)
     # Recheck without `id`: ids cannot change, and a long list of them would be searched again in each step.
     rest = Match(ctx.db, Filters(**op.given(set(Filters.__struct_fields__) - {"id", "batch"}), batch=match.batch))
-    secrets.hide_for_all(ctx, found)
+    redaction.hide_for_all(ctx, found)
     count = 0
     for items in item_rows.lock_if_still(ctx, found, f"{rest.in_queue(queue.number)} AND {is_free}", **rest.parameters):
         changed = change(queue, items)

@@ -11,7 +11,7 @@ import msgspec
 from worktray.engine.audit import audit
 from worktray.engine.audit.differences import Difference
 from worktray.engine.batches import batch_events
-from worktray.engine.core import history, queue_rows, secrets, status
+from worktray.engine.core import history, queue_rows, redaction, status
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.queue_rows import QueueRow
@@ -85,7 +85,7 @@ def _end_group(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcom
     else:
         # A lapsed claim stays valid, because its robot may only have lost its connection.
         keep_claim = outcome.lapsed or (outcome.status == Status.SUCCESS and not outcome.forced)
-        error = outcome.error if outcome.lapsed else secrets.hidden(ctx, items, outcome.error)
+        error = outcome.error if outcome.lapsed else redaction.hidden(ctx, items, outcome.error)
         status.finish(ctx, items, outcome.status, error, settled=outcome.forced, keep_claim=keep_claim)
         if outcome.may_retry and not outcome.forced:
             retries.add_automatic(ctx, queue, items, outcome.status, outcome.lapsed)

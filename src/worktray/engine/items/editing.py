@@ -8,7 +8,7 @@ from msgspec import UNSET
 from worktray.engine.audit import audit, differences
 from worktray.engine.audit.differences import Difference
 from worktray.engine.batches import batch_events
-from worktray.engine.core import history, item_rows, queue_rows, secrets, status
+from worktray.engine.core import history, item_rows, queue_rows, redaction, status
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.item_rows import ItemState, numbers
 from worktray.engine.core.queue_rows import QueueRow
@@ -70,9 +70,9 @@ def _write_fields(ctx: Context, queue: QueueRow, items: Sequence[ItemState], fie
     if "tags" in values:
         values["tags"] = item_rows.list_column(fields["tags"])
     if "remarks" in values:
-        values["remarks"] = secrets.hidden(ctx, items, fields["remarks"])
+        values["remarks"] = redaction.hidden(ctx, items, fields["remarks"])
     if "result" in values:
-        values["result"] = secrets.hidden_in_result(ctx, items, fields["result"])
+        values["result"] = redaction.hidden_in_result(ctx, items, fields["result"])
     assignments = ", ".join(f"{column} = :{column}" for column in values)
     ctx.db.run(f"UPDATE items SET {assignments} WHERE number = ANY(:numbers)", numbers=numbers(items), **values)
     if "not_before" in values:

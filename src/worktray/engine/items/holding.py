@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any, NoReturn
 
 from worktray.engine.audit import audit
-from worktray.engine.core import history, item_rows, phrases, queue_rows, secrets, status
+from worktray.engine.core import cipher, history, item_rows, phrases, queue_rows, status
 from worktray.engine.core.context import Context, RefusedOnRecord, handles
 from worktray.engine.core.item_rows import PUBLIC, ItemState
 from worktray.engine.core.queue_rows import QueueRow
@@ -178,4 +178,4 @@ def secret_for(ctx: Context, number: int, claim: str) -> Any:
         number=number,
         claim=claim,
     )
-    return sealed and ctx.read_json(secrets.unseal(sealed))
+    return sealed and ctx.read_json(cipher.unseal(sealed))

@@ -5,7 +5,7 @@ from operator import attrgetter
 from typing import Any
 
 from worktray.engine.batches import batch_events
-from worktray.engine.core import item_rows, queue_rows, secrets
+from worktray.engine.core import cipher, item_rows, queue_rows, redaction
 from worktray.engine.core.context import Context
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.dependencies import blocking
@@ -83,10 +83,10 @@ def _converted(used: dict[str, Any], queue: QueueRow, now: float, count: int) ->
     if "not_before" in used:
         columns["not_before"] = [when and when.at(now) for when in used["not_before"]]
     if "secret" in used:
-        columns["secret"] = [secret and secrets.seal(secret) for secret in used["secret"]]
+        columns["secret"] = [secret and cipher.seal(secret) for secret in used["secret"]]
     if "secret" in used and "remarks" in used:
         columns["remarks"] = [
-            secrets.hidden_in(remarks, secret.value()) if remarks and secret else remarks
+            redaction.hidden_in(remarks, secret.value()) if remarks and secret else remarks
             for remarks, secret in zip(used["remarks"], used["secret"], strict=True)
         ]
     return columns

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from worktray.engine import gate
-from worktray.engine.core import item_rows, queue_rows, secrets, status
+from worktray.engine.core import cipher, item_rows, queue_rows, status
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.phrases import SORTED_IN_QUEUE_ORDER, numbered
 from worktray.engine.core.queue_rows import QueueRow
@@ -217,4 +217,4 @@ def _taken_before(ctx: Context, queue: QueueRow, op: Taking) -> list[HeldData]:
 def _held(ctx: Context, row: Row) -> HeldData:
     """A secret that cannot be decrypted raises here, which rolls the take back."""
     claim, lease, sealed = row[-3:]
-    return item_rows.public(ctx, row, HeldData, claim, lease, sealed and ctx.read_json(secrets.unseal(sealed)))
+    return item_rows.public(ctx, row, HeldData, claim, lease, sealed and ctx.read_json(cipher.unseal(sealed)))

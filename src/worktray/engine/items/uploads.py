@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from worktray.engine.core import queue_rows, secrets
+from worktray.engine.core import cipher, queue_rows
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.model import limits
@@ -28,7 +28,7 @@ def keep_part(ctx: Context, op: UploadPart) -> None:
         queue=queue.number,
         size=len(op.items),
         sealed=is_sealed,
-        items=secrets.seal(text) if is_sealed else text,
+        items=cipher.seal(text) if is_sealed else text,
     )
     if ctx.db.value("SELECT sum(size) FROM uploads WHERE id = :id", id=op.upload) > limits.IMPORT_ROWS:
         raise InvalidInput(f"One add is limited to {limits.IMPORT_ROWS:,} items. Split it.")
@@ -59,4 +59,4 @@ def consume(ctx: Context, queue: QueueRow, upload: str, parts: int) -> Iterator[
             queue=queue.number,
             part=part,
         )
-        yield from map(ImportedItem.parse, decode_stored(secrets.unseal(text) if is_sealed else text))
+        yield from map(ImportedItem.parse, decode_stored(cipher.unseal(text) if is_sealed else text))

@@ -6,7 +6,7 @@ from msgspec import structs
 
 from worktray.engine.audit import audit
 from worktray.engine.batches import batch_events, batches
-from worktray.engine.core import item_rows, queue_rows, secrets
+from worktray.engine.core import cipher, item_rows, queue_rows
 from worktray.engine.core.context import Context, handles
 from worktray.engine.notifications import addresses, events, outbox, subscription_rows
 from worktray.engine.notifications.subscription_rows import COLUMNS, SubscriptionRow
@@ -55,7 +55,7 @@ def _new_row(ctx: Context, op: Subscribe, old: SubscriptionRow | None) -> Subscr
         row = SubscriptionRow(op.name, kind, service, None, on, queues, op.owner, address, None)
     if row.kind == "webhook":
         kept = old.secret if old and old.address == row.address else None
-        row.secret = _encrypted(op.secret, kept) if op.secret else kept or secrets.seal(op.spare_secret)
+        row.secret = _encrypted(op.secret, kept) if op.secret else kept or cipher.seal(op.spare_secret)
     elif op.secret:
         raise InvalidInput("secret: only a webhook is signed, so leave it out.")
     return row
@@ -70,14 +70,14 @@ def _queue(ctx: Context, argument: str, name: str) -> queue_rows.QueueRow:
 
 def _encrypted(text: str, old: str | None) -> str:
     try:
-        return old if old and _decrypted(old) == text else secrets.seal(text)
+        return old if old and _decrypted(old) == text else cipher.seal(text)
     except InvalidInput as error:
         raise InvalidInput(f"to: it is stored as a secret. {error}") from None
 
 
 def _decrypted(sealed: str) -> str | None:
     try:
-        return secrets.unseal(sealed).decode()
+        return cipher.unseal(sealed).decode()
     except InvalidInput:  # its key is gone, and subscribing again replaces it
         return None
 

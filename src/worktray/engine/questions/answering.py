@@ -1,7 +1,7 @@
 """A program answers a message, or a person decides on an approval. The first answer counts."""
 
 from worktray.engine.audit import audit
-from worktray.engine.core import history, item_rows, secrets
+from worktray.engine.core import history, item_rows, redaction
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.queue_rows import QueueRow
@@ -49,7 +49,7 @@ def _store_early_answer(ctx: Context, item: ItemState, op: SendAnswer) -> None:
     step_rows.require_room_for_name(ctx, item, "questions", f"state = '{QuestionState.EARLY}'")
     step_rows.require_room_for_value(ctx, item, op.value)
     given = {"value": op.value, "answered_by": ctx.caller.who, "answered_at": ctx.db.now()}
-    question_rows.add(ctx, item, op.name, QuestionState.EARLY, note=secrets.hidden(ctx, [item], op.note), **given)
+    question_rows.add(ctx, item, op.name, QuestionState.EARLY, note=redaction.hidden(ctx, [item], op.note), **given)
     _record(ctx, item, "answered early", op.name, op.value, op.note)
 
 

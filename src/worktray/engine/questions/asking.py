@@ -2,7 +2,7 @@
 
 from msgspec import UNSET
 
-from worktray.engine.core import history, item_rows, secrets, status
+from worktray.engine.core import history, item_rows, redaction, status
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.items import catch_up, consequences, holding, schemas
@@ -67,7 +67,7 @@ def _open_question(ctx: Context, item: ItemState, op: Ask | AskApproval) -> None
     timeout_at = None if op.timeout is None else now + op.timeout
     columns: dict[str, object] = {"form": op.form, "asked_at": now, "timeout_at": timeout_at}
     if isinstance(op, AskApproval):
-        columns |= {"approvers": op.of, "text": secrets.hidden(ctx, [item], op.text)}
+        columns |= {"approvers": op.of, "text": redaction.hidden(ctx, [item], op.text)}
     elif op.default is not UNSET:
         columns["fallback"] = op.default
     question_rows.add(ctx, item, op.name, QuestionState.OPEN, **columns)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from worktray.engine.core import item_rows, queue_rows, secrets, status
+from worktray.engine.core import item_rows, queue_rows, redaction, status
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.phrases import unindexed
@@ -127,7 +127,7 @@ def close(
         state=state,
         value=value,
         by=by,
-        note=note if by is None else secrets.hidden(ctx, asking, note),
+        note=note if by is None else redaction.hidden(ctx, asking, note),
         origins=[item.origin for item in asking],
     )
     ctx.db.run("UPDATE items SET asking = FALSE WHERE number = ANY(:numbers)", numbers=item_rows.numbers(asking))

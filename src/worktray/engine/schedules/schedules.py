@@ -1,7 +1,7 @@
 """Making, listing and removing schedules. `scheduled.py` adds their items."""
 
 from worktray.engine.audit import audit
-from worktray.engine.core import item_rows, queue_rows, secrets
+from worktray.engine.core import cipher, item_rows, queue_rows, redaction
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.items import catch_up, new_rows
@@ -28,9 +28,9 @@ def set_schedule(ctx: Context, op: SetSchedule) -> Schedule:
     item = NewItem(**op.given(set(NewItem.__struct_fields__) - {"secret"}))
     _try_adding(ctx, queue, item)
     if op.secret and item.remarks:
-        item.remarks = secrets.hidden_in(item.remarks, op.secret.value())
+        item.remarks = redaction.hidden_in(item.remarks, op.secret.value())
     holidays, fields = item_rows.list_column(op.holidays), wire.encode(item).decode()
-    sealed = op.secret and secrets.seal(op.secret)
+    sealed = op.secret and cipher.seal(op.secret)
     schedule = ScheduleRow(
         op.schedule, op.cron, op.time_zone, holidays, op.missed, op.overlap, op.owner, fields, sealed
     )
@@ -43,7 +43,7 @@ def set_schedule(ctx: Context, op: SetSchedule) -> Schedule:
         schedule.skipped_at, schedule.skipped_because = old.skipped_at, old.skipped_because
         if old.timetable == schedule.timetable:
             schedule.next_at = old.next_at
-        if old.secret and op.secret and secrets.is_current(old.secret, op.secret):
+        if old.secret and op.secret and cipher.is_current(old.secret, op.secret):
             schedule.secret = old.secret
         if schedule == old:
             audit.skip(ctx)

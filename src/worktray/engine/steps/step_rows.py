@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from worktray.engine.core import secrets
+from worktray.engine.core import cipher, redaction
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.questions.progress_rows import StepState, stored_bytes
@@ -34,12 +34,12 @@ def read(ctx: Context, item: ItemState, name: str, is_holder: bool) -> tuple[str
     """The step's state and result. Only the holder gets a result that quotes the item's secret as it was given."""
     its_row = "SELECT state, result, sealed FROM steps WHERE origin = :origin AND name = :name"
     for state, result, sealed in ctx.db.rows(its_row, origin=item.origin, name=name):
-        return state, secrets.unseal(sealed).decode() if sealed and is_holder else result
+        return state, cipher.unseal(sealed).decode() if sealed and is_holder else result
     return None, None
 
 
 def change(ctx: Context, item: ItemState, names: list[str], state: StepState, result: str | None = None) -> None:
-    shown = result and secrets.hidden_in_result(ctx, [item], result)
+    shown = result and redaction.hidden_in_result(ctx, [item], result)
     ctx.db.run(
         """
         UPDATE steps SET state = :state, result = :shown, sealed = :sealed
@@ -47,7 +47,7 @@ def change(ctx: Context, item: ItemState, names: list[str], state: StepState, re
         """,
         state=state,
         shown=shown,
-        sealed=secrets.seal(result) if result and shown != result else None,
+        sealed=cipher.seal(result) if result and shown != result else None,
         origin=item.origin,
         names=names,
     )

@@ -1,61 +1,22 @@
-"""Encrypts items' secrets, and redacts them from the notes, errors and results that are stored with the items.
+"""Hides secrets in the notes, errors and results that people read."""
 
-The first key in WORKTRAY_KEY encrypts, and any of them decrypts.
-"""
-
-import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, lru_cache, partial
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from functools import cache, partial
+from typing import Any, Protocol, TypeVar
 
+from worktray.engine.core import cipher
 from worktray.engine.core.context import Context
 from worktray.model.errors import InvalidInput
 from worktray.model.parsing.digits import decode_stored
 from worktray.model.parsing.json_text import decode
 from worktray.protocol import wire
 
-if TYPE_CHECKING:
-    from cryptography.fernet import MultiFernet
-
 Text = TypeVar("Text", str, str | None)
 
 _MARKER = "[secret]"
 _SHORT = 3
 _LONG = 8
-_WHERE = "WORKTRAY_KEY of the process that opens the database"
-
-
-def new_key() -> str:
-    from cryptography.fernet import Fernet
-
-    return Fernet.generate_key().decode()
-
-
-def seal(text: str) -> str:
-    return _cipher(os.environ.get("WORKTRAY_KEY", "")).encrypt(text.encode()).decode()
-
-
-def is_current(sealed: str, text: str) -> bool:
-    """Whether `seal` could have made it now: it holds this text, under the first key."""
-    from cryptography.fernet import InvalidToken
-
-    first_key = "".join(os.environ.get("WORKTRAY_KEY", "").replace(",", " ").split()[:1])
-    try:
-        return _cipher(first_key).decrypt(sealed) == text.encode()
-    except InvalidToken:
-        return False
-
-
-def unseal(sealed: str) -> bytes:
-    from cryptography.fernet import InvalidToken
-
-    try:
-        return _cipher(os.environ.get("WORKTRAY_KEY", "")).decrypt(sealed)
-    except InvalidToken:
-        raise InvalidInput(
-            f"The item's secret was encrypted with a key that is not in {_WHERE}. Add that key, after a comma."
-        ) from None
 
 
 class StoredItem(Protocol):
@@ -89,7 +50,7 @@ def hidden_in_result(ctx: Context, items: Iterable[StoredItem], result: str) -> 
     """Redacts a result's JSON text. It is data, such as a receipt's number, so a chance match must not damage it."""
     sealed = _sealed(ctx, [item.number for item in items if item.has_secret])
     try:
-        spellings = _spellings([decode(unseal(each)) for each in sealed]) if sealed else set()
+        spellings = _spellings([decode(cipher.unseal(each)) for each in sealed]) if sealed else set()
     except InvalidInput:  # a process that has no key was not given the secret either
         return result
     whole = {each for each in spellings if len(each) > _SHORT}
@@ -124,7 +85,7 @@ def _sealed(ctx: Context, numbers: Sequence[int]) -> list[str]:
 
 def _hider(sealed: list[str]) -> Callable[[str], str]:
     try:
-        return partial(_without, _spellings([decode(unseal(each)) for each in sealed])) if sealed else str
+        return partial(_without, _spellings([decode(cipher.unseal(each)) for each in sealed])) if sealed else str
     except InvalidInput:  # reporting a failure must not fail
         return lambda _: "[hidden, because it may quote the item's secret and WORKTRAY_KEY cannot open that]"
 
@@ -158,15 +119,3 @@ def _values(secret: object) -> Iterator[str]:
             yield from _values(member)
     elif not isinstance(secret, bool | None):
         yield str(secret)
-
-
-@lru_cache(maxsize=1)
-def _cipher(keys: str) -> "MultiFernet":
-    from cryptography.fernet import Fernet, MultiFernet
-
-    if not keys.strip():
-        raise InvalidInput(f"A secret needs a key, and {_WHERE} is not set. 'worktray key' makes one.")
-    try:
-        return MultiFernet(Fernet(key) for key in keys.replace(",", " ").split())
-    except ValueError:
-        raise InvalidInput(f"{_WHERE} is not a list of keys. 'worktray key' makes one.") from None

@@ -1,4 +1,4 @@
-"""Writes the generated parts of docs/reference/ from the code: python -m tests.reference
+"""Writes the generated parts of docs/reference/, and the settings' types: python -m tests.reference
 
 In python.md and blocks.md, that is what stands between `<!-- KIND: NAMES -->` and `<!-- end -->`. KIND is one of
 `SECTIONS`, and NAMES are looked up in `worktray`.
@@ -15,7 +15,9 @@ from typing import get_args, get_type_hints
 
 from tests.cli import reference as command_line
 from tests.server import reference as http
+from worktray.model.settings import SETTINGS
 
+ARGUMENTS = Path(__file__).parents[1] / "src" / "worktray" / "model" / "setting_arguments.py"
 FOLDER = Path(__file__).parents[1] / "docs" / "reference"
 PART = re.compile(r"^(<!-- (\w+): (.+) -->\n)(?s:.*?)(?=^<!-- end -->)", re.M)
 # These keyword arguments have a section of their own. All others are spelt out.
@@ -136,7 +138,17 @@ def words(base):
     return [table(["Class", "Values"], rows)]
 
 
-SECTIONS = {each.__name__: each for each in (functions, methods, fields, classes, errors, words)}
+def settings(_):
+    rows = ((f"`{each.name}`", each.default_in_words, each.meaning) for each in SETTINGS)
+    return [table(["Setting", "Default", "Meaning"], rows)]
+
+
+def setting_arguments():
+    fields = (f"    {each.name}: {each.kind.python_type}{' | None' * (each.default is None)}\n" for each in SETTINGS)
+    return ARGUMENTS.read_text(encoding="utf-8").partition("total=False):\n")[0] + "total=False):\n" + "".join(fields)
+
+
+SECTIONS = {each.__name__: each for each in (functions, methods, fields, classes, errors, words, settings)}
 
 
 def filled(path):
@@ -149,7 +161,11 @@ def filled(path):
 def pages():
     """Each page, with the text that it should have."""
     from_docstrings = {path: filled(path) for path in (FOLDER / "python.md", FOLDER / "blocks.md")}
-    return from_docstrings | {command_line.PAGE: command_line.page(), http.PAGE: http.current()}
+    return from_docstrings | {
+        command_line.PAGE: command_line.page(),
+        http.PAGE: http.current(),
+        ARGUMENTS: setting_arguments(),
+    }
 
 
 if __name__ == "__main__":

@@ -80,7 +80,7 @@ from worktray.model.keyword_arguments import (
 from worktray.model.parsing.times import DurationLike, TimeLike
 from worktray.model.records import PeriodLength
 from worktray.model.schedules import Missed
-from worktray.model.settings import SettingArguments
+from worktray.model.setting_arguments import SettingArguments
 from worktray.protocol.operations import insights
 
 __all__ = [

@@ -1,4 +1,5 @@
 import io
+import re
 import shlex
 import subprocess
 import sys
@@ -8,9 +9,9 @@ import click
 import pytest
 
 from tests.cli import reference
-from worktray.cli.options import FILTERS, SETTINGS
+from worktray.cli.commands import COMMANDS
+from worktray.cli.options import FILTERS
 from worktray.model.filters import Filters
-from worktray.model.settings import Settings
 
 
 def test_every_command_has_help_with_examples_that_parse(bare_cli, write, monkeypatch):
@@ -29,9 +30,16 @@ def test_every_command_has_help_with_examples_that_parse(bare_cli, write, monkey
                 context.command.make_context(context.info_name, words[start + len(path) :])
 
 
-def test_every_filter_and_setting_has_an_option():
+def test_the_help_lists_each_command_once_under_a_heading_with_the_daily_ones_first(bare_cli):
+    listed = bare_cli("--help").out.partition("Run a process:")[2].partition("Examples:")[0]
+    words = re.findall(r"^  (\S+)  ", listed, re.M)
+    assert words[:3] == ["init", "up", "run"]
+    assert sorted(words) == sorted(COMMANDS)
+    assert listed.index("  retry ") < listed.index("Administer:") < listed.index("  backup ")
+
+
+def test_every_filter_has_an_option():
     assert {option.name for option in FILTERS.options} == set(Filters.__struct_fields__)
-    assert {option.name for option in SETTINGS.options} == set(Settings.__struct_fields__)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 from worktray.cli import output
-from worktray.cli.commands import COMMANDS
+from worktray.cli.commands import COMMANDS, SECTIONS
 from worktray.cli.connection import Connection
 from worktray.cli.declaring import Group
 from worktray.cli.values import DURATION
@@ -32,6 +32,17 @@ class _LazyGroup(Group):
         module, _, name = COMMANDS[cmd_name].partition(":")
         found: click.Command = getattr(import_module(f"worktray.cli.commands.{module}"), name)
         return found
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, words in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(word.ljust(width), self._summary(ctx, word, formatter.width - width - 6)) for word in words]
+                )
+
+    def _summary(self, ctx: click.Context, word: str, width: int) -> str:
+        return self.get_command(ctx, word).get_short_help_str(width)
 
 
 @click.group(

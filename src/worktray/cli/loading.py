@@ -6,7 +6,7 @@ from typing import Any
 
 from worktray import Added, Error, InvalidInput, Queue, QueueNotFound, Status, Tray, WrongStatus
 from worktray.cli.progress import progress_bar
-from worktray.model.settings import SettingArguments
+from worktray.model.setting_arguments import SettingArguments
 from worktray.support.plurals import counted
 
 _SHOWN = 10

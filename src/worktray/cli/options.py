@@ -7,9 +7,11 @@ import click
 from worktray import Priority, Status
 from worktray.cli.declaring import OptionSet, one, several, switch
 from worktray.cli.values import DURATION, NUMBER, PAST_TIME, TIME, VALUE, VALUE_FILE, Value
+from worktray.model import settings
 from worktray.model.errors import did_you_mean
 from worktray.model.filters import Postponed
 from worktray.model.items import CHANGEABLE
+from worktray.model.setting_kinds import Setting
 
 FILTERS = OptionSet(
     "filters",
@@ -40,36 +42,20 @@ FILTERS = OptionSet(
     ],
 )
 
-SETTINGS = OptionSet(
-    "settings",
-    "Queue settings",
-    [
-        switch("--unique-names/--no-unique-names", "Whether a name can be used only once. Default: yes."),
-        one("--max-retries", NUMBER, "Automatic retries of one item. Default: 0."),
-        several("--retry-on", ",", "Any of failed_application (the default), failed_business, abandoned.", "STATUS"),
-        one("--retry-delay", DURATION, "The wait before the first retry. Default: 0."),
-        one("--retry-backoff", float, "The wait's factor for each further retry. Default: 1.", "FACTOR"),
-        one("--time-limit", DURATION, "An item in progress for longer is abandoned. Default: 24h."),
-        one("--sla", DURATION.or_none(), "An item with no deadline gets one this long after it is added."),
-        one("--description", str, "What the queue is for."),
-        one("--breaker-failures", NUMBER.or_none(), "This many application failures in a row stop the queue."),
-        one("--breaker-cooldown", DURATION, "How long until one item probes a stopped queue. Default: 5m."),
-        one("--max-in-progress", NUMBER.or_none(), "The most items that all robots may hold at once."),
-        switch("--overdue-first/--no-overdue-first", "Whether overdue items go before all others. Default: no."),
-        one("--payload-schema", VALUE_FILE.or_none(), "A JSON Schema that payloads must fit."),
-        one("--result-schema", VALUE_FILE.or_none(), "A JSON Schema that results must fit."),
-        one("--keep-for", DURATION.or_none("forever"), "Finished items are removed after this long."),
-        one("--minutes-saved", Value("MINUTES", str).or_none(), "The manual work that one success saves, for reports."),
-        one("--hours", Value("HOURS", str).or_none("always"), "When it hands out work, such as 'Mon-Fri 07:00-18:00'."),
-        one(
-            "--holidays",
-            Value("DAY,...", str).or_none(),
-            "Days on which it is closed: dates, and codes such as US or DE-BY.",
-        ),
-        one("--time-zone", Value("ZONE", str).or_none(), "The zone of the hours and holidays, such as Europe/Berlin."),
-        one("--rate", Value("RATE", str).or_none(), "The most starts in a span of time, such as 30/m or 5/2s."),
-    ],
-)
+
+def _setting_option(setting: Setting) -> click.Option:
+    word, kind = setting.name.replace("_", "-"), setting.kind
+    if kind.entered_as == "switch":
+        return switch(f"--{word}/--no-{word}", setting.help)
+    if kind.entered_as == "statuses":
+        return several(f"--{word}", ",", setting.help, kind.placeholder)
+    value = {"count": NUMBER, "duration": DURATION, "json": VALUE_FILE}.get(
+        kind.entered_as, Value(kind.placeholder, str)
+    )
+    return one(f"--{word}", value.or_none(setting.empty) if setting.default is None else value, setting.help)
+
+
+SETTINGS = OptionSet("settings", "Queue settings", [*map(_setting_option, settings.SETTINGS)])
 
 
 def _read_header(text: str) -> object:

@@ -22,7 +22,8 @@ from worktray.model.keyword_arguments import ChangeArguments, NewItemArguments, 
 from worktray.model.parsing.times import DurationLike, TimeLike
 from worktray.model.reports import BatchProgress, Explanation, Forecast, Stats
 from worktray.model.schedules import Missed, Schedule
-from worktray.model.settings import QueueData, SettingArguments, Settings
+from worktray.model.setting_arguments import SettingArguments
+from worktray.model.settings import QueueData, Settings
 from worktray.protocol.operations import bulk, insights, queues, schedules, work
 from worktray.protocol.operations import items as item_ops
 from worktray.protocol.operations.alerts import DismissAlert, RaiseAlert

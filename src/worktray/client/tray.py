@@ -28,7 +28,7 @@ from worktray.model.parsing.checked import Checked
 from worktray.model.parsing.fields import Duration, Label
 from worktray.model.parsing.times import DurationLike, TimeLike
 from worktray.model.reports import Robot
-from worktray.model.settings import SettingArguments
+from worktray.model.setting_arguments import SettingArguments
 from worktray.model.workflows import Message, WorkflowInfo
 from worktray.protocol.operations import items, moving, queues, work, workflows
 from worktray.protocol.operations.alerts import ListAlerts

@@ -1,43 +1,141 @@
-"""A queue's settings."""
+"""A queue's settings.
 
-from collections.abc import Iterable
+Each is declared once, in `Settings`. Its parser, option, key in `worktray.toml`, console field and row in the manual
+are made from that. After a change, run `python -m tests.reference`.
+"""
+
 from datetime import datetime
-from typing import Annotated, Any, TypedDict
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
-from msgspec import UNSET, Meta, Struct, UnsetType, field
+from msgspec import UNSET, Struct, UnsetType, defstruct, field
 
 from worktray.model import limits
-from worktray.model.calendar.fields import Holidays, HolidaysLike, HoursText, RateText, TimeZone
-from worktray.model.enums import RETRYABLE, Status
-from worktray.model.errors import InvalidInput
-from worktray.model.parsing.checked import Checked, one_or_several
-from worktray.model.parsing.fields import Count, Duration, Json, PositiveCount, PositiveDuration, Text
-from worktray.model.parsing.times import DurationLike
+from worktray.model.enums import Status
+from worktray.model.parsing.checked import Checked
+from worktray.model.setting_kinds import (
+    COUNT,
+    DAYS,
+    DURATION,
+    FACTOR,
+    HOURS,
+    MINUTES,
+    POSITIVE_COUNT,
+    POSITIVE_DURATION,
+    RATE,
+    SCHEMA,
+    STATUSES,
+    SWITCH,
+    TEXT,
+    ZONE,
+    Section,
+    Setting,
+)
+
+_GENERAL = Section("General", "What the queue is for, and what it keeps.")
+_RETRIES = Section("Automatic retries", "A retry is a new attempt, in the item's old place.")
+_ORDER = Section("Time and order", "Higher priorities go first, then earlier deadlines, then older items.")
+_CALENDAR = Section("Hours", "Outside them nothing is handed out, and held items are finished.")
+_PROTECTION = Section("Protection", "Spare the target system, and stop when it is down.")
+_SCHEMAS = Section("Schemas", "A JSON Schema refuses what does not fit it. Leave it empty to accept anything.")
 
 
 class Settings(Struct, kw_only=True):
     """Durations are seconds. Read a setting as an attribute or by its name."""
 
-    unique_names: bool = True
-    max_retries: int = 0
-    retry_on: list[Status] = field(default_factory=lambda: [Status.FAILED_APPLICATION])
-    retry_delay: float = 0
-    retry_backoff: float = 1
-    time_limit: float = 86_400
-    sla: float | None = None
-    description: str = ""
-    breaker_failures: int | None = None
-    breaker_cooldown: float = 300
-    max_in_progress: int | None = None
-    overdue_first: bool = False
-    payload_schema: Any = None
-    result_schema: Any = None
-    keep_for: float | None = None
-    minutes_saved: float | None = None
-    hours: str | None = None
-    holidays: list[str] | None = None
-    time_zone: str | None = None
-    rate: str | None = None
+    description: Annotated[str, _GENERAL.has(TEXT, "Description", "What the queue is for.")] = ""
+    unique_names: Annotated[
+        bool,
+        _GENERAL.has(SWITCH, "Unique names", "Whether a name can be used only once, so that no work is added twice."),
+    ] = True
+    keep_for: Annotated[
+        float | None,
+        _GENERAL.has(
+            DURATION,
+            "Keep finished items for",
+            "Finished items are deleted after this long, with their files.",
+            "forever",
+            unit="d",
+        ),
+    ] = None
+    minutes_saved: Annotated[
+        float | None,
+        _GENERAL.has(
+            MINUTES, "Minutes that a success saves", "The minutes of manual work that one success saves, for reports."
+        ),
+    ] = None
+
+    max_retries: Annotated[int, _RETRIES.has(COUNT, "Retries of one item", "Automatic retries of one item.")] = 0
+    retry_delay: Annotated[
+        float, _RETRIES.has(DURATION, "Wait before the first", "The wait before the first retry.")
+    ] = 0
+    retry_backoff: Annotated[
+        float,
+        _RETRIES.has(
+            FACTOR, "Factor for each further wait", "The wait's factor for each further retry. No wait exceeds a day."
+        ),
+    ] = 1
+    retry_on: Annotated[
+        list[Status],
+        _RETRIES.has(
+            STATUSES, "Retry after", "Any of failed_application, failed_business, abandoned. The last may pay twice."
+        ),
+    ] = field(default_factory=lambda: [Status.FAILED_APPLICATION])
+
+    sla: Annotated[
+        float | None,
+        _ORDER.has(
+            POSITIVE_DURATION,
+            "Deadline after adding",
+            "An item with no deadline gets one this long after it is added.",
+            unit="h",
+        ),
+    ] = None
+    time_limit: Annotated[
+        float,
+        _ORDER.has(
+            POSITIVE_DURATION,
+            "Time limit for a robot",
+            "An item in progress for longer is abandoned, even if its robot lives.",
+        ),
+    ] = 86_400
+    overdue_first: Annotated[
+        bool, _ORDER.has(SWITCH, "Overdue items first", "Whether overdue items go before all others.")
+    ] = False
+
+    hours: Annotated[
+        str | None,
+        _CALENDAR.has(
+            HOURS, "Open", "When it hands out work, such as 'Mon-Fri 07:00-18:00; Sat 22:00-02:00'.", "always"
+        ),
+    ] = None
+    time_zone: Annotated[
+        str | None, _CALENDAR.has(ZONE, "Time zone", "The zone that hours and holidays need, such as Europe/Berlin.")
+    ] = None
+    holidays: Annotated[
+        list[str] | None,
+        _CALENDAR.has(DAYS, "Holidays", "The days on which it is closed: dates, and codes such as US or DE-BY."),
+    ] = None
+
+    breaker_failures: Annotated[
+        int | None,
+        _PROTECTION.has(
+            POSITIVE_COUNT, "Stop after failures in a row", "This many application failures in a row stop the queue."
+        ),
+    ] = None
+    breaker_cooldown: Annotated[
+        float, _PROTECTION.has(DURATION, "Try again after", "How long until one item tests a stopped queue.")
+    ] = 300
+    max_in_progress: Annotated[
+        int | None,
+        _PROTECTION.has(POSITIVE_COUNT, "Most items in progress", "The most items that all robots may hold at once."),
+    ] = None
+    rate: Annotated[
+        str | None,
+        _PROTECTION.has(RATE, "Most starts", "The most starts of all robots in a span of time, such as 30/m or 5/2s."),
+    ] = None
+
+    payload_schema: Annotated[Any, _SCHEMAS.has(SCHEMA, "Payload", "A JSON Schema that payloads must fit.")] = None
+    result_schema: Annotated[Any, _SCHEMAS.has(SCHEMA, "Result", "A JSON Schema that results must fit.")] = None
 
     def keys(self) -> tuple[str, ...]:
         """Their names, so that `dict(settings)` works."""
@@ -75,57 +173,21 @@ class QueueData(Struct):
     """Set while it is paused and will resume by itself."""
 
 
-def _parse_retryable(value: object) -> Status:
-    status = Status.parse(value)
-    if status not in RETRYABLE:
-        raise InvalidInput(f"{status} cannot be retried. Use {', '.join(sorted(RETRYABLE))}.")
-    return status
+SETTINGS: list[Setting] = [
+    get_args(Settings.__annotations__[name])[1]._replace(name=name, default=default)
+    for name, default in dict(Settings()).items()
+]
 
-
-RetryableStatuses = Annotated[list[Status], one_or_several(_parse_retryable)]
-
-
-class SettingChanges(Checked, kw_only=True):
-    unique_names: bool | UnsetType = UNSET
-    max_retries: Count | UnsetType = UNSET
-    retry_on: RetryableStatuses | UnsetType = UNSET
-    retry_delay: Duration | UnsetType = UNSET
-    retry_backoff: Annotated[float, Meta(ge=1, le=1_000_000)] | UnsetType = UNSET
-    time_limit: PositiveDuration | UnsetType = UNSET
-    sla: PositiveDuration | UnsetType | None = UNSET
-    description: Text | UnsetType = UNSET
-    breaker_failures: PositiveCount | UnsetType | None = UNSET
-    breaker_cooldown: Duration | UnsetType = UNSET
-    max_in_progress: PositiveCount | UnsetType | None = UNSET
-    overdue_first: bool | UnsetType = UNSET
-    payload_schema: Json | UnsetType | None = UNSET
-    result_schema: Json | UnsetType | None = UNSET
-    keep_for: Duration | UnsetType | None = UNSET
-    minutes_saved: Annotated[float, Meta(ge=0, le=1_000_000)] | UnsetType | None = UNSET
-    hours: HoursText | UnsetType | None = UNSET
-    holidays: Holidays | UnsetType | None = UNSET
-    time_zone: TimeZone | UnsetType | None = UNSET
-    rate: RateText | UnsetType | None = UNSET
-
-
-class SettingArguments(TypedDict, total=False):
-    unique_names: bool
-    max_retries: int
-    retry_on: str | Iterable[str]
-    retry_delay: DurationLike
-    retry_backoff: float
-    time_limit: DurationLike
-    sla: DurationLike | None
-    description: str
-    breaker_failures: int | None
-    breaker_cooldown: DurationLike
-    max_in_progress: int | None
-    overdue_first: bool
-    payload_schema: dict[str, Any] | None
-    result_schema: dict[str, Any] | None
-    keep_for: DurationLike | None
-    minutes_saved: float | None
-    hours: str | None
-    holidays: HolidaysLike | None
-    time_zone: str | None
-    rate: str | None
+if TYPE_CHECKING:
+    SettingChanges = Checked
+else:
+    SettingChanges = defstruct(
+        "SettingChanges",
+        [
+            (each.name, each.kind.checked_as | (UnsetType | None if each.default is None else UnsetType), UNSET)
+            for each in SETTINGS
+        ],
+        bases=(Checked,),
+        kw_only=True,
+    )
+    """The settings that an operation changes."""

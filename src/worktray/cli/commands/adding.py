@@ -13,7 +13,7 @@ from worktray.cli.loading import describe_added, describe_results, load_file, qu
 from worktray.cli.options import IMPORTING, SETTINGS
 from worktray.cli.values import TIME, VALUE, VALUE_FILE
 from worktray.model.keyword_arguments import AddArguments
-from worktray.model.settings import SettingArguments
+from worktray.model.setting_arguments import SettingArguments
 
 ITEM_FIELDS = OptionSet(
     "fields",

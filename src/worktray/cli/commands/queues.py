@@ -13,11 +13,12 @@ from worktray.cli.options import SETTINGS
 from worktray.cli.tables import brief, say_table
 from worktray.cli.values import TIME
 from worktray.model.parsing.times import TimeLike
-from worktray.model.settings import SettingArguments
+from worktray.model.setting_arguments import SettingArguments
+from worktray.model.settings import SETTINGS as DECLARED
 
 queue = Group("queue", help="Make, change, pause and delete queues.", epilog="worktray queue create invoices")
 _name_argument = click.argument("name", metavar="QUEUE")
-_DURATIONS = ("retry_delay", "time_limit", "sla", "breaker_cooldown", "keep_for")
+_DURATIONS = [each.name for each in DECLARED if each.kind.entered_as == "duration"]
 
 
 def _fields(shown: Queue) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from worktray.cli.options import FILTERS, IMPORTING, SETTINGS
 from worktray.cli.progress import progress_bar
 from worktray.cli.tables import say_counts
 from worktray.cli.values import DURATION, NUMBER, STOP_TIME, WAIT
-from worktray.model.settings import SettingArguments
+from worktray.model.setting_arguments import SettingArguments
 from worktray.runner.running.fixed_crew import FixedCrew
 from worktray.runner.running.functions import Function
 from worktray.runner.running.plan import Plan

@@ -2,8 +2,6 @@
 
 from contextlib import suppress
 
-from msgspec import UNSET
-
 from worktray.model.errors import QueueNotFound, WrongStatus, shown
 from worktray.model.parsing.text import parse_name_or_guid, parse_text
 from worktray.model.settings import SettingChanges
@@ -25,18 +23,20 @@ async def create_definition(request: Request) -> Shape:
 
 def _read_definition(body: Fields) -> CreateQueue:
     """References are unique by default, because nothing else can tell a resent add from a new one."""
-    retries = body.get("MaxNumberOfRetries", _parse_retries)
-    return CreateQueue(
-        queue=body.need("Name", parse_name_or_guid),
-        exist_ok=False,
-        description=body.get("Description", parse_text) or UNSET,
-        max_retries=(retries or 0) if body.get("AcceptAutomaticallyRetry", parse_flag) else 0,
-        unique_names=body.get("EnforceUniqueReference", parse_flag) is not False,
+    retries = body.get("MaxNumberOfRetries", _parse_retries) or 0
+    return CreateQueue.parse(
+        {
+            "queue": body.need("Name", parse_name_or_guid),
+            "exist_ok": False,
+            "description": body.get("Description", parse_text) or "",
+            "max_retries": retries if body.get("AcceptAutomaticallyRetry", parse_flag) else 0,
+            "unique_names": body.get("EnforceUniqueReference", parse_flag) is not False,
+        }
     )
 
 
-def _parse_retries(value: object) -> int:
-    return SettingChanges.parse({"max_retries": value}).max_retries or 0
+def _parse_retries(value: object) -> object:
+    return SettingChanges.parse({"max_retries": value}).given(["max_retries"])["max_retries"]
 
 
 async def get_definition(request: Request) -> Shape:

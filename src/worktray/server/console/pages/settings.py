@@ -1,9 +1,11 @@
 """Making, configuring and deleting a queue."""
 
+from itertools import groupby
+
 from starlette.responses import Response
 
 from worktray.model.errors import InvalidInput, WrongStatus
-from worktray.model.settings import SettingChanges, Settings
+from worktray.model.settings import SETTINGS, SettingChanges, Settings
 from worktray.protocol.operations.applying import GetOwners
 from worktray.protocol.operations.insights import CountExpired
 from worktray.protocol.operations.items import Find
@@ -27,7 +29,8 @@ def create(request: PageRequest) -> Response:
 def show(request: PageRequest) -> Response:
     queue = request.queue()
     owners = request.call(GetOwners(queue=queue.id))
-    return request.page("settings.html", Seen.settings_of(queue), queue=queue, settings=queue.settings, owners=owners)
+    sections = groupby(SETTINGS, lambda setting: setting.section)
+    return request.page("settings.html", Seen.settings_of(queue), queue=queue, sections=sections, owners=owners)
 
 
 def save(request: PageRequest) -> Response:
@@ -36,7 +39,7 @@ def save(request: PageRequest) -> Response:
     for name, owner in request.call(GetOwners(queue=operation.queue)).items():
         if operation.given([name]):  # a file took ownership after the page was opened
             raise WrongStatus(f"The setting {name} now belongs to the file {owner}. Change it there.")
-    keep_for = operation.keep_for
+    keep_for = operation.given(["keep_for"]).get("keep_for")
     if isinstance(keep_for, float) and (doomed := request.call(CountExpired(queue=operation.queue, keep_for=keep_for))):
         warning = f"This deletes {counted(doomed, 'finished item')} now, with files and history. That cannot be undone."
         request.form.require_confirmation(warning, keep_for)

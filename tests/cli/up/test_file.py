@@ -67,7 +67,8 @@ def test_check_says_what_would_happen_and_makes_no_file(bare_cli, write):
     write("worktray.toml", WHOLE)
     before = set(Path().rglob("*"))
     said = bare_cli("up", "--check").out
-    assert "add the queue invoices\n  set queues.invoices.max_retries to 2 (it was 0)" in said
+    assert "It would:\n  add the queue invoices\n" in said
+    assert "  set queues.invoices.max_retries to 2 (it was 0)" in said
     assert said.split("queues.reports.schedules.morning runs next at ")[1].count(" 07:00:00+0") == 3
     assert set(Path().rglob("*")) == before
 

@@ -1,5 +1,6 @@
 """The columns that an export of results appends to a table, and how a later import recognizes them."""
 
+import re
 from collections.abc import Mapping
 from itertools import islice
 
@@ -24,6 +25,7 @@ UNKNOWN = "Not imported, or deleted before it was done"
 """Nothing is kept of such an item, so the two cannot be told apart."""
 SETTLED, PARTLY_DONE, DIFFERS = ", settled by a person", ", maybe partly done", ", with other values than this row has"
 
+_NUMBERED = re.compile(r" \(\d+\)$")  # in an Excel table, a header that is taken gets a number
 _EVERY_OUTCOME = (*OUTCOMES.values(), REMOVED, UNKNOWN)
 _MAY_BE_ADDED_AGAIN = {OUTCOMES[Status.FAILED_APPLICATION], OUTCOMES[Status.FAILED_BUSINESS], UNKNOWN}
 
@@ -35,7 +37,7 @@ def find_result_columns(grid: Grid, top: Mapping[int, Mapping[int, str]]) -> tup
     """
     for number, filled in top.items():
         for at in reversed(list(filled)):
-            if at and tuple(map(filled.get, range(at, at + len(HEADERS)))) == HEADERS:
+            if at and all(_NUMBERED.sub("", filled.get(i, "")) == name for i, name in enumerate(HEADERS, at)):
                 outcomes = (cell_text(row[at]) for row in islice(grid, number, None) if len(row) > at)
                 if any(outcome.startswith(_EVERY_OUTCOME) for outcome in outcomes):
                     return number, at

@@ -92,6 +92,11 @@ class Sheet(Grid):
             for top, blocks in layout.merged.items()
         }
 
+    def merged_ends(self, first_row: int) -> list[int]:
+        """The position after each merged block that reaches this row or one below it."""
+        blocks = (block for blocks in self._layout.merged.values() for block in blocks)
+        return [right - self.first_column + 1 for _, right, bottom in blocks if bottom >= first_row]
+
     def __iter__(self) -> Iterator[list[Any]]:
         merged, padded = self._layout.merged, self._layout.padded
         from_above: dict[int, tuple[int, Any]] = {}  # the last row and the value of a merged block, by position

@@ -2,22 +2,54 @@
 
 from array import array
 from collections import defaultdict
-from functools import lru_cache
+from functools import lru_cache, partial
+from posixpath import basename, dirname, join, normpath
 from string import digits
 from zipfile import ZipFile
 
 from worktray.files.formats.sheets import Layout, zero_pattern
 from worktray.files.formats.xml_parts import Attributes, Part, elements, stored_name
 
-WORKBOOK, LINKS, STYLES = "xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/styles.xml"
 YES = ("1", "true")
+USUAL_WORKBOOK, USUAL_STYLES, USUAL_TEXTS = "xl/workbook.xml", "xl/styles.xml", "xl/sharedStrings.xml"
 
 
-def sheet_parts(archive: ZipFile) -> dict[str, str]:
-    """The name of each sheet's XML file, by the sheet's name."""
-    links = elements(archive, LINKS, "Relationship")
-    parts = {link["Id"]: "xl/" + link["Target"].lstrip("/").removeprefix("xl/") for link in links}
-    return {sheet["name"]: parts.get(sheet.get("id", ""), "") for sheet in elements(archive, WORKBOOK, "sheet")}
+class Package:
+    """Where the parts of an .xlsx file are. Its relationships say so, and most programs use the usual names."""
+
+    def __init__(self, archive: ZipFile) -> None:
+        self._archive = archive
+        self.workbook = self._only("", "officeDocument", USUAL_WORKBOOK)
+        self.styles = self._only(self.workbook, "styles", USUAL_STYLES)
+        self.texts = self._only(self.workbook, "sharedStrings", USUAL_TEXTS)
+        self.worksheets = self.linked(self.workbook, "worksheet")
+        self.sheets = {
+            sheet["name"]: self.worksheets.get(sheet.get("id", ""), "")
+            for sheet in elements(archive, self.workbook, "sheet")
+        }
+        """Each sheet's part by the sheet's name, in the workbook's order. It is empty for a sheet with no cells."""
+
+    def linked(self, part: str, kind: str) -> dict[str, str]:
+        """The parts of this kind that a part links to, by the link's id."""
+        return {
+            link["Id"]: _resolved(link["Target"], dirname(part))
+            for link in elements(self._archive, links_part(part), "Relationship")
+            if link.get("Type", "").endswith(f"/{kind}")
+        }
+
+    def _only(self, part: str, kind: str, usual: str) -> str:
+        names = (*self.linked(part, kind).values(), usual)
+        return next((name for name in names if stored_name(self._archive, name)), "")
+
+
+def links_part(part: str) -> str:
+    return join(dirname(part), "_rels", f"{basename(part)}.rels")
+
+
+def _resolved(target: str, folder: str) -> str:
+    target = target.replace("\\", "/")
+    is_from_root = target.startswith(f"{folder}/")  # some programs leave out the leading slash
+    return normpath(join("/" if is_from_root else f"/{folder}", target)).lstrip("/")
 
 
 def address(text: str) -> tuple[int, int]:
@@ -33,24 +65,26 @@ def column_number(letters: str) -> int:
 
 class XlsxLayouts:
     def __init__(self, archive: ZipFile) -> None:
-        self._archive, self._parts = archive, sheet_parts(archive)
+        self._archive = archive
+        self.package = package = Package(archive)
         self.asks_to_calculate = any(
-            each.get("fullCalcOnLoad") in YES for each in elements(archive, WORKBOOK, "calcPr")
+            each.get("fullCalcOnLoad") in YES for each in elements(archive, package.workbook, "calcPr")
         )
-        codes = {each["numFmtId"]: each["formatCode"] for each in elements(archive, STYLES, "numFmt", "numFmts")}
-        formats = (codes.get(style.get("numFmtId", ""), "") for style in elements(archive, STYLES, "xf", "cellXfs"))
+        styles = partial(elements, archive, package.styles)
+        codes = {each["numFmtId"]: each["formatCode"] for each in styles("numFmt", "numFmts")}
+        formats = (codes.get(style.get("numFmtId", ""), "") for style in styles("xf", "cellXfs"))
         self.zero_patterns = {str(index): found for index, found in enumerate(map(zero_pattern, formats)) if found}
         """The `zero_pattern` of each cell style that has one, by the style's number."""
         self.text_sizes = array("L")
-        if stored_name(archive, "xl/sharedStrings.xml"):
+        if package.texts:
             part, began = Part(), list[int]()
             part.starts["si"] = lambda _: began.append(part.parser.CurrentByteIndex)
             part.ends["si"] = lambda: self.text_sizes.append(part.parser.CurrentByteIndex - began.pop())
-            part.read(archive, "xl/sharedStrings.xml")
+            part.read(archive, package.texts)
 
     def __getitem__(self, name: str) -> Layout:
         sheet = _SheetPart(Layout(name), self)
-        sheet.read(self._archive, self._parts[name])
+        sheet.read(self._archive, self.package.sheets[name])
         sheet.layout.check()
         # Programs that cannot calculate write 0 as each formula's result, and ask Excel to calculate on opening.
         for column, rows in sheet.zero_results.items() if self.asks_to_calculate else ():

@@ -83,8 +83,8 @@ def _write(file: BinaryIO, suffix: str, source: Source, outcomes: Outcomes) -> N
 
 def _width(table: Table) -> int:
     """The position where the results begin: after all columns and merged cells, which would hide them."""
-    merged = (spans for number, spans in table.grid.merged_across.items() if number >= table.header.number)
-    ends = [span.stop for spans in merged for span in spans if span.stop < MOST_COLUMNS // 2]  # not a whole row
+    merged = table.grid.merged_ends(table.header.number) if isinstance(table.grid, Sheet) else []
+    ends = [end for end in merged if end < MOST_COLUMNS // 2]  # not a whole row
     return table.header.results_at or max([max(table.columns.values()) + 1, *ends])
 
 

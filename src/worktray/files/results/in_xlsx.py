@@ -7,12 +7,13 @@ the file could not be imported again.
 import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from itertools import chain, repeat
+from functools import partial
+from itertools import chain, count, repeat
 from pathlib import Path
-from posixpath import basename, dirname
+from posixpath import basename
 from shutil import copyfileobj
 from typing import Any, BinaryIO
-from xml.dom.minidom import Document, Element, parseString
+from xml.dom.minidom import Document, Element, Text, parseString
 from xml.sax.saxutils import escape
 from zipfile import ZIP_DEFLATED, ZipFile, is_zipfile
 
@@ -20,8 +21,8 @@ from xlsxwriter.utility import xl_col_to_name  # type: ignore[import-untyped]
 
 from worktray.files.exporting.cells import EXCEL_CELL_LENGTH, TIME_FORMAT, is_excel_number
 from worktray.files.formats.sheets import Sheet
-from worktray.files.formats.xlsx import LINKS, STYLES, WORKBOOK, YES, address, column_number, sheet_parts
-from worktray.files.formats.xml_parts import elements, stored_name
+from worktray.files.formats.xlsx import YES, Package, address, column_number, links_part
+from worktray.files.formats.xml_parts import stored_name
 from worktray.files.results.outcomes import Outcomes
 from worktray.files.tables.header import Header
 
@@ -33,6 +34,10 @@ _STYLE = re.compile(r"""\ss=["']\d+["']""")
 _SPANS = re.compile(r"""\sspans=["'][^"']*["']""")
 _NOT_FOR_XML = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _CALCULATION_ORDER = re.compile(rb"<[^<>]*calcChain[^<>]*/>")
+_ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")
+_NAMED_RANGE = re.compile(r"!\$([A-Z]+)(?:\$(\d+))?:\$([A-Z]+)")
+_FILTER_NAME, _PRINT_AREA = "_xlnm._FilterDatabase", "_xlnm.Print_Area"
+_COLUMN_NAME_LENGTH = 255
 _WIDTHS = (20, 40, 20)
 
 
@@ -40,23 +45,31 @@ def is_xlsx(path: Path) -> bool:
     if not is_zipfile(path):
         return False
     with ZipFile(path) as archive:
-        return stored_name(archive, WORKBOOK) is not None
+        return bool(Package(archive).workbook)
 
 
 def append_columns(path: Path, file: BinaryIO, sheet: Sheet, header: Header, width: int, outcomes: Outcomes) -> None:
     """The outcomes go to the right of the table, which is `width` cells wide."""
     with ZipFile(path) as source, ZipFile(file, "w", ZIP_DEFLATED, compresslevel=3) as target:
-        part = stored_name(source, sheet_parts(source)[sheet.name]) or ""
-        columns, changed = _Columns(source, header, sheet.first_column + width, outcomes), dict[str | None, bytes]()
-        if styles := stored_name(source, STYLES):
-            changed[styles] = columns.add_time_style(parseString(source.read(styles)))
-        for link in elements(source, f"{dirname(part)}/_rels/{basename(part)}.rels", "Relationship"):
-            if link["Type"].endswith("/table") and (
-                name := stored_name(source, f"xl/tables/{basename(link['Target'])}")
-            ):
-                changed[name] = columns.widen_table(parseString(source.read(name)))
+        package = Package(source)
+        part = stored_name(source, package.sheets[sheet.name])
+        linked = package.linked(package.sheets[sheet.name], "table").values()
+        parts = {
+            name: parseString(source.read(stored))
+            for name in (package.workbook, package.styles, *linked)
+            if (stored := stored_name(source, name))
+        }
+        workbook = _root(parts[package.workbook])
+        columns = _Columns(workbook, header, sheet.first_column + width, outcomes)
+        if package.styles:
+            columns.add_time_style(_root(parts[package.styles]))
+        columns.widen_table([_root(parts[name]) for name in linked if name in parts])
+        columns.widen_names(workbook, list(package.sheets).index(sheet.name))
+        changed = {stored_name(source, name): document.toxml("utf-8") for name, document in parts.items()}
         # Drop calcChain, Excel's cache of formula cells, which must not name a replaced cell. Excel rebuilds it.
-        for name in filter(None, (stored_name(source, LINKS), stored_name(source, "[Content_Types].xml"))):
+        for name in filter(
+            None, (stored_name(source, links_part(package.workbook)), stored_name(source, "[Content_Types].xml"))
+        ):
             changed[name] = _CALCULATION_ORDER.sub(b"", source.read(name))
         for name in dict.fromkeys(source.namelist()):
             if basename(name) == "calcChain.xml":
@@ -74,53 +87,89 @@ def append_columns(path: Path, file: BinaryIO, sheet: Sheet, header: Header, wid
 class _Columns:
     """The appended columns, from `first` to `last`. Rows and columns count from 1."""
 
-    def __init__(self, archive: ZipFile, header: Header, first: int, outcomes: Outcomes) -> None:
+    def __init__(self, workbook: Element, header: Header, first: int, outcomes: Outcomes) -> None:
         self._header, self._outcomes, self._has_old_results = header.number, outcomes, bool(header.results_at)
-        self._first, self._last = first, first + len(outcomes.headers) - 1
-        self._letters = [xl_col_to_name(column - 1) for column in range(self._first, self._last + 1)]
-        is_1904 = any(each.get("date1904") in YES for each in elements(archive, WORKBOOK, "workbookPr"))
+        self._first = first
+        self._set_headers(outcomes.headers)
+        is_1904 = any(each.getAttribute("date1904") in YES for each in _children(workbook, "workbookPr"))
         self._day_zero = datetime.fromisoformat("1904-01-01" if is_1904 else "1899-12-30")
         self._time_style = self._prefix = ""
 
-    def add_time_style(self, styles: Document) -> bytes:
-        root = _root(styles)
-        formats = _child(root, "numFmts", before=next(iter(_children(root)), None))
+    def _set_headers(self, headers: list[str]) -> None:
+        self._headers, self._last = headers, self._first + len(headers) - 1
+        self._letters: list[str] = [xl_col_to_name(column - 1) for column in range(self._first, self._last + 1)]
+
+    def add_time_style(self, styles: Element) -> None:
+        formats = _child(styles, "numFmts", before=next(iter(_children(styles)), None))
         number = max([163, *(int(each.getAttribute("numFmtId")) for each in _children(formats))]) + 1
         _append(formats, "numFmt", numFmtId=number, formatCode=TIME_FORMAT)
-        cell_styles = _child(root, "cellXfs")
+        cell_styles = _child(styles, "cellXfs")
         if not _children(cell_styles):
             _append(cell_styles, "xf")
         self._time_style = f' s="{len(_children(cell_styles))}"'
         style = _append(cell_styles, "xf", numFmtId=number, fontId=0, fillId=0, borderId=0, applyNumberFormat=1)
         _append(style, "alignment", horizontal="left")
-        return styles.toxml("utf-8")
 
-    def widen_table(self, document: Document) -> bytes:
-        """Extends an Excel table over the new columns, so that sorting and filtering move them with their rows."""
-        table = _root(document)
-        if self._is_the_table(table):
-            listed = _child(table, "tableColumns")
-            left = address(table.getAttribute("ref").partition(":")[0])[1]
-            for old in _children(listed)[self._first - left :]:
-                listed.removeChild(old)
-            names = [each.getAttribute("name").casefold() for each in _children(listed)]
-            names += map(str.casefold, self._outcomes.headers)
-            # Excel calls a table damaged if two of its columns have one name.
-            fit = all(names) and len(set(names)) == len(names)
-            for name in self._outcomes.headers if fit else ():
-                _append(
-                    listed, "tableColumn", id=max(int(c.getAttribute("id")) for c in _children(listed)) + 1, name=name
-                )
-            listed.setAttribute("count", str(len(_children(listed))))
-            for each in table, *_children(table, "autoFilter"):
-                _end_at(each, self._last if fit else self._first - 1)
-        return document.toxml("utf-8")
+    def widen_table(self, tables: list[Element]) -> None:
+        """Extends an Excel table over the new columns, so that sorting and filtering move them with their rows.
+
+        A table never shrinks, because its filter, its sort order or a formula may refer to a column of old results.
+        """
+        table = next(filter(self._is_the_table, tables), None)
+        if table is None or table.getAttribute("headerRowCount") in ("0", "false"):
+            return
+        listed, own_width = _child(table, "tableColumns"), self._first - _corners(table)[1]
+        names, old = list(map(_column_name, _children(listed))), _children(listed)[own_width:]
+        headers = [*self._headers, *names[own_width + len(self._headers) :]]
+        headers = list(_as_column_names(headers, taken=names[:own_width]))
+        may_grow = self._may_grow(table, tables)
+        if may_grow or old:
+            self._set_headers(headers)
+        for column, name in zip(old, headers, strict=False):
+            column.setAttribute("name", _escaped(name))
+        if may_grow:
+            first_id = max(int(each.getAttribute("id")) for each in _children(listed)) + 1
+            for number, name in enumerate(headers[len(old) :], first_id):
+                _append(listed, "tableColumn", id=number, name=_escaped(name))
+            _extend(table, self._last)
+            self._widen_filter(table)
+
+    def _may_grow(self, table: Element, tables: list[Element]) -> bool:
+        """Not if a query or an XML map defines its columns, or if it would overlap another table."""
+        top, _, bottom, right = _corners(table)
+        return table.getAttribute("tableType") in ("", "worksheet") and not any(
+            right < other_left <= self._last and other_top <= bottom and top <= other_bottom
+            for other_top, other_left, other_bottom, _ in map(_corners, tables)
+        )
+
+    def _widen_filter(self, parent: Element) -> None:
+        for holder in parent, *_children(parent, "autoFilter"):
+            for each in *_children(holder, "autoFilter"), *_children(holder, "sortState"):
+                _extend(each, self._last)
+
+    def widen_names(self, workbook: Element, sheet_index: int) -> None:
+        """Extends the sheet's print area, and the hidden name in which Excel repeats the filter's range."""
+
+        def widened(name: str, found: re.Match[str]) -> str:
+            left, top, right = column_number(found[1]), int(found[2] or 0), column_number(found[3])
+            if self._adjoins(left, right) and right < self._last and (name == _PRINT_AREA or top == self._header):
+                return found[0].removesuffix(found[3]) + self._letters[-1]
+            return found[0]
+
+        for each in (each for names in _children(workbook, "definedNames") for each in _children(names)):
+            name, text = each.getAttribute("name"), each.firstChild
+            is_ours = name in (_FILTER_NAME, _PRINT_AREA) and each.getAttribute("localSheetId") == str(sheet_index)
+            if is_ours and isinstance(text, Text):
+                text.data = _NAMED_RANGE.sub(partial(widened, name), text.data)
 
     def _is_the_table(self, element: Element) -> bool:
-        first, _, last = element.getAttribute("ref").partition(":")
-        return (
-            bool(last) and address(first)[0] == self._header and address(first)[1] < self._first <= address(last)[1] + 1
-        )
+        if not element.getAttribute("ref"):
+            return False
+        top, left, _, right = _corners(element)
+        return top == self._header and self._adjoins(left, right)
+
+    def _adjoins(self, left: int, right: int) -> bool:
+        return left < self._first <= right + 1
 
     def append_to(self, xml: str) -> Iterator[str]:
         opening = next(_ROWS.finditer(xml))
@@ -142,9 +191,9 @@ class _Columns:
         document = parseString(xml)
         sheet = _root(document)
         for extent in _children(sheet, "dimension"):
-            _end_at(extent, max(self._last, address(extent.getAttribute("ref").rpartition(":")[2])[1]))
-        for each in filter(self._is_the_table, _children(sheet, "autoFilter")):
-            _end_at(each, self._last)
+            _extend(extent, self._last)
+        if any(map(self._is_the_table, _children(sheet, "autoFilter"))):
+            self._widen_filter(sheet)
         widths = _child(sheet, "cols", before=_child(sheet, "sheetData"))
         for each in _children(widths):
             start, end = int(each.getAttribute("min")), int(each.getAttribute("max"))
@@ -160,7 +209,7 @@ class _Columns:
 
     def _cells(self, number: int, cells: str) -> str:
         is_header = number == self._header
-        values = self._outcomes.headers if is_header else self._outcomes.cells(number)
+        values = self._headers if is_header else self._outcomes.cells(number)
         if not values and not self._has_old_results:
             return cells
         last = _PLACE.search(cells, max(cells.rfind(f"<{self._prefix}c "), 0))
@@ -183,9 +232,34 @@ class _Columns:
         elif isinstance(value, bool):
             attributes, value = f'{attributes} t="b"', int(value)
         elif not is_excel_number(value):
-            text = _NOT_FOR_XML.sub(lambda mark: f"_x{ord(mark[0]):04X}_", escape(str(value)[: EXCEL_CELL_LENGTH // 2]))
+            text = escape(_escaped(str(value)[: EXCEL_CELL_LENGTH // 2]))
             return f'<{x}c {attributes} t="inlineStr"><{x}is><{x}t xml:space="preserve">{text}</{x}t></{x}is></{x}c>'
         return f"<{x}c {attributes}><{x}v>{value}</{x}v></{x}c>"
+
+
+def _escaped(text: str) -> str:
+    """Text as a workbook stores it: `_x0007_` stands for a character that XML cannot hold."""
+    return _NOT_FOR_XML.sub(lambda mark: f"_x{ord(mark[0]):04X}_", text)
+
+
+def _column_name(column: Element) -> str:
+    return _ESCAPED.sub(lambda mark: chr(int(mark[1], 16)), column.getAttribute("name"))
+
+
+def _as_column_names(headers: list[str], taken: list[str]) -> Iterator[str]:
+    """Excel calls a table damaged if a column's name is empty, too long, or another's in any letter case."""
+    used = set(map(str.casefold, taken))
+    for header in headers:
+        suffixes = chain([""], (f" ({number})" for number in count(2)))
+        names = (_cut(header or "Result", _COLUMN_NAME_LENGTH - len(suffix)) + suffix for suffix in suffixes)
+        name = next(name for name in names if name.casefold() not in used)
+        used.add(name.casefold())
+        yield name
+
+
+def _cut(text: str, length: int) -> str:
+    """Excel counts in UTF-16, where an emoji takes two places."""
+    return text.encode("utf-16-le")[: 2 * length].decode("utf-16-le", "ignore").rstrip()
 
 
 def _root(document: Document) -> Element:
@@ -216,7 +290,13 @@ def _append(parent: Element, tag: str, **attributes: object) -> Element:
     return child
 
 
-def _end_at(element: Element, column: int) -> None:
-    """Moves the right edge of the element's range of cells."""
-    first, _, last = element.getAttribute("ref").partition(":")
-    element.setAttribute("ref", f"{first}:{xl_col_to_name(column - 1)}{address(last or first)[0]}")
+def _corners(element: Element) -> tuple[int, int, int, int]:
+    """The top, left, bottom and right of the element's range of cells."""
+    first, _, last = element.getAttribute("ref").replace("$", "").partition(":")
+    return *address(first), *address(last or first)
+
+
+def _extend(element: Element, column: int) -> None:
+    """Moves the right edge of the element's range out to this column."""
+    top, left, bottom, right = _corners(element)
+    element.setAttribute("ref", f"{xl_col_to_name(left - 1)}{top}:{xl_col_to_name(max(right, column) - 1)}{bottom}")

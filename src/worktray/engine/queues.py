@@ -63,7 +63,7 @@ def create_queue(ctx: Context, op: CreateQueue) -> QueueData:
     if is_new:
         queue_rows.require_allowed(ctx, op.queue)
         if as_guid(op.queue) or not op.queue.strip("."):
-            raise InvalidInput(f"queue: {op.queue!r} cannot be a name, because it looks like an id or a path.")
+            raise InvalidInput(f"{op.queue!r} cannot be a name, because it looks like an id or a path.", field="queue")
         ctx.db.run(
             "INSERT INTO queues (id, name, created_at, settings) VALUES (:id, :name, :now, '{}')",
             id=new_id(),
@@ -87,7 +87,7 @@ def configure(ctx: Context, op: Configure | CreateQueue) -> QueueData:
             schemas.compile_schema(changes[name], name)
     settings = msgspec.convert(decode(queue.stored_settings) | changes, Settings)
     if settings.has_calendar and settings.time_zone is None:
-        raise InvalidInput("time_zone: hours and holidays need one. Give an IANA name, such as Europe/Berlin.")
+        raise InvalidInput("hours and holidays need one. Give an IANA name, such as Europe/Berlin.", field="time_zone")
     stored = wire.encode(settings).decode()
     audit.values(ctx, dict(queue.settings), dict(settings))
     if stored != queue.stored_settings:
@@ -131,7 +131,7 @@ def pause_or_resume(ctx: Context, op: Pause | Resume) -> QueueData:
     queue, _ = catch_up.step(ctx, queue_rows.get(ctx, op.queue, _TO_CHANGE))
     until = op.until.at(queue.now) if isinstance(op, Pause) and op.until else None
     if until is not None and until <= queue.now:
-        raise InvalidInput(f"until: {utc_text(until)} has passed already.")
+        raise InvalidInput(f"{utc_text(until)} has passed already.", field="until")
     ctx.db.run(
         """
         UPDATE queues SET paused = :paused, paused_until = :until, copied_at = CASE WHEN :stays THEN copied_at END

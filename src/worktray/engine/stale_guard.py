@@ -12,7 +12,7 @@ from worktray.engine.items import catch_up
 from worktray.engine.schedules import schedule_rows, schedules
 from worktray.model.errors import WrongStatus
 from worktray.protocol.operations.queues import OnMatches
-from worktray.protocol.seen import Seen
+from worktray.protocol.seen import Seen, Stale
 
 _NOTHING_DONE = "since this page was opened, so nothing was done."
 
@@ -35,21 +35,21 @@ def _require_same_queue(ctx: Context, name: str, seen: Seen) -> None:
     # FOR UPDATE also waits for adds that are in progress.
     queue = queue_rows.get(ctx, name, "FOR NO KEY UPDATE" if seen.newest_item is None else "FOR UPDATE").public()
     if seen.settings not in (None, Seen.settings_of(queue).settings):
-        raise WrongStatus(f"Somebody has changed the settings {_NOTHING_DONE} Check them, and save again.")
+        raise Stale(f"Somebody has changed the settings {_NOTHING_DONE} Check them, and save again.")
     if seen.pause not in (None, Seen.pause_of(queue).pause):
-        raise WrongStatus(f"The queue has been stopped or resumed {_NOTHING_DONE} This is its current state.")
+        raise Stale(f"The queue has been stopped or resumed {_NOTHING_DONE} This is its current state.")
     newer = f"SELECT 1 FROM items WHERE {IN_QUEUE} AND {USE_LISTING_INDEX} AND {NUMBER} > :newest LIMIT 1"
     if seen.newest_item is not None and ctx.db.value(newer, queue=queue.number, newest=seen.newest_item):
-        raise WrongStatus(f"Items have been added {_NOTHING_DONE}")
+        raise Stale(f"Items have been added {_NOTHING_DONE}")
 
 
 def _require_same_schedule(ctx: Context, queue_name: str, name: str, seen: Seen) -> None:
     queue = queue_rows.get(ctx, queue_name, "FOR NO KEY UPDATE")
     found = [schedules.public(queue, row) for row in schedule_rows.read(ctx, queue, "name = :name", name=name)]
     if seen.schedule == Seen.schedule_of(None).schedule and found:
-        raise WrongStatus("schedule: there is one of this name already.")
+        raise WrongStatus("there is one of this name already.", field="schedule")
     if seen.schedule != Seen.schedule_of(found[0] if found else None).schedule:
-        raise WrongStatus(f"Somebody has changed the schedule {_NOTHING_DONE} Check it, and try again.")
+        raise Stale(f"Somebody has changed the schedule {_NOTHING_DONE} Check it, and try again.")
 
 
 def _require_same_item(ctx: Context, item_id: str, versions: dict[str, list[int]]) -> None:
@@ -58,7 +58,7 @@ def _require_same_item(ctx: Context, item_id: str, versions: dict[str, list[int]
     if item.number not in versions.get(version, ()):
         last = history.read(ctx, item.origin)[-1]
         change = last.action.replace("_", " ") + (f" by {last.who}" if last.who else "")
-        raise WrongStatus(f"{item} has changed {_NOTHING_DONE} The last change: {change}.")
+        raise Stale(f"{item} has changed {_NOTHING_DONE} The last change: {change}.")
 
 
 def _lock_unchanged(ctx: Context, queue: str, versions: dict[str, list[int]]) -> list[str]:

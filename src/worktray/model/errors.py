@@ -13,6 +13,21 @@ class Error(Exception):
 
     http_status: ClassVar[int] = 409
 
+    def __init__(self, reason: object = "", *, field: str | None = None, in_a_form: str | None = None) -> None:
+        """`field` is the argument at fault. `in_a_form` replaces a reason whose advice suits only a programmer."""
+        super().__init__(reason if field is None else f"{field}: {reason}")
+        self.field = field
+        self.in_a_form = in_a_form
+
+    @property
+    def reason(self) -> str:
+        """The message without its field."""
+        return str(self) if self.field is None else str(self).removeprefix(f"{self.field}: ")
+
+    def about(self, field: str) -> "InvalidInput":
+        """This error as one about the argument `field`."""
+        return InvalidInput(str(self), field=field, in_a_form=self.in_a_form)
+
 
 class InvalidInput(Error):
     """An argument, a setting or a file is not acceptable. Nothing was stored."""

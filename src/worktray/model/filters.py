@@ -34,7 +34,10 @@ def _parse_members(value: object) -> JsonText:
     except (msgspec.DecodeError, RecursionError, UnicodeError):
         members = None
     if not isinstance(members, dict) or len(members) > 100:
-        raise InvalidInput(f"{shown(value)} is not a dictionary of up to 100 values that must be equal.")
+        raise InvalidInput(
+            f"{shown(value)} is not a dictionary of up to 100 values that must be equal.",
+            in_a_form='this needs keys and values as JSON, such as {"Vendor": "Acme"}.',
+        )
     return parse_json(members)
 
 

@@ -5,9 +5,14 @@ from typing import Self
 from msgspec import Struct, structs
 
 from worktray.model.enums import Status
+from worktray.model.errors import WrongStatus
 from worktray.model.schedules import Schedule
 from worktray.model.settings import QueueData
 from worktray.protocol import wire
+
+
+class Stale(WrongStatus):
+    """The call was refused, because what its sender saw has changed."""
 
 
 class Seen(Struct, frozen=True, kw_only=True, omit_defaults=True):

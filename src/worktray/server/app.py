@@ -23,6 +23,7 @@ from worktray.server.api.metrics import OPERATION, Metrics
 from worktray.server.api.problems import problem
 from worktray.server.calls.database import Database
 from worktray.server.calls.dispatch import Dispatch
+from worktray.server.console.serving import Pages
 from worktray.server.hosting.access_log import WHO, AccessLog
 from worktray.support.hosts import is_web_address
 
@@ -47,9 +48,10 @@ class App:
         self._odata = uipath.OData(self.dispatch)
         self._metrics = Metrics(database.engine, self.dispatch.polls.count)
         self._log = log and AccessLog(log)
+        pages = Pages(self.dispatch)
         self._pages = Starlette(
-            routes=[*service.routes(self.dispatch, self._metrics), *console.routes(self.dispatch)],
-            exception_handlers={Error: _as_problem},
+            routes=[*service.routes(self.dispatch, self._metrics), *console.routes(pages)],
+            exception_handlers={Error: _as_problem, 404: pages.not_found},
             lifespan=self._lifespan,
         )
 

@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 from tests.server.certificates import make_certificates
@@ -77,6 +79,11 @@ def chromium():
         yield playwright.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS)
 
 
+def _set_animation_speed(session, speed):
+    session.send("Animation.enable")
+    session.send("Animation.setPlaybackRate", {"playbackRate": speed})
+
+
 @pytest.fixture
 def browser(chromium, server):
     """`browser()` gives a page that is signed in as an admin. A script's error or a blocked resource fails the test."""
@@ -88,6 +95,8 @@ def browser(chromium, server):
             context := chromium.new_context(base_url=url or server.url, ignore_https_errors=True, **options)
         )
         page = context.new_page()
+        page.set_animation_speed = partial(_set_animation_speed, context.new_cdp_session(page))
+        page.set_animation_speed(100)  # or each test would wait for each new button to take presses
         page.on("pageerror", complaints.append)
         page.on("console", lambda said: "Content Security Policy" in said.text and complaints.append(said.text))
         page.goto("./")

@@ -1,10 +1,11 @@
-"""The console rewords errors by their text, so each rewording is tried on the real error."""
+from datetime import UTC
 
 import pytest
 
 from worktray import InvalidInput
 from worktray.model.filters import Filters
 from worktray.model.settings import SettingChanges
+from worktray.server.console.clock import Clock
 from worktray.server.console.field_errors import describe
 
 
@@ -19,5 +20,9 @@ from worktray.server.console.field_errors import describe
 def test_an_error_is_put_in_the_forms_words(arguments, name, value, reason):
     with pytest.raises(InvalidInput) as refused:
         arguments.parse({name: value})
-    described = describe(str(refused.value), {name: "Label"})
+    described = describe(refused.value, {name: "Label"}, Clock(UTC))
     assert (described.field, described.text[: len(reason) + 7]) == (name, f"Label: {reason}")
+
+
+def test_an_error_that_only_reads_like_one_about_a_field_marks_none():
+    assert describe(InvalidInput("name: a robot wrote this"), {"name": "Name"}, Clock(UTC)).field is None

@@ -177,3 +177,34 @@ def test_two_consoles_on_one_host_keep_their_own_sessions(browser, server, queue
         expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
         page.goto(other.url)
         expect(page.get_by_text("No queues yet")).to_be_visible()
+
+
+@pytest.mark.on("sqlite")
+def test_a_button_that_has_just_come_under_the_finger_takes_no_tap(browser, queue):
+    page = browser(viewport=PHONE, has_touch=True)
+    page.clock.install()
+    page.goto("queues/invoices")
+    page.get_by_role("button", name="Pause").tap(trial=True)
+
+    def tap_too_soon(words):
+        box = page.get_by_role("button", name=words).bounding_box()
+        page.evaluate("addEventListener('submit', () => (window.wasSent = true))")
+        page.touchscreen.tap(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+        assert page.evaluate("window.wasSent") is None
+        expect(page.get_by_role("button", name=words)).to_be_visible()
+
+    page.set_animation_speed(0)  # time stands still, so every tap is too soon
+    page.get_by_role("button", name="Pause").tap()
+    tap_too_soon("Resume")  # on the next page
+    assert queue.refresh().paused
+
+    page.set_animation_speed(100)
+    page.get_by_role("button", name="Resume").tap(trial=True)
+    page.set_animation_speed(0)
+    queue.resume()
+    while not page.get_by_role("button", name="Pause").count():
+        page.clock.fast_forward(3_600_000)
+    tap_too_soon("Pause")  # after an update
+    page.set_animation_speed(100)
+    page.get_by_role("button", name="Pause").tap()
+    expect(page.get_by_role("status")).to_contain_text("Paused.")

@@ -189,3 +189,17 @@ def test_a_workflow_shows_its_messages_and_can_be_deleted_once_stopped(admin, tr
         assert "reply 100. Unread" in page.follow("Later messages").text
     admin.open(page.url).follow("Delete").press("Delete the instance")
     assert tray.workflows() == []
+
+
+@pytest.mark.on("sqlite")
+def test_the_top_bar_has_workflows_only_where_there_are_some_and_an_admins_pages_together(admin, tray):
+    assert {"Workflows", "Tokens", "Subscriptions"}.isdisjoint(admin.open("").actions)
+    assert "New subscription" in admin.open("").follow("Admin").follow("Subscriptions").text
+    with tray.start_workflow(name="onboarding"):
+        assert "onboarding" in admin.open("").follow("Workflows").text
+
+
+@pytest.mark.on("sqlite")
+def test_an_unknown_address_leads_back_to_the_queues(admin, queue):
+    page = admin.open("queue/{invoices}/items")
+    assert (page.status, "invoices" in page.follow("Go to the queues").text) == (404, True)

@@ -39,6 +39,35 @@ def test_a_refused_edit_keeps_what_was_typed_and_takes_up_the_others_change(admi
     assert item.refresh().payload == {"Amount": 2, "Vendor": "Globex"}
 
 
+@pytest.mark.on("sqlite")
+@pytest.mark.parametrize(("action", "button"), [("retry", "Retry"), ("edit", "Save")])
+@pytest.mark.parametrize("slip", ["typo", "emptied field", "new sign-in"])
+def test_a_form_that_comes_back_keeps_the_version_that_was_seen(admin, server, queue, fail, action, button, slip):
+    item = fail("No answer", payload={"Amount": 1, "Vendor": "Acme"})
+    form = admin.open(f"items/{item.number}/{action}")
+    item.update(payload={"Amount": 5, "Vendor": "Acme"})
+    queue.settle_all("failed_application", "failed_business", note="Do not run")
+    history = item.history()
+    if slip == "new sign-in":
+        admin.cookies.clear()
+        back = form.press(button, Amount="2").press("Sign in", token=server.token)
+    else:
+        back = form.press(button, {"Amount": "2x"} if slip == "typo" else {"Amount": "2", "Vendor": ""})
+    refused = back.press(button, Amount="2", Vendor="Acme")
+    assert (REFUSED in refused.text, "It is now: 5" in refused.text, item.history()) == (True, True, history)
+    assert refused.press(button).status == 200
+    assert queue.find()[0].payload["Amount"] == 2
+
+
+@pytest.mark.on("sqlite")
+def test_a_bulk_form_that_comes_back_takes_in_no_more_items(admin, queue, abandon):
+    abandon("seen")
+    form = admin.open("queues/invoices/bulk/retry")
+    abandon("unseen")
+    form.press("Retry 1 item").press("Retry 1 item", checked="on")
+    assert [item.name for item in queue.find(status="new")] == ["seen"]
+
+
 @pytest.mark.parametrize("action", ["Retry", "Settle", "Release", "Edit", "Delete"])
 def test_a_bulk_action_passes_over_an_item_that_was_edited_meanwhile(admin, queue, fail, park, action):
     for name in ("edited", "untouched"):

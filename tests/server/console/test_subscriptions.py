@@ -6,7 +6,7 @@ HOOK = "https://hooks.example.org/marker"
 
 
 def test_an_admin_subscribes_and_sees_the_secret_once(tray, admin, key):
-    page = admin.open("./").follow("Subscriptions").press("Subscribe", {"Name": "erp", "To": HOOK})
+    page = admin.open("subscriptions").press("Subscribe", {"Name": "erp", "To": HOOK})
     secret = re.search(r"whsec_\S+=", page.text)[0]
     assert tray.subscribe("erp", HOOK, secret=secret).secret == secret
     assert len(list(tray.audit(action="subscribed"))) == 1

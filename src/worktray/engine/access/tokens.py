@@ -65,7 +65,7 @@ def create(ctx: Context, op: CreateToken) -> NewToken:
         )
     info = recognise(ctx.db, op.token)
     if info is None or (info.name, info.role, info.queues, info.groups) != (op.name, op.role, op.queues, op.groups):
-        raise InvalidInput("token: it has been used before. Leave it out to get a new one.")
+        raise InvalidInput("it has been used before. Leave it out to get a new one.", field="token")
     return NewToken(info.id, info.name, info.role, info.queues, info.created_at, None, info.groups, op.token)
 
 

@@ -16,11 +16,11 @@ def compile_schema(schema: Any, setting: str) -> "Validator":
     import jsonschema_rs
 
     if not isinstance(schema, dict | bool):
-        raise InvalidInput(f"{setting}: a JSON Schema is a dictionary.")
+        raise InvalidInput("a JSON Schema is a dictionary.", field=setting)
     try:
         return jsonschema_rs.validator_for(schema, retriever=_fetch_nothing, validate_formats=True)
     except (ValueError, jsonschema_rs.ReferencingError) as error:
-        raise InvalidInput(f"{setting}: this is not a usable JSON Schema. {str(error).splitlines()[0]}") from None
+        raise InvalidInput(f"this is not a usable JSON Schema. {str(error).splitlines()[0]}", field=setting) from None
 
 
 def _fetch_nothing(uri: str) -> NoReturn:

@@ -26,7 +26,7 @@ def subscribe(ctx: Context, op: Subscribe) -> Subscription:
     old = next(iter(subscription_rows.read(ctx, "name = :name", name=op.name)), None)
     row = _new_row(ctx, op, old)
     if old and row != old and not op.replace:
-        raise InvalidInput("name: there is a subscription of this name already.")
+        raise InvalidInput("there is a subscription of this name already.", field="name")
     if row == old:
         audit.skip(ctx)
     else:
@@ -57,7 +57,7 @@ def _new_row(ctx: Context, op: Subscribe, old: SubscriptionRow | None) -> Subscr
         kept = old.secret if old and old.address == row.address else None
         row.secret = _encrypted(op.secret, kept) if op.secret else kept or cipher.seal(op.spare_secret)
     elif op.secret:
-        raise InvalidInput("secret: only a webhook is signed, so leave it out.")
+        raise InvalidInput("only a webhook is signed, so leave it out.", field="secret")
     return row
 
 
@@ -65,14 +65,14 @@ def _queue(ctx: Context, argument: str, name: str) -> queue_rows.QueueRow:
     try:
         return queue_rows.get(ctx, parse_name_or_guid(name), "FOR KEY SHARE")
     except (InvalidInput, QueueNotFound) as error:
-        raise type(error)(f"{argument}: {error}") from None
+        raise type(error)(str(error), field=argument) from None
 
 
 def _encrypted(text: str, old: str | None) -> str:
     try:
         return old if old and _decrypted(old) == text else cipher.seal(text)
     except InvalidInput as error:
-        raise InvalidInput(f"to: it is stored as a secret. {error}") from None
+        raise InvalidInput(f"it is stored as a secret. {error}", field="to") from None
 
 
 def _decrypted(sealed: str) -> str | None:
@@ -94,7 +94,9 @@ def _store(ctx: Context, row: SubscriptionRow) -> None:
     if row.target_queue is not None and ctx.db.value(
         "SELECT 1 FROM deliveries WHERE subscription = :name LIMIT 1", name=row.name
     ):
-        raise InvalidInput("to: events still wait for the old address. Have them delivered, or unsubscribe first.")
+        raise InvalidInput(
+            "events still wait for the old address. Have them delivered, or unsubscribe first.", field="to"
+        )
     outbox.cancel_backoff(ctx, row.name)
 
 
@@ -121,7 +123,9 @@ def _refuse_cycle(ctx: Context) -> None:
         sources.prepare()
     except CycleError as error:
         cycle = " to ".join(map(repr, error.args[1]))
-        raise InvalidInput(f"queues: events would go in a circle, from {cycle}. Name only the other queues.") from None
+        raise InvalidInput(
+            f"events would go in a circle, from {cycle}. Name only the other queues.", field="queues"
+        ) from None
 
 
 def _update_queues(ctx: Context) -> None:

@@ -76,5 +76,5 @@ def _known(encoding: str) -> str:
     try:
         "a".encode(encoding)
     except (LookupError, ValueError):
-        raise InvalidInput(f"encoding: {shown(encoding)} is unknown. Try 'utf-8' or 'windows-1252'.") from None
+        raise InvalidInput(f"{shown(encoding)} is unknown. Try 'utf-8' or 'windows-1252'.", field="encoding") from None
     return codecs.lookup(encoding).name

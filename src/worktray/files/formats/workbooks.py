@@ -93,7 +93,7 @@ def _named(book: XlsBook | _ZippedBook, wanted: str) -> Sheet:
     for name in book.names:
         if folded(name) == folded(wanted) and (sheet := book.load(name, even_if_hidden=True)):
             return sheet
-    raise InvalidInput(f"sheet: the workbook has no sheet {shown(wanted)}. It has {shown(book.names)}.")
+    raise InvalidInput(f"the workbook has no sheet {shown(wanted)}. It has {shown(book.names)}.", field="sheet")
 
 
 def _only_filled(book: XlsBook | _ZippedBook) -> Sheet:

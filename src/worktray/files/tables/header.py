@@ -65,7 +65,7 @@ def read_header(grid: Grid, given: bool | int | None, skip: Collection[int], kee
     number = results_row or (_find(top, keep) if given is None else _below_titles(top).number if is_found else given)
     *above, cells = islice(grid, number)
     if len(above) + 1 < number or is_blank(cells):
-        raise InvalidInput(f"header: row {number} is empty.")
+        raise InvalidInput(f"row {number} is empty.", field="header")
     cells = with_width(cells, results_at or len(cells))
     titles = {place: filled for place, row in enumerate(above, 1) if (filled := filled_cells(row))}
     former = stored(cells)

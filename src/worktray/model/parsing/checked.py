@@ -18,6 +18,8 @@ from worktray.model.parsing.text import parse_name
 Parser = Callable[[Any], Any]
 Parsed = TypeVar("Parsed")
 
+NEEDS_A_NUMBER = "this needs a number. Write decimals with a point, such as 1.5."
+
 
 class Checked(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     """Build input with `parse`. The constructor validates nothing, and is only for trusted values."""
@@ -38,7 +40,7 @@ class Checked(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_f
             try:
                 fields[name] = None if value is None and may_be_none else parser(value)
             except InvalidInput as error:
-                raise InvalidInput(f"{name}: {error}") from None
+                raise error.about(name) from None
         try:
             return cls(**fields)
         except TypeError as error:
@@ -85,7 +87,7 @@ def parse_argument(name: str, parse: Callable[[Any], Parsed], value: object) -> 
     try:
         return parse(value)
     except InvalidInput as error:
-        raise InvalidInput(f"{name}: {error}") from None
+        raise error.about(name) from None
 
 
 def parse_choice(choices: Collection[str], value: object) -> str:
@@ -127,4 +129,21 @@ def _convert(annotation: Any, value: object) -> Any:
         # Not strict, because a query string or a command line gives numbers and flags as text.
         return msgspec.convert(float(value) if isinstance(value, float) else value, annotation, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
-        raise InvalidInput(f"{error}.") from None
+        raise InvalidInput(_why_not_a_number(annotation, value) or f"{error}.") from None
+
+
+def _why_not_a_number(annotation: Any, value: object) -> str | None:
+    """Says in plain words why msgspec refused the value. None if the annotation is not a number's."""
+    kind, *bounds = get_args(annotation) or [annotation]
+    if kind not in (int, float):
+        return None
+    try:
+        number = msgspec.convert(value, kind, strict=False)
+    except (msgspec.ValidationError, UnicodeError):
+        return NEEDS_A_NUMBER if kind is float else "this needs a whole number, such as 3."
+    for meta in bounds:
+        if meta.ge is not None and number < meta.ge:
+            return f"it must be {meta.ge} or more."
+        if meta.le is not None and number > meta.le:
+            return f"it must be {meta.le} or less."
+    return None

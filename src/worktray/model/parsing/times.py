@@ -100,7 +100,8 @@ def _parse(value: object, zone: tzinfo | None, time_of_day: time, fold: int) -> 
         pass
     raise InvalidInput(
         f"{shown(value)} is not a valid time. Use a datetime, a timedelta from now, "
-        "ISO 8601 (2027-02-28T10:00:00Z) or dd.MM.yyyy HH:mm:ss (28.02.2027 10:00:00)."
+        "ISO 8601 (2027-02-28T10:00:00Z) or dd.MM.yyyy HH:mm:ss (28.02.2027 10:00:00).",
+        in_a_form=f"{shown(value)} is not a valid time. Give a date and a time, such as 2027-02-28 10:00.",
     )
 
 
@@ -131,7 +132,10 @@ def parse_duration(value: object) -> float:
     if isinstance(value, str) and (match := _DURATION.fullmatch(value.strip().lower())):
         seconds = float(match[1]) * UNIT_SECONDS[match[2] or "s"]
     if isinstance(seconds, bool) or not isinstance(seconds, int | float):
-        raise InvalidInput(f"{shown(value)} is not a duration. Use seconds, or 90s, 15m, 24h or 7d.")
+        raise InvalidInput(
+            f"{shown(value)} is not a duration. Use seconds, or 90s, 15m, 24h or 7d.",
+            in_a_form="type only a number, such as 30 or 1.5, and choose its unit beside it.",
+        )
     if not 0 <= seconds <= limits.DURATION_SECONDS:
         raise InvalidInput(f"{shown(value)} is not a duration between zero and 100 years.")
     return float(seconds)

@@ -20,7 +20,7 @@ def parse_outcome(value: object) -> Status:
 
 def require_retryable(statuses: list[Status] | None) -> None:
     if not statuses or not RETRYABLE.issuperset(statuses):
-        raise InvalidInput(f"status: name one or more of {', '.join(sorted(RETRYABLE))}.")
+        raise InvalidInput(f"name one or more of {', '.join(sorted(RETRYABLE))}.", field="status")
 
 
 @route("POST /v1/queues/{queue}/retry-all", Role.OPERATOR, audit="retried")

@@ -49,7 +49,7 @@ class Ask(Asking, Repeatable, Operation[ItemData], kw_only=True):
 
     def __post_init__(self) -> None:
         if self.default is not UNSET and self.timeout is None:
-            raise InvalidInput("default: it is the value for when the timeout passes, so give a timeout too.")
+            raise InvalidInput("it is the value for when the timeout passes, so give a timeout too.", field="default")
 
 
 @route("POST /v1/items/{id}/ask-approval", Role.ROBOT, audit=ROUTINE)
@@ -88,7 +88,7 @@ class Reject(Decision, Operation[ItemData]):
 
     def __post_init__(self) -> None:
         if not (self.note and self.note.strip()):
-            raise InvalidInput("note: a rejection needs a reason.")
+            raise InvalidInput("a rejection needs a reason.", field="note")
 
 
 class OnQuestions(Checked, kw_only=True):

@@ -30,7 +30,7 @@ class SetSchedule(NewItem, Operation[Schedule], kw_only=True):
         if self.name or self.not_before:
             raise InvalidInput("A schedule gives its items their names and times, so leave out name and not_before.")
         if self.missed == "all" and not self.overlap:
-            raise InvalidInput("missed: 'all' adds several items at once, so it needs overlap.")
+            raise InvalidInput("'all' adds several items at once, so it needs overlap.", field="missed")
         if len(self.schedule) > _LONGEST_NAME:
             raise InvalidInput(f"A schedule's name has at most {_LONGEST_NAME} characters.")
 

@@ -59,7 +59,7 @@ class Subscribe(RedactedRepr, OnSubscriptions, Repeatable, Operation[Subscriptio
     def __post_init__(self) -> None:
         for name in ("on", "queues"):
             if getattr(self, name) == []:
-                raise InvalidInput(f"{name}: name at least one, or leave it out.")
+                raise InvalidInput("name at least one, or leave it out.", field=name)
 
 
 @route("GET /v1/subscriptions", Role.ADMIN)

@@ -36,13 +36,13 @@ class CreateToken(RedactedRepr, OnTokens, Repeatable, Operation[NewToken], kw_on
 
     def __post_init__(self) -> None:
         if self.queues == []:
-            raise InvalidInput("queues: name at least one, or leave it out for all queues.")
+            raise InvalidInput("name at least one, or leave it out for all queues.", field="queues")
         if self.groups and self.role == Role.ROBOT:
             raise InvalidInput(
                 "groups: a robot's token cannot have groups, because a robot must not approve its own work."
             )
         if not self.groups and self.role == Role.APPROVER:
-            raise InvalidInput("groups: an approver needs at least one, such as finance.")
+            raise InvalidInput("an approver needs at least one, such as finance.", field="groups")
 
 
 @route("GET /v1/tokens", Role.ADMIN)

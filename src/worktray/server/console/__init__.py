@@ -2,7 +2,6 @@
 
 from starlette.routing import Route
 
-from worktray.server.calls.dispatch import Dispatch
 from worktray.server.console import assets
 from worktray.server.console.pages import (
     alerts,
@@ -65,6 +64,5 @@ PAGES = [
 ]
 
 
-def routes(dispatch: Dispatch) -> list[Route]:
-    pages = Pages(dispatch)
+def routes(pages: Pages) -> list[Route]:
     return [Route("/assets/{name}", assets.serve), *map(pages.route, PAGES)]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from worktray.engine.items import schemas
 from worktray.model.errors import InvalidInput
 from worktray.model.items import ItemData
+from worktray.model.parsing.checked import NEEDS_A_NUMBER
 from worktray.server.console import formats
 from worktray.server.console.forms import Form, fingerprint
 
@@ -76,7 +77,7 @@ def read(form: Form, item: ItemData) -> object:
 def _value(form: Form, field: AnswerField) -> object:
     text = form.text(field.name).strip()
     if not text:
-        raise InvalidInput(f"{field.name}: fill this in to approve.")
+        raise InvalidInput("fill this in to approve.", field=field.name)
     if field.kind in ("text", "date"):
         return text
     try:
@@ -84,7 +85,7 @@ def _value(form: Form, field: AnswerField) -> object:
     except InvalidInput:
         if field.kind != "number":
             raise
-        raise InvalidInput(f"{field.name}: this needs a number. Write decimals with a point, such as 1.5.") from None
+        raise InvalidInput(NEEDS_A_NUMBER, field=field.name) from None
 
 
 def _check(value: object, schema: object, fields: list[AnswerField]) -> None:
@@ -93,4 +94,4 @@ def _check(value: object, schema: object, fields: list[AnswerField]) -> None:
         path, reason = found
         for field in fields:
             if field.key is None or path == f".{field.key}":
-                raise InvalidInput(f"{field.name}: {reason}")
+                raise InvalidInput(reason, field=field.name)

@@ -63,7 +63,7 @@ def _value(form: Form, member: Member) -> object:
             return value
     if member.value is None:
         return text
-    raise InvalidInput(f"{member.field}: {shown(text)} is not {_kind(member.value)}.")
+    raise InvalidInput(f"{shown(text)} is not {_kind(member.value)}.", field=member.field)
 
 
 def _kind(value: object) -> str | None:

@@ -75,8 +75,11 @@ class Form:
     def json(self, name: str) -> object:
         try:
             return decode_input(self.text(name).strip() or "null")
-        except (msgspec.DecodeError, RecursionError) as error:
-            raise InvalidInput(f"{name}: {error}") from None
+        except msgspec.ValidationError as error:  # such as a number out of range
+            raise InvalidInput(f"{error}.", field=name) from None
+        except (msgspec.DecodeError, RecursionError):
+            reason = "this is not valid JSON. Check the brackets and commas, and put text in double quotes."
+            raise InvalidInput(reason, field=name) from None
 
     def is_edited(self, name: str) -> bool:
         """Whether the field was changed. An unchanged one is not sent to the engine, so it loses no precision."""
@@ -89,6 +92,10 @@ class Form:
     def to_show(self, name: str, stored: str) -> str:
         """An input's text. When a form is shown again, edited fields keep what was typed, and others are refreshed."""
         return self._entered(name) if self.is_edited(name) else stored
+
+    def first_value(self, name: str, stored: str, is_told: bool) -> str:
+        """The fingerprint for an input that is shown again. A conflict stays marked until the person has been told."""
+        return self.fields[name].first_value if self.is_edited(name) and not is_told else fingerprint(stored)
 
     def has_conflict(self, name: str, stored: str) -> bool:
         """Whether this person edited a field that somebody else has changed since."""

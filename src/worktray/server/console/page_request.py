@@ -14,15 +14,16 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from worktray.engine.receipts import Receipt
 from worktray.model.access import Caller
-from worktray.model.errors import Error, InvalidInput, did_you_mean
+from worktray.model.errors import Error, InvalidInput, Unavailable, did_you_mean
 from worktray.model.settings import QueueData
 from worktray.protocol.operations.base import Answer, Operation
 from worktray.protocol.operations.insights import ListVersions
 from worktray.protocol.operations.queues import GetQueue
-from worktray.protocol.seen import Seen
+from worktray.protocol.operations.workflows import ListWorkflows
+from worktray.protocol.seen import Seen, Stale
 from worktray.server.calls.bearer import Bearer
 from worktray.server.calls.dispatch import Dispatch
-from worktray.server.console import abilities, cookies, field_errors, rendering, seen_field, session
+from worktray.server.console import abilities, cookies, field_errors, navigation, rendering, seen_field, session
 from worktray.server.console.clock import Clock
 from worktray.server.console.forms import Form
 
@@ -89,6 +90,19 @@ class PageRequest:
         """The state that the submitted form had shown."""
         return seen_field.unpack(self.form.text("seen"))
 
+    @property
+    def is_told_of_change(self) -> bool:
+        """Whether this page says that what the submitted form had shown has changed."""
+        return isinstance(self.error, Stale)
+
+    def still_seen(self, present: Seen) -> Seen:
+        """The state for a form to carry. One that comes back for a typo or a sign-in keeps what it first showed.
+
+        Otherwise its next press would override a change that the person was never told of.
+        """
+        keeps = present != _NOTHING and self.form.text("seen") and not self.is_told_of_change
+        return self.seen if keeps else present
+
     def seen_items(self, /, **filters: object) -> Seen:
         """The versions of the matching items.
 
@@ -102,7 +116,7 @@ class PageRequest:
 
     def describe(self, error: Error | None) -> field_errors.FieldError:
         labels = self.labels | {name: field.label for name, field in self.form.fields.items()}
-        return field_errors.describe(self.clock.sentence(str(error or "")), labels)
+        return field_errors.describe(error, labels, self.clock)
 
     def action(self, known: Mapping[str, Action]) -> Action:
         """What the `{action}` in the address stands for, if this person may take it."""
@@ -124,9 +138,18 @@ class PageRequest:
         """Raises if the person lacks the ability, so that they are not shown a form that would be refused."""
         abilities.require(self.caller, ability)
 
+    def sections(self) -> list[navigation.Section]:
+        if not hasattr(self, "caller") or self.caller.is_approver:
+            return []
+        return navigation.sections(self.path, self.may, self._has_workflows)
+
+    def _has_workflows(self) -> bool:
+        return not isinstance(self.error, Unavailable) and bool(self.call(ListWorkflows(limit=1)))
+
     def page(self, template: str, /, seen: Seen = _NOTHING, **values: object) -> Response:
         """Renders a template. `seen` is the state that its form shows, for the stale-form check."""
         notice = "" if self.is_update else cookies.read(self.http, cookies.NOTICE)
+        seen = self.still_seen(seen)
         values |= {"request": self, "clock": self.clock, "once": token_hex(16), "notice": notice, "seen": seen}
         html = rendering.render(template, **values)
         response = HTMLResponse(html, self.error.http_status if self.error else 200)

@@ -14,7 +14,7 @@ from starlette.routing import Route
 
 from worktray.model import limits
 from worktray.model.errors import Error, InvalidInput, NotAllowed
-from worktray.server.api.problems import NotAuthenticated
+from worktray.server.api.problems import NoRoute, NotAuthenticated
 from worktray.server.calls.dispatch import Dispatch
 from worktray.server.console import cookies, session
 from worktray.server.console.forms import Form
@@ -55,15 +55,20 @@ class Pages:
         self._in_thread = partial(to_thread.run_sync, limiter=CapacityLimiter(_THREADS))
 
     def route(self, page: Page) -> Route:
-        async def endpoint(http: Request) -> Response:
-            try:
-                response = await self._answer(page, PageRequest(http, self._dispatch, page.path))
-            finally:
-                await http.close()
-            response.headers.update(_HEADERS)
-            return response
+        return Route(f"/{page.path}", partial(self._serve, page), methods=["GET", "POST"] if page.submit else ["GET"])
 
-        return Route(f"/{page.path}", endpoint, methods=["GET", "POST"] if page.submit else ["GET"])
+    async def not_found(self, http: Request, _: Exception) -> Response:
+        """The page for an address that no route has. Only its depth matters, for the links back."""
+        depth = http.scope["path"].removeprefix(http.scope.get("root_path", "")).count("/") - 1
+        return await self._serve(Page("-/" * depth + "-", _no_such_page, is_public=True), http)
+
+    async def _serve(self, page: Page, http: Request) -> Response:
+        try:
+            response = await self._answer(page, PageRequest(http, self._dispatch, page.path))
+        finally:
+            await http.close()
+        response.headers.update(_HEADERS)
+        return response
 
     async def _answer(self, page: Page, request: PageRequest) -> Response:
         is_form = request.http.method == "POST"
@@ -86,6 +91,10 @@ class Pages:
         except Error as error:
             request.error = error
             return await self._in_thread(partial(request.page, "error.html"))
+
+
+def _no_such_page(_: PageRequest) -> Response:
+    raise NoRoute("The console has no page at this address.")
 
 
 def _submit(submit: Handler, show: Handler, request: PageRequest) -> Response:

@@ -94,7 +94,7 @@ def _decide_one(request: PageRequest, action: str, number: str, version: str, sh
     arguments = {"id": number, "version": version, "note": note}
     if action == "reject":
         if note is None:
-            raise InvalidInput(f"note-{number}: give a reason to reject it.")
+            raise InvalidInput("give a reason to reject it.", field=f"note-{number}")
         return request.change(Reject.parse(arguments))
     item = request.call(GetItem.parse({"id": number}))
     is_as_shown = item.question and str(item.question.version) == version

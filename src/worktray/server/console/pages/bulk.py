@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from worktray.model.enums import RETRYABLE, Status
 from worktray.model.errors import InvalidInput
+from worktray.model.items import Changes
 from worktray.protocol.operations.bulk import DeleteAll, ReleaseAll, RetryAll, SettleAll, UpdateAll
 from worktray.protocol.operations.insights import MOST_NUMBERS
 from worktray.protocol.operations.items import CountItems, Find
@@ -53,7 +54,7 @@ def show(request: PageRequest) -> Response:
     matched = CountItems.parse(chosen)
     statuses = action.statuses.intersection(matched.status or Status)
     fitting = _conditions(request, action) | chosen | {"status": statuses, "all_attempts": False}
-    seen = request.seen_items(**fitting)
+    seen = request.still_seen(request.seen_items(**fitting))
     numbers = seen.numbers()
     examples = request.call(Find.parse({"queue": queue.id, "id": numbers[:_EXAMPLES], "order": "oldest"}))
     is_cut = len(numbers) == MOST_NUMBERS
@@ -83,9 +84,9 @@ def carry_out(request: PageRequest) -> Response:
     if action.operation is SettleAll:
         arguments["outcome"] = form.text("outcome")
     if action.operation is UpdateAll:
-        arguments["changes"] = edits.changes(request)
-        if not arguments["changes"]:
+        if not (changes := edits.changes(request)):
             raise InvalidInput("Fill in at least one field.")
+        arguments["changes"] = Changes.parse(changes)
     changed = request.change(action.operation.parse(arguments))
     notice = f"{action.done} {counted(changed)}."
     if left := len(request.seen.numbers()) - changed:

@@ -47,8 +47,7 @@ def download(request: PageRequest) -> Response:
 
 def show_action(request: PageRequest, typed_payload: object = None) -> Response:
     action, item = request.action(_ACTIONS), _item(request)
-    # Switching to JSON must not hide a change that was made since the form was first shown.
-    seen = request.seen if typed_payload else request.seen_items(queue=item.queue, id=item.id, all_attempts=True)
+    seen = request.still_seen(request.seen_items(queue=item.queue, id=item.id, all_attempts=True))
     item = _item(request)
     is_whole = typed_payload or "payload" in request.form.fields
     return request.page(
@@ -58,7 +57,7 @@ def show_action(request: PageRequest, typed_payload: object = None) -> Response:
         queue=request.queue(item.queue),
         members=[] if is_whole else edits.members(item.payload),
         typed_payload=typed_payload,
-        may_be_done=item.status in _MAY_BE_DONE,
+        may_be_done=not _MAY_BE_DONE.isdisjoint(seen.counts()),
     )
 
 

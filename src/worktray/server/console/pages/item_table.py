@@ -109,7 +109,7 @@ def _default_columns(items: list[ItemData], keys: list[str]) -> list[str]:
 
 def parse_page(text: str) -> int:
     if not (text.isdecimal() and len(text) < 8 and int(text)):
-        raise InvalidInput(f"page: {shown(text)} is not the number of a page.")
+        raise InvalidInput(f"{shown(text)} is not the number of a page.", field="page")
     return int(text)
 
 

@@ -54,7 +54,7 @@ def _changes(request: PageRequest) -> dict[str, object]:
 def _when_empty(name: str) -> object:
     """An empty field resets a setting, unless its default is a number, which the page would not have shown."""
     if is_number(default := Settings()[name]):
-        raise InvalidInput(f"{name}: this cannot be empty.")
+        raise InvalidInput("this cannot be empty.", field=name)
     return default
 
 
@@ -74,6 +74,6 @@ def show_deletion(request: PageRequest) -> Response:
 def delete(request: PageRequest) -> Response:
     queue = request.queue()
     if request.form.text("name").split() != queue.name.split():
-        raise InvalidInput("name: that is not the queue's name, so nothing was deleted.")
+        raise InvalidInput("that is not the queue's name, so nothing was deleted.", field="name")
     request.change(DeleteQueue.parse({"queue": queue.id, "force": True}))
     return request.redirect("", f"Deleted the queue {queue.name}.")

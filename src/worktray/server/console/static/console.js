@@ -33,9 +33,17 @@ async function keepUpToDate() {
     await pause(Math.max(least, Number(byId("live").dataset.refresh)));
     await untilSeen();
     const live = byId("live");
+    const before = new Map(liveButtons().map((button) => [button, meaningOf(button)]));
     await htmx.ajax("GET", location.href, { source: live, target: live, select: "#live", swap: "outerMorph" });
+    // An update may move a button, or turn Pause into Resume. As a new element, it takes no press at first.
+    for (const button of liveButtons()) {
+      if (before.get(button) !== meaningOf(button)) button.replaceWith(button.cloneNode(true));
+    }
   }
 }
+
+const liveButtons = () => [...document.querySelectorAll("#live [method=post] button")];
+const meaningOf = (button) => [button.outerHTML, button.offsetTop, button.offsetLeft].join();
 
 const file = document.querySelector(".drop input");
 
@@ -117,13 +125,15 @@ byId("import")?.addEventListener("change", ({ target }) => {
   if (target === file || (file.files.length && !isPressingButton)) byId("import").dispatchEvent(new Event("preview"));
 });
 
-// The server shows a new token once. So a double click must send the form once, and a reload not at all.
-let sentAt = 0;
-byId("new-token")?.addEventListener("submit", (event) => {
-  if (Date.now() - sentAt < 2000) event.preventDefault();
-  else sentAt = Date.now();
+// A double click sends a form once. Its second request would cancel the first, whose answer may show a secret once.
+let sentAt = -Infinity;
+document.addEventListener("submit", (event) => {
+  if (event.target.method !== "post" || event.defaultPrevented) return;
+  if (event.timeStamp - sentAt < 2000) event.preventDefault();
+  else sentAt = event.timeStamp;
 });
-if (byId("made")) history.replaceState(null, "", location.href);
+// This makes a reload ask for the page, and not send its form again.
+history.replaceState(null, "", location.href);
 
 document.addEventListener("click", async ({ target }) => {
   document.querySelectorAll("details.menu[open]").forEach((menu) => (menu.open = !!target.closest(".menu summary")));

@@ -132,3 +132,43 @@ def test_skip_takes_entries_of_json(save, name, text):
 def test_skip_needs_row_numbers(save, skip):
     with pytest.raises(InvalidInput, match=r"skip: .* not the number of a row"):
         items_of(save(TABLE), skip=skip)
+
+
+@pytest.mark.parametrize("label", ["*", "\n*", "\n"])
+def test_the_total_of_each_currency_is_in_doubt(save, label):
+    path = save(f";Payee;Fee;Unit\n;Elm;4,00;CHF\n;Oak;5,00;CHF\n;Ash;7,50;NOK\n{label};;9,00;CHF\n;;7,50;NOK")
+    with pytest.raises(BadRows, match=r"(?s)may be a total.*'7,50' may be a total"):
+        items_of(path)
+    with pytest.raises(BadRows, match="'7,50' may be a total"):
+        items_of(path, skip=-2)
+    assert len(items_of(path, skip=[-1, -2])) == 3
+
+
+GROUPED = ";Payee;;Town\n;Bill;Day;Fee\n\n;Elm;;Graz\n;B-1;Mon;4\n;B-2;Tue;5\n\n;Oak;;Linz\n;B-3;Mon;7\n"
+
+
+@pytest.mark.parametrize("options", [{}, {"header": True}, {"skip": 1}, {"skip": 2}])
+def test_a_grouped_list_is_refused_as_such(save, options):
+    with pytest.raises(BadRows, match=r"grouped list, with two header lines.*`header=2`"):
+        items_of(save(GROUPED), **options)
+
+
+@pytest.mark.parametrize("options", [{"header": 1}, {"header": 2}, {"header": False}, {"header": 2, "skip": [1, 4]}])
+def test_no_option_makes_the_heading_of_a_group_an_item_unseen(save, options):
+    with pytest.raises(BadRows, match="Row 8: 'Oak' may be the heading of a group"):
+        items_of(save(GROUPED), **options)
+    assert [row["Bill"] for row in payloads_of(save(GROUPED), header=2, skip=[4, 8])] == ["B-1", "B-2", "B-3"]
+
+
+@pytest.mark.parametrize("remark", [[None] * 4 + ["checked"], [None] * 4 + ["Rate", 1.1], ["see Ada"]])
+@pytest.mark.parametrize("row", [3, 4])
+def test_a_remark_beside_the_table_is_no_work(tmp_path, remark, row):
+    rows = [[None, "Payee", "Fee"], [None, "Elm", 4], [None, "Oak", 5]]
+    rows.insert(row - 1, remark)
+    path = write_xlsx(tmp_path / "work.xlsx", Work=rows)
+    assert payloads_of(path) == [{"Payee": "Elm", "Fee": 4}, {"Payee": "Oak", "Fee": 5}]
+    assert skipped_of(path) == {row: "it is a remark beside the table"}
+
+
+def test_a_lone_cell_in_an_unnamed_column_of_data_is_work(save):
+    assert len(items_of(save(",Payee,Fee\nB-1,Elm,4\nB-2,,\n"))) == 2

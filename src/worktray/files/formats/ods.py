@@ -57,6 +57,7 @@ class _Content(Part):
         if not any("value" in key or "formula" in key for key in cell):
             return
         layout.fill(row, column, self.parser.CurrentByteIndex - self._began, self._row_repeats, self._cell_repeats)
+        layout.note_origin(row, "table:formula" in cell)
         rows = range(row - self._row_repeats + 1, row + 1)
         if self._is_hidden and row not in layout.hidden:
             layout.hidden.update(rows)

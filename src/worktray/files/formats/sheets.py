@@ -9,15 +9,17 @@ from typing import Any
 
 import msgspec
 
-from worktray.files.cells import is_blank
+from worktray.files.cells import filled_cells, is_blank
 from worktray.files.sizes import check_row_count, check_unpacked_size
-from worktray.files.tables.grid import Grid, Shown
+from worktray.files.tables.grid import Grid, NoData, Shown
 from worktray.model.errors import InvalidInput, shown
 
 _CELL_BYTES = 32
 _SMALL_AREA = 4_000_000
 _LARGEST_EXACT = 2**53
 _FORMAT_TOKEN = re.compile(r'"([^"]*)"|\\(.)|([-/() +])|(0)|\[[^\]]*\]|[_*].|(.)')
+_ZERO_OR_ERROR = re.compile(r"0+|#[A-Z/0]+[!?]?")
+_FILLED_DOWN = NoData("only a formula that was filled down")
 _UNCALCULATED = "holds a formula that was never calculated. Open the workbook in a spreadsheet program and save it."
 _MERGED_NUMBER = "holds a number that is merged with the row above, so it may be for both together. Unmerge the cell."
 
@@ -38,6 +40,11 @@ class Layout:
         """The `zero_pattern` of each cell that has one, by row and column."""
         self.uncalculated: dict[int, int] = {}
         """A column in which the row has a formula with no result."""
+        self.totals: dict[int, list[int]] = defaultdict(list)
+        """The columns of each row that an Excel table declares as its totals."""
+        self.formula_rows: dict[int, bool] = {}
+        """For each row with a formula, whether it also has a typed value."""
+        self._last_typed_row = 0
         self.rows = self.columns = self._filled_rows = self._filled = self._written = 0
         self._copied_bytes = earlier_bytes
 
@@ -59,6 +66,13 @@ class Layout:
         self._written += 1
         self._filled += rows * columns
         self._copied_bytes += rows * columns * text_bytes
+
+    def note_origin(self, row: int, is_formula: bool) -> None:
+        """Records whether a cell was calculated or typed. Cells must come row by row."""
+        if not is_formula:
+            self._last_typed_row = row
+        if is_formula or row in self.formula_rows:
+            self.formula_rows[row] = self._last_typed_row == row
 
     def check(self) -> None:
         if self.rows * self.columns > max(_SMALL_AREA, 100 * self._filled):
@@ -100,6 +114,7 @@ class Sheet(Grid):
     def __iter__(self) -> Iterator[list[Any]]:
         merged, padded = self._layout.merged, self._layout.padded
         from_above: dict[int, tuple[int, Any]] = {}  # the last row and the value of a merged block, by position
+        with_inputs: list[Any] = []  # the last row with typed values, if it has formulas too
         for number, cells in enumerate(self.cells(), 1):
             stored = [cell if type(cell) is str and "\r" not in cell else _json_value(cell) for cell in cells]
             row = [cell if type(cell) is str else _with_15_digits(cell) for cell in stored]
@@ -113,7 +128,19 @@ class Sheet(Grid):
                 if bottom > number and 0 <= (at := left - self.first_column) < len(row):
                     check_unpacked_size(len(str(row[at])) * (min(bottom, self._layout.rows) - number))
                     from_above[at] = bottom, row[at]
+            has_inputs = self._layout.formula_rows.get(number)
+            if number in self._layout.totals:
+                self._mark_totals(number, row)
+            elif has_inputs is False and (verdict := _as_filled_down(row, with_inputs)):
+                self.no_data[number] = verdict
+            if has_inputs is not False:
+                with_inputs = row if has_inputs else []
             yield stored if row == stored else Shown(row, stored)
+
+    def _mark_totals(self, number: int, row: list[Any]) -> None:
+        """Cells outside the Excel table may belong to another table beside it, so they leave the row in doubt."""
+        inside = {column - self.first_column for column in self._layout.totals[number]}
+        self.no_data[number] = NoData("a total", is_clear=filled_cells(row).keys() <= inside)
 
     def _fill_down(self, number: int, row: list[Any], from_above: dict[int, tuple[int, Any]]) -> None:
         if is_blank(row):  # a blank row only makes the merged row above taller
@@ -124,6 +151,20 @@ class Sheet(Grid):
             if type(value) in (int, float) and any(row[left] != "" and left not in from_above for left in range(at)):
                 self.faults[number] = at, _MERGED_NUMBER
             row[at] = value
+
+
+def _as_filled_down(row: list[Any], with_inputs: list[Any]) -> NoData | None:
+    """Judges a row of nothing but formulas. It is work if they fetch it from elsewhere, such as another sheet."""
+    filled, above = filled_cells(row), filled_cells(with_inputs)
+    results = {at: text for at, text in filled.items() if not _ZERO_OR_ERROR.fullmatch(text)}
+    if not results and len(row) > 1:
+        return _FILLED_DOWN
+    if above.keys() <= filled.keys():
+        return None
+    # Beside a zero there may be a running number, a balance or a constant.
+    if len(results) < len(filled) and all(type(row[at]) is not str or row[at] == with_inputs[at] for at in results):
+        return _FILLED_DOWN
+    return _FILLED_DOWN._replace(is_clear=False) if 2 * len(filled) <= len(above) else None
 
 
 def _json_value(cell: Any) -> object:

@@ -2,7 +2,7 @@
 
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
 from io import BytesIO
@@ -63,10 +63,14 @@ class _ZippedBook:
         if archive.testzip():  # a part larger than its declared size fails its checksum
             raise ValueError("a checksum is wrong")
         self._layouts = ods_layouts(archive) if "content.xml" in archive.namelist() else XlsxLayouts(archive)
+        # The library looks for parts only under their usual names. Without the styles, it would read dates as numbers.
+        moved = self._layouts.package.under_usual_names() if isinstance(self._layouts, XlsxLayouts) else None
         try:
-            book = CalamineWorkbook.from_filelike(stack.enter_context(path.open("rb")))
+            book = CalamineWorkbook.from_filelike(
+                _repacked(archive, moved) if moved else stack.enter_context(path.open("rb"))
+            )
         except CalamineError:  # it is stricter than Excel about a zip, such as about an entry's time
-            book = CalamineWorkbook.from_filelike(_repacked(archive))
+            book = CalamineWorkbook.from_filelike(_repacked(archive, {name: name for name in archive.namelist()}))
         self._book = stack.enter_context(book)
         self._about = {about.name: about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet}
         self.names = list(self._about)
@@ -79,11 +83,14 @@ class _ZippedBook:
         return Sheet(layout, sheet.start[1] + 1 if sheet.start else 1, partial(sheet.iter_rows, preserve_errors=True))
 
 
-def _repacked(archive: ZipFile) -> BytesIO:
+def _repacked(archive: ZipFile, parts: Mapping[str, str | bytes]) -> BytesIO:
+    """A new archive. Each part is given by its name in the old one, or as its content."""
+    # Many sheets may link to one part, and each gets a copy.
+    check_unpacked_size(sum(archive.getinfo(old).file_size for old in parts.values() if isinstance(old, str)))
     file = BytesIO()
     with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as copy:
-        for name in archive.namelist():
-            with archive.open(name) as source, copy.open(name, "w") as target:
+        for name, old in parts.items():
+            with archive.open(old) if isinstance(old, str) else BytesIO(old) as source, copy.open(name, "w") as target:
                 copyfileobj(source, target)
     file.seek(0)
     return file

@@ -3,59 +3,26 @@
 from array import array
 from collections import defaultdict
 from functools import lru_cache, partial
-from posixpath import basename, dirname, join, normpath
 from string import digits
 from zipfile import ZipFile
 
 from worktray.files.formats.sheets import Layout, zero_pattern
-from worktray.files.formats.xml_parts import Attributes, Part, elements, stored_name
+from worktray.files.formats.xlsx_package import Package
+from worktray.files.formats.xml_parts import Attributes, Part, elements
 
 YES = ("1", "true")
-USUAL_WORKBOOK, USUAL_STYLES, USUAL_TEXTS = "xl/workbook.xml", "xl/styles.xml", "xl/sharedStrings.xml"
-
-
-class Package:
-    """Where the parts of an .xlsx file are. Its relationships say so, and most programs use the usual names."""
-
-    def __init__(self, archive: ZipFile) -> None:
-        self._archive = archive
-        self.workbook = self._only("", "officeDocument", USUAL_WORKBOOK)
-        self.styles = self._only(self.workbook, "styles", USUAL_STYLES)
-        self.texts = self._only(self.workbook, "sharedStrings", USUAL_TEXTS)
-        self.worksheets = self.linked(self.workbook, "worksheet")
-        self.sheets = {
-            sheet["name"]: self.worksheets.get(sheet.get("id", ""), "")
-            for sheet in elements(archive, self.workbook, "sheet")
-        }
-        """Each sheet's part by the sheet's name, in the workbook's order. It is empty for a sheet with no cells."""
-
-    def linked(self, part: str, kind: str) -> dict[str, str]:
-        """The parts of this kind that a part links to, by the link's id."""
-        return {
-            link["Id"]: _resolved(link["Target"], dirname(part))
-            for link in elements(self._archive, links_part(part), "Relationship")
-            if link.get("Type", "").endswith(f"/{kind}")
-        }
-
-    def _only(self, part: str, kind: str, usual: str) -> str:
-        names = (*self.linked(part, kind).values(), usual)
-        return next((name for name in names if stored_name(self._archive, name)), "")
-
-
-def links_part(part: str) -> str:
-    return join(dirname(part), "_rels", f"{basename(part)}.rels")
-
-
-def _resolved(target: str, folder: str) -> str:
-    target = target.replace("\\", "/")
-    is_from_root = target.startswith(f"{folder}/")  # some programs leave out the leading slash
-    return normpath(join("/" if is_from_root else f"/{folder}", target)).lstrip("/")
 
 
 def address(text: str) -> tuple[int, int]:
     """The row and column of an address such as `B7`."""
     letters = text.rstrip(digits)
     return int(text[len(letters) :]), column_number(letters)
+
+
+def corners(cells: str) -> tuple[int, int, int, int]:
+    """The top, left, bottom and right of a range such as `B7:D9`."""
+    first, _, last = cells.replace("$", "").partition(":")
+    return *address(first), *address(last or first)
 
 
 @lru_cache(maxsize=20_000)
@@ -86,6 +53,11 @@ class XlsxLayouts:
         sheet = _SheetPart(Layout(name), self)
         sheet.read(self._archive, self.package.sheets[name])
         sheet.layout.check()
+        for part in self.package.linked(self.package.sheets[name], "table"):
+            for table in elements(self._archive, part, "table"):
+                if table.get("totalsRowCount", "0") != "0":
+                    _, left, bottom, right = corners(table["ref"])
+                    sheet.layout.totals[bottom] += range(left, right + 1)
         # Programs that cannot calculate write 0 as each formula's result, and ask Excel to calculate on opening.
         for column, rows in sheet.zero_results.items() if self.asks_to_calculate else ():
             if column not in sheet.calculated_columns:
@@ -132,10 +104,10 @@ class _SheetPart(Part):
                 self.calculated_columns.add(column)
         if content or kind:
             self.layout.fill(row, column, self._book.text_sizes[int(content)] if kind == "s" and content else 0)
+            self.layout.note_origin(row, self._is_formula)
             if pattern := self._book.zero_patterns.get(self._cell.get("s", "0")):
                 self.layout.padded[row][column] = pattern
 
     def _merge(self, attributes: Attributes) -> None:
-        first, _, last = attributes["ref"].replace("$", "").partition(":")
-        (top, left), (bottom, right) = address(first), address(last or first)
+        top, left, bottom, right = corners(attributes["ref"])
         self.layout.merged[top].append((left, right, bottom))

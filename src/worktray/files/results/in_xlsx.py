@@ -21,7 +21,8 @@ from xlsxwriter.utility import xl_col_to_name  # type: ignore[import-untyped]
 
 from worktray.files.exporting.cells import EXCEL_CELL_LENGTH, TIME_FORMAT, is_excel_number
 from worktray.files.formats.sheets import Sheet
-from worktray.files.formats.xlsx import YES, Package, address, column_number, links_part
+from worktray.files.formats.xlsx import YES, column_number, corners
+from worktray.files.formats.xlsx_package import Package, links_part
 from worktray.files.formats.xml_parts import stored_name
 from worktray.files.results.outcomes import Outcomes
 from worktray.files.tables.header import Header
@@ -53,7 +54,7 @@ def append_columns(path: Path, file: BinaryIO, sheet: Sheet, header: Header, wid
     with ZipFile(path) as source, ZipFile(file, "w", ZIP_DEFLATED, compresslevel=3) as target:
         package = Package(source)
         part = stored_name(source, package.sheets[sheet.name])
-        linked = package.linked(package.sheets[sheet.name], "table").values()
+        linked = package.linked(package.sheets[sheet.name], "table")
         parts = {
             name: parseString(source.read(stored))
             for name in (package.workbook, package.styles, *linked)
@@ -291,9 +292,7 @@ def _append(parent: Element, tag: str, **attributes: object) -> Element:
 
 
 def _corners(element: Element) -> tuple[int, int, int, int]:
-    """The top, left, bottom and right of the element's range of cells."""
-    first, _, last = element.getAttribute("ref").replace("$", "").partition(":")
-    return *address(first), *address(last or first)
+    return corners(element.getAttribute("ref"))
 
 
 def _extend(element: Element, column: int) -> None:

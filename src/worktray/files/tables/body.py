@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from worktray.files.cells import CELLS_IN_A_CHUNK, Chunk, Texts, filled_cells, is_blank
+from worktray.files.cells import CELLS_IN_A_CHUNK, Chunk, Texts, filled_cells, filled_positions, is_blank
 from worktray.files.options import ASKED_TO_SKIP, ImportOptions, counted_from_first
-from worktray.files.tables.grid import Grid, Shown, stored, with_width
-from worktray.files.tables.header import filled_positions, name_columns, read_header
-from worktray.files.tables.no_data import HEADER_AGAIN, NoData, RowClassifier
+from worktray.files.tables.grid import Grid, NoData, Shown, stored, with_width
+from worktray.files.tables.header import name_columns, read_header
+from worktray.files.tables.no_data import HEADER_AGAIN, RowClassifier
 from worktray.files.tables.totals import Sums
 from worktray.model import limits
 from worktray.model.bad_rows import Problems
@@ -71,7 +71,7 @@ class Table:
             numbers = range(first, first := first + len(rows))
             if set(map(len, rows)) == {header.width} and left_out.isdisjoint(numbers) and not if_last:
                 run = _run(numbers, rows)
-                if classifier.are_clearly_data(run.columns):
+                if self.grid.no_data.keys().isdisjoint(numbers) and classifier.are_clearly_data(run.columns):
                     classifier.accept(numbers[-1], filled_cells(rows[-1]))
                     yield run
                     continue

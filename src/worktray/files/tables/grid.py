@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 
 class Shown(list[Any]):
@@ -27,6 +27,13 @@ def with_width(row: Sequence[Any], width: int) -> Sequence[Any]:
     return Shown(cells, row.stored) if isinstance(row, Shown) else cells
 
 
+class NoData(NamedTuple):
+    what: str
+    is_clear: bool = True
+    must_be_last: bool = False
+    """The verdict is certain only at the end of a table. If more data follows on the page, this may be data too."""
+
+
 class Grid(ABC):
     """Rows are numbered from 1 as in a spreadsheet, and cells by their position from 0."""
 
@@ -36,6 +43,8 @@ class Grid(ABC):
         """The positions that each merged cell covers, by row."""
         self.faults: dict[int, tuple[int, str]] = {}
         """The position of a cell whose value cannot be trusted, and why, by row."""
+        self.no_data: dict[int, NoData] = {}
+        """The rows that the file itself shows to be no data, such as an Excel table's totals."""
 
     @abstractmethod
     def __iter__(self) -> Iterator[Sequence[Any]]:

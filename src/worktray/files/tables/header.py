@@ -1,10 +1,10 @@
 """Finds the header among the first rows of a table, and names the columns."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import islice
+from collections.abc import Callable, Collection, Iterable, Sequence, Set
+from itertools import dropwhile, islice
 from typing import Any, NamedTuple
 
-from worktray.files.cells import filled_cells, is_blank, is_number_or_date, is_ruled_line
+from worktray.files.cells import filled_cells, filled_positions, is_blank, is_number_or_date, is_ruled_line
 from worktray.files.result_columns import find_result_columns
 from worktray.files.sizes import MOST_COLUMNS
 from worktray.files.tables.grid import Grid, stored, with_width
@@ -17,6 +17,7 @@ Rows = Iterable[Sequence[Any]]
 
 _ROWS_LOOKED_AT = 30
 _MOST_TITLES = 10
+_GROUPED = "it begins a grouped list, with two header lines. Export a flat list, or pass `header={}` and `skip`."
 
 
 class Header(NamedTuple):
@@ -30,6 +31,8 @@ class Header(NamedTuple):
     """The position of the columns that an export of results appended. They are not part of the table."""
     former_names: list[str] | None = None
     """The columns as worktray 0.1 named them, if that differs."""
+    group_line: Set[int] = frozenset()
+    """In a grouped list, the positions that each group's heading fills."""
 
     @property
     def width(self) -> int:
@@ -58,9 +61,11 @@ def read_header(grid: Grid, given: bool | int | None, skip: Collection[int], kee
     if not top:
         raise InvalidInput("The file is empty: it has no header and no rows.")
     results_row, results_at = find_result_columns(grid, {row.number: row.filled for row in top})
+    group_line = _group_line(grid, is_header_given=given is not None and given is not True)
     if given is False:
         rows = (row[:results_at] for row in islice(grid, results_row, None))
-        return Header(results_row, [""] * (max(filled_positions(rows, range(MOST_COLUMNS))) + 1), {}, results_at)
+        width = max(filled_positions(rows, range(MOST_COLUMNS))) + 1
+        return Header(results_row, [""] * width, {}, results_at, None, group_line)
     is_found = given is None or given is True
     number = results_row or (_find(top, keep) if given is None else _below_titles(top).number if is_found else given)
     *above, cells = islice(grid, number)
@@ -71,7 +76,20 @@ def read_header(grid: Grid, given: bool | int | None, skip: Collection[int], kee
     former = stored(cells)
     if not results_row and (is_found or former == cells):
         former = stored(next(islice(grid, _below_titles(_top(map(stored, grid))).number - 1, None)))
-    return Header(number, cells, titles, results_at, None if _names(former) == _names(cells) else _names(former))
+    former_names = None if _names(former) == _names(cells) else _names(former)
+    return Header(number, cells, titles, results_at, former_names, group_line)
+
+
+def _group_line(grid: Grid, is_header_given: bool) -> Set[int]:
+    """A grouped list has a short header line for the groups, a longer one for their rows, and then a group's line."""
+    top = dropwhile(lambda row: len(row.filled) < 2 or row.values, _top(grid, lambda _, text: is_ruled_line(text)))
+    match list(top):
+        case [upper, lower, first, *_] if first.is_after_gap and not (lower.is_after_gap or lower.values):
+            if first.filled.keys() == upper.filled.keys() and len(upper.filled) < len(lower.filled):
+                if is_header_given:
+                    return set(upper.filled)
+                raise bad_row(upper.number, _GROUPED.format(lower.number))
+    return set()
 
 
 def _top(rows: Rows, is_passed_over: Callable[[int, str], bool] = lambda number, text: False) -> list[_Row]:
@@ -192,17 +210,3 @@ def name_columns(header: Header, those_filled: Callable[[list[int]], set[int]]) 
                 "Rename one, or pass `header=False` if this row is not a header.",
             )
     return columns
-
-
-def filled_positions(rows: Rows, positions: Iterable[int]) -> set[int]:
-    """The given positions at which any row has a value."""
-    empty = sorted(positions)
-    filled: set[int] = set()
-    for row in rows if empty else ():
-        if empty[0] < len(row) and row[empty[0] :].count("") < len(row) - empty[0]:
-            among = (position for position in islice(empty, len(row)) if position < len(row))
-            if found := {position for position in among if str(row[position]).strip()}:
-                filled |= found
-                if not (empty := [position for position in empty if position not in found]):
-                    break
-    return filled

@@ -6,12 +6,12 @@ The main signal is a gap: an empty cell in a column that every row of data above
 import re
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
-from worktray.files.cells import filled_cells, is_number_or_date, is_ruled_line
-from worktray.files.tables.grid import Grid
+from worktray.files.cells import amount, filled_cells, is_number_or_date, is_ruled_line
+from worktray.files.tables.grid import Grid, NoData
 from worktray.files.tables.header import Header
-from worktray.files.tables.totals import LABEL, Sums, amount
+from worktray.files.tables.totals import LABEL, Sums
 
 _COUNT = re.compile(
     r"\W*(?:\(\d+ (?:rows?|row\(s\))(?: affected)?\)|\d[\d,.]* (?:rows?|records?)(?:\(s\))? (?:selected|found|exported)"
@@ -30,13 +30,6 @@ _ONE_DIGIT = str.maketrans("123456789", "0" * 9)
 _without_digits = re.compile(r"[\d\s]+").sub
 
 
-class NoData(NamedTuple):
-    what: str
-    is_clear: bool = True
-    must_be_last: bool = False
-    """The verdict is certain only at the end of a table. If more data follows on the page, this may be data too."""
-
-
 HEADER_AGAIN = NoData("the header again")
 
 
@@ -45,7 +38,7 @@ class RowClassifier:
 
     def __init__(self, grid: Grid, header: Header, sums: Sums) -> None:
         self._grid, self._sums = grid, sums
-        self._header, self._width = filled_cells(header.cells), header.width
+        self._header, self._width, self._group_line = filled_cells(header.cells), header.width, header.group_line
         self._titles = {_without_digits("", "".join(title.values())) for title in header.titles.values()}
         self._always_filled: set[int] = set()
         self._above: dict[int, str] = {}
@@ -69,15 +62,19 @@ class RowClassifier:
     def classify(self, number: int, row: Sequence[Any], filled: dict[int, str]) -> NoData | None:
         """What the row is, or None if it is data."""
         whole, has_gap = "".join(filled.values()), not self._always_filled <= filled.keys()
+        if (declared := self._grid.no_data.get(number)) and declared.is_clear:
+            return declared
         if is_ruled_line(whole):
             return NoData("a ruled line")
         if filled == self._header:
             return HEADER_AGAIN._replace(is_clear=len(filled) > 1)
         if has_gap and (title := _without_digits("", whole)) in self._titles and any(map(str.isalpha, title)):
             return NoData("the title again")
+        if filled.keys() == self._group_line:
+            return NoData("the heading of a group", is_clear=False)
         is_apart = number > self._above_number + 1
         total = self._as_total(number, row, filled, has_gap, is_apart)
-        return total or self._as_note(number, filled, has_gap, is_apart)
+        return total or declared or self._as_note(number, filled, has_gap, is_apart)
 
     def _as_total(
         self, number: int, row: Sequence[Any], filled: dict[int, str], has_gap: bool, is_apart: bool
@@ -106,6 +103,8 @@ class RowClassifier:
             # A running number in the first column can be a sum by chance, as in 1, 2, 3.
             is_likely = rows > (2 if own else 1) and summed != {min(self._always_filled)}
             is_clear = is_likely and not own and first_at > min(self._always_filled)
+            # The total of one of several currencies is not the column's sum, and only the first may have a label.
+            is_likely |= is_apart and first_at > min(self._always_filled) and amount(first) is not None
         if not (is_clear or is_likely):
             return None
         self._sums.start_again()
@@ -114,6 +113,9 @@ class RowClassifier:
     def _as_note(self, number: int, filled: dict[int, str], has_gap: bool, is_apart: bool) -> NoData | None:
         (first_at, first), *others = filled.items()
         above, is_gap_significant = self._above.get(first_at, ""), has_gap and self._rows_of_data > 1
+        is_beside = filled.keys().isdisjoint({*self._header, *self._always_filled})
+        if self._header and is_beside and (self._above or first_at > max(self._header)):
+            return NoData("a remark beside the table")
         if not others and _COUNT.fullmatch(first):
             return NoData("a note")
         if not others and any(2 * len(span) > len(self._header) for span in self._grid.merged_across.get(number, ())):

@@ -7,8 +7,7 @@ from itertools import chain
 from math import isclose
 from typing import Any, NamedTuple
 
-from worktray.files.cells import is_blank, is_number_or_date
-from worktray.model.rows import cell_text
+from worktray.files.cells import amount, is_blank
 
 _WORDS = (
     r"(?:grand |sub[ -]?|overall )?(?:totals?|totale|totaal|totalt|sum|summa|suma|somme|razem|celkem)"
@@ -24,8 +23,6 @@ LABEL = re.compile(
 """Matches a total's label, such as `Total`, SAP's stars, or `Alder Total`. A regex group captures the name."""
 
 _TOTALS_LOOKED_BACK = 100
-_CURRENCY_CODE = re.compile(r"^[A-Z]{3} | [A-Z]{3}$")
-_AMOUNT = re.compile(r"(.*?)(?:[.,](\d\d?|\d{4,}))?\D*$", re.DOTALL)
 
 
 class _Prefix(NamedTuple):
@@ -80,18 +77,6 @@ class Sums:
             if number == end - 1:
                 break
         return _Prefix(count, sums, sums_of_all)
-
-
-def amount(cell: object) -> float | None:
-    """The cell's number, in any country's notation."""
-    if isinstance(cell, int | float) and not isinstance(cell, bool):
-        return cell
-    text = cell_text(cell)
-    if len(text) > 40 or not is_number_or_date(text := _CURRENCY_CODE.sub("", text)):
-        return None
-    whole, fraction = _AMOUNT.findall(text)[0]
-    size = float(f"0{''.join(filter(str.isdecimal, whole))}.{fraction or 0}")
-    return -size if text[0] in "-(" or text[-1] == "-" else size
 
 
 def _amounts(row: Sequence[Any]) -> dict[int, float]:

@@ -5,9 +5,11 @@ import time
 
 import pytest
 
+import worktray
 from tests.support.items import actions, add_named, attempts
 from tests.support.leases import LEASE, outlast_a_lease, renew_often
 from tests.support.needs import eventually
+from tests.support.proxy import Proxy
 from worktray.client.leases import Lease, Leases
 
 
@@ -90,6 +92,29 @@ def test_renewals_do_not_stretch_the_time_limit_and_the_robot_is_told(queue, cap
     item = queue.take(lease=0.3)
     eventually(lambda: f"Lost the item {item.id}" in caplog.text)
     assert item.refresh().status == "abandoned"
+
+
+@pytest.mark.on("server")
+@pytest.mark.parametrize(
+    ("path", "end"),
+    [
+        (b"/succeed", lambda queue, item: item.succeed()),
+        (b"/succeed", lambda queue, item: queue.succeed_many([item])),
+        (b"/fail", lambda queue, item: item.fail("no")),
+    ],
+    ids=["succeed", "succeed_many", "fail"],
+)
+def test_an_ending_that_is_answered_after_a_renewal_is_no_loss(
+    queue, url, database_url, clock, monkeypatch, caplog, path, end
+):
+    renew_often(monkeypatch)
+    add_named(queue, "AB")
+    with Proxy(url) as proxy, worktray.connect(proxy.url) as tray:
+        ended, _ = tray.queue("invoices").take_many(2, lease=LEASE)
+        proxy.lose_answer(to=path, then=lambda: outlast_a_lease(database_url, clock))
+        end(tray.queue("invoices"), ended)
+    assert proxy.lost == 1
+    assert "Lost the item" not in caplog.text
 
 
 def test_a_new_time_limit_holds_for_items_in_progress(queue, clock):

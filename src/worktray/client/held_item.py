@@ -150,15 +150,17 @@ class HeldItem(Item):
 
     def _call(self, operation: Operation[Answer]) -> Answer:
         is_ending = isinstance(operation, ENDINGS)
-        try:
-            answer = call_for_items(self._link, operation)
-        except (NotHolder, ItemNotFound, Unavailable) as error:
-            self._lost_hold_error = error
-            if is_ending and not isinstance(error, Unavailable):
-                self._let_go()
-            raise
-        if is_ending or isinstance(operation, Delete):
-            self._note_ending()
+        ended = [self.claim] if is_ending or isinstance(operation, Delete) else []
+        with self._link.leases.ending(ended):
+            try:
+                answer = call_for_items(self._link, operation)
+            except (NotHolder, ItemNotFound, Unavailable) as error:
+                self._lost_hold_error = error
+                if is_ending and not isinstance(error, Unavailable):
+                    self._let_go()
+                raise
+            if ended:
+                self._note_ending()
         return answer
 
     def _show_success(self, finished_at: datetime | None, result: JsonText | UnsetType) -> None:
@@ -217,7 +219,8 @@ def _succeed_many(link: Link, queue: str, items: list[HeldItem], results: list[A
         raise NotHolder(f"{stranger!r} is not held here. Take it first.")
     texts: list[Any] = [UNSET] * len(items) if results is None else parse_each(parse_json, results)
     done = [Done(id=str(item.number), claim=item.claim, result=text) for item, text in zip(items, texts, strict=True)]
-    finished_at = link.call(SucceedMany(queue=queue, items=done))
-    for item, text in zip(items, texts, strict=True):
-        item._show_success(finished_at, text)
-        item._note_ending()
+    with link.leases.ending([item.claim for item in items]):
+        finished_at = link.call(SucceedMany(queue=queue, items=done))
+        for item, text in zip(items, texts, strict=True):
+            item._show_success(finished_at, text)
+            item._note_ending()

@@ -3,7 +3,8 @@
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 
 from msgspec import Struct
 
@@ -28,6 +29,7 @@ class Leases(ResetByFork):
 
     def _reset(self) -> None:
         self._held: dict[str, Lease] = {}
+        self._ending: set[str] = set()
         self._lock = threading.Lock()
         self._changed = threading.Condition(self._lock)
         self._next_renewal = math.inf
@@ -48,6 +50,18 @@ class Leases(ResetByFork):
 
     def let_go(self, claim: str) -> None:
         self._held.pop(claim, None)
+
+    @contextmanager
+    def ending(self, claims: Collection[str]) -> Iterator[None]:
+        """Surrounds a call that ends these items, and its `let_go`.
+
+        A renewal that follows the ending may be answered before it, and would take the items for lost.
+        """
+        self._ending.update(claims)
+        try:
+            yield
+        finally:
+            self._ending.difference_update(claims)
 
     def close(self) -> None:
         with self._lock:
@@ -81,9 +95,7 @@ class Leases(ResetByFork):
             return held
 
     def _report(self, lost: list[str]) -> None:
-        if lost:
-            time.sleep(0.05)  # an item that has just ended is unregistered by then, and not reported
         for claim in lost:
-            if lease := self._held.pop(claim, None):
+            if claim not in self._ending and (lease := self._held.pop(claim, None)):
                 kind = "workflow instance" if lease.is_workflow else "item"
                 log().warning("Lost the %s %s: its time ran out, or somebody else has dealt with it.", kind, lease.id)

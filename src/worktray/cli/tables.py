@@ -83,6 +83,7 @@ def _item_row(item: Item) -> dict[str, object]:
         "number": item.number,
         "name": item.name,
         "status": item.status,
+        "waits for": item.question and (f"the approval of {item.question.of}" if item.question.of else "a message"),
         "priority": item.priority,
         "attempt": item.attempt,
         "stage": item.stage,

@@ -1,6 +1,6 @@
 """The entries of the audit trail, and the rows of a report."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -24,6 +24,8 @@ class AuditEntry(Struct):
     """The values before the change. If they differ between items, `before["items"]` has them by item number."""
     after: dict[str, Any]
     note: str | None
+    names: dict[int, str] = {}
+    """The names of the first 100 items, or of those that the filter `item` or `name` asked for, by number."""
 
 
 class ReportRow(Struct):
@@ -42,3 +44,11 @@ class ReportRow(Struct):
     """Seconds from take to ending, without the items that were abandoned or settled."""
     hours_saved: float
     """The successes times the queue's present `minutes_saved`, in hours."""
+    total: int
+    """How many items ended, with any outcome."""
+    success_rate: float
+    """The successes' share of the total, from 0 to 1."""
+    first_day: date
+    """With `last_day`, the part of the period that is counted. `since`, `until` or today may cut it short."""
+    last_day: date
+    time_zone: str

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from worktray.model.records import AuditEntry
 from worktray.protocol import wire
 
 
@@ -27,6 +28,19 @@ def changed_values(before: Mapping[str, Any], after: Mapping[str, Any], prefix: 
         # A value added or removed as empty is not worth a line.
         elif (name in before and name in after) or latest not in (None, []):
             yield ChangedValue(prefix + name, _as_text(before, name), _as_text(after, name))
+
+
+def of_entry(entry: AuditEntry) -> Iterator[ChangedValue]:
+    """Like `changed_values`, but each item's own values begin with its name, such as `INV-7 payload.amount`."""
+    before, after = dict(entry.before), dict(entry.after)
+    old, new = (side.pop("items") if isinstance(side.get("items"), dict) else {} for side in (before, after))
+    differing = {name for own in (*old.values(), *new.values()) for name in own}
+    # One side may be the same for all items. Each item's line repeats it, so that it has both old and new.
+    same_old, same_new = ({name: side.pop(name) for name in differing & side.keys()} for side in (before, after))
+    for number in {**old, **new}:
+        label = entry.names.get(int(number), f"item {number}")
+        yield from changed_values(old.get(number, same_old), new.get(number, same_new), f"{label} ")
+    yield from changed_values(before, after)
 
 
 def _as_text(values: Mapping[str, Any], name: str) -> str:

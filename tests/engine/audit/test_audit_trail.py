@@ -192,7 +192,7 @@ def test_each_filter_narrows(tray, other_tray, queue, clock):
         return [(entry.action, entry.queue) for entry in tray.audit(**{"action": ["paused", "resumed"], **filters})]
 
     assert found(until=between) == found(who="robot-1") == [("paused", "invoices")]
-    assert found(since=between) == found(who="robot-2") == [("paused", "orders"), ("resumed", "invoices")]
+    assert found(since=between) == found(who="ROBOT-2") == [("paused", "orders"), ("resumed", "invoices")]
     assert found(queue="invoices", action="paused") == found(queue=queue.id, action="paused") == found(who="robot-1")
     assert found(who="robot") == found(action=[]) == []
 
@@ -208,10 +208,21 @@ def test_a_name_finds_its_items_entries_also_after_a_renaming_or_deletion(tray, 
 
     assert found("A") == [("updated", kept.number)] * 2
     assert found("B") == found("D") == [("updated", renamed.number)] * 2
-    assert found("C") == [("updated", deleted.number), ("deleted", deleted.number)]
+    assert found("C") == found("c") == [("updated", deleted.number), ("deleted", deleted.number)]
     assert found("E") == []
     with pytest.raises(InvalidInput, match="use the name filter"):
         tray.audit(item="A")
+
+
+def test_an_entry_names_its_items_also_once_they_are_gone(tray, queue, tmp_path):
+    (path := tmp_path / "march.csv").write_text("Reference\nÄ-1\nÄ-2\n", "utf-8")
+    queue.import_file(path)
+    assert [entry.names for entry in tray.audit(action="imported")] == [{1: "Ä-1", 2: "Ä-2"}]
+    assert [(entry.items, entry.names) for entry in tray.audit(name="ä-2")] == [([1, 2], {2: "Ä-2"})]
+    queue.update_all({"stage": "checked"})
+    queue.delete(force=True)
+    tray.blank_audit(1)
+    assert [entry.names for entry in tray.audit(action="updated")] == [{2: "Ä-2"}]
 
 
 def test_a_queue_that_never_existed_is_an_error(tray, queue):

@@ -36,6 +36,7 @@ def test_a_report_counts_items_by_their_last_attempt(tray, queue, clock, go_to):
     (row,) = tray.report()
 
     assert astuple(row)[:7] == ("invoices", datetime(2091, 1, 1, tzinfo=UTC), 3, 1, 1, 1, 1)
+    assert (row.total, row.success_rate, row.time_zone) == (6, 0.5, "UTC")
     assert (row.mean_handling_time, row.hours_saved) == (pytest.approx(100, abs=10), 0.225)
 
 
@@ -50,6 +51,8 @@ def test_periods_and_bounds_are_in_the_time_zone(tray, queue, go_to):
     months = [(f"2091-0{month}-01T00:00:00+05:45", count) for month, count in ((1, 1), (2, 2), (4, 1))]
     assert in_nepal(by="month") == months
     assert in_nepal(by="month", since="2091-02-01", until="2091-02-05") == months[1:2]
+    rows = tray.report(by="month", since="2091-01-20", time_zone="Asia/Kathmandu")
+    assert [(row.first_day.day, row.last_day.day) for row in rows] == [(20, 31), (1, 28), (1, 1)]  # today is 1 April
     assert in_nepal(by="day", until="2091-01-31") == [("2091-01-31T00:00:00+05:45", 1)]
     assert [count for _, count in successes(tray.report(by="month"))] == [2, 1, 1]
     assert [row.start.strftime("%a %d") for row in tray.report()] == ["Mon 29", "Mon 05", "Mon 26"]

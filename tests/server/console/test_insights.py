@@ -13,6 +13,8 @@ from worktray.model.enums import FINISHED, RETRYABLE, Status
 from worktray.protocol.operations.insights import GetFailures, GetTrend, ListNumbers, Period
 from worktray.server.console import charts
 
+VENDORS = ["ACME", "Globex", "Müller", "Initech", "Hooli", "Soylent", "Umbrella", "Wonka"]
+
 
 def grouped(*errors):
     groups = causes.group(Status.FAILED_APPLICATION, [(n, 0, None, error) for n, error in enumerate(errors)])
@@ -70,8 +72,11 @@ def test_other_words_are_another_cause(errors):
 @pytest.mark.parametrize(
     ("text", "words", "causes_left"),
     [
-        ("Vendor {} is blocked after 3 tries", ["ACME", "Globex", "Müller"], 1),
-        ("No vendor '{}' in the ERP", ["Acme Ltd", "Globex", "Van der Berg"], 1),
+        ("Vendor {} is blocked after 3 tries", VENDORS, 1),
+        ("Vendor {} is blocked", [f"{vendor}{form}" for vendor in VENDORS for form in "abcd"] * 5, 1),
+        ("Could not connect to {}", ["SAP", "Citrix", "Outlook"], 3),
+        ("Timeout while clicking '{}'", ["Pay", "Search", "Save", "Next", "Back", "Open", "Print", "Close"] * 3, 8),
+        ("No vendor '{}' in the ERP", [f"{vendor} Ltd" for vendor in VENDORS], 1),
         ("Session {} has expired", ["".join(each) for each in permutations("qwxz")], 1),
         ("There is no {}", ["button", "window", "frame"], 3),
         ("The call gave {}", ["ECONNRESET", "ETIMEDOUT", "ECONNREFUSED"], 3),
@@ -86,13 +91,13 @@ def test_ids_with_no_digit_are_one_cause_but_codes_and_a_few_plain_words_are_not
 
 @pytest.mark.on("sqlite", "postgres")
 def test_a_cause_finds_its_items_also_when_few_are_left(fail, ask):
-    acme, globex, initech = (fail(f"Vendor {name} is blocked") for name in ("ACME", "Globex", "Initech"))
+    acme, *others = (fail(f"Vendor {name} is blocked") for name in VENDORS)
     fail("Another cause")
     cause = ask(GetFailures).causes[0]
-    assert (cause.text, cause.count) == ("Vendor … is blocked", 3)
+    assert (cause.text, cause.count, cause.merged["Vendor ACME is blocked"]) == ("Vendor … is blocked", 8, 1)
     assert ask(ListNumbers, cause=cause.key, id=acme.id) == {"failed_application": [acme.number]}
     acme.retry()
-    assert ask(ListNumbers, cause=cause.key) == {"failed_application": [globex.number, initech.number]}
+    assert ask(ListNumbers, cause=cause.key) == {"failed_application": [each.number for each in others]}
 
 
 @given(

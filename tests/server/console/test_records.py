@@ -1,8 +1,12 @@
 """The pages of the audit trail and the report."""
 
+from datetime import UTC, date, datetime
+from urllib.parse import unquote
+
 import pytest
 
 from tests.support.items import add_with_status
+from worktray.server.console import formats
 
 pytestmark = pytest.mark.on("sqlite", "postgres")
 
@@ -55,7 +59,52 @@ def test_the_report_page_has_the_hours_saved_once_the_setting_is_made(queue, adm
     page.follow("invoices").press("Save", {"Minutes that a success saves": "45"})
 
     page = admin.open("report").press("Apply", {"By": "month"})
-    assert "Hours saved1.5 Succeeded2 Business failure1" in page.text
-    assert page.follow("CSV").data.splitlines()[1].endswith(b",1.5")
+    assert "Items ended3 Success rate66.7% Hours saved1.5 Succeeded2 Business failure1" in page.text
+    download, today = page.follow("CSV"), datetime.now(UTC).date()
+    assert download.data.decode().splitlines()[1].endswith(f",1.5,3,0.666667,{today.replace(day=1)},{today},UTC")
+    assert f" to {today} UTC.csv" in unquote(download.headers["content-disposition"])
+    assert "To: nothing is on record" in page.press("Apply", {"To": "0001-01-01"}).text
     assert "No item ended" in page.press("Apply", {"To": "2020-01-01"}).text
     assert "Did you mean 'invoices'" in admin.open("report?queue=invoice").text
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "words"),
+    [
+        ("2027-02-01", "2027-02-28", "Feb 2027"),
+        ("2027-02-01", "2027-02-14", "1 to 14 Feb 2027"),
+        ("2027-02-14", "2027-02-14", "14 Feb 2027"),
+        ("2027-03-29", "2027-04-04", "29 Mar to 4 Apr 2027"),
+        ("2026-12-28", "2027-01-03", "28 Dec 2026 to 3 Jan 2027"),
+    ],
+)
+def test_only_a_whole_month_is_called_by_its_name(first, last, words):
+    assert formats.days(date.fromisoformat(first), date.fromisoformat(last)) == words
+
+
+@pytest.mark.on("sqlite")
+def test_a_span_that_ends_before_it_begins_is_an_error(admin, queue):
+    spans = (
+        "report?since={}&until={}",
+        "audit?since={}&until={}",
+        "queues/invoices/items?created_from={}&created_to={}",
+    )
+    for address in spans:
+        assert "this lies before the start" in admin.open(address.format("2027-02-01", "2027-01-01")).text
+
+
+def test_the_audit_page_names_items_and_filtered_to_one_shows_its_own_values(admin, queue):
+    queue.add_many({"name": f"INV-{n}", "payload": {"amount": 100 + n}} for n in range(12))
+    queue.update_all({"payload": {"amount": 0}})
+    assert "INV-0, INV-1, INV-2 and 9 more" in admin.open("audit").text
+    text = admin.open("audit?name=inv-11").text
+    assert ("INV-11 and 11 more INV-11 payload.amount 111 → 0" in text, "INV-1 " in text) == (True, False)
+    assert "“Oto” is on no entry at all" in admin.open("audit?who=Oto").text
+
+
+@pytest.mark.on("sqlite")
+def test_a_changed_deadline_is_in_the_viewers_zone(admin, queue):
+    item = queue.add().update(deadline="2091-03-04T00:00Z")
+    admin.cookies["worktray_zone"] = "Asia/Tokyo"
+    for address in ("audit", f"items/{item.number}"):
+        assert "deadline none → 4 Mar 2091 09:00" in admin.open(address).text

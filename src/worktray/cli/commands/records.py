@@ -11,7 +11,7 @@ from worktray.cli.tables import brief, say_list
 from worktray.cli.values import PAST_TIME
 from worktray.model.parsing.times import TimeLike
 from worktray.model.records import AuditEntry, ReportRow
-from worktray.protocol.changed_values import changed_values
+from worktray.protocol.changed_values import of_entry
 from worktray.support.plurals import counted
 from worktray.support.ranges import numbers_in_words
 
@@ -65,7 +65,8 @@ def _entry_row(entry: AuditEntry) -> dict[str, object]:
         "action": f"{entry.action} (forced)" if entry.forced else entry.action,
         "queue": entry.queue,
         "items": brief(numbers_in_words(entry.items)),
-        "changes": brief(", ".join(map(str, changed_values(entry.before, entry.after)))),
+        "names": brief(", ".join(entry.names.values())),
+        "changes": brief(", ".join(map(str, of_entry(entry)))),
         "note": brief(entry.note),
     }
 
@@ -96,7 +97,7 @@ def blank(item: str, note: str | None, as_json: bool) -> None:
 @_out_option
 @json_option
 def report(choices: dict[str, Any], out: str | None, as_json: bool) -> None:
-    """Show each queue's outcomes and hours saved, by day, week or month."""
+    """Show each queue's volume, outcomes, success rate and hours saved, by day, week or month."""
     rows = open_tray().report(**choices)
     if out is None:
         say_list(rows, _report_row, as_json, "No item ended in this time.")
@@ -107,11 +108,13 @@ def report(choices: dict[str, Any], out: str | None, as_json: bool) -> None:
 
 
 def _report_row(row: ReportRow) -> dict[str, object]:
-    counts = ("success", "failed_business", "failed_application", "abandoned", "late")
+    counts = ("total", "success", "failed_business", "failed_application", "abandoned", "late")
     return {
         "queue": row.queue,
-        "start": f"{row.start:%Y-%m-%d}",
+        "from": str(row.first_day),
+        "to": str(row.last_day),
         **{name: getattr(row, name) for name in counts},
+        "success rate": f"{row.success_rate:.1%}",
         "handling time": output.span(row.mean_handling_time),
         "hours saved": f"{row.hours_saved:,.1f}",
     }

@@ -97,7 +97,16 @@ def failures(queue: str, limit: int, as_json: bool) -> None:
     if as_json:
         output.say_json(found)
     else:
-        rows = [{"items": c.count, "status": c.status, "key": c.key, "cause": brief(c.text)} for c in found.causes]
+        rows = [
+            {
+                "items": c.count,
+                "status": c.status,
+                "key": c.key,
+                "cause": brief(c.text),
+                "such as": brief("; ".join(c.merged)),
+            }
+            for c in found.causes
+        ]
         say_table(rows, "No open failures.")
 
 

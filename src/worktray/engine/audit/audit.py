@@ -63,7 +63,7 @@ def add_items(ctx: Context, items: Sequence[ItemState], changes: Mapping[int, Di
     entry.queue_number = entry.queue_number or items[0].queue_number
     entry.note = redaction.hidden(ctx, items, entry.note)
     for item in items:
-        listed = entry.items.setdefault(item.origin, ItemChange(item.number, item.id, {}, {}))
+        listed = entry.items.setdefault(item.origin, ItemChange(item.number, item.id, item.name, {}, {}))
         if changes and item.number in changes:
             before, after = redaction.hidden_in_values(ctx, item, *changes[item.number])
             listed.before, listed.after = before | listed.before, listed.after | after
@@ -109,10 +109,10 @@ def write(ctx: Context, entry: PendingEntry) -> None:
         after=differences.stored(entry.after),
     )
     rows: list[tuple[Any, ...]] = [
-        (origin, each.number, 1, each.id, differences.stored(each.before), differences.stored(each.after))
+        (origin, each.number, 1, each.id, each.name, differences.stored(each.before), differences.stored(each.after))
         for origin, each in entry.items.items()
     ]
-    rows += [(each.start, each.start, len(each), None, None, None) for each in merge_ranges(entry.ranges)]
+    rows += [(each.start, each.start, len(each), None, None, None, None) for each in merge_ranges(entry.ranges)]
     if rows:
-        columns = ("origin", "item", "span", "item_id", "old_values", "new_values")
+        columns = ("origin", "item", "span", "item_id", "name", "old_values", "new_values")
         ctx.db.load("audit_items", {"entry": number}, dict(zip(columns, zip(*rows, strict=True), strict=True)))

@@ -17,6 +17,7 @@ from worktray.storage.base import Transaction
 class ItemChange(Struct, gc=False):
     number: int
     id: str
+    name: str | None
     before: dict[str, Any]
     after: dict[str, Any]
 

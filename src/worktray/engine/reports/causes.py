@@ -42,8 +42,10 @@ _CODE_OR_WORD = re.compile(
     re.VERBOSE,
 )
 # How many different words must occur at one position of a text for that position to count as a name or an id.
-_ENOUGH_NAMES = 3
-_ENOUGH_PLAIN_WORDS = 8
+# Words that recur need more, because those are often systems or buttons, and each is a cause of its own.
+_ENOUGH_WORDS = 8
+_ENOUGH_RECURRING_WORDS = 30
+_MERGED_SHOWN = 5
 _GAP = "…"
 
 Failure = tuple[int, float, str | None, str | None]
@@ -83,19 +85,20 @@ class Group:
         self.pieces = pieces
         self.wording = tuple(pieces[::2])
         self.failures: list[Failure] = []
+        self.merged: Counter[str] = Counter()
 
     def add(self, pieces: list[str], failures: Iterable[Failure]) -> None:
         self.pieces = [old if old == new else _GAP for old, new in zip(self.pieces, pieces, strict=True)]
         self.failures += failures
 
-    def variants(self) -> Iterator[tuple[list[str], str]]:
-        """For each word but the first: the pieces with that word treated as an id, and the word."""
+    def variants(self) -> Iterator[list[str]]:
+        """For each word but the first: the pieces with that word treated as an id."""
         for index in range(0, len(self.pieces), 2):
             text = self.pieces[index]
             for word in _CODE_OR_WORD.finditer(text):
                 if not word["code"] and (index or word.start()):
                     split = [text[: word.start()], word[0], text[word.end() :]]
-                    yield [*self.pieces[:index], *split, *self.pieces[index + 1 :]], word[0]
+                    yield [*self.pieces[:index], *split, *self.pieces[index + 1 :]]
 
     def public(self) -> FailureCause:
         times = [at for _, at, _, _ in self.failures]
@@ -108,6 +111,7 @@ class Group:
             first_at=to_datetime(min(times)),
             last_at=to_datetime(max(times)),
             only_worker=workers.pop() if len(workers) == 1 else None,
+            merged=dict(self.merged.most_common(_MERGED_SHOWN)) if len(self.merged) > 1 else {},
         )
 
 
@@ -125,7 +129,7 @@ def having(key: str, status: Status, failures: Iterable[Failure]) -> list[int]:
     """The numbers of the items with this cause, even if too few are left to detect that a word in it is a name."""
     wordings = _by_wording(status, failures)
     found = [each for each in _merge_names(status, wordings) if _key(status, each.pieces) == key]
-    found = found or [each for each in wordings if any(_key(status, pieces) == key for pieces, _ in each.variants())]
+    found = found or [each for each in wordings if any(_key(status, pieces) == key for pieces in each.variants())]
     return [number for each in found for number, _, _, _ in each.failures]
 
 
@@ -143,19 +147,21 @@ def _by_wording(status: Status, failures: Iterable[Failure]) -> list[Group]:
 def _merge_names(status: Status, groups: list[Group]) -> list[Group]:
     """Merges groups that differ in a name. A name is a word that varies at one position of many equal texts."""
     # Counted by hash, because the variants of many long texts would not fit in memory.
-    names: Counter[int] = Counter()
+    failures: Counter[int] = Counter()
     words: Counter[int] = Counter()
     for each in groups:
-        for pieces, word in each.variants():
+        for pieces in each.variants():
             words[place := hash(tuple(pieces[::2]))] += 1
-            names[place] += not word.islower()
+            failures[place] += len(each.failures)
     merged: dict[tuple[str, ...], Group] = {}
     for each in groups:
         best, most = each.pieces, 0
-        for pieces, _ in each.variants():
+        for pieces in each.variants():
             place = hash(tuple(pieces[::2]))
-            if words[place] > most and (names[place] >= _ENOUGH_NAMES or words[place] >= _ENOUGH_PLAIN_WORDS):
+            do_recur = failures[place] > 2 * words[place]
+            if words[place] > most and words[place] >= (_ENOUGH_RECURRING_WORDS if do_recur else _ENOUGH_WORDS):
                 best, most = pieces, words[place]
         new = Group(status, best)
         merged.setdefault(new.wording, new).add(best, each.failures)
+        merged[new.wording].merged["".join(each.pieces)] = len(each.failures)
     return list(merged.values())

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from datetime import datetime
+from datetime import date, datetime
 from typing import NamedTuple
 
 from worktray.engine.core import phrases, queue_rows
@@ -58,13 +58,15 @@ class _Queue(NamedTuple):
 def get_report(ctx: Context, op: GetReport) -> list[ReportRow]:
     queues, zone, now = _queues(ctx, op.queues), zone_named(op.time_zone or "UTC"), ctx.db.now()
     # Round outwards to whole quarters of an hour, so that an item counts the same before and after it is deleted.
-    start = math.floor(op.since.at(now) / QUARTER_HOUR) * float(QUARTER_HOUR) if op.since else 0.0
+    start = since = math.floor(op.since.at(now) / QUARTER_HOUR) * float(QUARTER_HOUR) if op.since else 0.0
     until = math.ceil(op.until.at(now) / QUARTER_HOUR) * float(QUARTER_HOUR) if op.until else float(phrases.NEVER)
     rows = []
     while queues and (ending := ctx.db.value(_NEXT_ENDING, queues=list(queues), start=start)) < until:
         first, following = period_around(ending, op.by, zone)
-        figures = _figures(ctx, queues, max(start, first), min(following, until))
-        rows += [_row(name, local_time(first, zone), each) for name, each in figures.items()]
+        begin, end = max(since, first), min(following, until)
+        days = local_time(begin, zone).date(), local_time(min(end - 1, max(now, ending)), zone).date()
+        for name, figures in _figures(ctx, queues, begin, end).items():
+            rows.append(_row(name, local_time(first, zone), days, str(zone), figures))
         start = following
     return sorted(rows, key=lambda row: row.queue)
 
@@ -97,11 +99,17 @@ def _figures(ctx: Context, queues: dict[int, _Queue], start: float, end: float) 
     return figures
 
 
-def _row(queue: str, start: datetime, figures: dict[str, float]) -> ReportRow:
+def _row(queue: str, start: datetime, days: tuple[date, date], zone: str, figures: dict[str, float]) -> ReportRow:
+    total = int(sum(figures[status] for status in ENDED))
     return ReportRow(
         queue,
         start,
         **{str(name): int(figures[name]) for name in (*ENDED, "late")},
         mean_handling_time=round(figures["handling_time"] / figures["timed"], 6) if figures["timed"] else None,
         hours_saved=round(figures["minutes_saved"] / 60, 9),
+        total=total,
+        success_rate=round(figures[Status.SUCCESS] / (total or 1), 6),
+        first_day=days[0],
+        last_day=days[1],
+        time_zone=zone,
     )

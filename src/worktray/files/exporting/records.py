@@ -27,7 +27,8 @@ def write_audit(path: PathLike, entries: Iterable[AuditEntry]) -> int:
         values = {
             side: encode(found).decode() if (found := getattr(entry, side)) else "" for side in ("before", "after")
         }
-        return asdict(entry) | values | {"items": numbers_in_words(entry.items)}
+        names = ", ".join(f"{number}: {name}" for number, name in entry.names.items())
+        return asdict(entry) | values | {"items": numbers_in_words(entry.items), "names": names}
 
     header = [f"{name} (UTC)" if name == "at" and _is_workbook(path) else name for name in AuditEntry.__struct_fields__]
     return _write(path, entries, header, cells)

@@ -38,11 +38,15 @@ def read_wildcards(text: str) -> Pattern:
 
 def anywhere(text: str) -> Pattern:
     """A pattern for a case-insensitive substring match."""
+    return [Wild.ANY, *in_any_case(text), Wild.ANY]
+
+
+def in_any_case(text: str) -> Pattern:
     cases = (
         dict.fromkeys((letter, letter.lower(), letter.upper(), letter.upper().lower(), "ς" * (letter in "σΣ")))
         for letter in text
     )
-    return [Wild.ANY, *("".join(case for case in forms if len(case) == 1) for forms in cases), Wild.ANY]
+    return ["".join(case for case in forms if len(case) == 1) for forms in cases]
 
 
 def parse_tag_filter(value: object) -> list[str]:

@@ -47,6 +47,8 @@ class FailureCause(Struct):
     last_at: datetime
     only_worker: str | None
     """The robot's name, if all of these failures came from one robot."""
+    merged: dict[str, int] = {}
+    """If a word was taken for a name: the five commonest texts that it stands for, with their counts."""
 
 
 class Failures(Struct):

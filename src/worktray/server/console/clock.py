@@ -11,6 +11,7 @@ from worktray.model.parsing.times import When, parse_end_time, parse_start_time,
 from worktray.server.console.formats import span
 
 _IN_UTC = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d) UTC")
+_TIME_FIELD = re.compile(r"(.* )?(deadline|not_before|paused_until|before)")
 
 
 class Clock:
@@ -22,6 +23,11 @@ class Clock:
     def utc_offset(self) -> int:
         offset = self.now.utcoffset()
         return int(offset.total_seconds()) if offset else 0
+
+    @property
+    def stamp(self) -> str:
+        """The present time, for a file's name."""
+        return f"{self.now:%Y-%m-%d %H%M}"
 
     def local(self, moment: datetime) -> datetime:
         with suppress(OverflowError, OSError):  # 31.12.9999 stands for "never", and Windows has no time before 1970
@@ -45,6 +51,13 @@ class Clock:
         """Rewrites the UTC times in an engine message in the viewer's zone."""
         return _IN_UTC.sub(lambda found: self.words(datetime.fromisoformat(found[1]).replace(tzinfo=UTC)), text)
 
+    def changed_value(self, path: str, text: str) -> str:
+        """A value from the history or the audit trail, in the viewer's zone if it is one of worktray's own times."""
+        if _TIME_FIELD.fullmatch(path):
+            with suppress(ValueError):
+                return self.words(datetime.fromisoformat(text.strip('"')))
+        return text
+
     def to_field(self, moment: datetime | str | None, name: str = "") -> str:
         """Formats a time for a `datetime-local` input. Text is first parsed as the value of the filter `name`."""
         if isinstance(moment, str) and isinstance(when := self.from_field(name, moment), When):
@@ -61,6 +74,11 @@ class Clock:
 
     def moment(self, when: When) -> datetime:
         return to_datetime(when.at(self.now.timestamp()))
+
+    def require_order(self, start: object, end: object, field: str) -> None:
+        """Refuses a span that ends before it begins, which would otherwise look as if nothing had happened."""
+        if isinstance(start, When) and isinstance(end, When) and self.moment(end) < self.moment(start):
+            raise InvalidInput("this lies before the start. Choose a later time.", field=field)
 
     def _element(self, moment: datetime, text: str) -> Markup:
         exact = self.local(moment).isoformat(" ", "seconds")

@@ -1,5 +1,7 @@
 """Formats values for display."""
 
+from calendar import monthrange
+from datetime import date
 from numbers import Number
 
 import msgspec
@@ -44,6 +46,15 @@ def duration(seconds: float | None) -> str:
         return ""
     unit = next((unit for unit, length in UNIT_SECONDS.items() if seconds and not seconds % length), "s")
     return f"{seconds / UNIT_SECONDS[unit]:.15g} {unit}"
+
+
+def days(first: date, last: date) -> str:
+    """Such as "Jan 2027" for a whole month, and "1 to 14 Jan 2027" for a part of it."""
+    if (first.year, first.month) != (last.year, last.month):
+        return f"{first.day} {first:%b}{f' {first.year}' * (first.year != last.year)} to {last.day} {last:%b %Y}"
+    if first.day == 1 and last.day == monthrange(last.year, last.month)[1]:
+        return f"{last:%b %Y}"
+    return f"{f'{first.day} to ' * (first != last)}{last.day} {last:%b %Y}"
 
 
 def size(length: int) -> str:

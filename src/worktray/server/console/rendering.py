@@ -8,8 +8,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from worktray.engine.reports.causes import headline
 from worktray.model.enums import RETRYABLE, Priority
+from worktray.model.items import Event
+from worktray.model.records import AuditEntry
 from worktray.model.settings import QueueData
-from worktray.protocol.changed_values import changed_values
+from worktray.protocol.changed_values import ChangedValue, changed_values, of_entry
 from worktray.protocol.seen import Seen
 from worktray.server.console import assets, formats, seen_field
 from worktray.server.console.forms import fingerprint
@@ -29,6 +31,11 @@ def queue_link(queue: QueueData, page: str = "", /, **query: object) -> str:
     return link(f"{home}/{page}" if page else home, **query)
 
 
+def _changed_values(record: AuditEntry | Event, most: int) -> list[ChangedValue]:
+    found = of_entry(record) if isinstance(record, AuditEntry) else changed_values(record.before, record.after)
+    return list(islice(found, most))
+
+
 _ENVIRONMENT = Environment(
     loader=PackageLoader("worktray.server.console"),
     autoescape=True,
@@ -41,7 +48,8 @@ _ENVIRONMENT.globals.update(
     link=link,
     queue_link=queue_link,
     Seen=Seen,
-    changed_values=lambda record, most: list(islice(changed_values(record.before, record.after), most)),
+    days_in_words=formats.days,
+    changed_values=_changed_values,
     asset=assets.address,
     STATUS_WORDS=formats.STATUS_WORDS,
     RETRYABLE=RETRYABLE,

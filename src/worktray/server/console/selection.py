@@ -48,6 +48,8 @@ def matches(request: PageRequest, **more: object) -> dict[str, object]:
         else:
             is_time = name.endswith(("_from", "_to"))
             found[name] = request.clock.from_field(name, values[-1]) if is_time else values[-1]
+    for span in ("created", "finished", "deadline"):
+        request.clock.require_order(found.get(f"{span}_from"), found.get(f"{span}_to"), f"{span}_to")
     found |= {"queue": request.parts["queue"], **more}
     if found.keys().isdisjoint(_GROUPS):
         return found

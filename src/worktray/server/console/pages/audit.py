@@ -37,15 +37,24 @@ def show(request: PageRequest) -> Response:
         "audit.html",
         entries=found,
         has_older=has_older,
+        unknown=[] if found or request.error else _on_no_entry(request),
         filters=_filters(request),
         queues={queue.name: queue for queue in request.call(ListQueues())},
         actions=audit_actions(),
     )
 
 
+def _on_no_entry(request: PageRequest) -> list[str]:
+    """The filters whose text is on no entry at all. It may be misspelt, which must not read as "nobody did it"."""
+    typed = {name: text for name, text in _filters(request).items() if name in ("who", "name")}
+    return [name for name, text in typed.items() if not request.call(ListAudit.parse({name: text, "limit": 1}))]
+
+
 def download(request: PageRequest) -> Response:
     first_page = _chosen(request)
-    return as_download(request, "audit", lambda path: write_audit(path, walk(request.call, first_page)))
+    return as_download(
+        request, f"audit {request.clock.stamp}", lambda path: write_audit(path, walk(request.call, first_page))
+    )
 
 
 def _filters(request: PageRequest) -> dict[str, str]:
@@ -55,4 +64,5 @@ def _filters(request: PageRequest) -> dict[str, str]:
 def _chosen(request: PageRequest, **more: object) -> ListAudit:
     filters = _filters(request)
     times = {name: request.clock.from_field(name, filters[name]) for name in ("since", "until") if name in filters}
+    request.clock.require_order(times.get("since"), times.get("until"), "until")
     return ListAudit.parse(dict(filters, **times, **more))

@@ -27,7 +27,11 @@ class _Download(FileResponse):
 
 def download(request: PageRequest) -> Response:
     queue, first_page = request.queue(), Scan.parse(selection.chosen(request))
-    return as_download(request, queue.name, lambda path: write_items(path, lambda: walk(request.call, first_page)))
+    return as_download(
+        request,
+        f"{queue.name} {request.clock.stamp}",
+        lambda path: write_items(path, lambda: walk(request.call, first_page)),
+    )
 
 
 def as_download(request: PageRequest, title: str, write: Callable[[Path], object]) -> Response:
@@ -39,7 +43,7 @@ def as_download(request: PageRequest, title: str, write: Callable[[Path], object
     except BaseException:
         folder.cleanup()
         raise
-    name = f"{title.replace('/', '-')} {request.clock.now:%Y-%m-%d %H%M}{suffix}"
+    name = title.replace("/", "-") + suffix
     response = _Download(path, media_type="application/octet-stream", filename=name)
     response.folder = folder
     return response

@@ -1,7 +1,7 @@
 """The report: outcomes and hours saved, by day, week or month."""
 
 from collections import defaultdict
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from starlette.responses import Response
@@ -16,7 +16,7 @@ from worktray.model.records import ReportRow
 from worktray.protocol.operations.insights import Period
 from worktray.protocol.operations.queues import ListQueues
 from worktray.protocol.operations.records import GetReport
-from worktray.server.console import charts
+from worktray.server.console import charts, formats
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.pages.exporting import as_download
 
@@ -24,12 +24,17 @@ _LABELS = {"since": "From", "until": "To", "queue": "Queue", "by": "By"}
 _USUAL_DAYS = {"day": 29, "week": 77, "month": 335}
 """How many days back the report goes by default. It is extended to the start of that day's period."""
 _MOST_BARS = 400
+_FIRST_YEAR = 1972  # a year's report up to then still begins after 1970, as the clocks of Windows require
 
 
 class Sum(NamedTuple):
     counts: dict[Status, int]
     late: int
     hours_saved: float
+
+    @property
+    def total(self) -> int:
+        return sum(self.counts.values())
 
     @classmethod
     def of(cls, rows: list[ReportRow]) -> "Sum":
@@ -53,7 +58,8 @@ def show(request: PageRequest) -> Response:
         outcomes=charts.outcomes(periods),
         series={status.value: charts.SERIES[status] for status in ENDED},
         by=operation.by,
-        since=operation.since and request.clock.local(request.clock.moment(operation.since)),
+        days=_days(request, operation),
+        bar_labels={each.start: _label(request, operation, each.start) for each in periods},
         filters={name: request.query.get(name, "") for name in _LABELS},
         queues=[queue.name for queue in queues],
         unset=[queue for queue in queues if queue.name in successful and queue.settings.minutes_saved is None],
@@ -61,13 +67,17 @@ def show(request: PageRequest) -> Response:
 
 
 def download(request: PageRequest) -> Response:
-    rows = request.call(_chosen(request))
-    return as_download(request, "report", lambda path: write_report(path, rows))
+    rows = request.call(operation := _chosen(request))
+    first, last = _days(request, operation)
+    return as_download(request, f"report {first} to {last} {request.clock.zone}", lambda path: write_report(path, rows))
 
 
 def _chosen(request: PageRequest) -> GetReport:
     given = {"queues" if name == "queue" else name: text for name in _LABELS if (text := request.query.get(name))}
     operation = GetReport.parse({**given, "time_zone": str(request.clock.zone)})
+    request.clock.require_order(operation.since, operation.until, "until")
+    if _end(request, operation).year < _FIRST_YEAR:
+        raise InvalidInput("nothing is on record from so long ago.", field="until")
     if operation.since is None:
         first_day = _end(request, operation) - timedelta(days=_USUAL_DAYS[operation.by])
         operation.since = When(period_around(first_day.timestamp(), operation.by, request.clock.zone)[0])
@@ -76,6 +86,20 @@ def _chosen(request: PageRequest) -> GetReport:
 
 def _end(request: PageRequest, operation: GetReport) -> datetime:
     return min(request.clock.moment(operation.until), request.clock.now) if operation.until else request.clock.now
+
+
+def _days(request: PageRequest, operation: GetReport) -> tuple[date, date]:
+    """The first and the last day that the report covers."""
+    end = _end(request, operation)
+    since = request.clock.moment(operation.since) if operation.since else end
+    return request.clock.local(since).date(), request.clock.local(max(since, end)).date()
+
+
+def _label(request: PageRequest, operation: GetReport, start: datetime) -> str:
+    """Names the part of a period that the report covers."""
+    first, last = _days(request, operation)
+    _, following = period_around(start.timestamp(), operation.by, request.clock.zone)
+    return formats.days(max(first, start.date()), min(last, local_time(following - 1, request.clock.zone).date()))
 
 
 def _periods(request: PageRequest, operation: GetReport, rows: list[ReportRow]) -> list[Period]:

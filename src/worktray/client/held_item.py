@@ -57,6 +57,8 @@ class HeldItem(Item):
     """Why a success could not be stored."""
     _lost_hold_error: Error | None = None
     """The error of the latest call that failed because the hold was lost or the tray was unreachable."""
+    _not_done_error: Exception | None = None
+    """The error with which the latest step said that it was not done."""
 
     def __init__(self, link: Link, data: HeldData) -> None:
         super().__init__(link, data)
@@ -82,14 +84,18 @@ class HeldItem(Item):
             self._store_error = error  # the work is done, so this must never be recorded as a failure
             raise
 
-    def once(self, name: str, function: Callable[[], Any]) -> Any:
+    def once(self, name: str, function: Callable[[], Any], *, check: Callable[[], Any] | None = None) -> Any:
         """Calls the function at most once for this item, stores its JSON result as the step `name`, and returns it.
 
-        Later calls, also in a retry, return the stored result. If the function raises an `Exception`, the step is not
-        done and may run again. If the robot dies or is stopped inside it, or the result cannot be stored, the item is
-        abandoned, and a person must say whether the step was done.
+        A later run gets the stored result. If the function raises `NotDone` or `BusinessError`, it may run again.
+        If it raises anything else or is cut off, the step stays open until a person says whether it was done, or
+        `check` does in a retry: that returns the step's result, or raises `NotDone`.
         """
-        return steps.run_once(self, name, function)
+        return steps.run_once(self, name, function, check)
+
+    def remember(self, name: str, function: Callable[[], Any]) -> Any:
+        """Like `once`, for work that is safe to repeat. It is never open, and a correction drops its result."""
+        return steps.remember(self, name, function)
 
     def __enter__(self) -> Self:
         return self
@@ -224,3 +230,6 @@ def _succeed_many(link: Link, queue: str, items: list[HeldItem], results: list[A
         for item, text in zip(items, texts, strict=True):
             item._show_success(finished_at, text)
             item._note_ending()
+    for item in items:
+        if item.open_steps:  # it may have been abandoned instead
+            item.refresh()

@@ -5,68 +5,125 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
-from worktray.client.blocking import resolved
+from worktray.client.blocking import new_event, resolved
 from worktray.model.enums import Status
-from worktray.model.errors import Error, InvalidInput, Unavailable, WrongStatus
+from worktray.model.errors import BusinessError, Error, InvalidInput, NotDone, Unavailable, WrongStatus, shown
 from worktray.protocol.operations.steps import BeginStep, FailStep, FinishStep
 
 if TYPE_CHECKING:
     from worktray.client.held_item import HeldItem
 
+_LONGEST_PAUSE = 5
 
-def run_once(item: "HeldItem", name: str, function: Callable[[], Any]) -> Any:
-    begin = BeginStep.parse({"id": item.id, "claim": item._claim(to_end=False), "name": name})
+
+def run_once(item: "HeldItem", name: str, function: Callable[[], Any], check: Callable[[], Any] | None) -> Any:
+    begin = _beginning(item, name, function, check=check is not None)
+    if check is not None and not callable(check):
+        raise InvalidInput("check: give the function itself, such as lambda: find(invoice), and not its result.")
+    step = item._call(begin)
+    while check and step.check_in is not None:
+        if step.check_in:  # a retry is postponed until then, so a person must have brought the item forward
+            new_event().wait(min(step.check_in, _LONGEST_PAUSE))
+        elif found := _check(item, begin, check):
+            return _store(item, begin, found)
+        step = item._call(begin)
+    if step.done:
+        return _keep(item, begin.name, step.result)
+    item.open_steps.append(begin.name)
+    result = _run(item, begin, function)
+    return result if item._has_ended else _store(item, begin, result)  # the function may have ended the item itself
+
+
+def remember(item: "HeldItem", name: str, function: Callable[[], Any]) -> Any:
+    begin = _beginning(item, name, function, remember=True)
+    if begin.name in (*item.steps, *item.open_steps) and (step := item._call(begin)).done:
+        return _keep(item, begin.name, step.result)
+    result = resolved(function())
+    return result if item._has_ended else _finish(item, begin, result)
+
+
+def _beginning(item: "HeldItem", name: str, function: object, **options: bool) -> BeginStep:
+    begin = BeginStep.parse({"id": item.id, "claim": item._claim(to_end=False), "name": name, **options})
     if not callable(function):
         raise InvalidInput("function: give the function itself, such as lambda: pay(invoice), and not its result.")
-    if begin.name in item.steps and item.secret is None:  # `steps` shows a secret redacted
-        return deepcopy(item.steps[begin.name])
+    return begin
+
+
+def _check(item: "HeldItem", begin: BeginStep, check: Callable[[], Any]) -> Any:
+    """What the check found, or None once the step is recorded as not done."""
     try:
-        step = item._call(begin)
-    except WrongStatus as error:
-        _abandon(item, str(error))
-        raise
-    if not step.done:
-        result = _run(item, begin, function)
-        if item._has_ended:  # the function ended the item itself
-            return result
-        step = _store(item, begin, result)
-    item.steps[begin.name] = step.result
-    return deepcopy(step.result)
+        found = resolved(check())
+    except NotDone:
+        _mark_not_done(item, begin)
+        return None
+    if not found:  # as from a search that forgot to raise: taking it for either answer could lose or repeat the work
+        raise WrongStatus(
+            f"The check of the step {begin.name!r} returned {shown(found)}, so the step stays open. "
+            "A check must return the step's result, or raise NotDone."
+        )
+    return found
 
 
 def _run(item: "HeldItem", begin: BeginStep, function: Callable[[], Any]) -> Any:
+    """Any other exception leaves the step open. The engine sees that when the item ends."""
+    item._not_done_error = None
     try:
         return resolved(function())
-    except Exception as error:
-        # An error from losing the hold or the connection does not show that the work was not done.
-        if error is not item._lost_hold_error and item.is_held:
+    except (NotDone, BusinessError) as error:
+        # One that comes from a step inside this one says nothing of what this function did before.
+        if item.is_held and error is not item._not_done_error:
+            item._not_done_error = error
             with suppress(Error):  # the step then stays open, which is safe
-                item._call(FailStep(id=begin.id, claim=begin.claim, name=begin.name))
+                _mark_not_done(item, begin)
         raise
     except BaseException as error:
-        _abandon(item, f"The robot was stopped by {type(error).__name__}.")
+        if not isinstance(error, Exception):
+            _abandon(item, f"The robot was stopped by {type(error).__name__}.", retry=True)
         raise
+
+
+def _mark_not_done(item: "HeldItem", begin: BeginStep) -> None:
+    item._call(FailStep(id=begin.id, claim=begin.claim, name=begin.name))
+    _close(item, begin.name)
 
 
 def _store(item: "HeldItem", begin: BeginStep, result: Any) -> Any:
     try:
-        return item._call(
-            FinishStep.parse({"id": begin.id, "claim": begin.claim, "name": begin.name, "result": result})
-        )
+        return _finish(item, begin, result)
     except Exception as error:
         if not isinstance(error, Unavailable):
-            _abandon(item, f"The function returned, but its result could not be stored. {error}")
+            _abandon(item, f"The work was done, but its result could not be stored. {error}", retry=False)
         raise
 
 
-def _abandon(item: "HeldItem", reason: str) -> None:
+def _finish(item: "HeldItem", begin: BeginStep, result: Any) -> Any:
+    finish = FinishStep.parse(begin.given(("id", "claim", "name", "remember")) | {"result": result})
+    stored = item._call(finish).result
+    if begin.remember:
+        item.remembered_steps.append(begin.name)
+    return _keep(item, begin.name, stored)
+
+
+def _keep(item: "HeldItem", name: str, result: Any) -> Any:
+    _close(item, name)
+    item.steps[name] = result
+    return deepcopy(result)
+
+
+def _close(item: "HeldItem", name: str) -> None:
+    for names in (item.open_steps, item.steps_to_check):
+        if name in names:
+            names.remove(name)
+
+
+def _abandon(item: "HeldItem", reason: str, retry: bool) -> None:
     """Abandons the item, or leaves that to the lease if the call fails.
 
-    The engine adds the step's name to the reason.
+    The engine adds the step's name to the reason, and retries only if the step has a check.
     """
     if item.is_held:
         with suppress(Error):
-            item.abandon(reason, retry=False)
+            item.abandon(reason, retry=retry)
 
 
 def has_ended_elsewhere(item: "HeldItem") -> bool:

@@ -1,4 +1,4 @@
-"""worktray's exceptions, the `BusinessError` that a robot raises, and helpers for writing messages."""
+"""worktray's exceptions, those that a robot raises, and helpers for writing messages."""
 
 from collections.abc import Collection, Iterable, Mapping
 from datetime import date, timedelta
@@ -106,6 +106,10 @@ class Unavailable(Error):
 
 class BusinessError(Exception):
     """Raised by a robot: the item itself is at fault, so trying again would not help."""
+
+
+class NotDone(Exception):
+    """Raised by a step's function or its check: the work surely did not take effect, so it may run again."""
 
 
 def unavailable(problem: str, outcome_unknown: bool) -> Unavailable:

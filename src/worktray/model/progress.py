@@ -43,11 +43,17 @@ class Progress(Struct, kw_only=True, gc=False):
     """The results of the finished steps."""
     open_steps: list[str] = []
     """Steps that were begun but not finished. Unless a robot is still working on one, its outcome is unknown."""
+    steps_to_check: list[str] = []
+    """Those of `open_steps` that a retry settles with their `check`. The others need a person."""
+    remembered_steps: list[str] = []
+    """Those of `steps` that are safe to repeat. A correction drops them."""
 
 
 class Step(Struct):
     done: bool
     result: Any = None
+    check_in: float | None = None
+    """If set, the step is open: do not do its work, but run its check after this many seconds."""
 
 
 class Awaited(Struct):

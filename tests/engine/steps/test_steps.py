@@ -18,7 +18,7 @@ def test_a_finished_step_gives_its_stored_result_in_every_later_attempt(queue):
     first = held.once("read", lambda: {"lines": (1, 2), "total": Decimal("1.10")})
     assert first == {"lines": [1, 2], "total": "1.10"}  # already as a retry will see it
     first["lines"].clear()
-    assert held.once("nothing", lambda: None) is held.once("nothing", never) is None
+    assert held.once("nothing", lambda: None) is None
     held.fail("down").retry()
     again = queue.take()
     assert again.once("read", never) == {"lines": [1, 2], "total": "1.10"}
@@ -29,13 +29,16 @@ def test_a_step_that_another_process_finished_under_the_claim_is_not_run(queue, 
     queue.add()
     held = queue.take()
     other_tray.item(held.id, held.claim).once("pay", lambda: 7)
-    assert held.once("pay", never) == 7
+    with pytest.raises(worktray.InvalidInput, match="has already got the result"):
+        held.once("pay", never)
 
 
-def test_a_step_that_raises_is_not_done_and_a_retry_runs_it(queue):
+def test_a_step_that_was_not_done_runs_in_the_retry(queue):
     queue.configure(max_retries=1)
     item = queue.add()
-    assert queue.process(lambda item: item.once("pay", raising(OSError("down"))), limit=1).failed_application == 1
+    assert (
+        queue.process(lambda item: item.once("pay", raising(worktray.NotDone("down"))), limit=1).failed_application == 1
+    )
     assert (item.refresh().steps, item.open_steps) == ({}, [])
     assert queue.take().once("pay", lambda: "paid") == "paid"
 
@@ -83,7 +86,7 @@ def test_retention_keeps_a_failure_with_an_open_step_until_it_is_settled(tray, q
     queue.configure(keep_for=60).add()
     held = queue.take()
     tray._link.call(BeginStep(id=held.id, claim=held.claim, name="pay"))
-    held.fail("The script lost its connection.")
+    held.fail("The script lost its connection.", business=True)
     clock.advance(120)
     assert queue.count() == 1
 
@@ -112,7 +115,7 @@ def test_a_result_that_cannot_be_stored_abandons_the_item_even_if_the_handler_go
             item.once("pay", lambda: result)
 
     assert queue.process(handle).abandoned == 1
-    assert "the step 'pay'. The function returned, but its result could not be stored" in item.refresh().error
+    assert "the step 'pay'. The work was done, but its result could not be stored" in item.refresh().error
     assert attempts(queue) == [(1, "abandoned")]
 
 
@@ -121,7 +124,7 @@ def test_a_step_is_not_begun_twice_under_one_claim(queue, other_tray):
     held = queue.take()
     with pytest.raises(worktray.WrongStatus, match="began the step 'pay' before"):
         held.once("pay", lambda: other_tray.item(held.id, held.claim).once("pay", never))
-    assert held.refresh().status == "abandoned"
+    assert (held.refresh().status, held.open_steps) == ("in_progress", ["pay"])
 
 
 def test_a_failure_with_a_step_still_running_is_not_retried(queue):
@@ -129,7 +132,7 @@ def test_a_failure_with_a_step_still_running_is_not_retried(queue):
     queue.add()
     held = queue.take()
     held.once("pay", lambda: held.fail("another thread failed"))
-    assert (attempts(queue), held.open_steps) == ([(1, "failed_application")], ["pay"])
+    assert (attempts(queue), held.open_steps) == ([(1, "abandoned")], ["pay"])
 
 
 def test_a_robot_that_lost_its_item_begins_no_step(queue):

@@ -123,7 +123,8 @@ class RobotLoop:
     def note_ending(self, item: HeldItem, cause: BaseException | None) -> bool:
         """Counts and logs an ending. Returns whether it is an application failure, after which the slot logs out."""
         setattr(self.counts, item.status, getattr(self.counts, item.status) + 1)
-        if cause is None and item.status != Status.FAILED_APPLICATION:
+        left_step_open = bool(item.open_steps) and item.status != Status.SUCCESS
+        if cause is None and item.status != Status.FAILED_APPLICATION and not left_step_open:
             self._failures_in_row = 0
             return False
         if isinstance(cause, NotHolder | ItemNotFound) and item.status == Status.IN_PROGRESS:

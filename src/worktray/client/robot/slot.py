@@ -207,7 +207,7 @@ class Slot:
         if isinstance(result, _GENERATORS):
             self._refuse_generator(item, result)
         result = UNSET if result is None else result
-        if self._robot.may_take():
+        if self._robot.may_take() and not item.open_steps:  # an open step may make it abandoned instead
             self._take(0, partial(succeed_and_take, item, result))
         else:
             item.succeed(result)
@@ -215,7 +215,8 @@ class Slot:
     def _fail(self, error: object, business: bool = False) -> None:
         """Takes no next item if a logout or the robot's stop would follow, because the item would wait for that."""
         robot = self._robot
-        if (business or not (self._leave_session or robot.stops_at_next_failure())) and robot.may_take():
+        is_harmless = business and not self._item.open_steps
+        if (is_harmless or not (self._leave_session or robot.stops_at_next_failure())) and robot.may_take():
             self._take(0, partial(fail_and_take, self._item, error, business))
         else:
             self._item.fail(error, business=business)

@@ -10,7 +10,7 @@ from worktray.engine.core.matching import Match
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.dependencies.needed_items import NeededItems
 from worktray.engine.items import catch_up, consequences, editing
-from worktray.engine.steps import step_rows
+from worktray.engine.steps import open_steps
 from worktray.model.enums import Status
 from worktray.model.filters import Filters
 from worktray.protocol.operations.bulk import DeleteAll, ReleaseAll, RetryAll, SettleAll, UpdateAll
@@ -39,8 +39,9 @@ def _for_matches(ctx: Context, op: OnMatches, change: Callable[[QueueRow, list[I
 @handles(RetryAll)
 def retry_all(ctx: Context, op: RetryAll) -> int:
     def retry(queue: QueueRow, items: list[ItemState]) -> int:
-        safe = step_rows.without_open(ctx, items)
+        safe = open_steps.safe_to_retry(ctx, items)
         editing.retry_by_hand(ctx, queue, safe, op.note)
+        open_steps.wait_for_checks(ctx, safe)
         return len(safe)
 
     return _for_matches(ctx, op, retry)

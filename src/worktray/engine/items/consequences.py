@@ -20,8 +20,9 @@ from worktray.engine.gate import breaker
 from worktray.engine.items import retries
 from worktray.engine.notifications import events
 from worktray.engine.questions import question_rows
-from worktray.engine.questions.progress_rows import QuestionState, StepState
-from worktray.engine.steps import step_rows
+from worktray.engine.questions.progress_rows import QuestionState
+from worktray.engine.steps import open_steps
+from worktray.engine.steps.open_steps import OpenSteps
 from worktray.model.enums import FINISHED, WAITING, Status
 
 
@@ -48,21 +49,21 @@ class Outcome(msgspec.Struct, kw_only=True):
 def end(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcome: Outcome) -> None:
     """Ends locked items with this outcome, and applies every consequence."""
     question_rows.close(ctx, items, QuestionState.WITHDRAWN)
+    open_steps.end_runs(ctx, items, queue.settings.time_limit, forced=outcome.forced, lapsed=outcome.lapsed)
+    may_be_in_doubt = outcome.status == Status.ABANDONED or (outcome.error is not None and not outcome.forced)
+    in_doubt = open_steps.of_items(ctx, items) if may_be_in_doubt else {}
     alike = defaultdict(list)
-    is_outcome_unknown = outcome.status == Status.ABANDONED or (outcome.error is not None and not outcome.forced)
-    open_steps = step_rows.having(ctx, items, StepState.OPEN) if is_outcome_unknown else {}
     for item in items:
-        alike[tuple(open_steps.get(item.origin, ()))].append(item)
-    for names, group in alike.items():
-        _end_group(ctx, queue, group, _with_open_steps(outcome, names) if names else outcome)
+        alike[in_doubt.get(item.origin, OpenSteps())].append(item)
+    for steps, group in alike.items():
+        _end_group(ctx, queue, group, outcome, steps)
 
 
-def _with_open_steps(outcome: Outcome, names: Sequence[str]) -> Outcome:
-    """The outcome for an item with open steps. It is never retried automatically: a person must check them."""
-    return msgspec.structs.replace(outcome, error=step_rows.explain(outcome.error or "", names), may_retry=False)
-
-
-def _end_group(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcome: Outcome) -> None:
+def _end_group(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcome: Outcome, steps: OpenSteps) -> None:
+    """`steps` are the open steps that leave the outcome of each of these items in doubt."""
+    if steps.names:
+        may_retry = outcome.may_retry and not steps.without_check
+        outcome = msgspec.structs.replace(outcome, error=steps.explain(outcome.error or ""), may_retry=may_retry)
     note = "\n".join(filter(None, (outcome.note, outcome.error))) or None
     history.record(
         ctx,
@@ -90,11 +91,15 @@ def _end_group(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcom
         if outcome.may_retry and not outcome.forced:
             retries.add_automatic(ctx, queue, items, outcome.status, outcome.lapsed)
         freeing.note_ending(ctx, items, succeeded=outcome.status == Status.SUCCESS)
-        events.tell_endings(ctx, queue, items, outcome.status)
+        events.tell_endings(ctx, queue, items, Status.ABANDONED if steps.names else outcome.status)
         batch_events.note_ending(ctx, queue, items)
+    if outcome.status in WAITING or steps.names:
+        open_steps.wait_for_checks(ctx, items)
     if outcome.status not in FINISHED:
         reopen_batches(ctx, queue, items)
-    breaker.count_ending(ctx, queue, items, None if outcome.forced or outcome.lapsed else outcome.status)
+    # A step that was left open counts as a failure, or an outage of the target system would abandon the whole queue.
+    reported = Status.FAILED_APPLICATION if steps.names else outcome.status
+    breaker.count_ending(ctx, queue, items, None if outcome.forced or outcome.lapsed else reported)
     queue_rows.wake_robots(ctx, queue)
 
 

@@ -15,7 +15,7 @@ from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.dependencies.needed_items import NeededItems
 from worktray.engine.gate import breaker
 from worktray.engine.items import catch_up, consequences, corrections, holding, names, removal, retries, schemas
-from worktray.engine.steps import step_rows
+from worktray.engine.steps import open_steps
 from worktray.model.enums import RANKS, RETRYABLE, WAITING, Status
 from worktray.model.errors import WrongStatus
 from worktray.model.items import Changes, ItemData
@@ -133,7 +133,8 @@ def retry(ctx: Context, op: Retry) -> ItemData:
     apply_changes(ctx, queue, added, op)
     if op.done:
         corrections.mark_done(ctx, added[0], op.done)
-    step_rows.require_none_open(ctx, item)
+    open_steps.require_safe_to_retry(ctx, item)
+    open_steps.wait_for_checks(ctx, [item])
     return item_rows.read(ctx, added[0].number)
 
 

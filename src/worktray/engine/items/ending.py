@@ -9,7 +9,7 @@ from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.items import adding_many, catch_up, consequences, editing, holding, retries, schemas
 from worktray.engine.items.consequences import Outcome
-from worktray.engine.steps import step_rows
+from worktray.engine.steps import open_steps
 from worktray.model.enums import WAITING, Status
 from worktray.model.errors import WrongStatus
 from worktray.model.items import ItemData
@@ -36,8 +36,10 @@ def report(ctx: Context, op: Ending) -> ItemData:
         holding.refuse(ctx, item, op.claim, editing.describe(said, op))
     outcome.changes = editing.apply_with_ending(ctx, queue, item, op)
     if op.force and outcome.status in WAITING:
-        step_rows.require_none_open(ctx, item)
-    if isinstance(op, Success):
+        open_steps.require_safe_to_retry(ctx, item)
+    if not op.force:
+        _abandon_if_in_doubt(ctx, item, outcome)
+    if isinstance(op, Success) and outcome.status == Status.SUCCESS:
         _check_result(ctx, queue, item, op)
         _add_follow_ons(ctx, item, op)
         if op.then:  # a follow-on may have begun to wait for this very item
@@ -64,6 +66,21 @@ def _outcome(ctx: Context, item: ItemState, op: Ending) -> Outcome:
     return outcome
 
 
+def _abandon_if_in_doubt(ctx: Context, item: ItemState, outcome: Outcome) -> None:
+    """Changes a robot's outcome to abandoned, if an open step that a person must look at is left behind."""
+    if open_steps.of_item(ctx, item).status_for(outcome.status) != outcome.status:
+        history.record(ctx, [item], _in_doubt(outcome), claim=outcome.claim)
+        if outcome.status != Status.FAILED_APPLICATION:
+            said = f"A later run reported {outcome.status}, and never found out whether that took effect."
+            outcome.error = f"{said} {outcome.error or ''}"
+        outcome.status, outcome.may_retry = Status.ABANDONED, False
+
+
+def _in_doubt(outcome: Outcome) -> str:
+    """The action in the history for a report that an open step overruled."""
+    return f"{outcome.action} in doubt"
+
+
 def _may_release(ctx: Context, item: ItemState, op: Ending) -> bool:
     """Anyone may release a parked item or a draft, except the robot from which a person took it by force."""
     if not (isinstance(op, Release) and (item.is_parked or item.draft)):
@@ -77,7 +94,7 @@ def _is_repeat(ctx: Context, item: ItemState, outcome: Outcome) -> bool:
     if item.claim == outcome.claim:
         return item.status == outcome.status == Status.SUCCESS
     events = history.under_claim(ctx, item, outcome.claim)
-    return any(action == outcome.action and not forced for action, forced, _ in events)
+    return any(action in (outcome.action, _in_doubt(outcome)) and not forced for action, forced, _ in events)
 
 
 def _make_way_for_person(ctx: Context, item: ItemState) -> None:

@@ -18,6 +18,7 @@ from worktray.engine.core.context import Context, RefusedOnRecord, handles
 from worktray.engine.gate import breaker
 from worktray.engine.items import ending, holding
 from worktray.engine.notifications import events
+from worktray.engine.questions.progress_rows import StepState, has_step
 from worktray.engine.shortcuts import MISSED, Chain, Missed, Statement, by_item, for_several, shortcut, uses_only
 from worktray.model.enums import Status
 from worktray.model.errors import NotHolder
@@ -34,7 +35,7 @@ _QUEUE_ALLOWS = f"plain_successes AND {_IGNORES_SUCCESSES} AND {gate.ENDING_WAKE
 # The caller holds the item, it has not lapsed, and nothing waits for it. With a secret, its result must be redacted.
 _ITEM_ALLOWS = f"""
     {phrases.unindexed(phrases.IS_HELD_IN_TIME)} AND NOT awaited AND secret IS NULL
-    AND worker = :worker AND coalesce(token_id, '') = coalesce(:token_id, '')
+    AND worker = :worker AND coalesce(token_id, '') = coalesce(:token_id, '') AND NOT {has_step(StepState.OPEN)}
 """
 
 

@@ -9,7 +9,7 @@ from worktray.engine.items import catch_up, consequences, holding, schemas
 from worktray.engine.notifications import events
 from worktray.engine.questions import question_rows
 from worktray.engine.questions.progress_rows import NO_GROUP, QuestionState
-from worktray.engine.steps import step_rows
+from worktray.engine.steps import open_steps
 from worktray.model.enums import Status
 from worktray.model.errors import InvalidInput
 from worktray.model.items import ItemData
@@ -28,7 +28,7 @@ def ask(ctx: Context, op: Ask | AskApproval) -> ItemData:
         holding.refuse(ctx, item, op.claim, f"{history.ASKED} {said}")
     if op.form is not None:
         schemas.compile_schema(op.form.value(), "form")
-    step_rows.require_none_open(ctx, item)
+    open_steps.require_none(ctx, item)
     _void_earlier_answer(ctx, item, op)
     outcome = consequences.Outcome(status=Status.POSTPONED, asks=True, note=said, claim=op.claim)
     consequences.end(ctx, queue, [item], outcome)

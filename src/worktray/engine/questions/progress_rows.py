@@ -32,6 +32,11 @@ class StepState(StrEnum):
     NOT_DONE = "not_done"
     TO_REDO = "to_redo"
     """It was open, and a person has found that it did not take effect."""
+    REMEMBERED = "remembered"
+    """Done, and safe to repeat."""
+
+
+WITH_RESULT = (StepState.DONE, StepState.REMEMBERED)
 
 
 def has_step(*states: StepState) -> str:
@@ -39,6 +44,12 @@ def has_step(*states: StepState) -> str:
     listed = ", ".join(f"'{state}'" for state in states)
     its_steps = f"steps WHERE steps.origin = coalesce(items.origin, items.number) AND state IN ({listed})"
     return f"(has_progress AND {any_row(its_steps)})"
+
+
+IS_IN_DOUBT = f"(status IN ('failed_application', 'failed_business') AND NOT settled AND {has_step(StepState.OPEN)})"
+"""SQL on last attempts: it failed with an open step. It may have been paid, so it counts as abandoned."""
+COUNTS_AS = f"CASE WHEN {IS_IN_DOUBT} THEN 'abandoned' ELSE status END"
+"""SQL for the status that a last attempt counts as."""
 
 
 def stored_bytes(origin: str) -> str:
@@ -52,15 +63,19 @@ def stored_bytes(origin: str) -> str:
 def fill_in(ctx: Context, attempts_by_origin: dict[int, list[ItemData]]) -> None:
     """Gives the items their `Progress` fields."""
     _fill_in_questions(ctx, attempts_by_origin)
-    for origin, name, state, result in ctx.db.rows(
-        "SELECT origin, name, state, result FROM steps WHERE origin = ANY(:origins) ORDER BY begun_at, name",
+    for origin, name, state, result, has_check in ctx.db.rows(
+        "SELECT origin, name, state, result, has_check FROM steps WHERE origin = ANY(:origins) ORDER BY begun_at, name",
         origins=list(attempts_by_origin),
     ):
         for item in attempts_by_origin[origin]:
-            if state == StepState.DONE:
+            if state in WITH_RESULT:
                 item.steps[name] = ctx.read_json(result)
+                if state == StepState.REMEMBERED:
+                    item.remembered_steps.append(name)
             elif state == StepState.OPEN:
                 item.open_steps.append(name)
+                if has_check:
+                    item.steps_to_check.append(name)
 
 
 def _fill_in_questions(ctx: Context, attempts_by_origin: dict[int, list[ItemData]]) -> None:

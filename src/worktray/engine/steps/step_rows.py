@@ -1,14 +1,15 @@
-"""The rows of `steps`. An open step of an item that nobody holds has an unknown outcome, for a person to check."""
+"""The rows of `steps`."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from worktray.engine.core import cipher, redaction
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.questions.progress_rows import StepState, stored_bytes
 from worktray.model import limits
-from worktray.model.errors import InvalidInput, WrongStatus
+from worktray.model.errors import InvalidInput
 
 
 def states(ctx: Context, items: Sequence[ItemState]) -> dict[int, dict[str, str]]:
@@ -30,12 +31,31 @@ def having(ctx: Context, items: Sequence[ItemState], *wanted: StepState) -> dict
     }
 
 
-def read(ctx: Context, item: ItemState, name: str, is_holder: bool) -> tuple[str | None, str | None]:
-    """The step's state and result. Only the holder gets a result that quotes the item's secret as it was given."""
-    its_row = "SELECT state, result, sealed FROM steps WHERE origin = :origin AND name = :name"
-    for state, result, sealed in ctx.db.rows(its_row, origin=item.origin, name=name):
-        return state, cipher.unseal(sealed).decode() if sealed and is_holder else result
-    return None, None
+class StepRow(NamedTuple):
+    state: str | None = None
+    result: str | None = None
+    is_own: bool = False
+    """Whether the item's present run began the step, or got its result."""
+    check_at: float | None = None
+    """From when a check may settle the step, if it is open. None if only a person can."""
+
+
+def read(ctx: Context, item: ItemState, name: str, is_holder: bool) -> StepRow:
+    """Only the holder gets a result that quotes the item's secret as it was given."""
+    its_row = """
+        SELECT state, result, sealed, claim, CASE WHEN has_check THEN check_at END FROM steps
+        WHERE origin = :origin AND name = :name
+    """
+    for state, result, sealed, claim, check_at in ctx.db.rows(its_row, origin=item.origin, name=name):
+        result = secrets.unseal(sealed).decode() if sealed and is_holder else result
+        return StepRow(state, result, claim is not None and claim == item.claim, check_at)
+    return StepRow()
+
+
+def claim(ctx: Context, item: ItemState, name: str) -> None:
+    """Notes that the item's present run has settled the step, or got its result."""
+    its_row = "origin = :origin AND name = :name"
+    ctx.db.run(f"UPDATE steps SET claim = :claim WHERE {its_row}", claim=item.claim, origin=item.origin, name=name)
 
 
 def change(ctx: Context, item: ItemState, names: list[str], state: StepState, result: str | None = None) -> None:
@@ -63,6 +83,20 @@ def redo(ctx: Context, origins: list[int], names: list[str]) -> None:
         origins=origins,
         names=names,
     )
+    _drop_checks(ctx, origins)
+
+
+def note_correction(ctx: Context, items: Sequence[ItemState]) -> None:
+    """Somebody other than the holder has changed the name, the payload or the files. Remembered steps run again."""
+    if origins := [item.origin for item in items if item.has_progress]:
+        is_remembered = f"origin = ANY(:origins) AND state = '{StepState.REMEMBERED}'"
+        ctx.db.run(f"DELETE FROM steps WHERE {is_remembered}", origins=origins)
+        _drop_checks(ctx, origins)
+
+
+def _drop_checks(ctx: Context, origins: list[int]) -> None:
+    """Leaves the open steps to a person. With new data, a check would look for other work than the step began."""
+    ctx.db.run("UPDATE steps SET has_check = FALSE WHERE origin = ANY(:origins) AND has_check", origins=origins)
 
 
 def reopen(ctx: Context, item: ItemState) -> None:
@@ -71,31 +105,8 @@ def reopen(ctx: Context, item: ItemState) -> None:
         change(ctx, item, names, StepState.OPEN)
 
 
-def without_open(ctx: Context, items: Sequence[ItemState]) -> list[ItemState]:
-    in_doubt = having(ctx, items, StepState.OPEN)
-    return [item for item in items if item.origin not in in_doubt]
-
-
 def listed(names: Sequence[str]) -> str:
     return f"the step{'s' if len(names) > 1 else ''} {', '.join(map(repr, names))}"
-
-
-def advice(names: Sequence[str]) -> str:
-    """What a person must do about open steps."""
-    return (
-        f"Check in the target system whether {listed(names)} took effect. "
-        "Then retry, and name each step in redo if it did not, or in done, with its result, if it did."
-    )
-
-
-def explain(error: str, names: Sequence[str]) -> str:
-    """An item's error, with its open steps in the first line, which is what lists show."""
-    return f"It stopped inside {listed(names)}. {error.rstrip()}\n\n{advice(names)}"
-
-
-def require_none_open(ctx: Context, item: ItemState) -> None:
-    if names := having(ctx, [item], StepState.OPEN).get(item.origin):
-        raise WrongStatus(f"{item} began a step and never finished it. {advice(names)}")
 
 
 def require_room_for_name(ctx: Context, item: ItemState, table: str, condition: str = "TRUE") -> None:

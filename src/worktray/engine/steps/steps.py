@@ -1,25 +1,25 @@
-"""Steps are recorded before and after their work. One that a robot died in runs again only if a person says so."""
+"""A step is recorded before and after its work. An open one runs again only if a person or a check says so."""
 
 from worktray.engine.core import history, item_rows, phrases
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.items import catch_up, holding
-from worktray.engine.questions.progress_rows import StepState
-from worktray.engine.steps import step_rows
-from worktray.model.errors import WrongStatus
+from worktray.engine.questions.progress_rows import WITH_RESULT, StepState
+from worktray.engine.steps import open_steps, step_rows
+from worktray.engine.steps.step_rows import StepRow
+from worktray.model.errors import InvalidInput, WrongStatus
 from worktray.model.parsing.json_text import NULL
 from worktray.model.progress import Step
 from worktray.protocol.operations.steps import BeginStep, FailStep, FinishStep, OnStep
 
 
-def _held_step(ctx: Context, op: OnStep, report: str) -> tuple[ItemState, str | None, str]:
-    """The item, and the step's state and result."""
+def _held_step(ctx: Context, op: OnStep, report: str) -> tuple[ItemState, StepRow]:
     queue, item = catch_up.item(ctx, op.id)
     # Before a step begins, no work is at risk of being repeated, so a person's retry need not give way.
-    if op.claim is None or not holding.may_go_on(ctx, queue, item, op.claim, has_begun=not isinstance(op, BeginStep)):
+    is_safe_to_repeat = isinstance(op, BeginStep) or (isinstance(op, FinishStep) and op.remember)
+    if op.claim is None or not holding.may_go_on(ctx, queue, item, op.claim, has_begun=not is_safe_to_repeat):
         holding.refuse(ctx, item, op.claim, report)
-    state, result = step_rows.read(ctx, item, op.name, is_holder=True)
-    return item, state, result or NULL
+    return item, step_rows.read(ctx, item, op.name, is_holder=True)
 
 
 def answer_again(ctx: Context, op: OnStep, first: Step) -> Step | None:
@@ -30,48 +30,100 @@ def answer_again(ctx: Context, op: OnStep, first: Step) -> Step | None:
         return first
     is_the_item, key = phrases.naming(op.id)
     for item in item_rows.states(ctx, is_the_item, item=key):
-        _, result = step_rows.read(ctx, item, op.name, is_holder=item.is_claimed and item.claim == op.claim)
-        return Step(True, ctx.read_json(result or NULL))
+        step = step_rows.read(ctx, item, op.name, is_holder=item.is_claimed and item.claim == op.claim)
+        return Step(True, ctx.read_json(step.result or NULL))
     return None
 
 
 @handles(BeginStep)
 def begin(ctx: Context, op: BeginStep) -> Step:
-    item, state, result = _held_step(ctx, op, f"begin the step {op.name!r}")
-    if state == StepState.DONE:
-        return Step(True, ctx.read_json(result))
-    if state == StepState.OPEN:
-        raise WrongStatus(f"{item} began the step {op.name!r} before, and never finished it.")
-    if state is None:
-        step_rows.require_room_for_name(ctx, item, "steps")
-    ctx.db.run(
-        f"""
-        INSERT INTO steps (origin, name, state, begun_at) VALUES (:origin, :name, '{StepState.OPEN}', :now)
-        ON CONFLICT (origin, name) DO UPDATE SET state = excluded.state, begun_at = excluded.begun_at
-        """,
-        origin=item.origin,
-        name=op.name,
-    )
-    item_rows.mark_progress(ctx, item)
+    item, step = _held_step(ctx, op, f"begin the step {op.name!r}")
+    if step.state in WITH_RESULT:
+        return _stored_result(ctx, item, op.name, step)
+    if step.state == StepState.OPEN:
+        if step.is_own or step.check_at is None or not op.check:
+            raise _still_open(item, op.name)
+        return Step(False, check_in=max(step.check_at - ctx.db.now(), 0))
+    if op.remember:
+        return Step(False)
+    # New code may have renamed the open step. Only one that its check has just found not done is surely another.
+    if not step.is_own and (earlier := open_steps.of_item(ctx, item).of_earlier_runs):
+        raise WrongStatus(
+            f"{item} cannot begin {op.name!r}, since an earlier run left {step_rows.listed(earlier)} open."
+        )
+    _start(ctx, item, op.name, step, has_check=op.check)
     return Step(False)
 
 
 @handles(FinishStep)
 def finish(ctx: Context, op: FinishStep) -> Step:
-    item, state, result = _held_step(ctx, op, f"the step {op.name!r} is done, with the result {op.result}")
-    if state == StepState.DONE:
-        return Step(True, ctx.read_json(result))
-    if state is None:
-        raise WrongStatus(f"{item} has not begun the step {op.name!r}.")
+    item, step = _held_step(ctx, op, f"the step {op.name!r} is done, with the result {op.result}")
+    if step.state in WITH_RESULT:
+        if op.remember:
+            return _stored_result(ctx, item, op.name, step)
+        return Step(True, ctx.read_json(step.result or NULL))
     step_rows.require_room_for_value(ctx, item, op.result)
-    step_rows.change(ctx, item, [op.name], StepState.DONE, op.result)
-    history.record(ctx, [item], "step done", op.name)
+    if op.remember:
+        if step.state == StepState.OPEN:
+            raise _still_open(item, op.name)
+        _start(ctx, item, op.name, step, has_check=False)
+        state, action = StepState.REMEMBERED, "step remembered"
+    elif step.state is None:
+        raise WrongStatus(f"{item} has not begun the step {op.name!r}.")
+    else:
+        state, action = StepState.DONE, "check found it done" if _is_check(ctx, item, op.name, step) else "step done"
+    step_rows.change(ctx, item, [op.name], state, op.result)
+    history.record(ctx, [item], action, op.name)
     return Step(True, op.result.value())
 
 
 @handles(FailStep)
 def fail(ctx: Context, op: FailStep) -> None:
-    item, state, _ = _held_step(ctx, op, f"the step {op.name!r} failed")
-    if state == StepState.OPEN:
+    item, step = _held_step(ctx, op, f"the step {op.name!r} failed")
+    if step.state == StepState.OPEN:
+        action = "check found it not done" if _is_check(ctx, item, op.name, step) else "step failed"
         step_rows.change(ctx, item, [op.name], StepState.NOT_DONE)
-        history.record(ctx, [item], "step failed", op.name)
+        history.record(ctx, [item], action, op.name)
+
+
+def _start(ctx: Context, item: ItemState, name: str, step: StepRow, has_check: bool) -> None:
+    if step.state is None:
+        step_rows.require_room_for_name(ctx, item, "steps")
+    ctx.db.run(
+        f"""
+        INSERT INTO steps (origin, name, state, begun_at, claim, has_check)
+        VALUES (:origin, :name, '{StepState.OPEN}', :now, :claim, :has_check)
+        ON CONFLICT (origin, name) DO UPDATE SET state = excluded.state, begun_at = excluded.begun_at,
+            claim = excluded.claim, has_check = excluded.has_check, check_at = NULL
+        """,
+        origin=item.origin,
+        name=name,
+        claim=item.claim,
+        has_check=has_check,
+    )
+    item_rows.mark_progress(ctx, item)
+
+
+def _stored_result(ctx: Context, item: ItemState, name: str, step: StepRow) -> Step:
+    """A run gets each result once. Otherwise a loop over three payments would make one, and report three."""
+    if step.is_own:
+        raise InvalidInput(
+            f"name: this run has already got the result of the step {name!r}. "
+            "Keep that result, or give each piece of work a name of its own, such as one with its line's number."
+        )
+    step_rows.claim(ctx, item, name)
+    return Step(True, ctx.read_json(step.result or NULL))
+
+
+def _is_check(ctx: Context, item: ItemState, name: str, step: StepRow) -> bool:
+    """Whether this report is on a step that an earlier run left open. Only a check that is due may make one."""
+    if step.is_own or step.state != StepState.OPEN:
+        return False
+    if step.check_at is None or step.check_at > ctx.db.now():
+        raise _still_open(item, name)
+    step_rows.claim(ctx, item, name)
+    return True
+
+
+def _still_open(item: ItemState, name: str) -> WrongStatus:
+    return WrongStatus(f"{item} began the step {name!r} before, and never finished it.")

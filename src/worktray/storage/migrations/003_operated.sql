@@ -36,3 +36,9 @@ CREATE TABLE row_aliases (
 -- A row whose name is free again is recorded too, because results that come back find it by its origin.
 ALTER TABLE kept_rows ADD COLUMN keeps_name BOOLEAN NOT NULL DEFAULT TRUE;
 CREATE INDEX kept_rows_by_origin ON kept_rows (origin);
+
+-- Steps in doubt. A step's state may now also be 'remembered'.
+ALTER TABLE steps ADD COLUMN claim TEXT;                               -- of the run that began it or got its result
+ALTER TABLE steps ADD COLUMN has_check BOOLEAN NOT NULL DEFAULT FALSE; -- while open: a robot's check may settle it
+ALTER TABLE steps ADD COLUMN check_at DOUBLE PRECISION;                -- and not before this time
+CREATE INDEX steps_open ON steps (origin) WHERE state = 'open';

@@ -1,14 +1,11 @@
 """The part of a run against the model that asks, answers and runs steps."""
 
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 
 import pytest
 
 import worktray
 from tests.engine.queue_model import Question
-from tests.support.items import raising
-from tests.support.progress import never
-from worktray.protocol.operations.steps import BeginStep
 
 TIMEOUT = 350
 
@@ -26,7 +23,8 @@ class QuestionsAndSteps:
                 item.is_approved,
                 item.reply == "answered",
             ), name
-            assert (bool(real.steps), bool(real.open_steps)) == (item.step == "done", item.step == "open"), name
+            assert ("pay" in real.steps, bool(real.open_steps)) == (item.step == "done", item.step == "open"), name
+            assert bool(real.steps_to_check) == (item.step == "open" and item.has_check), name
 
     def ask(self):
         if item := self.pick([item for item in self.model.having("in_progress") if item.step != "open"]):
@@ -67,22 +65,39 @@ class QuestionsAndSteps:
                 self.model.end(item, "failed_business", by="person")
 
     def run_step(self):
-        if item := self.pick(self.model.having("in_progress")):
-            held, way = self.held[item.name], item.step or self.random.choice(["finish", "raise", "stay inside"])
-            self.steps.append(f"step of {item.name}: {way}")
-            if way == "done":
-                held.once("pay", never)
-            elif way == "open":
-                with pytest.raises(worktray.WrongStatus):
-                    self.held.pop(item.name).once("pay", never)
-                self.model.end(item, "abandoned")
-            elif way == "stay inside":
-                held._call(BeginStep(id=held.id, claim=held.claim, name="pay"))
-                item.step = "open"
-            else:
-                with suppress(OSError):
-                    held.once("pay", int if way == "finish" else raising(OSError()))
-                    item.step = "done"
+        """`self.paid` is the target system's ledger. Whatever the model says, nothing may get into it twice."""
+        if not (item := self.pick(self.model.having("in_progress"))):
+            return
+        error = self.random.choice([None, worktray.NotDone, worktray.BusinessError, TimeoutError, TimeoutError])
+        pays = error is None or (error is TimeoutError and bool(self.sometimes(True, 0.6)))
+        has_check, check_works = bool(self.sometimes(True, 0.8)), self.sometimes(True, 0.8)
+        self.steps.append(f"step of {item.name}: {error=}, {pays=}, {has_check=}, {check_works=}")
+
+        def pay():
+            assert item.name not in self.paid, "it was paid twice"
+            if pays:
+                self.paid.add(item.name)
+            if error:
+                raise error
+            return "receipt"
+
+        def check():
+            assert self.model.now > item.check_at, "the check came too early"
+            if item.name not in self.paid:
+                raise worktray.NotDone
+            return "receipt"
+
+        may_check = has_check and item.has_check and not item.step_is_own
+        if item.step == "open" and not (may_check and check_works):
+            error = worktray.WrongStatus
+        elif item.step == "done" or (item.step == "open" and item.name in self.paid):
+            error = worktray.InvalidInput if item.step_is_own else None
+            item.step, item.step_is_own = "done", True
+        else:
+            item.step = {None: "done", TimeoutError: "open"}.get(error)
+            item.step_is_own, item.has_check = True, has_check
+        with pytest.raises(error) if error else nullcontext():
+            self.held[item.name].once("pay", pay, check=(check if check_works else list) if has_check else None)
 
     def correct(self):
         items = self.model.having("new", "postponed")
@@ -90,26 +105,30 @@ class QuestionsAndSteps:
             redo = ["pay"] if item.step and self.sometimes(True, 0.5) else []
             self.steps.append(f"correct {item.name}, and redo {redo}")
             self.seen[item.name].update(payload=len(self.steps), redo=redo)
-            item.is_approved = False
+            item.is_approved = item.has_check = False
             if redo:
                 item.step = None
+                self.paid.discard(item.name)  # the person has taken the payment back
                 item.question = None if item.question and item.question.is_approval else item.question
             if late := self.cut_off.pop(item.name, None):  # its robot may still report, which this run leaves out
                 late._let_go()
 
     def go_on(self, item, call):
         """A person's retry or forced release, which must say what became of an open step."""
-        if item.step != "open":
+        if item.step != "open" or (item.has_check and item.status != "in_progress"):
             call()
             return
         with pytest.raises(worktray.WrongStatus):
             call()
         call(redo="pay")
         item.step, item.is_approved = None, False
+        self.paid.discard(item.name)
 
     def resolve_progress(self):
         for real in self.queue.scan():
             if real.question:
                 real.approve() if real.question.of else real.answer("reply", 1)
-            elif real.open_steps and real.error:
+            elif real.open_steps and real.status != "success":
+                if real.status in ("new", "postponed"):
+                    real.abandon("to settle its step", force=True)
                 real.retry(done={"pay": 0})

@@ -40,6 +40,20 @@ class Work:
     """What became of its one message: "early", "answered" or "timed out"."""
     step: str | None = None
     """Its one step is "open" or "done"."""
+    step_is_own: bool = False
+    """Whether the present run began the step, or got its result."""
+    has_check: bool = False
+    check_at: float = 0
+    is_settled: bool = False
+
+    @property
+    def needs_person(self):
+        return self.step == "open" and not self.has_check
+
+    @property
+    def is_finished(self):
+        is_in_doubt = self.status != "success" and self.step == "open" and not self.is_settled
+        return self.status in FINISHED and not is_in_doubt
 
     @property
     def blocked(self):
@@ -65,7 +79,7 @@ class Model:
         return [item for item in self.items.values() if item.batch == batch]
 
     def is_done(self, batch):
-        return all(item.status in FINISHED for item in self.members(batch))
+        return all(item.is_finished for item in self.members(batch))
 
     def add(self, item):
         """Says whether the item is accepted."""
@@ -109,22 +123,34 @@ class Model:
         line = sorted(self.having("new"), key=lambda item: PRIORITIES.index(item.priority))
         taken = line[: min(wanted, self.room())]
         for item in taken:
-            item.status, item.since = "in_progress", self.now
+            item.status, item.since, item.step_is_own = "in_progress", self.now, False
             self.starts.append(self.now)
             self.probe = None if self.open_until is None else item
         return taken
 
     def end(self, item, status, by="robot", not_before=0):
+        reported, may_retry = status, by in ("robot", "time")
+        if item.step == "open":
+            is_believed = item.has_check if status == "failed_application" else item.step_is_own
+            if by == "robot" and status in FINISHED and not is_believed:
+                status, may_retry = "abandoned", False
+            if item.step_is_own and item.status == "in_progress":
+                item.check_at, item.has_check = self.now + LEASE, item.has_check and by != "person"
+            if status in ("failed_business", "abandoned"):
+                reported = "failed_application"
+        item.is_settled = by == "person"
         if status != item.status:  # a failure that a person confirms keeps its time
             item.since = self.now
         item.status, item.not_before = status, not_before
         item.parked = status == "postponed" and not not_before
         item.is_past_batch |= item.blocked
         item.open_items, item.open_batch, item.question = set(), None, None
-        may_retry = by in ("robot", "time") and item.step != "open"
+        may_retry &= not item.needs_person
+        if status in ("new", "postponed") and not item.parked:
+            self.wait_for_check(item)
         if may_retry and status in self.settings["retry_on"] and item.attempt <= self.settings["max_retries"]:
             self.retry(item, max(self.settings["retry_delay"], LEASE if by == "time" else 0))
-        self.count_for_breaker(item, status if by == "robot" else None)
+        self.count_for_breaker(item, reported if by == "robot" else None)
 
     def ask(self, item, question):
         self.end(item, "postponed")
@@ -158,6 +184,11 @@ class Model:
 
     def retry(self, item, delay=0):
         item.status, item.attempt, item.not_before = "postponed", item.attempt + 1, self.now + delay
+        self.wait_for_check(item)
+
+    def wait_for_check(self, item):
+        if item.step == "open" and item.has_check and item.check_at > max(self.now, item.not_before):
+            item.status, item.not_before = "postponed", item.check_at
 
     def count_for_breaker(self, item, reported):
         was_probe = self.probe is item
@@ -180,8 +211,8 @@ class Model:
 
     def may_be_tidied(self, item):
         keep_for = self.settings["keep_for"]
-        is_old = keep_for is not None and item.status in FINISHED and self.now > item.since + keep_for
-        return is_old and not any(other.status not in FINISHED and other.reads(item) for other in self.items.values())
+        is_old = keep_for is not None and item.is_finished and self.now > item.since + keep_for
+        return is_old and not any(not other.is_finished and other.reads(item) for other in self.items.values())
 
     def lapse(self):
         lapsed = [item for item in self.having("in_progress") if self.now > item.since + LEASE]

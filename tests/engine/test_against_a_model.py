@@ -49,6 +49,7 @@ class Run(QuestionsAndSteps):
         self.queue = tray.create_queue(f"run {number}", **self.model.settings)
         self.names = (f"item {n}" for n in itertools.count())
         self.seen, self.held, self.cut_off = {}, {}, {}
+        self.paid = set()
         self.steps = [f"seed {seed}: {self.model.settings}"]
 
     def weights(self):
@@ -124,7 +125,7 @@ class Run(QuestionsAndSteps):
             held = self.held.pop(item.name)
             status, not_before, call = self.random.choice(
                 [
-                    *[("success", 0, lambda: held.succeed(then=self.follow_on()))] * 4,
+                    *[("success", 0, lambda: held.succeed(then=self.follow_on(item)))] * 4,
                     *[("failed_application", 0, lambda: held.fail("timeout"))] * 3,
                     ("failed_business", 0, lambda: held.fail("no such vendor", business=True)),
                     ("abandoned", 0, lambda: held.abandon("stopped")),
@@ -137,8 +138,8 @@ class Run(QuestionsAndSteps):
             call()
             self.model.end(item, status, not_before=not_before)
 
-    def follow_on(self):
-        if self.sometimes(True):
+    def follow_on(self, parent):
+        if self.sometimes(True) and parent.step != "open":
             item, arguments = self.new_work()
             if self.model.add(item):
                 return {self.queue.name: [arguments]}
@@ -220,8 +221,8 @@ class AskingRun(Run):
     """Few items, which go through many questions and steps."""
 
     def weights(self):
-        usual = {self.add: 1.5, self.take: 6, self.report: 2, self.report_late: 1, self.pass_time: 2, self.step_in: 2}
-        return usual | {self.ask: 4, self.answer: 2, self.decide: 4, self.run_step: 4, self.correct: 2}
+        usual = {self.add: 1.5, self.take: 6, self.report: 4, self.report_late: 1, self.pass_time: 2, self.step_in: 2}
+        return usual | {self.ask: 4, self.answer: 2, self.decide: 4, self.run_step: 7, self.correct: 2}
 
     def add(self):
         self.model.add(item := Work(next(self.names)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from typing import Any, Unpack
 from uuid import UUID
 
@@ -96,15 +97,32 @@ class QuestionBlocks(Session):
         return Outputs()
 
     @block(id="item_id")
-    def run_once(self, item_id: str | UUID, name: str, work: Any, *arguments: Any, **levels: Unpack[Levels]) -> RanOnce:
+    def run_once(
+        self, item_id: str | UUID, name: str, work: Any, *arguments: Any, check: Any = None, **levels: Unpack[Levels]
+    ) -> RanOnce:
         """Runs `work` as the step `name` of a held item, unless that step is already done. Outputs: `result`.
 
-        `work` is a function, or in Robot Framework the name of a keyword. If it fails, the step is not done.
+        `work` is a function, or in Robot Framework the name of a keyword. If it fails with `NotDone` or
+        `BusinessError`, the step is not done. Any other failure leaves it open. In a retry, `check` then gets the same
+        arguments, and returns the step's result or fails with `NotDone`.
         """
-        return RanOnce(result=self._with_held(item_id, lambda item: self._run_step(item, name, work, arguments)))
 
-    def _run_step(self, item: HeldItem, name: str, work: Any, arguments: tuple[Any, ...]) -> Any:
-        return item.once(name, (lambda: work(*arguments)) if callable(work) else work)
+        def once(item: HeldItem) -> Any:
+            look = None if check is None else self._with_arguments(item, check, arguments)
+            return item.once(name, self._with_arguments(item, work, arguments), check=look)
+
+        return self._run_step(item_id, once)
+
+    @block(id="item_id")
+    def remember(self, item_id: str | UUID, name: str, work: Any, *arguments: Any, **levels: Unpack[Levels]) -> RanOnce:
+        """Like `run_once`, for work that is safe to repeat. A correction drops its result. Outputs: `result`."""
+        return self._run_step(item_id, lambda item: item.remember(name, self._with_arguments(item, work, arguments)))
+
+    def _run_step(self, item_id: str | UUID, step: Callable[[HeldItem], Any]) -> RanOnce:
+        return RanOnce(result=self._with_held(item_id, step))
+
+    def _with_arguments(self, item: HeldItem, work: Any, arguments: tuple[Any, ...]) -> Any:
+        return partial(work, *arguments) if callable(work) else work
 
     def _item(self, item_id: str | UUID) -> Item:
         hold = self._holds.find(item_id)

@@ -1,19 +1,24 @@
 """The blocks as a Robot Framework library."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from typing import Any
+from uuid import UUID
 
 from worktray.blocks.holds import Hold
+from worktray.blocks.questions import RanOnce
 from worktray.blocks.start import Start
 from worktray.client.held_item import HeldItem
+from worktray.model.errors import BusinessError, NotDone
 
 # Robot Framework gives a listener only the text of a failure.
 _CUT_SHORT = re.compile(
     r"Execution terminated by signal|(Task|Test|Keyword) timeout .* exceeded|\b(Unavailable|Locked): "
 )
+_SAYS_NOT_DONE = {"NotDone": NotDone, "BusinessError": BusinessError}
 
 
 class _Stopped(BaseException):
@@ -82,24 +87,33 @@ class Keywords(Start):
                 return timedelta(seconds=timestr_to_secs(value, round_to=None))
         return value
 
-    def _run_step(self, item: HeldItem, name: str, work: Any, arguments: tuple[Any, ...]) -> Any:
-        from robot.errors import ExecutionFailed, ExecutionStatus
-        from robot.libraries.BuiltIn import BuiltIn
-        from robot.utils import escape
-
-        def run_keyword() -> Any:
-            try:
-                # `run_keyword` would replace variables a second time, in text that may come from a payload.
-                return BuiltIn().run_keyword(work, *map(escape, arguments))
-            except ExecutionStatus as error:
-                if isinstance(error, ExecutionFailed) and not _CUT_SHORT.search(str(error)):
-                    raise
-                raise _Stopped(error) from None
-
+    def _run_step(self, item_id: str | UUID, step: Callable[[HeldItem], Any]) -> RanOnce:
         try:
-            return item.once(name, run_keyword)
-        except _Stopped as stopped:
-            raise stopped.args[0] from None
+            return super()._run_step(item_id, step)
+        except (_Stopped, NotDone, BusinessError) as error:
+            raise error.__cause__ or error from None  # the keyword's own failure
+
+    def _with_arguments(self, item: HeldItem, work: Any, arguments: tuple[Any, ...]) -> Any:
+        return partial(_run_keyword, item, work, arguments)
+
+
+def _run_keyword(item: HeldItem, name: str, arguments: tuple[Any, ...]) -> Any:
+    """Turns the keyword's failure into the exception that tells `once` what became of the step."""
+    from robot.errors import ExecutionFailed, ExecutionStatus
+    from robot.libraries.BuiltIn import BuiltIn
+    from robot.utils import escape
+
+    try:
+        # `run_keyword` would replace variables a second time, in text that may come from a payload.
+        return BuiltIn().run_keyword(name, *map(escape, arguments))
+    except ExecutionStatus as error:
+        message = str(error)
+        if not isinstance(error, ExecutionFailed) or _CUT_SHORT.search(message):
+            raise _Stopped from error
+        # A step inside this one has said so already. Its words must not count for this step too.
+        if (kind := _SAYS_NOT_DONE.get(message.partition(":")[0])) and message != str(item._not_done_error):
+            raise kind(message) from error
+        raise
 
 
 def _end_after_failure(hold: Hold, message: str) -> None:

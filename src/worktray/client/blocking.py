@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
+NEEDS_ASYNC_ITEM = "An async function needs an async item. Use worktray.aio, or an async handler."
+
 
 class _Current(threading.local):
     bridge: "Bridge | None" = None
@@ -49,7 +51,7 @@ def resolved(value: Any) -> Any:
         return value
     if current.bridge is None:
         discard(value)
-        raise InvalidInput("An async function needs an async item. Use worktray.aio, or an async handler.")
+        raise InvalidInput(NEEDS_ASYNC_ITEM)
     return current.bridge.wait(value)
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
+from inspect import iscoroutinefunction
 from typing import TYPE_CHECKING, Any
 
-from worktray.client.blocking import new_event, resolved
+from worktray.client.blocking import NEEDS_ASYNC_ITEM, current, new_event, resolved
 from worktray.model.enums import Status
 from worktray.model.errors import BusinessError, Error, InvalidInput, NotDone, Unavailable, WrongStatus, shown
 from worktray.protocol.operations.steps import BeginStep, FailStep, FinishStep
@@ -21,6 +22,7 @@ def run_once(item: "HeldItem", name: str, function: Callable[[], Any], check: Ca
     if check is not None and not callable(check):
         raise InvalidInput("check: give the function itself, such as lambda: find(invoice), and not its result.")
     step = item._call(begin)
+    item._not_done_error = None
     while check and step.check_in is not None:
         if step.check_in:  # a retry is postponed until then, so a person must have brought the item forward
             new_event().wait(min(step.check_in, _LONGEST_PAUSE))
@@ -46,6 +48,8 @@ def _beginning(item: "HeldItem", name: str, function: object, **options: bool) -
     begin = BeginStep.parse({"id": item.id, "claim": item._claim(to_end=False), "name": name, **options})
     if not callable(function):
         raise InvalidInput("function: give the function itself, such as lambda: pay(invoice), and not its result.")
+    if current.bridge is None and iscoroutinefunction(function):
+        raise InvalidInput(NEEDS_ASYNC_ITEM)
     return begin
 
 
@@ -66,7 +70,6 @@ def _check(item: "HeldItem", begin: BeginStep, check: Callable[[], Any]) -> Any:
 
 def _run(item: "HeldItem", begin: BeginStep, function: Callable[[], Any]) -> Any:
     """Any other exception leaves the step open. The engine sees that when the item ends."""
-    item._not_done_error = None
     try:
         return resolved(function())
     except (NotDone, BusinessError) as error:

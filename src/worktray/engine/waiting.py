@@ -16,7 +16,6 @@ from worktray.engine.imports import file_batches
 from worktray.engine.items import catch_up, choosing
 from worktray.engine.reports import robots
 from worktray.engine.workflows import instances
-from worktray.model.enums import FINISHED
 from worktray.protocol.operations.base import Operation
 from worktray.protocol.operations.items import GetOutcome
 from worktray.protocol.operations.queues import IsBatchDone
@@ -68,4 +67,4 @@ def mark_items(ctx: Context, op: GetOutcome | IsBatchDone) -> bool:
         return batches.await_batch(ctx, queue.number, file_batches.resolve(ctx.db, queue.id, op.label)) is not None
     last = item_rows.lock_last_attempts(ctx, [catch_up.item(ctx, op.id)[1].origin])
     batches.mark_awaited(ctx, last)
-    return any(item.status not in FINISHED for item in last)
+    return any(batches.is_unfinished(ctx, item) for item in last)

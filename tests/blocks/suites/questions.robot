@@ -29,13 +29,37 @@ A task waits for an answer and an approval, and pays once
     Should Be Equal    ${PAYMENTS}    ${1}
     Modify Task    ${id}    status=Success
 
-A keyword that fails has not done its step
+A keyword may say that it has not done its step
     Add Task    questions
     ${got} =    Get Task From Queue    questions
-    Run Keyword And Expect Error    down    Run Once    ${got.task_guid}    pay    Fail    down
+    Run Keyword And Expect Error    NotDone: down    Run Once    ${got.task_guid}    pay    Fail    NotDone: down
+    Run Keyword And Expect Error    BusinessError    Run Once    ${got.task_guid}    pay    Fail    BusinessError
     ${ran} =    Run Once    ${got.task_guid}    pay    Set Variable    paid
     Should Be Equal    ${ran.result}    paid
     Modify Task    ${got.task_guid}    status=Success
+
+Any other failure leaves the step to its check
+    Add Task    questions
+    ${got} =    Get Task From Queue    questions
+    ${id} =    Set Variable    ${got.task_guid}
+    Remember    ${id}    read    Set Variable    120
+    Run Keyword And Expect Error    down    Run Once    ${id}    pay    Fail    down    check=Set Variable
+    Run Keyword And Expect Error    *never finished*    Run Once    ${id}    pay    Pay    twice
+    Modify Task    ${id}    status=New
+    Pass A Lease
+    Get Task From Queue    questions
+    ${read} =    Remember    ${id}    read    Fail
+    ${found} =    Run Once    ${id}    pay    Fail    R-77    check=Set Variable
+    Should Be Equal    ${read.result} ${found.result}    120 R-77
+    Modify Task    ${id}    status=Success
+
+A step inside a step does not speak for it
+    Add Task    questions
+    ${got} =    Get Task From Queue    questions
+    ${id} =    Set Variable    ${got.task_guid}
+    Run Keyword And Expect Error    NotDone    Run Once    ${id}    pay    Run Once    ${id}    mail    Fail    NotDone
+    Run Keyword And Expect Error    *never finished*    Run Once    ${id}    pay    Pay    twice
+    Modify Task    ${id}    status=Success
 
 A keyword that times out leaves its step open
     Add Task    questions

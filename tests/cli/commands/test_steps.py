@@ -8,16 +8,65 @@ from tests.support.items import actions
 from tests.support.progress import stopped_in_a_step
 
 
-def once(cli, holding, code, **options):
+def python(code):
+    return [sys.executable, "-S", "-c", code]
+
+
+def once(cli, holding, code, *more, **options):
     item_id, *claim = holding
-    return cli("once", item_id, "pay", *claim, "--", sys.executable, "-S", "-c", code, **options)
+    return cli("once", item_id, "pay", *claim, *more, "--", *python(code), **options)
 
 
 def test_a_program_runs_until_it_has_succeeded_once(cli, queue):
     queue.add()
     holding = held(cli)
-    assert once(cli, holding, "raise SystemExit(65)", status=65).out == ""
-    assert once(cli, holding, "print('R-77')").out == once(cli, holding, "print('R-78')").out == '"R-77"\n'
+    for status in (65, 75):
+        assert once(cli, holding, f"raise SystemExit({status})", status=status).out == ""
+    assert once(cli, holding, "print('R-77')").out == '"R-77"\n'
+    assert "has already got the result" in once(cli, holding, "print('R-78')", status=1).err
+    cli("release", *holding)
+    assert once(cli, held(cli), "print('R-78')").out == '"R-77"\n'
+
+
+@pytest.mark.on("sqlite")
+def test_any_other_failure_leaves_the_step_open(cli, queue):
+    item = queue.configure(max_retries=2).add()
+    holding = held(cli)
+    assert "The step 'pay' stays open" in once(cli, holding, "raise SystemExit(28)", status=28).err
+    assert "never finished" in once(cli, holding, "print('again')", status=1).err
+    cli("fail", *holding, "--error", "curl timed out")
+    assert (item.refresh().status, item.retried_as) == ("abandoned", None)
+
+
+@pytest.mark.on("sqlite")
+@pytest.mark.parametrize(
+    ("check", "status", "printed"),
+    [("print('R-77')", 0, '"R-77"\n'), ("raise SystemExit(75)", 0, '"again"\n'), ("", 1, ""), ("1 / 0", 1, "")],
+)
+def test_a_check_settles_the_step_in_the_retry(cli, queue, clock, check, status, printed):
+    queue.configure(max_retries=1).add()
+    holding, option = held(cli), ["--check", " ".join(f'"{word}"' for word in python(check))]
+    once(cli, holding, "raise SystemExit(28)", *option, status=28)
+    cli("fail", *holding, "--error", "curl timed out")
+    clock.advance(3600)
+    assert once(cli, held(cli), "print('again')", *option, status=status).out == printed
+
+
+@pytest.mark.on("sqlite")
+def test_a_remembered_program_may_fail_and_run_again(cli, queue):
+    item = queue.add()
+    holding = held(cli)
+    once(cli, holding, "raise SystemExit(3)", "--remember", status=3)
+    assert once(cli, holding, "print(120)", "--remember").out == "120\n"
+    assert item.refresh().remembered_steps == ["pay"]
+
+
+@pytest.mark.on("sqlite")
+@pytest.mark.parametrize("check", ["no-such-program", "", "'"])
+def test_a_check_that_could_never_run_begins_no_step(cli, queue, check):
+    item = queue.add()
+    assert once(cli, held(cli), "print(1)", "--check", check, status=1).out == ""
+    assert (item.refresh().steps, item.open_steps) == ({}, [])
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It needs SIGKILL.")

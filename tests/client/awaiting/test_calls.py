@@ -115,7 +115,7 @@ async def test_a_step_may_be_async(invoices):
     await invoices.add()
     async with await invoices.take() as item:
         assert await item.once("pay", lambda: asyncio.sleep(0, "R-77")) == "R-77"
-        assert await item.once("pay", lambda: 1 / 0) == "R-77"
+        assert await item.remember("read", lambda: asyncio.sleep(0, 120)) == 120
 
 
 @pytest.mark.on("sqlite")

@@ -1,63 +1,109 @@
 """The `once` command, which runs a program as a step."""
 
+import os
+import shlex
 import subprocess
 import tempfile
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
 
-from worktray import InvalidInput
+from worktray import BusinessError, InvalidInput, NotDone
 from worktray.cli import output
 from worktray.cli.connection import open_tray
 from worktray.cli.declaring import command
 from worktray.cli.options import item_argument
 from worktray.cli.values import READ_LIMIT
 from worktray.runner.running import processes
-from worktray.runner.running.program import find_program, read_result
+from worktray.runner.running.program import BUSINESS_FAILURE, find_program, read_result
+
+NOT_DONE = 75
 
 
 class _Failed(Exception):
-    """The program exited with an error, so the step was not done."""
+    """The program failed in a way that does not say whether it did its work."""
+
+    def __init__(self, what_happened: str, status: int = 1) -> None:
+        super().__init__(what_happened)
+        self.status = status
 
 
-class _OutcomeUnknown(BaseException):
-    """Not an `Exception`, which would tell `once` that the work was not done."""
+class _CutOff(_Failed):
+    """The program was killed, or its result is lost. The item is abandoned, whatever the script does next."""
 
 
-@command("worktray once 17 pay --claim CLAIM -- sh pay.sh")
+@command("worktray once 17 pay --claim CLAIM --check 'sh find-payment.sh' -- sh pay.sh")
 @item_argument
 @click.argument("name")
 @click.argument("program", nargs=-1, required=True, metavar="-- PROGRAM...")
 @click.option("--claim", required=True, metavar="CLAIM", help="The proof that you hold the item, as take printed it.")
-def once(item_id: str, name: str, program: tuple[str, ...], claim: str) -> int:
+@click.option(
+    "--check",
+    metavar="PROGRAM",
+    help="Finds out whether a step that an earlier run left open took effect. It prints the step's result, or exits "
+    "with 75. Put it in quotes together with its arguments.",
+)
+@click.option("--remember", is_flag=True, help="The program is safe to repeat, so its step is never open.")
+def once(item_id: str, name: str, program: tuple[str, ...], claim: str, check: str | None, remember: bool) -> int:
     """Run a program as the step NAME of a held item, unless that step is already done.
 
     It prints the step's result as JSON. That is the program's standard output: JSON, or else text. If the program
-    fails, the step is not done, and the exit status is the program's. If it is killed, the item is abandoned.
+    fails, the exit status is the program's. With 65, for a business failure, or 75, the step is not done. Any other
+    failure leaves it open.
     """
-    arguments = [find_program(program[0]), *program[1:]]
+    if remember and check is not None:
+        raise click.UsageError("Give --check or --remember, not both.")
+    work = _prepare(list(program))
+    look = None if check is None else _prepare(_words(check))
     item = open_tray().item(item_id, claim)
-
-    def run() -> Any:
-        with tempfile.TemporaryFile() as printed:
-            status = subprocess.run(arguments, stdout=printed, check=False).returncode
-            if status and not processes.was_killed(status):
-                raise _Failed(status)
-            try:
-                if not status:
-                    printed.seek(0)
-                    return read_result(bytearray(printed.read(READ_LIMIT + 1)))
-                reason = f"The program {processes.describe_exit(status)}."
-            except InvalidInput as error:
-                reason = f"The program's result could not be stored. {error}"
-        item.abandon(reason, retry=False)
-        raise _OutcomeUnknown
-
     try:
-        output.say_json(item.once(name, run))
+        output.say_json(item.remember(name, work) if remember else item.once(name, work, check=look))
+    except BusinessError:
+        return BUSINESS_FAILURE
+    except NotDone:
+        return NOT_DONE
     except _Failed as failure:
-        return int(failure.args[0])
-    except _OutcomeUnknown:
-        output.complain(f"Item {item.number} is abandoned. {item.error}")
-        return 1
+        if isinstance(failure, _CutOff) and not remember:
+            output.complain(f"Item {item.number} is abandoned. {item.abandon(str(failure)).error}")
+        else:
+            output.complain(f"The step {name!r} {'has no result' if remember else 'stays open'}. {failure}")
+        return failure.status
     return 0
+
+
+def _words(command_line: str) -> list[str]:
+    try:
+        # On Windows a backslash is part of a path, and no escape.
+        words = shlex.split(command_line.replace("\\", "\\\\") if os.name == "nt" else command_line)
+    except ValueError as error:
+        raise InvalidInput(f"check: {error}.") from None
+    if not words:
+        raise InvalidInput("check: name a program.")
+    return words
+
+
+def _prepare(words: list[str]) -> partial[Any]:
+    """Looks for the program now, so that a misspelt name opens no step."""
+    return partial(_run, [find_program(words[0]), *words[1:]])
+
+
+def _run(arguments: list[str]) -> Any:
+    program = Path(arguments[0]).name
+    with tempfile.TemporaryFile() as printed:
+        try:
+            status = subprocess.run(arguments, stdout=printed, check=False).returncode
+        except OSError as error:
+            raise _Failed(f"Cannot start {program}: {error.strerror}. Check its first line.") from None
+        if status in (BUSINESS_FAILURE, NOT_DONE):
+            raise BusinessError if status == BUSINESS_FAILURE else NotDone
+        if status:
+            raise _Failed(
+                f"{program} {processes.describe_exit(status)}.", 1 if processes.was_killed(status) else status
+            )
+        printed.seek(0)
+        try:
+            return read_result(bytearray(printed.read(READ_LIMIT + 1)))
+        except InvalidInput as error:
+            raise _CutOff(f"The result of {program} could not be stored. {error}") from None

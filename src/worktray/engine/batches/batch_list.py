@@ -5,6 +5,7 @@ from worktray.engine.core.context import Context, handles
 from worktray.engine.core.phrases import IN_QUEUE, NUMBER
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.items import catch_up
+from worktray.engine.questions.progress_rows import COUNTS_AS
 from worktray.model.enums import FINISHED, Status
 from worktray.model.parsing.times import to_datetime
 from worktray.model.reports import BatchProgress
@@ -27,8 +28,8 @@ def list_batches(ctx: Context, op: ListBatches) -> list[BatchProgress]:
 def _progress(ctx: Context, queue: QueueRow, label: str) -> BatchProgress:
     rows = ctx.db.rows(
         f"""
-        SELECT status, count(CASE WHEN retried_as IS NULL THEN 1 END), min(created_at), max(finished_at)
-        FROM items WHERE {IN_BATCH} GROUP BY status
+        SELECT {COUNTS_AS}, count(CASE WHEN retried_as IS NULL THEN 1 END), min(created_at), max(finished_at)
+        FROM items WHERE {IN_BATCH} GROUP BY 1
         """,
         queue_number=queue.number,
         label=label,

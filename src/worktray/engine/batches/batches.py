@@ -6,12 +6,15 @@ from worktray.engine.core.item_rows import ItemState, numbers
 from worktray.engine.core.phrases import NUMBER
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.imports import file_batches
+from worktray.engine.questions.progress_rows import COUNTS_AS, IS_IN_DOUBT
 from worktray.model.enums import Status
 from worktray.model.errors import InvalidInput
 from worktray.model.limits import LARGEST_NUMBER
 
 IN_BATCH = "queue_number = :queue_number AND batch = :label"
-IS_UNFINISHED = "retried_as IS NULL AND status NOT IN ('success', 'failed_application', 'failed_business')"
+IS_UNFINISHED = f"""
+    retried_as IS NULL AND (status NOT IN ('success', 'failed_application', 'failed_business') OR {IS_IN_DOUBT})
+"""
 _EVERY_NUMBER = ("0", str(LARGEST_NUMBER))
 
 
@@ -45,6 +48,10 @@ def an_unfinished_item(ctx: Context, queue_number: int, label: str, below: int |
     return found[0] if found else None
 
 
+def is_unfinished(ctx: Context, item: ItemState) -> bool:
+    return bool(ctx.db.value(f"SELECT 1 FROM items WHERE number = :number AND {IS_UNFINISHED}", number=item.number))
+
+
 def await_batch(ctx: Context, queue_number: int, label: str, below: int | None = None) -> ItemState | None:
     """Marks one unfinished item as awaited, or returns None if the batch is done.
 
@@ -68,7 +75,7 @@ def mark_awaited(ctx: Context, items: list[ItemState]) -> None:
 
 def count(ctx: Context, queue_number: int, label: str) -> dict[Status, int]:
     """Counts the batch's items by the status of their last attempt. Statuses with no item are left out."""
-    by_status = f"SELECT status, count(*) FROM items WHERE {IN_BATCH} AND retried_as IS NULL GROUP BY status"
+    by_status = f"SELECT {COUNTS_AS}, count(*) FROM items WHERE {IN_BATCH} AND retried_as IS NULL GROUP BY 1"
     found = ctx.db.pairs(by_status, queue_number=queue_number, label=label)
     return {status: found[status] for status in Status if status in found}
 

@@ -11,7 +11,7 @@ from worktray.engine.core.queue_rows import QueueRow
 
 _DEPENDANT_WAITS = any_row("items AS other WHERE other.number = dependant AND other.blocked AND NOT other.asking")
 _DEPENDANT_IS_UNFINISHED = " OR ".join(
-    any_row(f"items AS other WHERE other.{column} = dependant AND {unindexed(batches.IS_UNFINISHED)}")
+    any_row(f"items WHERE items.{column} = dependant AND {unindexed(batches.IS_UNFINISHED)}")
     for column in ("number", "origin")
 )
 

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 from worktray.engine.core import item_rows
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
-from worktray.engine.core.phrases import ORIGIN
+from worktray.engine.core.phrases import ORIGIN, any_row
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.imports.known_rows import KnownRow, fingerprint_of, in_columns_of
 from worktray.engine.items import editing
+from worktray.engine.questions.progress_rows import StepState, has_step
 from worktray.model.enums import WAITING, Priority, Status
 from worktray.model.errors import shown
 from worktray.model.items import Changes, ImportedItem
@@ -22,8 +23,12 @@ _UPDATED_WHILE_HELD = """EXISTS (
         AND (held.number = events.origin OR (held.origin = events.origin AND held.origin IS NOT NULL))
         AND events.at > held.started_at AND events.at <= held.finished_at
 )"""
-IS_UNTOUCHED = f"NOT settled AND NOT has_progress AND stage IS NULL AND NOT {_UPDATED_WHILE_HELD}"
-"""No person has settled the item, and it has no checkpoint, step or answer that would belong to the old row."""
+_HAS_QUESTIONS = any_row("questions WHERE questions.origin = coalesce(items.origin, items.number)")
+IS_UNTOUCHED = f"""
+    NOT settled AND stage IS NULL AND NOT {_UPDATED_WHILE_HELD}
+    AND NOT {has_step(StepState.DONE, StepState.OPEN)} AND NOT (has_progress AND {_HAS_QUESTIONS})
+"""
+"""No person has settled the item, and it has no checkpoint, answer or `once` that would belong to the old row."""
 
 _CORRECTABLE = {*WAITING, Status.FAILED_BUSINESS, Status.FAILED_APPLICATION}
 _CELLS_NAMED = 4

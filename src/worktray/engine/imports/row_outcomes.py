@@ -4,7 +4,7 @@ from worktray.engine.core.context import Context, handles
 from worktray.engine.core.phrases import ATTEMPTS, ORIGIN, any_row
 from worktray.engine.items import catch_up, names
 from worktray.engine.notifications import events
-from worktray.engine.questions.progress_rows import StepState, has_step
+from worktray.engine.questions.progress_rows import COUNTS_AS, StepState, has_step
 from worktray.model.enums import Status
 from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.times import to_datetime_or_none
@@ -15,8 +15,8 @@ _IS_AN_EDIT = "(action = 'updated' AND note LIKE 'payload%' AND new_values IS NO
 _WAS_EDITED = any_row(f"events WHERE events.origin = coalesce(items.origin, items.number) AND ({_IS_AN_EDIT})")
 _ATTEMPTS = f"""
     SELECT {ORIGIN}, origin IS NULL, retried_as IS NULL, fingerprint,
-        CASE WHEN origin IS NULL AND fingerprint IS NULL THEN payload END, batch, status, error, finished_at, result,
-        asking, settled, {has_step(StepState.DONE, StepState.OPEN)}, CASE WHEN {_WAS_EDITED} THEN payload END
+        CASE WHEN origin IS NULL AND fingerprint IS NULL THEN payload END, batch, {COUNTS_AS}, error, finished_at,
+        result, asking, settled, {has_step(StepState.DONE, StepState.OPEN)}, CASE WHEN {_WAS_EDITED} THEN payload END
     FROM items WHERE {ATTEMPTS}
 """
 

@@ -8,7 +8,7 @@ from worktray.engine.core.phrases import ATTEMPTS, NUMBER, QUEUE_ORDER
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.items import catch_up
 from worktray.model import limits
-from worktray.model.enums import FINISHED, Status
+from worktray.model.enums import Status
 from worktray.model.errors import InvalidInput
 from worktray.model.filters import Filters
 from worktray.model.items import Event, ItemData, ItemPage
@@ -25,7 +25,8 @@ def get_item(ctx: Context, op: GetItem) -> ItemData:
 @handles(GetOutcome)
 def get_outcome(ctx: Context, op: GetOutcome) -> ItemData | None:
     last = item_rows.attempts(ctx, [catch_up.item(ctx, op.id)[1].origin])[-1]
-    return item_rows.read(ctx, last.number) if last.status in FINISHED else None
+    is_final = f"number = :number AND retried_as IS NULL AND NOT ({batches.IS_UNFINISHED})"
+    return next(iter(item_rows.read_where(ctx, is_final, number=last.number)), None)
 
 
 @handles(GetHistory)

@@ -11,7 +11,7 @@ from worktray.engine.core.phrases import ORIGIN, no_index
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.dependencies.needed_items import NeededItems
 from worktray.engine.items import names, removal
-from worktray.engine.questions.progress_rows import StepState, has_step
+from worktray.engine.questions.progress_rows import IS_IN_DOUBT
 from worktray.model.enums import FINISHED
 
 _ITEMS_IN_A_STEP = 500
@@ -19,7 +19,7 @@ _PAUSE_PER_SECOND_OF_WORK = 25  # high, because the measured time leaves out the
 _LONGEST_PAUSE = 60  # after this, items that were kept for a dependant are checked again
 _FILE_BYTES = "(SELECT coalesce(sum(size), 0) FROM files WHERE origin = coalesce(items.origin, items.number))"
 # A failure with an open step may have been paid. Like an abandoned item, it stays until a person has looked.
-_OUTCOME_IS_KNOWN = phrases.unindexed(f"settled OR status = 'success' OR NOT {has_step(StepState.OPEN)}")
+_OUTCOME_IS_KNOWN = phrases.unindexed(f"NOT {IS_IN_DOUBT}")
 # Each condition reads one index range, in order of `finished_at`.
 _FINISHED = [f"queue_number = :queue AND {finished}" for finished in phrases.last_attempts(FINISHED)]
 

@@ -9,11 +9,12 @@ from msgspec import structs
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.item_rows import IS_SETTLED
 from worktray.engine.core.matching import Match
-from worktray.engine.core.phrases import IN_QUEUE, NUMBER, last_attempts
+from worktray.engine.core.phrases import IN_QUEUE, NUMBER, last_attempts, unindexed
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.core.versions import LAST_CHANGE, VERSION
 from worktray.engine.dependencies.needed_items import NeededItems
 from worktray.engine.items import catch_up, reading
+from worktray.engine.questions.progress_rows import IS_IN_DOUBT
 from worktray.engine.reports import causes, forecast
 from worktray.model.enums import FINISHED, RETRYABLE, Status
 from worktray.model.filters import Filters
@@ -32,14 +33,21 @@ from worktray.protocol.operations.insights import (
 @handles(GetFailures)
 def get_failures(ctx: Context, op: GetFailures) -> Failures:
     queue = catch_up.queue(ctx, op.queue)
-    failures = Failures({}, [], complete=True)
+    failures = Failures(dict.fromkeys(sorted(RETRYABLE), 0), [], complete=True)
     for status in sorted(RETRYABLE):
         still_open, is_complete = _open_failures(ctx, queue, status, op.count_up_to)
-        failures.counts[status] = len(still_open)
+        in_doubt = _count_in_doubt(ctx, [number for number, *_ in still_open])
+        failures.counts[status] += len(still_open) - in_doubt
+        failures.counts[Status.ABANDONED] += in_doubt
         failures.causes += [group.public() for group in causes.group(status, still_open)[: op.limit]]
         failures.complete &= is_complete
     failures.causes.sort(key=lambda cause: -cause.count)
     return failures
+
+
+def _count_in_doubt(ctx: Context, numbers: list[int]) -> int:
+    is_in_doubt = f"number = ANY(:numbers) AND {unindexed(IS_IN_DOUBT)}"
+    return reading.count_where(ctx, is_in_doubt, None, numbers=numbers) if numbers else 0
 
 
 def _open_failures(

@@ -82,11 +82,10 @@ def end_runs(ctx: Context, items: Sequence[ItemState], time_limit: float, *, for
             # The target system may still be at work on the step, so a check that came at once could miss it.
             "check_at": ctx.db.now() + (item.lease or _CHECK_DELAY_WITHOUT_LEASE),
             # A robot that was cut off by force or by the time limit is alive, and may finish the step at any time.
-            "may_go_on": item.status == Status.IN_PROGRESS
-            and (forced or (lapsed and not item.lease_ends_within(time_limit))),
+            "may_go_on": forced or (lapsed and not item.lease_ends_within(time_limit)),
         }
         for item in items
-        if item.has_progress and item.is_claimed
+        if item.has_progress and (item.status == Status.IN_PROGRESS if forced else item.is_claimed)
     ]
     if runs:
         # A lapsed claim stays valid, so the steps are still its own if its robot comes back.

@@ -47,7 +47,7 @@ def read(ctx: Context, item: ItemState, name: str, is_holder: bool) -> StepRow:
         WHERE origin = :origin AND name = :name
     """
     for state, result, sealed, claim, check_at in ctx.db.rows(its_row, origin=item.origin, name=name):
-        result = secrets.unseal(sealed).decode() if sealed and is_holder else result
+        result = cipher.unseal(sealed).decode() if sealed and is_holder else result
         return StepRow(state, result, claim is not None and claim == item.claim, check_at)
     return StepRow()
 

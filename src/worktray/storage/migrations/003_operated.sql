@@ -41,4 +41,3 @@ CREATE INDEX kept_rows_by_origin ON kept_rows (origin);
 ALTER TABLE steps ADD COLUMN claim TEXT;                               -- of the run that began it or got its result
 ALTER TABLE steps ADD COLUMN has_check BOOLEAN NOT NULL DEFAULT FALSE; -- while open: a robot's check may settle it
 ALTER TABLE steps ADD COLUMN check_at DOUBLE PRECISION;                -- and not before this time
-CREATE INDEX steps_open ON steps (origin) WHERE state = 'open';

@@ -34,6 +34,7 @@ from worktray import (
     Message,
     MessageState,
     NotAllowed,
+    NotDone,
     NotHolder,
     Priority,
     Question,
@@ -109,6 +110,7 @@ __all__ = [
     "Message",
     "MessageState",
     "NotAllowed",
+    "NotDone",
     "NotHolder",
     "Page",
     "Priority",
@@ -709,13 +711,16 @@ class HeldItem(Item):
         then: Mapping[str, Iterable[NewItemArguments]] | None = None,
         **fields: Unpack[SucceedArguments],
     ) -> Self: ...
-    async def once(self, name: str, function: Callable[[], Any]) -> Any:
+    async def once(self, name: str, function: Callable[[], Any], *, check: Callable[[], Any] | None = None) -> Any:
         """Calls the function at most once for this item, stores its JSON result as the step `name`, and returns it.
 
-        Later calls, also in a retry, return the stored result. If the function raises an `Exception`, the step is not
-        done and may run again. If the robot dies or is stopped inside it, or the result cannot be stored, the item is
-        abandoned, and a person must say whether the step was done.
+        A later run gets the stored result. If the function raises `NotDone` or `BusinessError`, it may run again.
+        If it raises anything else or is cut off, the step stays open until a person says whether it was done, or
+        `check` does in a retry: that returns the step's result, or raises `NotDone`.
         """
+
+    async def remember(self, name: str, function: Callable[[], Any]) -> Any:
+        """Like `once`, for work that is safe to repeat. It is never open, and a correction drops its result."""
 
     async def __aenter__(self) -> Self: ...
     async def __aexit__(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from robot.libdocpkg import LibraryDocumentation
 
+from tests.support.progress import never, timed_out_in_a_step
 from worktray.blocks import Start
 
 SUITES = Path(__file__).parent / "suites"
@@ -21,7 +22,7 @@ def run_suites(url, folder, *options, suites=SUITES, failures=0):
 
 def test_the_suites_pass_and_each_closes_at_its_end(url, tray, tmp_path):
     ran = run_suites(url, tmp_path)
-    assert "11 tests, 11 passed" in ran.stdout
+    assert "13 tests, 13 passed" in ran.stdout
     assert "add_task gives task_guid=" in (tmp_path / "output.xml").read_text(encoding="utf-8")
     assert [item.name for item in tray.queue("tasks").find(status="abandoned")] == ["table"]
     assert "Abandoned the item" in ran.stderr
@@ -43,6 +44,16 @@ def test_a_task_that_fails_ends_the_items_that_it_took_as_with_does(url, tray, t
     ]
     assert unreported[0] == "abandoned"
     assert "The task 'Is stopped' failed" in unreported[1]
+
+
+def test_a_keyword_checks_the_step_that_an_earlier_run_left_open(url, queue, clock, tmp_path):
+    clock.advance(-3600)  # the suite's process cannot see the clock move, so the payments time out in the past
+    for _ in range(2):
+        timed_out_in_a_step(queue, check=never)
+    queue.retry_all("failed_application")
+    clock.advance(3600)
+    run_suites(url, tmp_path, suites=SUITES.with_name("checking.robot"))
+    assert [item.steps["pay"] for item in queue.scan()] == ["R-120", "NotDone: no such payment"]
 
 
 def test_a_dry_run_opens_no_database(tmp_path):

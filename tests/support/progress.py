@@ -34,3 +34,17 @@ def stopped_in_a_step(queue, **fields):
     with pytest.raises(KeyboardInterrupt):
         held.once("pay", interrupt)
     return item.refresh()
+
+
+def time_out():
+    raise TimeoutError("The bank did not answer.")
+
+
+def timed_out_in_a_step(queue, check=None, payload=120, **fields):
+    """Adds an item whose robot remembered the step "read", and got a timeout inside "pay"."""
+    item = queue.add(payload, **fields)
+    held = queue.take(id=item.id, lease=600)
+    held.remember("read", lambda: payload)
+    with pytest.raises(TimeoutError), held:
+        held.once("pay", time_out, check=check)
+    return item.refresh()

@@ -38,19 +38,13 @@ A keyword may say that it has not done its step
     Should Be Equal    ${ran.result}    paid
     Modify Task    ${got.task_guid}    status=Success
 
-Any other failure leaves the step to its check
+Any other failure leaves the step open
     Add Task    questions
     ${got} =    Get Task From Queue    questions
     ${id} =    Set Variable    ${got.task_guid}
     Remember    ${id}    read    Set Variable    120
     Run Keyword And Expect Error    down    Run Once    ${id}    pay    Fail    down    check=Set Variable
     Run Keyword And Expect Error    *never finished*    Run Once    ${id}    pay    Pay    twice
-    Modify Task    ${id}    status=New
-    Pass A Lease
-    Get Task From Queue    questions
-    ${read} =    Remember    ${id}    read    Fail
-    ${found} =    Run Once    ${id}    pay    Fail    R-77    check=Set Variable
-    Should Be Equal    ${read.result} ${found.result}    120 R-77
     Modify Task    ${id}    status=Success
 
 A step inside a step does not speak for it

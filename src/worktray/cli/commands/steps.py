@@ -99,9 +99,8 @@ def _run(arguments: list[str]) -> Any:
         if status in (BUSINESS_FAILURE, NOT_DONE):
             raise BusinessError if status == BUSINESS_FAILURE else NotDone
         if status:
-            raise _Failed(
-                f"{program} {processes.describe_exit(status)}.", 1 if processes.was_killed(status) else status
-            )
+            ending = f"{program} {processes.describe_exit(status)}."
+            raise _CutOff(ending) if processes.was_killed(status) else _Failed(ending, status)
         printed.seek(0)
         try:
             return read_result(bytearray(printed.read(READ_LIMIT + 1)))

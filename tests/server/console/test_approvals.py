@@ -1,6 +1,7 @@
 """The approvers' inbox, and what operators see of questions."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -11,7 +12,12 @@ from worktray.server import console
 
 pytestmark = pytest.mark.on("sqlite")
 
+PICTURE = Path(__file__).parents[3] / "docs/images/console.png"
 HTML = "<img src=x onerror=alert(1)>\"'</textarea>{{ 7*7 }}"
+IS_UNCOVERED = """() => {
+    const { x, y, height } = document.activeElement.getBoundingClientRect();
+    return document.activeElement.contains(document.elementFromPoint(x + 4, y + height / 2));
+}"""
 FORM = {
     "type": "object",
     "required": ["limit", "centre"],
@@ -173,8 +179,70 @@ def test_on_a_phone_the_inbox_fits_and_enter_decides_nothing(browser, server, qu
     page.get_by_label("Upper limit").fill("5")
     page.keyboard.press("Enter")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
-    for box in page.get_by_role("checkbox").all():
-        box.tap()
-    page.get_by_role("button", name="Approve ticked").tap()
+    page.get_by_label("Tick all 2").tap()
+    page.get_by_label("Due on").first.focus()
+    for _ in range(8):
+        page.keyboard.press("Tab")
+        assert page.evaluate(IS_UNCOVERED)
+    page.get_by_role("button", name="Approve 2 ticked").tap()
     page.get_by_text("Approved 2 items.").wait_for()
     assert (item.refresh().approvals["amount"].value["centre"], other.refresh().status) == (8, "new")
+
+
+@pytest.mark.on("sqlite", "postgres")
+def test_a_double_tap_decides_one_card_and_the_others_keep_their_place_and_entries(browser, server, queue):
+    files = [{"name": "scan.png", "content": PICTURE.read_bytes()}]
+    items = [asking_approval(queue, files=files if n == 0 else []) for n in range(6)]
+    page = browser(viewport={"width": 360, "height": 740}, has_touch=True)
+    page.goto("approvals")
+    page.get_by_alt_text("scan.png").evaluate("picture => picture.decode()")
+    page.locator("#note-6").fill("Ask Ben first")
+    page.get_by_role("button", name="Approve Item 3").tap(trial=True)
+    page.set_animation_speed(0)  # time stands still, so the second tap is too soon however slow this machine is
+    page.get_by_role("button", name="Approve Item 3").tap()
+    assert 0 <= page.get_by_text("Approved item 3.").bounding_box()["y"] < 740
+    page.wait_for_load_state()
+    box = page.get_by_role("button", name="Approve Item 4").bounding_box()
+    assert 0 < box["y"] < 700
+    page.evaluate("addEventListener('submit', () => (window.wasSent = true))")
+    page.touchscreen.tap(box["x"] + 20, box["y"] + 20)
+    assert (page.evaluate("window.wasSent"), page.locator("#note-6").input_value()) == (None, "Ask Ben first")
+    assert [item.number for item in items if item.refresh().approvals] == [3]
+
+
+def test_a_card_that_changed_while_another_was_decided_says_so(anna, queue):
+    _, changed, _ = (asking_approval(queue) for _ in range(3))
+    inbox = anna.open("approvals")
+    changed.attach("new.txt", content=b"Another account")
+    assert re.findall(r"(Item \d) has changed since you opened", inbox.press("Approve Item 1").text) == ["Item 2"]
+
+
+def test_a_note_for_the_ticked_items_is_not_kept_for_the_next_ones(anna, queue):
+    first, *_ = (asking_approval(queue) for _ in range(3))
+    inbox = anna.open("approvals")
+    assert "Never ordered" not in inbox.press("Reject ticked", tick=tick(inbox, first), note="Never ordered").text
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "sent_as"),
+    [
+        ("invoice.PDF", b"%PDF-1.7", "application/pdf"),
+        ("scan.jpg", b"\xff\xd8\xff\xe0", "image/jpeg"),
+        ("invoice.pdf", b"<html>", "application/octet-stream"),
+        ("logo.svg", b"<svg/>", "application/octet-stream"),
+    ],
+)
+def test_only_a_real_picture_or_pdf_opens_in_the_browser(anna, queue, name, content, sent_as):
+    asking_approval(queue, files=[{"name": name, "content": content}])
+    headers = anna.open(f"items/1/file?name={name}&view=1").headers
+    assert (headers["content-type"], headers["content-disposition"].startswith("inline")) == (
+        sent_as,
+        "octet" not in sent_as,
+    )
+
+
+def test_the_audit_trail_has_the_question_that_was_approved(anna, admin, queue):
+    asking_approval(queue)
+    assert "Waits for approval" in admin.open("queues/invoices/items").text
+    anna.open("approvals").press("Approve Item 1")
+    assert 'asked "Pay 120?"' in admin.open("audit").text

@@ -72,7 +72,7 @@ def test_ticks_outlast_paging_sorting_and_cancel_and_an_export_has_only_them(bro
     page = browser()
     page.goto("queues/invoices/items")
     page.get_by_role("checkbox", name="N59").check()
-    page.get_by_role("link", name="Next").click()
+    page.get_by_role("link", name="Next").first.click()
     page.get_by_role("checkbox", name="N00").check()
     press(page, "Delete…")
     expect(page.get_by_role("heading", name="Delete 2 items?")).to_be_visible()
@@ -208,3 +208,32 @@ def test_a_button_that_has_just_come_under_the_finger_takes_no_tap(browser, queu
     page.set_animation_speed(100)
     page.get_by_role("button", name="Pause").tap()
     expect(page.get_by_role("status")).to_contain_text("Paused.")
+
+
+@pytest.mark.on("sqlite")
+def test_the_preview_is_of_the_file_chosen_last_and_comes_into_view(browser, queue):
+    page, held = browser(viewport=PHONE), []
+    page.goto("queues/invoices/import")
+    page.route("**/import", lambda route: route.continue_() if held else held.append(route))
+    for name in ("EARLIER", "LATER"):
+        file = {"name": "rows.csv", "mimeType": "text/csv", "buffer": f"Reference\n{name}\n".encode()}
+        page.locator("[type=file]").set_input_files(file)
+        while not held:
+            page.evaluate("0")
+    held[0].continue_()
+    expect(page.get_by_role("rowheader", name="LATER")).to_be_visible()
+    expect(page.get_by_role("button", name="Import 1 item")).to_be_in_viewport()
+
+
+@pytest.mark.on("sqlite")
+def test_a_refused_pause_stays_on_the_page_through_its_updates(browser, queue):
+    page = browser()
+    with page.expect_response(lambda response: "hx-request" in response.request.headers):
+        page.goto("queues/invoices")
+    page.route(
+        "**/queues/invoices", lambda route: (route.request.method == "POST" and queue.pause(), route.continue_())
+    )
+    press(page, "Pause")
+    expect(page.get_by_role("alert")).to_contain_text("nothing was done")
+    expect(page.locator("#live:not([data-refresh='0'])")).to_be_visible()
+    expect(page.get_by_role("alert")).to_contain_text("nothing was done")

@@ -1,5 +1,7 @@
 """A slip of the hand loses nothing, and its error is in the form's words."""
 
+from datetime import date, timedelta
+
 import pytest
 
 from tests.server.console.person import Person
@@ -97,3 +99,44 @@ def test_a_token_for_one_queue_is_offered_nothing_that_it_may_not_do(signed_in, 
     tray.start_workflow("somebody else's").close()
     pages = signed_in(role, ["invoices"]).visit_everything()
     assert not [page.url for page in pages if page.status != 200 or "New queue" in page.actions]
+
+
+@pytest.mark.on("sqlite")
+def test_a_shorter_time_limit_asks_before_it_abandons_held_items(admin, queue, clock):
+    queue.add_many([{}] * 2)
+    clock.advance(-600)
+    queue.take(lease=None)
+    clock.advance(600)
+    queue.take(lease=None)
+    asked = admin.open("queues/invoices/settings").press("Save", {"time_limit": "5", "time_limit-unit": "m"})
+    assert ("This abandons 1 item now" in asked.text, queue.count(status="abandoned")) == (True, 0)
+    asked.press("Go on", agreed=next(given["value"] for _, given in asked.tags if given.get("name") == "agreed"))
+    assert queue.count(status="abandoned") == 1
+
+
+@pytest.mark.on("sqlite")
+def test_a_time_for_parked_items_asks_before_it_frees_them(admin, queue, park):
+    park("a", "b")
+    queue.add()
+    for address, button, count in (("items/1/edit", "Save", 1), ("queues/invoices/bulk/edit", "Edit 3 items", 2)):
+        assert f"frees {count} parked item" in admin.open(address).press(button, not_before="2020-01-01T00:00").text
+    assert queue.count(postponed="parked") == 2
+
+
+@pytest.mark.on("sqlite")
+def test_an_exact_name_stays_exact_after_an_action(admin, fail):
+    for name in ("INV-1", "INV-10"):
+        fail("No answer", name)
+    page = (
+        admin.open("queues/invoices/items?name=INV-1&status=failed_application").press("Retry…").press("Retry 1 item")
+    )
+    assert ("INV-10" in page.text, "Retry…" in page.actions) == (False, False)
+    assert "INV-10" in page.follow("Search for").text
+
+
+@pytest.mark.on("sqlite")
+def test_a_queue_that_is_out_of_hours_is_marked(admin, queue):
+    queue.configure(hours="Mon-Sun", time_zone="UTC")
+    assert "Out of hours" not in admin.open("").text
+    queue.configure(holidays=[date.today() + timedelta(days) for days in range(-1, 3)])
+    assert "Out of hours" in admin.open("").text

@@ -12,7 +12,12 @@ PAY, READ = (f"step-{fingerprint(name)}" for name in ("pay", "read"))
 
 @pytest.mark.parametrize(
     ("choice", "typed", "steps"),
-    [("redo", "", {}), ("done", "R-77", {"pay": "R-77"}), ("done", '{"n": 7}', {"pay": {"n": 7}})],
+    [
+        ("redo", "", {}),
+        ("done", "4711E23", {"pay": "4711E23"}),
+        ("done", "12.5", {"pay": 12.5}),
+        ("done", '{"n": 7}', {"pay": {"n": 7}}),
+    ],
 )
 def test_a_retry_asks_whether_the_open_step_was_done(admin, queue, choice, typed, steps):
     item = stopped_in_a_step(queue)
@@ -39,3 +44,19 @@ def test_a_bulk_retry_says_that_it_left_an_open_step_alone(admin, queue):
     (retry,) = (words for words in form.actions if words.startswith("Retry"))
     assert "stopped inside a step. Retry those one by one" in form.press(retry, checked="on").text
     assert queue.take() is None
+
+
+def test_an_item_whose_robot_died_in_a_step_with_no_lease_is_abandoned_and_then_retried(admin, queue):
+    def die():
+        nonlocal page
+        page = admin.open("items/1")
+        assert "Release…" not in page.actions
+        page = page.follow("Abandon").press("Abandon")
+        raise KeyboardInterrupt
+
+    page = None
+    queue.add()
+    with pytest.raises(KeyboardInterrupt):
+        queue.take(lease=None).once("pay", die)
+    page = page.follow("Correct and retry").press("Retry", {PAY: "done", "If it was done: its result": "R-7"})
+    assert ('result "R-7"' in page.text, queue.take().steps) == (True, {"pay": "R-7"})

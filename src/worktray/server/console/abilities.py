@@ -23,6 +23,7 @@ _SAMPLES: dict[str, Operation[Any]] = {
     "retry": items.Retry(id=""),
     "settle": work.Succeed(id="", force=True),
     "release": work.Release(id="", force=True),
+    "abandon": work.Abandon(id="", error="", force=True),
     "edit": items.Update(id=""),
     "delete": items.Delete(id=""),
     "pause": queues.Pause(queue=""),

@@ -31,16 +31,23 @@ def members(payload: object) -> list[Member]:
     return [Member(key, f"member-{fingerprint(key)}", value) for key, value in payload.items()]
 
 
-def changes(request: PageRequest, payload: Any = None) -> dict[str, object]:
-    """What was edited, as the arguments of `Changes`."""
+def changes(request: PageRequest, payload: Any = None, parked: int = 0) -> dict[str, object]:
+    """What was edited, as the arguments of `Changes`. `parked` is how many of the items are parked."""
     form = request.form
     edited: dict[str, object] = {name: None for name in form.texts("empty") if name in _FIELDS}
     edited |= form.edited(_FIELDS, request.clock)
     if (corrected := corrected_payload(form, payload)) is not payload:
         edited["payload"] = corrected
     inputs = [*_FIELDS, *(member.field for member in members(payload))]
+    warnings = []
     if emptied := [form.fields[name].label for name in inputs if form.is_edited(name) and not form.text(name).strip()]:
-        form.require_confirmation(f"You have emptied {', '.join(emptied)}. What was there will be lost.", emptied)
+        warnings.append(f"You have emptied {', '.join(emptied)}. What was there will be lost.")
+    if parked and edited.get("not_before"):
+        warnings.append(
+            f"“Postpone until” frees {formats.counted(parked, 'parked item')}: from that time on, no release is needed."
+        )
+    if warnings:
+        form.require_confirmation(" ".join(warnings), warnings)
     return edited
 
 

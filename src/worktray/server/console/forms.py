@@ -62,6 +62,10 @@ class Form:
         """Serializes the entries, so that the sign-in form can carry them through a new sign-in."""
         return msgspec.json.encode([entry for entry in self._entries() if entry[0] not in _SECRETS]).decode()
 
+    def without(self, name: str) -> Self:
+        """This form as if the field had not been sent, so that it is empty when it is shown again."""
+        return type(self)(FormData([entry for entry in self._entries() if entry[0] not in (name, f"field-{name}")]))
+
     def texts(self, name: str) -> list[str]:
         return [_with_plain_line_ends(value) for value in self._data.getlist(name) if isinstance(value, str)]
 

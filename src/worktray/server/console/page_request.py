@@ -148,20 +148,24 @@ class PageRequest:
 
     def page(self, template: str, /, seen: Seen = _NOTHING, **values: object) -> Response:
         """Renders a template. `seen` is the state that its form shows, for the stale-form check."""
-        notice = "" if self.is_update else cookies.read(self.http, cookies.NOTICE)
+        tone, _, notice = ("" if self.is_update else cookies.read(self.http, cookies.NOTICE)).partition(" ")
         seen = self.still_seen(seen)
-        values |= {"request": self, "clock": self.clock, "once": token_hex(16), "notice": notice, "seen": seen}
+        values |= {"request": self, "clock": self.clock, "once": token_hex(16), "seen": seen}
+        values |= {"notice": notice, "notice_is_warning": tone == "warn"}
         html = rendering.render(template, **values)
         response = HTMLResponse(html, self.error.http_status if self.error else 200)
         if notice:
             cookies.write(self.http, response, cookies.NOTICE, "", "/")
         return response
 
-    def redirect(self, address: str, notice: str = "", with_form: bool = False) -> Response:
-        """Redirects within the console, whatever `address` holds. `with_form` makes the browser resend the form."""
+    def redirect(self, address: str, notice: str = "", with_form: bool = False, warns: bool = False) -> Response:
+        """Redirects within the console, whatever `address` holds.
+
+        `with_form` makes the browser resend the form. `warns` is for a notice that says that something was left undone.
+        """
         response: Response = RedirectResponse(self.root + address, 307 if with_form else 303)
         if self.is_update:  # htmx resolves it against the page's <base>
             response = Response(headers={"HX-Redirect": "./" + quote(address, safe="/?&=%+")})
         if notice:
-            cookies.write(self.http, response, cookies.NOTICE, notice[:300], "/")
+            cookies.write(self.http, response, cookies.NOTICE, f"{'warn' if warns else 'good'} {notice[:300]}", "/")
         return response

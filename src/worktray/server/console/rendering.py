@@ -1,19 +1,22 @@
 """Templates, and the addresses that they link to."""
 
+import math
 import re
+from datetime import datetime
 from itertools import islice
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from worktray.engine.reports.causes import headline
+from worktray.model.calendar.hours import open_spans
 from worktray.model.enums import RETRYABLE, Priority
 from worktray.model.items import Event
 from worktray.model.records import AuditEntry
 from worktray.model.settings import QueueData
 from worktray.protocol.changed_values import ChangedValue, changed_values, of_entry
 from worktray.protocol.seen import Seen
-from worktray.server.console import assets, formats, seen_field
+from worktray.server.console import assets, attached_files, formats, seen_field
 from worktray.server.console.forms import fingerprint
 from worktray.support.ranges import numbers_in_words
 
@@ -29,6 +32,15 @@ def link(path: str, /, **query: object) -> str:
 def queue_link(queue: QueueData, page: str = "", /, **query: object) -> str:
     home = f"queues/{queue.name if _FITS_AN_ADDRESS.fullmatch(queue.name) else queue.id}"
     return link(f"{home}/{page}" if page else home, **query)
+
+
+def _is_closed(queue: QueueData, now: datetime) -> bool:
+    """Whether the queue is outside its hours, or on a holiday."""
+    settings = queue.settings
+    if not settings.has_calendar:
+        return False
+    spans = open_spans(settings.hours, settings.holidays, settings.time_zone or "UTC", now.timestamp())
+    return next(spans, (math.inf,))[0] > now.timestamp()
 
 
 def _changed_values(record: AuditEntry | Event, most: int) -> list[ChangedValue]:
@@ -48,6 +60,8 @@ _ENVIRONMENT.globals.update(
     link=link,
     queue_link=queue_link,
     Seen=Seen,
+    is_closed=_is_closed,
+    shown_as=attached_files.shown_as,
     days_in_words=formats.days,
     changed_values=_changed_values,
     asset=assets.address,

@@ -1,10 +1,13 @@
 """Reads what a person who corrects or retries an item has chosen for each step. There is no default."""
 
-from contextlib import suppress
+import re
 
 from worktray.model.errors import InvalidInput
 from worktray.model.items import ItemData
 from worktray.server.console.forms import Form, fingerprint
+
+# No exponent: 4711E23 is a receipt's number, although JSON would read it as a float.
+_PLAIN_VALUE = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?|true|false|null")
 
 
 def of_finished(form: Form, item: ItemData, is_corrected: bool) -> list[str]:
@@ -30,10 +33,6 @@ def of_open(form: Form, item: ItemData) -> tuple[list[str], dict[str, object]]:
 
 
 def _result(form: Form, field: str) -> object:
-    """JSON, or else text. What starts like JSON must be JSON."""
+    """What starts like JSON must be JSON. Anything else is text, unless it is a plain number, true, false or null."""
     text = form.text(field).strip()
-    if text.startswith(("{", "[", '"')):
-        return form.json(field)
-    with suppress(InvalidInput):
-        return form.json(field)
-    return text
+    return form.json(field) if not text or text.startswith(("{", "[", '"')) or _PLAIN_VALUE.fullmatch(text) else text

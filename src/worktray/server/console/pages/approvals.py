@@ -4,6 +4,7 @@ These pages never refresh themselves, because each button carries the version of
 """
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from starlette.responses import Response
@@ -19,6 +20,7 @@ from worktray.server.api.problems import NotAuthenticated
 from worktray.server.console import answer_fields
 from worktray.server.console.answer_fields import AnswerField
 from worktray.server.console.formats import counted, cut
+from worktray.server.console.forms import Form
 from worktray.server.console.page_request import PageRequest
 
 _PAGE = 10
@@ -40,17 +42,20 @@ def _card(request: PageRequest, item: ItemData) -> Card:
     return Card(item, files, answer_fields.of_item(item))
 
 
-def show(request: PageRequest) -> Response:
+def show(request: PageRequest, decided: str = "") -> Response:
     groups = request.caller.groups
     page = ListQuestions.parse({"of": groups, "limit": _PAGE + 1, "offset": request.query.get("offset") or 0})
     items = request.call(page)
     if page.offset and not items:  # the last ones of a later page have been decided
-        return request.redirect("approvals")
+        return request.redirect("approvals", decided)
     awaited = request.call(ListAwaited(count_up_to=_COUNT_UP_TO))
     mine = [each.count for each in awaited if each.of in groups]
     return request.page(
         "approvals.html",
         cards=[_card(request, item) for item in items[:_PAGE]],
+        decided=decided,
+        outcome_at=_place_of_outcome(request.form, items[:_PAGE]),
+        changed=_changed_since_shown(request.form, items),
         count=counted(sum(mine), up_to=_COUNT_UP_TO if _COUNT_UP_TO in mine else None),
         awaited=awaited,
         queues={} if request.caller.is_approver else {queue.name: queue for queue in request.call(ListQueues())},
@@ -58,6 +63,33 @@ def show(request: PageRequest) -> Response:
         earlier=max(page.offset - _PAGE, 0) if page.offset else None,
         later=page.offset + _PAGE if len(items) > _PAGE else None,
     )
+
+
+def _chosen(form: Form) -> list[str]:
+    """The number and version of each item to decide on."""
+    own = form.text("decision").partition(" ")[2]
+    return [own] if own else form.texts("tick")
+
+
+def _number(number_and_version: str) -> str:
+    return number_and_version.partition(" ")[0]
+
+
+def _place_of_outcome(form: Form, items: list[ItemData]) -> int:
+    """How many cards stand above what a decision led to. It appears where its card was, and the page opens there."""
+    chosen = _chosen(form)
+    above = set(map(_number, takewhile(lambda card: card not in chosen, form.texts("card")))) if chosen else set()
+    return sum(str(item.number) in above for item in items)
+
+
+def _changed_since_shown(form: Form, items: list[ItemData]) -> set[int]:
+    """The items that the person saw in another version. What they typed stays, so they must be told."""
+    shown = {_number(card): card for card in form.texts("card")}
+    return {
+        item.number
+        for item in items
+        if item.question and shown.get(str(item.number)) not in (None, f"{item.number} {item.question.version}")
+    }
 
 
 def show_one(request: PageRequest) -> Response:
@@ -69,7 +101,7 @@ def decide(request: PageRequest) -> Response:
     """A card's button sends `approve 17 2`, for item 17 at version 2. The buttons below the cards send a bare word."""
     form = request.form
     action, _, own = form.text("decision").partition(" ")
-    chosen = [own] if own else form.texts("tick")
+    chosen = _chosen(form)
     if action not in _DONE or not chosen:
         raise InvalidInput("Tick the items first.")
     decided, refusals = [], []
@@ -84,7 +116,11 @@ def decide(request: PageRequest) -> Response:
     subject = cut(decided[0].name or f"item {decided[0].number}", 80) if len(decided) == 1 else counted(len(decided))
     notice = f"{_DONE[action]} {subject}."
     if not refusals:
-        return request.redirect("approvals" if "id" in request.parts else request.here, notice)
+        if "id" in request.parts:
+            return request.redirect("approvals", notice)
+        # No redirect, which would lose what is typed on the other cards.
+        request.form = form if own else form.without("note")
+        return show(request, notice)
     request.error = refusals[0][1] if own else _summary(request, notice if decided else "", refusals)
     return (show_one if "id" in request.parts else show)(request)
 

@@ -11,7 +11,7 @@ from worktray.model.enums import RETRYABLE, Status
 from worktray.model.errors import InvalidInput
 from worktray.model.items import Changes
 from worktray.protocol.operations.bulk import DeleteAll, ReleaseAll, RetryAll, SettleAll, UpdateAll
-from worktray.protocol.operations.insights import MOST_NUMBERS
+from worktray.protocol.operations.insights import MOST_NUMBERS, FailureCause, GetFailures
 from worktray.protocol.operations.items import CountItems, Find
 from worktray.server.console import edits, selection
 from worktray.server.console.formats import counted
@@ -48,6 +48,15 @@ def _conditions(request: PageRequest, action: _Action) -> dict[str, object]:
     return {"settled": request.query.get("settled") or False} if action.statuses == RETRYABLE else {}
 
 
+def _cause(request: PageRequest, queue: str) -> FailureCause | None:
+    """The cause that selects the items, so that the page can say which errors it stands for."""
+    if not (key := request.query.get("cause")):
+        return None
+    return next(
+        (each for each in request.call(GetFailures(queue=queue, limit=MOST_NUMBERS)).causes if each.key == key), None
+    )
+
+
 def show(request: PageRequest) -> Response:
     action, queue = request.action(_ACTIONS), request.queue()
     chosen = selection.chosen(request) | {"queue": queue.id}
@@ -67,6 +76,7 @@ def show(request: PageRequest) -> Response:
         passed_over=0 if is_cut else max(request.call(matched) - len(numbers), 0),
         is_cut=is_cut,
         examples=examples.items,
+        cause=_cause(request, queue.id),
         back=link(request.query.get("back") or queue_link(queue), pick=selection.picks(request)),
     )
 
@@ -84,7 +94,8 @@ def carry_out(request: PageRequest) -> Response:
     if action.operation is SettleAll:
         arguments["outcome"] = form.text("outcome")
     if action.operation is UpdateAll:
-        if not (changes := edits.changes(request)):
+        parked = CountItems.parse({"queue": queue.id, "id": request.seen.numbers(), "postponed": "parked"})
+        if not (changes := edits.changes(request, parked=request.call(parked) if form.text("not_before") else 0)):
             raise InvalidInput("Fill in at least one field.")
         arguments["changes"] = Changes.parse(changes)
     changed = request.change(action.operation.parse(arguments))
@@ -92,4 +103,4 @@ def carry_out(request: PageRequest) -> Response:
     if left := len(request.seen.numbers()) - changed:
         needed = _OTHER_REASONS_TO_SKIP.get(action.operation, "")
         notice += f" Left alone: {left:,} that had changed since they were counted{needed}."
-    return request.redirect(request.query.get("back") or queue_link(queue), notice)
+    return request.redirect(request.query.get("back") or queue_link(queue), notice, warns=left > 0)

@@ -74,13 +74,17 @@ def preview_or_add(request: PageRequest) -> Response:
         with read_items(path, options, file_name=file_name, unique_names=unique_names, zone=request.clock.zone) as rows:
             operation = rows.operation(queue.id, dry_run=not is_confirmed)
             if is_confirmed:
-                return request.redirect(queue_link(queue, "items"), _summary(request.change(operation), rows.skipped))
+                added = request.change(operation)
+                return request.redirect(
+                    queue_link(queue, "items"), _summary(added, rows.skipped, form), warns=bool(added.changed)
+                )
             first = list(islice(rows, _SHOWN_ROWS))
             payloads = [row.payload.value() for row in first]
             deadlines = [row.deadline and request.clock.moment(row.deadline) for row in first]
             preview = {
                 "outcome": request.call(operation),
                 "skipped": rows.skipped,
+                "why_left": _why_left(form),
                 "warning": rows.warning,
                 "total": len(rows),
                 "rows": list(zip(first, payloads, deadlines, strict=True)),
@@ -91,14 +95,20 @@ def preview_or_add(request: PageRequest) -> Response:
     return show(request, preview)
 
 
-def _summary(added: Added, skipped: list[SkippedRow]) -> str:
+def _summary(added: Added, skipped: list[SkippedRow], form: Form) -> str:
     others = {
         f"Corrected {counted(len(added.updated))}.": added.updated,
-        f"Left {counted(len(added.changed))} whose row differs.": added.changed,
+        f"Left {counted(len(added.changed))} whose row differs, {_why_left(form)}": added.changed,
         f"Skipped {len(added.duplicates):,} that were there already.": added.duplicates,
         f"Passed over {counted(len(skipped), 'row')} with no data.": skipped,
     }
     return " ".join([f"Imported {counted(added.added)}.", *(text for text, names in others.items() if names)])
+
+
+def _why_left(form: Form) -> str:
+    if form.text("changed") == "skip":
+        return "as you chose."
+    return "because the item is done, begun, settled, edited or deleted. Check it in the target system."
 
 
 def _reworded(message: str) -> str:

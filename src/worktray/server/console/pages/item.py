@@ -4,7 +4,6 @@ from collections.abc import Callable
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
-from urllib.parse import quote
 
 from starlette.responses import Response
 
@@ -14,8 +13,8 @@ from worktray.protocol.operations.attachments import ListFiles, ReadFile
 from worktray.protocol.operations.base import Operation
 from worktray.protocol.operations.bulk import parse_outcome
 from worktray.protocol.operations.items import GetHistory, GetItem, Retry, Update
-from worktray.protocol.operations.work import Fail, Release, Succeed
-from worktray.server.console import edits, step_choices
+from worktray.protocol.operations.work import Abandon, Fail, Release, Succeed
+from worktray.server.console import attached_files, edits, step_choices
 from worktray.server.console.page_request import PageRequest
 
 
@@ -39,10 +38,8 @@ def show(request: PageRequest) -> Response:
 
 
 def download(request: PageRequest) -> Response:
-    """Sends an attached file as a download, so that the browser never renders its content."""
     operation = ReadFile.parse({"id": request.parts["id"], "name": request.query.get("name", "")})
-    disposition = f"attachment; filename*=UTF-8''{quote(operation.name, safe='')}"
-    return Response(request.call(operation), 200, {"Content-Disposition": disposition}, "application/octet-stream")
+    return attached_files.send(operation.name, request.call(operation), to_view="view" in request.query)
 
 
 def show_action(request: PageRequest, typed_payload: object = None) -> Response:
@@ -81,7 +78,7 @@ def _retry(request: PageRequest, item: ItemData, arguments: dict[str, object]) -
 
 
 def _edit(request: PageRequest, item: ItemData, arguments: dict[str, object]) -> Update:
-    changes = edits.changes(request, item.payload)
+    changes = edits.changes(request, item.payload, parked=item.parked)
     return Update.parse(
         arguments | changes | {"redo": step_choices.of_finished(request.form, item, "payload" in changes)}
     )
@@ -89,6 +86,10 @@ def _edit(request: PageRequest, item: ItemData, arguments: dict[str, object]) ->
 
 def _release(request: PageRequest, item: ItemData, arguments: dict[str, object]) -> Release:
     return Release.parse(arguments | {"force": not item.parked})
+
+
+def _abandon(request: PageRequest, item: ItemData, arguments: dict[str, object]) -> Abandon:
+    return Abandon.parse(arguments | {"error": "A person found that its robot had stopped.", "force": True})
 
 
 def _settle(request: PageRequest, item: ItemData, arguments: dict[str, object]) -> Succeed | Fail:
@@ -105,16 +106,29 @@ class _Action(NamedTuple):
     done: str
     runs_again: bool = False
     """Whether the action hands the item to a robot again."""
+    suits: Callable[[ItemData], bool] = lambda _: True
 
     def applies_to(self, item: ItemData) -> bool:
-        return item.status in self.statuses and not item.retried_as
+        return item.status in self.statuses and not item.retried_as and self.suits(item)
+
+
+def _is_in_a_step(item: ItemData) -> bool:
+    """Such an item cannot be released. It is abandoned, and then its retry asks whether the step was done."""
+    return bool(item.open_steps) and not item.parked
 
 
 _MAY_BE_DONE = frozenset({Status.IN_PROGRESS, Status.ABANDONED})
 _RELEASABLE = frozenset({Status.IN_PROGRESS, Status.POSTPONED})
 _ACTIONS = {
     "retry": _Action(_retry, RETRYABLE, "Retried. This is the new attempt.", runs_again=True),
-    "release": _Action(_release, _RELEASABLE, "Released. The next robot can take it.", runs_again=True),
+    "release": _Action(
+        _release,
+        _RELEASABLE,
+        "Released. The next robot can take it.",
+        runs_again=True,
+        suits=lambda item: not _is_in_a_step(item),
+    ),
+    "abandon": _Action(_abandon, _RELEASABLE, "Abandoned. Now retry or settle it.", suits=_is_in_a_step),
     "settle": _Action(_settle, frozenset(Status) - {Status.SUCCESS}, "Settled."),
     "edit": _Action(_edit, frozenset(Status) - {Status.IN_PROGRESS}, "Saved."),
 }

@@ -10,7 +10,6 @@ from starlette.responses import Response
 
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.items import ItemData, ItemPage
-from worktray.model.parsing.patterns import escape
 from worktray.protocol.operations.insights import ListLastChanges
 from worktray.protocol.operations.items import Find
 from worktray.server.console import selection
@@ -39,8 +38,9 @@ def show(request: PageRequest) -> Response:
         found = request.call(Find.parse(selection.matches(request) | paging))
     except InvalidInput as error:
         request.error = error
-    if not (found.items or request.error or request.is_update) and (instead := _redirect_query(filters, found)):
-        return request.redirect(queue_link(queue, "items", **(filters | view | instead)))
+    if found.total and not (found.items or request.is_update):  # the page is past the end
+        last_page: dict[str, object] = {"page": math.ceil(found.total / _ROWS)}
+        return request.redirect(queue_link(queue, "items", **(filters | view | last_page)))
     keys = payload_keys((item.payload for item in found.items), _MOST_KEYS)
     columns = list(dict.fromkeys(filter(None, chosen))) if chosen else _default_columns(found.items, keys)
     return request.page(
@@ -57,17 +57,6 @@ def show(request: PageRequest) -> Response:
         keys=list(dict.fromkeys(keys + columns)),
         last_changes=request.call(ListLastChanges(queue=queue.id, id=[item.id for item in found.items])),
     )
-
-
-def _redirect_query(filters: dict[str, list[str]], empty_page: ItemPage) -> dict[str, object] | None:
-    """Where to redirect an empty page: from past the end to the last page, or from an exact name to a substring search.
-
-    It is a redirect so that actions and exports, which read the address, get the same items as the table.
-    """
-    if empty_page.total:
-        return {"page": math.ceil(empty_page.total / _ROWS)}
-    name = filters.get("name", [""])[-1]
-    return {"name": f"*{name}*"} if name and escape(name) == name else None
 
 
 class _Column(NamedTuple):

@@ -1,14 +1,18 @@
 """Making, configuring and deleting a queue."""
 
+from collections.abc import Iterator
+from datetime import timedelta
 from itertools import groupby
 
 from starlette.responses import Response
 
+from worktray.client.paging import walk
+from worktray.model.enums import Status
 from worktray.model.errors import InvalidInput, WrongStatus
 from worktray.model.settings import SETTINGS, SettingChanges, Settings
 from worktray.protocol.operations.applying import GetOwners
 from worktray.protocol.operations.insights import CountExpired
-from worktray.protocol.operations.items import Find
+from worktray.protocol.operations.items import Find, Scan
 from worktray.protocol.operations.queues import Configure, CreateQueue, DeleteQueue, GetStats
 from worktray.protocol.seen import Seen
 from worktray.server.console.formats import counted, is_number
@@ -39,11 +43,26 @@ def save(request: PageRequest) -> Response:
     for name, owner in request.call(GetOwners(queue=operation.queue)).items():
         if operation.given([name]):  # a file took ownership after the page was opened
             raise WrongStatus(f"The setting {name} now belongs to the file {owner}. Change it there.")
-    keep_for = operation.given(["keep_for"]).get("keep_for")
-    if isinstance(keep_for, float) and (doomed := request.call(CountExpired(queue=operation.queue, keep_for=keep_for))):
-        warning = f"This deletes {counted(doomed, 'finished item')} now, with files and history. That cannot be undone."
-        request.form.require_confirmation(warning, keep_for)
+    limits = operation.given(["keep_for", "time_limit"])
+    if warnings := dict(_consequences(request, operation.queue, **limits)):
+        request.form.require_confirmation(" ".join(warnings.values()), [limits, *warnings])
     return request.redirect(queue_link(request.change(operation), "settings"), "Saved.")
+
+
+def _consequences(
+    request: PageRequest, queue: str, keep_for: float | None = None, time_limit: float | None = None
+) -> Iterator[tuple[str, str]]:
+    """What new limits would do to the present items at once: each setting's name, and a warning."""
+    if keep_for is not None and (doomed := request.call(CountExpired(queue=queue, keep_for=keep_for))):
+        yield (
+            "keep_for",
+            f"This deletes {counted(doomed, 'finished item')} now, with files and history. That cannot be undone.",
+        )
+    if time_limit is not None:
+        held = walk(request.call, Scan(queue=queue, status=[Status.IN_PROGRESS]))
+        cutoff = request.clock.now - timedelta(seconds=time_limit)
+        if over := sum(item.started_at is not None and item.started_at <= cutoff for item in held):
+            yield "time_limit", f"This abandons {counted(over)} now, which robots have held for longer."
 
 
 def _changes(request: PageRequest) -> dict[str, object]:

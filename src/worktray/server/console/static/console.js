@@ -59,6 +59,11 @@ document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
   if (isGone) location.reload();
   byId("offline").hidden = status < 500;
   if (file) byId("signed-out").hidden = status !== 401;
+  if (file && status === 401) byId("signed-out").scrollIntoView({ block: "nearest" });
+});
+// On a phone, a preview or its refusal comes below the screen. It must not pull away an option that is being typed.
+document.addEventListener("htmx:after:swap", () => {
+  if (file && !document.activeElement.closest("#options .field")) byId("preview").scrollIntoView({ block: "nearest" });
 });
 // A browser refuses to send a file that has changed since it was chosen, and reports that as a network error.
 document.addEventListener("htmx:error", async () => {
@@ -69,16 +74,31 @@ document.addEventListener("htmx:error", async () => {
     file.value = "";
     clearPreview();
     byId("file-changed").hidden = false;
+    byId("file-changed").scrollIntoView({ block: "nearest" });
   }
 });
 
+// Lets the box `all` tick all boxes of this name, and calls `show` whenever the ticks change.
+function tickAll(all, name, show) {
+  if (!all) return;
+  const boxes = [...all.form.querySelectorAll(`[type=checkbox][name=${name}]`)];
+  const update = () => {
+    all.checked = boxes.every((box) => box.checked);
+    all.indeterminate = !all.checked && boxes.some((box) => box.checked);
+    show(new FormData(all.form).getAll(name));
+  };
+  all.addEventListener("change", () => boxes.forEach((box) => (box.checked = all.checked)));
+  all.form.addEventListener("change", update);
+  addEventListener("pageshow", update);
+}
+
+tickAll(byId("tick-all"), "tick", (ticks) => {
+  document.querySelectorAll(".several [data-count]").forEach((count) => (count.textContent = `${ticks.length} ticked`));
+});
+
 // Ticks travel in the address, so they outlast paging, sorting and Cancel.
-function showPicked() {
-  const [all, words] = [byId("pick-all"), byId("picked")];
-  const boxes = [...document.querySelectorAll("[type=checkbox][name=pick]")];
-  const picks = new FormData(byId("table")).getAll("pick");
-  all.checked = boxes.every((box) => box.checked);
-  all.indeterminate = !all.checked && boxes.some((box) => box.checked);
+tickAll(byId("pick-all"), "pick", (picks) => {
+  const words = byId("picked");
   words.dataset.none ??= words.textContent;
   words.textContent = picks.length ? `Actions and Export apply to the ${picks.length} that you ticked.` : words.dataset.none;
   byId("untick").hidden = !picks.length;
@@ -88,14 +108,7 @@ function showPicked() {
     picks.forEach((pick) => address.searchParams.append("pick", pick));
     link.href = address;
   }
-}
-if (byId("pick-all")) {
-  byId("pick-all").addEventListener("change", ({ target }) => {
-    document.querySelectorAll("[type=checkbox][name=pick]").forEach((box) => (box.checked = target.checked));
-  });
-  byId("table").addEventListener("change", showPicked);
-  addEventListener("pageshow", showPicked);
-}
+});
 
 // An address that is shared should hold only the filters in use.
 byId("filters")?.addEventListener("formdata", ({ formData }) => {
@@ -149,6 +162,7 @@ document.addEventListener("keydown", ({ key }) => {
   menu.querySelector("summary").focus();
 });
 
+document.querySelector("#filters [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
 document.querySelector("[aria-invalid]")?.scrollIntoView({ block: "center" });
 tellZone();
 keepUpToDate();

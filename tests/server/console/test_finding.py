@@ -18,7 +18,7 @@ def test_a_pasted_name_a_part_of_a_name_and_an_amount_are_found(admin, queue):
     assert listed(table.press("Search", search=" INV-12\t")) == ["INV-12"]
     assert listed(table.press("Search", search="1763.60")) == ["INV-1"]
     assert listed(table.press("Apply", name="INV-1 ")) == ["INV-1"]
-    by_part = table.press("Apply", name="V-12")
+    by_part = table.press("Apply", name="V-12").follow("Search for")
     assert (listed(by_part), "Delete 1 item" in by_part.press("Delete…").actions) == (["INV-12"], True)
     assert "No item matches" in table.press("Apply", name="nothing").text
 

@@ -38,12 +38,13 @@ def test_a_correction_asks_which_finished_steps_run_again(admin, queue, choice, 
     assert (item.refresh().payload, item.steps, item.open_steps) == ({"amount": 210}, steps, ["pay"])
 
 
-def test_a_bulk_retry_says_that_it_left_an_open_step_alone(admin, queue):
+def test_a_bulk_retry_does_not_count_an_item_with_an_open_step(admin, queue, fail):
     stopped_in_a_step(queue)
-    form = admin.open("queues/invoices/bulk/retry?status=abandoned")
-    (retry,) = (words for words in form.actions if words.startswith("Retry"))
-    assert "stopped inside a step. Retry those one by one" in form.press(retry, checked="on").text
-    assert queue.take() is None
+    assert "Nothing to retry" in admin.open("queues/invoices/bulk/retry").text
+    fail("No answer")
+    form = admin.open("queues/invoices/bulk/retry")
+    assert "asks whether that step was done. Left out: 1 item." in form.text
+    assert ("Retried 1 item." in form.press("Retry 1 item").text, queue.count(status="new")) == (True, 1)
 
 
 def test_an_item_whose_robot_died_in_a_step_with_no_lease_is_abandoned_and_then_retried(admin, queue):
@@ -59,4 +60,4 @@ def test_an_item_whose_robot_died_in_a_step_with_no_lease_is_abandoned_and_then_
     with pytest.raises(KeyboardInterrupt):
         queue.take(lease=None).once("pay", die)
     page = page.follow("Correct and retry").press("Retry", {PAY: "done", "If it was done: its result": "R-7"})
-    assert ('result "R-7"' in page.text, queue.take().steps) == (True, {"pay": "R-7"})
+    assert ("Retried." in page.text, queue.take().steps) == (True, {"pay": "R-7"})

@@ -6,6 +6,7 @@ from itertools import chain
 
 from msgspec import structs
 
+from worktray.engine.core import item_rows
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.item_rows import IS_SETTLED
 from worktray.engine.core.matching import Match
@@ -16,6 +17,7 @@ from worktray.engine.dependencies.needed_items import NeededItems
 from worktray.engine.items import catch_up, reading
 from worktray.engine.questions.progress_rows import IS_IN_DOUBT
 from worktray.engine.reports import causes, forecast
+from worktray.engine.steps import open_steps
 from worktray.model.enums import FINISHED, RETRYABLE, Status
 from worktray.model.filters import Filters
 from worktray.model.parsing.times import to_datetime
@@ -87,7 +89,15 @@ def list_numbers(ctx: Context, op: ListNumbers) -> dict[Status, list[int]]:
 
 @handles(ListVersions)
 def list_versions(ctx: Context, op: ListVersions) -> dict[str, list[int]]:
-    return _numbers_by(ctx, catch_up.queue(ctx, op.queue), op, VERSION)
+    queue = catch_up.queue(ctx, op.queue)
+    versions = _numbers_by(ctx, queue, op, VERSION)
+    if not op.safe_to_retry:
+        return versions
+    match = Match(ctx.db, op)
+    begun = item_rows.states(ctx, f"{match.in_queue(queue.number)} AND has_progress", **match.parameters)
+    unsafe = set(item_rows.numbers(begun)).difference(item_rows.numbers(open_steps.safe_to_retry(ctx, begun)))
+    safe = {version: [each for each in numbers if each not in unsafe] for version, numbers in versions.items()}
+    return {version: numbers for version, numbers in safe.items() if numbers}
 
 
 @handles(ListLastChanges)

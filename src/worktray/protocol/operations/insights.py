@@ -78,8 +78,11 @@ class ListNumbers(OnMatches, Operation[dict[Status, list[int]]], kw_only=True):
 
 
 @route("GET /v1/queues/{queue}/versions", Role.VIEWER)
-class ListVersions(OnMatches, Operation[dict[str, list[int]]]):
+class ListVersions(OnMatches, Operation[dict[str, list[int]]], kw_only=True):
     """The numbers of the first million matches, by version. An item's version changes whenever the item does."""
+
+    safe_to_retry: bool = False
+    """Leave out the items with an open step that a person must decide on."""
 
 
 @route("GET /v1/queues/{queue}/expired", Role.VIEWER)

@@ -35,10 +35,6 @@ _ACTIONS = {
     "edit": _Action(UpdateAll, _NOT_HELD, "Changed"),
     "delete": _Action(DeleteAll, _NOT_HELD, "Deleted"),
 }
-_OTHER_REASONS_TO_SKIP: dict[type, str] = {
-    DeleteAll: ", or other items wait for them",
-    RetryAll: ", or stopped inside a step. Retry those one by one",
-}
 
 
 def _conditions(request: PageRequest, action: _Action) -> dict[str, object]:
@@ -63,7 +59,7 @@ def show(request: PageRequest) -> Response:
     matched = CountItems.parse(chosen)
     statuses = action.statuses.intersection(matched.status or Status)
     fitting = _conditions(request, action) | chosen | {"status": statuses, "all_attempts": False}
-    seen = request.still_seen(request.seen_items(**fitting))
+    seen = request.still_seen(request.seen_items(**fitting, safe_to_retry=action.operation is RetryAll))
     numbers = seen.numbers()
     examples = request.call(Find.parse({"queue": queue.id, "id": numbers[:_EXAMPLES], "order": "oldest"}))
     is_cut = len(numbers) == MOST_NUMBERS
@@ -77,6 +73,7 @@ def show(request: PageRequest) -> Response:
         is_cut=is_cut,
         examples=examples.items,
         cause=_cause(request, queue.id),
+        table=queue_link(queue, "items", **selection.given(request), pick=selection.picks(request)),
         back=link(request.query.get("back") or queue_link(queue), pick=selection.picks(request)),
     )
 
@@ -101,6 +98,6 @@ def carry_out(request: PageRequest) -> Response:
     changed = request.change(action.operation.parse(arguments))
     notice = f"{action.done} {counted(changed)}."
     if left := len(request.seen.numbers()) - changed:
-        needed = _OTHER_REASONS_TO_SKIP.get(action.operation, "")
+        needed = ", or other items wait for them" if action.operation is DeleteAll else ""
         notice += f" Left alone: {left:,} that had changed since they were counted{needed}."
     return request.redirect(request.query.get("back") or queue_link(queue), notice, warns=left > 0)

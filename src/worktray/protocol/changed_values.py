@@ -33,7 +33,7 @@ def changed_values(before: Mapping[str, Any], after: Mapping[str, Any], prefix: 
 def of_entry(entry: AuditEntry) -> Iterator[ChangedValue]:
     """Like `changed_values`, but each item's own values begin with its name, such as `INV-7 payload.amount`."""
     before, after = dict(entry.before), dict(entry.after)
-    old, new = (side.pop("items") if isinstance(side.get("items"), dict) else {} for side in (before, after))
+    old, new = _take_by_item(before), _take_by_item(after)
     differing = {name for own in (*old.values(), *new.values()) for name in own}
     # One side may be the same for all items. Each item's line repeats it, so that it has both old and new.
     same_old, same_new = ({name: side.pop(name) for name in differing & side.keys()} for side in (before, after))
@@ -41,6 +41,10 @@ def of_entry(entry: AuditEntry) -> Iterator[ChangedValue]:
         label = entry.names.get(int(number), f"item {number}")
         yield from changed_values(old.get(number, same_old), new.get(number, same_new), f"{label} ")
     yield from changed_values(before, after)
+
+
+def _take_by_item(values: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    return dict(values.pop("items")) if isinstance(values.get("items"), dict) else {}
 
 
 def _as_text(values: Mapping[str, Any], name: str) -> str:

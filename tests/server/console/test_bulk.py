@@ -36,7 +36,7 @@ def test_an_item_that_moved_on_since_the_count_is_left_alone_and_that_is_said(ad
     queue.add_many([{"name": name} for name in "abcd"])
     queue.take()
     question = admin.open("queues/invoices/items").press("Delete…")
-    assert "Left out for that reason: 1 item." in question.text
+    assert "Left out: 1 item." in question.text
     queue.take().succeed()
     queue.add(name="late")
     assert "Deleted 2 items. Left alone: 1 " in question.press("Delete 3 items").text

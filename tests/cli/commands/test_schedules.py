@@ -1,7 +1,7 @@
 def test_a_schedule_is_made_listed_and_removed(cli, queue):
     options = ["--time-zone", "Europe/Berlin", "--holidays", "DE-BY,2030-12-31", "--priority", "high"]
     made = cli("schedule", "set", "invoices", "close", "0 18 LW * *", '{"ledger": 1}', *options)
-    assert made.out.startswith("At 18:00 on the last weekday of every month, Europe/Berlin time, except on holidays")
+    assert made.out.startswith("At 18:00 on the last working day of every month, Europe/Berlin time, except on")
     (schedule,) = queue.schedules()
     assert (schedule.payload, schedule.fields) == ({"ledger": 1}, {"priority": "high"})
     assert [each["name"] for each in cli.json("schedule", "list")] == ["close"]

@@ -6,7 +6,7 @@ import pytest
 
 from worktray import InvalidInput
 from worktray.model.calendar.cron import parse_cron
-from worktray.model.calendar.holidays import parse_holidays
+from worktray.model.calendar.holidays import missing_holidays, parse_holidays
 from worktray.model.calendar.hours import open_spans, parse_hours
 from worktray.model.calendar.rates import parse_rate, read_rate
 from worktray.model.calendar.zones import parse_time_zone
@@ -38,6 +38,15 @@ from worktray.model.calendar.zones import parse_time_zone
         (parse_cron, "0 25 * * *", "has '25' as its hour. Use 0-23"),
         (parse_cron, "0 7 * * MONDAY", "Did you mean 'MON'?"),
         (parse_cron, "0 7 31 2 *", "'31' as its day of month"),
+        (parse_cron, "0 0 7 1/1 * MON", "names both days of the month and days of the week"),
+        (parse_cron, "0 9 L * MON-FRI", "LW is the last working day"),
+        (parse_cron, "0 7 ? * 2-6", "has the second as its first field"),
+        (parse_cron, "0 0 7 ? * 0-4", "'0-4' as its day of week"),
+        (parse_cron, "0 0 ? * * ?", "'?' as its hour"),
+        (parse_cron, "0 0 7 32W * ?", "'32W' as its day of month"),
+        (parse_cron, "0 0 7 * * ? 27", "'27' as its year"),
+        (parse_cron, "0 0 7 * * ? 2030-2028", "as its year"),
+        (parse_cron, "0 25-2 * * *", "'25-2' as its hour"),
         (parse_cron, "61 0 7 * * *", "'61' as its second"),
     ],
 )
@@ -53,6 +62,37 @@ def test_holidays_are_dates_and_codes_in_any_letter_case():
         "DE-BY",
         "US",
     ]
+
+
+@pytest.mark.parametrize(
+    ("given", "hint"),
+    [
+        *((name, "") for name in ("Pacific Standard Time", "W. Europe Standard Time", "CEST", "PST", "WEST", "IST")),
+        *((name, "") for name in ("GMT+2", "UTC+1", "Central", "Asia/Beijing", "Europe/Munich", "America/Boston")),
+        ("new york", "'America/New_York'?"),
+        ("Europe/Tokyo", "'Asia/Tokyo'?"),
+        ("utc", "'UTC'?"),
+    ],
+)
+def test_a_wrong_zone_gets_the_right_hint_or_none(given, hint):
+    with pytest.raises(InvalidInput) as refused:
+        parse_time_zone(given)
+    assert str(refused.value).partition("Did you mean ")[2] == hint
+
+
+@pytest.mark.parametrize("country", ["GB", "CH", "AU"])
+def test_a_country_whose_regions_all_have_more_holidays_gets_a_notice(country):
+    assert missing_holidays([country]).startswith(f"{country} lacks days off that its regions have. Name your region")
+
+
+@pytest.mark.parametrize("given", [["US"], ["JP"], ["GB-SCT"], ["GB", "GB-ENG"], ["2027-12-24"]])
+def test_a_whole_calendar_gets_no_notice(given):
+    assert not missing_holidays(given)
+
+
+def test_setting_such_countries_logs_the_notice_once(caplog):
+    assert parse_holidays("AU,CH") == parse_holidays("au, ch")
+    assert caplog.messages == [missing_holidays(["AU", "CH"])]
 
 
 def test_a_zone_may_be_given_as_an_object():

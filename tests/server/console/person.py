@@ -39,7 +39,7 @@ class Page(HTMLParser):
             values = self.forms[-1].values.setdefault(given["name"], [])
             if given.get("type") not in ("checkbox", "radio") or "checked" in given:
                 values.append(given.get("value", ""))
-        elif tag == "option":
+        elif tag == "option" and "select" in self._open:
             values = self.forms[-1].values.setdefault(self._open["select"][0]["name"], [given["value"]])
             if "selected" in given:
                 values[0] = given["value"]

@@ -80,3 +80,12 @@ def test_an_operator_pauses_until_a_time(queue, signed_in):
         True,
         datetime(2099, 1, 5, 7, tzinfo=UTC),
     )
+
+
+def test_a_country_without_its_region_is_pointed_out(queue, admin):
+    page = admin.open("queues/invoices/settings").press("Save", {"Time zone": "Europe/London", "Holidays": "GB"})
+    assert "GB lacks days off that its regions have" in page.text
+    form = admin.open(TIMES).follow("New schedule")
+    assert "1W is the first working day" in form.text
+    page = form.press("Save the schedule", {"Name": "open", "Times": "0 7 1W * *", "Holidays": "GB"})
+    assert "first working day of every month, Europe/London time, except on holidays (GB without its" in page.text

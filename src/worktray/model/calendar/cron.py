@@ -2,60 +2,31 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import MAXYEAR, date, datetime, time, timedelta
+from functools import partial
+from heapq import merge
 from itertools import takewhile
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from worktray.model import limits
-from worktray.model.calendar.holidays import is_holiday
+from worktray.model.calendar.cron_lines import CronLine, Rule, read_line
+from worktray.model.calendar.holidays import holidays_in_words, is_holiday
 from worktray.model.calendar.zones import first_moment, zone_named
-from worktray.model.errors import InvalidInput, did_you_mean, shown
+from worktray.model.errors import InvalidInput, shown
 from worktray.model.parsing.text import parse_text
 
-if TYPE_CHECKING:
-    from cronsim import CronSim
-
-_FIELDS = {
-    "second": "0-59",
-    "minute": "0-59",
-    "hour": "0-23",
-    "day-of-month": "1-31, L for the last day or LW for the last weekday",
-    "month": "1-12 or JAN-DEC",
-    "day-of-week": "0-7 or SUN-SAT",
-}
 _YEARS_AHEAD = 50
 
 
 def parse_cron(value: object) -> str:
-    from cronsim import CronSimError
-
     line = " ".join(parse_text(value, limits.NAME_LENGTH).split())
-    try:
-        _simulate(line, datetime.now(UTC))
-    except CronSimError as error:
-        raise InvalidInput(f"{shown(line)} {_what_is_wrong(line, str(error).removeprefix('Bad '))}") from None
-    return line
-
-
-def _what_is_wrong(line: str, field: str) -> str:
-    from cronsim.cronsim import SYMBOLIC_DAYS, SYMBOLIC_MONTHS
-
-    if field not in _FIELDS:
-        return (
-            "is not a cron line. That has five fields (minute, hour, day of month, month, day of week), "
-            "or six with the second first. '0 7 * * MON-FRI' is 07:00 on weekdays."
+    # `Timetable` still runs such a line, because worktray 0.2 stored them.
+    if read_line(line).has_two_kinds_of_day:
+        raise InvalidInput(
+            f"{shown(line)} names both days of the month and days of the week, and cron would run on all of them. "
+            "Put * for one of the two, or make two schedules. LW is the last working day, and MON#1 the first Monday."
         )
-    given = line.split()[list(_FIELDS).index(field) - len(_FIELDS)]
-    names = {"month": SYMBOLIC_MONTHS, "day-of-week": SYMBOLIC_DAYS}.get(field, [])
-    words = "".join(letter if letter.isalpha() else " " for letter in given.upper()).split()
-    hint = "".join([did_you_mean(word, names) for word in words if word not in names][:1])
-    return f"has {given!r} as its {field.replace('-', ' ')}. Use {_FIELDS[field]}, or lists, ranges and steps.{hint}"
-
-
-def _simulate(line: str, start: datetime) -> "CronSim":
-    from cronsim import CronSim
-
-    return CronSim(line, start)
+    return line
 
 
 class Timetable(NamedTuple):
@@ -64,23 +35,41 @@ class Timetable(NamedTuple):
     holidays: Sequence[str] | None
 
     def in_words(self) -> str:
-        holidays = f", except on holidays ({', '.join(self.holidays)})" if self.holidays else ""
-        return f"{_simulate(self.cron, datetime.now(UTC)).explain()}, {self.time_zone} time{holidays}"
+        holidays = f", except on holidays ({holidays_in_words(self.holidays)})" if self.holidays else ""
+        return f"{read_line(self.cron).in_words()}, {self.time_zone} time{holidays}"
 
     def times_after(self, moment: float) -> Iterator[float]:
+        line = read_line(self.cron)
+        for found in merge(*(self._times_of(line, rule, moment) for rule in line.rules)):
+            if found > moment:
+                yield (moment := found)
+
+    def _times_of(self, line: CronLine, rule: Rule, moment: float) -> Iterator[float]:
         zone = zone_named(self.time_zone)
         start = datetime.fromtimestamp(moment, zone)
-        # A line with a fixed hour and minute follows wall-clock time, so it runs once when clocks change. Any other
-        # follows elapsed time. cronsim does that too, but only for lines of five fields.
-        is_daily = not any(field.startswith("*") for field in self.cron.split()[-5:-3])
         last_year = start.year + _YEARS_AHEAD
-        for time in _simulate(self.cron, start.replace(tzinfo=None) if is_daily else start):
-            if time.year > last_year:
-                return
-            found = first_moment(time, zone) if is_daily else time.timestamp()
-            if found > moment and not is_holiday(time.date(), self.holidays or ()):
-                moment, last_year = found, time.year + _YEARS_AHEAD
-                yield found
+        # cronsim follows the wall clock if it is given no zone, and elapsed time otherwise.
+        times = rule.times_after(start if line.is_interval else start.replace(tzinfo=None))
+        while (local := next(times, None)) and (day := self._first_day_from(local.date(), last_year, line, rule)):
+            if day == local.date():
+                last_year = day.year + _YEARS_AHEAD
+                yield local.timestamp() if line.is_interval else first_moment(local, zone)
+            else:  # Jump to that day, since a line may have 86,400 times on each day between.
+                eve = datetime.combine(day - timedelta(days=1), time(23, 59, 59, fold=1), local.tzinfo)
+                times = rule.times_after(eve)
+
+    def _first_day_from(self, day: date, last_year: int, line: CronLine, rule: Rule) -> date | None:
+        """The first day that the holidays, the line's years and the rule's day of month allow."""
+        is_off = partial(is_holiday, entries=self.holidays or ())
+        while day.year <= min(last_year, MAXYEAR - 1):
+            if line.years and day.year not in line.years:
+                day = date(day.year + 1, 1, 1)
+                continue
+            found = rule.month_day.in_month_of(day, is_off) if rule.month_day else day
+            if found and found >= day and not is_off(found):
+                return found
+            day += timedelta(days=1)
+        return None
 
     def latest(self, count: int, first: float, last: float) -> list[float]:
         """The latest `count` times from `first` to `last`. The search window grows backwards only as far as needed."""

@@ -1,21 +1,43 @@
 """Time zones, and converting between local times and timestamps."""
 
+import re
 from datetime import datetime, timedelta, timezone, tzinfo
 from functools import cache
 
-from worktray.model.errors import InvalidInput, did_you_mean, shown
+from worktray.model.errors import InvalidInput, shown
 from worktray.model.parsing.text import parse_name
+
+# Etc/GMT+2 is two hours behind UTC, and WEST is not Australia/West.
+_NO_PLACE = re.compile(r"Etc/.*|.*/(?:North|South|East|West|Central|Eastern|[A-Z]+)")
 
 
 def parse_time_zone(value: object) -> str:
     """An IANA name, or a `ZoneInfo`."""
     name = parse_name(getattr(value, "key", value))
     if name not in _known_zones():
-        hint = did_you_mean(name, _known_zones()) or "".join(
-            [f" Did you mean {known!r}?" for known in _known_zones() if known.lower().endswith(f"/{name.lower()}")][:1]
+        meant = _zones_meant_by(name)
+        hint = f" Did you mean {' or '.join(map(repr, meant))}?" if meant else ""
+        raise InvalidInput(
+            f"{shown(name)} is not a time zone. Use an IANA name, such as Europe/Berlin or UTC, "
+            f"and not an abbreviation or the name in Windows.{hint}"
         )
-        raise InvalidInput(f"{shown(name)} is not a time zone. Use an IANA name, such as Europe/Berlin or UTC.{hint}")
     return name
+
+
+def _zones_meant_by(name: str) -> list[str]:
+    """Finds a city, or a slip of the hand. A name that is only similar is usually hours away."""
+    from difflib import get_close_matches
+
+    folded = name.casefold().replace(" ", "_")
+    if same := [zone for zone in _known_zones() if zone.casefold() == folded]:
+        return same
+    area, _, city = folded.rpartition("/")
+    places = {zone.casefold(): zone for zone in _known_zones() if "/" in zone and not _NO_PLACE.fullmatch(zone)}
+    cities = {key.rpartition("/")[2] for key in places if key.startswith(f"{area}/")}
+    wanted = [f"{area}/{close}" for close in get_close_matches(city, cities, n=1, cutoff=0.83)]
+    return [zone for key, zone in places.items() if key.endswith(f"/{city}")] or [
+        places[key] for key in wanted if key in places
+    ]
 
 
 @cache

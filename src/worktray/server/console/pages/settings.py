@@ -7,6 +7,7 @@ from itertools import groupby
 from starlette.responses import Response
 
 from worktray.client.paging import walk
+from worktray.model.calendar.holidays import missing_holidays
 from worktray.model.enums import Status
 from worktray.model.errors import InvalidInput, WrongStatus
 from worktray.model.settings import SETTINGS, SettingChanges, Settings
@@ -46,7 +47,9 @@ def save(request: PageRequest) -> Response:
     limits = operation.given(["keep_for", "time_limit"])
     if warnings := dict(_consequences(request, operation.queue, **limits)):
         request.form.require_confirmation(" ".join(warnings.values()), [limits, *warnings])
-    return request.redirect(queue_link(request.change(operation), "settings"), "Saved.")
+    queue = request.change(operation)
+    notice = missing_holidays(queue.settings.holidays) if operation.given(["holidays"]) else ""
+    return request.redirect(queue_link(queue, "settings"), f"Saved. {notice}".strip())
 
 
 def _consequences(

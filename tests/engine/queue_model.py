@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 FINISHED = {"success", "failed_application", "failed_business"}
+EVENTS = {"success": "success", "failed_application": "failed", "failed_business": "failed", "abandoned": "abandoned"}
 PRIORITIES = ["high", "normal", "low"]
 LEASE = 450
 RATE_STARTS, RATE_WINDOW = 3, 250
@@ -25,6 +26,7 @@ class Work:
     after: list[str] = field(default_factory=list)
     after_batch: str | None = None
     not_before: float = 0
+    secret: str | None = None
     status: str = "postponed"
     attempt: int = 1
     open_items: set[str] = field(default_factory=set)
@@ -70,6 +72,7 @@ class Model:
         self.now = 0
         self.paused_until = 0
         self.starts = []
+        self.events = []
         self.close_breaker()
 
     def having(self, *statuses):
@@ -139,7 +142,8 @@ class Model:
             if status in ("failed_business", "abandoned"):
                 reported = "failed_application"
         item.is_settled = by == "person"
-        if status != item.status:  # a failure that a person confirms keeps its time
+        is_news = status != item.status
+        if is_news:  # a failure that a person confirms keeps its time
             item.since = self.now
         item.status, item.not_before = status, not_before
         item.parked = status == "postponed" and not not_before
@@ -150,6 +154,8 @@ class Model:
             self.wait_for_check(item)
         if may_retry and status in self.settings["retry_on"] and item.attempt <= self.settings["max_retries"]:
             self.retry(item, max(self.settings["retry_delay"], LEASE if by == "time" else 0))
+        elif is_news and status in EVENTS:
+            self.events.append(("abandoned" if item.step == "open" else EVENTS[status], item.name))
         self.count_for_breaker(item, reported if by == "robot" else None)
 
     def ask(self, item, question):

@@ -11,10 +11,15 @@ from functools import partial
 import pytest
 
 import worktray
+from tests.engine.exchange_actions import Exchanges, error_of
 from tests.engine.progress_actions import QuestionsAndSteps
-from tests.engine.queue_model import FINISHED, HOURS, LEASE, PRIORITIES, RATE_STARTS, RATE_WINDOW, Model, Work
+from tests.engine.queue_model import EVENTS, FINISHED, HOURS, LEASE, PRIORITIES, RATE_STARTS, RATE_WINDOW, Model, Work
 from tests.support.databases import is_postgres, query
 from worktray.engine.shortcuts import QUEUE_FLAGS
+from worktray.storage.base import Interrupted, Mode
+from worktray.storage.postgres import Postgres
+
+pytestmark = pytest.mark.usefixtures("key")
 
 RUNS = int(os.environ.get("MODEL_RUNS", 8))
 STEPS = 80
@@ -40,13 +45,16 @@ COLUMNS_OF_ITEMS = {
 }
 
 
-class Run(QuestionsAndSteps):
+class Run(QuestionsAndSteps, Exchanges):
     def __init__(self, tray, clock, seed, **fixed):
         self.random, self.clock = random.Random(seed), clock
         self.model = Model({name: self.random.choice(values) for name, values in SETTINGS.items()} | fixed)
-        number = len(tray.queues())
+        self.tray, number = tray, len(tray.queues())
         clock.go_to(f"{date(2030, 1, 1) + timedelta(number)}T09:00:50Z")
         self.queue = tray.create_queue(f"run {number}", **self.model.settings)
+        self.inbox, self.is_subscribed = tray.create_queue(f"events {number}"), seed % 2
+        if self.is_subscribed:
+            tray.subscribe(self.queue.name, f"queue:events {number}", on={*EVENTS.values()}, queues=[self.queue.name])
         self.names = (f"item {n}" for n in itertools.count())
         self.seen, self.held, self.cut_off = {}, {}, {}
         self.paid = set()
@@ -62,6 +70,7 @@ class Run(QuestionsAndSteps):
         for action in self.random.choices(list(weights), list(weights.values()), k=STEPS):
             action()
             self.compare()
+        self.compare_events()
         self.finish_everything()
 
     def compare(self):
@@ -75,6 +84,8 @@ class Run(QuestionsAndSteps):
             name: (item.status, item.attempt, item.blocked or bool(item.question))
             for name, item in self.model.items.items()
         }
+        assert not any("password" in (item.error or "") for item in self.seen.values())
+        assert all(item.result in (None, f"receipt of {name}") for name, item in self.seen.items())
         self.compare_progress()
 
     def forget(self, item):
@@ -93,7 +104,8 @@ class Run(QuestionsAndSteps):
         item.after = self.sometimes(self.random.sample(known, min(len(known), self.random.randint(1, 2)))) or []
         item.after_batch = self.sometimes(self.pick(BATCHES))
         item.not_before = self.sometimes(self.model.now + DELAY, 0.15) or 0
-        arguments = {name: getattr(item, name) for name in ("name", "priority", "batch", "after_batch")}
+        item.secret = self.sometimes(f"password of {item.name}", 0.15)
+        arguments = {name: getattr(item, name) for name in ("name", "priority", "batch", "after_batch", "secret")}
         arguments["after"] = [self.seen[name] for name in item.after]
         arguments["not_before"] = timedelta(seconds=DELAY) if item.not_before else None
         self.steps.append(f"new {item}")
@@ -126,7 +138,7 @@ class Run(QuestionsAndSteps):
             status, not_before, call = self.random.choice(
                 [
                     *[("success", 0, lambda: held.succeed(then=self.follow_on(item)))] * 4,
-                    *[("failed_application", 0, lambda: held.fail("timeout"))] * 3,
+                    *[("failed_application", 0, lambda: held.fail(error_of(held)))] * 3,
                     ("failed_business", 0, lambda: held.fail("no such vendor", business=True)),
                     ("abandoned", 0, lambda: held.abandon("stopped")),
                     ("postponed", 0, held.postpone),
@@ -217,6 +229,15 @@ class Run(QuestionsAndSteps):
         assert [item for item in self.queue.scan() if item.status != "success" or self.model.settings["keep_for"]] == []
 
 
+class BusyRun(Run):
+    """Many items, which are ended and taken in every way that there is."""
+
+    def weights(self):
+        usual = {self.add: 14, self.take: 4, self.report: 1, self.report_late: 1, self.pass_time: 2, self.step_in: 1}
+        usual |= {self.run_loop: 2, self.run_slots: 2, self.succeed_many: 1}
+        return usual | {self.end_together: 3, self.take_together: 2}
+
+
 class AskingRun(Run):
     """Few items, which go through many questions and steps."""
 
@@ -244,10 +265,32 @@ def test_no_item_is_lost_held_twice_or_left_waiting(url, clock):
         play(url, clock, seed)
 
 
+@pytest.mark.timeout(30 * RUNS)
+def test_every_way_of_ending_and_taking_has_the_same_effects(url, clock):
+    for seed in range(RUNS * 3 // 4):
+        play(url, clock, seed, BusyRun)
+
+
+@pytest.mark.on("postgres")
+@pytest.mark.timeout(30 * RUNS)
+def test_lost_answers_change_no_effect(url, clock, monkeypatch):
+    transact, chance = Postgres.transact, random.Random(0)
+
+    def commit_and_perhaps_lose_the_answer(storage, mode, work):
+        answer = transact(storage, mode, work)
+        if mode is not Mode.READ and chance.random() < 0.3:
+            raise Interrupted("the connection broke", maybe_committed=True)
+        return answer
+
+    monkeypatch.setattr(Postgres, "transact", commit_and_perhaps_lose_the_answer)
+    for seed in range(50, 50 + RUNS // 2):
+        play(url, clock, seed, BusyRun)
+
+
 @pytest.mark.on("sqlite", "postgres")
 @pytest.mark.timeout(30 * RUNS)
 def test_the_shortcuts_change_no_row_and_no_history(url, clock, monkeypatch):
-    for seed in range(100, 100 + RUNS // 3):
+    for seed in range(100, 100 + RUNS // 4):
         # When retention runs depends on how long its steps take, and a rule of the gate turns shortcuts off.
         fixed = {"keep_for": None, "max_in_progress": None, "rate": None}
         with_shortcuts = play(url, clock, seed, **fixed)
@@ -273,5 +316,5 @@ def play(url, clock, seed, kind=Run, **fixed):
     columns = [row[0] for row in query(url, COLUMNS_OF_ITEMS[is_postgres(url)])]
     compared = ", ".join(f"{name} IS NULL" if VARIES.search(name) else name for name in columns)
     return query(
-        url, f"SELECT {compared} FROM items WHERE queue_number = (SELECT max(number) FROM queues) ORDER BY number"
+        url, f"SELECT {compared} FROM items WHERE queue_number = (SELECT max(number) - 1 FROM queues) ORDER BY number"
     ), histories

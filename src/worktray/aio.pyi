@@ -9,7 +9,7 @@ from typing import Any, Self, Unpack, overload
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from msgspec import UNSET
+from msgspec import UNSET, UnsetType
 
 from worktray import (
     Added,
@@ -687,10 +687,15 @@ class Item(_Fields):
     async def answer(self, name: str, value: Any, *, note: str | None = None) -> Self:
         """Answers the message `name`. An answer that comes early is kept until the item asks."""
 
-    async def approve(self, value: Any = None, *, note: str | None = None) -> Self:
-        """Gives the approval that the item waits for. Refused if the item has changed since `question` was read."""
+    async def approve(
+        self, value: Any = None, *, note: str | None = None, version: int | UnsetType | None = UNSET
+    ) -> Self:
+        """Gives the approval that the item waits for. Refused if the item has changed since `question` was read.
 
-    async def reject(self, note: str) -> Self:
+        If the approver saw the question earlier than that, as in a form of your own, pass its `version`.
+        """
+
+    async def reject(self, note: str, *, version: int | UnsetType | None = UNSET) -> Self:
         """Refuses the approval, for this reason. The item is then a settled business failure."""
 
 class HeldItem(Item):
@@ -722,6 +727,7 @@ class HeldItem(Item):
     async def remember(self, name: str, function: Callable[[], Any]) -> Any:
         """Like `once`, for work that is safe to repeat. It is never open, and a correction drops its result."""
 
+    async def refresh(self) -> Self: ...
     async def __aenter__(self) -> Self: ...
     async def __aexit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None

@@ -15,6 +15,20 @@ def test_blocks_decide_and_read_the_decision(url, tray, queue):
         assert not anna.get_approval(second.id, "amount").found
 
 
+def test_a_block_approves_a_request_that_came_again_only_with_its_version(tray, queue):
+    item = asking_approval(queue).approve().update(payload={"amount": 99.5})
+    with Start(tray) as blocks:
+        assert not blocks.get_question(item.id).found
+        queue.take().ask_approval("amount", "Pay 99.5?", of="finance")
+        with pytest.raises(worktray.WrongStatus, match="approve with its version"):
+            blocks.approve_item(item.id)
+        asked = blocks.get_question(item.id)
+        assert asked.text == "Pay 99.5?"
+        assert asked.earlier["changes"] == [{"field": "payload.amount", "before": 120, "after": 99.5}]
+        blocks.approve_item(item.id, version=asked.version)
+    assert list(item.refresh().approvals) == ["amount"]
+
+
 def test_a_step_needs_a_held_item_and_runs_once(tray, queue):
     item = queue.add()
     with Start(tray) as robot:

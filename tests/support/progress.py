@@ -18,6 +18,12 @@ def asking_approval(queue, of="finance", files=None, **options):
     return item.refresh()
 
 
+def import_amount(queue, folder, amount, changed="update"):
+    """Imports the one row INV-1, or corrects it."""
+    (folder / "rows.csv").write_text(f"Reference,Amount\nINV-1,{amount}\n")
+    return queue.import_file(folder / "rows.csv", changed=changed)
+
+
 def never():
     pytest.fail("a step ran again")
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Unpack
 from uuid import UUID
 
-from msgspec import DecodeError
+from msgspec import DecodeError, to_builtins
 
 from worktray.blocks.inputs import filled
 from worktray.blocks.levels import Levels, Outputs, block
@@ -25,6 +25,15 @@ class GotAnswer(Outputs, kw_only=True):
     by: str = ""
     at: datetime | None = None
     note: str = ""
+
+
+class GotQuestion(Outputs, kw_only=True):
+    found: bool = False
+    name: str = ""
+    text: str = ""
+    version: int = 0
+    earlier: Any = None
+    other_values: Any = None
 
 
 class RanOnce(Outputs, kw_only=True):
@@ -65,6 +74,22 @@ class QuestionBlocks(Session):
         return Outputs()
 
     @block(id="item_id")
+    def get_question(self, item_id: str | UUID, **levels: Unpack[Levels]) -> GotQuestion:
+        """Reads what an item waits for. Outputs: `found`, `name`, `text`, `version`, `earlier`, `other_values`."""
+        asked = self.tray.item(item_id).question
+        if asked is None:
+            return GotQuestion()
+        earlier, other_values = to_builtins((asked.earlier, asked.other_values), enc_hook=float)
+        return GotQuestion(
+            found=True,
+            name=asked.name,
+            text=asked.text or "",
+            version=asked.version,
+            earlier=earlier,
+            other_values=other_values,
+        )
+
+    @block(id="item_id")
     def get_approval(self, item_id: str | UUID, name: str, **levels: Unpack[Levels]) -> GotAnswer:
         """Reads an item's approval. Outputs: `found`, which means approved, `value`, `by`, `at`, `note`."""
         return _got(self._item(item_id).approvals.get(name))
@@ -84,16 +109,24 @@ class QuestionBlocks(Session):
 
     @block(id="item_id")
     def approve_item(
-        self, item_id: str | UUID, *, value: Any = None, note: str | None = None, **levels: Unpack[Levels]
+        self,
+        item_id: str | UUID,
+        *,
+        value: Any = None,
+        note: str | None = None,
+        version: int | None = None,
+        **levels: Unpack[Levels],
     ) -> Outputs:
-        """Gives the approval that an item waits for. Through a server, the token needs the group that was asked."""
-        self.tray.item(item_id).approve(value, note=note)
+        """Gives the approval that an item waits for. One that asks again needs the `version` from `get_question`."""
+        self.tray.item(item_id).approve(value, note=note, version=version or None)
         return Outputs()
 
     @block(id="item_id")
-    def reject_item(self, item_id: str | UUID, note: str, **levels: Unpack[Levels]) -> Outputs:
+    def reject_item(
+        self, item_id: str | UUID, note: str, *, version: int | None = None, **levels: Unpack[Levels]
+    ) -> Outputs:
         """Refuses the approval that an item waits for, for the reason in `note`."""
-        self.tray.item(item_id).reject(note)
+        self.tray.item(item_id).reject(note, version=version or None)
         return Outputs()
 
     @block(id="item_id")

@@ -27,6 +27,7 @@ from worktray.protocol.operations.work import (
     Done,
     Ending,
     FailAndTake,
+    Hold,
     SucceedAndTake,
     SucceedMany,
     Success,
@@ -96,6 +97,11 @@ class HeldItem(Item):
     def remember(self, name: str, function: Callable[[], Any]) -> Any:
         """Like `once`, for work that is safe to repeat. It is never open, and a correction drops its result."""
         return steps.remember(self, name, function)
+
+    def refresh(self) -> Self:
+        if self.secret is None or not self.is_held:
+            return super().refresh()
+        return self._show(self._call(Hold(id=self.id, claim=self.claim)))  # without the claim, steps come redacted
 
     def __enter__(self) -> Self:
         return self

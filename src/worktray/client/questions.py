@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any, Self
 
-from msgspec import UNSET
+from msgspec import UNSET, UnsetType
 
 from worktray.model.items import ItemData
 from worktray.model.parsing.times import DurationLike
@@ -39,16 +39,20 @@ class Questions:
         """Answers the message `name`. An answer that comes early is kept until the item asks."""
         return self._end(SendAnswer.parse({"id": self.id, "name": name, "value": value, "note": note}))
 
-    def approve(self, value: Any = None, *, note: str | None = None) -> Self:
-        """Gives the approval that the item waits for. Refused if the item has changed since `question` was read."""
-        return self._end(Approve.parse(self._decision(note) | {"value": value}))
+    def approve(self, value: Any = None, *, note: str | None = None, version: int | UnsetType | None = UNSET) -> Self:
+        """Gives the approval that the item waits for. Refused if the item has changed since `question` was read.
 
-    def reject(self, note: str) -> Self:
+        If the approver saw the question earlier than that, as in a form of your own, pass its `version`.
+        """
+        return self._end(Approve.parse(self._decision(note, version) | {"value": value}))
+
+    def reject(self, note: str, *, version: int | UnsetType | None = UNSET) -> Self:
         """Refuses the approval, for this reason. The item is then a settled business failure."""
-        return self._end(Reject.parse(self._decision(note)))
+        return self._end(Reject.parse(self._decision(note, version)))
 
-    def _decision(self, note: str | None) -> dict[str, object]:
-        return {"id": self.id, "note": note, "version": self.question and self.question.version}
+    def _decision(self, note: str | None, version: int | UnsetType | None) -> dict[str, object]:
+        seen = (self.question and self.question.version) if version is UNSET else version
+        return {"id": self.id, "note": note, "version": seen}
 
     @abstractmethod
     def _ending(self, fields: Mapping[str, object], **more: object) -> dict[str, object]: ...

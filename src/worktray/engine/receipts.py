@@ -24,6 +24,7 @@ from worktray.model.progress import Progress, Step
 from worktray.model.workflows import Message
 from worktray.protocol import wire
 from worktray.protocol.operations.base import Operation
+from worktray.protocol.operations.items import Update
 from worktray.protocol.operations.work import FailureHandover, Handover, Hold
 
 KEPT_SECONDS = 86_400
@@ -131,6 +132,8 @@ def _with_content(ctx: Context, operation: Any, part: Any) -> Any:
     if isinstance(part, ItemData):
         found = item_rows.read_where(ctx, "number = :number", number=part.number)
         secret = {"secret": holding.secret_for(ctx, part.number, part.claim)} if isinstance(part, HeldData) else {}
+        if found and (isinstance(part, HeldData) or isinstance(operation, Update)):
+            holding.unhide_for_holder(ctx, found[0], part.claim if isinstance(part, HeldData) else operation.claim)
         return replace(part, **{name: getattr(found[0], name) for name in _CONTENT}, **secret) if found else None
     return part
 

@@ -6,6 +6,37 @@ from typing import Any
 from msgspec import Struct
 
 
+class ChangedValue(Struct):
+    """One difference that an approver is shown."""
+
+    field: str
+    """Such as `name`, `payload.amount`, `files.invoice.pdf` or `steps.read`, or a file's column."""
+    before: Any
+    after: Any
+
+
+class EarlierDecision(Struct):
+    """What was decided when the item last asked for an approval of the same name."""
+
+    approved: bool
+    by: str
+    at: datetime
+    note: str | None
+    text: str
+    """What was asked then."""
+    changes: list[ChangedValue] | None
+    """What has changed since. None if worktray 0.2 stored the decision."""
+
+
+class OtherValues(Struct):
+    """An imported file whose row differs from the item, which the import left as it was."""
+
+    file: str | None
+    at: datetime
+    changes: list[ChangedValue]
+    """`before` is the item's value, and `after` the file's."""
+
+
 class Question(Struct):
     """What a postponed item waits for: an approval, or a message."""
 
@@ -18,9 +49,11 @@ class Question(Struct):
     asked_at: datetime
     timeout_at: datetime | None
     changed_at: datetime | None
-    """When the payload or files last changed, if that was after the question was asked."""
+    """When the name, payload or files last changed while a message was awaited. That withdraws an approval."""
     version: int
-    """Changes with each such change, and with each new question of the item."""
+    """Changes with each such change, with `other_values`, and with each new question of the item."""
+    earlier: EarlierDecision | None = None
+    other_values: OtherValues | None = None
 
 
 class Answer(Struct):

@@ -1,5 +1,5 @@
 from tests.cli.helpers import held
-from tests.support.progress import asking_approval
+from tests.support.progress import asking_approval, import_amount
 
 
 def test_a_script_asks_and_another_answers(cli, queue, clock):
@@ -30,7 +30,25 @@ def test_an_approver_decides_on_what_it_saw(cli, queue, monkeypatch):
     assert "Pay 120?" in cli("show", 1).out
     seen = cli.json("questions", "--of", "finance")[0]["question"]["version"]
     queue.update_all({"payload": 1})
-    assert "has changed since" in cli.refused("approve", 1, "--version", seen)
-    assert cli("approve", 1, "--value", "3").out == "Approved item 1: Pay 120?\n"
+    assert cli("questions").out == "No item waits for an answer.\n"
+    for item in (item_id, other.id):
+        queue.take(id=item).ask_approval("amount", "Pay 1?", of="finance")
+    assert "was withdrawn" in cli.refused("approve", 1, "--version", seen)
+    assert "It now asks 'Pay 1?'" in cli.refused("approve", 1)
+    assert cli("approve", 1, "--value", "3", "--version", seen + 1).out == "Approved item 1: Pay 1?\n"
     assert "was approved" in cli.refused("reject", 1, "--note", "no")
     assert cli.json("reject", other.number, "--note", "no")["error"] == "Rejected: no"
+
+
+def test_the_list_warns_of_an_earlier_decision_and_of_a_file_with_other_values(cli, queue, tmp_path):
+    import_amount(queue, tmp_path, 120)
+    item = queue.take().ask_approval("amount", "Pay 120?", of="finance").approve(note="fine")
+    queue.update_all({"payload": item.payload | {"Amount": "9"}})
+    queue.take().ask_approval("amount", "Pay 9?", of="finance")
+    import_amount(queue, tmp_path, 15)
+    earlier, *rest = cli("questions").out.splitlines()[-3:]
+    assert earlier.endswith("approved 'Pay 120?' earlier, with the note 'fine'.")
+    assert rest == [
+        "Item 1: since then, 'payload.Amount' has changed from '120' to '9'.",
+        "Item 1: 'Amount' is '9' in the item, but '15' in 'rows.csv'.",
+    ]

@@ -25,6 +25,21 @@ def test_an_event_names_its_item_and_holds_nothing_of_its_content(tray, queue, l
     }
 
 
+def test_an_events_error_quotes_nothing_of_the_payload_but_the_name(queue, listen):
+    news = listen("failed", "abandoned")
+    queue.configure(result_schema={"type": "integer"})
+    payload = {"Reference": "INV-1", "lines": [{"iban": "XX00 1234", "amount": 1250.5, "to": "O'Neill", "n": 1}]}
+    item = queue.add(payload, name="INV-1")
+    queue.take().fail("INV-1: 1 payment of 1250.5 to XX00 1234 for O'Neill was refused")
+    assert news()[0][1]["error"] == "INV-1: 1 payment of [...] to [...] for [...] was refused"
+    assert "XX00 1234" in item.refresh().error
+
+    item.retry()
+    queue.process(lambda item: item.payload["lines"][0]["iban"])  # worktray's own error quotes the result
+    ((kind, data),) = news()
+    assert (kind, "breaks the schema" in data["error"], "XX00" in data["error"]) == ("abandoned", True, False)
+
+
 def test_a_failure_is_told_only_when_no_retry_is_to_come(queue, listen):
     news = listen()
     queue.configure(max_retries=1).add(name="A")

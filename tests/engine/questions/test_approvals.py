@@ -84,6 +84,7 @@ def test_a_second_question_of_the_same_name_needs_its_own_approval(queue, approv
 
 CHANGES = {
     "payload": lambda queue, item: item.update(payload={"amount": 9}),
+    "name": lambda queue, item: item.update(name=f"INV-{item.number}"),
     "bulk payload": lambda queue, item: queue.update_all({"payload": {"amount": 9}}),
     "new file": lambda queue, item: item.attach("other.pdf", content=b"1"),
     "replaced file": lambda queue, item: item.attach("invoice.pdf", content=b"2"),
@@ -103,6 +104,7 @@ def test_any_change_voids_an_approval(queue, approver):
         "checkpoint": lambda queue, item: queue.take().update(payload=9).release(),
         "ending": lambda queue, item: queue.take().release(payload=9),
         "retry": lambda queue, item: queue.take().fail("down").retry(payload=9),
+        "renamed": lambda queue, item: queue.take().release(name="other"),
         "forced": lambda queue, item: item.release(force=True, payload=9),
     }
     for name, change in (CHANGES | by_holder).items():
@@ -120,23 +122,25 @@ def test_a_holder_sees_that_its_own_file_has_voided_the_approval(queue, approver
     assert held.approvals == {}
 
 
-def test_what_changes_neither_payload_nor_files_leaves_an_approval_and_retries_carry_it(queue, approver):
+def test_what_changes_neither_name_nor_payload_nor_files_leaves_an_approval_and_retries_carry_it(queue, approver):
     item = approved(queue, approver)
-    item.update(priority="high", remarks="urgent", payload=item.payload)
+    item.update(priority="high", remarks="urgent", payload=item.payload, name=item.name)
     item.attach("invoice.pdf", content=b"1")
     queue.take().fail("down").retry()
     assert list(queue.take().approvals) == ["amount"]
 
 
-def test_an_approval_of_what_was_read_before_a_change_is_refused(queue, approver):
+def test_any_change_withdraws_an_open_approval_and_the_robot_asks_again(queue, approver):
     for name, change in CHANGES.items():
-        item = asking_approval(queue, files=INVOICE)
+        item = asking_approval(queue, files=INVOICE, timeout="1d")
         seen = approver.item(item.id)
         change(queue, item)
-        with pytest.raises(worktray.WrongStatus, match="has changed since you looked"):
+        assert (approver.questions(), item.refresh().status) == ([], "new"), name
+        assert "approval withdrawn" in actions(item)
+        queue.take().ask_approval("amount", "Pay 9?", of="finance")
+        with pytest.raises(worktray.WrongStatus, match=r"was withdrawn at .*, because the .* changed"):
             seen.approve()
-        assert seen.refresh().question.changed_at, name
-        assert list(seen.approve().approvals) == ["amount"]
+        assert list(seen.refresh().approve().approvals) == ["amount"]
         item.delete()
 
 

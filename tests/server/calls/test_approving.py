@@ -136,7 +136,7 @@ def test_the_group_lets_any_role_decide(queue, connect_as, role):
 def test_without_the_group_or_the_queue_nobody_rejects_either(queue, connect_as):
     item = asking_approval(queue)
     for tray, complaint in [
-        (connect_as("admin"), "need a token with a group"),
+        (connect_as("admin"), "need a group"),
         (connect_as("admin", "legal"), "asks the group 'finance'"),
         (connect_as("admin", "finance", queues="orders"), "There is no item"),
     ]:
@@ -172,6 +172,14 @@ def test_whoever_added_an_item_or_changed_its_payload_cannot_approve_it(served, 
             (tmp_path / "fixed.csv").write_text(f"Invoice,Amount\nA,{amount}\n")
             tray_of.import_file(tmp_path / "fixed.csv", name="{Invoice}", changed="update")
 
+    def own_step():
+        held = own.take()
+        held.once("read", lambda: 99_999)
+        held.release()
+
+    def own_request():
+        own.take().ask_approval("amount", "Order pens?", of="finance").release(force=True)
+
     def with_a_file():
         return author.item(queue.add(files=[{"name": "a.pdf", "content": b"120"}]).id)
 
@@ -183,6 +191,10 @@ def test_whoever_added_an_item_or_changed_its_payload_cannot_approve_it(served, 
         "then": then,
         "UiPath": lambda: Orchestrator(served.url, author.token).add(SpecificContent={"a": 1}),
         "update": lambda: author.item(queue.add().id).update(payload=1),
+        "rename": lambda: author.item(queue.add().id).update(name="INV-2"),
+        "a step of her own": lambda: queue.add() and own_step(),
+        "an answer": lambda: author.item(queue.add().id).answer("iban", "XX00"),
+        "a request of her own": lambda: queue.add() and own_request(),
         "bulk update": lambda: queue.add() and own.update_all({"payload": 1}),
         "checkpoint": lambda: queue.add() and own.take().update(payload=1).release(),
         "ending": lambda: queue.add() and own.take().release(payload=1),
@@ -205,6 +217,25 @@ def test_whoever_added_an_item_or_changed_its_payload_cannot_approve_it(served, 
 
     item = author.item(asking_approval(queue).id)
     assert item.update(priority="high", payload=item.payload).approve().approvals
+
+
+def test_four_eyes_go_by_the_token_and_not_by_its_name(tray, queue, connect_as):
+    first = connect_as("operator", "finance", name="anna")
+    pretender = connect_as("operator", name="bob (carl)")
+    for author in (first, pretender):
+        author.queue("invoices").add()
+        queue.take().ask_approval("amount", "Pay?", of="finance")
+    tray.tokens.revoke("anna")
+    for name, item in zip(("anna", "carl"), tray.questions(), strict=True):
+        assert connect_as("approver", "finance", name=name).item(item.id).approve().approvals
+
+
+def test_over_http_a_request_that_came_again_is_approved_only_with_its_version(served, queue, connect_as):
+    item = asking_approval(queue).update(payload={"amount": 99_000})
+    queue.take().ask_approval("amount", "Pay 99000?", of="finance")
+    with Http(served.url, connect_as("approver", "finance").token) as api:
+        assert [api("POST", f"/v1/items/{item.id}/approve", body).status for body in ({}, {"version": 1})] == [409, 409]
+        assert api("POST", f"/v1/items/{item.id}/approve", {"version": 2}).status == 200
 
 
 def test_whoever_made_or_changed_a_schedule_cannot_approve_its_items(queue, clock, connect_as):

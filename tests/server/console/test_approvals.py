@@ -7,7 +7,7 @@ import pytest
 
 from tests.server.calling import contents
 from tests.server.console.person import Person
-from tests.support.progress import asking, asking_approval
+from tests.support.progress import asking, asking_approval, import_amount
 from worktray.server import console
 
 pytestmark = pytest.mark.on("sqlite")
@@ -81,11 +81,34 @@ def test_an_approval_from_a_page_that_was_opened_before_a_change_is_refused(anna
     item = asking_approval(queue)
     opened = anna.open("approvals/1")
     item.update(payload={"amount": 99_000})
+    queue.take().ask_approval("amount", "Pay 99000?", of="finance")
     again = opened.press("Approve Item 1")
-    assert all(words in again.text for words in ("has changed since you looked", "was changed after", "99000"))
+    assert all(words in again.text for words in ("was withdrawn", "because the payload changed", "Pay 99000?"))
     assert item.refresh().approvals == {}
     again.press("Approve Item 1")
     assert "was approved by anna" in anna.open("approvals/1").text
+
+
+def test_a_card_shows_the_earlier_decision_what_has_changed_and_a_file_with_other_values(anna, queue, tmp_path):
+    import_amount(queue, tmp_path, 120)
+    queue.take().ask_approval("amount", "Pay 120?", of="finance").reject(HTML)
+    queue.find()[0].retry(payload={"Reference": "INV-1", "Amount": "150000"})
+    queue.take().ask_approval("amount", "Pay 150000?", of="finance")
+    import_amount(queue, tmp_path, 15_000)
+    page = anna.open("approvals")
+    for words in ("rejected an earlier request", HTML, "Now Amount 120 150000", "the file Amount 150000 15000"):
+        assert words in page.text
+    assert "img" not in [tag for tag, given in page.tags if given.get("src") == "x"]
+
+
+def test_a_hidden_default_is_approved_as_it_stands(anna, queue, key):
+    queue.add(secret="XX00123456789")
+    form = {"properties": {"to": {"type": "string", "pattern": "^X", "default": "XX00123456789"}}}
+    queue.take().ask_approval("amount", "Pay?", of="finance", form=form)
+    page = anna.open("approvals")
+    assert b"XX00" not in page.data
+    page.press("Approve Item 1")
+    assert queue.take().approvals["amount"].value == {"to": "XX00123456789"}
 
 
 def test_the_second_approver_is_told_what_was_decided_and_a_double_click_is_harmless(anna, queue):
@@ -125,8 +148,9 @@ def test_several_are_decided_at_once_and_those_that_cannot_be_stay_open(anna, qu
     inbox = anna.open("approvals")
     assert "Tick the items first" in inbox.press("Approve ticked").text
     changed.update(payload=1)
+    queue.take().ask_approval("amount", "Pay more?", of="finance")
     inbox = inbox.press("Approve ticked", tick=tick(inbox, plain, changed, with_form))
-    assert "Approved item 1. Not decided: 2 items. Item 2 has changed" in inbox.text
+    assert "Approved item 1. Not decided: 2 items. Item 2: the approval 'amount' was withdrawn" in inbox.text
     assert "Item 3: Upper limit: fill this in" in inbox.text
     assert "Rejected 2 items." in inbox.press("Reject ticked", tick=tick(inbox, changed, with_form), note="no").text
     statuses = [item.refresh().status for item in (plain, changed, with_form, unticked)]
@@ -214,6 +238,7 @@ def test_a_card_that_changed_while_another_was_decided_says_so(anna, queue):
     _, changed, _ = (asking_approval(queue) for _ in range(3))
     inbox = anna.open("approvals")
     changed.attach("new.txt", content=b"Another account")
+    queue.take().ask_approval("amount", "Pay 120?", of="finance")
     assert re.findall(r"(Item \d) has changed since you opened", inbox.press("Approve Item 1").text) == ["Item 2"]
 
 

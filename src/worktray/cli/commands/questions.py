@@ -1,11 +1,11 @@
 """Asking, answering and deciding."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import click
-from msgspec import UNSET, structs
+from msgspec import UNSET
 
-from worktray import Item
 from worktray.cli import output
 from worktray.cli.connection import open_tray
 from worktray.cli.declaring import command, json_option
@@ -13,11 +13,13 @@ from worktray.cli.options import claim_option, item_argument
 from worktray.cli.tables import brief, say_table
 from worktray.cli.targets import report_status
 from worktray.cli.values import DURATION, NUMBER, VALUE
+from worktray.model.errors import shown
+from worktray.model.progress import Question
 
 _form_option = click.option("--form", type=VALUE, metavar="JSON", help="A JSON Schema that the value must fit.")
 _timeout_option = click.option("--timeout", type=DURATION, help="How long to wait. Default: forever.")
 _version_option = click.option(
-    "--version", type=NUMBER, help="The question's version as you saw it. If the item has changed since, it is refused."
+    "--version", type=NUMBER, help="The question's version as you saw it. Needed to approve an item that asks again."
 )
 
 
@@ -72,6 +74,21 @@ def questions(of: tuple[str, ...], queue: str | None, limit: int, offset: int, a
         if (asked := item.question)
     ]
     say_table(rows, "No item waits for an answer.")
+    for item in items:
+        for warning in _warnings(item.question) if item.question else ():
+            output.say(f"Item {item.number}: {warning}")
+
+
+def _warnings(question: Question) -> Iterator[str]:
+    if earlier := question.earlier:
+        note = f", with the note {shown(earlier.note)}" if earlier.note else ""
+        yield f"{earlier.by} {'approved' if earlier.approved else 'rejected'} {shown(earlier.text)} earlier{note}."
+        for each in earlier.changes or ():
+            yield f"since then, {shown(each.field)} has changed from {shown(each.before)} to {shown(each.after)}."
+    if other := question.other_values:
+        file = shown(other.file) if other.file else "an imported file"
+        for each in other.changes:
+            yield f"{shown(each.field)} is {shown(each.before)} in the item, but {shown(each.after)} in {file}."
 
 
 @command("""worktray answer 17 signature '{"signed": true}'""")
@@ -93,9 +110,9 @@ def answer(item_id: str, name: str, value: Any, note: str | None, as_json: bool)
 @json_option
 def approve(item_id: str, value: Any, note: str | None, version: int | None, as_json: bool) -> None:
     """Give the approval that an item waits for."""
-    item = _as_seen(item_id, version)
+    item = open_tray().item(item_id)
     text = item.question and item.question.text
-    item.approve(value, note=note)
+    item.approve(value, note=note, version=version)
     output.report(as_json, item.to_dict(), f"Approved item {item.number}" + (f": {text}" if text else "."))
 
 
@@ -106,11 +123,4 @@ def approve(item_id: str, value: Any, note: str | None, version: int | None, as_
 @json_option
 def reject(item_id: str, note: str, version: int | None, as_json: bool) -> None:
     """Refuse the approval that an item waits for, which fails the item."""
-    report_status(as_json, _as_seen(item_id, version).reject(note))
-
-
-def _as_seen(item_id: str, version: int | None) -> Item:
-    item = open_tray().item(item_id)
-    if item.question and version is not None:
-        item.question = structs.replace(item.question, version=version)
-    return item
+    report_status(as_json, open_tray().item(item_id).reject(note, version=version))

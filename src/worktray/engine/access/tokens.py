@@ -29,7 +29,7 @@ def _info(
     id: str, name: str, role: str, queues: str | None, created: float, revoked: float | None, groups: str | None
 ) -> TokenInfo:
     times = to_datetime(created), to_datetime_or_none(revoked)
-    return TokenInfo(id, name, Role(role), decode(queues or "null"), *times, decode(groups or "[]"))
+    return TokenInfo(id, name, Role(role), decode(queues or "null"), decode(groups or "[]"), *times)
 
 
 def unrevoked(db: Transaction, condition: str, /, **parameters: object) -> TokenInfo | None:
@@ -66,7 +66,7 @@ def create(ctx: Context, op: CreateToken) -> NewToken:
     info = recognise(ctx.db, op.token)
     if info is None or (info.name, info.role, info.queues, info.groups) != (op.name, op.role, op.queues, op.groups):
         raise InvalidInput("it has been used before. Leave it out to get a new one.", field="token")
-    return NewToken(info.id, info.name, info.role, info.queues, info.created_at, None, info.groups, op.token)
+    return NewToken(info.id, info.name, info.role, info.queues, info.groups, info.created_at, None, op.token)
 
 
 @handles(ListTokens)

@@ -14,7 +14,8 @@ from worktray.protocol import wire
 
 Text = TypeVar("Text", str, str | None)
 
-_MARKER = "[secret]"
+MARKER = "[secret]"
+_LEFT_OUT = "[...]"
 _SHORT = 3
 _LONG = 8
 
@@ -46,20 +47,29 @@ def hidden_in_values(ctx: Context, item: StoredItem, *values: Any) -> list[Any]:
     return [_each_value(value, hide) for value in values]
 
 
-def hidden_in_result(ctx: Context, items: Iterable[StoredItem], result: str) -> str:
-    """Redacts a result's JSON text. It is data, such as a receipt's number, so a chance match must not damage it."""
+def shown_and_sealed(ctx: Context, items: Iterable[StoredItem], result: str) -> tuple[str, str | None]:
+    """A result's JSON text as people read it, and if that differs, encrypted as it was given.
+
+    A result is data, such as an amount, so only long values are hidden: a short one would match by chance.
+    """
     sealed = _sealed(ctx, [item.number for item in items if item.has_secret])
     try:
-        spellings = _spellings([decode(cipher.unseal(each)) for each in sealed]) if sealed else set()
+        spellings = _spellings([decode(cipher.unseal(each)) for each in sealed], shortest=_LONG) if sealed else None
     except InvalidInput:  # a process that has no key was not given the secret either
-        return result
-    whole = {each for each in spellings if len(each) > _SHORT}
-    inside = {each for each in spellings if len(each) >= _LONG}
-    if not whole:
-        return result
+        return result, None
+    if not spellings:
+        return result, None
     given = decode_stored(result.encode())
-    redacted = _each_value(given, lambda text: _MARKER if text in whole else _without(inside, text), also_keys=True)
-    return result if redacted == given else wire.encode(redacted).decode()
+    shown = _each_value(given, partial(_without, spellings), also_keys=True)
+    return (result, None) if shown == given else (wire.encode(shown).decode(), cipher.seal(result))
+
+
+def result_as_given(ctx: Context, item: StoredItem) -> str | None:
+    ((shown, sealed),) = ctx.db.rows(
+        "SELECT result, sealed_result FROM items WHERE number = :number", number=item.number
+    )
+    result: str | None = cipher.unseal(sealed).decode() if sealed else shown
+    return result
 
 
 def _each_value(value: Any, hide: Callable[[str], str], also_keys: bool = False) -> Any:
@@ -78,6 +88,12 @@ def hidden_in(text: str, secret: object) -> str:
     return _without(_spellings(secret), text)
 
 
+def without_payload(text: str, payload: str, name: str | None) -> str:
+    """Takes the payload's values out of an error that leaves the tray in an event. The item's name may stay."""
+    values = [each for each in _values(decode_stored(payload)) if each != name]
+    return _without(_spellings(values, shortest=_SHORT + 1), text, _LEFT_OUT)
+
+
 def _sealed(ctx: Context, numbers: Sequence[int]) -> list[str]:
     of_items = "SELECT secret FROM items WHERE number = ANY(:numbers) AND secret IS NOT NULL"
     return ctx.db.column(of_items, numbers=numbers) if numbers else []
@@ -90,7 +106,7 @@ def _hider(sealed: list[str]) -> Callable[[str], str]:
         return lambda _: "[hidden, because it may quote the item's secret and WORKTRAY_KEY cannot open that]"
 
 
-def _spellings(secret: object) -> set[str]:
+def _spellings(secret: object, shortest: int = 1) -> set[str]:
     """Each value of the secret, as it is and in the escaped forms that programs print."""
     import json
     from urllib.parse import quote, quote_plus
@@ -98,6 +114,7 @@ def _spellings(secret: object) -> set[str]:
     return {
         spelling
         for value in filter(str.strip, _values(secret))
+        if len(value) >= shortest
         for spelling in (
             *(value, quote(value), quote(value, safe=""), quote_plus(value), repr(value)[1:-1]),
             *(json.dumps(value, ensure_ascii=in_ascii)[1:-1] for in_ascii in (True, False)),
@@ -105,12 +122,12 @@ def _spellings(secret: object) -> set[str]:
     }
 
 
-def _without(spellings: set[str], text: str) -> str:
+def _without(spellings: set[str], text: str, marker: str = MARKER) -> str:
     # Match the marker too, so that redacting twice changes nothing.
-    found = sorted([_MARKER, *filter(text.__contains__, spellings)], key=len, reverse=True)
+    found = sorted([marker, *filter(text.__contains__, spellings)], key=len, reverse=True)
     # A short value, such as a card's check digits, only matches as a whole word: it occurs inside too many others.
     patterns = (re.escape(each) if len(each) > _SHORT else rf"(?<![^\W_]){re.escape(each)}(?![^\W_])" for each in found)
-    return re.sub("|".join(patterns), _MARKER, text)
+    return re.sub("|".join(patterns), marker, text)
 
 
 def _values(secret: object) -> Iterator[str]:

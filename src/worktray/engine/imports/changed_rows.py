@@ -10,7 +10,8 @@ from worktray.engine.core.phrases import ORIGIN, any_row
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.imports.known_rows import KnownRow, fingerprint_of, in_columns_of
 from worktray.engine.items import editing
-from worktray.engine.questions.progress_rows import StepState, has_step
+from worktray.engine.questions import what_changed
+from worktray.engine.questions.progress_rows import NO_GROUP, StepState, has_step
 from worktray.model.enums import WAITING, Priority, Status
 from worktray.model.errors import shown
 from worktray.model.items import Changes, ImportedItem
@@ -23,12 +24,14 @@ _UPDATED_WHILE_HELD = """EXISTS (
         AND (held.number = events.origin OR (held.origin = events.origin AND held.origin IS NOT NULL))
         AND events.at > held.started_at AND events.at <= held.finished_at
 )"""
-_HAS_QUESTIONS = any_row("questions WHERE questions.origin = coalesce(items.origin, items.number)")
+_HAS_MESSAGES = any_row(
+    f"questions WHERE questions.origin = coalesce(items.origin, items.number) AND approvers = '{NO_GROUP}'"
+)
 IS_UNTOUCHED = f"""
     NOT settled AND stage IS NULL AND NOT {_UPDATED_WHILE_HELD}
-    AND NOT {has_step(StepState.DONE, StepState.OPEN)} AND NOT (has_progress AND {_HAS_QUESTIONS})
+    AND NOT {has_step(StepState.DONE, StepState.OPEN)} AND NOT (has_progress AND {_HAS_MESSAGES})
 """
-"""No person has settled the item, and it has no checkpoint, answer or `once` that would belong to the old row."""
+"""No person has settled the item, and it has no checkpoint, message or `once` that would belong to the old row."""
 
 _CORRECTABLE = {*WAITING, Status.FAILED_BUSINESS, Status.FAILED_APPLICATION}
 _CELLS_NAMED = 4
@@ -72,6 +75,13 @@ def compare(ctx: Context, changed: Sequence[tuple[ImportedItem, KnownRow]]) -> l
         is_correctable = is_as_imported and bool(is_untouched) and item.status in _CORRECTABLE
         found.append(ChangedRow(row, known, item, cells, is_correctable))
     return found
+
+
+def leave(ctx: Context, difference: ChangedRow, file: str | None, was_wanted: bool) -> None:
+    """Leaves the item as it is, and warns whoever is asked to approve it. `was_wanted` is False for a skipped row."""
+    item = difference.item
+    if item and item.status != Status.SUCCESS and (was_wanted or item.asking):
+        what_changed.note_other_values(ctx, item, file, difference.cells)
 
 
 def correct(ctx: Context, queue: QueueRow, difference: ChangedRow, note: str) -> None:

@@ -114,6 +114,7 @@ class _Import:
             elif self._op.changed is None:
                 self._problems.add(row.row or 0, difference.describe(), _IF_CHANGED.format(self._naming))
             elif self._op.changed == "skip" or not difference.is_correctable:
+                changed_rows.leave(self._ctx, difference, self._op.file, was_wanted=self._op.changed == "update")
                 self._added.changed.append(name)
             elif self._pass_the_schema([row]):
                 changed_rows.correct(self._ctx, self._queue, difference, f"from {self._op.file or 'a file'}")

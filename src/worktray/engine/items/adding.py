@@ -33,6 +33,7 @@ def add_ordinary(ctx: Context, op: Add) -> ItemData | Missed:
         tags=item_rows.list_column(op.tags),
         deadline=op.deadline and op.deadline.seconds,
         who=ctx.caller.who,
+        added_by=ctx.caller.principal_id,
     )
     statement = _statement(*queue_rows.naming_for_shortcut(ctx, op.queue), op.name is not None, op.batch is not None)
     rows = ctx.db.query(statement, parameters)
@@ -56,10 +57,11 @@ def _statement(is_the_queue: str, queue_name: str, has_name: bool, has_batch: bo
     )
     return f"""
         INSERT INTO items (
-            queue_number, id, owns_name, priority, tags, deadline, created_at, created_by, {", ".join(PLAIN_FIELDS)}
+            queue_number, id, owns_name, priority, tags, deadline, created_at, created_by, added_by,
+            {", ".join(PLAIN_FIELDS)}
         )
         SELECT number, :id, nullif(unique_names, FALSE), :priority, :tags, coalesce(:deadline, :now + sla), :now, :who,
-            {", ".join(f":{name}" for name in PLAIN_FIELDS)}
+            :added_by, {", ".join(f":{name}" for name in PLAIN_FIELDS)}
         FROM queues WHERE {is_the_queue} AND plain_adds AND {name_is_free} AND NOT ({batch_is_awaited})
             AND NOT EXISTS (SELECT 1 FROM spent_ids WHERE id = :id)
         FOR KEY SHARE

@@ -72,7 +72,7 @@ def _write_fields(ctx: Context, queue: QueueRow, items: Sequence[ItemState], fie
     if "remarks" in values:
         values["remarks"] = redaction.hidden(ctx, items, fields["remarks"])
     if "result" in values:
-        values["result"] = redaction.hidden_in_result(ctx, items, fields["result"])
+        values["result"], values["sealed_result"] = redaction.shown_and_sealed(ctx, items, fields["result"])
     assignments = ", ".join(f"{column} = :{column}" for column in values)
     ctx.db.run(f"UPDATE items SET {assignments} WHERE number = ANY(:numbers)", numbers=numbers(items), **values)
     if "not_before" in values:
@@ -93,11 +93,14 @@ def change_by_hand(
     ctx: Context, queue: QueueRow, items: Sequence[ItemState], changes: Changes, note: str | None, force: bool
 ) -> None:
     """A person's edit. A robot that holds the item, or may resume it, has the old fields, so it loses its claim."""
-    to_revoke = (
-        [item for item in items if item.is_claimed] if force or changes.redo or changes.payload is not UNSET else []
-    )
-    if to_revoke and changes.name is not UNSET:
-        names.keep(ctx, [item for item in to_revoke if item.name != changes.name])
+    claimed = [item for item in items if item.is_claimed]
+    renamed = [item for item in claimed if changes.name not in (UNSET, item.name)]
+    if force or changes.redo or changes.payload is not UNSET:
+        to_revoke = claimed
+    else:
+        to_revoke = [item for item in renamed if item.has_progress]  # its approvals and steps were for the old name
+    if to_revoke and renamed:
+        names.keep(ctx, renamed)
     apply_changes(ctx, queue, items, changes, note)
     revoke_claims(ctx, queue, to_revoke)
 
@@ -119,7 +122,10 @@ def update(ctx: Context, op: Update) -> ItemData:
         change_by_hand(ctx, queue, [item], op, op.note, op.force)
     else:
         apply_changes(ctx, queue, [item], op, op.note)
-    return item_rows.read(ctx, item.number)
+    updated = item_rows.read(ctx, item.number)
+    if item.has_secret:
+        holding.unhide_for_holder(ctx, updated, item.claim if op.by_token else op.claim)
+    return updated
 
 
 @handles(Retry)

@@ -3,7 +3,7 @@
 from msgspec import UNSET
 
 from worktray.engine.audit import audit
-from worktray.engine.core import history, item_rows, queue_rows
+from worktray.engine.core import history, item_rows, queue_rows, redaction
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.queue_rows import QueueRow
@@ -108,8 +108,7 @@ def _check_result(ctx: Context, queue: QueueRow, item: ItemState, op: Success) -
     check = schemas.checker(queue, "result")
     # A person who settles an item often has no result to give.
     if check and not (op.force and op.result is UNSET):
-        stored = "SELECT result FROM items WHERE number = :number"  # with any secret redacted, so prefer the given one
-        check(op.result or ctx.db.value(stored, number=item.number) or NULL)
+        check(op.result or redaction.result_as_given(ctx, item) or NULL)
 
 
 def _add_follow_ons(ctx: Context, item: ItemState, op: Success) -> None:

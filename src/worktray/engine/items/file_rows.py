@@ -1,4 +1,4 @@
-"""Writing the rows of attached files."""
+"""The rows of attached files."""
 
 from worktray.engine.core.context import Context
 from worktray.model.attachments import FileInfo, NewFile
@@ -25,3 +25,16 @@ def store(ctx: Context, origin: int, file: NewFile) -> FileInfo:
         content=file.content,
     )
     return FileInfo(file.name, len(file.content), to_datetime(attached_at))
+
+
+def summaries(ctx: Context, origin: int) -> dict[str, str]:
+    """Each file's size and checksum, by its name. The files are read one at a time."""
+    from hashlib import sha256  # slow to load
+
+    found = {}
+    for name in ctx.db.column("SELECT name FROM files WHERE origin = :origin ORDER BY name", origin=origin):
+        content = ctx.db.value(
+            "SELECT content FROM files WHERE origin = :origin AND name = :name", origin=origin, name=name
+        )
+        found[name] = f"{len(content):,} bytes, checksum {sha256(content).hexdigest()[:16]}"
+    return found

@@ -9,10 +9,11 @@ from worktray.engine.core.context import Context, RefusedOnRecord, handles
 from worktray.engine.core.item_rows import PUBLIC, ItemState
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.items import catch_up, retries
+from worktray.engine.questions import progress_rows
 from worktray.engine.workflows.instances import renew_workflows
 from worktray.model.enums import Role, Status
 from worktray.model.errors import ItemNotFound, NotAllowed, NotHolder
-from worktray.model.items import HeldData
+from worktray.model.items import HeldData, ItemData
 from worktray.protocol.operations.attachments import Attach, Detach
 from worktray.protocol.operations.items import Update
 from worktray.protocol.operations.work import Hold, Proof, Renew
@@ -179,3 +180,8 @@ def secret_for(ctx: Context, number: int, claim: str) -> Any:
         claim=claim,
     )
     return sealed and ctx.read_json(cipher.unseal(sealed))
+
+
+def unhide_for_holder(ctx: Context, item: ItemData, claim: str | None) -> None:
+    if claim and secret_for(ctx, item.number, claim) is not None:
+        progress_rows.unhide(ctx, item)

@@ -132,7 +132,8 @@ def keep(ctx: Context, items: Sequence[ItemState]) -> None:
     )
     ctx.db.run(
         """
-        INSERT INTO kept_rows SELECT queue_number, name, number, fingerprint FROM items
+        INSERT INTO kept_rows (queue_number, name, origin, fingerprint)
+        SELECT queue_number, name, number, fingerprint FROM items
         WHERE number = ANY(:numbers) AND coalesce(name, '') <> '' AND fingerprint IS NOT NULL ON CONFLICT DO NOTHING
         """,
         numbers=item_rows.numbers(items),

@@ -44,6 +44,8 @@ def insert(
     has_needs = "after" in used or "after_batch" in used
     now = ctx.db.now()
     same: dict[str, object] = {"queue_number": queue.number, "created_at": now, "created_by": ctx.caller.who}
+    if ctx.caller.principal:
+        same["added_by"] = ctx.caller.principal_id
     if parent:
         same["parent"] = parent
     if queue.settings.unique_names:

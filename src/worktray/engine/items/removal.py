@@ -35,7 +35,7 @@ def erase(ctx: Context, attempts: Sequence[ItemState]) -> None:
     )
     totals.keep(ctx, numbers)
     ctx.db.run("DELETE FROM items WHERE number = ANY(:numbers)", numbers=numbers)
-    for table, column in (("events", "origin"), ("files", "origin"), ("needs", "dependant")):
+    for table, column in (("events", "origin"), ("files", "origin"), ("authors", "origin"), ("needs", "dependant")):
         ctx.db.run(f"DELETE FROM {table} WHERE {column} = ANY(:origins)", origins=origins)
     if any(attempt.has_progress for attempt in attempts):
         for table in ("questions", "steps"):

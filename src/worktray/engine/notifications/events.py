@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from worktray.engine.core import item_rows, queue_rows
+from worktray.engine.core import item_rows, queue_rows, redaction
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.queue_rows import QueueRow
@@ -81,12 +81,16 @@ def tell_endings(ctx: Context, queue: QueueRow, items: Sequence[ItemState], stat
     event = _ENDINGS.get(status, EventType.FAILED)
     if not queue.has_subscriber(event):
         return
-    errors = ctx.db.pairs(
+    rows = ctx.db.rows(
         f"""
-        SELECT number, substr(error, 1, {_LONGEST_ERROR}) FROM items WHERE number = ANY(:numbers) AND retried_as IS NULL
+        SELECT number, name, substr(error, 1, {_LONGEST_ERROR}), CASE WHEN error IS NOT NULL THEN payload END
+        FROM items WHERE number = ANY(:numbers) AND retried_as IS NULL
         """,
         numbers=[item.number for item in items if item.status != status],
     )
+    errors = {
+        number: error and redaction.without_payload(error, payload, name) for number, name, error, payload in rows
+    }
     details = [about_ending(item, status, errors[item.number]) for item in items if item.number in errors]
     tell(ctx, queue, event, details)
 

@@ -5,13 +5,13 @@ from worktray.engine.core import history, item_rows, redaction
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.queue_rows import QueueRow
-from worktray.engine.items import catch_up, consequences, corrections, editing
-from worktray.engine.questions import question_rows
+from worktray.engine.items import catch_up, consequences, editing
+from worktray.engine.questions import forms, four_eyes, question_rows, what_changed
 from worktray.engine.questions.progress_rows import QuestionState
 from worktray.engine.questions.question_rows import QuestionRow
 from worktray.engine.steps import step_rows
 from worktray.model.enums import FINISHED, Status
-from worktray.model.errors import NotAllowed, WrongStatus
+from worktray.model.errors import NotAllowed, WrongStatus, shown
 from worktray.model.items import ItemData
 from worktray.model.parsing.json_text import NULL, JsonText
 from worktray.model.parsing.times import utc_text
@@ -34,6 +34,7 @@ def answer(ctx: Context, op: SendAnswer) -> ItemData:
         raise _already_closed(item, question)
     else:
         _store_early_answer(ctx, item, op)
+    four_eyes.note_author(ctx, [item])
     return item_rows.read(ctx, addressed.number)
 
 
@@ -56,18 +57,25 @@ def _store_early_answer(ctx: Context, item: ItemState, op: SendAnswer) -> None:
 def _accept(
     ctx: Context, queue: QueueRow, item: ItemState, question: QuestionRow, op: SendAnswer | Approve, action: str
 ) -> None:
-    question_rows.check_value(question.name, question.form, op.value)
+    if sealed := forms.accept(ctx, item, question, op.value):
+        question_rows.change(ctx, question, sealed_value=sealed)
     step_rows.require_room_for_value(ctx, item, op.value)
     question_rows.close(ctx, [item], QuestionState.ANSWERED, value=op.value, by=ctx.caller.who, note=op.note)
-    _record(ctx, item, action, question.name, op.value, op.note)
+    _record(ctx, item, action, question.name, op.value, op.note, question.text)
     question_rows.resume(ctx, queue, [item])
 
 
 @handles(Approve)
 def approve(ctx: Context, op: Approve) -> ItemData:
     queue, item, question = _approval_to_decide(ctx, op)
-    if corrections.is_author(ctx, item):
-        raise NotAllowed(f"{item} was added or changed with this token, so somebody else must approve it.")
+    four_eyes.require_somebody_else(ctx, item)
+    if op.version is None and (question.other_values or question_rows.has_outdated_approval(ctx, item)):
+        why = "A file has other values for it" if question.other_values else "It has asked before"
+        raise WrongStatus(
+            f"{item} was not approved. {why}, so what you saw may be out of date. It now asks {shown(question.text)}. "
+            f"Look at it, and approve with its version, which is {question.version}."
+        )
+    what_changed.keep_what_was_seen(ctx, item, question)
     _accept(ctx, queue, item, question, op, "approved")
     return item_rows.read(ctx, item.number)
 
@@ -75,8 +83,9 @@ def approve(ctx: Context, op: Approve) -> ItemData:
 @handles(Reject)
 def reject(ctx: Context, op: Reject) -> ItemData:
     queue, item, question = _approval_to_decide(ctx, op)
+    what_changed.keep_what_was_seen(ctx, item, question)
     question_rows.close(ctx, [item], QuestionState.REJECTED, by=ctx.caller.who, note=op.note)
-    _record(ctx, item, "rejected", question.name, NULL, op.note)
+    _record(ctx, item, "rejected", question.name, NULL, op.note, question.text)
     outcome = consequences.Outcome(status=Status.FAILED_BUSINESS, error=f"Rejected: {op.note}", forced=True)
     consequences.end(ctx, queue, [item], outcome)
     return item_rows.read(ctx, item.number)
@@ -84,16 +93,16 @@ def reject(ctx: Context, op: Reject) -> ItemData:
 
 def _approval_to_decide(ctx: Context, op: Decision) -> tuple[QueueRow, ItemState, QuestionRow]:
     """Returns the open approval. Raises if the caller may not decide on it, or saw an outdated version."""
-    token = ctx.caller.token
-    if token and not token.groups:
-        raise NotAllowed(f"Approving and rejecting need a token with a group, and {token.name!r} has none.")
+    principal = ctx.caller.principal
+    if principal and not principal.groups:
+        raise NotAllowed(f"Approving and rejecting need a group, and {principal.name!r} has none.")
     queue, item = catch_up.item(ctx, op.id)
     seen = question_rows.latest_approval(ctx, item, op.version)
     question = seen or question_rows.latest_approval(ctx, item)
     if question is None:
         raise WrongStatus(f"{item} is {item.status}, and has asked for no approval.")
-    if token and question.approvers not in token.groups:
-        raise NotAllowed(f"{item} asks the group {question.approvers!r}, and the token {token.name!r} is not in it.")
+    if principal and question.approvers not in principal.groups:
+        raise NotAllowed(f"{item} asks the group {question.approvers!r}, and {principal.name!r} is not in it.")
     if question.state != QuestionState.OPEN:
         raise _already_closed(item, question)
     if seen is None:
@@ -102,9 +111,12 @@ def _approval_to_decide(ctx: Context, op: Decision) -> tuple[QueueRow, ItemState
     return queue, item, question
 
 
-def _record(ctx: Context, item: ItemState, action: str, name: str, value: JsonText, note: str | None) -> None:
+def _record(
+    ctx: Context, item: ItemState, action: str, name: str, value: JsonText, note: str | None, text: str | None = None
+) -> None:
     history.record(ctx, [item], action, _describe(name, value, note))
-    audit.add_items(ctx, [item], {item.number: ({}, {"question": name, "value": value.value()})})
+    asked = {"question": name, "asked": text} if text else {"question": name}
+    audit.add_items(ctx, [item], {item.number: ({}, asked | {"value": value.value()})})
 
 
 def _already_closed(item: ItemState, question: QuestionRow) -> WrongStatus:
@@ -114,7 +126,7 @@ def _already_closed(item: ItemState, question: QuestionRow) -> WrongStatus:
         case QuestionState.REJECTED:
             outcome = f"was rejected {given}"
         case QuestionState.WITHDRAWN:
-            outcome = f"was withdrawn {when}"
+            outcome = f"was withdrawn {when}" + (f", because {question.note}" if question.note else "")
         case QuestionState.VOID:
             outcome = f"was approved {given}, and that has since become void"
         case _ if question.answered_by is None:

@@ -7,7 +7,7 @@ from worktray.engine.core.context import Context, handles
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.items import catch_up, consequences, holding, schemas
 from worktray.engine.notifications import events
-from worktray.engine.questions import question_rows
+from worktray.engine.questions import forms, four_eyes, question_rows, what_changed
 from worktray.engine.questions.progress_rows import NO_GROUP, QuestionState
 from worktray.engine.steps import open_steps
 from worktray.model.enums import Status
@@ -52,12 +52,12 @@ def _accept_early_answer(ctx: Context, item: ItemState, op: Ask) -> bool:
     if early is None or early.state != QuestionState.EARLY or early.value is None:
         return False
     try:
-        question_rows.check_value(op.name, op.form, early.value)
+        forms.check(ctx, item, op.name, op.form, early.value)
     except InvalidInput as error:
-        question_rows.change(ctx, early, QuestionState.VOID)
+        question_rows.change(ctx, early, state=QuestionState.VOID)
         history.record(ctx, [item], "early answer dropped", str(error))
         return False
-    question_rows.change(ctx, early, QuestionState.ANSWERED)
+    question_rows.change(ctx, early, state=QuestionState.ANSWERED)
     return True
 
 
@@ -65,9 +65,15 @@ def _open_question(ctx: Context, item: ItemState, op: Ask | AskApproval) -> None
     """Stores the question, and blocks the item until it is answered or times out."""
     now = ctx.db.now()
     timeout_at = None if op.timeout is None else now + op.timeout
-    columns: dict[str, object] = {"form": op.form, "asked_at": now, "timeout_at": timeout_at}
+    columns: dict[str, object] = {**forms.columns(ctx, item, op.form), "asked_at": now, "timeout_at": timeout_at}
     if isinstance(op, AskApproval):
-        columns |= {"approvers": op.of, "text": redaction.hidden(ctx, [item], op.text)}
+        four_eyes.note_author(ctx, [item])  # whoever asks chooses the text and the group
+        columns |= {
+            "approvers": op.of,
+            "text": redaction.hidden(ctx, [item], op.text),
+            "earlier": what_changed.earlier_decision(ctx, item, op.name),
+            "other_values": what_changed.other_values(ctx, item),
+        }
     elif op.default is not UNSET:
         columns["fallback"] = op.default
     question_rows.add(ctx, item, op.name, QuestionState.OPEN, **columns)

@@ -1,13 +1,16 @@
 """Reading the questions and steps of items. They are kept by origin, so all attempts of an item share them."""
 
 from enum import StrEnum
+from typing import Any
 
+from worktray.engine.core import cipher
 from worktray.engine.core.context import Context
-from worktray.engine.core.phrases import any_row
+from worktray.engine.core.phrases import ORIGIN, any_row
 from worktray.model.enums import Status
 from worktray.model.items import ItemData
 from worktray.model.parsing.times import to_datetime, to_datetime_or_none
-from worktray.model.progress import Answer, Question
+from worktray.model.progress import Answer, EarlierDecision, OtherValues, Question
+from worktray.protocol import wire
 
 NO_GROUP = ""
 """The `approvers` of a question that waits for a message instead of an approval."""
@@ -21,7 +24,7 @@ class QuestionState(StrEnum):
     REJECTED = "rejected"
     TIMED_OUT = "timed_out"
     WITHDRAWN = "withdrawn"
-    """Closed without an answer, because a person changed the item's status or steps."""
+    """Closed without an answer, because the item was corrected, or a person changed its status."""
     VOID = "void"
     """It was answered, and the answer no longer counts."""
 
@@ -37,6 +40,12 @@ class StepState(StrEnum):
 
 
 WITH_RESULT = (StepState.DONE, StepState.REMEMBERED)
+
+
+_SEALED_RESULTS = "SELECT name, sealed FROM steps WHERE origin = :origin AND sealed IS NOT NULL"
+_SEALED_ANSWERS = (
+    "SELECT name, approvers, sealed_value FROM questions WHERE origin = :origin AND sealed_value IS NOT NULL"
+)
 
 
 def has_step(*states: StepState) -> str:
@@ -83,17 +92,49 @@ def _fill_in_questions(ctx: Context, attempts_by_origin: dict[int, list[ItemData
     rows = ctx.db.rows(
         f"""
         SELECT origin, name, approvers, state, value, answered_by, answered_at, note,
-            text, form, asked_at, timeout_at, changed_at, version
+            text, form, asked_at, timeout_at, changed_at, version, earlier, other_values
         FROM questions WHERE origin = ANY(:origins) AND state IN ('{QuestionState.OPEN}', '{QuestionState.ANSWERED}')
         ORDER BY answered_at, version
         """,
         origins=list(attempts_by_origin),
     )
-    for origin, name, group, state, value, by, at, note, text, form, asked_at, timeout_at, changed_at, version in rows:
+    for origin, name, group, state, value, by, at, note, *asked in rows:
         for item in attempts_by_origin[origin]:
             if state == QuestionState.ANSWERED:
                 answers = item.answers if group == NO_GROUP else item.approvals
                 answers[name] = Answer(ctx.read_json(value), by, to_datetime(at), note)
             elif item.status == Status.POSTPONED:  # not an earlier attempt
-                times = to_datetime(asked_at), to_datetime_or_none(timeout_at), to_datetime_or_none(changed_at)
-                item.question = Question(name, group or None, text, form and ctx.read_json(form), *times, version)
+                item.question = _question(ctx, name, group, asked)
+
+
+def _question(ctx: Context, name: str, group: str, columns: list[Any]) -> Question:
+    text, form, asked_at, timeout_at, changed_at, version, earlier, other_values = columns
+    return Question(
+        name,
+        group or None,
+        text,
+        form and ctx.read_json(form),
+        to_datetime(asked_at),
+        to_datetime_or_none(timeout_at),
+        to_datetime_or_none(changed_at),
+        version,
+        earlier and wire.decoder(EarlierDecision, ctx.caller.keeps_digits).decode(earlier),
+        other_values and wire.decoder(OtherValues, ctx.caller.keeps_digits).decode(other_values),
+    )
+
+
+def unhide(ctx: Context, item: ItemData) -> None:
+    """Gives the item's holder the results and answers in which everybody else reads `[secret]`."""
+    for origin, sealed in ctx.db.rows(
+        f"SELECT {ORIGIN}, sealed_result FROM items WHERE number = :number", number=item.number
+    ):
+        if sealed:
+            item.result = ctx.read_json(cipher.unseal(sealed))
+        if item.steps:
+            for name, result in ctx.db.rows(_SEALED_RESULTS, origin=origin):
+                item.steps[name] = ctx.read_json(cipher.unseal(result))
+        if item.answers or item.approvals:
+            for name, group, value in ctx.db.rows(_SEALED_ANSWERS, origin=origin):
+                (item.answers if group == NO_GROUP else item.approvals)[name].value = ctx.read_json(
+                    cipher.unseal(value)
+                )

@@ -9,9 +9,8 @@ from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.phrases import unindexed
 from worktray.engine.core.queue_rows import QueueRow
-from worktray.engine.items import schemas
 from worktray.engine.questions.progress_rows import NO_GROUP, QuestionState
-from worktray.model.parsing.json_text import decode
+from worktray.model.enums import Status
 
 NEXT_VERSION = "(SELECT coalesce(max(version), 0) + 1 FROM questions AS others WHERE others.origin = {})"
 # The index of open questions is for listing them. It must not be chosen to find those of a few items.
@@ -30,6 +29,9 @@ class QuestionRow(msgspec.Struct):
     answered_by: str | None
     answered_at: float | None
     note: str | None
+    text: str | None
+    sealed_form: str | None
+    other_values: str | None
 
     @property
     def is_approval(self) -> bool:
@@ -63,6 +65,12 @@ def _latest(ctx: Context, item: ItemState, condition: str, /, **parameters: obje
     return next(iter(_where(ctx, newest, origin=item.origin, **parameters)), None)
 
 
+def has_outdated_approval(ctx: Context, item: ItemState) -> bool:
+    """Whether the item has asked for an approval that is neither open nor valid any more."""
+    is_outdated = f"state NOT IN ('{QuestionState.OPEN}', '{QuestionState.ANSWERED}')"
+    return _latest(ctx, item, f"approvers <> '{NO_GROUP}' AND {is_outdated}") is not None
+
+
 def may_see(ctx: Context, item: ItemState) -> bool:
     """An approver sees only the items that ask or asked its groups."""
     asked = "SELECT 1 FROM questions WHERE origin = :origin AND approvers = ANY(:groups) LIMIT 1"
@@ -84,20 +92,26 @@ def add(ctx: Context, item: ItemState, name: str, state: QuestionState, **column
     item_rows.mark_progress(ctx, item)
 
 
-def change(ctx: Context, question: QuestionRow, state: QuestionState) -> None:
+def change(ctx: Context, question: QuestionRow, **columns: object) -> None:
+    assignments = ", ".join(f"{column} = :{column}" for column in columns)
     ctx.db.run(
-        "UPDATE questions SET state = :state WHERE origin = :origin AND version = :version",
-        state=state,
+        f"UPDATE questions SET {assignments} WHERE origin = :origin AND version = :old_version",
         origin=question.origin,
-        version=question.version,
+        old_version=question.version,
+        **columns,
     )
+
+
+def next_version(ctx: Context, item: ItemState) -> int:
+    version: int = ctx.db.value(f"SELECT {NEXT_VERSION.format(':origin')}", origin=item.origin)
+    return version
 
 
 def void(ctx: Context, origins: list[int], condition: str, /, **parameters: object) -> list[tuple[int, str]]:
     """Voids the answers that match, and returns the origin and name of each."""
     return ctx.db.rows(
         f"""
-        UPDATE questions SET state = '{QuestionState.VOID}', value = NULL
+        UPDATE questions SET state = '{QuestionState.VOID}', value = NULL, sealed_value = NULL
         WHERE origin = ANY(:origins) AND state = '{QuestionState.ANSWERED}' AND {condition} RETURNING origin, name
         """,
         origins=origins,
@@ -138,9 +152,6 @@ def close(
 def resume(ctx: Context, queue: QueueRow, items: Sequence[ItemState]) -> None:
     """Makes items ready again once their questions are closed. They keep their positions in the queue."""
     status.schedule(ctx, item_rows.numbers(items))
+    for item in items:
+        item.status, item.blocked, item.wake_at = Status.NEW, False, None
     queue_rows.wake_robots(ctx, queue)
-
-
-def check_value(name: str, form: str | None, value: str) -> None:
-    if form is not None:
-        schemas.check(schemas.compile_schema(decode(form.encode()), "form"), value, "value", f"the form of {name!r}")

@@ -5,11 +5,12 @@ from typing import Any
 from msgspec import Struct, structs
 
 from worktray.engine.audit import audit
-from worktray.engine.core import item_rows, queue_rows
+from worktray.engine.core import queue_rows
 from worktray.engine.core.context import Context, PendingEntry
 from worktray.engine.core.phrases import ATTEMPTS, NEVER, ORIGIN
 from worktray.engine.core.queue_rows import QueueRow
-from worktray.engine.items import corrections, names, new_rows
+from worktray.engine.items import names, new_rows
+from worktray.engine.questions import four_eyes
 from worktray.engine.schedules import schedule_rows
 from worktray.engine.schedules.schedule_rows import ScheduleRow
 from worktray.model.calendar.zones import local_time, zone_named
@@ -125,7 +126,5 @@ def _add(ctx: Context, queue: QueueRow, runs: list[Run]) -> None:
         run.schedule.last_at, run.schedule.last_item = run.at, numbers[item_id]
         if run.schedule.secret:  # copied still encrypted, because this process may not have the key
             sealed.append({"secret": run.schedule.secret, "number": numbers[item_id]})
-        for who in decode(run.schedule.authors or "[]"):
-            with ctx.acting_as(who) as author:
-                corrections.record_author(author, item_rows.states(ctx, "id = :id", id=item_id))
+        four_eyes.bar(ctx, [numbers[item_id]], decode(run.schedule.authors or "[]"))
     ctx.db.run_many("UPDATE items SET secret = :secret WHERE number = :number", sealed)

@@ -51,8 +51,8 @@ def set_schedule(ctx: Context, op: SetSchedule) -> Schedule:
             audit.skip(ctx)
             return public(queue, old)
         before = _audit_values(old)
-    if ctx.caller.groups:
-        schedule.authors = item_rows.list_column(sorted({*decode(schedule.authors or "[]"), ctx.caller.who}))
+    if author := ctx.caller.author_id:
+        schedule.authors = item_rows.list_column(sorted({*decode(schedule.authors or "[]"), author}))
     audit.values(ctx, before, _audit_values(schedule))
     schedule_rows.store(ctx, queue, schedule)
     schedule_rows.save_times(ctx, queue, [], now)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from worktray.engine.core import cipher, redaction
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
+from worktray.engine.questions import four_eyes
 from worktray.engine.questions.progress_rows import StepState, stored_bytes
 from worktray.model import limits
 from worktray.model.errors import InvalidInput
@@ -59,7 +60,9 @@ def claim(ctx: Context, item: ItemState, name: str) -> None:
 
 
 def change(ctx: Context, item: ItemState, names: list[str], state: StepState, result: str | None = None) -> None:
-    shown = result and redaction.hidden_in_result(ctx, [item], result)
+    shown, sealed = redaction.shown_and_sealed(ctx, [item], result) if result else (None, None)
+    if result:
+        four_eyes.note_author(ctx, [item])
     ctx.db.run(
         """
         UPDATE steps SET state = :state, result = :shown, sealed = :sealed
@@ -67,7 +70,7 @@ def change(ctx: Context, item: ItemState, names: list[str], state: StepState, re
         """,
         state=state,
         shown=shown,
-        sealed=cipher.seal(result) if result and shown != result else None,
+        sealed=sealed,
         origin=item.origin,
         names=names,
     )

@@ -37,7 +37,7 @@ class Instance(msgspec.Struct):
     task_id: str | None
     step_id: str | None
     worker: str
-    token_name: str | None
+    owner_id: str | None
     claim: str | None
     is_running: bool
 
@@ -53,7 +53,7 @@ def topic(workflow_id: str) -> str:
 
 def find(ctx: Context, workflow_id: str, lock: str = "") -> Instance | None:
     rows = ctx.db.rows(
-        f"SELECT id, task_id, step_id, worker, token_name, claim, {IS_RUNNING} FROM workflows WHERE id = :id {lock}",
+        f"SELECT id, task_id, step_id, worker, owner_id, claim, {IS_RUNNING} FROM workflows WHERE id = :id {lock}",
         id=workflow_id,
     )
     return Instance(*rows[0]) if rows else None
@@ -71,9 +71,8 @@ def own(ctx: Context, workflow_id: str, claim: str | None) -> Instance:
 
 
 def require_access(ctx: Context, instance: Instance, action: str, role: Role) -> None:
-    """A token may use the instances that it started. For others it needs the role, and access to all queues."""
-    token = ctx.caller.token
-    if token and token.name != instance.token_name and (ctx.is_limited or not ctx.caller.has_role(role)):
+    """A principal may use the instances that it started. For others it needs the role, and access to all queues."""
+    if not ctx.caller.counts_as(instance.owner_id) and (ctx.is_limited or not ctx.caller.has_role(role)):
         raise NotAllowed(
             f"This token did not start the workflow instance. {action} needs the {role} role, "
             "and a token that is not limited to some queues."
@@ -82,14 +81,13 @@ def require_access(ctx: Context, instance: Instance, action: str, role: Role) ->
 
 @handles(StartWorkflow)
 def start(ctx: Context, op: StartWorkflow) -> RunningWorkflow:
-    token_name = ctx.caller.token.name if ctx.caller.token else None
     # The lock serializes resumes. A race to create the instance is decided by its primary key.
     instance = find(ctx, op.id, "FOR UPDATE")
     if instance is None:
         ctx.db.run(
-            "INSERT INTO workflows (id, worker, token_name, lease, started_at) VALUES (:id, '', :token_name, 0, :now)",
+            "INSERT INTO workflows (id, worker, owner_id, lease, started_at) VALUES (:id, '', :owner, 0, :now)",
             id=op.id,
-            token_name=token_name,
+            owner=ctx.caller.principal_id,
         )
     else:
         require_access(ctx, instance, "Resuming it", Role.OPERATOR)

@@ -71,7 +71,8 @@ class SendAnswer(OnItem, Operation[ItemData], kw_only=True):
 
 class Decision(OnItem, kw_only=True):
     version: PositiveCount | None = None
-    """The `version` of the question as the approver saw it. If the item has changed since, the call is refused."""
+    """The `version` of the question as the approver saw it. If the item has changed since, the call is refused.
+    Approving needs it if the item has asked before, or a file has other values for it."""
     note: Text | None = None
 
 

@@ -80,9 +80,9 @@ def require_right(caller: Caller, operation: Operation[Any]) -> None:
 
 
 def require_role(caller: Caller, role: Role) -> None:
-    if caller.token and not caller.has_role(role):
+    if caller.principal and not caller.has_role(role):
         raise NotAllowed(
-            f"This call needs the role {role}, and the token {caller.token.name!r} has the role {caller.token.role}."
+            f"This call needs the role {role}, and {caller.principal.name!r} has the role {caller.principal.role}."
         )
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from worktray.engine.core import redaction
 from worktray.engine.items import schemas
 from worktray.model.errors import InvalidInput
 from worktray.model.items import ItemData
@@ -70,7 +71,8 @@ def read(form: Form, item: ItemData) -> object:
         return None
     entered = {field.key: _value(form, field) for field in fields if field.is_required or form.text(field.name).strip()}
     value = entered.get(None, entered)
-    _check(value, item.question.form, fields)
+    if redaction.MARKER not in formats.compact(item.question.form):  # otherwise only the engine has the real form
+        _check(value, item.question.form, fields)
     return value
 
 

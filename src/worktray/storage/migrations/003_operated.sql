@@ -41,3 +41,56 @@ CREATE INDEX kept_rows_by_origin ON kept_rows (origin);
 ALTER TABLE steps ADD COLUMN claim TEXT;                               -- of the run that began it or got its result
 ALTER TABLE steps ADD COLUMN has_check BOOLEAN NOT NULL DEFAULT FALSE; -- while open: a robot's check may settle it
 ALTER TABLE steps ADD COLUMN check_at DOUBLE PRECISION;                -- and not before this time
+
+-- Secrets that a result or a form quotes. People read the redacted column, and the item's robot gets the sealed one.
+ALTER TABLE items ADD COLUMN sealed_result TEXT;
+ALTER TABLE questions ADD COLUMN sealed_form TEXT;
+ALTER TABLE questions ADD COLUMN sealed_value TEXT;
+
+-- Approvals.
+ALTER TABLE questions ADD COLUMN seen TEXT;         -- the item's content when it was decided on
+ALTER TABLE questions ADD COLUMN earlier TEXT;      -- the decision on the previous request, and what has changed since
+ALTER TABLE questions ADD COLUMN other_values TEXT; -- the cells in which a file differs from the item
+-- Format 2 left a request open when its item changed, and an approval valid when its item was renamed.
+UPDATE questions SET state = CASE WHEN state = 'open' THEN 'withdrawn' ELSE 'void' END, value = NULL,
+    answered_at = coalesce(answered_at, changed_at, asked_at)
+WHERE approvers <> '' AND state IN ('open', 'answered')
+    AND origin IN (SELECT coalesce(origin, number) FROM items WHERE retried_as IS NULL AND status <> 'success')
+    AND (changed_at IS NOT NULL OR EXISTS (
+        SELECT 1 FROM events WHERE events.origin = questions.origin AND at >= asked_at AND action = 'updated'
+            AND (note LIKE 'name%' OR note LIKE '%, name%')
+    ));
+UPDATE items SET asking = FALSE, blocked = FALSE, status = 'new', wake_at = NULL
+WHERE asking AND coalesce(origin, number) NOT IN (SELECT origin FROM questions WHERE state = 'open');
+
+-- Principals. Who may approve an item and who owns a workflow go by an id, where format 2 went by a token's name.
+ALTER TABLE items ADD COLUMN added_by TEXT;
+CREATE TABLE authors ( -- who else gave an item its data, and so may not approve it
+    origin       BIGINT NOT NULL,
+    principal_id TEXT NOT NULL,
+    PRIMARY KEY (origin, principal_id)
+) WITHOUT ROWID;
+-- A name was stored alone or as "worker (name)". Every token that has had it is barred.
+INSERT INTO authors
+SELECT DISTINCT origin, tokens.id
+FROM (
+    SELECT number AS origin, created_by AS who FROM items WHERE origin IS NULL
+    UNION ALL
+    SELECT origin, who FROM events
+    WHERE action IN ('changed by an approver', 'step marked done', 'step done', 'asked', 'answered', 'answered early')
+        OR (action = 'updated' AND (note LIKE 'payload%' OR note LIKE 'name%' OR note LIKE '%, name%'))
+) AS named
+JOIN tokens ON role <> 'robot' AND (who = name OR substr(who, length(who) - length(name) - 2) = ' (' || name || ')')
+WHERE origin IN (SELECT coalesce(origin, number) FROM items WHERE retried_as IS NULL AND status <> 'success');
+UPDATE schedules SET authors = (
+    SELECT '["' || string_agg(tokens.id, '","') || '"]' FROM json_elements(schedules.authors) AS named
+    JOIN tokens ON value = name OR substr(value, length(value) - length(name) - 2) = ' (' || name || ')'
+)
+WHERE authors IS NOT NULL;
+-- A workflow belongs to the token that had the name when the workflow started.
+ALTER TABLE workflows RENAME COLUMN token_name TO owner_id;
+UPDATE workflows SET owner_id = (
+    SELECT tokens.id FROM tokens WHERE tokens.name = owner_id AND tokens.created_at <= workflows.started_at
+    ORDER BY tokens.created_at DESC LIMIT 1
+)
+WHERE owner_id IS NOT NULL;

@@ -36,9 +36,7 @@ def set_schedule(ctx: Context, op: SetSchedule) -> Schedule:
     )
     schedule.next_at = next(schedule.timetable.times_after(now), None)
     if schedule.next_at is None:
-        raise InvalidInput(
-            f"{op.cron!r} would never run. It names no day that exists and is not a holiday.", field="cron"
-        )
+        raise InvalidInput(f"{op.cron!r} would never run. It names no day to come, or only holidays.", field="cron")
     before = None
     for old in schedule_rows.read(ctx, queue, "name = :name", name=op.schedule):
         schedule.last_at, schedule.last_item, schedule.authors = old.last_at, old.last_item, old.authors

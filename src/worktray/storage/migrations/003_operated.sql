@@ -94,3 +94,8 @@ UPDATE workflows SET owner_id = (
     ORDER BY tokens.created_at DESC LIMIT 1
 )
 WHERE owner_id IS NOT NULL;
+
+-- Schedules: LW now moves for a holiday, where it skipped the month. A check that lies in the future looks as if the
+-- clock went back, so the queue's next times are worked out again.
+UPDATE queues SET schedules_checked_at = 1e11
+WHERE number IN (SELECT queue_number FROM schedules WHERE holidays IS NOT NULL AND upper(cron) LIKE '%LW%');

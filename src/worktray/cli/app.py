@@ -13,13 +13,14 @@ import click
 
 from worktray.cli import output
 from worktray.cli.commands import COMMANDS, SECTIONS
-from worktray.cli.connection import Connection
 from worktray.cli.declaring import Group
 from worktray.cli.values import DURATION
 from worktray.client.backends.base import resolve_url
 from worktray.model.errors import Error, did_you_mean
+from worktray.runner.connection import Connection
+from worktray.runner.file import FILE_NAME
 
-_PROCESS_FILE = Path("worktray.toml")
+_PROCESS_FILE = Path(FILE_NAME)
 
 
 class _LazyGroup(Group):
@@ -71,7 +72,7 @@ def _url_of_this_folder() -> str | None:
     """In the folder of a process, commands work on its tray."""
     if not _PROCESS_FILE.is_file():
         return None
-    from worktray.runner.up.toml_file import url_in
+    from worktray.runner.file.toml_text import url_in
 
     return url_in(_PROCESS_FILE)
 

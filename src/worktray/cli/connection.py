@@ -1,20 +1,10 @@
 """The tray that a command works on."""
 
-from typing import NamedTuple
-
 import click
 
-from worktray import Queue, Tray, connect
+from worktray import Queue, Tray
 from worktray.model.parsing.digits import keeping_digits
-
-
-class Connection(NamedTuple):
-    url: str
-    worker: str | None
-    timeout: float
-
-    def open(self, create: bool = False) -> Tray:
-        return connect(self.url, worker=self.worker, create=create, timeout=self.timeout)
+from worktray.runner.connection import Connection
 
 
 def current_connection() -> Connection:

@@ -1,10 +1,14 @@
 """How commands are declared: each with examples, and with the sets of options that several commands share."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 from click.core import ParameterSource
+
+from worktray.cli.values import ValueType
+from worktray.runner.options import Option
+from worktray.runner.values import SWITCH
 
 AFTER_DASHES = "worktray.after_dashes"
 """The key in `Context.meta` for the arguments after `--`, which click does not keep apart from the others."""
@@ -12,39 +16,31 @@ AFTER_DASHES = "worktray.after_dashes"
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-class OptionSet(NamedTuple):
+def as_click(option: Option) -> click.Option:
+    names = [option.flag, option.name]
+    if option.value is SWITCH:
+        return click.Option(names, is_flag=True, help=option.help)
+
+    def gather(ctx: click.Context, param: click.Parameter, values: tuple[Any, ...]) -> Any:
+        if option.is_list:
+            return option.split(values)
+        if len(values) > 1:  # dropping a filter silently would widen a deletion
+            raise click.BadParameter("it is given more than once.")
+        return values[0] if values else option.default
+
+    kind = ValueType(option.value)
+    return click.Option(names, type=kind, help=option.help, metavar=option.metavar, multiple=True, callback=gather)
+
+
+class OptionSet:
     """Options that reach a command as one dictionary, `argument`, which holds only those that were given."""
 
-    argument: str
-    title: str
-    options: list[click.Option]
+    def __init__(self, argument: str, title: str, declared: list[Option]) -> None:
+        self.argument, self.title, self._declared = argument, title, declared
+        self.options = [*map(as_click, declared)]
 
     def without(self, *names: str) -> "OptionSet":
-        return self._replace(options=[option for option in self.options if option.name not in names])
-
-
-def one(flag: str, kind: Any, help: str, metavar: str | None = None) -> click.Option:
-    """An option with one value. A second is refused: dropping a filter silently would widen a deletion."""
-
-    def only(ctx: click.Context, param: click.Parameter, values: tuple[Any, ...]) -> Any:
-        if len(values) > 1:
-            raise click.BadParameter("it is given more than once.")
-        return values[0] if values else None
-
-    return click.Option([flag], type=kind, help=help, metavar=metavar, multiple=True, callback=only)
-
-
-def several(flag: str, separator: str, help: str, metavar: str) -> click.Option:
-    """An option that may be repeated, and may also hold several values split by `separator`."""
-
-    def split(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> list[str]:
-        return [part for value in values for part in value.split(separator)]
-
-    return click.Option([flag], help=help, metavar=f"{metavar}{separator}...", multiple=True, callback=split)
-
-
-def switch(flag: str, help: str) -> click.Option:
-    return click.Option([flag], is_flag=True, help=help)
+        return OptionSet(self.argument, self.title, [option for option in self._declared if option.name not in names])
 
 
 class Command(click.Command):
@@ -68,7 +64,10 @@ class Command(click.Command):
         return [option for option in self.params if isinstance(option, click.Option) and option not in shared]
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for _, title, options in (OptionSet("", "Options", self.own_options()), *self.option_sets):
+        for title, options in [
+            ("Options", self.own_options()),
+            *((each.title, each.options) for each in self.option_sets),
+        ]:
             if records := help_records(ctx, options):
                 with formatter.section(title):
                     formatter.write_dl(records)
@@ -89,13 +88,18 @@ def help_records(ctx: click.Context, options: Iterable[click.Option]) -> list[tu
 
 
 def command(
-    *examples: str, sets: Iterable[OptionSet] = (), under: Group | None = None, name: str | None = None
+    *examples: str,
+    options: Iterable[Option] = (),
+    sets: Iterable[OptionSet] = (),
+    under: Group | None = None,
+    name: str | None = None,
 ) -> Callable[[Callable[..., int | None]], Command]:
     """Makes a function a command. It may return an exit status. `name` defaults to its name up to the first `_`."""
 
     def declare(function: Callable[..., int | None]) -> Command:
         word = name or function.__name__.partition("_")[0]
         made = click.command(word, cls=Command, epilog="\n".join(examples))(function)
+        made.params[:0] = map(as_click, options)
         made.option_sets = tuple(sets)
         made.params += [option for option_set in made.option_sets for option in option_set.options]
         if under:

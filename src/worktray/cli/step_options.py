@@ -4,14 +4,15 @@ from typing import Any
 
 import click
 
-from worktray.cli.declaring import OptionSet, switch
+from worktray.cli.declaring import OptionSet
 from worktray.cli.values import VALUE
+from worktray.runner.options import repeated, switch
 
 REDO = OptionSet(
     "steps",
     "For an item with steps",
     [
-        click.Option(["--redo"], metavar="STEP", multiple=True, help="Run this step again. May be repeated."),
+        repeated("--redo", "redo", "Run this step again. May be repeated.", "STEP"),
         switch("--no-redo", "Keep the results of all finished steps, in spite of the correction."),
     ],
 )

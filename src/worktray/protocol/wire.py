@@ -1,5 +1,7 @@
 """Operations and answers as JSON."""
 
+import json
+import re
 from functools import cache
 from typing import Any
 
@@ -32,3 +34,12 @@ def decoder(answer_type: Any, keeps_digits: bool = False) -> msgspec.json.Decode
 @cache
 def _decoder(answer_type: Any, keeps_digits: bool) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(answer_type, float_hook=read_float if keeps_digits else None)
+
+
+def ascii_json(data: object) -> str:
+    """JSON with everything outside ASCII escaped, so that it reads the same in every encoding."""
+    return re.sub(r"[^ -~]+", lambda letters: json.dumps(letters[0])[1:-1], spaced_json(data))
+
+
+def spaced_json(data: object) -> str:
+    return msgspec.json.format(encode(data), indent=0).decode()

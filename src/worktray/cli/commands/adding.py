@@ -5,35 +5,14 @@ from typing import Any
 
 import click
 
-from worktray import Priority
 from worktray.cli import output
 from worktray.cli.connection import open_queue, open_tray
-from worktray.cli.declaring import OptionSet, command, json_option, one, several
+from worktray.cli.declaring import command, json_option
 from worktray.cli.loading import describe_added, describe_results, load_file, queue_to_fill, write_results
-from worktray.cli.options import IMPORTING, SETTINGS
-from worktray.cli.values import TIME, VALUE, VALUE_FILE
+from worktray.cli.options import IMPORTING, ITEM_FIELDS, SETTINGS
+from worktray.cli.values import VALUE
 from worktray.model.keyword_arguments import AddArguments
 from worktray.model.setting_arguments import SettingArguments
-
-ITEM_FIELDS = OptionSet(
-    "fields",
-    "The item",
-    [
-        one("--name", str, "What identifies the work, such as an invoice number."),
-        one("--type", str, "The kind of work."),
-        one("--priority", str, f"One of {', '.join(Priority)}. Default: normal.", "PRIORITY"),
-        one("--stage", str, "Where it stands in your process."),
-        several("--tags", ";", "Its tags.", "TAG"),
-        one("--deadline", TIME, "When it should be done."),
-        one("--not-before", TIME, "Postpone it until then."),
-        one("--remarks", str, "Free text."),
-        one("--batch", str, "The batch that it belongs to.", "LABEL"),
-        click.Option(["--file", "files"], metavar="FILE", multiple=True, help="Attach a file. May be repeated."),
-        one("--secret", VALUE_FILE, "A file with a value that only its holder may see, or - for standard input."),
-        several("--after", ",", "Hold it back until these items have succeeded.", "ID"),
-        one("--after-batch", str, "Hold it back until this batch is done.", "LABEL"),
-    ],
-)
 
 
 @command(

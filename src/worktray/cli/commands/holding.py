@@ -9,22 +9,24 @@ import click
 from worktray import Item
 from worktray.cli import output
 from worktray.cli.connection import open_queue, open_tray
-from worktray.cli.declaring import OptionSet, command, json_option, one, switch
+from worktray.cli.declaring import OptionSet, command, json_option
 from worktray.cli.options import FILTERS, changes_option, item_argument, parked_option
-from worktray.cli.output import held_fields
 from worktray.cli.targets import item_id_of, refuse_with_filters, report_count, report_status, target_argument
 from worktray.cli.values import NUMBER, TIME, VALUE, WAIT
 from worktray.client.held_item import put_back
 from worktray.model.filters import FilterArguments
 from worktray.model.parsing.times import TimeLike
+from worktray.runner import values
+from worktray.runner.options import one, switch
+from worktray.runner.robots.program_io import held_fields
 
 _ENDING = OptionSet(
     "ending",
     "Ending options",
     [
-        one("--claim", str, "The proof that you hold the item, as take printed it.", "CLAIM"),
+        one("--claim", values.TEXT, "The proof that you hold the item, as take printed it.", "CLAIM"),
         switch("--force", "Do it without the claim. A holder loses the item."),
-        one("--note", str, "Why, for the history."),
+        one("--note", values.TEXT, "Why, for the history."),
     ],
 )
 

@@ -6,25 +6,27 @@ import click
 
 from worktray.cli import output
 from worktray.cli.connection import open_tray
-from worktray.cli.declaring import OptionSet, command, json_option, one, several
+from worktray.cli.declaring import OptionSet, command, json_option
 from worktray.cli.tables import brief, say_list
 from worktray.cli.values import PAST_TIME
 from worktray.model.parsing.times import TimeLike
 from worktray.model.records import AuditEntry, ReportRow
 from worktray.protocol.changed_values import of_entry
+from worktray.runner import values
+from worktray.runner.options import one, repeated, several
 from worktray.support.plurals import counted
 from worktray.support.ranges import numbers_in_words
 
-_SPAN = [one("--since", PAST_TIME, "From this time on."), one("--until", PAST_TIME, "Up to this time.")]
+_SPAN = [one("--since", values.PAST_TIME, "From this time on."), one("--until", values.PAST_TIME, "Up to this time.")]
 _AUDIT = OptionSet(
     "filters",
     "Audit filters",
     [
         *_SPAN,
-        one("--who", str, "The name of a token, a worker or a system user.", "NAME"),
-        one("--queue", str, "A queue, also a deleted one.", "QUEUE"),
-        one("--item", str, "An item's number or GUID, also a deleted one's.", "ID"),
-        one("--name", str, "An item's name, also a deleted one's.", "NAME"),
+        one("--who", values.TEXT, "The name of a token, a worker or a system user.", "NAME"),
+        one("--queue", values.TEXT, "A queue, also a deleted one.", "QUEUE"),
+        one("--item", values.TEXT, "An item's number or GUID, also a deleted one's.", "ID"),
+        one("--name", values.TEXT, "An item's name, also a deleted one's.", "NAME"),
         several("--action", ",", "Such as updated, retried, settled, deleted or configured.", "ACTION"),
     ],
 )
@@ -33,11 +35,9 @@ _REPORT = OptionSet(
     "Report options",
     [
         *_SPAN,
-        one("--by", click.Choice(["day", "week", "month"]), "The period of a row. Default: week."),
-        one("--time-zone", str, "The zone of the periods, --since and --until. Default: UTC.", "ZONE"),
-        click.Option(
-            ["--queue", "queues"], multiple=True, metavar="QUEUE", help="Only this queue. It may be repeated."
-        ),
+        one("--by", values.one_of("day", "week", "month"), "The period of a row. Default: week."),
+        one("--time-zone", values.TEXT, "The zone of the periods, --since and --until. Default: UTC.", "ZONE"),
+        repeated("--queue", "queues", "Only this queue. It may be repeated.", "QUEUE"),
     ],
 )
 _out_option = click.option("--out", metavar="FILE", help="Write a CSV, Excel, JSON or JSON Lines file instead.")

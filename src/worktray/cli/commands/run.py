@@ -9,48 +9,33 @@ from msgspec import structs
 from worktray import Added, Counts, Queue, Status
 from worktray.cli import output
 from worktray.cli.connection import current_connection, open_tray
-from worktray.cli.declaring import AFTER_DASHES, OptionSet, command, json_option, one, switch
+from worktray.cli.declaring import AFTER_DASHES, OptionSet, command, json_option
 from worktray.cli.loading import describe_added, describe_results, load_file, queue_to_fill, write_results
 from worktray.cli.options import FILTERS, IMPORTING, SETTINGS
 from worktray.cli.progress import progress_bar
 from worktray.cli.tables import say_counts
-from worktray.cli.values import DURATION, NUMBER, STOP_TIME, WAIT
 from worktray.model.setting_arguments import SettingArguments
-from worktray.runner.running.fixed_crew import FixedCrew
-from worktray.runner.running.functions import Function
-from worktray.runner.running.plan import Plan
-from worktray.runner.running.program import find_program
+from worktray.runner import options
+from worktray.runner.robots.fixed import FixedCrew
+from worktray.runner.robots.functions import Function
+from worktray.runner.robots.plan import Plan
+from worktray.runner.robots.program_io import find_program
 from worktray.support.plurals import counted
 
-_LOOP = OptionSet(
-    "loop",
-    "The robots' loop",
-    [
-        one("--wait", WAIT, "Stop when nothing comes for this long. Default: 0."),
-        one("--until", STOP_TIME, "Stop at this time, between items. 18:00 means the next 18:00."),
-        one("--limit", NUMBER, "Stop after this many items, over all robots."),
-        one("--max-failures", NUMBER.or_none(), "Stop after this many application failures in a row. Default: 10."),
-        one(
-            "--lease", DURATION.or_none(), "The item of a robot that is cut off is abandoned after this. Default: 60s."
-        ),
-        one("--concurrency", NUMBER, "How many items each robot works on at once, as tasks or threads. Default: 1."),
-        switch("--parked", "Take parked items, not new ones."),
-    ],
-)
+_LOOP = OptionSet("loop", "The robots' loop", options.LOOP)
 _ALSO_FILTERS = ("name", "batch")
 
 
 @command(
     "worktray run invoices robot.py:pay --load march.xlsx --robots 4",
     "worktray run invoices --wait forever -- node robot.js",
+    options=options.ROBOTS,
     sets=[_LOOP, FILTERS.without(*_ALSO_FILTERS), IMPORTING, SETTINGS],
 )
 @click.argument("queue")
 @click.argument("robot", metavar="FILE.py:FUNCTION | -- PROGRAM [ARGS]...", nargs=-1, required=True)
-@click.option("--robots", type=NUMBER, default=1, help="How many to run at once. Default: 1.")
 @click.option("--load", metavar="FILE", help="First make the queue, apply the queue settings and import this file.")
 @click.option("--results", metavar="FILE", help="At the end, write the loaded file again, with each row's outcome.")
-@click.option("--session", metavar="FILE.py:FUNCTION", help="Returns a context manager, such as a login.")
 @json_option
 def run(
     queue: str,

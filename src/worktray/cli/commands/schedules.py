@@ -7,13 +7,14 @@ import click
 
 from worktray import Schedule
 from worktray.cli import output
-from worktray.cli.commands.adding import ITEM_FIELDS
 from worktray.cli.connection import open_queue, open_tray
 from worktray.cli.declaring import Group, command, json_option
+from worktray.cli.options import ITEM_FIELDS
 from worktray.cli.tables import say_list
 from worktray.cli.values import NUMBER, VALUE
 from worktray.model.keyword_arguments import ScheduleArguments
 from worktray.model.schedules import no_such_schedule
+from worktray.runner.options import SCHEDULE
 
 schedule = Group(
     "schedule",
@@ -25,6 +26,7 @@ schedule = Group(
 @command(
     "worktray schedule set reports morning '0 7 * * MON-FRI' --time-zone Europe/Berlin --holidays DE-BY",
     """worktray schedule set reports closing '0 18 LW * *' '{"ledger": "main"}' --time-zone UTC --deadline 4h""",
+    options=SCHEDULE,
     sets=[ITEM_FIELDS.without("name", "not_before")],
     under=schedule,
 )
@@ -32,18 +34,11 @@ schedule = Group(
 @click.argument("name")
 @click.argument("cron")
 @click.argument("payload", type=VALUE, required=False)
-@click.option("--time-zone", required=True, metavar="ZONE", help="Such as Europe/Berlin.")
-@click.option("--holidays", metavar="DAY,...", help="It skips these days: dates, and codes such as US or DE-BY.")
-@click.option(
-    "--missed",
-    type=click.Choice(["latest", "all", "skip"]),
-    default="latest",
-    help="Which missed times still get an item. Default: latest.",
-)
-@click.option("--overlap", is_flag=True, help="Add an item even while the last one is unfinished.")
 @json_option
 def set_schedule(queue: str, name: str, cron: str, fields: ScheduleArguments, as_json: bool, **options: Any) -> None:
     """Make or replace a schedule."""
+    if options["time_zone"] is None:
+        raise click.UsageError("Give --time-zone, such as Europe/Berlin.")
     made = open_queue(queue).schedule(name, cron, **options, **fields)
     output.report(as_json, made, f"{made.description}. The next time is {_written(made.next_at)}.")
 

@@ -15,9 +15,9 @@ from worktray.cli import output
 from worktray.cli.connection import open_tray
 from worktray.cli.declaring import command
 from worktray.cli.options import item_argument
-from worktray.cli.values import READ_LIMIT
-from worktray.runner.running import processes
-from worktray.runner.running.program import BUSINESS_FAILURE, find_program, read_result
+from worktray.runner.robots import processes
+from worktray.runner.robots.program_io import BUSINESS_FAILURE, find_program, read_result
+from worktray.runner.values import READ_LIMIT
 
 NOT_DONE = 75
 

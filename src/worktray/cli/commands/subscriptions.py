@@ -4,26 +4,20 @@ import time
 
 import click
 
-from worktray import EventType, Subscription, Tray
+from worktray import Subscription, Tray
 from worktray.cli import output
 from worktray.cli.connection import current_connection, open_tray
-from worktray.cli.declaring import Group, OptionSet, command, json_option, several
-from worktray.cli.delivering import delivering
+from worktray.cli.declaring import Group, OptionSet, command, json_option
 from worktray.cli.tables import brief, say_list
 from worktray.cli.values import VALUE
 from worktray.client.waiting import time_left
+from worktray.runner import options
+from worktray.runner.serving import delivering
 from worktray.support.plurals import counted
 
 subscription = Group("subscription", help="Tell people and programs of events.", epilog="worktray subscription list")
 _TEST_SECONDS = 60
-_CHOICE = OptionSet(
-    "choice",
-    "Which events",
-    [
-        several("--on", ",", f"Any of {', '.join(EventType)}. Default: all but success.", "EVENT"),
-        several("--queues", ",", "Only those of these queues.", "QUEUE"),
-    ],
-)
+_CHOICE = OptionSet("choice", "Which events", options.EVENTS)
 
 
 @command(

@@ -1,0 +1,13 @@
+"""Robots, each in a process of its own.
+
+In the process of `run` or `up`:
+    fixed, on_demand    When to start a queue's robots: for `run`, and for `up`.
+    pool                What both count: the limit, and the failures in a row.
+    supervisor, child   Watching the processes, and cleaning up after them.
+
+In a robot's process:
+    robot               Its main function.
+    functions, program  The user's code: a Python function, or a program.
+
+Between the two go a `Plan` and `Notice`s (plan), and shared memory (board).
+"""

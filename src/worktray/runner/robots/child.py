@@ -1,0 +1,88 @@
+"""The supervisor's handle on one robot process."""
+
+import multiprocessing
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from functools import partial
+
+from worktray.runner.connection import changed_environment
+from worktray.runner.robots import processes, robot
+from worktray.runner.robots.board import Board, Stage
+from worktray.runner.robots.groups import Groups
+from worktray.runner.robots.plan import Notice, Plan
+
+_LONGEST_LINE = 16_384
+_LAST_OUTPUT_SECONDS = 0.2  # something that the robot left running may keep its output open for ever
+# Not fork, so that a robot starts the same way on every system and inherits no connection or thread.
+_SPAWN = multiprocessing.get_context("spawn")
+
+
+class Child:
+    def __init__(self, plan: Plan, name: str, groups: Groups, on_output: Callable[[str], None] | None) -> None:
+        """`on_output` gets each line that the robot prints. Without it, the robot prints where this process does."""
+        self.plan, self.name, self._groups = plan, name, groups
+        self.board = Board(plan.slots)
+        self.error: Notice | None = None
+        """The error with which the robot exited."""
+        self.death: str | None = None
+        """How it died, such as "was killed by SIGKILL"."""
+        self._pipe, theirs = _SPAWN.Pipe()
+        self._reader: threading.Thread | None = None
+        with theirs, ExitStack() as stack:
+            output = None
+            if on_output:
+                reading, writing = os.pipe()
+                stack.callback(os.close, writing)
+                output = processes.PassedDescriptor(writing)
+                self._reader = threading.Thread(target=_read_lines, args=(reading, on_output), daemon=True)
+                self._reader.start()
+            self.process = _SPAWN.Process(target=robot.main, args=(plan, self.board, theirs, output))
+            with processes.signals_held(), changed_environment(plan.environment):
+                self.process.start()
+        self._pid = self.process.pid or 0
+        groups.adopt(self._pid)
+
+    def finish(self) -> None:
+        """Tells the robot to finish its items and take no more."""
+        self.board.state.is_stopping = True
+
+    def abandon(self) -> None:
+        self.finish()
+        with suppress(OSError):
+            self._pipe.send_bytes(b"abandon")
+
+    def kill(self, death: str) -> None:
+        """Kills the robot and its child processes, so that nothing keeps working on an abandoned item."""
+        self.death = self.death or death
+        self._groups.kill(self._pid)
+        self.process.kill()
+        self.process.join()
+        for place in self.board.held():
+            if place.program:
+                self._groups.kill(place.program)
+
+    def notices(self) -> Iterator[Notice]:
+        with suppress(EOFError, OSError):
+            while self._pipe.poll():
+                yield self._pipe.recv()
+
+    def longest_hold(self) -> float:
+        """For how many seconds it has been busy with its oldest item."""
+        times = [place.taken_at for place in self.board.held() if place.stage != Stage.RETURNED]
+        return time.monotonic() - min(times) if times else 0
+
+    def close(self) -> None:
+        self._groups.release(self._pid)
+        self._pipe.close()
+        self.process.close()
+        if self._reader:
+            self._reader.join(_LAST_OUTPUT_SECONDS)
+
+
+def _read_lines(descriptor: int, on_line: Callable[[str], None]) -> None:
+    with os.fdopen(descriptor, encoding="utf-8", errors="backslashreplace") as pipe:
+        for line in iter(partial(pipe.readline, _LONGEST_LINE), ""):
+            on_line(line.rstrip("\n"))

@@ -1,0 +1,143 @@
+"""A robot in any language: a program that is started for each item."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import IO, Any
+
+from worktray import Error, HeldItem, InvalidInput
+from worktray.client.steps import has_ended_elsewhere
+from worktray.protocol import wire
+from worktray.runner.robots import processes
+from worktray.runner.robots.board import Board, Place
+from worktray.runner.robots.groups import Groups
+from worktray.runner.robots.program_io import BUSINESS_FAILURE, ERROR_BYTES, as_text, held_fields, read_result
+from worktray.runner.values import READ_LIMIT
+from worktray.support import terminal
+
+_PIECE_BYTES = 65_536
+_LINGER_SECONDS = 2  # something that the program left running may keep its pipes open for ever
+
+
+class CannotStart(Error):
+    """The item is not at fault, and no work was done."""
+
+
+class ItemAbandoned(Error):
+    """Nobody knows whether the program did its work. Raising this makes it count towards `max_failures`."""
+
+
+class Program:
+    """A handler for the robot's loop."""
+
+    def __init__(self, arguments: list[str], board: Board) -> None:
+        self._arguments, self._board, self._groups = arguments, board, Groups()
+
+    def __call__(self, item: HeldItem) -> Any:
+        streams = _Streams(shows_errors=item.secret is None)
+        given = f"{wire.ascii_json(held_fields(item))}\n".encode()
+        status = self._run(streams, given, self._board.place_of(item))
+        if has_ended_elsewhere(item):
+            return None
+        ending, errors = f"The program {processes.describe_exit(status)}.", as_text(streams.errors)
+        if processes.was_killed(status):
+            raise ItemAbandoned(item.abandon(f"{ending}\n\n{errors}".strip()).error)
+        if status:
+            # Put the program's last line first: it is usually the cause, and lists show only an error's first line.
+            said = errors or as_text(streams.result[-ERROR_BYTES:])
+            earlier, _, cause = said.rpartition("\n")
+            error = f"{cause}\n\n{ending}\n{said if earlier else ''}".strip()
+            item.fail(error, business=status == BUSINESS_FAILURE)
+            if errors and not streams.shows_errors:
+                terminal.remark(item.error or "")
+            return None
+        try:
+            return read_result(streams.result)
+        except InvalidInput as error:
+            reason = f"The work was done, but its result could not be stored. {error}"
+            raise ItemAbandoned(item.abandon(reason, retry=False).error) from None
+
+    def kill_all(self) -> None:
+        for place in self._board.held():
+            if place.program:
+                self._groups.kill(place.program)
+
+    def _run(self, streams: "_Streams", given: bytes, place: Place) -> int:
+        pipe = subprocess.PIPE
+        try:
+            process = subprocess.Popen(
+                self._arguments,
+                bufsize=0,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                env={"PYTHONIOENCODING": "utf-8", **os.environ},
+                start_new_session=True,
+                creationflags=processes.AWAY_FROM_TERMINAL,
+            )
+        except OSError as error:
+            raise CannotStart(f"Cannot start {self._arguments[0]}: {error.strerror}. Check its first line.") from None
+        try:
+            place.program = process.pid
+            self._groups.adopt(process.pid)
+            streams.connect(process, given)
+            process.wait()
+        finally:
+            if process.returncode is None or processes.was_killed(process.returncode):
+                self._groups.kill(process.pid)  # its children must not keep working on an abandoned item
+            self._groups.release(process.pid)
+            place.program = 0
+        streams.finish()
+        return process.returncode
+
+
+class _Streams:
+    """Feeds a program's stdin, and keeps the start of its stdout and the end of its stderr, in bounded memory."""
+
+    def __init__(self, shows_errors: bool) -> None:
+        """`shows_errors` is off if stderr may quote a secret. It is then shown only after the tray has redacted it."""
+        self.shows_errors = shows_errors
+        self.result, self.errors = bytearray(), bytearray()
+        self._readers: list[threading.Thread] = []
+
+    def connect(self, process: subprocess.Popen[bytes], given: bytes) -> None:
+        _start(_feed, process.stdin, given)
+        self._readers = [_start(_drain, process.stdout, self._keep), _start(_drain, process.stderr, self._pass_on)]
+
+    def finish(self) -> None:
+        deadline = time.monotonic() + _LINGER_SECONDS
+        for reader in self._readers:
+            reader.join(max(deadline - time.monotonic(), 0))
+
+    def _keep(self, piece: bytes) -> None:
+        if len(self.result) <= READ_LIMIT:
+            self.result += piece
+
+    def _pass_on(self, piece: bytes) -> None:
+        self.errors = (self.errors + piece)[-ERROR_BYTES:]
+        if self.shows_errors:
+            with suppress(OSError):
+                os.write(sys.stderr.fileno(), piece)
+
+
+def _start(function: Callable[..., None], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=function, args=arguments, daemon=True)
+    thread.start()
+    return thread
+
+
+def _feed(pipe: IO[bytes], given: bytes) -> None:
+    with suppress(OSError), pipe:  # a program need not read its item
+        left = memoryview(given)
+        while left:
+            left = left[pipe.write(left) :]
+
+
+def _drain(pipe: IO[bytes], use: Callable[[bytes], None]) -> None:
+    with pipe:
+        while piece := pipe.read(_PIECE_BYTES):
+            use(piece)

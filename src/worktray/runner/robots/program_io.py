@@ -1,0 +1,38 @@
+"""What a program gets and gives. `take` and `once` use this too, so it imports little."""
+
+import shutil
+from typing import Any
+
+from worktray import HeldItem, InvalidInput
+from worktray.runner.values import READ_LIMIT, json_or_text
+
+BUSINESS_FAILURE = 65
+ERROR_BYTES = 16_384
+
+
+def find_program(name: str) -> str:
+    path = shutil.which(name)
+    if path is None:
+        raise InvalidInput(f"Cannot start {name}: there is no such program, or it is not executable.")
+    return path
+
+
+def held_fields(item: HeldItem) -> dict[str, Any]:
+    """The item as a robot in another language gets it."""
+    return item.to_dict() | {"claim": item.claim, "secret": item.secret}
+
+
+def read_result(printed: bytearray) -> Any:
+    if len(printed) > READ_LIMIT:
+        raise InvalidInput("The output is over the limit of 4 MiB.")
+    try:
+        text = printed.decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError:
+        # Programs on one Windows machine print in different code pages, and a wrong guess would store wrong letters.
+        start = as_text(printed[:ERROR_BYTES])
+        raise InvalidInput(f"The output is not UTF-8. Have the program print UTF-8 or ASCII.\n\n{start}") from None
+    return json_or_text(text) if text else None
+
+
+def as_text(content: bytearray) -> str:
+    return content.decode("utf-8-sig", "backslashreplace").rstrip("\r\n")

@@ -1,0 +1,193 @@
+"""The code inside a robot process: runs `Queue.process`, and obeys the supervisor's requests to stop."""
+
+import inspect
+import logging
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import Any
+
+from worktray import Error, HeldItem, TooManyFailures, Unavailable
+from worktray.client.held_item import put_back
+from worktray.model.parsing.digits import keeping_digits
+from worktray.runner.robots import processes
+from worktray.runner.robots.board import Board, Stage
+from worktray.runner.robots.functions import Function
+from worktray.runner.robots.groups import GRACE_SECONDS, kill_own_group
+from worktray.runner.robots.plan import Notice, Plan
+from worktray.runner.robots.program import CannotStart, Program
+from worktray.support import terminal
+
+_INTERRUPT_EVERY_SECONDS = 0.05
+
+
+def main(plan: Plan, board: Board, supervisor: processes.Pipe, print_to: int | None) -> None:
+    if print_to is not None:
+        _redirect_output(print_to)
+    Robot(plan, board, supervisor).run()
+
+
+class Robot(logging.Handler):
+    """Also a logging handler, which forwards worktray's log lines to the supervisor."""
+
+    def __init__(self, plan: Plan, board: Board, supervisor: processes.Pipe) -> None:
+        super().__init__(logging.WARNING)
+        self._plan, self._board, self._supervisor = plan, board, supervisor
+        self._program: Program | None = None
+        self._is_abandoning = self._is_interruptible = False
+        self._sending = threading.Lock()
+
+    def run(self) -> None:
+        self._set_up_process()
+        try:
+            self._is_interruptible = True
+            self._work()
+        except Error as error:
+            stops_all, is_outage = isinstance(error, TooManyFailures), isinstance(error, Unavailable)
+            self._tell(Notice(str(error), is_error=True, stops_all=stops_all, is_outage=is_outage))
+        except Exception as error:  # from the user's file or session, so show the traceback
+            self._tell(Notice(f"A robot could not go on.\n{_users_traceback(error)}", is_error=True))
+        finally:
+            self._is_interruptible = False
+            self._board.forget_those_put_back()
+            if self._is_abandoning:
+                with suppress(OSError):
+                    sys.stdout.flush()
+                self._die()
+        self._board.state.has_left_loop = True
+
+    def _set_up_process(self) -> None:
+        sys.unraisablehook = _report_unless_interrupt
+        usual = {each: signal.signal(each, self._on_signal) for each in processes.stop_signals()}
+        processes.after_fork(lambda: self._leave_forked_child(usual))
+        processes.leave_terminal()
+        threading.Thread(target=self._abandon_when_told, name="worktray-orders", daemon=True).start()
+        logging.getLogger("worktray").addHandler(self)
+        terminal.tolerate_any_encoding()
+        if self._plan.keeps_off_stdout:
+            os.dup2(2, 1)
+
+    def _leave_forked_child(self, usual_handlers: dict[signal.Signals, Any]) -> None:
+        """Resets a forked child's signals: a pool stops its workers with SIGTERM, which must not stop the robot."""
+        self._board.detach()
+        for each, handler in usual_handlers.items():
+            if signal.getsignal(each) == self._on_signal:
+                signal.signal(each, handler)
+
+    def _work(self) -> None:
+        plan = self._plan
+        session = plan.session.load() if plan.session else None
+        if isinstance(plan.work, Function):
+            handler = plan.work.load(*("item", "session") if session else ("item",))
+        else:
+            handler = self._program = Program(plan.work, self._board)
+        if plan.only_imports:
+            return
+        # A program gets the payload as JSON text, in which 10.10 must not become 10.1.
+        with plan.connection.open() as tray, keeping_digits() if self._program else nullcontext():
+            tray.queue(plan.queue).process(
+                self._watched(handler),
+                session=session,
+                stop=self._board.heartbeat,
+                on_take=self._board.note_taken,
+                on_item=self._board.note_ended,
+                **plan.loop,
+                **plan.filters,
+            )
+
+    def _watched(self, handler: Callable[..., Any]) -> Callable[..., Any]:
+        """Wraps the handler, so that the board shows when it is running."""
+
+        def handle(item: HeldItem, *session: Any) -> Any:
+            result = None
+            self._board.move(item, Stage.WORKING)
+            try:
+                result = handler(item, *session)
+            except CannotStart as error:
+                self._board.state.is_stopping = True
+                self._tell(Notice(str(error), is_error=True, stops_all=True))
+                put_back(item, self._plan.loop.get("parked", False))
+            finally:
+                if not inspect.isawaitable(result):
+                    self._board.move(item, Stage.RETURNED)
+            return finish(item, result) if inspect.isawaitable(result) else result
+
+        async def finish(item: HeldItem, result: Any) -> Any:
+            try:
+                while inspect.isawaitable(result):
+                    result = await result
+                return result
+            finally:
+                self._board.move(item, Stage.RETURNED)
+
+        # An async wrapper tells the loop from the start that it needs no threads, and how to enter the session.
+        async def handle_async(item: HeldItem, *session: Any) -> Any:
+            return await handle(item, *session)
+
+        return handle_async if inspect.iscoroutinefunction(handler) else handle
+
+    def _on_signal(self, *_: object) -> None:
+        self._board.state.is_stopping = True
+        # Check here too: after native code returns, this handler runs before the thread that reads orders gets the GIL.
+        supervisor = multiprocessing.parent_process()
+        if supervisor and not supervisor.is_alive():
+            self._is_abandoning = True
+        has_outcome_under_way = any(place.stage == Stage.RETURNED for place in self._board.held())
+        if self._is_abandoning and self._is_interruptible and not has_outcome_under_way:
+            self._is_interruptible = False
+            self._kill_programs()  # a slot's thread that waits for one would not see the interrupt
+            raise KeyboardInterrupt
+
+    def _abandon_when_told(self) -> None:
+        with suppress(EOFError, OSError):  # EOF means that the supervisor died, so stop too
+            self._supervisor.recv_bytes()
+        self._board.state.is_stopping = self._is_abandoning = True
+        deadline = time.monotonic() + GRACE_SECONDS
+        while time.monotonic() < deadline:
+            if self._is_interruptible:
+                processes.interrupt_main_thread()
+            time.sleep(_INTERRUPT_EVERY_SECONDS)
+        self._die()
+
+    def _kill_programs(self) -> None:
+        if self._program:
+            self._program.kill_all()
+
+    def _die(self) -> None:
+        self._kill_programs()
+        kill_own_group()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        # The item keeps the whole error, with its traceback.
+        self._tell(Notice(record.getMessage().strip().partition("\n")[0][:500]))
+
+    def _tell(self, notice: Notice) -> None:
+        with self._sending, suppress(OSError):
+            self._supervisor.send(notice)
+
+
+def _redirect_output(descriptor: int) -> None:
+    for standard in (1, 2):
+        os.dup2(descriptor, standard)
+    os.close(descriptor)
+    sys.stdout, sys.stderr = (os.fdopen(each, "w", buffering=1, encoding="utf-8", closefd=False) for each in (1, 2))
+
+
+def _users_traceback(error: Exception) -> str:
+    package = f"{Path(__file__).parents[2]}{os.sep}"
+    found = traceback.TracebackException.from_exception(error)
+    found.stack[:] = [frame for frame in found.stack if not frame.filename.startswith((package, "<frozen"))]
+    return "".join(found.format()).rstrip()
+
+
+def _report_unless_interrupt(unraisable: "sys.UnraisableHookArgs") -> None:
+    """An interrupt that lands in a finalizer is harmless, but Python would print it with a traceback."""
+    if unraisable.exc_type is not KeyboardInterrupt:
+        sys.__unraisablehook__(unraisable)

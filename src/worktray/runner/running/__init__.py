@@ -1,1 +1,0 @@
-"""The supervisor and the robot processes of `worktray run` and `worktray up`."""

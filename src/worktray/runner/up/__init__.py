@@ -1,1 +1,0 @@
-"""`worktray up`: reads worktray.toml, and runs the robots, inboxes and server that it describes."""

@@ -103,13 +103,21 @@ class QuestionsAndSteps:
         items = self.model.having("new", "postponed")
         if item := self.pick([item for item in items if item.is_approved or item.question] or items):
             redo = ["pay"] if item.step and self.sometimes(True, 0.5) else []
-            self.steps.append(f"correct {item.name}, and redo {redo}")
-            self.seen[item.name].update(payload=len(self.steps), redo=redo)
+            real, what = self.seen[item.name], self.random.choice(["payload", "name", "file"])
+            self.steps.append(f"correct the {what} of {item.name}, and redo {redo}")
+            if what == "payload":
+                real.update(payload=len(self.steps), redo=redo)
+            elif what == "name":  # and back, because the model knows an item by its name
+                real.update(name=f"{item.name} renamed", redo=redo)
+                self.queue.forget(item.name)
+                real.update(name=item.name)
+            else:
+                real.attach("invoice.pdf", content=b"%d" % len(self.steps), redo=redo)
             item.is_approved = item.has_check = False
+            item.question = None if item.question and item.question.is_approval else item.question
             if redo:
                 item.step = None
                 self.paid.discard(item.name)  # the person has taken the payment back
-                item.question = None if item.question and item.question.is_approval else item.question
             if late := self.cut_off.pop(item.name, None):  # its robot may still report, which this run leaves out
                 late._let_go()
 

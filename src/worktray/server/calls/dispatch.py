@@ -68,7 +68,7 @@ class Dispatch:
 
     async def _look_again(self, call: Call) -> Any:
         if isinstance(call.caller, Bearer):  # its token may have been revoked, or have lost a queue
-            call = replace(call, caller=replace(call.caller, token=await self._recognise(call.caller.raw_token)))
+            call = replace(call, caller=replace(call.caller, principal=await self._recognise(call.caller.raw_token)))
         return await self.database.call(call)
 
 

@@ -64,10 +64,10 @@ def test_a_limited_token_resumes_reads_and_deletes_its_own_workflows_alone(queue
 
 
 def test_a_new_token_with_a_revoked_ones_name_gets_none_of_its_workflows(tray, queue, served):
-    with worktray.connect(served.url, token=tray.tokens.create("flows", "robot", queues="invoices")) as old:
+    with worktray.connect(served.url, token=tray.tokens.create("flows", "operator", queues="invoices")) as old:
         (flow := old.start_workflow()).close()
     tray.tokens.revoke("flows")
-    with worktray.connect(served.url, token=tray.tokens.create("flows", "robot", queues="invoices")) as new:
+    with worktray.connect(served.url, token=tray.tokens.create("flows", "operator", queues="invoices")) as new:
         for use in (lambda id: new.start_workflow(id=id), new.messages, new.delete_workflow):
             with pytest.raises(NotAllowed, match="did not start"):
                 use(flow.id)

@@ -28,6 +28,7 @@ def test_an_approver_decides_on_what_it_saw(cli, queue, monkeypatch):
     monkeypatch.setenv("WORKTRAY_TOKEN", token)
 
     assert "Pay 120?" in cli("show", 1).out
+    assert "the approval of finance" in cli("list", "invoices").out
     seen = cli.json("questions", "--of", "finance")[0]["question"]["version"]
     queue.update_all({"payload": 1})
     assert cli("questions").out == "No item waits for an answer.\n"

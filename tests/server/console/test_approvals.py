@@ -269,3 +269,9 @@ def test_only_a_real_picture_or_pdf_opens_in_the_browser(anna, queue, name, cont
 def test_a_list_says_that_an_item_waits_for_approval(admin, queue):
     asking_approval(queue)
     assert "Waits for approval" in admin.open("queues/invoices/items").text
+
+
+def test_the_audit_trail_has_the_question_that_was_approved(anna, admin, queue):
+    asking_approval(queue)
+    anna.open("approvals").press("Approve Item 1")
+    assert 'asked "Pay 120?"' in admin.open("audit").text

@@ -2,6 +2,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from worktray import NotHolder
+
 pytestmark = pytest.mark.on("sqlite")
 
 
@@ -88,3 +90,24 @@ def test_an_amount_keeps_its_digits_when_it_is_typed_and_when_another_field_is_e
     item = queue.add({"Amount": 1, "Vendor": "Acme"})
     admin.open(f"items/{item.number}/edit").press("Save", Amount="12345678901234567.80")
     assert "12345678901234567.80" in admin.open(f"items/{item.number}/edit").press("Save", Vendor="Globex").text
+
+
+@pytest.mark.on("sqlite", "postgres")
+def test_editing_an_abandoned_item_keeps_its_error_and_refuses_its_robot(admin, queue, clock):
+    item = queue.add({"Amount": 1})
+    held = queue.take(lease=10)
+    clock.advance(11)
+    error = item.refresh().error
+    admin.open("items/1/edit").press("Save", Amount="2")
+    assert (item.refresh().status, item.error) == ("abandoned", error)
+    assert [event.who for event in item.history() if event.action == "abandoned"] == [None]
+    with pytest.raises(NotHolder):
+        held.succeed()
+    assert item.history()[-1].action == "late report refused"
+
+
+@pytest.mark.on("sqlite")
+def test_an_edit_with_only_a_note_is_in_the_history(admin, queue):
+    item = queue.add()
+    admin.open("items/1/edit").press("Save", note="Called the vendor")
+    assert (item.history()[-1].who, item.history()[-1].note) == ("chief", "Called the vendor")

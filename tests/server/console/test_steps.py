@@ -60,4 +60,4 @@ def test_an_item_whose_robot_died_in_a_step_with_no_lease_is_abandoned_and_then_
     with pytest.raises(KeyboardInterrupt):
         queue.take(lease=None).once("pay", die)
     page = page.follow("Correct and retry").press("Retry", {PAY: "done", "If it was done: its result": "R-7"})
-    assert ("Retried." in page.text, queue.take().steps) == (True, {"pay": "R-7"})
+    assert ('result "R-7"' in page.text, queue.take().steps) == (True, {"pay": "R-7"})

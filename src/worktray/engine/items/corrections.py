@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import UNSET
 
 from worktray.engine.audit import audit
-from worktray.engine.core import history, item_rows
+from worktray.engine.core import history, item_rows, redaction
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.queue_rows import QueueRow
@@ -112,7 +112,8 @@ def mark_done(ctx: Context, item: ItemState, results: Mapping[str, JsonText]) ->
             raise WrongStatus(f"{item} has finished the step {name!r}, and its result stays. Only redo changes that.")
         step_rows.require_room_for_value(ctx, item, result)
         step_rows.change(ctx, item, [name], StepState.DONE, result)
-        history.record(ctx, [item], "step marked done", name)
+        (shown,) = redaction.hidden_in_values(ctx, item, result.value())
+        history.record(ctx, [item], "step marked done", name, changes=({}, {"result": shown}))
     audit.add_items(ctx, [item], {item.number: ({}, {"done": {name: each.value() for name, each in results.items()}})})
 
 

@@ -31,6 +31,8 @@ def apply_changes(
     corrections.note_changes(ctx, queue, items, changes)
     if fields := changes.changed():
         history.record_update(ctx, items, fields, note, _change_fields(ctx, queue, items, fields))
+    elif note:
+        history.record(ctx, items, "noted", note)
 
 
 def apply_with_ending(ctx: Context, queue: QueueRow, item: ItemState, changes: Changes) -> Difference | None:
@@ -106,9 +108,13 @@ def change_by_hand(
 
 
 def revoke_claims(ctx: Context, queue: QueueRow, items: Sequence[ItemState]) -> None:
-    if items:
+    """Abandons the held items. One that is abandoned already keeps its error, and its robot can no longer resume it."""
+    if lapsed := [item for item in items if item.status == Status.ABANDONED]:
+        history.record(ctx, lapsed, "claim revoked", "Its robot can no longer resume it or report on it.", forced=True)
+        ctx.db.run("UPDATE items SET claim = NULL WHERE number = ANY(:numbers)", numbers=numbers(lapsed))
+    if held := [item for item in items if item.status != Status.ABANDONED]:
         reason = "A person changed it after a robot had taken it, so its outcome is unknown."
-        consequences.end(ctx, queue, items, consequences.Outcome(status=Status.ABANDONED, error=reason, forced=True))
+        consequences.end(ctx, queue, held, consequences.Outcome(status=Status.ABANDONED, error=reason, forced=True))
 
 
 @handles(Update)

@@ -6,10 +6,10 @@ import random
 import time
 from contextlib import suppress
 from datetime import timedelta
-from functools import partial
 from pathlib import Path
 
 import worktray
+from faults.bank import Bank, has_check
 from faults.ledger import Ledger
 from faults.orders import read_orders
 
@@ -98,20 +98,34 @@ class Robot(User):
             item = queue.take(wait=0.05, lease=LEASE, tags=self.dice.choice([None, None, "eu"]))
             call.got = [item.id] if item else []
         if item:
-            with item:
-                self.dice.choice([self.pay, partial(self.pay_once, item)])()
-                self.dice.choice([self.succeed, self.hand_on, self.fail, self.put_back, self.ask])(item)
+            self.work_on(item)
+
+    def work_on(self, item):
+        with item:
+            if not (item.open_steps or self.dice.random() < 0.6):
+                self.pay()
+            elif not self.pay_once(item):
+                return
+            self.dice.choice([self.succeed, self.hand_on, self.fail, self.put_back, self.ask])(item)
 
     def take_many(self, queue, lease=LEASE):
         with self.ledger.call("take", wanted=self.dice.randint(1, _BATCH)) as call:
             items = queue.take_many(call.wanted, lease=lease)
             call.got = [item.id for item in items]
-        if not items:
-            return
+        in_doubt = [item for item in items if item.open_steps]
+        if others := [item for item in items if not item.open_steps]:
+            self.succeed_many(queue, others)
+        for item in in_doubt:
+            with suppress(worktray.NotHolder):
+                self.work_on(item)
+
+    def succeed_many(self, queue, items):
         self.pay()
         marks = [self.ledger.new_mark() for _ in items]
         try:
-            with self.ledger.call("end", [f"success {id} {mark}" for id, mark in zip(call.got, marks, strict=True)]):
+            with self.ledger.call(
+                "end", [f"success {item.id} {mark}" for item, mark in zip(items, marks, strict=True)]
+            ):
                 queue.succeed_many(items, marks)
         except worktray.NotHolder:
             for item in items:
@@ -127,7 +141,7 @@ class Robot(User):
                 call.got = [item.id]
             self.pay()
             mark, status = self.ledger.new_mark(), self.dice.choice(["success", "success", "failed_business"])
-            endings.append(self.ledger.ask("end", [f"{status} {item.id} {mark}"]))
+            endings.append(self.ledger.ask("end", _blind_ending(item, status, mark)))
             if status != "success":
                 raise worktray.BusinessError(mark)
             return mark
@@ -163,7 +177,7 @@ class Robot(User):
             if self.dice.random() < 0.3:
                 with self.ledger.call("checkpoint", [f"checkpoint {item.id} {mark}"]):
                     await item.update(remarks=f"{item.id} {mark}")
-            endings[item.id] = self.ledger.ask("end", [f"success {item.id} {mark}"])
+            endings[item.id] = self.ledger.ask("end", _blind_ending(item, "success", mark))
             return mark
 
         def note(item):
@@ -185,17 +199,43 @@ class Robot(User):
         time.sleep(seconds)
 
     def pay_once(self, item):
-        """The payload stands for all attempts of the item. Nobody asks for a redo, so none may pay for it again."""
+        """Returns whether the step is done. If it is not, the item has been ended.
+
+        The payload stands for all attempts of the item. Nobody asks for a redo, so none may pay for it again.
+        """
+        bank = Bank(self.orders["folder"])
 
         def pay():
+            (error,) = self.dice.choices([None, TimeoutError, worktray.NotDone], [4, 4, 1])
             mark = self.ledger.new_mark()
-            with self.ledger.call("pay") as payment:
-                payment.got = [item.payload, mark]
+            if error is None or (error is TimeoutError and self.dice.random() < 0.7):
+                bank.pay(item.payload, mark, shown_after=self.dice.uniform(0, 0.5 * LEASE) if error else 0)
             self.pay()
+            if error:
+                raise error
             return mark
 
+        def check():
+            if self.dice.random() < 0.1:
+                raise TimeoutError
+            if receipt := bank.search(item.payload):
+                return receipt
+            raise worktray.NotDone
+
         with self.ledger.call("step") as call:
-            call.got = [item.payload, item.once("pay", pay)]
+            try:
+                call.got = [item.payload, item.once("pay", pay, check=check if has_check(item.payload) else None)]
+                return True
+            except (TimeoutError, worktray.NotDone) as error:
+                is_open = isinstance(error, TimeoutError)
+        mark = self.ledger.new_mark()
+        if item.open_steps and not is_open:  # an outage may have kept `NotDone` from being recorded
+            item.abandon(mark)
+        else:
+            is_abandoned = is_open and not has_check(item.payload)
+            with self.ledger.call("end", [] if is_abandoned else [f"failed_application {item.id} {mark}"]):
+                item.fail(mark)
+        return False
 
     def ask(self, item):
         mark = self.ledger.new_mark()
@@ -229,6 +269,11 @@ class Robot(User):
                 item.release(note=mark)
             else:
                 item.postpone(timedelta(seconds=0.2), note=mark)
+
+
+def _blind_ending(item, status, mark):
+    """The effects of an ending by a handler that knows of no step. If one is open, the item is abandoned instead."""
+    return [] if item.open_steps else [f"{status} {item.id} {mark}"]
 
 
 class BatchRobot(Robot):

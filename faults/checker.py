@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 
 from faults.actors import QUEUES
+from faults.bank import has_check
 from faults.ledger import Outcome
 
 _FAIR_ERRORS = ("Unavailable", "NotHolder", "WorkflowNotRunning")
@@ -20,7 +21,7 @@ def _facts(evidence):
         if row.attempt == 1:
             yield f"added {row.queue} {row.payload}"
         if row.status == "success" or row.status.startswith("failed"):
-            yield f"{row.status} {row.id} {row.result or row.error}"
+            yield f"{row.status} {row.id} {row.said}"
         if row.remarks and row.remarks.startswith(row.id):  # a retry carries those of the attempt before
             yield f"checkpoint {row.remarks}"
     for action, id, note in evidence.put_backs:
@@ -99,26 +100,33 @@ def _unexplained(untold, calls):
 def _steps(evidence):
     """A step's work is done once at most, and only when the database knows of it. What `once` gives is stored."""
     stored = {step.payload: step for step in evidence.steps}
-    paid = [call.got for call in evidence.calls if call.verb == "pay" and call.got]
+    paid = evidence.payments
     yield from (f"Paid twice: {item}" for item, times in Counter(item for item, _ in paid).items() if times > 1)
     for item, mark in paid:
         if item not in stored or (stored[item].state, stored[item].result) not in (("open", None), ("done", mark)):
             yield f"Lost: the step in which {item} was paid"
+    done = {(step.payload, step.result) for step in evidence.steps if step.state == "done"}
+    yield from (f"Never paid: {item}, whose step is done" for item, _ in done - set(paid))
+    succeeded = {row.payload for row in evidence.attempts if row.status == "success"}
+    for step in evidence.steps:
+        if step.state == "open" and step.payload in succeeded:
+            yield f"Passed over: {step.payload} succeeded with an open step"
     for item, result in (call.got for call in evidence.calls if call.verb == "step" and call.got):
         if item not in stored or stored[item].result != result:
             yield f"Lost: the result of the step of {item}"
 
 
 def _retries(evidence):
-    """An attempt has a retry if the queue's settings say so and it has no open step, and only then."""
-    in_a_step = {step.origin for step in evidence.steps if step.state == "open"}
+    """An attempt has a retry if the queue's settings say so, and only then. An open step needs a check for that."""
+    in_a_step = {step.origin for step in evidence.steps if step.state == "open" and not has_check(step.payload)}
     ids = {(row.origin, row.attempt): row.id for row in evidence.attempts}
     last = {row.origin: row.attempt for row in evidence.attempts}
     for row in evidence.attempts:
         settings = QUEUES[row.queue]
         is_due = row.status in settings.get("retry_on", ()) and row.attempt <= settings["max_retries"]
         retry = ids.get((row.origin, row.attempt + 1))
-        if row.origin in in_a_step and row.attempt == last[row.origin]:
+        is_overruled = row.status == "abandoned" and row.said.startswith("A later run reported")
+        if is_overruled or (row.origin in in_a_step and row.attempt == last[row.origin]):
             is_due = False
         if is_due != bool(retry) or retry != row.retried_as:
             yield f"Wrong retry: attempt {row.attempt} ({row.id}) is {row.status}, and its retry is {retry}"

@@ -7,8 +7,11 @@ from typing import NamedTuple
 from psycopg import errors
 
 from faults import office
+from faults.bank import Bank
 from faults.ledger import Call, read_calls
 from tests.support.databases import is_postgres, query
+
+_OPEN_STEP = "It stopped inside the step 'pay'. "
 
 
 class Attempt(NamedTuple):
@@ -24,6 +27,15 @@ class Attempt(NamedTuple):
     result: str | None
     error: str | None
     remarks: str | None
+
+    @property
+    def left_a_step_open(self):
+        return (self.error or "").startswith(_OPEN_STEP)
+
+    @property
+    def said(self):
+        """The robot's own words."""
+        return self.result or (self.error or "").removeprefix(_OPEN_STEP).partition("\n")[0]
 
 
 class Message(NamedTuple):
@@ -49,6 +61,10 @@ class Evidence:
     answers: list[tuple[str, str]]
     """The question's name and the value."""
     steps: list[Step]
+    payments: list[tuple[str, str]]
+    """The item's payload and the receipt, as the bank has them."""
+    checks: int
+    """How many open steps a check has settled."""
     messages: list[Message]
     corruption: list[str]
     logs: dict[str, str]
@@ -76,6 +92,7 @@ def gather(folder, database):
     steps = query(
         database, "SELECT number, payload, state, steps.result FROM steps JOIN items ON number = steps.origin"
     )
+    ((checks,),) = query(database, "SELECT count(*) FROM events WHERE substr(action, 1, 11) = 'check found'")
     messages = query(database, f"SELECT {', '.join(Message._fields)} FROM messages")
     return Evidence(
         read_calls(folder),
@@ -83,6 +100,8 @@ def gather(folder, database):
         [(action, id, note.partition(",")[0]) for action, id, note in put_backs],
         [(name, json.loads(value)) for name, value in answers],
         [_decoded(Step(*row), "payload", "result") for row in steps],
+        Bank(folder).payments(),
+        checks,
         [_decoded(Message(*row), "body") for row in messages],
         corruption(database),
         {path.name: path.read_text(errors="replace") for path in folder.glob("*.log")},

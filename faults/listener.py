@@ -32,7 +32,7 @@ class Listener:
 
 def complaints(attempts, events):
     """Each failure that was committed with no retry is told under one id, and nothing else is."""
-    rows = (row for row in attempts if row.queue == QUEUE)
+    rows = (row for row in attempts if row.queue == QUEUE and not row.left_a_step_open)  # which counts as abandoned
     failures = Counter(row.id for row in rows if row.status.startswith("failed") and not row.retried_as)
     told = Counter(id for _, id in events)
     yield from (f"Lost: the event for {id}" for id in failures - told)

@@ -115,6 +115,7 @@ def _figures(found):
         "attempts abandoned": sum(row.status == "abandoned" for row in found.attempts),
         "steps": len(found.steps),
         "steps left open": sum(step.state == "open" for step in found.steps),
+        "steps checked": found.checks,
         "answers": len(found.answers),
         "messages": len(found.messages),
         "calls that returned": outcomes[Outcome.DONE],

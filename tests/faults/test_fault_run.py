@@ -20,6 +20,7 @@ if sys.platform != "linux":
 
 from faults import __main__ as command
 from faults import actors, checker, evidence, listener, run
+from faults.bank import Bank
 from faults.ledger import Call, Outcome, read_calls
 from faults.site import Site
 
@@ -49,6 +50,11 @@ IN_THE_DATABASE = {
     "an answer is lost": ("UPDATE questions SET state = 'open'", "Lost: .*lacks answered"),
     "a step is lost": ("DELETE FROM steps", "Lost: the step in which"),
     "a step's result is changed": ("UPDATE steps SET result = '1'", "Lost: the result of the step"),
+    "a step is made up": ("UPDATE steps SET state = 'done', result = '1'", "Never paid"),
+    "an open step is passed over": (
+        f"INSERT INTO steps (origin, name, begun_at, state) SELECT number, 'pay', 0, 'open' FROM items WHERE {PAID}",
+        "Passed over",
+    ),
     "a message is lost": (f"DELETE FROM messages WHERE {FIRST}", "Lost: .*lacks sent"),
     "a receive is undone": (f"UPDATE messages SET state = 'unread' WHERE {FIRST}", "Lost: the receiving"),
     "a message is stuck": (f"UPDATE messages SET state = 'unread' WHERE {FIRST}", "Stuck: .* is unread"),
@@ -63,7 +69,8 @@ def honest_work(tmp_path_factory):
         SELECT 1 FROM items WHERE attempt = 2 AND EXISTS (SELECT 1 FROM items WHERE remarks NOTNULL)
             AND EXISTS (SELECT 1 FROM events WHERE action = 'released' AND note NOTNULL)
             AND (SELECT count(*) FROM messages) > 4
-            AND EXISTS (SELECT 1 FROM steps) AND EXISTS (SELECT 1 FROM events WHERE action = 'approved')
+            AND EXISTS (SELECT 1 FROM steps WHERE state = 'done')
+            AND EXISTS (SELECT 1 FROM events WHERE action = 'approved')
     """
     with ExitStack() as stack:
         site = Site(stack, folder, "sqlite", seed=1)
@@ -109,7 +116,6 @@ def test_damage_in_the_database_is_found(folder, damage, complaint):
     [
         ("take", {"serial": 0}, "Handed out twice"),
         ("take", {"got": []}, "Given to nobody"),
-        ("pay", {"serial": 0}, "Paid twice"),
         ("receive", {"serial": 0}, "Received twice"),
         ("receive", {"got": []}, "Given to nobody"),
         ("add", {"outcome": Outcome.REFUSED, "error": "Unavailable"}, "Failed but done"),
@@ -119,6 +125,12 @@ def test_damage_in_the_database_is_found(folder, damage, complaint):
 def test_a_wrong_answer_is_found(folder, verb, changes, complaint):
     rewrite(folder, largest(folder, verb), **changes)
     assert complaint in verdict(folder)
+
+
+def test_a_second_payment_is_found(folder):
+    bank = Bank(folder)
+    bank.pay(*bank.payments()[0], shown_after=0)
+    assert verdict(folder).startswith("Paid twice")
 
 
 def test_a_call_in_doubt_may_be_done_or_not_but_never_by_half(folder):
@@ -149,7 +161,8 @@ def test_messages_out_of_order_are_found(folder):
 
 
 def test_an_event_that_is_lost_made_up_or_under_two_ids_is_found():
-    attempts = [SimpleNamespace(id=id, queue=listener.QUEUE, status="failed_business", retried_as=None) for id in "ab"]
+    failed = {"queue": listener.QUEUE, "status": "failed_business", "retried_as": None, "left_a_step_open": False}
+    attempts = [SimpleNamespace(id=id, **failed) for id in "ab"]
     events = {("first", "a"), ("second", "a"), ("third", "c")}
     assert sorted(listener.complaints(attempts, events)) == [
         "Lost: the event for b",

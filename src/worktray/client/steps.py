@@ -1,5 +1,6 @@
 """Runs a step at most once for an item, even if the robot crashes."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
@@ -9,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 from worktray.client.blocking import NEEDS_ASYNC_ITEM, current, new_event, resolved
 from worktray.model.enums import Status
 from worktray.model.errors import BusinessError, Error, InvalidInput, NotDone, Unavailable, WrongStatus, shown
+from worktray.model.progress import Step
+from worktray.protocol.operations.items import Update
 from worktray.protocol.operations.steps import BeginStep, FailStep, FinishStep
 
 if TYPE_CHECKING:
@@ -21,14 +24,14 @@ def run_once(item: "HeldItem", name: str, function: Callable[[], Any], check: Ca
     begin = _beginning(item, name, function, check=check is not None)
     if check is not None and not callable(check):
         raise InvalidInput("check: give the function itself, such as lambda: find(invoice), and not its result.")
-    step = item._call(begin)
+    step = _begin(item, begin)
     item._not_done_error = None
     while check and step.check_in is not None:
         if step.check_in:  # a retry is postponed until then, so a person must have brought the item forward
             new_event().wait(min(step.check_in, _LONGEST_PAUSE))
         elif found := _check(item, begin, check):
             return _store(item, begin, found)
-        step = item._call(begin)
+        step = _begin(item, begin)
     if step.done:
         return _keep(item, begin.name, step.result)
     item.open_steps.append(begin.name)
@@ -51,6 +54,16 @@ def _beginning(item: "HeldItem", name: str, function: object, **options: bool) -
     if current.bridge is None and iscoroutinefunction(function):
         raise InvalidInput(NEEDS_ASYNC_ITEM)
     return begin
+
+
+def _begin(item: "HeldItem", begin: BeginStep) -> Step:
+    """An answer that was long on its way may be out of date: another robot may have checked and done the step since."""
+    asked_at = time.monotonic()
+    step = item._call(begin)
+    while item.lease and time.monotonic() - asked_at > item.lease / 2:
+        asked_at = time.monotonic()
+        item._call(Update(id=begin.id, claim=begin.claim))  # changes nothing, and raises if the item is lost
+    return step
 
 
 def _check(item: "HeldItem", begin: BeginStep, check: Callable[[], Any]) -> Any:

@@ -29,6 +29,7 @@ nav:
       - guides/asyncio.md
       - guides/shell-robots.md
       - guides/up.md
+      - guides/steps.md
       - guides/questions.md
       - guides/larger-processes.md
       - guides/messages.md

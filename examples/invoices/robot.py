@@ -2,7 +2,7 @@
 
 import time
 
-from worktray import BusinessError
+from worktray import BusinessError, NotDone
 
 
 def pay(item):
@@ -11,12 +11,13 @@ def pay(item):
         raise BusinessError("the amount must be positive")  # trying again would not help
     if not invoice["Account"]:
         raise BusinessError("the vendor has no bank account")
-    return {"receipt": transfer(invoice["Account"], invoice["Amount"], item.name, item.attempt)}
+    receipt = item.once("pay", lambda: transfer(invoice["Account"], invoice["Amount"], item.name, item.attempt))
+    return {"receipt": receipt}
 
 
 def transfer(account, amount, reference, attempt):
     """The bank takes its time, and now and then is busy on the first try."""
     time.sleep(0.03)
     if attempt == 1 and reference.endswith(("13", "77")):
-        raise ConnectionRefusedError("the bank is busy")  # any other error is retried
+        raise NotDone("the bank is busy")  # it has surely not paid, so the retry may
     return f"{reference}/{account}/{amount:.2f}"

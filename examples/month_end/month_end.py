@@ -36,10 +36,10 @@ def dispatch(tray):
 
 
 def pay(item):
-    """Stands in for the work in the accounting system, which times out once."""
+    """Stands in for the work in the accounting system, which is down once."""
     time.sleep(0.05)
     if item.name == "INV-107" and item.attempt == 1:
-        raise TimeoutError("the accounting system did not answer")
+        raise ConnectionRefusedError("the accounting system is down")
     if Decimal(item.payload["Amount"]) == 0:
         raise worktray.BusinessError("there is nothing to pay")
     item.attach("receipt.txt", content=f"Paid {item.payload['Amount']} to {item.payload['Vendor']}".encode())

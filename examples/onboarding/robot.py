@@ -11,7 +11,7 @@ LAPTOP = {"type": "object", "properties": {"laptop": {"enum": ["13 inch", "15 in
 
 
 def onboard(item: worktray.HeldItem) -> object:
-    hire = item.once("read contract", lambda: read_contract(item))
+    hire = item.remember("read contract", lambda: read_contract(item))
     if "manager" not in item.approvals:
         question = f"May {hire['Name']} start as {hire['Role']} on {hire['Start']}?"
         return item.ask_approval("manager", question, of="managers", form=LAPTOP, timeout="5d")

@@ -1,12 +1,13 @@
 """`once` under kill -9, and with the answers to its calls lost."""
 
 import sys
+import time
 
 import pytest
 
 import worktray
 from tests.support.progress import never
-from tests.support.proxy import COMMIT
+from tests.support.proxy import COMMIT, Proxy
 
 ROBOT = """
     import os, signal
@@ -82,3 +83,19 @@ def test_a_step_runs_once_when_the_answers_to_its_calls_are_lost(proxy):
         assert held.once("pay", pay) == "R-77"
         assert (runs, proxy.lost, held.refresh().steps) == ([1], 2, {"pay": "R-77"})
         assert [event.action for event in held.history()].count("step done") == 1
+
+
+@pytest.mark.on("server")
+def test_a_robot_whose_begin_is_answered_late_does_not_pay_after_another(url, queue):
+    item, lease = queue.add(), 0.2
+
+    def another_robot_pays():
+        item.abandon("Its robot seems dead.", force=True).retry(redo="pay")
+        queue.take().once("pay", lambda: "R-77")
+        time.sleep(lease)
+
+    with Proxy(url) as proxy, worktray.connect(proxy.url) as tray:
+        held = tray.queue("invoices").take(lease=lease)
+        proxy.delay_answer(b"pay", until=another_robot_pays)
+        with pytest.raises(worktray.NotHolder):
+            held.once("pay", never)

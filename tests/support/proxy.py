@@ -19,7 +19,7 @@ class Proxy:
         self.url = url.replace(f":{self._target[1]}", f":{self._address[1]}", 1)
         self.lost = 0
         """How many answers it has lost."""
-        self._marker, self._times, self._then = b"", 0, None
+        self._marker, self._times, self._then, self._only_delays = b"", 0, None, False
         self._sockets = set()
         self._is_closed = self._is_down = False
         self._acceptor = threading.Thread(target=self._accept, daemon=True)
@@ -36,7 +36,11 @@ class Proxy:
 
         For PostgreSQL, `to` is `COMMIT`, or a value in a lone statement. `then` runs before the caller can notice.
         """
-        self._marker, self._times, self._then = to, times, then
+        self._marker, self._times, self._then, self._only_delays = to, times, then, False
+
+    def delay_answer(self, to, until):
+        """Holds back the answer to the next request that holds the bytes `to`, until that function has returned."""
+        self._marker, self._times, self._then, self._only_delays = to, 1, until, True
 
     def cut(self):
         """Hangs up on every open connection."""
@@ -96,7 +100,10 @@ class Proxy:
 
     def _pass_answers(self, client, server, doomed):
         while data := server.recv(65_536):
-            if doomed.is_set():
+            if doomed.is_set() and self._only_delays:
+                doomed.clear()
+                self._then()
+            elif doomed.is_set():
                 self.lost += 1
                 if self._then:
                     self._then()

@@ -125,7 +125,7 @@ def _retries(evidence):
         settings = QUEUES[row.queue]
         is_due = row.status in settings.get("retry_on", ()) and row.attempt <= settings["max_retries"]
         retry = ids.get((row.origin, row.attempt + 1))
-        is_overruled = row.status == "abandoned" and "A later run reported" in row.error
+        is_overruled = row.status == "abandoned" and "A later run reported" in (row.error or "")
         if is_overruled or (row.origin in in_a_step and row.attempt == last[row.origin]):
             is_due = False
         if is_due != bool(retry) or retry != row.retried_as:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.progress import stopped_in_a_step
+from tests.support.progress import never, stopped_in_a_step, timed_out_in_a_step
 from worktray.server.console.forms import fingerprint
 
 pytestmark = pytest.mark.on("sqlite")
@@ -36,6 +36,24 @@ def test_a_correction_asks_which_finished_steps_run_again(admin, queue, choice, 
     assert "say whether the step 'read' is to run again" in form.text
     form.press("Save", {READ: choice})
     assert (item.refresh().payload, item.steps, item.open_steps) == ({"amount": 210}, steps, ["pay"])
+
+
+def test_a_retry_leaves_a_step_with_a_check_to_the_robot(admin, queue, clock):
+    timed_out_in_a_step(queue, check=never)
+    page = admin.open("items/1")
+    assert "A retry is safe: the robot first looks" in page.text
+    page.follow("Correct and retry").press("Retry")
+    clock.advance(601)
+    assert queue.take().once("pay", never, check=lambda: "R-77") == "R-77"
+
+
+def test_a_correction_needs_a_finding_for_a_step_with_a_check_and_none_for_a_remembered_one(admin, queue):
+    timed_out_in_a_step(queue, check=never)
+    form = admin.open("items/1/retry").press("Retry", {"Payload": "210"})
+    assert "would look for other work" in form.text
+    form.press("Retry", {PAY: "redo"})
+    held = queue.take()
+    assert (held.payload, held.steps, held.open_steps) == (210, {}, [])
 
 
 def test_a_bulk_retry_does_not_count_an_item_with_an_open_step(admin, queue, fail):

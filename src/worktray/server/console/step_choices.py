@@ -1,4 +1,4 @@
-"""Reads what a person who corrects or retries an item has chosen for each step. There is no default."""
+"""Reads what a person who corrects or retries an item has chosen for each step."""
 
 import re
 
@@ -13,12 +13,13 @@ _PLAIN_VALUE = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?|true|false|null")
 def of_finished(form: Form, item: ItemData, is_corrected: bool) -> list[str]:
     """The steps to run again."""
     choices = {name: form.text(f"step-{fingerprint(name)}") for name in item.steps}
-    if is_corrected and (undecided := [name for name, choice in choices.items() if not choice]):
+    undecided = [name for name, choice in choices.items() if not choice and name not in item.remembered_steps]
+    if is_corrected and undecided:
         raise InvalidInput(f"You have changed the payload, so say whether the step {undecided[0]!r} is to run again.")
     return [name for name, choice in choices.items() if choice == "redo"]
 
 
-def of_open(form: Form, item: ItemData) -> tuple[list[str], dict[str, object]]:
+def of_open(form: Form, item: ItemData, is_corrected: bool) -> tuple[list[str], dict[str, object]]:
     """The steps that were not done, and the results of those that were."""
     redo, done = [], {}
     for name in item.open_steps:
@@ -27,6 +28,12 @@ def of_open(form: Form, item: ItemData) -> tuple[list[str], dict[str, object]]:
                 redo.append(name)
             case "done":
                 done[name] = _result(form, f"result-{fingerprint(name)}")
+            case "check" if is_corrected:
+                raise InvalidInput(
+                    f"After this change the robot would look for other work. Say whether the step {name!r} was done."
+                )
+            case "check":
+                pass
             case _:
                 raise InvalidInput(f"This may pay twice, so nothing was done. Say whether the step {name!r} was done.")
     return redo, done

@@ -72,9 +72,9 @@ def carry_out(request: PageRequest) -> Response:
 
 def _retry(request: PageRequest, item: ItemData, arguments: dict[str, object]) -> Retry:
     changes = edits.changes(request, item.payload)
-    not_done, done = step_choices.of_open(request.form, item)
-    redo = step_choices.of_finished(request.form, item, "payload" in changes) + not_done
-    return Retry.parse(arguments | changes | {"redo": redo, "done": done})
+    redo = step_choices.of_finished(request.form, item, "payload" in changes)
+    not_done, done = step_choices.of_open(request.form, item, bool(redo) or "payload" in changes or "name" in changes)
+    return Retry.parse(arguments | changes | {"redo": redo + not_done, "done": done})
 
 
 def _edit(request: PageRequest, item: ItemData, arguments: dict[str, object]) -> Update:

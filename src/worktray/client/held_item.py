@@ -8,7 +8,7 @@ from typing import Any, Self, Unpack
 
 from msgspec import UNSET, UnsetType
 
-from worktray.client import steps
+from worktray.client import steps, supervised
 from worktray.client.item import Item, call_for_items
 from worktray.client.leases import Lease
 from worktray.client.link import Link
@@ -64,6 +64,7 @@ class HeldItem(Item):
     def __init__(self, link: Link, data: HeldData) -> None:
         super().__init__(link, data)
         self._pid = this_process.pid
+        supervised.note_held(data)
         if data.lease is not None:
             link.leases.keep(data.claim, Lease(data.id, data.lease, False))
 

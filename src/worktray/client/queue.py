@@ -5,6 +5,7 @@ from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from datetime import datetime, time
 from typing import Any, Self, Unpack
 
+from worktray.client import supervised
 from worktray.client.arguments import each_with_files, merged, with_files
 from worktray.client.batch import Batch
 from worktray.client.blocking import off_loop
@@ -76,9 +77,8 @@ class Queue(QueueFiles):
 
         It skips the first `offset` matches. With `lease=None` the item is held until the queue's `time_limit`.
         """
-        data = self._link.call(
-            work.Take.parse(self._with(filters, wait=wait, lease=lease, offset=offset, parked=parked))
-        )
+        take = work.Take.parse(self._with(filters, wait=wait, lease=lease, offset=offset, parked=parked))
+        data = self._link.call(take) if supervised.may_take(self.id) else None
         return HeldItem(self._link, data) if data else None
 
     def take_many(
@@ -93,6 +93,8 @@ class Queue(QueueFiles):
     ) -> list[HeldItem]:
         """Claims up to `n` items in one step."""
         arguments = self._with(filters, n=n, wait=wait, lease=lease, offset=offset, parked=parked)
+        if not supervised.may_take(self.id):
+            return []
         return [HeldItem(self._link, data) for data in self._link.call(work.TakeMany.parse(arguments))]
 
     def succeed_many(self, items: Iterable[HeldItem], results: Iterable[Any] | None = None) -> None:
@@ -125,6 +127,7 @@ class Queue(QueueFiles):
         limits = Limits.parse(
             {"until": until, "limit": limit, "max_failures": max_failures, "concurrency": concurrency}
         )
+        stop = supervised.stop_check(self.id, stop)
         return run(RobotLoop(self._link, take, limits, handler, session, stop, on_take, on_item))
 
     def find(

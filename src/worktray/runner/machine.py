@@ -11,7 +11,7 @@ from worktray.runner.file.applying import apply_file
 from worktray.runner.file.reading import ProcessFile
 from worktray.runner.inbox.folder import Inbox
 from worktray.runner.reporting import Log, MachineAlerts
-from worktray.runner.robots.on_demand import OnDemandCrew
+from worktray.runner.robots.on_demand import OnDemandRobots
 from worktray.runner.robots.supervisor import Supervisor
 from worktray.runner.robots.tokens import token_for_robots
 from worktray.runner.serving import delivering, prepared_server
@@ -58,7 +58,7 @@ class Machine:
         self._file = file
         for plan, _ in file.robots:
             plan.environment["WORKTRAY_TOKEN"] = robot_token
-        self._crews = [OnDemandCrew(plan, most, supervisor, self._alerts, log) for plan, most in file.robots]
+        self._robots = [OnDemandRobots(plan, most, supervisor, self._alerts, log) for plan, most in file.robots]
         self._outage: str | None = None
 
     def run(self) -> bool:
@@ -69,7 +69,7 @@ class Machine:
         for thread in threads:
             thread.start()
         while not self._supervisor.is_stopping:
-            self._poll(self._crews)
+            self._poll(self._robots)
             self._watch_for(_POLL_SECONDS)
         for inbox in self._inboxes:
             inbox.stopping.set()
@@ -84,16 +84,16 @@ class Machine:
     def run_once(self) -> bool:
         """Imports the waiting files, processes the ready items and writes results. Returns whether all went well."""
         self._say_what_runs()
-        for crew in self._crews:
-            crew.plan.loop["wait"] = 0
+        for robots in self._robots:
+            robots.plan.loop["wait"] = 0
         self._poll_inboxes()
         if waiting := [inbox.plan.quiet_for for inbox in self._inboxes if inbox.is_waiting_for_a_file]:
             self._watch_for(max(waiting))
             self._poll_inboxes()
         while not self._supervisor.is_stopping:
-            crews = [crew for crew in self._crews if not crew.is_backing_off]
-            is_waiting = not self._supervisor.running and any(map(self._waits_for_its_rate, crews))
-            self._poll(crews)
+            wanted = [robots for robots in self._robots if not robots.is_in_trouble]
+            is_waiting = not self._supervisor.running and any(map(self._waits_for_its_rate, wanted))
+            self._poll(wanted)
             if self._supervisor.running:
                 self._watch_for(_POLL_SECONDS, or_until_idle=True)
             elif is_waiting:
@@ -106,20 +106,21 @@ class Machine:
         needs_a_person = any(inbox.needs_a_person for inbox in self._inboxes)
         return not (self._outage or self._alerts.had_any or needs_a_person or self._supervisor.is_abandoning)
 
-    def _waits_for_its_rate(self, crew: OnDemandCrew) -> bool:
-        """Whether only the rate holds ready items back. As for `process`, that is no reason to stop."""
+    def _waits_for_its_rate(self, robots: OnDemandRobots) -> bool:
         try:
-            reasons = self._supervisor.tray.queue(crew.plan.queue).explain(**crew.plan.filters).reasons
+            queue = self._supervisor.tray.queue(robots.plan.queue)
+            return robots.pool.may_start and robots.plan.waits_for_its_rate(queue)
         except Error:  # no such queue yet, or an outage, which `_poll` reports
             return False
-        return crew.may_start and [reason.cause for reason in reasons] == ["rate_limited"]
 
     def _say_what_runs(self) -> None:
         known = {queue.name: queue for queue in self._supervisor.tray.queues()}
-        for crew in self._crews:
-            lack = "" if crew.plan.queue in known else " There is no such queue yet."
-            self._log(f"Up to {counted(crew.most, 'robot')} will start when there is work.{lack}", crew.plan.queue)
-            if (queue := known.get(crew.plan.queue)) and queue.paused:
+        for robots in self._robots:
+            lack = "" if robots.plan.queue in known else " There is no such queue yet."
+            self._log(
+                f"Up to {counted(robots.pool.most, 'robot')} will start when there is work.{lack}", robots.plan.queue
+            )
+            if (queue := known.get(robots.plan.queue)) and queue.paused:
                 for reason in queue.explain().reasons:
                     if reason.cause == "paused":
                         self._log(reason.text, queue.name)
@@ -132,11 +133,11 @@ class Machine:
             if not self._supervisor.is_stopping:
                 inbox.poll_without_backoff()
 
-    def _poll(self, crews: list[OnDemandCrew]) -> None:
+    def _poll(self, wanted: list[OnDemandRobots]) -> None:
         """Polls the tray and starts robots. Needed even with no robots: a poll makes schedules add their items."""
         try:
-            for crew, work in self._work_for(crews):
-                crew.grow(work)
+            for robots, work in self._work_for(wanted):
+                robots.grow(work)
             self._alerts.send(self._supervisor.tray)
         except Error as error:
             if self._outage is None:
@@ -147,16 +148,16 @@ class Machine:
                 self._log("The tray answers again.")
             self._outage = None
 
-    def _work_for(self, crews: list[OnDemandCrew]) -> list[tuple[OnDemandCrew, Workload]]:
-        tray, most = self._supervisor.tray, max((crew.most * crew.plan.slots for crew in crews), default=1)
+    def _work_for(self, wanted: list[OnDemandRobots]) -> list[tuple[OnDemandRobots, Workload]]:
+        tray, most = self._supervisor.tray, max((robots.pool.most * robots.plan.slots for robots in wanted), default=1)
         unfiltered = {work.queue: work for work in tray.workload(count_up_to=most)}
         found = []
-        for crew in crews:
-            queue, filters, parked = crew.plan.queue, crew.plan.filters, crew.plan.loop.get("parked", False)
+        for robots in wanted:
+            queue, filters, parked = robots.plan.queue, robots.plan.filters, robots.plan.parked
             if parked or (filters and queue in unfiltered):
-                found += [(crew, work) for work in tray.workload(queue, parked=parked, count_up_to=most, **filters)]
+                found += [(robots, work) for work in tray.workload(queue, parked=parked, count_up_to=most, **filters)]
             elif queue in unfiltered:
-                found.append((crew, unfiltered[queue]))
+                found.append((robots, unfiltered[queue]))
         return found
 
     def _watch_for(self, seconds: float, or_until_idle: bool = False) -> None:
@@ -175,5 +176,5 @@ class Machine:
 
     def _watch(self) -> None:
         self._supervisor.watch()
-        for crew in self._crews:
-            crew.update()
+        for robots in self._robots:
+            robots.update()

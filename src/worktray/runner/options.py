@@ -130,6 +130,7 @@ ITEM_FIELDS = [
 ROBOTS = [
     one("--robots", NUMBER, "How many to run at once. Default: 1.", default=1),
     one("--session", TEXT, "Returns a context manager, such as a login.", "FILE.py:FUNCTION"),
+    switch("--takes-items", "The program takes its own items. Start it when there is work, and hand it none."),
 ]
 LOOP = [
     one("--wait", WAIT, "Stop when nothing comes for this long. Default: 0."),

@@ -103,7 +103,7 @@ def test_a_robot_that_dies_is_replaced_until_too_many_have(cli, queue, write):
     write("robot.py", "import os\ndef handle(item):\n    if 'die' in item.name: os._exit(7)")
     done = cli("run", "invoices", "robot.py:handle", "--max-failures", 2, status=1)
     assert "Robot 1 exited with status 7. Item die 1 is abandoned." in done.err
-    assert "Error: Stopped after 2 robots died in a row" in done.err
+    assert "Error: Stopped after 2 application failures or abandoned items in a row" in done.err
     assert "outcome is unknown" in done.out
     assert [item.status for item in queue.scan()] == ["abandoned", "success", "abandoned", "abandoned", "new"]
 

@@ -119,7 +119,7 @@ def test_after_max_failures_one_item_is_tried_for_each_pause(up, tray, queue, wr
     write("robot.py", "import os\ndef pay(item):\n    assert os.path.exists('mended'), 'the bank is down'")
     queue.add_many([{}] * 30)
     running = up(ROBOT + "max_failures = 3")
-    running.wait_for("4 items failed in a row, so only one is tried after each pause. The next try is in 2s.")
+    running.wait_for("The last was item 4: AssertionError: the bank is down. The next try is in 2s.")
     assert eventually(tray.alerts)[0].kind == "robot_failing"
     Path("mended").touch()
     eventually(lambda: not queue.count(status=["new", "in_progress"]) and not tray.alerts())

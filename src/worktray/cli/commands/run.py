@@ -16,7 +16,7 @@ from worktray.cli.progress import progress_bar
 from worktray.cli.tables import say_counts
 from worktray.model.setting_arguments import SettingArguments
 from worktray.runner import options
-from worktray.runner.robots.fixed import FixedCrew
+from worktray.runner.robots.fixed import FixedRobots
 from worktray.runner.robots.functions import Function
 from worktray.runner.robots.plan import Plan
 from worktray.runner.robots.program_io import find_program
@@ -44,6 +44,7 @@ def run(
     load: str | None,
     results: str | None,
     session: str | None,
+    takes_items: bool,
     loop: dict[str, Any],
     filters: dict[str, Any],
     importing: dict[str, Any],
@@ -67,8 +68,8 @@ def run(
         from worktray.files.results import check_paths
 
         check_paths(load, results)  # fail before the work rather than after it
-    work = _read_robot(robot, session)
-    plan = Plan.checked(current_connection(), queue, work, Function.parse(session) if session else None, loop, filters)
+    work, login = _read_robot(robot, session), Function.parse(session) if session else None
+    plan = Plan.checked(current_connection(), queue, work, login, loop, filters, takes_items)
     tray, added = open_tray(create=load is not None), None
     if load is not None:
         with queue_to_fill(tray, queue, settings) as target:
@@ -77,21 +78,21 @@ def run(
             output.say(describe_added(added, load))
 
     target, began = tray.queue(queue), time.monotonic()
-    crew = FixedCrew(plan._replace(keeps_off_stdout=as_json))
+    fixed = FixedRobots(plan._replace(keeps_off_stdout=as_json), robots)
     with progress_bar("Working", lambda: plan.expected(target)) as progress:
-        counts = crew.run(robots, progress)
+        counts = fixed.run(progress)
     seconds = time.monotonic() - began
     if as_json:
         _say_json(target, added, counts, seconds)
     elif counts.total:
         _say_summary(target, counts, robots, seconds)
-    elif crew.went_well:
+    elif fixed.went_well:
         output.say(f"Nothing was done. {target.explain(**filters)}")
     if load is not None and results is not None:
         by_status = write_results(target, load, results, importing)
         if not as_json:
             output.say("\n" + describe_results(by_status, results))
-    return 0 if crew.went_well else 1
+    return 0 if fixed.went_well else 1
 
 
 def _read_robot(words: tuple[str, ...], session: str | None) -> Function | list[str]:

@@ -34,7 +34,7 @@ INBOX = _keys(
 )
 ROBOT = _keys(
     one("--function", TEXT, "A Python robot, as FILE.py:FUNCTION."),
-    one("--program", AS_WRITTEN, "A program that is started for each item, as a list of words."),
+    one("--program", AS_WRITTEN, "A program, as a list of words."),
     *options.ROBOTS,
     *options.LOOP,
     *options.FILTERS,

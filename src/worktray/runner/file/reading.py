@@ -184,14 +184,14 @@ def _folder(text: str) -> Path:
 
 
 def _add_robot(file: ProcessFile, queue: str, values: dict[str, Any]) -> None:
-    most = values.pop("robots", 1)
+    most, takes_items = values.pop("robots", 1), values.pop("takes_items", False)
     if not most:
         raise InvalidInput("robots: it must be 1 or more.")
     function, session = (_parsed(values, key, Function.parse) for key in ("function", "session"))
     program = _parsed(values, "program", _program)
     loop = {key: value for key, value in values.items() if any(key == option.name for option in options.LOOP)}
     filters = {key: value for key, value in values.items() if key not in {*loop, "function", "program", "session"}}
-    plan = Plan.checked(file.connection, queue, function or program, session, loop, filters)
+    plan = Plan.checked(file.connection, queue, function or program, session, loop, filters, takes_items)
     if ("function" in values) == ("program" in values):
         raise InvalidInput("give either function = 'FILE.py:FUNCTION' or program = ['PROGRAM', 'ARGUMENT', ...].")
     if program and session:

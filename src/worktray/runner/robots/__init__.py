@@ -7,7 +7,8 @@ In the process of `run` or `up`:
 
 In a robot's process:
     robot               Its main function.
-    functions, program  The user's code: a Python function, or a program.
+    functions, program  The user's code: a Python function, or a program that is handed each item.
+    own_loop            A program that takes its own items.
 
 Between the two go a `Plan` and `Notice`s (plan), and shared memory (board).
 """

@@ -5,12 +5,15 @@ import time
 from enum import IntEnum
 from multiprocessing.sharedctypes import RawArray, RawValue
 
-from worktray import HeldItem, Status
+from worktray import HeldItem, Item, Status
 
 _INDEXES = {status: index for index, status in enumerate(Status)}
+_FAILURES = (Status.FAILED_APPLICATION, Status.ABANDONED)
+_GOOD_ENDINGS = (Status.SUCCESS, Status.FAILED_BUSINESS, Status.POSTPONED)
+_FAILURE_BYTES = 500
 
 
-class Stage(IntEnum):
+class Phase(IntEnum):
     FREE = 0
     TAKEN = 1
     """The handler has not been called yet. The robot may be logging in."""
@@ -23,7 +26,7 @@ class Place(ctypes.Structure):
     """The state of one item that the robot holds."""
 
     _fields_ = (
-        ("stage", ctypes.c_int8),
+        ("phase", ctypes.c_int8),
         ("item", ctypes.c_int64),  # its number
         ("claim", ctypes.c_char * 129),
         ("taken_at", ctypes.c_double),  # by time.monotonic(), which all processes share
@@ -37,6 +40,7 @@ class State(ctypes.Structure):
         ("has_left_loop", ctypes.c_bool),  # true after a return or an error, but not after exit() or a signal
         ("reported_at", ctypes.c_double),  # the last heartbeat of its loop
         ("failures_in_row", ctypes.c_int64),
+        ("last_failure", ctypes.c_char * _FAILURE_BYTES),
         ("counts", ctypes.c_int64 * len(Status)),
     )
 
@@ -59,11 +63,29 @@ class Board:
     def done(self) -> int:
         return sum(self.state.counts)
 
+    @property
+    def good(self) -> int:
+        """How many items have ended in a way that shows that the robot works."""
+        return sum(map(self.count, _GOOD_ENDINGS))
+
+    @property
+    def bad(self) -> int:
+        """How many items count towards `max_failures`."""
+        return sum(map(self.count, _FAILURES))
+
     def count(self, status: Status) -> int:
         return int(self.state.counts[_INDEXES[status]])
 
     def held(self) -> list[Place]:
-        return [place for place in self._places if place.stage]
+        return [place for place in self._places if place.phase]
+
+    def programs(self) -> list[int]:
+        return [place.program for place in self._places if place.program]
+
+    def first_place(self) -> Place:
+        """For a program that takes its own items. Only its process id is noted there."""
+        place: Place = self._places[0]
+        return place
 
     def place_of(self, item: HeldItem) -> Place:
         place: Place = self._places[self._taken[item.claim][0]]
@@ -78,15 +100,15 @@ class Board:
         self._taken[item.claim] = self._free.pop(), item
         place = self.place_of(item)
         place.item, place.claim, place.taken_at = item.number, item.claim.encode(), time.monotonic()
-        place.stage = Stage.TAKEN
+        place.phase = Phase.TAKEN
 
-    def move(self, item: HeldItem, stage: Stage) -> None:
-        self.place_of(item).stage = stage
+    def move(self, item: HeldItem, phase: Phase) -> None:
+        self.place_of(item).phase = phase
 
     def note_ended(self, item: HeldItem) -> None:
         self.heartbeat()
         self._forget(item)
-        self.add_to_counts(item.status)
+        self.add_ending(item)
 
     def forget_those_put_back(self) -> None:
         """Frees the places of the unstarted items that the loop put back as it ended."""
@@ -96,12 +118,17 @@ class Board:
                 self._forget(item)
 
     def _forget(self, item: HeldItem) -> None:
-        self.move(item, Stage.FREE)
+        self.move(item, Phase.FREE)
         self._free.append(self._taken.pop(item.claim)[0])
+
+    def add_ending(self, item: Item) -> None:
+        if item.status in _FAILURES:
+            cause = (item.error or "").strip().partition("\n")[0]  # the tray has hidden any secret in it
+            self.state.last_failure = f"item {item.name or item.number}: {cause}".encode()[:_FAILURE_BYTES]
+            self.state.failures_in_row += 1
+        elif item.status in _GOOD_ENDINGS:
+            self.state.failures_in_row = 0
+        self.add_to_counts(item.status)
 
     def add_to_counts(self, status: Status) -> None:
         self.state.counts[_INDEXES[status]] += 1
-        if status in (Status.FAILED_APPLICATION, Status.ABANDONED):
-            self.state.failures_in_row += 1
-        elif status not in (Status.NEW, Status.IN_PROGRESS):
-            self.state.failures_in_row = 0

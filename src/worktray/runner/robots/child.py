@@ -2,6 +2,8 @@
 
 import multiprocessing
 import os
+import shutil
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -10,9 +12,9 @@ from functools import partial
 
 from worktray.runner.connection import changed_environment
 from worktray.runner.robots import processes, robot
-from worktray.runner.robots.board import Board, Stage
+from worktray.runner.robots.board import Board, Phase
 from worktray.runner.robots.groups import Groups
-from worktray.runner.robots.plan import Notice, Plan
+from worktray.runner.robots.plan import Notice, Plan, Trouble
 
 _LONGEST_LINE = 16_384
 _LAST_OUTPUT_SECONDS = 0.2  # something that the robot left running may keep its output open for ever
@@ -29,6 +31,8 @@ class Child:
         """The error with which the robot exited."""
         self.death: str | None = None
         """How it died, such as "was killed by SIGKILL"."""
+        self.folder = tempfile.mkdtemp(prefix="worktray-robot-") if isinstance(plan.work, list) else ""
+        """The folder that the robot shares with its programs."""
         self._pipe, theirs = _SPAWN.Pipe()
         self._reader: threading.Thread | None = None
         with theirs, ExitStack() as stack:
@@ -39,11 +43,15 @@ class Child:
                 output = processes.PassedDescriptor(writing)
                 self._reader = threading.Thread(target=_read_lines, args=(reading, on_output), daemon=True)
                 self._reader.start()
-            self.process = _SPAWN.Process(target=robot.main, args=(plan, self.board, theirs, output))
+            self.process = _SPAWN.Process(target=robot.main, args=(plan, self.board, theirs, output, self.folder))
             with processes.signals_held(), changed_environment(plan.environment):
                 self.process.start()
         self._pid = self.process.pid or 0
         groups.adopt(self._pid)
+
+    @property
+    def trouble(self) -> Trouble | None:
+        return self.error.trouble if self.error else None
 
     def finish(self) -> None:
         """Tells the robot to finish its items and take no more."""
@@ -60,9 +68,8 @@ class Child:
         self._groups.kill(self._pid)
         self.process.kill()
         self.process.join()
-        for place in self.board.held():
-            if place.program:
-                self._groups.kill(place.program)
+        for program in self.board.programs():
+            self._groups.kill(program)
 
     def notices(self) -> Iterator[Notice]:
         with suppress(EOFError, OSError):
@@ -71,13 +78,15 @@ class Child:
 
     def longest_hold(self) -> float:
         """For how many seconds it has been busy with its oldest item."""
-        times = [place.taken_at for place in self.board.held() if place.stage != Stage.RETURNED]
+        times = [place.taken_at for place in self.board.held() if place.phase != Phase.RETURNED]
         return time.monotonic() - min(times) if times else 0
 
     def close(self) -> None:
         self._groups.release(self._pid)
         self._pipe.close()
         self.process.close()
+        if self.folder:
+            shutil.rmtree(self.folder, ignore_errors=True)
         if self._reader:
             self._reader.join(_LAST_OUTPUT_SECONDS)
 

@@ -1,72 +1,66 @@
 """The robots of `worktray run`: a fixed number, each replaced if it ends before its work does."""
 
-from collections import Counter
 from collections.abc import Callable
-from typing import NamedTuple
 
-from worktray import Counts, Status
+from worktray import Counts
 from worktray.runner.robots.child import Child
-from worktray.runner.robots.plan import Notice, Plan
+from worktray.runner.robots.plan import Plan, Trouble
+from worktray.runner.robots.pool import RobotPool
 from worktray.runner.robots.supervisor import Supervisor
 from worktray.support import terminal
 
 
-class _Seat(NamedTuple):
-    number: int
-    limit: int | None
-    deaths_in_row: int = 0
-
-
-class FixedCrew:
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+class FixedRobots:
+    def __init__(self, plan: Plan, robots: int) -> None:
         self._supervisor = Supervisor(plan.connection, terminal.remark)
-        self._seats: dict[Child, _Seat] = {}
-        self._counts: Counter[str] = Counter()
+        self._pool = RobotPool(plan, robots, self._supervisor)
         self._errors: set[str] = set()
+        self._has_said_too_many = False
         self.went_well = True
 
-    def run(self, robots: int, progress: Callable[[int], object]) -> Counts:
-        limit = self._plan.loop.get("limit")
+    def run(self, progress: Callable[[int], object]) -> Counts:
         with self._supervisor as supervisor:
-            for index in range(robots):
-                self._start(_Seat(index + 1, None if limit is None else len(range(index, limit, robots))))
+            for _ in range(self._pool.most):
+                self._start()
             while supervisor.running:
-                ended = supervisor.watch()
-                for child in self._seats:
-                    if child.error:
-                        self._show(child.error)
+                supervisor.watch()
+                ended = self._pool.update()
+                self._react_to_trouble([*self._pool.robots, *ended])
                 for child in ended:
-                    self._replace(child, self._seats.pop(child))
-                progress(self._counts.total() + sum(child.board.done for child in self._seats))
+                    self.went_well &= not child.death
+                    if _leaves_work_undone(child):
+                        self._start()
+                progress(self._pool.counts.total())
         self.went_well &= not supervisor.is_abandoning
-        return Counts(**self._counts)
+        return Counts(**self._pool.counts)
 
-    def _start(self, seat: _Seat) -> None:
-        if seat.limit != 0 and not self._supervisor.is_stopping:
-            plan = self._plan.for_robot(seat.number, limit=seat.limit)
-            self._seats[self._supervisor.start(plan, f"Robot {seat.number}")] = seat
+    def _start(self) -> None:
+        if self._pool.may_start:
+            self._pool.start("Robot ")
 
-    def _show(self, error: Notice) -> None:
+    def _react_to_trouble(self, robots: list[Child]) -> None:
+        for child in robots:
+            if child.trouble in (Trouble.PROGRAM_FAILS, Trouble.PROGRAM_TAKES_ITEMS):
+                self._supervisor.is_stopping = True
+            if child.error and child.trouble is not Trouble.TOO_MANY_FAILURES:
+                self._show(child.error.text)
+        if self._pool.has_failed_too_often and not (self._has_said_too_many or self._supervisor.is_abandoning):
+            self._supervisor.is_stopping = self._has_said_too_many = True
+            self._show(
+                f"Stopped after {self._pool.failures_in_row} application failures or abandoned items in a row, "
+                f"so that the rest of the queue is spared. The last was {self._pool.last_failure}"
+            )
+
+    def _show(self, error: str) -> None:
         self.went_well = False
-        if error.stops_all:
-            self._supervisor.is_stopping = True
-        if error.text not in self._errors:  # robots often hit the same error
-            self._errors.add(error.text)
-            terminal.complain(error.text)
+        if error not in self._errors:  # robots often hit the same error
+            self._errors.add(error)
+            terminal.complain(error)
 
-    def _replace(self, child: Child, seat: _Seat) -> None:
-        board = child.board
-        self._counts.update({status: board.count(status) for status in Status})
-        deaths_in_row = 0
-        if child.death:
-            self.went_well = False
-            if not board.done or board.state.has_left_loop:
-                return  # it died before its first item and would again, or had no work left
-            deaths_in_row = 1 if board.done > len(board.held()) else seat.deaths_in_row + 1
-            if deaths_in_row == self._plan.max_failures:
-                text = f"Stopped after {deaths_in_row} robots died in a row, so that the rest of the queue is spared."
-                self._show(Notice(text, is_error=True, stops_all=True))
-        elif child.error or not board.state.is_stopping:
-            return
-        self._start(_Seat(seat.number, None if seat.limit is None else max(seat.limit - board.done, 0), deaths_in_row))
+
+def _leaves_work_undone(child: Child) -> bool:
+    board = child.board
+    if child.death:  # one that died before its first item would die again
+        return bool(board.done and not board.state.has_left_loop)
+    has_done_its_share = board.done == child.plan.loop["limit"]
+    return not child.error and (board.state.is_stopping or has_done_its_share)

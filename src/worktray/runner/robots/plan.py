@@ -1,6 +1,7 @@
 """The data exchanged with a robot process: the `Plan` that it runs, and the `Notice`s that it sends back."""
 
 import time
+from enum import Enum, auto
 from typing import Any, NamedTuple, cast
 
 from worktray import InvalidInput, Queue
@@ -9,6 +10,8 @@ from worktray.model.parsing.times import to_datetime
 from worktray.protocol.operations.work import Take
 from worktray.runner.connection import Connection, absolute_url, absolute_variables
 from worktray.runner.robots.functions import Function
+
+_NOT_WITH_TAKES_ITEMS = ("limit", "lease", "concurrency")
 
 
 class Plan(NamedTuple):
@@ -22,6 +25,8 @@ class Plan(NamedTuple):
     filters: dict[str, Any]
     environment: dict[str, str | None]
     """Changes to the robot's environment variables. None removes a variable."""
+    takes_items: bool = False
+    """The program takes its own items, and is handed none."""
     keeps_off_stdout: bool = False
     only_imports: bool = False
     """The robot only imports its files to check them, and opens no tray."""
@@ -35,10 +40,16 @@ class Plan(NamedTuple):
         session: Function | None,
         loop: dict[str, Any],
         filters: dict[str, Any],
+        takes_items: bool,
     ) -> "Plan":
         """Builds a plan, and refuses bad arguments now, before a file is loaded and robots start."""
         if connection.url == ":memory:":
             raise InvalidInput("Robots are separate processes, so they cannot share :memory:. Give a file.")
+        if takes_items and isinstance(work, Function):
+            raise InvalidInput("it is for a program. A Python function is handed its items.", field="takes_items")
+        for name in _NOT_WITH_TAKES_ITEMS if takes_items else ():
+            if name in loop:
+                raise InvalidInput("a program that takes its own items decides that itself.", field=name)
         for_take = {name: value for name, value in loop.items() if name in Take.__struct_fields__}
         Take.parse({"queue": queue, **filters, **for_take})
         limits = Limits.parse({name: value for name, value in loop.items() if name not in for_take})
@@ -46,7 +57,7 @@ class Plan(NamedTuple):
             loop = loop | {"until": to_datetime(limits.until.at(time.time()))}
         url = absolute_url(connection.url)
         environment: dict[str, str | None] = {**absolute_variables(), "WORKTRAY_URL": url}  # for its own calls
-        return cls(connection._replace(url=url), queue, work, session, loop, filters, environment)
+        return cls(connection._replace(url=url), queue, work, session, loop, filters, environment, takes_items)
 
     @property
     def slots(self) -> int:
@@ -60,20 +71,46 @@ class Plan(NamedTuple):
         worker = self.connection.worker and f"{self.connection.worker}-{number}"
         return self._replace(connection=self.connection._replace(worker=worker), loop=self.loop | loop)
 
+    @property
+    def parked(self) -> bool:
+        return bool(self.loop.get("parked"))
+
+    @property
+    def is_past_its_time(self) -> bool:
+        until = self.loop.get("until")
+        return bool(until and until.timestamp() <= time.time())
+
+    @property
+    def waiting_filters(self) -> dict[str, Any]:
+        """The filters for the items that wait for these robots."""
+        return self.filters | ({"postponed": "parked"} if self.parked else {"status": "new"})
+
     def expected(self, queue: Queue) -> int:
-        takeable: dict[str, Any] = {"postponed": "parked"} if self.loop.get("parked") else {"status": "new"}
-        waiting = queue.count(**self.filters | takeable)
+        waiting = queue.count(**self.waiting_filters)
         return min(waiting, int(self.loop.get("limit", waiting)))
+
+    def waits_for_its_rate(self, queue: Queue) -> bool:
+        """Whether only the rate holds ready items back. As for `process`, that is no reason to stop."""
+        return [reason.cause for reason in queue.explain(**self.filters).reasons] == ["rate_limited"]
+
+
+class Trouble(Enum):
+    """Why a robot has ended with an error."""
+
+    ERROR = auto()
+    """Such as a failed import, login or logout."""
+    OUTAGE = auto()
+    TOO_MANY_FAILURES = auto()
+    PROGRAM_FAILS = auto()
+    """The program cannot be started, or takes nothing. It would be the same for the other robots."""
+    PROGRAM_TAKES_ITEMS = auto()
+    """The program was handed an item, and tried to take one. Each further item would be abandoned too."""
 
 
 class Notice(NamedTuple):
-    text: str
-    is_error: bool = False
-    """Whether the robot exits because of it."""
-    stops_all: bool = False
-    is_outage: bool = False
+    """A line for the log, or with `trouble` the robot's last error."""
 
-    @property
-    def cause(self) -> str:
-        """The last line of the text, which in a traceback is the cause."""
-        return self.text.rpartition("\n")[2]
+    text: str
+    trouble: Trouble | None = None
+    cause: str = ""
+    """The error in one line, for an alert."""

@@ -1,16 +1,20 @@
-"""A robot in any language: a program that is started for each item."""
+"""A robot in any language: starting its program, and handing it an item."""
 
 import os
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import IO, Any
 
+from msgspec import structs
+
 from worktray import Error, HeldItem, InvalidInput
+from worktray.client import supervised
 from worktray.client.steps import has_ended_elsewhere
+from worktray.client.supervised import Supervision
 from worktray.protocol import wire
 from worktray.runner.robots import processes
 from worktray.runner.robots.board import Board, Place
@@ -19,28 +23,78 @@ from worktray.runner.robots.program_io import BUSINESS_FAILURE, ERROR_BYTES, as_
 from worktray.runner.values import READ_LIMIT
 from worktray.support import terminal
 
+_PIPES = (subprocess.PIPE, subprocess.PIPE, subprocess.PIPE)
 _PIECE_BYTES = 65_536
 _LINGER_SECONDS = 2  # something that the program left running may keep its pipes open for ever
 
 
-class CannotStart(Error):
-    """The item is not at fault, and no work was done."""
+class ProgramFails(Error):
+    """The program cannot be started, or takes nothing. No item is at fault, and no work was done."""
+
+
+class ProgramTakesItems(Error):
+    """The program was handed an item, and tried to take another from the same queue."""
 
 
 class ItemAbandoned(Error):
     """Nobody knows whether the program did its work. Raising this makes it count towards `max_failures`."""
 
 
-class Program:
-    """A handler for the robot's loop."""
+class Launcher:
+    """Starts a robot's program, in a process group that ends when the robot does."""
 
     def __init__(self, arguments: list[str], board: Board) -> None:
         self._arguments, self._board, self._groups = arguments, board, Groups()
 
+    @contextmanager
+    def running(
+        self, place: Place, supervision: Supervision, streams: tuple[int, int, int], **defaults: str
+    ) -> Iterator[subprocess.Popen[bytes]]:
+        """`defaults` are environment variables. A program that still runs at the end of the block is killed."""
+        told = {supervised.VARIABLE: wire.encode(supervision).decode()}
+        try:
+            process = subprocess.Popen(
+                self._arguments,
+                bufsize=0,
+                stdin=streams[0],
+                stdout=streams[1],
+                stderr=streams[2],
+                env={"PYTHONIOENCODING": "utf-8", **defaults, **os.environ, **told},
+                start_new_session=True,
+                creationflags=processes.AWAY_FROM_TERMINAL,
+            )
+        except OSError as error:
+            raise ProgramFails(f"Cannot start {self._arguments[0]}: {error.strerror}. Check its first line.") from None
+        try:
+            place.program = process.pid
+            self._groups.adopt(process.pid)
+            yield process
+        finally:
+            if process.returncode is None or processes.was_killed(process.returncode):
+                self._groups.kill(process.pid)  # its children must not keep working on an abandoned item
+            self._groups.release(process.pid)
+            place.program = 0
+
+    def kill_all(self) -> None:
+        for program in self._board.programs():
+            self._groups.kill(program)
+
+
+class Program:
+    """A handler for the robot's loop, which starts the program for each item."""
+
+    def __init__(self, launcher: Launcher, board: Board, supervision: Supervision) -> None:
+        self._launcher, self._board, self._supervision = launcher, board, supervision
+
     def __call__(self, item: HeldItem) -> Any:
         streams = _Streams(shows_errors=item.secret is None)
-        given = f"{wire.ascii_json(held_fields(item))}\n".encode()
-        status = self._run(streams, given, self._board.place_of(item))
+        supervision = structs.replace(self._supervision, handed_item=item.id)
+        with self._launcher.running(self._board.place_of(item), supervision, _PIPES) as process:
+            streams.connect(process, f"{wire.ascii_json(held_fields(item))}\n".encode())
+            status = process.wait()
+        streams.finish()
+        if supervision.refusal_file.exists():
+            raise ProgramTakesItems(f"The program was handed an item, and tried to take one too. {supervised.ADVICE}")
         if has_ended_elsewhere(item):
             return None
         ending, errors = f"The program {processes.describe_exit(status)}.", as_text(streams.errors)
@@ -60,39 +114,6 @@ class Program:
         except InvalidInput as error:
             reason = f"The work was done, but its result could not be stored. {error}"
             raise ItemAbandoned(item.abandon(reason, retry=False).error) from None
-
-    def kill_all(self) -> None:
-        for place in self._board.held():
-            if place.program:
-                self._groups.kill(place.program)
-
-    def _run(self, streams: "_Streams", given: bytes, place: Place) -> int:
-        pipe = subprocess.PIPE
-        try:
-            process = subprocess.Popen(
-                self._arguments,
-                bufsize=0,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
-                env={"PYTHONIOENCODING": "utf-8", **os.environ},
-                start_new_session=True,
-                creationflags=processes.AWAY_FROM_TERMINAL,
-            )
-        except OSError as error:
-            raise CannotStart(f"Cannot start {self._arguments[0]}: {error.strerror}. Check its first line.") from None
-        try:
-            place.program = process.pid
-            self._groups.adopt(process.pid)
-            streams.connect(process, given)
-            process.wait()
-        finally:
-            if process.returncode is None or processes.was_killed(process.returncode):
-                self._groups.kill(process.pid)  # its children must not keep working on an abandoned item
-            self._groups.release(process.pid)
-            place.program = 0
-        streams.finish()
-        return process.returncode
 
 
 class _Streams:

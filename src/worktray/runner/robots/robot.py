@@ -4,43 +4,54 @@ import inspect
 import logging
 import multiprocessing
 import os
+import shutil
 import signal
 import sys
 import threading
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from worktray import Error, HeldItem, TooManyFailures, Unavailable
+from worktray import Error, HeldItem, NotHolder, Queue, TooManyFailures, Unavailable, WrongStatus
 from worktray.client.held_item import put_back
+from worktray.client.steps import has_ended_elsewhere
+from worktray.client.supervised import Supervision
 from worktray.model.parsing.digits import keeping_digits
 from worktray.runner.robots import processes
-from worktray.runner.robots.board import Board, Stage
+from worktray.runner.robots.board import Board, Phase
 from worktray.runner.robots.functions import Function
 from worktray.runner.robots.groups import GRACE_SECONDS, kill_own_group
-from worktray.runner.robots.plan import Notice, Plan
-from worktray.runner.robots.program import CannotStart, Program
+from worktray.runner.robots.own_loop import OwnLoop
+from worktray.runner.robots.plan import Notice, Plan, Trouble
+from worktray.runner.robots.program import Launcher, Program, ProgramFails, ProgramTakesItems
 from worktray.support import terminal
 
 _INTERRUPT_EVERY_SECONDS = 0.05
+_LONGEST_LINE = 500
+_TROUBLES = {
+    Unavailable: Trouble.OUTAGE,
+    TooManyFailures: Trouble.TOO_MANY_FAILURES,
+    ProgramFails: Trouble.PROGRAM_FAILS,
+    ProgramTakesItems: Trouble.PROGRAM_TAKES_ITEMS,
+}
 
 
-def main(plan: Plan, board: Board, supervisor: processes.Pipe, print_to: int | None) -> None:
+def main(plan: Plan, board: Board, supervisor: processes.Pipe, print_to: int | None, folder: str) -> None:
     if print_to is not None:
         _redirect_output(print_to)
-    Robot(plan, board, supervisor).run()
+    RobotProcess(plan, board, supervisor, folder).run()
 
 
-class Robot(logging.Handler):
+class RobotProcess(logging.Handler):
     """Also a logging handler, which forwards worktray's log lines to the supervisor."""
 
-    def __init__(self, plan: Plan, board: Board, supervisor: processes.Pipe) -> None:
+    def __init__(self, plan: Plan, board: Board, supervisor: processes.Pipe, folder: str) -> None:
         super().__init__(logging.WARNING)
-        self._plan, self._board, self._supervisor = plan, board, supervisor
-        self._program: Program | None = None
+        self._plan, self._board, self._supervisor, self._folder = plan, board, supervisor, folder
+        self._launcher: Launcher | None = None
         self._is_abandoning = self._is_interruptible = False
         self._sending = threading.Lock()
 
@@ -49,11 +60,8 @@ class Robot(logging.Handler):
         try:
             self._is_interruptible = True
             self._work()
-        except Error as error:
-            stops_all, is_outage = isinstance(error, TooManyFailures), isinstance(error, Unavailable)
-            self._tell(Notice(str(error), is_error=True, stops_all=stops_all, is_outage=is_outage))
-        except Exception as error:  # from the user's file or session, so show the traceback
-            self._tell(Notice(f"A robot could not go on.\n{_users_traceback(error)}", is_error=True))
+        except Exception as error:
+            self._tell(_notice_of(error))
         finally:
             self._is_interruptible = False
             self._board.forget_those_put_back()
@@ -83,40 +91,52 @@ class Robot(logging.Handler):
 
     def _work(self) -> None:
         plan = self._plan
-        session = plan.session.load() if plan.session else None
         if isinstance(plan.work, Function):
+            session = plan.session.load() if plan.session else None
             handler = plan.work.load(*("item", "session") if session else ("item",))
-        else:
-            handler = self._program = Program(plan.work, self._board)
-        if plan.only_imports:
-            return
-        # A program gets the payload as JSON text, in which 10.10 must not become 10.1.
-        with plan.connection.open() as tray, keeping_digits() if self._program else nullcontext():
-            tray.queue(plan.queue).process(
-                self._watched(handler),
-                session=session,
-                stop=self._board.heartbeat,
-                on_take=self._board.note_taken,
-                on_item=self._board.note_ended,
-                **plan.loop,
-                **plan.filters,
-            )
+            if not plan.only_imports:
+                with plan.connection.open() as tray:
+                    self._process(tray.queue(plan.queue), handler, session)
+        elif not plan.only_imports:
+            self._launcher = Launcher(plan.work, self._board)
+            # A program gets the payload as JSON text, in which 10.10 must not become 10.1.
+            with plan.connection.open() as tray, keeping_digits():
+                if plan.takes_items:
+                    OwnLoop(plan, self._board, self._launcher, tray, self._folder).run()
+                else:
+                    queue = tray.queue(plan.queue)
+                    self._process(queue, Program(self._launcher, self._board, Supervision(self._folder, queue.id)))
+
+    def _process(self, queue: Queue, handler: Callable[..., Any], session: Callable[..., Any] | None = None) -> None:
+        queue.process(
+            self._watched(handler),
+            session=session,
+            stop=self._board.heartbeat,
+            on_take=self._board.note_taken,
+            on_item=self._board.note_ended,
+            **self._plan.loop,
+            **self._plan.filters,
+        )
 
     def _watched(self, handler: Callable[..., Any]) -> Callable[..., Any]:
         """Wraps the handler, so that the board shows when it is running."""
 
         def handle(item: HeldItem, *session: Any) -> Any:
             result = None
-            self._board.move(item, Stage.WORKING)
+            self._board.move(item, Phase.WORKING)
             try:
                 result = handler(item, *session)
-            except CannotStart as error:
-                self._board.state.is_stopping = True
-                self._tell(Notice(str(error), is_error=True, stops_all=True))
-                put_back(item, self._plan.loop.get("parked", False))
+            except ProgramFails as error:
+                self._stop_for(error)
+                put_back(item, self._plan.parked)
+            except ProgramTakesItems as error:
+                self._stop_for(error)
+                if not has_ended_elsewhere(item):
+                    with suppress(NotHolder, WrongStatus):  # the program has ended the item with its claim
+                        item.abandon(f"{error} It may have worked on this item.")
             finally:
                 if not inspect.isawaitable(result):
-                    self._board.move(item, Stage.RETURNED)
+                    self._board.move(item, Phase.RETURNED)
             return finish(item, result) if inspect.isawaitable(result) else result
 
         async def finish(item: HeldItem, result: Any) -> Any:
@@ -125,7 +145,7 @@ class Robot(logging.Handler):
                     result = await result
                 return result
             finally:
-                self._board.move(item, Stage.RETURNED)
+                self._board.move(item, Phase.RETURNED)
 
         # An async wrapper tells the loop from the start that it needs no threads, and how to enter the session.
         async def handle_async(item: HeldItem, *session: Any) -> Any:
@@ -133,13 +153,16 @@ class Robot(logging.Handler):
 
         return handle_async if inspect.iscoroutinefunction(handler) else handle
 
+    def _stop_for(self, error: Error) -> None:
+        self._board.state.is_stopping = True
+        self._tell(_notice_of(error))
+
     def _on_signal(self, *_: object) -> None:
         self._board.state.is_stopping = True
         # Check here too: after native code returns, this handler runs before the thread that reads orders gets the GIL.
-        supervisor = multiprocessing.parent_process()
-        if supervisor and not supervisor.is_alive():
+        if _has_lost_its_supervisor():
             self._is_abandoning = True
-        has_outcome_under_way = any(place.stage == Stage.RETURNED for place in self._board.held())
+        has_outcome_under_way = any(place.phase == Phase.RETURNED for place in self._board.held())
         if self._is_abandoning and self._is_interruptible and not has_outcome_under_way:
             self._is_interruptible = False
             self._kill_programs()  # a slot's thread that waits for one would not see the interrupt
@@ -157,20 +180,27 @@ class Robot(logging.Handler):
         self._die()
 
     def _kill_programs(self) -> None:
-        if self._program:
-            self._program.kill_all()
+        if self._launcher:
+            self._launcher.kill_all()
 
     def _die(self) -> None:
         self._kill_programs()
+        if self._folder and _has_lost_its_supervisor():
+            shutil.rmtree(self._folder, ignore_errors=True)
         kill_own_group()
 
     def emit(self, record: logging.LogRecord) -> None:
         # The item keeps the whole error, with its traceback.
-        self._tell(Notice(record.getMessage().strip().partition("\n")[0][:500]))
+        self._tell(Notice(_first_line(record.getMessage())))
 
     def _tell(self, notice: Notice) -> None:
         with self._sending, suppress(OSError):
             self._supervisor.send(notice)
+
+
+def _has_lost_its_supervisor() -> bool:
+    supervisor = multiprocessing.parent_process()
+    return bool(supervisor and not supervisor.is_alive())
 
 
 def _redirect_output(descriptor: int) -> None:
@@ -178,6 +208,19 @@ def _redirect_output(descriptor: int) -> None:
         os.dup2(descriptor, standard)
     os.close(descriptor)
     sys.stdout, sys.stderr = (os.fdopen(each, "w", buffering=1, encoding="utf-8", closefd=False) for each in (1, 2))
+
+
+def _notice_of(error: Exception) -> Notice:
+    if isinstance(error, Error):
+        trouble = next((trouble for kind, trouble in _TROUBLES.items() if isinstance(error, kind)), Trouble.ERROR)
+        return Notice(str(error), trouble, _first_line(str(error)))
+    # It comes from the user's file or session, so show the traceback.
+    cause = _first_line(f"{type(error).__name__}: {str(error).strip()}").removesuffix(":")
+    return Notice(f"A robot could not go on.\n{_users_traceback(error)}", Trouble.ERROR, cause)
+
+
+def _first_line(text: str) -> str:
+    return text.strip().partition("\n")[0].strip()[:_LONGEST_LINE]
 
 
 def _users_traceback(error: Exception) -> str:

@@ -11,12 +11,14 @@ from typing import Self
 
 from worktray import Error, Status, Tray
 from worktray.client.held_item import put_back
+from worktray.client.supervised import Supervision
 from worktray.model.durations import span
 from worktray.runner.connection import Connection
 from worktray.runner.robots import processes
-from worktray.runner.robots.board import Place, Stage
+from worktray.runner.robots.board import Phase, Place
 from worktray.runner.robots.child import Child
 from worktray.runner.robots.groups import GRACE_SECONDS, Groups
+from worktray.runner.robots.own_loop import TakenItems
 from worktray.runner.robots.plan import Plan
 
 START_OR_EXIT_SECONDS = 600
@@ -36,7 +38,7 @@ class Supervisor:
     def __init__(self, connection: Connection, say: Callable[[str], None], prefixes_notices: bool = False) -> None:
         self._timeout = connection.timeout
         self._connection = connection._replace(timeout=min(connection.timeout, _OUTAGE_SECONDS))
-        self._say, self._names_notices = say, prefixes_notices
+        self._say, self._prefixes_notices = say, prefixes_notices
         self.running: list[Child] = []
         self.is_stopping = self.is_abandoning = False
         self._was_signalled = self._has_said_stopping = False
@@ -66,12 +68,11 @@ class Supervisor:
         self.running.append(Child(plan, name, self._groups, on_output))
         return self.running[-1]
 
-    def watch(self) -> list[Child]:
-        """Waits a moment, does what is due, and returns the robots that have ended."""
+    def watch(self) -> None:
+        """Waits a moment, and does what is due. A robot that has ended leaves `running`."""
         with suppress(InterruptedError):  # by Ctrl-C, on Windows
             wait([child.process.sentinel for child in self.running[:_WINDOWS_WAIT_LIMIT]], _TICK_SECONDS)
         self._pass_on_stop()
-        ended = []
         for child in list(self.running):
             if child.process.is_alive():
                 self._kill_if_overdue(child)
@@ -80,8 +81,6 @@ class Supervisor:
             if status is not None:
                 self.running.remove(child)
                 self._clean_up(child, status)
-                ended.append(child)
-        return ended
 
     def _on_signal(self, number: int, _: object) -> None:
         # Tools such as `timeout` send SIGTERM twice, so only a keypress counts as the second signal.
@@ -125,16 +124,18 @@ class Supervisor:
 
     def _read_notices(self, child: Child) -> None:
         for notice in child.notices():
-            if notice.is_error:
+            if notice.trouble:
                 child.error = child.error or notice
             else:
-                self._say(f"{child.name}: {notice.text}" if self._names_notices else notice.text)
+                self._say(f"{child.name}: {notice.text}" if self._prefixes_notices else notice.text)
 
     def _clean_up(self, child: Child, status: int) -> None:
         if status or not child.board.state.has_left_loop:
             child.kill(_BY_SECOND_CTRL_C if self.is_abandoning else processes.describe_exit(status))
-        child.close()
         outcomes = [self._end_orphan(child, place) for place in child.board.held()]
+        if child.plan.takes_items:
+            outcomes += self._end_programs_items(child)
+        child.close()
         if outcomes or (child.death and not self.is_abandoning):
             self._say(" ".join([f"{child.name} {child.death or 'has stopped'}.", *outcomes]))
 
@@ -144,13 +145,25 @@ class Supervisor:
             # Use a separate connection, because closing it stops the renewal of the item's lease.
             with self._connection.open() as tray:
                 item = tray.item(place.item, place.claim.decode())
-                if place.stage == Stage.TAKEN:
-                    put_back(item, child.plan.loop.get("parked", False))
+                if place.phase == Phase.TAKEN:
+                    put_back(item, child.plan.parked)
                     return f"Item {item.name or item.number} was not begun, and is put back."
                 if item.status == Status.IN_PROGRESS:
                     item.abandon(f"Its robot {child.death or 'stopped'} in the middle of the work.")
         except Error as error:
             child.board.add_to_counts(Status.IN_PROGRESS)
             return f"Item {place.item} could not be given up now. {error}"
-        child.board.add_to_counts(item.status)
+        child.board.add_ending(item)
         return f"Item {item.name or item.number} is {item.status}."
+
+    def _end_programs_items(self, child: Child) -> list[str]:
+        """Abandons what a program with its own loop still held when its robot died."""
+        try:
+            with self._connection.open() as tray:
+                reason = f"Its robot {child.death or 'stopped'} in the middle of the work."
+                abandoned = TakenItems(Supervision(child.folder), tray).abandon_held(reason)
+        except Error as error:
+            return [f"Its items could not be given up now. {error}"]
+        for item in abandoned:
+            child.board.add_ending(item)
+        return [f"Item {item.name or item.number} is abandoned." for item in abandoned]

@@ -293,9 +293,10 @@ class Clerk(User):
 
     def work(self, tray):
         for _ in self.shift():
-            time.sleep(0.1)
-            for item in tray.questions(limit=20):
-                with suppress(worktray.WrongStatus):
+            time.sleep(0.05)
+            for item in tray.questions(queue=self.dice.choice(list(QUEUES)), limit=20):
+                # A clerk may not approve an item that it has answered before, and will reject it in time.
+                with suppress(worktray.WrongStatus, worktray.NotAllowed):
                     self.answer(item, item.question.name, self.ledger.new_mark())
 
     def answer(self, item, name, mark):

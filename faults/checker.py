@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from itertools import pairwise
 
+from faults import transfers
 from faults.actors import QUEUES
 from faults.bank import has_check
 from faults.ledger import Outcome
@@ -11,7 +12,7 @@ _FAIR_ERRORS = ("Unavailable", "NotHolder", "WorkflowNotRunning")
 
 
 def complaints(evidence):
-    checks = [_effects, _handing_out, _steps, _retries, _receiving, _nothing_is_stuck, _errors, _integrity]
+    checks = [_effects, _handing_out, _steps, _approvals, _retries, _receiving, _nothing_is_stuck, _errors, _integrity]
     return [complaint for check in checks for complaint in check(evidence)]
 
 
@@ -116,6 +117,10 @@ def _steps(evidence):
             yield f"Lost: the result of the step of {item}"
 
 
+def _approvals(evidence):
+    return transfers.complaints(evidence.calls)
+
+
 def _retries(evidence):
     """An attempt has a retry if the queue's settings say so, and only then. An open step needs a check for that."""
     in_a_step = {step.origin for step in evidence.steps if step.state == "open" and not has_check(step.payload)}
@@ -140,7 +145,11 @@ def _nothing_is_stuck(evidence):
 
 def _errors(evidence):
     for call in evidence.calls:
-        fair = (*_FAIR_ERRORS, "WrongStatus") if call.verb == "answer" else _FAIR_ERRORS
+        fair = (
+            (*_FAIR_ERRORS, "WrongStatus", "NotAllowed")
+            if call.verb.startswith(("answer", "approve"))
+            else _FAIR_ERRORS
+        )
         if call.error and not call.error.startswith(fair):
             yield f"Wrong error: {call} raised {call.error}"
     yield from (f"Wrong error: {name} has a traceback" for name, log in evidence.logs.items() if "Traceback" in log)

@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 from psycopg import errors
 
-from faults import office
+from faults import office, transfers
 from faults.bank import Bank
 from faults.ledger import Call, read_calls
 from tests.support.databases import is_postgres, query
 
+_IN_LEDGERS = f"""queue_number IN (
+    SELECT number FROM queues WHERE name NOT IN ('{office.QUEUE}', '{office.TICKS}', '{transfers.QUEUE}')
+)"""
 _OPEN_STEP = "It stopped inside the step 'pay'. "
 
 
@@ -77,21 +80,21 @@ def gather(folder, database):
         f"""
         SELECT items.id, queues.name, coalesce(origin, items.number), {columns}
         FROM items JOIN queues ON queues.number = queue_number
-        WHERE queues.name NOT IN ('{office.QUEUE}', '{office.TICKS}') ORDER BY items.number
+        WHERE {_IN_LEDGERS} ORDER BY items.number
         """,
     )
     put_backs = query(
         database,
-        """
+        f"""
         SELECT action, id, note FROM events
         JOIN items ON coalesce(items.origin, items.number) = events.origin AND items.attempt = events.attempt
-        WHERE action IN ('released', 'postponed', 'asked') AND (note IS NOT NULL OR action = 'asked')
+        WHERE action IN ('released', 'postponed', 'asked') AND (note IS NOT NULL OR action = 'asked') AND {_IN_LEDGERS}
         """,
     )
-    answers = query(database, "SELECT name, value FROM questions WHERE state = 'answered' AND answered_by IS NOT NULL")
-    steps = query(
-        database, "SELECT number, payload, state, steps.result FROM steps JOIN items ON number = steps.origin"
-    )
+    is_answered = "state = 'answered' AND answered_by IS NOT NULL"
+    answers = query(database, f"SELECT name, value FROM questions WHERE {is_answered} AND {_IN_LEDGERS}")
+    with_items = f"steps JOIN items ON number = steps.origin WHERE {_IN_LEDGERS}"
+    steps = query(database, f"SELECT number, payload, state, steps.result FROM {with_items}")
     ((checks,),) = query(database, "SELECT count(*) FROM events WHERE substr(action, 1, 11) = 'check found'")
     messages = query(database, f"SELECT {', '.join(Message._fields)} FROM messages")
     return Evidence(

@@ -117,6 +117,8 @@ def _figures(found):
         "steps left open": sum(step.state == "open" for step in found.steps),
         "steps checked": found.checks,
         "answers": len(found.answers),
+        "transfers paid": sum(call.verb.startswith("pay ") for call in found.calls),
+        "approvals refused": sum(call.verb.startswith("approve ") and bool(call.error) for call in found.calls),
         "messages": len(found.messages),
         "calls that returned": outcomes[Outcome.DONE],
         "calls refused": outcomes[Outcome.REFUSED],

@@ -1,14 +1,14 @@
 """All that one run is made of, on loopback: the database, the servers, the proxies between them, and the actors."""
 
 import worktray
-from faults import actors
+from faults import actors, transfers
 from faults.listener import Listener
 from faults.processes import Actor, Server, reserve_port
 from faults.replicas import Replicas, url_of_both
 from tests.support.proxy import Proxy
 
 KINDS = ("sqlite", "postgres", "server-sqlite", "server-postgres")
-_CAST = {"dispatcher": 2, "robot": 3, "batch-robot": 1, "clerk": 2, "workflow": 3}
+_CAST = {"dispatcher": 2, "robot": 3, "batch-robot": 1, "clerk": 2, "workflow": 3, "payer": 2, "approver": 1}
 
 
 class Site:
@@ -34,7 +34,8 @@ class Site:
             for number in range(count):
                 orders = {"role": role, "number": number, "url": urls[number % len(urls)], "token": tokens[role]}
                 orders |= {"seed": seed, "items_a_second": items_a_second}
-                actor = Actor(folder, f"{role}-{number}", "faults.actors", **orders)
+                module = "faults.transfers" if role in transfers.ROLES else "faults.actors"
+                actor = Actor(folder, f"{role}-{number}", module, **orders)
                 self.actors.append(stack.enter_context(actor))
 
     def wait_for_servers(self):
@@ -53,7 +54,7 @@ class Site:
 
     def _set_up(self):
         with worktray.connect(self.database) as tray:
-            for name, settings in actors.QUEUES.items():
+            for name, settings in (actors.QUEUES | {transfers.QUEUE: transfers.SETTINGS}).items():
                 tray.create_queue(name, **settings)
             for instance in actors.INSTANCES:
                 with tray.start_workflow(id=instance) as flow:

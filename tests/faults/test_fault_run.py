@@ -30,7 +30,7 @@ PAID = f"""number = (
     WHERE status = 'success' AND attempt = 1 AND name IS NULL AND number NOT IN (SELECT origin FROM events)
         AND finished_at IN (SELECT finished_at FROM items GROUP BY finished_at HAVING count(*) > {actors.SLOTS})
 )"""
-RETRY = "number = (SELECT min(number) FROM items WHERE attempt = 2)"
+RETRY = "number = (SELECT min(number) FROM items WHERE attempt = 2 AND payload NOT LIKE '{%')"
 FIRST = "number = (SELECT min(number) FROM messages)"
 ITEM = "INSERT INTO items (id, queue_number, created_at, payload)"
 
@@ -66,11 +66,13 @@ def honest_work(tmp_path_factory):
     """The ledgers and database of real actors, who worked until they had done each thing."""
     folder = tmp_path_factory.mktemp("run")
     has_it_all = """
-        SELECT 1 FROM items WHERE attempt = 2 AND EXISTS (SELECT 1 FROM items WHERE remarks NOTNULL)
+        SELECT 1 FROM items WHERE attempt = 2 AND payload NOT LIKE '{%'
+            AND EXISTS (SELECT 1 FROM items WHERE remarks NOTNULL)
             AND EXISTS (SELECT 1 FROM events WHERE action = 'released' AND note NOTNULL)
             AND (SELECT count(*) FROM messages) > 4
-            AND EXISTS (SELECT 1 FROM steps WHERE state = 'done')
-            AND EXISTS (SELECT 1 FROM events WHERE action = 'approved')
+            AND EXISTS (SELECT 1 FROM steps WHERE state = 'done' AND result LIKE '"robot%')
+            AND EXISTS (SELECT 1 FROM steps WHERE state = 'done' AND result LIKE '"payer%')
+            AND EXISTS (SELECT 1 FROM questions WHERE state = 'answered' AND answered_by LIKE 'clerk%')
     """
     with ExitStack() as stack:
         site = Site(stack, folder, "sqlite", seed=1)
@@ -131,6 +133,12 @@ def test_a_second_payment_is_found(folder):
     bank = Bank(folder)
     bank.pay(*bank.payments()[0], shown_after=0)
     assert verdict(folder).startswith("Paid twice")
+
+
+def test_a_transfer_that_is_paid_twice_or_not_as_approved_is_found(folder):
+    payment = largest(folder, "pay ")
+    rewrite(folder, payment, serial=0, verb=f"{payment.verb} and more")
+    assert re.fullmatch("Not approved: .*\nPaid twice: the transfer .*", verdict(folder))
 
 
 def test_a_call_in_doubt_may_be_done_or_not_but_never_by_half(folder):

@@ -85,6 +85,7 @@ def describe_added(added: Added, path: str, dry_run: bool = False) -> str:
         lines.append(f"{'Would correct' if dry_run else 'Corrected'} {_listed(added.updated)}")
     if added.changed:
         lines.append(f"Although their rows differ, {'would leave' if dry_run else 'left'} {_listed(added.changed)}")
+    lines += [f"{name}: {why}." for name, why in list(added.why_left.items())[:_SHOWN]]
     lines += [f"Passed over row {each.row}: {each.reason}." for each in added.skipped[:_SHOWN]]
     if len(added.skipped) > _SHOWN:
         lines.append(f"... and {len(added.skipped) - _SHOWN:,} more, which --json lists.")

@@ -186,6 +186,8 @@ class Added(Struct):
     changed: list[str] = []
     """The names of the changed rows whose items were left as they were."""
     skipped: list[SkippedRow] = []
+    why_left: dict[str, str] = {}
+    """With `changed="update"`: why each of the `changed` rows could not be corrected, by its name."""
 
 
 class Event(Struct):

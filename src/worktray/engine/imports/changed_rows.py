@@ -33,7 +33,11 @@ IS_UNTOUCHED = f"""
 """
 """No person has settled the item, and it has no checkpoint, message or `once` that would belong to the old row."""
 
-_CORRECTABLE = {*WAITING, Status.FAILED_BUSINESS, Status.FAILED_APPLICATION}
+_NOT_CORRECTABLE = {
+    Status.SUCCESS: "it has succeeded with the old values",
+    Status.IN_PROGRESS: "a robot is working on it with the old values",
+    Status.ABANDONED: "it is abandoned, and may have been done with the old values",
+}
 _CELLS_NAMED = 4
 
 
@@ -44,7 +48,12 @@ class ChangedRow(NamedTuple):
     """The last attempt, locked. None if the item was deleted."""
     cells: dict[str, tuple[str, str]]
     """The old and new text, by column."""
-    is_correctable: bool
+    why_left: str | None
+    """Why the item cannot be corrected. It quotes no cell."""
+
+    @property
+    def is_correctable(self) -> bool:
+        return self.why_left is None
 
     def describe(self) -> str:
         if self.item is None:
@@ -65,16 +74,23 @@ def compare(ctx: Context, changed: Sequence[tuple[ImportedItem, KnownRow]]) -> l
     found = []
     for row, known in changed:
         if (item := items.get(known.origin)) is None:
-            found.append(ChangedRow(row, known, None, {}, False))
+            found.append(ChangedRow(row, known, None, {}, "its item is deleted"))
             continue
         (old, is_untouched), new = states[known.origin], cells_of(row.payload.value())
         # Correct only a payload that is still as imported. A robot or a person may have changed it since.
         was = known.fingerprint or fingerprint(in_columns_of(cells_of(decode(known.payload or "null")), new))
         is_as_imported = fingerprint(old) == was
         cells = differences(old if is_as_imported else in_columns_of(old, new), new)
-        is_correctable = is_as_imported and bool(is_untouched) and item.status in _CORRECTABLE
-        found.append(ChangedRow(row, known, item, cells, is_correctable))
+        found.append(ChangedRow(row, known, item, cells, _why_left(item, is_as_imported, is_untouched)))
     return found
+
+
+def _why_left(item: ItemState, is_as_imported: bool, is_untouched: bool) -> str | None:
+    if item.status in _NOT_CORRECTABLE:
+        return _NOT_CORRECTABLE[item.status]
+    if not is_untouched:
+        return "work on it has begun, or a person has settled it"
+    return None if is_as_imported else "its item was edited after the import"
 
 
 def leave(ctx: Context, difference: ChangedRow, file: str | None, was_wanted: bool) -> None:

@@ -16,8 +16,10 @@ from worktray.model.bad_rows import Problems
 from worktray.model.errors import InvalidInput
 from worktray.model.ids import new_id, new_ids
 from worktray.model.items import Added, ImportedItem
+from worktray.model.parsing.json_text import decode
 from worktray.model.rows import naming_advice
 from worktray.protocol.operations.items import AddMany
+from worktray.protocol.wire import encode
 
 _IF_CHANGED = (
     "If a row that differs is a correction, pass `changed='update'`, or `changed='skip'` to ignore it. "
@@ -33,16 +35,18 @@ _IF_UNMATCHED = (
 def import_rows(ctx: Context, queue: QueueRow, op: AddMany, pieces: Iterable[list[ImportedItem]]) -> Added:
     """The caller must have locked the queue."""
     ours = {"queue": queue.number, "key": op.key}
-    is_known = "SELECT batch FROM import_keys WHERE queue_number = :queue AND key = :key"
-    if op.key and (earlier := ctx.db.column(is_known, **ours)):
+    is_known = "SELECT batch, why_left FROM import_keys WHERE queue_number = :queue AND key = :key"
+    if op.key and (earlier := ctx.db.rows(is_known, **ours)):
         audit.skip(ctx)
-        return Added(0, [], batch=earlier[0])
+        batch, why_left = earlier[0][0], decode(earlier[0][1] or "{}")
+        return Added(0, [], batch=batch, changed=list(why_left), why_left=why_left)
     this = _Import(ctx, queue, op)
     for piece in pieces:
         this.add(piece)
     added = this.finish()
     if op.key:
-        ctx.db.run("INSERT INTO import_keys VALUES (:queue, :key, :batch)", batch=added.batch, **ours)
+        remember = "INSERT INTO import_keys VALUES (:queue, :key, :batch, :why_left)"
+        ctx.db.run(remember, batch=added.batch, why_left=encode(added.why_left).decode(), **ours)
     facts = {"file": op.file, "batch": added.batch, "added": added.added, "updated": len(added.updated)}
     audit.values(ctx, None, facts if added.added or added.updated else None)
     return added
@@ -116,6 +120,8 @@ class _Import:
             elif self._op.changed == "skip" or not difference.is_correctable:
                 changed_rows.leave(self._ctx, difference, self._op.file, was_wanted=self._op.changed == "update")
                 self._added.changed.append(name)
+                if self._op.changed == "update" and difference.why_left:
+                    self._added.why_left[name] = difference.why_left
             elif self._pass_the_schema([row]):
                 changed_rows.correct(self._ctx, self._queue, difference, f"from {self._op.file or 'a file'}")
                 self._added.updated.append(name)

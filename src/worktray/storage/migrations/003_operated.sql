@@ -37,6 +37,9 @@ CREATE TABLE row_aliases (
 ALTER TABLE kept_rows ADD COLUMN keeps_name BOOLEAN NOT NULL DEFAULT TRUE;
 CREATE INDEX kept_rows_by_origin ON kept_rows (origin);
 
+-- A repeat of an import with a key tells again which corrections were left, so that a crash loses no alert.
+ALTER TABLE import_keys ADD COLUMN why_left TEXT;
+
 -- Steps in doubt. A step's state may now also be 'remembered'.
 ALTER TABLE steps ADD COLUMN claim TEXT;                               -- of the run that began it or got its result
 ALTER TABLE steps ADD COLUMN has_check BOOLEAN NOT NULL DEFAULT FALSE; -- while open: a robot's check may settle it

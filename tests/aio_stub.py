@@ -12,7 +12,7 @@ from worktray.client.awaiting import views
 
 STUB = Path(worktray.__file__).with_name("aio.pyi")
 HEAD = "# Generated from the plain classes by `python -m tests.aio_stub`. Do not edit."
-OWN = [*views.CLASSES, "Page", "connect"]
+OWN = [*views.CLASSES, "Page", "asset", "connect"]
 
 
 def tree(source):
@@ -39,7 +39,7 @@ def signature(function, plain_class=None):
     elif is_property:
         if name in views.AWAITED_PROPERTIES:
             function.returns = expression(f"Coroutine[Any, Any, {returned}]")
-    elif views.is_stream(getattr(plain_class, name)):
+    elif views.is_stream(getattr(plain_class or worktray, name)):
         function.returns = expression(f"Async{returned}")
     elif name not in views.NOT_AWAITED:
         return ast.AsyncFunctionDef(**vars(function))
@@ -98,7 +98,8 @@ def text():
     exported = [f"from worktray import {name}" for name in worktray.__all__ if name not in OWN]
     by_name = {line.split()[-1]: line for line in [*sorted(lines), *exported]}
     parts = [HEAD, *by_name.values(), f"__all__ = {worktray.__all__!r}"]
-    parts += [ast.unparse(signature(tree(worktray.connect).body[0])), *map(class_stub, views.PLAIN_CLASSES)]
+    parts += [ast.unparse(signature(tree(function).body[0])) for function in (worktray.connect, worktray.asset)]
+    parts += map(class_stub, views.PLAIN_CLASSES)
     parts.append(inspect.getsource(worktray.Page))
     return ruff(ruff("\n".join(parts), "check", "--fix", "--unsafe-fixes"), "format")
 

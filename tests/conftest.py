@@ -19,6 +19,7 @@ import worktray
 from tests.support import postgres, scratch
 from tests.support.databases import Clock
 from tests.support.needs import missing
+from worktray.model import hiding
 
 KINDS = ["sqlite", "postgres", "server"]
 
@@ -74,6 +75,7 @@ def no_settings_from_outside(tmp_path, monkeypatch):
     """`tmp_path` comes first, so that it is removed only after all patches are undone."""
     for name in [name for name in os.environ if name.startswith("WORKTRAY_")]:
         monkeypatch.delenv(name)
+    hiding.forget_all()
 
 
 @pytest.fixture(scope="session")

@@ -7,12 +7,14 @@ from worktray.client.held_item import HeldItem
 from worktray.client.item import Item
 from worktray.client.queue import Page, Queue
 from worktray.client.robot import Counts
-from worktray.client.tray import Tray, connect
+from worktray.client.tray import Tray, asset, connect
 from worktray.client.workflow import Workflow
 from worktray.model.access import TokenInfo
 from worktray.model.alerts import Alert
+from worktray.model.assets import Asset
 from worktray.model.enums import Priority, Role, Status
 from worktray.model.errors import (
+    AssetNotFound,
     BusinessError,
     DuplicateName,
     Error,
@@ -45,6 +47,8 @@ __all__ = [
     "Added",
     "Alert",
     "Answer",
+    "Asset",
+    "AssetNotFound",
     "AuditEntry",
     "Batch",
     "BatchProgress",
@@ -94,6 +98,7 @@ __all__ = [
     "Workload",
     "WrongMessageType",
     "WrongStatus",
+    "asset",
     "connect",
 ]
 

@@ -18,3 +18,8 @@ def connect(*arguments, **options):
         return view_of(tray, LoopBackend(tray._link))
 
     return Opening(connected())
+
+
+@wraps(worktray.asset, assigned=["__doc__"])
+async def asset(name):
+    return await asyncio.to_thread(worktray.asset, name)

@@ -15,6 +15,8 @@ from worktray import (
     Added,
     Alert,
     Answer,
+    Asset,
+    AssetNotFound,
     AuditEntry,
     BatchProgress,
     BusinessError,
@@ -88,6 +90,8 @@ __all__ = [
     "Added",
     "Alert",
     "Answer",
+    "Asset",
+    "AssetNotFound",
     "AuditEntry",
     "Batch",
     "BatchProgress",
@@ -137,6 +141,7 @@ __all__ = [
     "Workload",
     "WrongMessageType",
     "WrongStatus",
+    "asset",
     "connect",
 ]
 
@@ -155,6 +160,12 @@ def connect(
     certificate is checked against `ca_file` (`WORKTRAY_CA_FILE`) if that is given. `worker` is the caller's name in
     items and their history, by default `user@host:pid`. With `create=False` a missing database is an error.
     `timeout` is how long a call keeps retrying during an outage or while the database is locked.
+    """
+
+async def asset(name: str) -> Any:
+    """An asset's present value. A secret one is from then on hidden in this process's errors and logs.
+
+    In a robot's session or handler it comes from that robot's tray, and elsewhere from `WORKTRAY_URL`.
     """
 
 class Tray:
@@ -248,6 +259,12 @@ class Tray:
 
     async def messages(self, workflow_id: str | UUID, mailbox: str | UUID | None = None) -> list[Message]:
         """Every message that an instance was sent, with its `state`, in the order sent."""
+
+    async def rotate_key(self) -> int:
+        """Encrypts every secret again with the first key of `WORKTRAY_KEY`, and returns how many needed that.
+
+        Robots go on working meanwhile. If it was cut off, call it again.
+        """
 
     async def backup(self, path: PathLike) -> None:
         """Writes a consistent copy into a new SQLite file, while robots work. Its queues are paused."""
@@ -351,6 +368,34 @@ class Tokens:
 
     async def revoke(self, name: str) -> TokenInfo:
         """Revokes the token with this name or id, at once and on every server."""
+
+class Assets:
+    async def set(
+        self,
+        name: str,
+        value: Any,
+        *,
+        secret: bool = True,
+        queues: str | Iterable[str] | None = None,
+        machine: str | None = None,
+        description: str = "",
+        merge: bool = False,
+    ) -> Asset:
+        """Creates an asset, or changes its value: any JSON of up to 64 KiB. Robots get it at their next read.
+
+        `queues` are those whose robots may read it, which a secret asset must name. For another, `[]` means all.
+        Left out, `queues` and `description` stay as they are. With `machine`, the value replaces the general one there.
+        With `merge`, `value` has only the fields to change.
+        """
+
+    async def get(self, name: str) -> Any:
+        """The present value, for the machine in `WORKTRAY_MACHINE`. Raises `AssetNotFound` if there is none."""
+
+    async def list(self) -> builtins.list[Asset]:
+        """Every value of every asset, by name. A secret's `value` is None."""
+
+    async def delete(self, name: str, *, machine: str | None = None) -> None:
+        """Deletes the asset with all its values, or with `machine` only that machine's own."""
 
 class Queue:
     """A work queue. Its attributes are as they were when it was last read or changed."""

@@ -35,6 +35,7 @@ class Scene:
         tray.create_queue("events")
         tray.subscribe("told", "queue:events", on="file_refused")
         tray.tokens.create("spare", "viewer")
+        tray.assets.set("address", MARK, secret=False, queues=MARK)
         # The record of a move that is under way, without the triggers that would refuse the other calls.
         begun = "INSERT INTO moves VALUES (:id, 'leaving', 'elsewhere', 0)"
         tray._link.backend.engine.storage.run(Mode.WRITE, lambda db: db.run(begun, id=MOVE))
@@ -63,6 +64,7 @@ class Scene:
             "time_zone": "UTC",
             "part": 0,
             "n": 2,
+            "value": 1,
             "text": "Pay?",
             "of": GROUP,
             "role": "viewer",
@@ -84,6 +86,8 @@ class Scene:
             **{name: {"id": about_to_ask.id, "claim": about_to_ask.claim} for name in ("Ask", "AskApproval")},
             **{name: {**holding, "name": "begun"} for name in ("FinishStep", "FailStep")},
             **{name: {"name": "told"} for name in ("Unsubscribe", "SendTest", "Resend")},
+            **{name: {"name": "address"} for name in ("GetAsset", "DeleteAsset")},
+            "SetAsset": {"secret": False},
             "BeginStep": holding,
             "Reject": {"id": asking.id, "note": "no"},
             "Update": {**holding, "stage": "t"},

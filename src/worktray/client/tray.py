@@ -7,9 +7,10 @@ from uuid import UUID
 
 from msgspec import structs
 
-from worktray.client import workflow
+from worktray.client import assets, workflow
 from worktray.client.applying import Declared, apply_operation
 from worktray.client.arguments import merged
+from worktray.client.assets import Assets
 from worktray.client.backends.base import open_backend, resolve_url
 from worktray.client.blocking import off_loop
 from worktray.client.held_item import HeldItem
@@ -65,12 +66,24 @@ def connect(
     return Tray(Link(open_backend(resolve_url(url), token, trusted, create, options.timeout), options.worker))
 
 
+def asset(name: str) -> Any:
+    """An asset's present value. A secret one is from then on hidden in this process's errors and logs.
+
+    In a robot's session or handler it comes from that robot's tray, and elsewhere from `WORKTRAY_URL`.
+    """
+    if link := assets.robots_link.get():
+        return assets.read(link, name)
+    with connect(create=False) as tray:
+        return assets.read(tray._link, name)
+
+
 class Tray(Records, Subscribing):
     """One database or server. It is a context manager, and is safe to share between threads."""
 
     def __init__(self, link: Link) -> None:
         self._link, link.tray = link, self
         self.tokens = Tokens(link)
+        self.assets = Assets(link)
 
     def __enter__(self) -> Self:
         return self
@@ -196,6 +209,13 @@ class Tray(Records, Subscribing):
         """Every message that an instance was sent, with its `state`, in the order sent."""
         operation = workflows.ListMessages.parse({"workflow": workflow_id, "mailbox": mailbox})
         return list(walk(self._link.call, operation))
+
+    def rotate_key(self) -> int:
+        """Encrypts every secret again with the first key of `WORKTRAY_KEY`, and returns how many needed that.
+
+        Robots go on working meanwhile. If it was cut off, call it again.
+        """
+        return assets.rotate_key(self._link)
 
     @off_loop
     def backup(self, path: PathLike) -> None:

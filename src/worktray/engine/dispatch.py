@@ -106,13 +106,22 @@ class Engine:
     def _read(self, operation: Operation[Any], caller: Caller) -> Any:
         caught_up: set[int] = set()
         handler = handler_for(operation)
+
+        def read(db: Transaction) -> tuple[Any, Callable[[Context], None] | None]:
+            ctx = Context(db, caller, caught_up)
+            return handler(ctx, operation), ctx.write_after_read
+
         while True:
             try:
-                return self.storage.run(Mode.READ, lambda db: handler(Context(db, caller, caught_up), operation))
+                answer, write = self.storage.run(Mode.READ, read)
+                break
             except Behind as behind:
                 caught_up.add(behind.queue_number)
                 with suppress(TrayMoved):  # a moved tray stays readable, as it was at the move
                     self._catch_up(behind.queue_number, caller)
+        if write:
+            self.storage.run(Mode.WRITE, lambda db: write(Context(db, caller)))
+        return answer
 
     def _catch_up(self, queue_number: int, caller: Caller) -> None:
         def step(db: Transaction) -> float:

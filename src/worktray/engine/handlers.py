@@ -9,6 +9,7 @@ from worktray.protocol.operations.base import Operation
 HANDLED_IN = {
     "alerts": ["notifications.alerts"],
     "applying": ["applying", "reports.workload"],
+    "assets": ["assets.reading", "assets.managing", "assets.rotation"],
     "attachments": ["items.attachments"],
     "bulk": ["items.bulk"],
     "insights": ["batches.batch_list", "reports.insights", "reports.trend"],

@@ -3,6 +3,7 @@
 import msgspec
 
 from worktray.engine.access import tokens
+from worktray.engine.assets import asset_rows
 from worktray.engine.audit import audit
 from worktray.engine.core import item_rows, queue_rows, status
 from worktray.engine.core.context import Context, handles
@@ -70,6 +71,7 @@ def create_queue(ctx: Context, op: CreateQueue) -> QueueData:
             name=op.queue,
         )
         subscription_rows.copy_to_queues(ctx, "name = :name", name=op.queue)
+        asset_rows.mark_queues(ctx)
     elif not op.exist_ok:
         raise WrongStatus(f"There is a queue named {op.queue!r} already.")
     queue = configure(ctx, op)
@@ -152,6 +154,7 @@ def pause_or_resume(ctx: Context, op: Pause | Resume) -> QueueData:
 
 @handles(DeleteQueue)
 def delete_queue(ctx: Context, op: DeleteQueue) -> None:
+    asset_rows.lock(ctx)
     queue = queue_rows.get(ctx, op.queue, "FOR UPDATE")
     for subscription in subscription_rows.read(ctx, "target_queue = :queue", queue=queue.number):
         raise WrongStatus(
@@ -174,6 +177,7 @@ def delete_queue(ctx: Context, op: DeleteQueue) -> None:
     ctx.db.run("DELETE FROM queues WHERE number = :queue", queue=queue.number)
     totals.keep_queue(ctx, queue)
     tokens.drop_queue(ctx, queue.name)
+    asset_rows.drop_queue(ctx, queue.name)
     audit.deletes_queue(ctx, queue)
     queue_rows.wake_robots(ctx, queue)
 

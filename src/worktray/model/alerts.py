@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-AlertKind = Literal["file_refused", "rows_not_corrected", "inbox_stuck", "robot_failing"]
+AlertKind = Literal["file_refused", "rows_not_corrected", "inbox_stuck", "robot_failing", "login_refused"]
 
 
 class Alert(Struct):
@@ -14,6 +14,6 @@ class Alert(Struct):
     queue: str
     kind: AlertKind
     subject: str
-    """What it is about: a file, or a machine."""
+    """What it is about: a file, a machine, or the assets of a login."""
     text: str
     raised_at: datetime

@@ -47,6 +47,12 @@ class ItemNotFound(Error):
     http_status = 404
 
 
+class AssetNotFound(Error):
+    """No asset has this name, or it has no value for this machine."""
+
+    http_status = 404
+
+
 class DuplicateName(Error):
     """The name is taken. `item` is the item that has it, or None if that was deleted."""
 

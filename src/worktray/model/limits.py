@@ -9,6 +9,7 @@ TEXT_LENGTH = 65_536
 TAGS = 64
 STEPS = 1000  # of one item, and as many early answers
 STEP_BYTES = 16 * MIB  # all of an item's step results and answers
+ASSET_BYTES = 64 * 1024
 FILE_BYTES = 64 * MIB
 PAGE_ITEMS = 10_000
 PAGE_BYTES = 256 * MIB

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-_HIDDEN = ("secret", "spare_secret", "token", "to")
+_HIDDEN = ("secret", "spare_secret", "token", "to", "value")
 
 
 class RedactedRepr:
-    """For a struct with a `secret` or a `token`. It goes first among the bases."""
+    """For a struct with a `secret`, a `token` or an asset's `value`. It goes first among the bases."""
 
     __slots__ = ()
 

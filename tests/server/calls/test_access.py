@@ -25,6 +25,7 @@ CHANGES_OPEN_TO = {
     "admin": """
         CreateQueue Configure DeleteQueue CreateToken RevokeToken BeginMove FinishMove UndoMove
         SetSchedule Unschedule Apply PruneAudit BlankAudit Subscribe Unsubscribe SendTest Resend
+        SetAsset DeleteAsset RotateKey
     """,
 }
 
@@ -34,6 +35,7 @@ def least_role(operation):
         return "approver"
     if operation.method == "GET":
         higher = {"ListTokens": "admin", "ListSubscriptions": "admin", "ListAudit": "operator", "IsReady": "robot"}
+        higher["ListAssets"] = "admin"
         return higher.get(operation.__name__, "viewer")
     (role,) = (role for role, names in CHANGES_OPEN_TO.items() if operation.__name__ in names.split())
     return role
@@ -50,7 +52,7 @@ def staged(tmp_path_factory):
 
 
 @pytest.mark.parametrize("operation", all_operations(), ids=lambda operation: operation.__name__)
-def test_a_route_needs_a_good_token_and_its_role(operation, staged, path):
+def test_a_route_needs_a_good_token_and_its_role(operation, staged, path, key):
     original, scene, tokens = staged
     shutil.copy(original, path)
     call, rank = scene.call_of(operation), ROLES.index(least_role(operation))

@@ -37,6 +37,7 @@ LISTED = {
     "Apply.schedules": {"schedules": [{"queue": MARK, "schedule": "yearly", "cron": "0 0 * * *", "time_zone": "UTC"}]},
     "Apply.subscriptions": {"subscriptions": [{"name": "new", "to": "queue:events"}]},
     **{f"Subscribe.{name}": {name: new_signing_secret()} for name in ("secret", "spare_secret")},
+    "SetAsset.merge": {"merge": True, "value": {}},
     "Ask.default": {"default": 1, "timeout": 60},
     **{f"SetSchedule.{name}": {} for name in ("name", "not_before")},
 }
@@ -143,7 +144,7 @@ def test_a_robot_without_a_claim_only_takes_items_and_releases_parked_ones(world
 
 
 @pytest.mark.parametrize("operation", CHANGING, ids=lambda operation: operation.__name__)
-def test_a_change_is_on_record_and_in_the_history_unless_it_is_declared_routine(world, operation):
+def test_a_change_is_on_record_and_in_the_history_unless_it_is_declared_routine(world, operation, key):
     assert operation.audit, "Give its @route an audit action, or audit=ROUTINE."
     was_recorded = False
     for call, changed, is_recorded, in_history in world.effects(operation, "admin"):

@@ -19,7 +19,7 @@ KEY = {"Idempotency-Key": "order-7"}
 
 
 @pytest.mark.parametrize("operation", CHANGING, ids=lambda operation: operation.__name__)
-def test_a_lost_answer_and_a_restart_change_nothing_more(operation, path, monkeypatch):
+def test_a_lost_answer_and_a_restart_change_nothing_more(operation, path, monkeypatch, key):
     monkeypatch.setattr("worktray.storage.sqlite_dialect.clock", lambda: 1.8e9)  # so that a renewal is the same twice
     with worktray.connect(path) as tray:
         call = Scene(tray).call_of(operation)

@@ -1,4 +1,4 @@
-"""Tokens for the server, and keys for secrets."""
+"""The tokens that give access to the server."""
 
 import click
 
@@ -7,7 +7,6 @@ from worktray.cli import output
 from worktray.cli.connection import open_tray
 from worktray.cli.declaring import Group, command, json_option
 from worktray.cli.tables import say_list
-from worktray.engine.core.cipher import new_key
 from worktray.model.access import TokenInfo
 
 token = Group("token", help="Manage the tokens that give access to the server.", epilog="worktray token list")
@@ -53,9 +52,3 @@ def _token_row(each: TokenInfo) -> dict[str, object]:
 def revoke(name: str) -> None:
     """Revoke the token with this name or id, at once."""
     output.say(f"Revoked the token {open_tray().tokens.revoke(name).name!r}.")
-
-
-@command("worktray key")
-def key() -> None:
-    """Print a new key for WORKTRAY_KEY, which encrypts secrets."""
-    output.say(new_key())

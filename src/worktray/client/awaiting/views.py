@@ -7,6 +7,7 @@ from inspect import CORO_CREATED, CORO_SUSPENDED
 from types import TracebackType
 from typing import Any, ClassVar, Generic, TypeVar, get_origin
 
+from worktray.client.assets import Assets
 from worktray.client.awaiting.backend import LoopBackend
 from worktray.client.batch import Batch
 from worktray.client.held_item import HeldItem, OutcomeUnknown
@@ -19,7 +20,7 @@ from worktray.model.errors import DuplicateName, InvalidInput
 
 Opened = TypeVar("Opened")
 
-PLAIN_CLASSES = (Tray, Tokens, Queue, Batch, Item, HeldItem, Workflow)
+PLAIN_CLASSES = (Tray, Tokens, Assets, Queue, Batch, Item, HeldItem, Workflow)
 """The classes whose methods call the tray. A base class comes before its subclass."""
 NOT_AWAITED = {"to_dict"}
 AWAITED_PROPERTIES = {"counts", "done"}

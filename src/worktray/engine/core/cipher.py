@@ -2,7 +2,7 @@
 
 import os
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, AnyStr
 
 from worktray.model.errors import InvalidInput
 
@@ -18,39 +18,63 @@ def new_key() -> str:
     return Fernet.generate_key().decode()
 
 
+def keys() -> tuple[str, ...]:
+    return tuple(os.environ.get("WORKTRAY_KEY", "").replace(",", " ").split())
+
+
+def require_key() -> None:
+    _cipher(keys())
+
+
 def seal(text: str) -> str:
-    return _cipher(os.environ.get("WORKTRAY_KEY", "")).encrypt(text.encode()).decode()
+    return _cipher(keys()).encrypt(text.encode()).decode()
+
+
+def unseal(sealed: str, what: str = "The item's secret") -> bytes:
+    if (opened := _opened(sealed, keys())) is None:
+        raise InvalidInput(f"{what} was encrypted with a key that is not in {_WHERE}. Add that key, after a comma.")
+    return opened
+
+
+def unseal_if_able(sealed: str) -> bytes | None:
+    """None if the key is missing or wrong."""
+    try:
+        return unseal(sealed)
+    except InvalidInput:
+        return None
 
 
 def is_current(sealed: str, text: str) -> bool:
     """Whether `seal` could have made it now: it holds this text, under the first key."""
+    return _opened(sealed, keys()[:1]) == text.encode()
+
+
+def under_first_key(sealed: AnyStr) -> AnyStr | None:
+    """The same secret under the first key. It is unchanged if it has that key already, and None if no key opens it."""
+    if _opened(sealed, keys()[:1]) is not None:
+        return sealed
+    if (opened := _opened(sealed, keys()[1:] or keys())) is None:
+        return None
+    again = _cipher(keys()).encrypt(opened)
+    return again.decode() if isinstance(sealed, str) else again
+
+
+def _opened(sealed: str | bytes, keys: tuple[str, ...]) -> bytes | None:
     from cryptography.fernet import InvalidToken
 
-    first_key = "".join(os.environ.get("WORKTRAY_KEY", "").replace(",", " ").split()[:1])
     try:
-        return _cipher(first_key).decrypt(sealed) == text.encode()
+        return _cipher(keys).decrypt(sealed)
     except InvalidToken:
-        return False
+        return None
 
 
-def unseal(sealed: str) -> bytes:
-    from cryptography.fernet import InvalidToken
-
-    try:
-        return _cipher(os.environ.get("WORKTRAY_KEY", "")).decrypt(sealed)
-    except InvalidToken:
-        raise InvalidInput(
-            f"The item's secret was encrypted with a key that is not in {_WHERE}. Add that key, after a comma."
-        ) from None
-
-
-@lru_cache(maxsize=1)
-def _cipher(keys: str) -> "MultiFernet":
+@lru_cache(maxsize=4)
+def _cipher(keys: tuple[str, ...]) -> "MultiFernet":
     from cryptography.fernet import Fernet, MultiFernet
 
-    if not keys.strip():
+    if not keys:
         raise InvalidInput(f"A secret needs a key, and {_WHERE} is not set. 'worktray key' makes one.")
     try:
-        return MultiFernet(Fernet(key) for key in keys.replace(",", " ").split())
+        return MultiFernet(map(Fernet, keys))
     except ValueError:
         raise InvalidInput(f"{_WHERE} is not a list of keys. 'worktray key' makes one.") from None

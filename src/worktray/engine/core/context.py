@@ -47,7 +47,7 @@ _UNRECORDED = PendingEntry(None)
 class Context:
     """One call's transaction, and who made the call."""
 
-    __slots__ = ("caller", "caught_up", "db", "entry", "hide_secrets", "is_limited", "read_json")
+    __slots__ = ("caller", "caught_up", "db", "entry", "hide_secrets", "is_limited", "read_json", "write_after_read")
 
     def __init__(self, db: Transaction, caller: Caller, caught_up: Collection[int] = ()) -> None:
         self.db = db
@@ -62,6 +62,8 @@ class Context:
         self.entry = _UNRECORDED
         self.hide_secrets: Callable[[str], str] | None = None
         """Set by a bulk change: see `redaction.hide_for_all`."""
+        self.write_after_read: Callable[[Context], None] | None = None
+        """Set by a read that must go on record. Dispatch commits that before it gives the answer."""
 
     @contextmanager
     def acting_as(self, who: str) -> Iterator["Context"]:

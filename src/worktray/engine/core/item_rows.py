@@ -120,6 +120,7 @@ class ItemState(msgspec.Struct, gc=False):
     asking: bool
     has_progress: bool
     has_secret: bool
+    """Whether there is anything to hide: a secret of its own, or its queue's secret assets."""
     created_by: str | None
 
     @property
@@ -138,7 +139,8 @@ class ItemState(msgspec.Struct, gc=False):
         return f"Item {self.number}" + (f" ({self.name})" if self.name else "")
 
 
-_COMPUTED = {"origin": ORIGIN, "has_secret": "secret IS NOT NULL"}
+_HAS_SECRET = "secret IS NOT NULL OR (SELECT has_secret_assets FROM queues WHERE number = queue_number)"
+_COMPUTED = {"origin": ORIGIN, "has_secret": _HAS_SECRET}
 _STATE = ", ".join(_COMPUTED.get(name, name) for name in ItemState.__struct_fields__)
 
 

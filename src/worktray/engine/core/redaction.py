@@ -1,12 +1,12 @@
-"""Hides secrets in the notes, errors and results that people read."""
+"""Hides an item's secret, and its queue's secret assets, in the notes, errors and results that people read."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache, partial
 from typing import Any, Protocol, TypeVar
 
 from worktray.engine.core import cipher
 from worktray.engine.core.context import Context
+from worktray.model import hiding
 from worktray.model.errors import InvalidInput
 from worktray.model.parsing.digits import decode_stored
 from worktray.model.parsing.json_text import decode
@@ -14,10 +14,8 @@ from worktray.protocol import wire
 
 Text = TypeVar("Text", str, str | None)
 
-MARKER = "[secret]"
+MARKER = hiding.MARKER
 _LEFT_OUT = "[...]"
-_SHORT = 3
-_LONG = 8
 
 
 class StoredItem(Protocol):
@@ -29,21 +27,21 @@ def hidden(ctx: Context, items: Iterable[StoredItem], text: Text) -> Text:
     """Redacts these items' secrets from a note, an error or a remark, which every viewer can read."""
     if not text:
         return text
-    hide = ctx.hide_secrets or _hider(_sealed(ctx, [item.number for item in items if item.has_secret]))
+    hide = ctx.hide_secrets or _hider(ctx, _with_secrets(items))
     return hide(text)
 
 
 def hide_for_all(ctx: Context, numbers: Sequence[int]) -> None:
     """Redacts the secrets of all these items for the rest of the call, because a bulk change gives all one note."""
-    hider = cache(lambda: cache(_hider(_sealed(ctx, numbers))))
+    hider = cache(lambda: cache(_hider(ctx, numbers)))
     ctx.hide_secrets = lambda text: hider()(text)
 
 
 def hidden_in_values(ctx: Context, item: StoredItem, *values: Any) -> list[Any]:
-    """Redacts the item's secret from each text and number in these JSON values."""
+    """Redacts the item's secret from each text and number in these JSON values, and the long values of assets."""
     if not item.has_secret:
         return list(values)
-    hide = _hider(_sealed(ctx, [item.number]))
+    hide = _hider(ctx, [item.number], shortest_of_assets=hiding.LONG)
     return [_each_value(value, hide) for value in values]
 
 
@@ -52,15 +50,14 @@ def shown_and_sealed(ctx: Context, items: Iterable[StoredItem], result: str) -> 
 
     A result is data, such as an amount, so only long values are hidden: a short one would match by chance.
     """
-    sealed = _sealed(ctx, [item.number for item in items if item.has_secret])
     try:
-        spellings = _spellings([decode(cipher.unseal(each)) for each in sealed], shortest=_LONG) if sealed else None
+        spellings = _spellings(ctx, _with_secrets(items), hiding.LONG, hiding.LONG)
     except InvalidInput:  # a process that has no key was not given the secret either
         return result, None
     if not spellings:
         return result, None
     given = decode_stored(result.encode())
-    shown = _each_value(given, partial(_without, spellings), also_keys=True)
+    shown = _each_value(given, partial(hiding.without, spellings), also_keys=True)
     return (result, None) if shown == given else (wire.encode(shown).decode(), cipher.seal(result))
 
 
@@ -85,54 +82,59 @@ def _each_value(value: Any, hide: Callable[[str], str], also_keys: bool = False)
 
 def hidden_in(text: str, secret: object) -> str:
     """Redacts the secret of an item that is not stored yet."""
-    return _without(_spellings(secret), text)
+    return hiding.without(hiding.spellings(secret), text)
 
 
 def without_payload(text: str, payload: str, name: str | None) -> str:
     """Takes the payload's values out of an error that leaves the tray in an event. The item's name may stay."""
-    values = [each for each in _values(decode_stored(payload)) if each != name]
-    return _without(_spellings(values, shortest=_SHORT + 1), text, _LEFT_OUT)
+    values = [each for each in hiding.values(decode_stored(payload)) if each != name]
+    return hiding.without(hiding.spellings(values, shortest=hiding.SHORT + 1), text, _LEFT_OUT)
 
 
-def _sealed(ctx: Context, numbers: Sequence[int]) -> list[str]:
-    of_items = "SELECT secret FROM items WHERE number = ANY(:numbers) AND secret IS NOT NULL"
-    return ctx.db.column(of_items, numbers=numbers) if numbers else []
+def for_queues(ctx: Context, numbers: Sequence[int]) -> Callable[[str], str]:
+    """A function that redacts these queues' secret assets from a text."""
+    sealed = ctx.db.column(_assets_of("number = ANY(:numbers)"), numbers=numbers)
+    return partial(hiding.without, _asset_spellings(sealed, shortest=1))
 
 
-def _hider(sealed: list[str]) -> Callable[[str], str]:
+def _with_secrets(items: Iterable[StoredItem]) -> list[int]:
+    return [item.number for item in items if item.has_secret]
+
+
+def _assets_of(which_queues: str) -> str:
+    names = f"SELECT name FROM queues WHERE {which_queues}"
+    is_theirs = f"is_secret AND EXISTS (SELECT 1 FROM json_elements(assets.queues) WHERE value IN ({names}))"
+    return f"SELECT sealed || ' ' || coalesce(sealed_before, '') FROM assets WHERE {is_theirs}"
+
+
+_THEIR_QUEUES = "number IN (SELECT queue_number FROM items WHERE number = ANY(:numbers))"
+_SEALED_FOR_ITEMS = f"""
+    SELECT secret, FALSE FROM items WHERE number = ANY(:numbers) AND secret IS NOT NULL UNION ALL
+    SELECT *, TRUE FROM ({_assets_of(_THEIR_QUEUES)}) AS theirs
+"""
+
+
+def _spellings(ctx: Context, numbers: Sequence[int], shortest: int = 1, shortest_of_assets: int = 1) -> set[str]:
+    """What to hide for these items. Raises `InvalidInput` if an item's own secret cannot be decrypted."""
+    rows = ctx.db.rows(_SEALED_FOR_ITEMS, numbers=numbers) if numbers else []
+    own = [decode(cipher.unseal(sealed)) for sealed, is_asset in rows if not is_asset]
+    of_assets = _asset_spellings((sealed for sealed, is_asset in rows if is_asset), shortest_of_assets)
+    return of_assets | hiding.spellings(own, shortest) if own else of_assets
+
+
+def _asset_spellings(stored: Iterable[str], shortest: int) -> set[str]:
+    keys = cipher.keys()
+    return set().union(*(_of_one_asset(sealed, shortest, keys) for values in stored for sealed in values.split()))
+
+
+@lru_cache(maxsize=1024)
+def _of_one_asset(sealed: str, shortest: int, keys: object) -> set[str]:
+    """Cached for as long as the `keys` are the same. A process that cannot decrypt an asset was never given it."""
+    return hiding.spellings(decode(cipher.unseal_if_able(sealed) or b"null"), shortest)
+
+
+def _hider(ctx: Context, numbers: Sequence[int], shortest_of_assets: int = 1) -> Callable[[str], str]:
     try:
-        return partial(_without, _spellings([decode(cipher.unseal(each)) for each in sealed])) if sealed else str
+        return partial(hiding.without, _spellings(ctx, numbers, 1, shortest_of_assets))
     except InvalidInput:  # reporting a failure must not fail
         return lambda _: "[hidden, because it may quote the item's secret and WORKTRAY_KEY cannot open that]"
-
-
-def _spellings(secret: object, shortest: int = 1) -> set[str]:
-    """Each value of the secret, as it is and in the escaped forms that programs print."""
-    import json
-    from urllib.parse import quote, quote_plus
-
-    return {
-        spelling
-        for value in filter(str.strip, _values(secret))
-        if len(value) >= shortest
-        for spelling in (
-            *(value, quote(value), quote(value, safe=""), quote_plus(value), repr(value)[1:-1]),
-            *(json.dumps(value, ensure_ascii=in_ascii)[1:-1] for in_ascii in (True, False)),
-        )
-    }
-
-
-def _without(spellings: set[str], text: str, marker: str = MARKER) -> str:
-    # Match the marker too, so that redacting twice changes nothing.
-    found = sorted([marker, *filter(text.__contains__, spellings)], key=len, reverse=True)
-    # A short value, such as a card's check digits, only matches as a whole word: it occurs inside too many others.
-    patterns = (re.escape(each) if len(each) > _SHORT else rf"(?<![^\W_]){re.escape(each)}(?![^\W_])" for each in found)
-    return re.sub("|".join(patterns), marker, text)
-
-
-def _values(secret: object) -> Iterator[str]:
-    if isinstance(secret, dict | list):
-        for member in secret.values() if isinstance(secret, dict) else secret:
-            yield from _values(member)
-    elif not isinstance(secret, bool | None):
-        yield str(secret)

@@ -1,7 +1,8 @@
 """Raising, dismissing and listing alerts."""
 
+from worktray.engine.assets import refused_logins
 from worktray.engine.audit import audit
-from worktray.engine.core import queue_rows
+from worktray.engine.core import item_rows, queue_rows, redaction
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.phrases import IN_QUEUE
 from worktray.engine.notifications import events
@@ -16,12 +17,20 @@ _THIS_ALERT = f"{IN_QUEUE} AND kind = :kind AND subject = :subject"
 
 @handles(RaiseAlert)
 def raise_alert(ctx: Context, op: RaiseAlert) -> None:
+    if op.asset_versions and not refused_logins.are_current(ctx, op.asset_versions):
+        return
     queue = queue_rows.get(ctx, op.queue, "FOR KEY SHARE")
-    values = {"queue": queue.number, "kind": op.kind, "subject": op.subject, "text": op.text}
+    text = redaction.for_queues(ctx, [queue.number])(op.text)
+    values = {"queue": queue.number, "kind": op.kind, "subject": op.subject, "text": text}
+    values["versions"] = item_rows.list_column(op.asset_versions)
     is_new = ctx.db.run(
-        "INSERT INTO alerts VALUES (:queue, :kind, :subject, :now, :text) ON CONFLICT DO NOTHING", **values
+        """
+        INSERT INTO alerts (queue_number, kind, subject, raised_at, text, asset_versions)
+        VALUES (:queue, :kind, :subject, :now, :text, :versions) ON CONFLICT DO NOTHING
+        """,
+        **values,
     )
-    error = events.first_line(op.text)
+    error = events.first_line(text)
     if not is_new:
         ctx.db.run(f"UPDATE alerts SET text = :text WHERE {_THIS_ALERT}", **values)
     elif op.kind == "file_refused":

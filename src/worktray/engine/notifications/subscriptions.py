@@ -35,7 +35,7 @@ def subscribe(ctx: Context, op: Subscribe) -> Subscription:
         _refuse_cycle(ctx)
         _update_queues(ctx)
     subscription = _public(ctx, row)
-    if row.secret and (secret := _decrypted(row.secret)) in (op.secret, op.spare_secret):
+    if row.secret and (secret := (cipher.unseal_if_able(row.secret) or b"").decode()) in (op.secret, op.spare_secret):
         subscription.secret = secret
     return subscription
 
@@ -70,16 +70,9 @@ def _queue(ctx: Context, argument: str, name: str) -> queue_rows.QueueRow:
 
 def _encrypted(text: str, old: str | None) -> str:
     try:
-        return old if old and _decrypted(old) == text else cipher.seal(text)
+        return old if old and cipher.unseal_if_able(old) == text.encode() else cipher.seal(text)
     except InvalidInput as error:
         raise InvalidInput(f"it is stored as a secret. {error}", field="to") from None
-
-
-def _decrypted(sealed: str) -> str | None:
-    try:
-        return cipher.unseal(sealed).decode()
-    except InvalidInput:  # its key is gone, and subscribing again replaces it
-        return None
 
 
 def _store(ctx: Context, row: SubscriptionRow) -> None:

@@ -2,7 +2,7 @@
 
 from types import TracebackType
 
-from worktray.model import limits
+from worktray.model import hiding, limits
 from worktray.model.parsing.text import UNSTORABLE
 
 
@@ -22,8 +22,9 @@ def error_text(error: object) -> str:
         cause = "".join(format_exception_only(error)).strip()
         frames = _from_users_code(error.__traceback__)
         error = f"{cause}\n\n{''.join(format_exception(type(error), error, frames))}" if frames else cause
-    # Cut first too, so that a huge text is not escaped whole.
-    return _cut(UNSTORABLE.sub(lambda found: ascii(found[0])[1:-1], _cut(safe_text(error))))
+    # Hide before cutting, which could leave half a secret. Cut first too, so that a huge text is not escaped whole.
+    text = _cut(hiding.hide_known(safe_text(error)))
+    return _cut(UNSTORABLE.sub(lambda found: ascii(found[0])[1:-1], text))
 
 
 def _from_users_code(frames: TracebackType | None) -> TracebackType | None:

@@ -3,7 +3,7 @@
 from worktray.model.alerts import Alert, AlertKind
 from worktray.model.enums import Role
 from worktray.model.parsing.checked import Checked
-from worktray.model.parsing.fields import ErrorText, Name, NameOrGuid
+from worktray.model.parsing.fields import ErrorText, Name, NameOrGuid, Names
 from worktray.protocol.operations.base import ROUTINE, Operation, Repeatable, route
 from worktray.protocol.operations.queues import OnQueue
 
@@ -18,11 +18,13 @@ class RaiseAlert(OnAlert, Repeatable, Operation[None], kw_only=True):
     """Raise an alert that asks for a person. If the alert is already raised, only its text changes."""
 
     text: ErrorText
+    asset_versions: Names | None = None
+    """For `login_refused`: the versions of the assets that the login has read. A change of one ends the alert."""
 
 
 @route("POST /v1/queues/{queue}/alerts/dismiss", Role.ROBOT, audit="alert dismissed")
 class DismissAlert(OnAlert, Operation[bool]):
-    """Dismiss an alert, and return whether there was one. An alert about a file needs the operator role."""
+    """Dismiss an alert, and return whether there was one. One about a file or a login needs the operator role."""
 
     def least_role(self) -> Role:
         # These kinds clear by themselves, and the robot that raised one dismisses it.

@@ -25,7 +25,15 @@ from worktray.model.records import AuditEntry, PeriodLength, ReportRow
 from worktray.protocol.operations import all_operations
 from worktray.protocol.operations.base import ROUTINE, Operation, route
 
-_ACTIONS_OF_NO_ROUTE = ("backed up", "imported", "queue created", "schedule skipped", "signed in", "signed out")
+_ACTIONS_OF_NO_ROUTE = (
+    "asset read",
+    "backed up",
+    "imported",
+    "queue created",
+    "schedule skipped",
+    "signed in",
+    "signed out",
+)
 
 
 def audit_actions() -> list[str]:

@@ -102,3 +102,27 @@ WHERE owner_id IS NOT NULL;
 -- clock went back, so the queue's next times are worked out again.
 UPDATE queues SET schedules_checked_at = 1e11
 WHERE number IN (SELECT queue_number FROM schedules WHERE holidays IS NOT NULL AND upper(cron) LIKE '%LW%');
+
+-- Assets: a row for the general value, and one for each machine's own. They all have the same is_secret and queues.
+CREATE TABLE assets (
+    changed_at    DOUBLE PRECISION NOT NULL,
+    is_secret     BOOLEAN NOT NULL,
+    name          TEXT NOT NULL,
+    machine       TEXT NOT NULL, -- empty for the general value
+    version       TEXT NOT NULL, -- new whenever the value changes
+    queues        TEXT,          -- null for all
+    description   TEXT NOT NULL,
+    changed_by    TEXT NOT NULL,
+    plain         TEXT,
+    sealed        TEXT,          -- encrypted
+    sealed_before TEXT,          -- encrypted: the previous value, which a robot may still quote
+    PRIMARY KEY (name, machine)
+);
+CREATE TABLE asset_reads ( -- when a reader last got an entry in the audit trail
+    name   TEXT NOT NULL,
+    reader TEXT NOT NULL,
+    at     DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (name, reader)
+);
+ALTER TABLE queues ADD COLUMN has_secret_assets BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE alerts ADD COLUMN asset_versions TEXT; -- of the values with which a login was refused

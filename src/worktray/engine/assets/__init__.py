@@ -1,0 +1,1 @@
+"""Assets: the passwords and settings that robots read."""

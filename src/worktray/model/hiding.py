@@ -1,0 +1,64 @@
+"""Finds the values of secrets in text, and hides them. The tray does that for what it stores, a robot for its log."""
+
+import re
+from collections.abc import Iterator, Set
+
+MARKER = "[secret]"
+SHORT = 3
+"""A value of up to this length only matches as a whole word: it occurs inside too many others."""
+LONG = 8
+"""A value of at least this length does not match by chance, so it is hidden in data too."""
+
+_known: frozenset[str] = frozenset()
+
+
+def remember(secret: object) -> None:
+    """From now on, `hide_known` hides this secret in this process."""
+    global _known
+    if not (found := spellings(secret)) <= _known:
+        _known |= found
+
+
+def forget_all() -> None:
+    global _known
+    _known = frozenset()
+
+
+def hide_known(text: str) -> str:
+    return without(_known, text) if _known else text
+
+
+def spellings(secret: object, shortest: int = 1) -> set[str]:
+    """Each value of the secret, as it is and in the escaped forms that programs print."""
+    import json
+    from urllib.parse import quote, quote_plus
+
+    whole = [value for value in values(secret) if value.strip() and len(value) >= shortest]
+    # A log takes a private key line by line.
+    lines = [line for value in whole if "\n" in value for line in value.splitlines() if len(line.strip()) >= LONG]
+    return {
+        spelling
+        for value in whole + lines
+        for spelling in (
+            *(value, quote(value), quote(value, safe=""), quote_plus(value), repr(value)[1:-1]),
+            *(json.dumps(value, ensure_ascii=in_ascii)[1:-1] for in_ascii in (True, False)),
+        )
+    }
+
+
+def without(spellings: Set[str], text: str, marker: str = MARKER) -> str:
+    if not (found := list(filter(text.__contains__, spellings))):
+        return text
+    # Match the marker too, so that hiding twice changes nothing.
+    found = sorted([marker, *found], key=len, reverse=True)
+    patterns = (re.escape(each) if len(each) > SHORT else rf"(?<![^\W_]){re.escape(each)}(?![^\W_])" for each in found)
+    return re.sub("|".join(patterns), marker, text)
+
+
+def values(secret: object) -> Iterator[str]:
+    """Each text and number in a JSON value."""
+    if isinstance(secret, dict | list):
+        for member in secret.values() if isinstance(secret, dict) else secret:
+            yield from values(member)
+    elif not isinstance(secret, bool | None):
+        yield str(secret)

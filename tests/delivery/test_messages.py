@@ -7,7 +7,7 @@ import pytest
 
 from worktray.delivery import digest
 from worktray.engine.core.context import Context
-from worktray.engine.notifications import outbox
+from worktray.engine.notifications import deliveries
 from worktray.model.access import Caller
 from worktray.server.console import PAGES
 from worktray.storage.base import Mode
@@ -53,8 +53,8 @@ def test_a_steady_trickle_of_failures_makes_ever_fewer_messages(tray, mailbox, f
 
     def send_if_due(db):
         ctx = Context(db, Caller("test"))
-        if load := outbox.lease(ctx, "mail", hurry=False):
-            outbox.report(ctx, "mail", [each.id for each in load.deliveries], [], None)
+        if load := deliveries.lease(ctx, "mail", hurry=False):
+            deliveries.report(ctx, "mail", [each.id for each in load.deliveries], [], None)
         return bool(load)
 
     for number in range(180):

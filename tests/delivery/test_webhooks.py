@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.needs import eventually
 from tests.support.receivers import HANG, Hook
-from worktray.delivery import webhooks
+from worktray.delivery import web
 
 pytestmark = pytest.mark.on("sqlite", "postgres")
 DAY = 86_400
@@ -90,7 +90,7 @@ def test_a_receiver_that_is_down_is_named_nowhere(tray, hook, fail, deliver, cap
 
 
 def test_a_receiver_that_hangs_is_left_after_a_time(tray, hook, fail, deliver, monkeypatch):
-    monkeypatch.setattr(webhooks, "TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr(web, "TIMEOUT_SECONDS", 0.2)
     hook.usual = HANG
     fail("A")
     deliver()

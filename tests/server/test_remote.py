@@ -28,7 +28,7 @@ def stranger(*answers):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             seen.append((self.path, self.headers["Authorization"]))
-            self.rfile.read(int(self.headers["Content-Length"]))
+            self.rfile.read(int(self.headers["Content-Length"] or 0))
             status, body, *headers = left.pop(0)
             self.send_response(status)
             for header in [("Location", "/elsewhere"), *headers]:
@@ -60,20 +60,22 @@ def test_tls_is_verified_against_a_companys_own_ca(path, tmp_path, monkeypatch):
 
 def test_a_certificate_for_another_host_is_refused(path, tmp_path):
     ca, cert, key = make_certificates(tmp_path, host="elsewhere.test")
-    with serve(path, cert=cert, key=key) as served, pytest.raises(worktray.Unavailable, match="mismatch") as error:
+    with (
+        serve(path, cert=cert, key=key) as served,
+        pytest.raises(worktray.Unavailable, match="certificate is refused") as error,
+    ):
         worktray.connect(served.url, ca_file=ca)
     assert "WORKTRAY_CA_FILE" not in str(error.value)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only on Linux can a test add a CA to the system's")
-def test_the_systems_cas_are_trusted_unless_a_ca_file_is_given(path, tmp_path, tmp_path_factory, monkeypatch):
+def test_the_systems_cas_are_trusted_beside_a_ca_file(path, tmp_path, tmp_path_factory, monkeypatch):
     ca, cert, key = make_certificates(tmp_path)
     other_ca, *_ = make_certificates(tmp_path_factory.mktemp("other"))
     monkeypatch.setenv("SSL_CERT_FILE", ca)
     with serve(path, cert=cert, key=key) as served:
         worktray.connect(served.url).close()
-        with pytest.raises(worktray.Unavailable, match="certificate is refused"):
-            worktray.connect(served.url, ca_file=other_ca)
+        worktray.connect(served.url, ca_file=other_ca).close()
 
 
 def test_a_mistyped_url_is_told_at_once(served):

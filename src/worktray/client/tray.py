@@ -56,8 +56,8 @@ def connect(
     """Opens the tray at a file's path, a `postgresql://` or `http(s)://` URL, or `":memory:"`.
 
     `url` defaults to `WORKTRAY_URL`, and then to `worktray.db`. A server needs a `token` (`WORKTRAY_TOKEN`), and its
-    certificate is checked against `ca_file` (`WORKTRAY_CA_FILE`) if that is given. `worker` is the caller's name in
-    items and their history, by default `user@host:pid`. With `create=False` a missing database is an error.
+    certificate is checked against the system's CAs and `ca_file` (`WORKTRAY_CA_FILE`). `worker` is the caller's
+    name in items and their history, by default `user@host:pid`. With `create=False` a missing database is an error.
     `timeout` is how long a call keeps retrying during an outage or while the database is locked.
     """
     options = _Options.parse({"worker": worker, "timeout": timeout})

@@ -1,1 +1,1 @@
-"""Sending the events in a tray's outbox to webhooks, mail and chat."""
+"""Sending a tray's waiting events to webhooks, mail and chat."""

@@ -1,17 +1,18 @@
-"""Drains the outbox, with a thread for each subscription, so that a target which hangs delays no other."""
+"""Sends the waiting events, with a thread for each subscription, so that a target which hangs delays no other."""
 
 import os
 import threading
 import time
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from typing import Self, TypeVar
 
 from worktray.engine.core import cipher
 from worktray.engine.core.context import Context
 from worktray.engine.dispatch import Engine
-from worktray.engine.notifications import outbox
-from worktray.engine.notifications.outbox import DeliveryBatch, Failure
+from worktray.engine.notifications import deliveries
+from worktray.engine.notifications.deliveries import DeliveryBatch, Failure
 from worktray.model.access import Caller
 from worktray.model.errors import Error, InvalidInput
 from worktray.protocol.operations.items import CountItems
@@ -75,11 +76,11 @@ class Deliverer:
 
     def _catch_up_queues(self) -> None:
         """Makes subscribed queues catch up. Without any other call, a dead robot's item would never be abandoned."""
-        for name in self._run(Mode.READ, outbox.queues_behind):
+        for name in self._run(Mode.READ, deliveries.queues_behind):
             self._engine.call(CountItems(queue=name, id=[]), _CALLER)
 
     def _start_senders(self, hurry: bool = False) -> None:
-        for name in self._run(Mode.READ, partial(outbox.due_subscriptions, hurry=hurry)):
+        for name in self._run(Mode.READ, partial(deliveries.due_subscriptions, hurry=hurry)):
             if not (name in self._senders and self._senders[name].is_alive()):
                 work = partial(self._run_logging_errors, partial(self._send_all, name, hurry))
                 sender = threading.Thread(target=work, name="worktray-sender", daemon=True)
@@ -88,10 +89,10 @@ class Deliverer:
 
     def _send_all(self, name: str, hurry: bool) -> None:
         while not self._closed.is_set() and (
-            batch := self._run(Mode.WRITE, lambda ctx: outbox.lease(ctx, name, hurry))
+            batch := self._run(Mode.WRITE, lambda ctx: deliveries.lease(ctx, name, hurry))
         ):
             sent, failed, failure = self._send(batch)
-            self._run(Mode.WRITE, partial(outbox.report, name=name, sent=sent, failed=failed, failure=failure))
+            self._run(Mode.WRITE, partial(deliveries.report, name=name, sent=sent, failed=failed, failure=failure))
             if sent:
                 self._say(f"Delivered {counted(len(sent), 'event')} to {name}.")
             if failure:
@@ -100,7 +101,7 @@ class Deliverer:
 
     def _send(self, batch: DeliveryBatch) -> tuple[list[str], list[str], Failure | None]:
         """The ids of the events that were sent, of those that failed, and why."""
-        from worktray.delivery import messages, webhooks
+        from worktray.delivery import messages, web, webhooks
 
         row, ids = batch.subscription, [each.id for each in batch.deliveries]
         try:
@@ -111,11 +112,11 @@ class Deliverer:
             failure = messages.send(address, [each.body for each in batch.deliveries], self._console_url)
             return ([], ids, failure) if failure else (ids, [], None)
         stop_at = time.monotonic() + _SENDING_SECONDS
-        with webhooks.Receiver(address, secret) as receiver:
+        with closing(web.Sender()) as sender:
             for done, delivery in enumerate(batch.deliveries):
                 if done and (self._closed.is_set() or time.monotonic() > stop_at):
                     return ids[:done], [], None
-                if failure := receiver.post(delivery):
+                if failure := webhooks.post(sender, address, secret, delivery):
                     return ids[:done], [delivery.id], failure
         return ids, [], None
 

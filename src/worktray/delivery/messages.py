@@ -3,9 +3,9 @@
 import re
 
 from worktray.delivery import digest
-from worktray.delivery.webhooks import TIMEOUT_SECONDS
+from worktray.delivery.web import TIMEOUT_SECONDS
 from worktray.engine.notifications import addresses
-from worktray.engine.notifications.outbox import Failure
+from worktray.engine.notifications.deliveries import Failure
 from worktray.model.errors import InvalidInput
 from worktray.model.parsing.json_text import decode
 

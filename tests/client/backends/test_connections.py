@@ -6,7 +6,8 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from worktray.client.backends.connections import Connections, NoAnswer, NotSent, TimedOut
+from worktray.client.backends.channel import NoAnswer, NotSent, TimedOut
+from worktray.client.backends.connections import Connections
 from worktray.protocol.http_format import Request
 
 REQUEST = Request("POST", "/v1/renew", {}, b"{}")
@@ -27,7 +28,7 @@ def answering(*answers):
         return request
 
     with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as thread:
-        listener.settimeout(30)
+        listener.settimeout(10)
         served = [thread.submit(serve, answer) for answer in answers]
         with closing(Connections(f"http://127.0.0.1:{listener.getsockname()[1]}", None)) as connections:
             yield connections, served

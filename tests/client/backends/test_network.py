@@ -15,7 +15,8 @@ from tests.server.certificates import make_certificates
 from tests.support.needs import eventually, missing
 from tests.support.proxy import Proxy
 from tests.support.server import serve
-from worktray.client.backends.connections import Connections, NoAnswer, NotSent
+from worktray.client.backends.channel import NoAnswer, NotSent
+from worktray.client.backends.connections import Connections
 from worktray.client.backends.network import proxy_for
 from worktray.protocol.http_format import Request
 
@@ -101,6 +102,10 @@ def test_a_proxys_first_answer_is_lost_after_a_plain_request_but_before_a_tunnel
         ("http://tray.test", False),
         ("https://tray.corp.test:8642", False),
         ("https://192.0.2.7", False),
+        ("https://198.51.100.127:8642", False),
+        ("https://198.51.100.128", True),
+        ("https://[2001:db8::7]", False),
+        ("https://[2001:db8:1::7]", True),
         ("https://localhost:8642", False),
         ("https://tray.localhost", False),
         ("https://127.0.0.2", False),
@@ -109,8 +114,8 @@ def test_a_proxys_first_answer_is_lost_after_a_plain_request_but_before_a_tunnel
 )
 def test_no_proxy_and_loopback_go_directly(url, is_proxied, monkeypatch):
     monkeypatch.setenv("HTTPS_PROXY", "proxy.test:3128")
-    monkeypatch.setenv("NO_PROXY", ".corp.test, 192.0.2.7")
-    assert proxy_for(url) == (("http://proxy.test:3128", {}) if is_proxied else None)
+    monkeypatch.setenv("NO_PROXY", ".corp.test, 192.0.2.7, 198.51.100.0/25,2001:db8::/64")
+    assert proxy_for(url) == ("http://proxy.test:3128" if is_proxied else None)
 
 
 @pytest.mark.parametrize("setting", ["socks5://me:sesame@proxy.test", "http://me:sesame@proxy.test:port"])

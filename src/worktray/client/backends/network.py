@@ -1,73 +1,113 @@
-"""Proxy and TLS settings for reaching a server."""
+"""How a host is reached: through which proxy, and whose certificates are trusted.
 
+The client, webhooks, chat and mail all trust the system's CAs, and those in `ca_file` or WORKTRAY_CA_FILE.
+"""
+
+import os
 import ssl
+import sys
 from contextlib import suppress
-from typing import Any, NamedTuple
-from urllib.parse import unquote, urlsplit
-from urllib.request import getproxies, proxy_bypass
+from ipaddress import ip_address, ip_network
+from pathlib import Path
+from urllib.parse import quote, urlsplit
 
-from urllib3 import PoolManager, ProxyManager
-from urllib3.util import make_headers, parse_url
+import pycurl
 
 from worktray.model.errors import InvalidInput
 from worktray.support.hosts import is_loopback
 
 
-class Proxy(NamedTuple):
-    url: str
-    """Without the user and password, which are in `headers`."""
-    headers: dict[str, str]
+class Route:
+    """The way to one URL's host, as options for libcurl."""
+
+    def __init__(self, url: str, ca_file: str | None) -> None:
+        self._ca_file, self._proxy = ca_file, proxy_for(url)
+        self.options: dict[int, object] = {pycurl.PROXY: self._proxy or "", pycurl.NOPROXY: ""}
+        if any(each.lower().startswith("https:") for each in (url, self._proxy or "")):
+            self.options |= _trust_options(ca_file)
+
+    def why_untrusted(self, cause: str) -> str:
+        advice = (
+            f"Check that it names this host, and that {self._ca_file} holds the CA that signed it"
+            if self._ca_file
+            else "If your company's own CA signed it, give that as ca_file or WORKTRAY_CA_FILE"
+        )
+        return f"its certificate is refused: {cause.rstrip('.')}. {advice}"
+
+    def why_not_connected(self, cause: str) -> str:
+        if not self._proxy:
+            return cause
+        host = urlsplit(self._proxy).netloc.rpartition("@")[2]
+        return f"{cause}, through the proxy {host}. NO_PROXY lists the hosts that need none"
 
 
 def server_url(url: str) -> str:
     with suppress(ValueError):
-        parts = parse_url(url)
-        if parts.host and not (parts.auth or parts.query or parts.fragment):
-            return parts.url.rstrip("/?#")
+        parts = urlsplit(url)
+        if parts.hostname and parts.port != 0 and not ("@" in parts.netloc or parts.query or parts.fragment):
+            path = quote(parts.path.rstrip("/"), safe="/%:@")
+            return f"{parts.scheme}://{parts.netloc.encode('idna').decode().lower()}{path}"
     # The URL is not quoted, because it may hold a password.
     raise InvalidInput("Write the server's URL as https://host:port, and give the token separately.")
 
 
-def proxy_for(url: str) -> Proxy | None:
+def proxy_for(url: str) -> str | None:
     """The proxy from HTTPS_PROXY, HTTP_PROXY and NO_PROXY, or else from the settings of Windows or macOS."""
     target = urlsplit(url)
-    setting = not is_loopback(target.hostname or "") and getproxies().get(target.scheme)
-    if not setting or proxy_bypass(target.netloc):
+    if is_loopback(host := target.hostname or ""):
+        return None
+    from urllib.request import getproxies, proxy_bypass  # slow to import
+
+    settings = getproxies()
+    if not (setting := settings.get(target.scheme)) or proxy_bypass(target.netloc.rpartition("@")[2]):
+        return None
+    if any(_is_in_range(host, entry.strip()) for entry in settings.get("no", "").split(",")):
         return None
     with suppress(ValueError):
-        proxy = parse_url(setting if "://" in setting else f"http://{setting}")
-        if proxy.scheme in ("http", "https") and proxy.host:
-            login = make_headers(proxy_basic_auth=proxy.auth and unquote(proxy.auth, "latin-1"))
-            return Proxy(f"{proxy.scheme}://{proxy.netloc}", login)
+        proxy = urlsplit(setting if "://" in setting else f"http://{setting}")
+        if proxy.scheme in ("http", "https") and proxy.hostname:
+            port = "" if proxy.port else ":80" if proxy.scheme == "http" else ":443"  # libcurl would try 1080
+            return f"{proxy.scheme}://{proxy.netloc}{port}"
     raise InvalidInput(f"Write {target.scheme.upper()}_PROXY as http://host:port or http://user:password@host:port.")
 
 
-def pool_manager(proxy: Proxy | None, **options: Any) -> PoolManager:
-    if proxy is None:
-        return PoolManager(**options)
-    return ProxyManager(proxy.url, proxy_headers=proxy.headers, proxy_ssl_context=tls_context(None), **options)
+def _is_in_range(host: str, addresses: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host) in ip_network(addresses, strict=False)
+    return False
 
 
 def tls_context(ca_file: str | None) -> ssl.SSLContext:
-    """Trusts the CAs in `ca_file` alone, or else those that the system trusts."""
-    if not ca_file:
-        import truststore
+    """For what Python itself connects to, such as a mail server."""
+    import truststore
 
-        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    try:
-        context = ssl.create_default_context(cafile=ca_file)
-    except OSError as error:
-        raise InvalidInput(f"Cannot read {ca_file} as CA certificates (PEM): {error}.") from None
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Python 3.13's default refuses the CA of `openssl req -x509`
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if ca_file:
+        context.load_verify_locations(cadata=_own_cas(ca_file))
     return context
 
 
-def why_not_connected(error: BaseException, ca_file: str | None, proxy: Proxy | None) -> str:
-    if isinstance(error, ssl.SSLCertVerificationError):
-        advice = (
-            f"Check that it names this host, and that {ca_file} holds the CA that signed it"
-            if ca_file
-            else "If your company's own CA signed it, give that as ca_file or WORKTRAY_CA_FILE"
-        )
-        return f"its certificate is refused: {error.verify_message.rstrip('.')}. {advice}"
-    return f"{error}, through the proxy {proxy.url}. NO_PROXY lists the hosts that need none" if proxy else str(error)
+def _trust_options(ca_file: str | None) -> dict[int, object]:
+    # The CAs of Windows and macOS count too. A company's CA often publishes no list of revoked certificates.
+    flags = pycurl.SSLOPT_NATIVE_CA | pycurl.SSLOPT_REVOKE_BEST_EFFORT
+    options: dict[int, object] = {pycurl.SSL_OPTIONS: flags, pycurl.PROXY_SSL_OPTIONS: flags}
+    cas = [_own_cas(ca_file).encode()] if ca_file else []
+    if sys.platform != "win32":  # libcurl does not know where this system keeps its CAs, and reads no SSL_CERT_FILE
+        system = ssl.get_default_verify_paths()
+        cas += [Path(system.cafile).read_bytes()] if system.cafile else []
+        if system.capath:
+            options |= dict.fromkeys((pycurl.CAPATH, pycurl.PROXY_CAPATH), os.fsencode(system.capath))
+    elif cas:  # on Windows, the CAs that libcurl is given replace the system's
+        cas += [ssl.DER_cert_to_PEM_cert(ca).encode() for ca in ssl.create_default_context().get_ca_certs(True)]
+    if cas:
+        options |= dict.fromkeys((pycurl.CAINFO_BLOB, pycurl.PROXY_CAINFO_BLOB), b"\n".join(cas))
+    return options
+
+
+def _own_cas(ca_file: str) -> str:
+    try:
+        text = Path(ca_file).read_text("ascii", errors="ignore")
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
+    except (OSError, ValueError) as error:
+        raise InvalidInput(f"Cannot read {ca_file} as CA certificates (PEM): {error}.") from None
+    return text

@@ -1,6 +1,5 @@
 """A backend that sends each operation to a server."""
 
-import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from copy import copy
@@ -12,7 +11,8 @@ from urllib.parse import quote
 import msgspec
 from msgspec import structs
 
-from worktray.client.backends.connections import Connections, NoAnswer, NotSent, Response
+from worktray.client.backends.channel import NoAnswer, NotSent
+from worktray.client.backends.connections import Connections, Response
 from worktray.client.backends.resending import Outage, check_server
 from worktray.client.blocking import off_loop, resolved
 from worktray.model import limits
@@ -34,8 +34,8 @@ from worktray.protocol.operations.base import Answer, Operation
 from worktray.protocol.operations.items import AddMany
 from worktray.protocol.operations.uploads import DiscardUpload, UploadPart
 
-POLL_SECONDS = 3 if sys.platform == "win32" else 45
-"""The longest poll. Many proxies give up after a minute, and on Windows Ctrl-C is not seen until a poll ends."""
+POLL_SECONDS = 45
+"""The longest poll. Many proxies give up after a minute."""
 PART_BYTES = 16 * limits.MIB
 _TOGETHER_BYTES = limits.MIB // 2  # nginx takes 1 MiB by default
 

@@ -5,7 +5,8 @@ import time
 
 from msgspec import structs
 
-from worktray.client.backends.connections import Connections, NoAnswer, NotSent, Response, Sink, TimedOut
+from worktray.client.backends.channel import NoAnswer, NotSent, TimedOut
+from worktray.client.backends.connections import Connections, Response, Sink
 from worktray.model.errors import InvalidInput, Unavailable, unavailable
 from worktray.protocol.http_format import HEALTH_PATH, HEALTHY, TIMEOUT_HEADER, Request, error_in
 

@@ -33,6 +33,7 @@ def _webhook_host(address: str) -> str:
     host = None
     with suppress(ValueError):
         parts = urlsplit(address)
+        (parts.hostname or "").encode("idna")  # raises for a name that no DNS can hold
         host = parts.hostname if parts.port != 0 and " " not in address else None
     if not host:
         raise InvalidInput(f"this URL has no usable host and port. {_KINDS}")

@@ -8,7 +8,7 @@ from worktray.engine.audit import audit
 from worktray.engine.batches import batch_events, batches
 from worktray.engine.core import cipher, item_rows, queue_rows
 from worktray.engine.core.context import Context, handles
-from worktray.engine.notifications import addresses, events, outbox, subscription_rows
+from worktray.engine.notifications import addresses, deliveries, events, subscription_rows
 from worktray.engine.notifications.subscription_rows import COLUMNS, SubscriptionRow
 from worktray.model.errors import InvalidInput, QueueNotFound, did_you_mean
 from worktray.model.notifications import DEFAULT_EVENTS, QUEUE_PREFIX, TEST_EVENT, EventType, Subscription
@@ -90,7 +90,7 @@ def _store(ctx: Context, row: SubscriptionRow) -> None:
         raise InvalidInput(
             "events still wait for the old address. Have them delivered, or unsubscribe first.", field="to"
         )
-    outbox.cancel_backoff(ctx, row.name)
+    deliveries.cancel_backoff(ctx, row.name)
 
 
 def _audit_values(row: SubscriptionRow, old: SubscriptionRow | None = None) -> dict[str, object]:
@@ -151,13 +151,13 @@ def send_test(ctx: Context, op: SendTest) -> Subscription:
     row = _get(ctx, op.name)
     audit.values(ctx, None, {"subscription": row.name})
     events.send(ctx, row.name, row.target_queue, TEST_EVENT, [{"queue": None, "subscription": row.name}], ctx.db.now())
-    outbox.cancel_backoff(ctx, row.name)
+    deliveries.cancel_backoff(ctx, row.name)
     return _public(ctx, row)
 
 
 @handles(Resend)
 def resend(ctx: Context, op: Resend) -> int:
-    count = outbox.resend_undelivered(ctx, _get(ctx, op.name).name)
+    count = deliveries.resend_undelivered(ctx, _get(ctx, op.name).name)
     audit.values(ctx, None, {"subscription": op.name, "events": count})
     return count
 

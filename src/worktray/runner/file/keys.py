@@ -22,7 +22,7 @@ TOP = _keys(
     one("--name", TEXT, "The owner's name on this file's settings and schedules. Default: FOLDER/FILE."),
     one("--url", TEXT, "A file, postgresql://... or https://... Default: WORKTRAY_URL, then worktray.db."),
     one("--token", TEXT, "A server's token. Default: WORKTRAY_TOKEN."),
-    one("--ca-file", TEXT, "The CA certificates to check a server against. Default: WORKTRAY_CA_FILE."),
+    one("--ca-file", TEXT, "CA certificates to trust beside the system's. Default: WORKTRAY_CA_FILE."),
     one("--time-zone", TEXT, "The default for hours and schedules, such as Europe/Berlin."),
 )
 QUEUE = _keys(*options.SETTINGS)

@@ -3,15 +3,18 @@
 import json
 import zipfile
 from datetime import date
+from types import SimpleNamespace
 
 import xlsxwriter
 
 from worktray.files.importing import read_items
 from worktray.files.options import ImportOptions
+from worktray.model.imports import PastImports
 
 
 def reading(path, unique_names=True, progress=None, **options):
-    return read_items(path, ImportOptions.parse(options), unique_names=unique_names, progress=progress)
+    new_queue = SimpleNamespace(has_unique_names=unique_names, past_imports=lambda **_: PastImports())
+    return read_items(path, ImportOptions.parse(options), new_queue, progress=progress)
 
 
 def items_of(path, **options):

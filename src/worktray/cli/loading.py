@@ -94,7 +94,7 @@ def describe_added(added: Added, path: str, dry_run: bool = False) -> str:
 
 def describe_results(counts: dict[Status, int], path: str) -> str:
     found = ", ".join(f"{count:,} {status}" for status, count in counts.items() if count)
-    return f"Wrote the results to {path}: {found or 'no row has an item. Did the import have other options?'}"
+    return f"Wrote the results to {path}: {found or 'no row has an item. Was the file imported into this queue?'}"
 
 
 def _listed(names: list[str]) -> str:

@@ -15,8 +15,6 @@ from worktray.model.filters import FilterArguments
 from worktray.model.items import Added
 from worktray.model.keyword_arguments import ImportArguments
 from worktray.protocol.operations import items as item_ops
-from worktray.protocol.operations import queues
-from worktray.protocol.operations.results import GetRowOutcomes, RowOutcome
 from worktray.support.log import log
 
 Progress = Callable[[int], object]
@@ -46,9 +44,10 @@ class QueueFiles:
         """
         from worktray.files.importing import read_items
         from worktray.files.options import ImportOptions
+        from worktray.files.target import ImportedTo
 
-        parsed = ImportOptions.parse(options)
-        with read_items(path, parsed, unique_names=self._has_unique_names(), progress=progress) as rows:
+        parsed, queue = ImportOptions.parse(options), ImportedTo(self.name, self._link.call)
+        with read_items(path, parsed, queue, progress=progress) as rows:
             if rows.warning:
                 log().warning("%s", rows.warning)
             operation = rows.operation(self.name, dry_run=dry_run, key=key)
@@ -60,17 +59,15 @@ class QueueFiles:
     def export_results(
         self, source: str | os.PathLike[str], path: str | os.PathLike[str], **options: Unpack[ImportArguments]
     ) -> dict[Status, int]:
-        """Writes a copy of an imported file with each row's outcome beside it. Give the same options as for the import.
+        """Writes a copy of an imported file with each row's outcome beside it.
 
-        Returns how many rows have an item in each status.
+        It is read as its import read it, so it needs no options. Returns how many rows have an item in each status.
         """
         from worktray.files.options import ImportOptions
         from worktray.files.results import write_results
+        from worktray.files.target import ImportedTo
 
-        def ask(names: list[str], made_names: list[str]) -> list[RowOutcome]:
-            return self._link.call(GetRowOutcomes(queue=self.name, names=names or None, made_names=made_names or None))
-
-        return write_results(source, path, ImportOptions.parse(options), ask, self._has_unique_names())
+        return write_results(source, path, ImportOptions.parse(options), ImportedTo(self.name, self._link.call)).counts
 
     @off_loop
     def export_file(
@@ -81,6 +78,3 @@ class QueueFiles:
 
         first_page = item_ops.Scan.parse(merged(filters, queue=self.name))
         return write_items(path, lambda: walk(self._link.call, first_page), progress=progress)
-
-    def _has_unique_names(self) -> bool:
-        return self._link.call(queues.GetQueue(queue=self.name)).settings.unique_names

@@ -18,7 +18,7 @@ HANDLED_IN = {
     "questions": ["questions.answering", "questions.asking", "questions.listing"],
     "queues": ["queues", "reports.explaining", "reports.forecast", "reports.robots", "reports.stats"],
     "records": ["audit.audit_trail", "reports.periods"],
-    "results": ["imports.row_outcomes"],
+    "results": ["imports.past_imports", "imports.row_outcomes"],
     "schedules": ["schedules.schedules"],
     "steps": ["steps.steps"],
     "subscriptions": ["notifications.subscriptions"],

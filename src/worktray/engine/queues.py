@@ -38,6 +38,8 @@ _TABLES_OF_A_QUEUE = (
     "kept_names",
     "kept_rows",
     "import_keys",
+    "imports",
+    "row_aliases",
     "sightings",
     "starts",
     "open_batches",
@@ -185,9 +187,12 @@ def delete_queue(ctx: Context, op: DeleteQueue) -> None:
 @handles(Forget)
 def forget(ctx: Context, op: Forget) -> int:
     queue = queue_rows.get(ctx, op.queue)
-    ctx.db.run(
-        "DELETE FROM kept_rows WHERE queue_number = :queue AND name = ANY(:names)", queue=queue.number, names=op.names
+    origins = ctx.db.column(
+        "DELETE FROM kept_rows WHERE queue_number = :queue AND name = ANY(:names) RETURNING origin",
+        queue=queue.number,
+        names=op.names,
     )
+    ctx.db.run("DELETE FROM row_aliases WHERE origin = ANY(:origins)", origins=origins)
     freed = ctx.db.column(
         "DELETE FROM kept_names WHERE queue_number = :queue AND name = ANY(:names) RETURNING name",
         queue=queue.number,

@@ -32,7 +32,7 @@ class Chunk(NamedTuple):
     """Each row as checked JSON text."""
     texts: Texts
     former_texts: Texts | None = None
-    """The cells as worktray 0.1 read them, if that differs. Needed to recognize the items that it imported."""
+    """The cells as worktray 0.1 or a wrong encoding read them, if that differs. Needed to recognize their items."""
 
 
 def is_blank(row: Sequence[Any]) -> bool:

@@ -7,10 +7,12 @@ from itertools import repeat
 from typing import NamedTuple
 
 from worktray.files.cells import Chunk, Texts
+from worktray.model import limits
 from worktray.model.bad_rows import bad_row
 from worktray.model.errors import InvalidInput, did_you_mean, shown
+from worktray.model.imports import usual_letters, usual_spellings
 from worktray.model.parsing.text import parse_text
-from worktray.model.rows import MADE_NAME, content_hash, find_column, fingerprints
+from worktray.model.rows import find_column, fingerprints, made_name
 
 _TOKEN = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[^{}]+|.")
 
@@ -19,9 +21,10 @@ class NamePattern:
     """A pattern such as "2027-02/{Vendor}/{Reference}". Unlike in `str.format`, any text in braces is a header."""
 
     def __init__(self, pattern: str) -> None:
+        self.text = parse_text(pattern)
         self._columns: list[str] = []
         self._literals = [""]  # the text before each column, and after the last
-        for token in _TOKEN.finditer(parse_text(pattern)):
+        for token in _TOKEN.finditer(self.text):
             if token[0] in ("{", "}"):
                 raise InvalidInput(f"{shown(pattern)} has a lone {token[0]!r}. Double it to mean the brace.")
             if token[1] is None:
@@ -69,19 +72,36 @@ class Identities(NamedTuple):
         if all(self.given_names):
             return self.given_names
         rows = zip(self.given_names, self.fingerprints, strict=True)
-        return [name or MADE_NAME + content_hash(fingerprint) for name, fingerprint in rows]
+        return [name or made_name(fingerprint) for name, fingerprint in rows]
+
+
+def naming_columns(columns: Collection[str], pattern: NamePattern | None, plain: bool) -> list[str]:
+    """The columns from which names are made."""
+    if pattern:
+        return pattern.columns_among(columns)
+    return [column] if not plain and (column := find_column("Reference", columns)) else []
+
+
+def usual_names(names: list[str], texts: Texts, pattern: NamePattern | None) -> list[str] | None:
+    """The given names in a spelling that is the same for every file format. None if all are spelt so already."""
+    usual = names
+    if pattern:
+        columns = pattern.columns_among(texts)
+        cells = {column: usual_spellings(texts[column]) for column in columns}
+        if any(cells[column] is not texts[column] for column in columns):
+            usual = [name[: limits.NAME_LENGTH] for name in pattern.fill(columns, cells)]
+    if not all(map(str.isascii, usual)):
+        usual = list(map(usual_letters, usual))
+    return None if usual == names else usual
 
 
 def identify(chunk: Chunk, pattern: NamePattern | None, plain: bool) -> tuple[Identities, Identities | None]:
-    """The rows' identities, and those that worktray 0.1 gave them if it read them differently."""
+    """The rows' identities, and those that an earlier import gave them if it may have read them differently."""
     rows = len(chunk.numbers)
 
     def of(texts: Texts) -> Identities:
-        if pattern:
-            names = pattern.fill(pattern.columns_among(texts), texts)
-        else:
-            column = None if plain else find_column("Reference", texts)
-            names = list(texts[column]) if column else [""] * rows
+        columns = naming_columns(texts, pattern, plain)
+        names = pattern.fill(columns, texts) if pattern else list(texts[columns[0]]) if columns else [""] * rows
         return Identities(names, fingerprints(texts, rows))
 
     try:
@@ -89,6 +109,6 @@ def identify(chunk: Chunk, pattern: NamePattern | None, plain: bool) -> tuple[Id
     except InvalidInput as error:
         reason = f"`name`: {error}" if pattern else f"{error} Rename one, or pass `plain=True`."
         raise bad_row(chunk.numbers[0], reason) from None
-    with suppress(InvalidInput):  # then 0.1 cannot have imported the file with these options
+    with suppress(InvalidInput):  # then no import can have read the file so, with these options
         return now, of(chunk.former_texts) if chunk.former_texts else None
     return now, None

@@ -5,20 +5,16 @@ An error writes an option in backticks, as in Python: `name`, or `plain=True`. O
 
 import re
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
+
+from msgspec import structs
 
 from worktray.files.names import NamePattern
-from worktray.model import limits
 from worktray.model.errors import InvalidInput, shown
+from worktray.model.imports import Header, Reading
 from worktray.model.items import OnChange
 from worktray.model.parsing.checked import Checked, one_or_several
 from worktray.model.parsing.fields import Label
-
-
-def _parse_header(value: object) -> bool | int:
-    if not isinstance(value, int) or not (value is False or 1 <= value <= limits.IMPORT_ROWS):
-        raise InvalidInput(f"{shown(value)} is not the number of a row, counted from 1.")
-    return value
 
 
 def _parse_row_number(value: object) -> int:
@@ -29,6 +25,7 @@ def _parse_row_number(value: object) -> int:
     return value
 
 
+_OF_THE_TABLE, _OF_ROWS = ("sheet", "header", "day_first", "hidden_rows"), ("skip", "keep")
 ASKED_TO_SKIP = "its number is among those to skip"
 
 RowNumbers = Annotated[list[int], one_or_several(_parse_row_number)]
@@ -38,7 +35,7 @@ class ImportOptions(Checked, kw_only=True):
     name: Annotated[NamePattern, NamePattern] | None = None
     batch: Label | None = None
     sheet: Label | None = None
-    header: Annotated[int, _parse_header] | None = None
+    header: Header | None = None
     encoding: Label | None = None
     day_first: bool | None = None
     plain: bool = False
@@ -47,6 +44,20 @@ class ImportOptions(Checked, kw_only=True):
     keep: RowNumbers | None = None
     again: bool | None = None
     changed: OnChange | None = None
+
+    def to_remember(self) -> dict[str, Any]:
+        """The options that decide how rows are read and named, as fields of a `Reading`."""
+        return {"name": self.name and self.name.text, "plain": self.plain} | {
+            option: getattr(self, option) for option in (*_OF_THE_TABLE, *_OF_ROWS)
+        }
+
+    def completed_by(self, reading: Reading, same_rows: bool) -> "ImportOptions":
+        """Takes the options that are not given from an earlier import. Row numbers hold only for the very same file."""
+        wanted = (*_OF_THE_TABLE, *_OF_ROWS) if same_rows else _OF_THE_TABLE
+        taken = {option: getattr(reading, option) for option in wanted if getattr(self, option) is None}
+        if not (self.name or self.plain):
+            taken |= {"name": reading.name and NamePattern(reading.name), "plain": reading.plain}
+        return structs.replace(self, **taken)
 
 
 _NAMES = "|".join([*ImportOptions.__struct_fields__, "unique_names"])

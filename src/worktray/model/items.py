@@ -75,11 +75,15 @@ class ImportedItem(NewItem, kw_only=True):
     """Whether the name was generated from the row's content, because the row had none."""
     fingerprint: Label | None = None
     """A hash of the row's cells. By default it is computed from the payload."""
+    usual_name: Label | None = None
+    """Its name with amounts, dates and accents in their usual spelling, if that differs."""
+    row_id: Label | None = None
+    """Its `worktray ID`, in results that have come back."""
     has_outcome: bool = False
-    """Whether the row comes from an exported results file, whose Outcome shows an item that did not fail."""
+    """Whether its Outcome, in results that have come back, says that it must not become a new item."""
     former_name: Label | None = None
     former_fingerprint: Label | None = None
-    """The name and fingerprint that worktray 0.1 gave this row, if it read the row differently."""
+    """Its name and fingerprint as worktray 0.1 or a wrong encoding read it, if that differs."""
 
 
 OnChange = Literal["skip", "update"]

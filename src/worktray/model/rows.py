@@ -100,6 +100,10 @@ def content_hash(fingerprint: str) -> str:
     return fingerprint[: 2 * _HASH_BYTES]
 
 
+def made_name(fingerprint: str) -> str:
+    return MADE_NAME + content_hash(fingerprint)
+
+
 def fingerprint(cells: Mapping[str, Any]) -> str:
     return fingerprints({column: [cell_text(value)] for column, value in cells.items()}, 1)[0]
 

@@ -11,7 +11,7 @@ from tests.files.making import change_part
 
 pytestmark = pytest.mark.on("sqlite")
 
-OURS = ["Outcome", "Error", "Finished"]
+OURS = ["Outcome", "Error", "Finished", "worktray ID"]
 TABLE_PART = "xl/tables/table1.xml"
 
 
@@ -63,15 +63,15 @@ def test_a_tables_column_names_are_valid_and_equal_to_their_cells(queue, tmp_pat
 
 def test_a_table_with_its_own_error_column_takes_the_results_in_and_can_be_sent_back(queue, tmp_path):
     out = results(queue, with_table(tmp_path / "work.xlsx", ["Reference", "Error"]))
-    assert table_of(out) == ("A1:E3", ["Reference", "Error", "Outcome", "Error (2)", "Finished"])
+    assert table_of(out) == ("A1:F3", ["Reference", "Error", "Outcome", "Error (2)", *OURS[2:]])
     assert queue.import_file(out).duplicates == ["A", "B"]
 
 
 def test_a_table_keeps_a_column_of_old_results_that_its_filter_may_name(tray, queue, tmp_path):
     out = results(queue, with_table(tmp_path / "work.xlsx"), {"receipt": "R"})
-    again = results(tray.create_queue("next"), out)
-    assert table_of(again) == ("A1:F3", rows(again)[0])
-    assert [row[5] for row in rows(again)] == ["receipt", "", ""]
+    again = results(tray.create_queue("next"), out, again=False)
+    assert table_of(again) == ("A1:G3", rows(again)[0])
+    assert [row[6] for row in rows(again)] == ["receipt", "R", "R"]
 
 
 @pytest.mark.parametrize("declared", ['tableType="queryTable"', 'tableType="xml"', 'headerRowCount="0"'])
@@ -100,7 +100,7 @@ def test_no_merged_cell_covers_the_results(queue, tmp_path, merged, column):
 
 @pytest.mark.parametrize(
     ("area", "widened"),
-    [("A1:B3", "$A$1:$E$3"), ("A1:B1048576", "$A:$E"), ("A1:A3", "$A$1:$A$3"), ("A1:H9", "$A$1:$H$9")],
+    [("A1:B3", "$A$1:$F$3"), ("A1:B1048576", "$A:$F"), ("A1:A3", "$A$1:$A$3"), ("A1:H9", "$A$1:$H$9")],
 )
 def test_the_print_area_and_the_filters_name_take_the_results_in(queue, tmp_path, area, widened):
     with xlsxwriter.Workbook(source := tmp_path / "work.xlsx") as book:
@@ -112,5 +112,5 @@ def test_the_print_area_and_the_filters_name_take_the_results_in(queue, tmp_path
             sheet.print_area(area)
     workbook = part(results(queue, source, sheet="My work"), "xl/workbook.xml")
     assert f"""Print_Area" localSheetId="1">'My work'!{widened}<""" in workbook
-    assert """hidden="1">'My work'!$A$1:$E$3<""" in workbook
+    assert """hidden="1">'My work'!$A$1:$F$3<""" in workbook
     assert """hidden="1">Other!$A$1:$B$3<""" in workbook

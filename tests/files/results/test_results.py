@@ -15,7 +15,7 @@ from worktray import BusinessError, InvalidInput
 pytestmark = pytest.mark.on("sqlite")
 
 TABLE = [["Reference", "Amount"], ["A", 5], ["B", -1]]
-ADDED = ["Outcome", "Error", "Finished", "receipt"]
+ADDED = ["Outcome", "Error", "Finished", "worktray ID", "receipt"]
 
 
 def pay(item):
@@ -53,7 +53,7 @@ def test_each_row_gets_the_outcome_of_its_last_attempt(queue, save, tmp_path):
         "failed_business": 1,
         "new": 1,
     }
-    assert [row[:4] + row[5:] for row in csv_rows(out)] == [
+    assert [row[:4] + row[6:] for row in csv_rows(out)] == [
         ["Reference", "Amount", "Outcome", "Error", "receipt", "lines"],
         ["A", "1", "Succeeded", "", "R-1", "[1]"],
         ["B", "2", "Business failure", "'=no such vendor", "", ""],
@@ -134,7 +134,7 @@ def test_a_returned_row_that_is_partly_done_or_settled_is_not_new_work(queue, sa
     queue.import_file(source := save("Account,Amount\n007,5\n"))
     end(queue.take())
     assert outcomes(queue, source) == [outcome]
-    saved_by_excel = save(source.with_name("out.csv").read_text().replace("007", "7", 1))
+    saved_by_excel = save(re.sub(r"WT-[\w-]+", "", source.with_name("out.csv").read_text().replace("007", "7", 1)))
     with pytest.raises(InvalidInput, match="no item matches it"):
         queue.import_file(saved_by_excel)
 
@@ -153,7 +153,7 @@ def test_a_row_stays_known_when_its_robot_renames_the_item(queue, save, header):
 def test_a_text_file_keeps_its_lines_separator_and_encoding(queue, save, tmp_path, encoding, end):
     lines = ["sep=;", "Bäckerei Müller", "", "Vendor;Amount", '"Groß; Söhne";-1,50']
     out = work(queue, save(end.join(lines), encoding=encoding), tmp_path / "out.csv")
-    lines[3:] = ["Vendor;Amount;Outcome;Error;Finished", f"{lines[4]};Business failure;'=negative;20"]
+    lines[3:] = ["Vendor;Amount;Outcome;Error;Finished;worktray ID", f"{lines[4]};Business failure;'=negative;20"]
     assert out.read_bytes().startswith(end.join(lines).encode(encoding))
 
 
@@ -186,9 +186,9 @@ def test_a_workbook_keeps_its_formats_formulas_charts_and_other_sheets(queue, tm
         "=2+3",
         True,
         False,
-        "B3:G5",
+        "B3:H5",
     )
-    assert (sheet["E5"].value, sheet["E5"].data_type, sheet["G4"].value) == ("=negative", "s", "007")
+    assert (sheet["E5"].value, sheet["E5"].data_type, sheet["H4"].value) == ("=negative", "s", "007")
     assert abs(sheet["F4"].value - datetime.now()) < timedelta(minutes=5)
     assert (values(out)[3][2], source.read_bytes()) == (5, before)
     with zipfile.ZipFile(out) as archive:
@@ -200,7 +200,7 @@ def test_an_excel_table_takes_the_new_columns_in(queue, tmp_path):
         book.add_worksheet().add_table("A1:B3", {"data": TABLE[1:], "columns": [{"header": name} for name in TABLE[0]]})
     queue.export_results(work(queue, source, tmp_path / "out.xlsx"), again := tmp_path / "again.xlsx")
     (table,) = openpyxl.load_workbook(again).active.tables.values()
-    assert (table.ref, table.autoFilter.ref, table.column_names) == ("A1:F3", "A1:F3", [*TABLE[0], *ADDED])
+    assert (table.ref, table.autoFilter.ref, table.column_names) == ("A1:G3", "A1:G3", [*TABLE[0], *ADDED])
 
 
 def test_a_sheet_with_prefixed_tags_and_no_addresses_gets_its_results(queue, tmp_path):
@@ -223,7 +223,7 @@ def test_any_text_stays_text_in_a_workbook(queue, tmp_path):
     queue.take().succeed(result)
     queue.export_results(source, out := tmp_path / "out.xlsx")
     with load_workbook(out) as book:
-        cells = book.get_sheet_by_index(0, load_merged_cells=False).to_python()[1][5:]
+        cells = book.get_sheet_by_index(0, load_merged_cells=False).to_python()[1][6:]
     assert cells == list((result | {"long": str(10**20)}).values())
 
 
@@ -237,7 +237,7 @@ def test_a_corrected_workbook_is_sent_back_and_gets_new_results(queue, tmp_path)
     assert queue.take().succeed({"receipt": "008"}).payload == {"Reference": "B", "Amount": 1}
     queue.export_results(sent, again := tmp_path / "again.xlsx")
     header, _, corrected = values(again)
-    assert (header, corrected[:4], corrected[5]) == ([*TABLE[0], *ADDED], ["B", 1, "Succeeded", None], "008")
+    assert (header, corrected[:4], corrected[6]) == ([*TABLE[0], *ADDED], ["B", 1, "Succeeded", None], "008")
 
 
 def with_merged_cells(path):
@@ -306,6 +306,9 @@ def test_results_stand_clear_of_merged_cells_and_spare_what_is_beside_the_table(
 def test_a_paid_row_whose_name_a_spreadsheet_has_changed_is_not_paid_again(tray, queue, save, tmp_path):
     sent = work(queue, save("Reference,Amount\n007,5\n008,-1\n"), tmp_path / "out.csv")
     sent.write_text(sent.read_text().replace("\n00", "\n"))
+    with pytest.raises(InvalidInput, match="it is named '7', but its worktray ID is of a row imported as '007'"):
+        queue.import_file(sent, again=False)
+    sent.write_text(re.sub(r"WT-[\w-]+", "", sent.read_text()))
     with pytest.raises(InvalidInput, match=r"imported. Row 2: its Outcome .*\n.*`again=False`"):
         queue.import_file(sent)
-    assert queue.import_file(sent, again=False).added == tray.create_queue("next").import_file(sent).added == 2
+    assert queue.import_file(sent, again=False).added == 2

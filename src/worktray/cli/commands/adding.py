@@ -74,7 +74,7 @@ def import_file(
 def results(queue: str, source: str, out: str, importing: dict[str, Any], as_json: bool) -> None:
     """Write a copy of an imported file with each row's outcome beside it.
 
-    Give the options with which it was imported.
+    It is read as its import read it, so it needs no options.
     """
     counts = write_results(open_queue(queue), source, out, importing)
     output.report(as_json, counts, describe_results(counts, out))

@@ -9,12 +9,15 @@ from worktray.engine.audit import audit
 from worktray.engine.core.context import Context
 from worktray.engine.core.phrases import IN_QUEUE, NUMBER, USE_LISTING_INDEX
 from worktray.engine.core.queue_rows import QueueRow
-from worktray.engine.imports import changed_rows, file_batches
-from worktray.engine.imports.known_rows import KnownRow, KnownRows, fingerprint_of
+from worktray.engine.imports import changed_rows, file_batches, past_imports
+from worktray.engine.imports.known_rows import KnownRow, KnownRows, Sorted, fingerprint_of
+from worktray.engine.imports.returned_rows import ReturnedRows
+from worktray.engine.imports.row_aliases import Match, RowAliases, of_values
 from worktray.engine.items import new_rows, schemas
 from worktray.model.bad_rows import Problems
-from worktray.model.errors import InvalidInput
+from worktray.model.errors import InvalidInput, shown
 from worktray.model.ids import new_id, new_ids
+from worktray.model.imports import alias_of_values
 from worktray.model.items import Added, ImportedItem
 from worktray.model.parsing.json_text import decode
 from worktray.model.rows import naming_advice
@@ -26,9 +29,17 @@ _IF_CHANGED = (
     "If it is other work, pass `plain=True` to name rows by their content, or {}. "
     "That renames every row, so first remove those that the queue already has."
 )
+_IF_CHANGED_WITH_ID = (
+    "If a row that differs is a correction, pass `changed='update'`, or `changed='skip'` to ignore it. "
+    "If it is new work, clear its worktray ID and its Outcome."
+)
 _IF_UNMATCHED = (
-    "Saving the file may have changed such a row, so that it would be done twice. "
-    "Remove it, or pass `again=False` to add every row that the queue lacks."
+    "Such a row may have been changed, or be another queue's, and would be done twice. If it is new work, "
+    "clear its Outcome, or pass `again=False` to add every row that the queue lacks."
+)
+_IF_RENAMED = (
+    "Such rows were named by other columns before. Name them as then, or pass `again=False` to add only the other "
+    "rows, corrected ones too, or `again=True` to add them all."
 )
 
 
@@ -55,68 +66,95 @@ def import_rows(ctx: Context, queue: QueueRow, op: AddMany, pieces: Iterable[lis
 class _Import:
     def __init__(self, ctx: Context, queue: QueueRow, op: AddMany) -> None:
         self._ctx, self._queue, self._op = ctx, queue, op
-        self._known, self._problems, self._added = KnownRows(ctx, queue, op.file), Problems(), Added(0, [])
+        self._problems, self._added = Problems(), Added(0, [])
+        self._items_before, self._before = ctx.db.last_number("items"), past_imports.latest(ctx, queue)
+        self._known = KnownRows(ctx, queue, op.file, self._items_before)
+        self._returned = ReturnedRows(ctx, queue, self._problems, self._items_before)
+        naming = past_imports.naming_of(op.reading) if op.reading else self._before.naming
+        self._aliases = RowAliases(ctx, queue, naming, has_pattern=bool(op.reading and op.reading.name))
+        self._recorded_to = self._before.recorded_to
+        if naming != self._before.naming:
+            self._aliases.record_earlier_rows(self._before.naming, after=self._recorded_to)
+            self._recorded_to = self._items_before
         self._label = op.file and file_batches.new_label(ctx.db, queue.id, op.file)
         self._check = schemas.checker(queue, "payload", as_row=True)
         self._rows_seen = 0
         # These count only rows that no unique name identifies: unnamed ones, and all in a queue where names repeat.
         self._known_by_content = self._new_by_content = 0
-        self._naming = ""
 
     def add(self, rows: list[ImportedItem]) -> None:
         if any(row.row is None for row in rows):
             rows = [structs.replace(row, row=row.row or place) for place, row in enumerate(rows, self._rows_seen + 1)]
         self._rows_seen += len(rows)
-        self._naming = self._naming or naming_advice(rows[0].payload)
+        by_id, origins = self._returned.sort(rows)
+        self._aliases.matched |= origins
+        new, same, changed = self._sort_by_name(self._aliases.respell(by_id.new))
+        self._added.duplicates += [row.name for row in by_id.same + same if row.name]
+        self._handle_changed(by_id.changed, has_id=True)
+        self._handle_changed(changed, has_id=False)
+        if self._op.again is None:
+            self._refuse_unmatched_results(new)
+        if self._pass_the_schema(new) and new:
+            self._insert(new)
+        self._aliases.store()
+
+    def finish(self) -> Added:
+        op = self._op
+        if self._problems:
+            raise self._problems.error()
+        if self._known_by_content and self._new_by_content and op.again is None:
+            raise InvalidInput(
+                f"Nothing was imported. Of the rows with no unique name, {self._queue.name!r} already has "
+                f"{self._known_by_content:,} and lacks {self._new_by_content:,}, so a repeat cannot be told from "
+                "new work. Pass `again=False` to add only the unknown rows, or `again=True` to add them all. "
+                "Either adds a corrected row as new work: to correct its item, change the row in the file's results."
+            )
+        if op.file and op.reading:
+            after = self._before.followed_by(op.reading, self._recorded_to)
+            past_imports.record(self._ctx, self._queue, after, op.file, op.reading, self._added, self._items_before)
+        return self._added
+
+    def _sort_by_name(self, rows: list[ImportedItem]) -> Sorted:
         new, same, changed = self._known.sort(rows)
-        if self._op.again and (repeats := {id(row) for row in same if self._count_known_by_content([row])}):
+        if not self._op.again:
+            new, known_by_values, renamed = self._aliases.match_by_values(new)
+            same += known_by_values
+            self._handle_renamed(renamed)
+        elif repeats := {id(row) for row in same if self._count_known_by_content([row])}:
             same, wanted = [row for row in same if id(row) not in repeats], set(map(id, new))
             new = [
                 _renamed(row) if id(row) in repeats else row for row in rows if id(row) in wanted or id(row) in repeats
             ]
         self._known_by_content += self._count_known_by_content(same)
         self._new_by_content += self._count_known_by_content(new)
-        self._added.duplicates += [row.name for row in same if row.name]
-        if changed:
-            self._handle_changed(changed)
-        if self._op.again is None:
-            self._refuse_unmatched_results(new)
-        if self._pass_the_schema(new) and new:
-            self._insert(new)
-
-    def finish(self) -> Added:
-        if self._problems:
-            raise self._problems.error()
-        if self._known_by_content and self._new_by_content and self._op.again is None:
-            or_name = f" Or pass {self._naming}." if self._queue.settings.unique_names else ""
-            raise InvalidInput(
-                f"Nothing was imported. Of the rows with no unique name, {self._queue.name!r} already has "
-                f"{self._known_by_content:,} and lacks {self._new_by_content:,}, so a repeat cannot be told from "
-                f"new work. Pass `again=False` to add only the unknown rows, or `again=True` to add them all.{or_name}"
-            )
-        return self._added
+        return Sorted(new, same, changed)
 
     def _count_known_by_content(self, rows: list[ImportedItem]) -> int:
         return sum(map(attrgetter("name_is_made"), rows)) if self._queue.settings.unique_names else len(rows)
 
     def _refuse_unmatched_results(self, new: list[ImportedItem]) -> None:
-        """Refuses new rows whose Outcome says that they were imported before.
+        for row in filter(attrgetter("has_outcome"), new):
+            reason = "its Outcome says that it was imported, but no item matches it."
+            self._problems.add(row.row or 0, reason, _IF_UNMATCHED)
 
-        Excel reformats dates and drops leading zeros when it saves a CSV file, so a paid row may look new.
-        """
-        if (lost := [row for row in new if row.has_outcome]) and self._known.had_any_items():
-            for row in lost:
-                self._problems.add(
-                    row.row or 0, "its Outcome says that it was imported, but no item matches it.", _IF_UNMATCHED
-                )
+    def _handle_renamed(self, renamed: list[tuple[ImportedItem, Match]]) -> None:
+        for row, match in renamed:
+            if self._op.again is None:
+                reason = f"it has the values of item {match.origin} ({shown(match.name)}), under another name."
+                self._problems.add(row.row or 0, reason, _IF_RENAMED)
+            else:
+                self._aliases.note_other_name(row, match.origin)
+                self._added.duplicates.append(match.name)
 
-    def _handle_changed(self, changed: list[tuple[ImportedItem, KnownRow]]) -> None:
-        for difference in changed_rows.compare(self._ctx, changed):
-            row, name = difference.row, difference.row.name or ""
+    def _handle_changed(self, changed: list[tuple[ImportedItem, KnownRow]], has_id: bool) -> None:
+        for difference in changed_rows.compare(self._ctx, changed) if changed else ():
+            row, name = difference.row, difference.known.name
             if difference.item and not difference.cells:  # somebody has made the same correction by hand
+                self._note_correction(row, difference.known)
                 self._added.duplicates.append(name)
             elif self._op.changed is None:
-                self._problems.add(row.row or 0, difference.describe(), _IF_CHANGED.format(self._naming))
+                advice = _IF_CHANGED_WITH_ID if has_id else _IF_CHANGED.format(naming_advice(row.payload))
+                self._problems.add(row.row or 0, difference.describe(), advice)
             elif self._op.changed == "skip" or not difference.is_correctable:
                 changed_rows.leave(self._ctx, difference, self._op.file, was_wanted=self._op.changed == "update")
                 self._added.changed.append(name)
@@ -124,7 +162,17 @@ class _Import:
                     self._added.why_left[name] = difference.why_left
             elif self._pass_the_schema([row]):
                 changed_rows.correct(self._ctx, self._queue, difference, f"from {self._op.file or 'a file'}")
+                self._note_correction(row, difference.known)
                 self._added.updated.append(name)
+
+    def _note_correction(self, row: ImportedItem, known: KnownRow) -> None:
+        """A row that is known by its values must find its item with the old ones and with the new ones."""
+        if self._count_known_by_content([row]):
+            self._aliases.note_same_row(of_values(row), known.origin)
+            if known.fingerprint and not row.name_is_made:
+                self._aliases.note_same_row(alias_of_values(known.fingerprint, row.name), known.origin)
+        if known.origin <= self._recorded_to:
+            self._aliases.note_values(row, known.origin)
 
     def _pass_the_schema(self, rows: list[ImportedItem]) -> bool:
         """Reports each row that breaks the schema, and returns whether the import can still succeed."""
@@ -146,6 +194,10 @@ class _Import:
         numbers = self._ctx.db.column(
             f"SELECT number FROM items WHERE {is_new}", queue=self._queue.number, first=ids[0]
         )
+        if any(map(attrgetter("usual_name"), rows)):
+            for row, number in zip(rows, sorted(numbers), strict=True):
+                if row.usual_name:
+                    self._aliases.note_same_row(row.usual_name, number)
         span = range(min(numbers), max(numbers) + 1)  # on PostgreSQL, other queues' adds may leave gaps in it
         audit.add_numbers(self._ctx, span if len(span) == len(numbers) else numbers)
         self._added.added += len(rows)

@@ -6,12 +6,11 @@ imported by worktray 0.1 have none, and their payload stands in for the row.
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from worktray.engine.core.context import Context
-from worktray.engine.core.phrases import IN_QUEUE, NUMBER, USE_LISTING_INDEX
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.items import names
 from worktray.model.items import ImportedItem
@@ -52,6 +51,47 @@ class KnownRow(Struct, gc=False):
         return not differences(in_columns_of(cells, new), new)
 
 
+class Sorted(NamedTuple):
+    new: list[ImportedItem]
+    same: list[ImportedItem]
+    changed: list[tuple[ImportedItem, KnownRow]]
+
+
+def by_name(ctx: Context, queue: QueueRow, wanted: Collection[str], up_to: int) -> dict[str, list[KnownRow]]:
+    """The known rows under each of these names, oldest first. Items after the number `up_to` are left out."""
+    numbers = names.first_attempts(ctx, queue, wanted)
+    stored = _of_items(ctx, [number for each in numbers.values() for number in each if number <= up_to])
+    kept = [KnownRow(*row) for row in names.kept_rows(ctx, queue, wanted)]
+    known = defaultdict(list)
+    for row in sorted(stored + kept, key=lambda row: row.origin):
+        known[row.name].append(row)
+    return known
+
+
+def by_origin(ctx: Context, origins: Collection[int], only_taken_names: bool = False) -> list[KnownRow]:
+    """The rows of these items, deleted ones too. A renamed item has one for each name, and its present name first."""
+    if not origins:
+        return []
+    items = {row.origin: row for row in _of_items(ctx, list(origins))}
+    which = "keeps_name" if only_taken_names else "TRUE"
+    query = f"SELECT name, origin, fingerprint FROM kept_rows WHERE origin = ANY(:origins) AND {which}"
+    kept = ctx.db.rows(query, origins=list(origins))
+    return [
+        *items.values(),
+        *(KnownRow(name, origin, items[origin].fingerprint if origin in items else was) for name, origin, was in kept),
+    ]
+
+
+def _of_items(ctx: Context, numbers: list[int]) -> list[KnownRow]:
+    payload = f"CASE WHEN fingerprint IS NULL AND NOT {_PAYLOAD_WAS_EDITED} THEN payload END"
+    query = f"SELECT name, number, fingerprint, {payload}, batch FROM items WHERE number = ANY(:numbers)"
+    return [KnownRow(*row) for row in ctx.db.rows(query, numbers=numbers)]
+
+
+def named(row: ImportedItem, name: str) -> ImportedItem:
+    return row if row.name == name else structs.replace(row, name=name)
+
+
 def fingerprint_of(row: ImportedItem) -> str:
     return row.fingerprint or fingerprint(cells_of(row.payload.value()))
 
@@ -67,26 +107,23 @@ class KnownRows:
     That holds the queue's lock, and adds each piece's new rows before the next.
     """
 
-    def __init__(self, ctx: Context, queue: QueueRow, file: str | None) -> None:
-        self._ctx, self._queue, self._file = ctx, queue, file
-        self._last_before: int = ctx.db.value("SELECT coalesce(max(number), 0) FROM items")
+    def __init__(self, ctx: Context, queue: QueueRow, file: str | None, items_before: int) -> None:
+        self._ctx, self._queue, self._file, self._items_before = ctx, queue, file, items_before
         # Where names may repeat, each existing item matches one row of the file. This counts those not matched yet.
         self._unmatched = Counter[tuple[str, str | None]]()
         self._counted_names: set[str] = set()
         self._ambiguous: dict[tuple[str | None, str], KnownRow] = {}
         """The counted rows that hold a number such as 1,500, by name and content hash."""
 
-    def sort(
-        self, rows: list[ImportedItem]
-    ) -> tuple[list[ImportedItem], list[ImportedItem], list[tuple[ImportedItem, KnownRow]]]:
+    def sort(self, rows: list[ImportedItem]) -> Sorted:
         """Splits rows into new ones, known ones, and those that differ from the known row of the same name."""
         wanted = {row.name for row in rows} | {row.former_name for row in rows}
         taken = names.taken(self._ctx, self._queue, list(filter(None, wanted)))
         if not taken and len({row.name for row in rows}) == len(rows):
-            return rows, [], []
+            return Sorted(rows, [], [])
         given = {name for row in rows for name in _given_names(row)}
         made = {row.name or "" for row in rows if row.name_is_made and _is_ambiguous(fingerprint_of(row))}
-        known = self._read((taken & (given | made)) - self._counted_names)
+        known = by_name(self._ctx, self._queue, (taken & (given | made)) - self._counted_names, self._items_before)
         new, same, changed = list[ImportedItem](), list[ImportedItem](), []
         for row in rows:
             name = row.name if row.name in taken else row.former_name if row.former_name in taken else None
@@ -106,13 +143,7 @@ class KnownRows:
                 changed.append((row, known[name][-1]))
         if not self._queue.settings.unique_names:
             self._counted_names |= taken & given
-        return new, same, changed
-
-    def had_any_items(self) -> bool:
-        """Whether the queue had any items before this import, deleted ones included."""
-        items = f"SELECT 1 FROM items WHERE {IN_QUEUE} AND {USE_LISTING_INDEX} AND {NUMBER} <= :last LIMIT 1"
-        any_of = f"SELECT coalesce(({items}), (SELECT 1 FROM kept_names WHERE {IN_QUEUE} LIMIT 1))"
-        return bool(self._ctx.db.value(any_of, queue=self._queue.number, last=self._last_before))
+        return Sorted(new, same, changed)
 
     def _match_unused_item(self, row: ImportedItem, known: dict[str, list[KnownRow]]) -> bool:
         for name in _given_names(row):
@@ -131,22 +162,6 @@ class KnownRows:
         """A known row that differs only as 1,500 does from 1.500. To call this row new work might pay it twice."""
         other = self._ambiguous.get((row.name, content_hash(fingerprint_of(row))))
         return other if other and not other.is_like(row) else None
-
-    def _read(self, wanted: Collection[str]) -> dict[str, list[KnownRow]]:
-        """The known rows under each of these names, oldest first."""
-        db, numbers = self._ctx.db, names.first_attempts(self._ctx, self._queue, wanted)
-        stored = db.rows(
-            f"""
-            SELECT name, number, fingerprint,
-                CASE WHEN fingerprint IS NULL AND NOT {_PAYLOAD_WAS_EDITED} THEN payload END, batch
-            FROM items WHERE number = ANY(:numbers)
-            """,
-            numbers=[number for each in numbers.values() for number in each if number <= self._last_before],
-        )
-        known = defaultdict(list)
-        for row in sorted([*stored, *names.kept_rows(self._ctx, self._queue, wanted)], key=lambda row: row[1]):
-            known[row[0]].append(KnownRow(*row))
-        return known
 
 
 def _is_ambiguous(fingerprint: str) -> bool:

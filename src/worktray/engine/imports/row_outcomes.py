@@ -1,11 +1,16 @@
 """Looks up the outcomes of the items that were imported from a file's rows."""
 
+from msgspec import structs
+
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.phrases import ATTEMPTS, ORIGIN, any_row
+from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.imports import known_rows, returned_rows, row_aliases
 from worktray.engine.items import catch_up, names
 from worktray.engine.notifications import events
 from worktray.engine.questions.progress_rows import COUNTS_AS, StepState, has_step
 from worktray.model.enums import Status
+from worktray.model.imports import row_id
 from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.times import to_datetime_or_none
 from worktray.protocol.operations.results import GetRowOutcomes, RowOutcome
@@ -19,16 +24,16 @@ _ATTEMPTS = f"""
         result, asking, settled, {has_step(StepState.DONE, StepState.OPEN)}, CASE WHEN {_WAS_EDITED} THEN payload END
     FROM items WHERE {ATTEMPTS}
 """
+_WAS_RENAMED = "NOT keeps_name AND " + any_row("items WHERE items.number = kept_rows.origin")
 
 
 @handles(GetRowOutcomes)
 def get_row_outcomes(ctx: Context, op: GetRowOutcomes) -> list[RowOutcome]:
     queue, given, made = catch_up.queue(ctx, op.queue), op.names or [], op.made_names or []
-    origins = names.first_attempts(ctx, queue, given) | names.first_attempts(ctx, queue, made, with_repeats=True)
-    outcomes = {origin: RowOutcome(name) for name, each in origins.items() for origin in each}
-    # The item of a kept row is deleted, or has another name now.
-    for name, origin, fingerprint in names.kept_rows(ctx, queue, given) + names.kept_rows(ctx, queue, made, True):
-        outcomes.setdefault(origin, RowOutcome(name, fingerprint=fingerprint))
+    by_id = returned_rows.by_id(ctx, queue, op.row_ids or [])
+    rows = [(each, row.origin, row.name, row.fingerprint) for each, row in by_id.items()]
+    rows += _rows_named(ctx, queue, given, with_repeats=False) + _rows_named(ctx, queue, made, with_repeats=True)
+    outcomes = {origin: RowOutcome("", fingerprint=fingerprint) for _, origin, _, fingerprint in rows}
     for origin, is_first, is_last, fingerprint, payload, batch, *last in ctx.db.rows(_ATTEMPTS, origins=list(outcomes)):
         outcome = outcomes[origin]
         if is_first:
@@ -39,6 +44,28 @@ def get_row_outcomes(ctx: Context, op: GetRowOutcomes) -> list[RowOutcome]:
             outcome.error, outcome.result = events.first_line(error), result and decode(result)
             outcome.is_asking, outcome.is_settled, outcome.has_steps = map(bool, flags)
             outcome.edited = edited and decode(edited)
-    found = {outcome.name for outcome in outcomes.values()}
-    only_kept = names.taken(ctx, queue, [name for name in given + made if name not in found])
-    return [*map(RowOutcome, only_kept), *(outcomes[origin] for origin in sorted(outcomes))]
+    found = {
+        (origin, asked): structs.replace(outcomes[origin], name=asked, id=row_id(queue.id, origin, name))
+        for asked, origin, name, _ in rows
+    }
+    only_kept = names.taken(ctx, queue, set(given + made).difference(asked for _, asked in found))
+    return [*map(RowOutcome, only_kept), *(found[key] for key in sorted(found))]
+
+
+def _rows_named(
+    ctx: Context, queue: QueueRow, wanted: list[str], with_repeats: bool
+) -> list[tuple[str, int, str, str | None]]:
+    """For each row that a name finds: that name, the item's origin, its own name, and a kept row's fingerprint."""
+    origins = names.first_attempts(ctx, queue, wanted, with_repeats)
+    rows = [(name, origin, None) for name, each in origins.items() for origin in each]
+    kept = names.kept_rows(ctx, queue, wanted, with_repeats)
+    unmatched = set(wanted).difference(origins, (name for name, _, _ in kept))
+    kept += names.kept_rows(ctx, queue, unmatched, with_repeats, which=_WAS_RENAMED)
+    aliases = row_aliases.same_rows(ctx, queue, wanted if with_repeats else unmatched)
+    found = [(name, origin, name, fingerprint) for name, origin, fingerprint in (*rows, *kept)]
+    found += [(alias, match.origin, match.name, None) for alias, matches in aliases.items() for match in matches]
+    if not with_repeats:
+        return found
+    # A repeat has a suffix, and its id is made from its whole name.
+    own = {row.origin: row.name for row in known_rows.by_origin(ctx, {origin for _, origin, _, _ in found})}
+    return [(asked, origin, own[origin], fingerprint) for asked, origin, _, fingerprint in found]

@@ -43,24 +43,25 @@ def first_attempts(
     ctx: Context, queue: QueueRow, names: Collection[str], with_repeats: bool = False
 ) -> dict[str, list[int]]:
     """The numbers of the items added under each name. `with_repeats` also matches suffixes such as `-2`."""
-    found = _look_up(ctx, queue, names, with_repeats, "CAST(number AS TEXT)", "items WHERE origin IS NULL AND")
+    found = look_up(ctx, queue, names, "CAST(number AS TEXT)", "items WHERE origin IS NULL AND", with_repeats)
     return {name: list(map(int, numbers)) for name, numbers in found.items()}
 
 
 def kept_rows(
-    ctx: Context, queue: QueueRow, names: Collection[str], with_repeats: bool = False
+    ctx: Context, queue: QueueRow, names: Collection[str], with_repeats: bool = False, which: str = "keeps_name"
 ) -> list[tuple[str, int, str]]:
-    """The name, origin and fingerprint of each imported row whose name is kept."""
+    """The name, origin and fingerprint of each imported row whose name is kept, or else that meets `which`."""
     if not ctx.db.value("SELECT 1 FROM kept_rows WHERE queue_number = :queue LIMIT 1", queue=queue.number):
         return []
-    found = _look_up(ctx, queue, names, with_repeats, "origin || ':' || fingerprint", "kept_rows WHERE")
+    found = look_up(ctx, queue, names, "origin || ':' || fingerprint", f"kept_rows WHERE {which} AND", with_repeats)
     rows = ((name, *row.split(":", 1)) for name, each in found.items() for row in each)
     return [(name, int(origin), fingerprint) for name, origin, fingerprint in rows]
 
 
-def _look_up(
-    ctx: Context, queue: QueueRow, names: Collection[str], with_repeats: bool, what: str, where: str
+def look_up(
+    ctx: Context, queue: QueueRow, names: Collection[str], what: str, where: str, with_repeats: bool = False
 ) -> dict[str, list[str]]:
+    """`what` of each row that has one of the names. `where` is a table, and a WHERE clause that is left open."""
     # One index look-up for each name. Given a list or a join, PostgreSQL may read all the queue's names instead.
     has_name = "name >= value AND name < value || '.'" if with_repeats else "name = value"
     look = f"SELECT string_agg({what}, '\n') FROM {where} queue_number = :queue AND {has_name}"
@@ -97,6 +98,8 @@ def rename(ctx: Context, queue: QueueRow, item: ItemState, name: str | None) -> 
         owns_name = True
     if item.name and (maybe_paid(ctx, [item]) or _is_held_row(ctx, item)):
         keep(ctx, [item])
+    else:
+        record_rows(ctx, [item], keeps_name=False)
     ctx.db.run(
         "UPDATE items SET name = :name, owns_name = :owns_name WHERE number = :number",
         name=name,
@@ -130,11 +133,17 @@ def keep(ctx: Context, items: Sequence[ItemState]) -> None:
         """,
         numbers=item_rows.numbers(items),
     )
+    record_rows(ctx, items, keeps_name=True)
+
+
+def record_rows(ctx: Context, items: Sequence[ItemState], keeps_name: bool) -> None:
+    """Records the rows that the items were imported from, for results that come back after a deletion or renaming."""
     ctx.db.run(
-        """
-        INSERT INTO kept_rows (queue_number, name, origin, fingerprint)
-        SELECT queue_number, name, number, fingerprint FROM items
-        WHERE number = ANY(:numbers) AND coalesce(name, '') <> '' AND fingerprint IS NOT NULL ON CONFLICT DO NOTHING
+        f"""
+        INSERT INTO kept_rows (queue_number, name, origin, fingerprint, keeps_name)
+        SELECT queue_number, name, number, fingerprint, {keeps_name} FROM items
+        WHERE number = ANY(:numbers) AND coalesce(name, '') <> '' AND fingerprint IS NOT NULL
+        ON CONFLICT (queue_number, name, origin) DO UPDATE SET keeps_name = kept_rows.keeps_name OR {keeps_name}
         """,
         numbers=item_rows.numbers(items),
     )

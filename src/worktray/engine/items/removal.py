@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from worktray.engine.core import item_rows
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
+from worktray.engine.core.phrases import any_row
 from worktray.engine.dependencies import freeing
 from worktray.engine.items import names
 from worktray.engine.reports import totals
@@ -17,6 +18,10 @@ def remove(ctx: Context, items: Sequence[ItemState], maybe_paid: bool = False) -
     attempts = item_rows.attempts(ctx, origins) if any(item.attempt > 1 or item.retried_as for item in items) else items
     if paid := set(origins) if maybe_paid else names.maybe_paid(ctx, attempts):
         names.keep(ctx, [attempt for attempt in attempts if attempt.origin in paid])
+    if unpaid := [attempt for attempt in attempts if attempt.origin not in paid]:
+        names.record_rows(ctx, unpaid, keeps_name=False)
+        is_kept = any_row("kept_rows WHERE kept_rows.origin = row_aliases.origin AND keeps_name")
+        ctx.db.run(f"DELETE FROM row_aliases WHERE origin = ANY(:origins) AND NOT {is_kept}", origins=origins)
     erase(ctx, attempts)
 
 

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from worktray.files.cells import Chunk
 from worktray.files.importing.dates import find_order, read_typed_time
-from worktray.files.names import Identities, identify
-from worktray.files.options import ImportOptions
+from worktray.files.names import Identities, identify, naming_columns, usual_names
+from worktray.files.result_columns import Mark
+from worktray.files.sizes import MOST_COLUMNS
 from worktray.files.source import Source
 from worktray.model import limits
 from worktray.model.bad_rows import Problems, bad_row
@@ -18,9 +19,11 @@ from worktray.model.errors import InvalidInput, shown
 from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.text import parse_label, parse_tags
 from worktray.model.parsing.times import parse_end_time, parse_time
-from worktray.model.rows import FIELD_COLUMNS, find_column
+from worktray.model.rows import FIELD_COLUMNS, find_column, folded
 
 _REMEMBERED_CELLS = 4096
+_FIRST_IN_AN_EXPORT = {"number", "name", "status"}
+_ONLY_IN_AN_EXPORT = {"not_before", "retry_of", "retried_as", "settled"}
 
 
 class Fields(NamedTuple):
@@ -31,6 +34,8 @@ class Fields(NamedTuple):
     names: list[str]
     is_made: list[bool]
     fingerprints: list[str]
+    marks: list[Mark] | None
+    usual_names: list[str] | None
     former_names: list[str] | None
     former_fingerprints: list[str] | None
     priorities: list[Any] | None
@@ -40,8 +45,10 @@ class Fields(NamedTuple):
 
 
 class FieldReader:
-    def __init__(self, source: Source, options: ImportOptions, zone: tzinfo | None, problems: Problems) -> None:
-        self._options, self._problems = options, problems
+    def __init__(self, source: Source, zone: tzinfo | None, problems: Problems) -> None:
+        self._options, self._problems = (options := source.options), problems
+        self.columns: dict[str, None] = {}
+        self.named_by: dict[str, None] = {}
         self._former_counts = Counter[str]()
 
         def time(field: str, parse: Callable[..., Any]) -> Callable[[str], Any]:
@@ -56,15 +63,30 @@ class FieldReader:
         }
         self._parsers = {FIELD_COLUMNS[field]: lru_cache(_REMEMBERED_CELLS)(parse) for field, parse in parsers.items()}
 
-    def read(self, chunk: Chunk) -> Fields:
+    def read(self, chunk: Chunk, marks: list[Mark] | None) -> Fields:
+        self._refuse_exported_items(chunk)
         now, former = identify(chunk, self._options.name, self._options.plain)
+        self.named_by |= dict.fromkeys(naming_columns(chunk.texts, self._options.name, self._options.plain))
+        if len(self.columns) < MOST_COLUMNS:
+            self.columns |= dict.fromkeys(column[: limits.NAME_LENGTH] for column in chunk.texts)
         if max(map(len, now.given_names)) > limits.NAME_LENGTH:
             self._parse_each(chunk, now.given_names, parse_label, "its name", "Choose another with `name`.")
         return Fields(
             *(chunk.numbers, chunk.payloads, now.names(), [not name for name in now.given_names], now.fingerprints),
+            *(marks, usual_names(now.given_names, chunk.texts, self._options.name)),
             *((self._numbered(former), former.fingerprints) if former else (None, None)),
             *(self._field(chunk, column) for column in self._parsers),
         )
+
+    def _refuse_exported_items(self, chunk: Chunk) -> None:
+        columns = {folded(column).removesuffix(" (utc)") for column in chunk.texts}
+        has_payload = any(column.partition(".")[0] == "payload" for column in columns)
+        is_export = (has_payload and columns >= _FIRST_IN_AN_EXPORT) or len(columns & _ONLY_IN_AN_EXPORT) > 2
+        if is_export and not self._options.plain:
+            raise InvalidInput(
+                "Nothing was imported. The file is an export of a queue's items, which may be done already. "
+                "Import the file that they came from, or pass `plain=True` if each row is new work."
+            )
 
     def _numbered(self, former: Identities) -> list[str]:
         names = []

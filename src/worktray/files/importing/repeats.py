@@ -1,7 +1,7 @@
 """Finds the names that occur more than once in a file."""
 
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 _BUCKETS = 256
 
@@ -13,9 +13,10 @@ class Repeats:
         self._hashes = [array("q") for _ in range(_BUCKETS)]
         self._indexes = [array("I") for _ in range(_BUCKETS)]
 
-    def add(self, names: Sequence[str], first_index: int) -> None:
+    def add(self, names: Iterable[str], at: Iterable[int]) -> None:
+        """`at` has the index of each name."""
         hashes, indexes = self._hashes, self._indexes
-        for index, hashed in enumerate(map(hash, names), first_index):
+        for index, hashed in zip(at, map(hash, names), strict=True):
             bucket = hashed % _BUCKETS
             hashes[bucket].append(hashed)
             indexes[bucket].append(index)

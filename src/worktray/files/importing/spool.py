@@ -3,7 +3,7 @@
 import pickle
 from array import array
 from collections.abc import Collection, Iterator
-from itertools import chain, repeat
+from itertools import chain, compress, repeat
 from typing import IO
 
 from worktray.files.importing.item_fields import Fields
@@ -12,6 +12,7 @@ from worktray.files.options import ImportOptions
 from worktray.model import limits
 from worktray.model.bad_rows import Problems
 from worktray.model.errors import InvalidInput, shown
+from worktray.model.imports import Reading
 from worktray.model.items import ImportedItem, SkippedRow
 from worktray.model.parsing.json_text import JsonText
 from worktray.model.rows import naming_advice
@@ -28,9 +29,10 @@ class Spool(Collection[ImportedItem]):
         self.warning: str | None = None
         """A warning for the user, although every row is valid."""
         self.skipped: list[SkippedRow] = []
-        self.with_outcome: set[int] = set()
+        self.reading: Reading | None = None
         self._end = 0
         self._repeats = Repeats()
+        self._with_no_id: list[tuple[str, int]] = []
         self._is_made = bytearray()
         self._counts = array("I")  # each unnamed row's ordinal among identical ones; empty if none repeats
 
@@ -47,11 +49,20 @@ class Spool(Collection[ImportedItem]):
         """The call that adds these items."""
         how = {"again": self._options.again, "changed": self._options.changed, "dry_run": dry_run, "key": key}
         operation = AddMany.parse({"queue": queue, "file": self._file_name, **how})
-        operation.items = self
+        operation.items, operation.reading = self, self.reading
         return operation
 
     def append(self, fields: Fields) -> None:
-        self._repeats.add(fields.names, len(self))
+        names, indexes = fields.names, range(len(self), len(self) + len(fields.names))
+        if fields.usual_names:
+            names = [usual or name for usual, name in zip(fields.usual_names, names, strict=True)]
+        if fields.marks:
+            # A row that was added to returned results is numbered after its twins with an id, wherever it stands.
+            has_id = [bool(mark.id) for mark in fields.marks]
+            self._repeats.add(compress(names, has_id), compress(indexes, has_id))
+            self._with_no_id += [(name, at) for name, at, has in zip(names, indexes, has_id, strict=True) if not has]
+        else:
+            self._repeats.add(names, indexes)
         self._is_made.extend(fields.is_made)
         pickle.dump(tuple(fields), self._file, pickle.HIGHEST_PROTOCOL)
         self._end = self._file.tell()
@@ -61,6 +72,7 @@ class Spool(Collection[ImportedItem]):
     def settle_repeats(self, unique_names: bool, problems: Problems) -> None:
         """Numbers identical rows that have no name, and reports rows that share a given name."""
         firsts = array("I")
+        self._repeats.add((name for name, _ in self._with_no_id), (at for _, at in self._with_no_id))
         for index, first, count in self._repeats:
             if self._is_made[index] and self._is_made[first]:
                 self._counts = self._counts or array("I", [0]) * len(self)
@@ -68,14 +80,13 @@ class Spool(Collection[ImportedItem]):
             elif unique_names:
                 firsts = firsts or array("I", range(len(self)))
                 firsts[index] = first
-        self._repeats = Repeats()
+        self._repeats, self._with_no_id = Repeats(), []
         if firsts:
             self._report_shared(firsts, problems)
 
     def _report_shared(self, firsts: "array[int]", problems: Problems) -> None:
-        numbers, advice = array("I"), ""
+        numbers, advice = array("I", chain.from_iterable(fields.numbers for _, fields in self._read())), ""
         for start, fields in self._read():
-            numbers.extend(fields.numbers)
             advice = advice or (
                 "If rows with one name are separate work, pass `plain=True` to name rows by their content, or "
                 f"{naming_advice(JsonText(fields.payloads[0]))}, or give the queue the setting `unique_names=False`. "
@@ -116,7 +127,7 @@ class Spool(Collection[ImportedItem]):
             *(column or repeat(None) for column in optional),
             strict=False,
         )
-        return [
+        items = [
             ImportedItem(
                 payload=payload,
                 name=name,
@@ -128,9 +139,15 @@ class Spool(Collection[ImportedItem]):
                 row=row,
                 name_is_made=is_made,
                 fingerprint=fingerprint,
-                has_outcome=row in self.with_outcome,
                 former_name=was_named,
                 former_fingerprint=was,
             )
             for row, payload, name, is_made, fingerprint, was_named, was, priority, deadline, not_before, tags in rows
         ]
+        for item, usual in zip(items, fields.usual_names or (), strict=False):
+            item.usual_name = usual if usual and usual != item.name else None
+        for item, mark in zip(items, fields.marks or (), strict=False):
+            # With no ids, a corrected row that has no name cannot find its failed item, which may have been retried.
+            is_lost_failure = mark.has_failed and item.name_is_made and not mark.has_id_column
+            item.row_id, item.has_outcome = mark.id, mark.is_done_or_waits or is_lost_failure
+        return items

@@ -3,26 +3,25 @@
 import csv
 import io
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from datetime import date, time
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
-
-from msgspec import structs
 
 from worktray.files.exporting.cells import csv_text
 from worktray.files.exporting.workbook import write_rows
 from worktray.files.formats.delimited import Delimited
 from worktray.files.formats.sheets import Sheet
-from worktray.files.options import ImportOptions
+from worktray.files.options import ASKED_TO_SKIP, ImportOptions
 from worktray.files.paths import file_errors, parse_path, replacing
 from worktray.files.results.in_xlsx import append_columns, is_xlsx
-from worktray.files.results.outcomes import Ask, Outcomes
-from worktray.files.sizes import MOST_COLUMNS
+from worktray.files.results.outcomes import Outcomes
+from worktray.files.results.placement import Placement
 from worktray.files.source import DELIMITED, SUFFIXES, Source
-from worktray.files.tables.body import Table
-from worktray.files.tables.grid import with_width
+from worktray.files.tables.grid import Grid
+from worktray.files.target import ImportedTo
 from worktray.model.bad_rows import Problems
 from worktray.model.enums import Status
 from worktray.model.errors import InvalidInput
@@ -50,96 +49,86 @@ def check_paths(source: object, path: object) -> tuple[Path, Path]:
     return given, target
 
 
-def write_results(
-    source: object, path: object, options: ImportOptions, ask: Ask, unique_names: bool
-) -> dict[Status, int]:
-    """Returns how many rows have an item in each status."""
-    (given, target), problems = check_paths(source, path), Problems()
-    options = structs.replace(options, hidden_rows=options.hidden_rows is not False)
+def write_results(source: object, path: object, options: ImportOptions, queue: ImportedTo) -> Outcomes:
+    (given, target), problems, skipped = check_paths(source, path), Problems(), dict[int, str]()
     with ExitStack() as stack:
         with file_errors("read", given):
-            opened = stack.enter_context(closing(Source(given, options)))
-            outcomes = Outcomes(opened.chunks(problems, {}), options, ask, unique_names)
+            opened = stack.enter_context(closing(Source(given, options, queue, was_imported=True)))
+            outcomes = Outcomes(opened.marked_chunks(problems, skipped), opened.options, queue)
         if problems:
             raise problems.error("No results were written")
+        hidden = opened.grid.hidden if opened.grid and not opened.options.hidden_rows else ()
+        outcomes.passed_over = {row for row, why in skipped.items() if why == ASKED_TO_SKIP or row in hidden}
         with file_errors("write", target), replacing(target) as file:
             _write(file, target.suffix.lower(), opened, outcomes)
-    return outcomes.counts
+    return outcomes
 
 
 def _write(file: BinaryIO, suffix: str, source: Source, outcomes: Outcomes) -> None:
-    table = source.table
-    if table is None:
+    grid, table = source.grid, source.table
+    if grid is None or table is None:
         write_rows(file, _json_rows(source, outcomes))
-    elif isinstance(table.grid, Delimited) and suffix in DELIMITED:
-        _write_delimited(file, table.grid, table, outcomes)
-    elif isinstance(table.grid, Sheet) and table.header.number and is_xlsx(source.path):
-        append_columns(source.path, file, table.grid, table.header, _width(table), outcomes)
+        return
+    placement = Placement(grid, table, source.results, outcomes)
+    if isinstance(grid, Delimited) and suffix in DELIMITED:
+        _write_delimited(file, grid, placement)
+    elif isinstance(grid, Sheet) and placement.header_row and is_xlsx(source.path):
+        append_columns(source.path, file, grid, placement)
     elif suffix == ".xlsx":
-        _write_new_workbook(file, table, outcomes)
+        _write_new_workbook(file, grid, placement)
     else:
         raise InvalidInput(f"Results cannot be written into {source.path.name}. Save it as .xlsx, with a header.")
 
 
-def _width(table: Table) -> int:
-    """The position where the results begin: after all columns and merged cells, which would hide them."""
-    merged = table.grid.merged_ends(table.header.number) if isinstance(table.grid, Sheet) else []
-    ends = [end for end in merged if end < MOST_COLUMNS // 2]  # not a whole row
-    return table.header.results_at or max([max(table.columns.values()) + 1, *ends])
+def _rows(
+    rows: Iterable[Sequence[Any]], placement: Placement, as_cell: Callable[[Any], Any] = lambda value: value
+) -> Iterator[Sequence[Any]]:
+    """Each row with its results. A file with no header gets a row for ours, by which an import tells them from data."""
+    for number, row in enumerate(rows if placement.header_row else chain([[]], rows), 1 if placement.header_row else 0):
+        if cells := placement.cells(number):
+            row = [*row, *[""] * (placement.end - len(row))]
+            for position, value in cells.items():
+                row[position] = as_cell(value)
+        yield row
 
 
-def _rows(table: Table, rows: Iterator[Sequence[Any]], outcomes: Outcomes) -> Iterator[tuple[Sequence[Any], list[Any]]]:
-    """Each row's own cells, and those to append."""
-    header, width = table.header, _width(table)
-    if not header.number:  # without this row, an import could not tell the results from the data
-        yield [""] * width, outcomes.headers
-    for number, row in enumerate(rows, 1):
-        if appended := outcomes.headers if number == header.number else outcomes.cells(number):
-            yield with_width(row, width), appended
-        else:
-            yield row[: header.results_at] if number > header.number else row, []
-
-
-def _write_delimited(file: BinaryIO, grid: Delimited, table: Table, outcomes: Outcomes) -> None:
+def _write_delimited(file: BinaryIO, grid: Delimited, placement: Placement) -> None:
     encoding, line_end = grid.file.encoding_and_line_end()
     try:
-        _write_lines(file, grid, table, outcomes, encoding, line_end)
+        _write_lines(file, grid, placement, encoding, line_end)
     except UnicodeEncodeError:  # a result has a letter that the source's code page lacks
         file.seek(0)
         file.truncate()
-        _write_lines(file, grid, table, outcomes, "utf-8-sig", line_end)
+        _write_lines(file, grid, placement, "utf-8-sig", line_end)
 
 
-def _write_lines(
-    file: BinaryIO, grid: Delimited, table: Table, outcomes: Outcomes, encoding: str, line_end: str
-) -> None:
+def _write_lines(file: BinaryIO, grid: Delimited, placement: Placement, encoding: str, line_end: str) -> None:
     text = io.TextIOWrapper(file, encoding=encoding, newline="")
     try:
-        writer, rows = csv.writer(text, delimiter=grid.separator, lineterminator=line_end), iter(grid)
+        writer = csv.writer(text, delimiter=grid.separator, lineterminator=line_end)
         if grid.declaration:
             text.write(grid.declaration.rstrip("\n") + line_end)
-        for index, (own, appended) in enumerate(_rows(table, rows, outcomes)):
-            is_declaration = grid.declaration and not own and index == (0 if table.header.number else 1)
+        for index, row in enumerate(_rows(grid, placement, csv_text)):
+            is_declaration = grid.declaration and not row and index == (0 if placement.header_row else 1)
             if not is_declaration:
-                padding = [""] * (len(outcomes.headers) - len(appended)) if appended else []
-                writer.writerow([*own, *map(csv_text, appended), *padding])
+                writer.writerow(row)
     finally:
         text.detach()
 
 
-def _write_new_workbook(file: BinaryIO, table: Table, outcomes: Outcomes) -> None:
-    grid, rows = table.grid, iter(table.grid)
+def _write_new_workbook(file: BinaryIO, grid: Grid, placement: Placement) -> None:
+    rows = iter(grid)
     if isinstance(grid, Sheet):  # its rows hold dates as text
         rows = (
             [raw if isinstance(raw, date | time) else cell for raw, cell in zip(cells, row, strict=True)]
             for cells, row in zip(grid.cells(), grid, strict=True)
         )
-    shift = 0 if table.header.number else 1
+    shift = 0 if placement.header_row else 1
     write_rows(
         file,
-        ([*own, *appended] for own, appended in _rows(table, rows, outcomes)),
+        _rows(rows, placement),
         name=getattr(grid, "name", None),
-        header=table.header.number + shift,
+        header=placement.header_row + shift,
         hidden={number + shift for number in grid.hidden},
         merged={number + shift: spans for number, spans in grid.merged_across.items()},
     )
@@ -150,7 +139,7 @@ def _json_rows(source: Source, outcomes: Outcomes) -> Iterator[list[Any]]:
     for chunk in source.chunks(Problems(), {}):
         for number, payload in zip(chunk.numbers, chunk.payloads, strict=True):
             cells = map(cells_of(decode(payload)).get, outcomes.own_columns)
-            yield [*map(_as_cell, cells), *outcomes.cells(number)]
+            yield [*map(_as_cell, cells), *map(outcomes.cells(number).get, range(len(outcomes.headers)))]
 
 
 def _as_cell(value: object) -> object:

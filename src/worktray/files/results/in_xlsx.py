@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import partial
-from itertools import chain, count, repeat
+from itertools import chain, count
 from pathlib import Path
 from posixpath import basename
 from shutil import copyfileobj
@@ -24,8 +24,8 @@ from worktray.files.formats.sheets import Sheet
 from worktray.files.formats.xlsx import YES, column_number, corners
 from worktray.files.formats.xlsx_package import Package, links_part
 from worktray.files.formats.xml_parts import stored_name
-from worktray.files.results.outcomes import Outcomes
-from worktray.files.tables.header import Header
+from worktray.files.result_columns import ERROR, HEADERS
+from worktray.files.results.placement import Placement
 
 _ROWS = re.compile(r"<(\w+:|)sheetData\b[^>]*>")
 _ROW = re.compile(r"<(?:\w+:)?row\b([^>]*?)(?:/>|>(.*?)</(?:\w+:)?row>)", re.DOTALL)
@@ -39,7 +39,7 @@ _ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _NAMED_RANGE = re.compile(r"!\$([A-Z]+)(?:\$(\d+))?:\$([A-Z]+)")
 _FILTER_NAME, _PRINT_AREA = "_xlnm._FilterDatabase", "_xlnm.Print_Area"
 _COLUMN_NAME_LENGTH = 255
-_WIDTHS = (20, 40, 20)
+_WIDTHS = dict.fromkeys(HEADERS, 20) | {ERROR: 40}
 
 
 def is_xlsx(path: Path) -> bool:
@@ -49,8 +49,7 @@ def is_xlsx(path: Path) -> bool:
         return bool(Package(archive).workbook)
 
 
-def append_columns(path: Path, file: BinaryIO, sheet: Sheet, header: Header, width: int, outcomes: Outcomes) -> None:
-    """The outcomes go to the right of the table, which is `width` cells wide."""
+def append_columns(path: Path, file: BinaryIO, sheet: Sheet, placement: Placement) -> None:
     with ZipFile(path) as source, ZipFile(file, "w", ZIP_DEFLATED, compresslevel=3) as target:
         package = Package(source)
         part = stored_name(source, package.sheets[sheet.name])
@@ -61,7 +60,7 @@ def append_columns(path: Path, file: BinaryIO, sheet: Sheet, header: Header, wid
             if (stored := stored_name(source, name))
         }
         workbook = _root(parts[package.workbook])
-        columns = _Columns(workbook, header, sheet.first_column + width, outcomes)
+        columns = _Columns(workbook, sheet.first_column, placement)
         if package.styles:
             columns.add_time_style(_root(parts[package.styles]))
         columns.widen_table([_root(parts[name]) for name in linked if name in parts])
@@ -86,19 +85,15 @@ def append_columns(path: Path, file: BinaryIO, sheet: Sheet, header: Header, wid
 
 
 class _Columns:
-    """The appended columns, from `first` to `last`. Rows and columns count from 1."""
+    """The columns of results. Those from `first` to `last` are new. Rows and columns count from 1."""
 
-    def __init__(self, workbook: Element, header: Header, first: int, outcomes: Outcomes) -> None:
-        self._header, self._outcomes, self._has_old_results = header.number, outcomes, bool(header.results_at)
-        self._first = first
-        self._set_headers(outcomes.headers)
+    def __init__(self, workbook: Element, left: int, placement: Placement) -> None:
+        self._header, self._headers, self._placement = placement.header_row, placement.new_headers, placement
+        self._left, self._first, self._last = left, left + placement.start, left + placement.end - 1
+        self._letters: dict[int, str] = {left + at: xl_col_to_name(left + at - 1) for at in placement.positions}
         is_1904 = any(each.getAttribute("date1904") in YES for each in _children(workbook, "workbookPr"))
         self._day_zero = datetime.fromisoformat("1904-01-01" if is_1904 else "1899-12-30")
         self._time_style = self._prefix = ""
-
-    def _set_headers(self, headers: list[str]) -> None:
-        self._headers, self._last = headers, self._first + len(headers) - 1
-        self._letters: list[str] = [xl_col_to_name(column - 1) for column in range(self._first, self._last + 1)]
 
     def add_time_style(self, styles: Element) -> None:
         formats = _child(styles, "numFmts", before=next(iter(_children(styles)), None))
@@ -112,33 +107,23 @@ class _Columns:
         _append(style, "alignment", horizontal="left")
 
     def widen_table(self, tables: list[Element]) -> None:
-        """Extends an Excel table over the new columns, so that sorting and filtering move them with their rows.
-
-        A table never shrinks, because its filter, its sort order or a formula may refer to a column of old results.
-        """
+        """Extends an Excel table over the new columns, so that sorting and filtering move them with their rows."""
         table = next(filter(self._is_the_table, tables), None)
-        if table is None or table.getAttribute("headerRowCount") in ("0", "false"):
+        if table is None or table.getAttribute("headerRowCount") in ("0", "false") or not self._may_grow(table, tables):
             return
-        listed, own_width = _child(table, "tableColumns"), self._first - _corners(table)[1]
-        names, old = list(map(_column_name, _children(listed))), _children(listed)[own_width:]
-        headers = [*self._headers, *names[own_width + len(self._headers) :]]
-        headers = list(_as_column_names(headers, taken=names[:own_width]))
-        may_grow = self._may_grow(table, tables)
-        if may_grow or old:
-            self._set_headers(headers)
-        for column, name in zip(old, headers, strict=False):
-            column.setAttribute("name", _escaped(name))
-        if may_grow:
-            first_id = max(int(each.getAttribute("id")) for each in _children(listed)) + 1
-            for number, name in enumerate(headers[len(old) :], first_id):
-                _append(listed, "tableColumn", id=number, name=_escaped(name))
-            _extend(table, self._last)
-            self._widen_filter(table)
+        listed = _child(table, "tableColumns")
+        self._headers = list(_as_column_names(self._headers, taken=list(map(_column_name, _children(listed)))))
+        first_id = max(int(each.getAttribute("id")) for each in _children(listed)) + 1
+        for number, name in enumerate(self._headers, first_id):
+            _append(listed, "tableColumn", id=number, name=_escaped(name))
+        _extend(table, self._last)
+        self._widen_filter(table)
 
     def _may_grow(self, table: Element, tables: list[Element]) -> bool:
         """Not if a query or an XML map defines its columns, or if it would overlap another table."""
         top, _, bottom, right = _corners(table)
-        return table.getAttribute("tableType") in ("", "worksheet") and not any(
+        is_plain = table.getAttribute("tableType") in ("", "worksheet") and right < self._first
+        return is_plain and not any(
             right < other_left <= self._last and other_top <= bottom and top <= other_bottom
             for other_top, other_left, other_bottom, _ in map(_corners, tables)
         )
@@ -154,7 +139,7 @@ class _Columns:
         def widened(name: str, found: re.Match[str]) -> str:
             left, top, right = column_number(found[1]), int(found[2] or 0), column_number(found[3])
             if self._adjoins(left, right) and right < self._last and (name == _PRINT_AREA or top == self._header):
-                return found[0].removesuffix(found[3]) + self._letters[-1]
+                return found[0].removesuffix(found[3]) + self._letters[self._last]
             return found[0]
 
         for each in (each for names in _children(workbook, "definedNames") for each in _children(names)):
@@ -170,7 +155,7 @@ class _Columns:
         return top == self._header and self._adjoins(left, right)
 
     def _adjoins(self, left: int, right: int) -> bool:
-        return left < self._first <= right + 1
+        return bool(self._headers) and left < self._first <= right + 1
 
     def append_to(self, xml: str) -> Iterator[str]:
         opening = next(_ROWS.finditer(xml))
@@ -195,6 +180,11 @@ class _Columns:
             _extend(extent, self._last)
         if any(map(self._is_the_table, _children(sheet, "autoFilter"))):
             self._widen_filter(sheet)
+        if self._headers:
+            self._set_widths(sheet)
+        return document.toxml("utf-8").decode()
+
+    def _set_widths(self, sheet: Element) -> None:
         widths = _child(sheet, "cols", before=_child(sheet, "sheetData"))
         for each in _children(widths):
             start, end = int(each.getAttribute("min")), int(each.getAttribute("max"))
@@ -202,32 +192,35 @@ class _Columns:
                 if low <= high:
                     _append(widths, "col", **dict(each.attributes.items()) | {"min": low, "max": high})
             widths.removeChild(each)
-        for column, width in zip(range(self._first, self._last + 1), chain(_WIDTHS, repeat(26)), strict=False):
-            _append(widths, "col", min=column, max=column, width=width, customWidth=1)
+        for column, header in enumerate(self._headers, self._first):
+            _append(widths, "col", min=column, max=column, width=_WIDTHS.get(header, 26), customWidth=1)
         for each in sorted(_children(widths), key=lambda each: int(each.getAttribute("min"))):
             widths.appendChild(each)
-        return document.toxml("utf-8").decode()
 
     def _cells(self, number: int, cells: str) -> str:
+        """The row's XML with its results. They replace those of an earlier export, and all other cells stay."""
         is_header = number == self._header
-        values = self._headers if is_header else self._outcomes.cells(number)
-        if not values and not self._has_old_results:
+        placed = enumerate(self._headers, self._placement.start) if is_header else self._placement.cells(number).items()
+        if not (values := {self._left + position: value for position, value in placed}):
             return cells
         last = _PLACE.search(cells, max(cells.rfind(f"<{self._prefix}c "), 0))
-        style = ""
-        if is_header or not last or column_number(last[1]) >= self._first:
-            kept, column = [], 0
+        written, style = {0: cells}, ""
+        if is_header or not last or column_number(last[1]) >= min(values):
+            written, column = {}, 0
             for cell in _CELL.finditer(cells):
                 column = column_number(place[1]) if (place := _PLACE.search(cell[1])) else column + 1
-                if column < self._first:
-                    kept.append(cell[0])
-                    style = found[0] if is_header and (found := _STYLE.search(cell[1])) else ""
-            cells = "".join(kept)
-        pairs = zip(self._letters, values, strict=False)
-        return cells + "".join(self._cell(f'r="{letters}{number}"{style}', v) for letters, v in pairs if v is not None)
+                written[column] = cell[0]
+                if is_header and column < self._first:
+                    style = found[0] if (found := _STYLE.search(cell[1])) else ""
+        for column, value in values.items():
+            if value is not None or column in written:
+                written[column] = self._cell(f'r="{self._letters[column]}{number}"{style}', value)
+        return "".join(map(written.__getitem__, sorted(written)))
 
     def _cell(self, attributes: str, value: Any) -> str:
         x = self._prefix
+        if value is None:
+            return f"<{x}c {attributes}/>"
         if isinstance(value, datetime) and self._time_style:
             attributes, value = attributes + self._time_style, (value - self._day_zero) / timedelta(days=1)
         elif isinstance(value, bool):
@@ -252,7 +245,7 @@ def _as_column_names(headers: list[str], taken: list[str]) -> Iterator[str]:
     used = set(map(str.casefold, taken))
     for header in headers:
         suffixes = chain([""], (f" ({number})" for number in count(2)))
-        names = (_cut(header or "Result", _COLUMN_NAME_LENGTH - len(suffix)) + suffix for suffix in suffixes)
+        names = (_cut(header, _COLUMN_NAME_LENGTH - len(suffix)) + suffix for suffix in suffixes)
         name = next(name for name in names if name.casefold() not in used)
         used.add(name.casefold())
         yield name

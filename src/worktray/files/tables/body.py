@@ -55,8 +55,7 @@ class Table:
         return max((number for number, row in enumerate(self.grid, 1) if not is_blank(row)), default=0)
 
     def _body(self) -> Iterator[Sequence[Any]]:
-        rows, end = islice(self.grid, self.header.number, None), self.header.results_at
-        return rows if end is None else map(with_width, rows, repeat(end))
+        return islice(self.grid, self.header.number, None)
 
     def _runs(self, problems: Problems, skipped: dict[int, str]) -> Iterator[_Run]:
         header, first = self.header, self.header.number + 1

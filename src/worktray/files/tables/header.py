@@ -5,9 +5,8 @@ from itertools import dropwhile, islice
 from typing import Any, NamedTuple
 
 from worktray.files.cells import filled_cells, filled_positions, is_blank, is_number_or_date, is_ruled_line
-from worktray.files.result_columns import find_result_columns
 from worktray.files.sizes import MOST_COLUMNS
-from worktray.files.tables.grid import Grid, stored, with_width
+from worktray.files.tables.grid import Grid, stored
 from worktray.model import limits
 from worktray.model.bad_rows import bad_row
 from worktray.model.errors import InvalidInput, shown
@@ -27,8 +26,6 @@ class Header(NamedTuple):
     """One for each column of the table. They are empty if the table has no header."""
     titles: dict[int, dict[int, str]]
     """The filled cells of each row above it, by the row's number."""
-    results_at: int | None = None
-    """The position of the columns that an export of results appended. They are not part of the table."""
     former_names: list[str] | None = None
     """The columns as worktray 0.1 named them, if that differs."""
     group_line: Set[int] = frozenset()
@@ -60,24 +57,20 @@ def read_header(grid: Grid, given: bool | int | None, skip: Collection[int], kee
     top = _top(grid, lambda number, text: number in skip or is_ruled_line(text) or text.startswith("#TYPE "))
     if not top:
         raise InvalidInput("The file is empty: it has no header and no rows.")
-    results_row, results_at = find_result_columns(grid, {row.number: row.filled for row in top})
     group_line = _group_line(grid, is_header_given=given is not None and given is not True)
     if given is False:
-        rows = (row[:results_at] for row in islice(grid, results_row, None))
-        width = max(filled_positions(rows, range(MOST_COLUMNS))) + 1
-        return Header(results_row, [""] * width, {}, results_at, None, group_line)
+        return Header(0, [""] * (max(filled_positions(grid, range(MOST_COLUMNS))) + 1), {}, None, group_line)
     is_found = given is None or given is True
-    number = results_row or (_find(top, keep) if given is None else _below_titles(top).number if is_found else given)
+    number = _find(top, keep) if given is None else _below_titles(top).number if is_found else given
     *above, cells = islice(grid, number)
     if len(above) + 1 < number or is_blank(cells):
         raise InvalidInput(f"row {number} is empty.", field="header")
-    cells = with_width(cells, results_at or len(cells))
     titles = {place: filled for place, row in enumerate(above, 1) if (filled := filled_cells(row))}
     former = stored(cells)
-    if not results_row and (is_found or former == cells):
+    if is_found or former == cells:
         former = stored(next(islice(grid, _below_titles(_top(map(stored, grid))).number - 1, None)))
     former_names = None if _names(former) == _names(cells) else _names(former)
-    return Header(number, cells, titles, results_at, former_names, group_line)
+    return Header(number, cells, titles, former_names, group_line)
 
 
 def _group_line(grid: Grid, is_header_given: bool) -> Set[int]:

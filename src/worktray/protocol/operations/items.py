@@ -8,6 +8,7 @@ from msgspec import field
 from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput
 from worktray.model.ids import new_id
+from worktray.model.imports import Reading
 from worktray.model.items import Added, Changes, Event, ImportedItem, ItemData, ItemPage, NewItem, OnChange
 from worktray.model.orders import Order
 from worktray.model.parsing.checked import Checked
@@ -79,10 +80,12 @@ class AddMany(OnQueue, Operation[Added], kw_only=True):
     changed: OnChange | None = None
     key: Label | None = None
     """An idempotency key that never expires: a second import with this key changes nothing."""
+    reading: Reading | None = None
+    """How the file was read, which the queue remembers."""
 
     def __post_init__(self) -> None:
-        if self.file is None and (self.changed or self.key):
-            raise InvalidInput("changed and key are for the rows of a file. Give its name as file.")
+        if self.file is None and (self.changed or self.key or self.reading):
+            raise InvalidInput("changed, key and reading are for the rows of a file. Give its name as file.")
 
     def least_role(self) -> Role:
         return Role.OPERATOR if self.changed == "update" else Role.ROBOT

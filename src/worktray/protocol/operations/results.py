@@ -1,4 +1,4 @@
-"""The operation that gives the outcomes of a file's rows."""
+"""The operations that tell how a file was imported, and what became of its rows."""
 
 from datetime import datetime
 from typing import Any
@@ -6,7 +6,8 @@ from typing import Any
 from msgspec import Struct
 
 from worktray.model.enums import Role, Status
-from worktray.model.parsing.fields import Names
+from worktray.model.imports import PastImports
+from worktray.model.parsing.fields import Label, Names
 from worktray.protocol.operations.base import Operation, route
 from worktray.protocol.operations.queues import OnQueue
 
@@ -15,7 +16,7 @@ class RowOutcome(Struct, gc=False):
     """The state of an item's last attempt."""
 
     name: str
-    """The name that was asked for."""
+    """The name or id that was asked for."""
     status: Status | None = None
     """None if the item was deleted, and only its name is kept."""
     fingerprint: str | None = None
@@ -33,11 +34,25 @@ class RowOutcome(Struct, gc=False):
     """Whether a step is finished or open."""
     edited: Any = None
     """The payload, if a person or a corrected row has changed it."""
+    id: str | None = None
+    """Its `worktray ID`. None if only its name is kept."""
 
 
 @route("GET /v1/queues/{queue}/row-outcomes", Role.VIEWER)
 class GetRowOutcomes(OnQueue, Operation[list[RowOutcome]], kw_only=True):
-    """The outcomes of the items with these names, oldest first. `made_names` also match their numbered repeats."""
+    """The outcomes of the items with these names or ids, oldest first. `made_names` match numbered repeats too."""
 
     names: Names | None = None
     made_names: Names | None = None
+    row_ids: Names | None = None
+
+
+@route("GET /v1/queues/{queue}/past-imports", Role.VIEWER)
+class GetPastImports(OnQueue, Operation[PastImports], kw_only=True):
+    """How a file was imported: the one with this `digest`, or else with these `row_ids`, or else with this name."""
+
+    digest: Label | None = None
+    row_ids: Names | None = None
+    file: Label | None = None
+    batch: Label | None = None
+    """Of several imports of the file, that into this batch is meant. Otherwise it is the latest."""

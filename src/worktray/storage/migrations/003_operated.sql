@@ -13,7 +13,7 @@ CREATE TABLE imports (
     digest           TEXT NOT NULL,
     batch            TEXT,
     reading          TEXT NOT NULL,
-    naming           TEXT NOT NULL,   -- the columns that named the rows
+    naming           TEXT NOT NULL,   -- a hash of the columns that named the rows
     recorded_to      BIGINT NOT NULL, -- the items up to this number have their rows' values in row_aliases
     given_encoding   TEXT,
     guessed_encoding TEXT,
@@ -26,12 +26,12 @@ CREATE INDEX imports_by_item ON imports (queue_number, items_before) WHERE added
 -- Other names under which an imported row may come again: another spelling, or the name made from its values.
 CREATE TABLE row_aliases (
     queue_number BIGINT NOT NULL,
-    alias        TEXT NOT NULL,
+    name         TEXT NOT NULL,
     naming       TEXT NOT NULL, -- '=' if it is surely the same row. Otherwise a row with these values had this naming
     origin       BIGINT NOT NULL,
-    name         TEXT NOT NULL, -- the item's
-    PRIMARY KEY (queue_number, alias, naming, origin)
+    PRIMARY KEY (queue_number, name, naming, origin)
 ) WITHOUT ROWID;
+CREATE INDEX row_aliases_by_origin ON row_aliases (origin);
 
 -- A row whose name is free again is recorded too, because results that come back find it by its origin.
 ALTER TABLE kept_rows ADD COLUMN keeps_name BOOLEAN NOT NULL DEFAULT TRUE;

@@ -17,6 +17,7 @@ from starlette.responses import Response
 from worktray.files.importing import SUFFIXES, BadRows, read_items
 from worktray.files.options import ImportOptions, reword
 from worktray.files.paths import parse_path
+from worktray.files.target import ImportedTo
 from worktray.model import limits
 from worktray.model.errors import InvalidInput
 from worktray.model.items import Added, SkippedRow
@@ -45,11 +46,11 @@ _FIELDS: dict[str, tuple[str, dict[str, str], str]] = {
     "again": (
         "Known rows",
         _ASK | {"false": "Add only the others", "true": "Add them again"},
-        "For rows with no unique name.",
+        "For rows with no unique name, or a new kind of name.",
     ),
     "day_first": ("Dates", _ASK | {"true": "03/04 is 3 April", "false": "03/04 is 4 March"}, ""),
     "plain": ("Columns", {"": "Some set fields", "true": "All are only data"}, ""),
-    "encoding": ("Encoding", {}, "Such as utf-8, if letters look wrong."),
+    "encoding": ("Encoding", {}, "Such as windows-1250. The queue remembers it."),
 }
 """Each option's label, choices and hint."""
 
@@ -70,8 +71,8 @@ def preview_or_add(request: PageRequest) -> Response:
         digest.update(repr((file_name, given)).encode())
         # Only the very file and options that were previewed are added.
         is_confirmed = form.text("confirmed") == digest.hexdigest()
-        options, unique_names = ImportOptions.parse(given), queue.settings.unique_names
-        with read_items(path, options, file_name=file_name, unique_names=unique_names, zone=request.clock.zone) as rows:
+        options, target = ImportOptions.parse(given), ImportedTo(queue.id, request.call)
+        with read_items(path, options, target, file_name=file_name, zone=request.clock.zone) as rows:
             operation = rows.operation(queue.id, dry_run=not is_confirmed)
             if is_confirmed:
                 added = request.change(operation)

@@ -1,0 +1,118 @@
+"""What a queue remembers of its imports, and the other names by which it recognizes a row."""
+
+import re
+from collections.abc import Sequence
+from hashlib import blake2b
+from typing import Annotated
+from unicodedata import normalize
+
+from msgspec import Struct, field
+
+from worktray.model import limits
+from worktray.model.errors import InvalidInput, shown
+from worktray.model.parsing.checked import Checked
+from worktray.model.parsing.fields import Label, Text
+from worktray.model.rows import made_name
+
+ROW_ID = re.compile(r"WT-([0-9]{1,18})-[0-9A-F]{8}")
+"""A `worktray ID`: the item's origin and a checksum. It begins with letters, so that Excel leaves it alone."""
+
+# Each of these matches a whole cell, in a text where NUL stands before and after every cell.
+_GROUPED_AMOUNT = re.compile(r"(?<=\0)-?\d{1,3}([., '\u2019])\d{3}(?:\1\d{3})*(?!\1)([.,]\d\d?)(?=\0)")
+_DATE = re.compile(r"(?<=\0)(\d\d?)([./])(\d\d?)\2(\d{4})(?=\0)")
+_DECIMALS = re.compile(r"(?<=\d)\.(\d\d?)(?=\0)")
+_DECIMALS_IN_A_NAME = re.compile(r"(?<=\d)\.(\d\d?)(?![\d.])")
+
+
+def _parse_header(value: object) -> bool | int:
+    if not isinstance(value, int) or not (value is False or 1 <= value <= limits.IMPORT_ROWS):
+        raise InvalidInput(f"{shown(value)} is not the number of a row, counted from 1.")
+    return value
+
+
+Header = Annotated[bool | int, _parse_header]
+
+
+class Reading(Checked, kw_only=True):
+    """How a file was read. The fields from `name` on are the options of its import."""
+
+    digest: Label = ""
+    """A hash of the file's bytes."""
+    columns: list[Text] = field(default_factory=list)
+    named_by: list[Text] = field(default_factory=list)
+    """The columns from which the rows' names were made."""
+    encoding: Label | None = None
+    """The code page in which it was read. None if it needed none."""
+    is_guess: bool = False
+    given_encoding: Label | None = None
+    name: Text | None = None
+    sheet: Label | None = None
+    header: Header | None = None
+    day_first: bool | None = None
+    plain: bool = False
+    hidden_rows: bool | None = None
+    skip: list[int] | None = None
+    keep: list[int] | None = None
+
+
+class PastImports(Struct):
+    """What a queue's earlier imports tell about a file."""
+
+    reading: Reading | None = None
+    """That of the import which was asked for, if there is one."""
+    columns: list[str] | None = None
+    """The columns of that import, or else of the latest. None if the queue has had none."""
+    sheets: list[str] = []
+    """Those that the latest imports named."""
+    given_encoding: str | None = None
+    guessed_encoding: str | None = None
+
+
+def row_id(queue_id: str, origin: int, name: str) -> str:
+    """The checksum tells the item from one with the same number in another tray, or in a restored backup."""
+    checksum = blake2b(f"{queue_id} {origin} {name}".encode(), digest_size=4).hexdigest()
+    return f"WT-{origin}-{checksum.upper()}"
+
+
+def origin_in(text: str) -> int | None:
+    """The origin that a `worktray ID` names, or None if the text is no such id."""
+    found = ROW_ID.fullmatch(text)
+    return int(found[1]) if found else None
+
+
+def alias_of_values(fingerprint: str, name: str | None) -> str:
+    """The alias of a row that has no unique name. `name` is its given name, if it has one."""
+    return f"{made_name(fingerprint)} {name}"[: limits.NAME_LENGTH] if name else made_name(fingerprint)
+
+
+def usual_letters(text: str) -> str:
+    return text if text.isascii() else normalize("NFC", text).replace("\xa0", " ").replace("\u202f", " ")
+
+
+def usual_spellings(cells: Sequence[str]) -> Sequence[str]:
+    """Each cell in one spelling for all file formats: `1.200,50` is `1200.5`, and `14.03.2027` is `2027-03-14`."""
+    given = "\0" + "\0".join(cells) + "\0"
+    text = usual_letters(given)
+    if "." in text or "," in text or "/" in text:
+        text = _GROUPED_AMOUNT.sub(lambda found: found[0].replace(found[1], ""), _DATE.sub(_iso_date, text))
+        text = _DECIMALS.sub(_without_zeros, text.replace(",", "."))
+    return cells if text == given else text[1:-1].split("\0")
+
+
+def usual_name(name: str) -> str:
+    """Like `usual_spellings`, for a name from an older version, whose cells can no longer be told apart."""
+    parts = usual_spellings(re.split(r"([/_|;])", name))
+    return _DECIMALS_IN_A_NAME.sub(_without_zeros, "".join(parts))
+
+
+def _without_zeros(decimals: re.Match[str]) -> str:
+    return decimals[0].rstrip("0").removesuffix(".")
+
+
+def _iso_date(found: re.Match[str]) -> str:
+    day, month = int(found[1]), int(found[3])
+    if found[2] == "/" and day != month:
+        if max(day, month) <= 12:  # either may be the month
+            return found[0]
+        month, day = sorted((day, month))
+    return f"{found[4]}-{month:02}-{day:02}"

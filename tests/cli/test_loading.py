@@ -55,6 +55,7 @@ def test_changed_rows_and_rows_with_no_data_are_reported(cli, queue, write):
     assert cli("import", "invoices", "a.csv", "--changed", "update", "--skip", "-1").out.splitlines()[1:] == [
         "Corrected 1 item: B.",
         "Although their rows differ, left 1 item: A.",
+        "A: it has succeeded with the old values.",
         "Passed over row 4: it is a total.",
         "Passed over row 5: its number is among those to skip.",
     ]
@@ -62,9 +63,8 @@ def test_changed_rows_and_rows_with_no_data_are_reported(cli, queue, write):
 
 def test_results_are_written_with_the_options_of_the_import(cli, queue, write):
     cli("import", "invoices", write("a.csv", "No\n7\n"), "--name", "INV-{No}")
-    assert "other options?" in cli("results", "invoices", "a.csv", "out.csv").out
-    assert cli.json("results", "invoices", "a.csv", "out.csv", "--name", "INV-{No}")["new"] == 1
-    assert Path("out.csv").read_text() == "No,Outcome,Error,Finished\n7,Waiting,,\n"
+    assert cli.json("results", "invoices", "a.csv", "out.csv")["new"] == 1
+    assert Path("out.csv").read_text().startswith("No,Outcome,Error,Finished,worktray ID\n7,Waiting,,,WT-1-")
 
 
 @pytest.mark.on("sqlite")

@@ -122,7 +122,9 @@ class PostgresTransaction(Transaction):
         return [column.name for column in description or ()]
 
     def last_number(self, table: str) -> int:
-        return self.value("SELECT pg_sequence_last_value(pg_get_serial_sequence(:table, 'number'))", table=table) or 0
+        # After `continue_numbers`, the sequence holds the next number, which it has not issued yet.
+        sequence = self.value("SELECT pg_get_serial_sequence(:table, 'number')", table=table)
+        return int(self.value(f"SELECT CASE WHEN is_called THEN last_value ELSE last_value - 1 END FROM {sequence}"))
 
     def continue_numbers(self, table: str, after: int) -> None:
         self.run("SELECT setval(pg_get_serial_sequence(:table, 'number'), :next, false)", table=table, next=after + 1)

@@ -59,7 +59,7 @@ def test_each_row_gets_the_outcome_of_its_last_attempt(queue, save, tmp_path):
         ["B", "2", "Business failure", "'=no such vendor", "", ""],
         ["C", "3", "No longer in the queue", "", "", ""],
         ["D", "4", "Waiting", "", "", ""],
-        ["E", "5", "Not imported, or deleted before it was done", "", "", ""],
+        ["E", "5", "Passed over by the import", "", "", ""],
         ["Total", "15"],
     ]
 

@@ -33,6 +33,7 @@ A_FILE = {"file": "march.csv", "items": [{"name": f"{MARK}-4", "payload": "chang
 LISTED = {
     "AddMany.changed": A_FILE | {"changed": "update"},
     "AddMany.key": A_FILE | {"key": "k"},
+    "AddMany.reading": A_FILE | {"reading": {}},
     "Apply.queues": {"queues": [{"queue": MARK, "max_retries": 3}]},
     "Apply.schedules": {"schedules": [{"queue": MARK, "schedule": "yearly", "cron": "0 0 * * *", "time_zone": "UTC"}]},
     "Apply.subscriptions": {"subscriptions": [{"name": "new", "to": "queue:events"}]},

@@ -23,7 +23,6 @@ from worktray.files.source import DELIMITED, SUFFIXES, Source
 from worktray.files.tables.grid import Grid
 from worktray.files.target import ImportedTo
 from worktray.model.bad_rows import Problems
-from worktray.model.enums import Status
 from worktray.model.errors import InvalidInput
 from worktray.model.parsing.json_text import decode
 from worktray.model.rows import cell_text, cells_of

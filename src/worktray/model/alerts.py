@@ -5,7 +5,15 @@ from typing import Literal
 
 from msgspec import Struct
 
-AlertKind = Literal["file_refused", "rows_not_corrected", "inbox_stuck", "robot_failing", "login_refused"]
+AlertKind = Literal[
+    "file_refused",
+    "rows_not_corrected",
+    "inbox_stuck",
+    "file_missing",
+    "queue_deleted",
+    "robot_failing",
+    "login_refused",
+]
 
 
 class Alert(Struct):

@@ -4,10 +4,11 @@ import threading
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Any
 
-from worktray import Error, Tray, Workload
+from worktray import Error, QueueNotFound, Status, Tray, Workload
 from worktray.model.durations import span
-from worktray.runner.file.applying import apply_file
+from worktray.runner.file.applying import DeletedQueues, apply_file
 from worktray.runner.file.reading import ProcessFile
 from worktray.runner.inbox.folder import Inbox
 from worktray.runner.reporting import Log, MachineAlerts
@@ -55,7 +56,7 @@ class Machine:
     ) -> None:
         self._supervisor, self._log, self._alerts = supervisor, log, MachineAlerts(log)
         self._inboxes = [Inbox(plan, tray, self._alerts, log) for plan in file.inboxes]
-        self._file = file
+        self._file, self._deleted_queues = file, DeletedQueues(file, log)
         for plan, _ in file.robots:
             plan.environment["WORKTRAY_TOKEN"] = robot_token
         self._robots = [OnDemandRobots(plan, most, supervisor, self._alerts, log) for plan, most in file.robots]
@@ -104,7 +105,18 @@ class Machine:
         self._poll_inboxes()
         self._poll([])
         needs_a_person = any(inbox.needs_a_person for inbox in self._inboxes)
-        return not (self._outage or self._alerts.had_any or needs_a_person or self._supervisor.is_abandoning)
+        if self._outage or self._alerts.had_any or needs_a_person or self._supervisor.is_abandoning:
+            return False
+        return not sum(map(self._report_abandoned, self._robots))
+
+    def _report_abandoned(self, robots: OnDemandRobots) -> int:
+        plan = robots.plan
+        filters: dict[str, Any] = plan.filters | {"status": Status.ABANDONED}
+        with suppress(QueueNotFound):
+            if count := self._supervisor.tray.queue(plan.queue).count(**filters):
+                self._log(f"Needs a person: {counted(count, 'abandoned item')}.", plan.queue)
+                return count
+        return 0
 
     def _waits_for_its_rate(self, robots: OnDemandRobots) -> bool:
         try:
@@ -136,6 +148,7 @@ class Machine:
     def _poll(self, wanted: list[OnDemandRobots]) -> None:
         """Polls the tray and starts robots. Needed even with no robots: a poll makes schedules add their items."""
         try:
+            self._deleted_queues.check_if_due(self._supervisor.tray)
             for robots, work in self._work_for(wanted):
                 robots.grow(work)
             self._alerts.send(self._supervisor.tray)

@@ -14,21 +14,14 @@ from openpyxl import load_workbook
 
 import worktray
 from tests.runner.inbox import killing
+from tests.runner.inbox.conftest import INBOX, ROWS
 from tests.support.needs import eventually
 from worktray.runner.inbox import folder as inbox
 
 on_sqlite = pytest.mark.on("sqlite")
 
-INBOX = "[queues.invoices.inbox]\nfolder = 'inbox'\nresults = 'outbox'\nquiet_for = 0\n"
 AGAIN = "again = true\n[queues.invoices]\nunique_names = false\n"  # so that no name hides a second import
-ROWS = "Reference,Amount\nINV-1,120\nINV-2,75\n"
 STAMP = r"_\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d-\d{3}"
-
-
-@pytest.fixture(autouse=True)
-def folders(in_an_empty_folder, write):
-    Path("inbox").mkdir()
-    write("worktray.toml", INBOX)
 
 
 def test_a_spreadsheet_comes_back_with_its_outcomes_in_the_starter(bare_cli, monkeypatch):
@@ -57,11 +50,11 @@ def test_results_come_when_nothing_is_ready_and_again_when_all_is_done(cli, queu
     for _ in range(2):
         cli("up", "--once")
     (partial,) = names_in("outbox")
+    paid, unknown = outcomes(f"outbox/{partial}")
     queue.settle_all("abandoned", "success", note="it was paid")
     cli("up", "--once")
-    assert names_in("outbox") == [partial, partial.replace("-partial", "")]
-    (paid, unknown), final = (outcomes(f"outbox/{name}") for name in names_in("outbox"))
-    assert final == [paid, paid] != [paid, unknown]
+    assert names_in("outbox") == [final := partial.replace("-partial", "")]
+    assert outcomes(f"outbox/{final}") == [paid, paid] != [paid, unknown]
     assert not list(Path("inbox/.worktray").iterdir())
 
 
@@ -99,8 +92,8 @@ def test_a_correction_that_comes_after_the_payment_needs_a_person(cli, tray, que
     write("worktray.toml", f"{INBOX}changed = '{changed}'\n")
     write("inbox/second.csv", ROWS.replace("120", "12"))
     cli("up", "--once", status=status)
-    alert = ("rows_not_corrected", "1 changed row could not be corrected: INV-1")
-    assert [(each.kind, each.text) for each in tray.alerts()] == [alert] * status
+    text = "1 changed row could not be corrected: INV-1 (it has succeeded with the old values)."
+    assert [(each.kind, each.text) for each in tray.alerts()] == [("rows_not_corrected", text)] * status
 
 
 def test_a_refused_file_needs_a_person_and_holds_up_no_other(cli, tray, queue, write, names_in):
@@ -110,7 +103,8 @@ def test_a_refused_file_needs_a_person_and_holds_up_no_other(cli, tray, queue, w
     refused, reason = names_in("inbox/refused")
     (alert,) = tray.alerts()
     assert (alert.kind, alert.subject, reason) == ("file_refused", refused, f"{refused}.txt")
-    assert "urgent" in alert.text == Path("inbox/refused", reason).read_text(encoding="utf-8").strip()
+    assert "urgent" in Path("inbox/refused", reason).read_text(encoding="utf-8")
+    assert alert.text == f"Row 2 is bad. See refused/{reason} for why."
     assert (queue.count(), names_in("inbox")) == (2, [])
     assert refused in cli("alerts").out
     cli("alerts", "--dismiss", refused)

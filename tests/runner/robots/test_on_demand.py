@@ -95,9 +95,13 @@ def test_a_schedule_starts_a_robot(up, tray, write):
     [
         ("import not_installed", "No module named 'not_installed'"),
         ("def pay(item, login): pass\ndef log_in(): raise OSError('wrong password')", "wrong password"),
+        (
+            "def pay(item, login): pass\ndef log_in(): raise OSError('Timeout 30s\\n- waiting for locator')",
+            "Timeout 30s",
+        ),
         ("import os\ndef pay(item, login): pass\ndef log_in(): os._exit(9)", "exited with status 9"),
     ],
-    ids=["import", "login", "crash in the login"],
+    ids=["import", "login", "long error", "crash in the login"],
 )
 def test_a_robot_that_cannot_start_is_tried_until_it_is_mended(up, tray, queue, write, broken, cause):
     write("robot.py", broken)
@@ -120,7 +124,8 @@ def test_after_max_failures_one_item_is_tried_for_each_pause(up, tray, queue, wr
     queue.add_many([{}] * 30)
     running = up(ROBOT + "max_failures = 3")
     running.wait_for("The last was item 4: AssertionError: the bank is down. The next try is in 2s.")
-    assert eventually(tray.alerts)[0].kind == "robot_failing"
+    (alert,) = eventually(tray.alerts)
+    assert (alert.kind, "the bank is down" in alert.text) == ("robot_failing", True)
     Path("mended").touch()
     eventually(lambda: not queue.count(status=["new", "in_progress"]) and not tray.alerts())
     assert queue.count(status="failed_application") == 3 + running.log.count("The next try") - 1

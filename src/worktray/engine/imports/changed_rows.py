@@ -33,7 +33,7 @@ IS_UNTOUCHED = f"""
 """
 """No person has settled the item, and it has no checkpoint, message or `once` that would belong to the old row."""
 
-_NOT_CORRECTABLE = {
+_NOT_CORRECTABLE: dict[str, str] = {
     Status.SUCCESS: "it has succeeded with the old values",
     Status.IN_PROGRESS: "a robot is working on it with the old values",
     Status.ABANDONED: "it is abandoned, and may have been done with the old values",

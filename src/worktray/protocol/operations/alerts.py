@@ -28,7 +28,7 @@ class DismissAlert(OnAlert, Operation[bool]):
 
     def least_role(self) -> Role:
         # These kinds clear by themselves, and the robot that raised one dismisses it.
-        return Role.ROBOT if self.kind in ("inbox_stuck", "robot_failing") else Role.OPERATOR
+        return Role.ROBOT if self.kind in ("inbox_stuck", "file_missing", "robot_failing") else Role.OPERATOR
 
 
 @route("GET /v1/alerts", Role.VIEWER)

@@ -1,5 +1,6 @@
 """Applying the file to the tray, and saying what that changes."""
 
+import time
 from collections.abc import Iterator
 from textwrap import shorten
 from typing import Any
@@ -13,6 +14,11 @@ from worktray.runner.reporting import Log
 
 _SPANS = {setting.name for setting in SETTINGS if setting.kind.entered_as == "duration"}
 _LONGEST_VALUE = 80
+_SECONDS_BETWEEN_CHECKS = 3
+_MADE_AGAIN = (
+    "The queue was deleted while {file} still runs it, so it has been made again, paused. It no longer knows which "
+    "rows were done before. Check its items and resume it, or take it out of {file} and restart 'worktray up'."
+)
 
 
 def planned_changes(file: ProcessFile, tray: Tray) -> list[Change]:
@@ -33,6 +39,31 @@ def apply_file(file: ProcessFile, tray: Tray, log: Log) -> None:
             raise NotAllowed(f"Nothing was applied. {error} The file asks to:\n  {wanted}") from None
         for line in describe_changes(file, made):
             log(f"Applied: {line}.")
+
+
+class DeletedQueues:
+    """Makes a deleted queue again, as a restart would, because an alert needs a queue. It waits there for a person."""
+
+    def __init__(self, file: ProcessFile, log: Log) -> None:
+        self._file, self._log = file, log
+        self._next_check = time.monotonic() + _SECONDS_BETWEEN_CHECKS
+        self._reported: set[str] = set()
+
+    def check_if_due(self, tray: Tray) -> None:
+        if self._file.has_only_robots or time.monotonic() < self._next_check:
+            return
+        self._next_check = time.monotonic() + _SECONDS_BETWEEN_CHECKS
+        missing = self._file.queues.keys() - {queue.name for queue in tray.queues()}
+        for name in missing - self._reported:
+            text = _MADE_AGAIN.format(file=self._file.path.name)
+            try:
+                tray.create_queue(name).pause().alert("queue_deleted", name, text)
+                apply_file(self._file, tray, self._log)
+                missing.remove(name)
+            except NotAllowed:
+                text = "The queue was deleted, and this token may not make it again. Its files wait in the inbox."
+            self._log(f"Needs a person: {text}", name)
+        self._reported = missing
 
 
 def describe_changes(file: ProcessFile, changes: list[Change]) -> Iterator[str]:

@@ -30,6 +30,7 @@ INBOX = _keys(
     one("--folder", TEXT, "Where files arrive."),
     one("--results", TEXT, "The folder that gets each file back, with its rows' outcomes."),
     one("--quiet-for", DURATION, "How long a file must stay unchanged before it is imported. Default: 15s."),
+    one("--expect", TEXT, "Raise an alert at these times if no file has come since the last, as '0 9 * * MON-FRI'."),
     *options.IMPORTING,
 )
 ROBOT = _keys(

@@ -9,6 +9,7 @@ from typing import Any
 
 from worktray import InvalidInput, Queue, Schedule, Tray, connect
 from worktray.files.options import ImportOptions
+from worktray.model.calendar.cron import parse_cron
 from worktray.model.calendar.zones import parse_time_zone
 from worktray.model.parsing.checked import parse_argument
 from worktray.model.parsing.text import parse_name
@@ -18,7 +19,8 @@ from worktray.runner.connection import Connection, absolute_url, absolute_variab
 from worktray.runner.file import keys
 from worktray.runner.file.table import PLACEHOLDERS, Table
 from worktray.runner.file.toml_text import Variables, names_in, read_toml
-from worktray.runner.inbox.folder import InboxPlan
+from worktray.runner.inbox.expecting import Expected
+from worktray.runner.inbox.importing import InboxPlan
 from worktray.runner.robots.functions import Function
 from worktray.runner.robots.plan import Plan
 from worktray.runner.robots.program_io import find_program
@@ -128,7 +130,7 @@ def _read_queue(file: ProcessFile, name: str, table: Table, zone: str | None, tr
     file.queues[name] = settings | ({"schedules": schedules} if schedules else {})
     file.from_environment |= {(name, key) for key, value in table.given.items() if names_in(value)}
     if inbox := table.table("inbox"):
-        inbox.check(inbox.read(keys.INBOX), lambda good: _add_inbox(file, name, good))
+        inbox.check(inbox.read(keys.INBOX), lambda good: _add_inbox(file, name, zone, good))
     if robot := table.table("robot"):
         robot.check(robot.read(keys.ROBOT), lambda good: _add_robot(file, name, good))
 
@@ -159,9 +161,12 @@ def _read_subscription(name: str, table: Table) -> dict[str, Any]:
     return values
 
 
-def _add_inbox(file: ProcessFile, queue: str, values: dict[str, Any]) -> None:
-    importing = {key: value for key, value in values.items() if key not in ("folder", "results", "quiet_for")}
+def _add_inbox(file: ProcessFile, queue: str, zone: str | None, values: dict[str, Any]) -> None:
+    importing = {key: value for key, value in values.items() if key in ImportOptions.__struct_fields__}
     ImportOptions.parse(importing)
+    cron = _parsed(values, "expect", parse_cron)
+    if cron and not zone:
+        raise InvalidInput("expect: it needs a time_zone, at the top of the file or for the queue.")
     folder, results = (_parsed(values, key, _folder) for key in ("folder", "results"))
     if "folder" not in values:
         raise InvalidInput("folder: it is missing. Say where the files arrive, such as 'inbox'.")
@@ -173,7 +178,8 @@ def _add_inbox(file: ProcessFile, queue: str, values: dict[str, Any]) -> None:
         raise InvalidInput("folder: another queue has this inbox. A file goes into one queue.")
     if results == folder:
         raise InvalidInput("results: results that are written into the inbox would be imported again.")
-    file.inboxes.append(InboxPlan(queue, folder, results, values.get("quiet_for", _QUIET_SECONDS), importing))
+    expected = Expected(cron, zone) if cron and zone else None
+    file.inboxes.append(InboxPlan(queue, folder, results, values.get("quiet_for", _QUIET_SECONDS), expected, importing))
 
 
 def _folder(text: str) -> Path:

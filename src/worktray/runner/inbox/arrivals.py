@@ -1,4 +1,4 @@
-"""Detects when a file in an inbox is completely written."""
+"""The order in which an inbox's files have arrived, and whether each is completely written."""
 
 import glob
 import os
@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 _UNFINISHED_SUFFIXES = (".tmp", ".part", ".partial", ".filepart", ".crdownload", ".lock", "~")
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini")
@@ -51,12 +52,26 @@ def is_being_written(path: Path) -> bool:
     return False
 
 
-class Arrivals:
-    """Times changes by the local clock, because a copied file keeps its old mtime and a share has its own clock."""
+class Arrival(NamedTuple):
+    seen_at: float
+    """When it was first seen as it is now. By the local clock, because a share has its own."""
+    came_at: float
+    """When it came into the folder or last changed, by the file system's clock."""
+    fingerprint: Fingerprint
+    path: Path
 
+    @classmethod
+    def of(cls, path: Path, now: float) -> "Arrival":
+        found = path.stat()
+        # A copy keeps its old mtime. The ctime is that of the copy or move, but on Windows only of the file's creation.
+        came_at = max(found.st_ctime, found.st_mtime) if sys.platform == "win32" else found.st_ctime
+        return cls(now, came_at, (found.st_mtime_ns, found.st_size), path)
+
+
+class Arrivals:
     def __init__(self, quiet_for: float) -> None:
         self._quiet_for = quiet_for
-        self._seen: dict[Path, tuple[Fingerprint, float]] = {}
+        self._seen: dict[Path, Arrival] = {}
 
     def __contains__(self, path: Path) -> bool:
         return path in self._seen
@@ -64,17 +79,31 @@ class Arrivals:
     def __bool__(self) -> bool:
         return bool(self._seen)
 
-    def quiet(self, paths: list[Path]) -> list[tuple[Path, Fingerprint]]:
-        """The files that have been unchanged for long enough, oldest first."""
-        before, self._seen, now = self._seen, {}, time.monotonic()
-        for path in paths:
-            with suppress(FileNotFoundError):
-                found = fingerprint(path)
-                self._seen[path] = before[path] if path in before and before[path][0] == found else (found, now)
-        in_order = sorted(
-            (found, path) for path, (found, since) in self._seen.items() if now - since >= self._quiet_for
-        )
-        return [(path, found) for found, path in in_order]
+    def in_order(self, paths: list[Path]) -> list[Arrival]:
+        """First come, first. Of files that came together, as when two are copied at once, the older is first.
 
-    def wait_again(self, path: Path) -> None:
-        self._seen[path] = self._seen[path][0], time.monotonic()
+        Raises `FileNotFoundError` if one has gone meanwhile.
+        """
+        now = time.monotonic()
+        found = [Arrival.of(path, now) for path in paths]
+        before, self._seen = self._seen, {}
+        for each in found:
+            earlier = before.get(each.path, each)
+            self._seen[each.path] = earlier if earlier.fingerprint == each.fingerprint else each
+        groups: list[list[Arrival]] = []
+        for each in sorted(self._seen.values()):
+            if groups and self._came_together(groups[-1][0], each):
+                groups[-1].append(each)
+            else:
+                groups.append([each])
+        return [each for group in groups for each in sorted(group, key=lambda each: each.fingerprint[0])]
+
+    def is_quiet(self, arrival: Arrival) -> bool:
+        return time.monotonic() - arrival.seen_at >= self._quiet_for
+
+    def note_move(self, arrival: Arrival, path: Path) -> None:
+        """So that the file need not be quiet all over again in its new place."""
+        self._seen[path] = arrival._replace(path=path)
+
+    def _came_together(self, first: Arrival, other: Arrival) -> bool:
+        return max(other.seen_at - first.seen_at, abs(other.came_at - first.came_at)) <= self._quiet_for

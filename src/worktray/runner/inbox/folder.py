@@ -1,37 +1,31 @@
-"""Polls a folder, imports its files, and moves them to done/ or refused/."""
+"""Polls an inbox: decides which file is imported or gets results next, and tries again what fails."""
 
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
 
-from worktray import Added, Error, InvalidInput, NotAllowed, Queue, Tray
-from worktray.files.options import reword
-from worktray.model.parsing.error_texts import error_text
+from worktray import Error, Tray
+from worktray.model.bad_rows import BadRows
 from worktray.runner.backoff import Backoff
-from worktray.runner.inbox.arrivals import Arrivals, Fingerprint, files_in, fingerprint, is_being_written
-from worktray.runner.inbox.results import ResultsFolder
-from worktray.runner.inbox.tickets import Ticket, publish
+from worktray.runner.inbox.arrivals import Arrival, Arrivals, files_in, fingerprint, is_being_written
+from worktray.runner.inbox.expecting import Expectation
+from worktray.runner.inbox.importing import Importer, InboxPlan
+from worktray.runner.inbox.refusals import without_cells
+from worktray.runner.inbox.results import PAUSE_PER_SECOND_OF_POLLING, ResultsFolder
+from worktray.runner.inbox.tickets import Ticket
 from worktray.runner.reporting import Log, MachineAlerts
 from worktray.support.plurals import counted
 
 _LONGEST_PAUSE = 30
-
-
-class InboxPlan(NamedTuple):
-    queue: str
-    folder: Path
-    results: Path | None
-    quiet_for: float
-    options: dict[str, Any]
-    """Arguments of `import_file`."""
-
-
+_SECONDS_BETWEEN_REVIEWS = 5
 _OPEN_ELSEWHERE = 32
 """Windows' ERROR_SHARING_VIOLATION."""
+
+_Job = Path | str
+"""What is tried, and tried again: a file, or the name of a chore."""
 
 
 class _TryLater(Exception):
@@ -40,19 +34,26 @@ class _TryLater(Exception):
 
 class Inbox:
     def __init__(self, plan: InboxPlan, tray: Tray, alerts: MachineAlerts, log: Log) -> None:
-        self.plan, self._tray, self._alerts = plan, tray, alerts
-        self._hide, self._log = log.hide, partial(log, who=plan.queue)
-        self._results = plan.results and ResultsFolder(plan.results, plan.options, self._log)
-        self._arrivals = Arrivals(plan.quiet_for)
-        self._pauses: defaultdict[Path, Backoff] = defaultdict(lambda: Backoff(_LONGEST_PAUSE))
-        self._failed_once: set[Path] = set()
-        self._problems: dict[Path, str] = {}
+        self.plan, self._tray, self._alerts, self._log = plan, tray, alerts, partial(log, who=plan.queue)
+        self._arrivals, self._importer = Arrivals(plan.quiet_for), Importer(plan, tray, log)
+        self._expectation = plan.expect and Expectation(plan.folder, plan.expect, self._log)
+        self._last_arrival: float | None = None
+        """When the latest file came that `expect` has not been told of."""
+        self._has_polled = self._misses_a_file = False
+        self._finished: list[Ticket] = []
+        self._next_review = 0.0
+        self._pauses: defaultdict[_Job, Backoff] = defaultdict(lambda: Backoff(_LONGEST_PAUSE))
+        self._failed_once: set[_Job] = set()
+        self._problems: dict[_Job, str] = {}
         self.stopping = threading.Event()
-        self.needs_a_person = False
 
     @property
     def is_waiting_for_a_file(self) -> bool:
         return bool(self._arrivals)
+
+    @property
+    def needs_a_person(self) -> bool:
+        return self._importer.has_raised_an_alert or self._misses_a_file or bool(self._failed_once)
 
     def poll_until_stopped(self) -> None:
         """Polls until stopped. It runs in its own thread, so that a hung share or a long import blocks nothing else."""
@@ -63,13 +64,15 @@ class Inbox:
     def poll_without_backoff(self) -> None:
         """For `--once`: it skips the pauses, and tries a failed step a second time at once."""
         for _ in range(2):
-            self._pauses.clear()
+            for pause in self._pauses.values():
+                pause.reset()
+            self._next_review = 0
             self.poll()
             if not self._failed_once:
                 break
 
     def poll(self) -> None:
-        self._attempt(self.plan.folder, "Cannot read the inbox", self._poll)
+        self._attempt("reading", "Cannot read the inbox", self._poll)
         if self._problems:
             self._alerts.report(self.plan.queue, "inbox_stuck", "\n".join(self._problems.values()))
         else:
@@ -78,135 +81,133 @@ class Inbox:
     def _poll(self) -> None:
         arrived = files_in(self.plan.folder)
         tickets = {ticket.file: ticket for ticket in Ticket.all_in(self.plan.folder)}
-        batches = {path: ticket.read("imported") for path, ticket in tickets.items()}
-        for path in arrived:
-            if path not in self._arrivals:
-                self._log(f"Found {path.name}.")
-        # A ticket that is not imported yet may be another machine's, or still changing, so wait for it to be quiet too.
-        for path, seen in self._arrivals.quiet([*arrived, *(path for path in batches if batches[path] is None)]):
-            step = partial(self._import, path, seen, tickets.get(path))
-            self._attempt(path, f"Cannot import {path.name} yet", step)
-        for path, batch in batches.items():
-            if batch is not None:
-                step = partial(self._give_results, tickets[path], batch)
-                self._attempt(path, f"Cannot write the results of {path.name} yet", step)
-        for gone in self._pauses.keys() - {self.plan.folder, *arrived, *tickets}:
+        imported = [ticket for ticket in tickets.values() if ticket.read("imported") is not None]
+        claimed = {path: ticket for path, ticket in tickets.items() if ticket not in imported}
+        is_time_to_review = time.monotonic() >= self._next_review
+        self._import_in_order(arrived, claimed)
+        self._give_results(imported)
+        if self._expectation and (is_time_to_review or self._last_arrival):
+            self._attempt("expecting", "Cannot check for a missing file", partial(self._expect, self._expectation))
+        if is_time_to_review:
+            self._review()
+        in_use = {ticket.file for ticket in imported + self._finished}
+        for gone in [job for job in self._pauses if isinstance(job, Path) and job not in in_use]:
             del self._pauses[gone]
             self._forget_failures(gone)
 
-    def _attempt(self, path: Path, failure: str, step: Callable[[], None]) -> None:
-        """Runs a step. If it fails, it is retried with backoff, and other files are processed meanwhile."""
-        if self.stopping.is_set() or not self._pauses[path].is_over:
-            return
+    def _review(self) -> None:
+        """Looks for changed outcomes in the files whose results were complete. There may be thousands."""
+        began = time.monotonic()
+        self._finished = Ticket.all_finished(self.plan.folder)
+        self._give_results(self._finished)
+        ended = time.monotonic()
+        self._next_review = ended + max(_SECONDS_BETWEEN_REVIEWS, (ended - began) * PAUSE_PER_SECOND_OF_POLLING)
+
+    def _expect(self, expectation: Expectation) -> None:
+        self._misses_a_file = expectation.check(self._tray.queue(self.plan.queue), self._last_arrival)
+        self._last_arrival = None
+
+    def _attempt(self, job: _Job, failure: str, step: Callable[[], None]) -> bool:
+        """Runs a step unless it is pausing after a failure. Returns whether it was done."""
+        if self.stopping.is_set() or not self._pauses[job].is_over:
+            return False
         try:
-            with suppress(_TryLater):
-                step()
-        except Exception as error:  # whatever it is, the other files must still be processed
-            if path != self.plan.folder and _is_gone(path):  # another machine, or a person, has dealt with it
-                return
-            self._pauses[path].grow()
-            if path not in self._failed_once:  # on Windows, another machine or a virus scanner has it open for a moment
-                self._failed_once.add(path)
-                return
-            problem = f"{failure}: {error if isinstance(error, Error | OSError) else repr(error)}"
-            if self._problems.get(path) != problem:
-                self._log(f"Needs a person: {problem}")
-            self._problems[path] = problem
-        else:
-            self._forget_failures(path)
+            step()
+        except _TryLater:
+            return False
+        except Exception as error:  # whatever it is, the inbox must go on
+            if not (isinstance(job, Path) and _is_gone(job)):  # or else another machine, or a person, has dealt with it
+                self._note_failure(job, f"{failure}: {_in_words(error)}")
+            return False
+        self._forget_failures(job)
+        return True
 
-    def _forget_failures(self, path: Path) -> None:
-        self._failed_once.discard(path)
-        self._problems.pop(path, None)
+    def _note_failure(self, job: _Job, problem: str) -> None:
+        self._pauses[job].grow()
+        if job not in self._failed_once:  # on Windows, another machine or a virus scanner has a file open for a moment
+            self._failed_once.add(job)
+        elif self._problems.get(job) != problem:
+            self._log(f"Needs a person: {problem}")
+            self._problems[job] = problem
 
-    def _import(self, path: Path, seen: Fingerprint, ticket: Ticket | None) -> None:
-        self._require_complete(path, seen)
-        queue, ticket = self._tray.queue(self.plan.queue), ticket or Ticket.new(path)
-        claim = partial(self._claim, path, seen, ticket)
+    def _forget_failures(self, job: _Job) -> None:
+        self._failed_once.discard(job)
+        self._problems.pop(job, None)
+
+    def _import_in_order(self, arrived: list[Path], claimed: dict[Path, Ticket]) -> None:
+        """No file passes an earlier one, which would later "correct" its rows back to the old values."""
+        new = {path for path in arrived if path not in self._arrivals}
         try:
-            added = queue.import_file(
-                path, key=ticket.key, before_commit=claim, progress=self._abort_if_stopping, **self.plan.options
-            )
-        except InvalidInput as error:
-            if isinstance(error.__cause__ or error.__context__, OSError):  # the file is not at fault
-                raise
-            if not ticket.file.exists():
-                claim()
-            self._refuse(queue, ticket, reword(str(error), _as_key).replace(str(path), path.name))
+            in_order = self._arrivals.in_order([*claimed, *arrived])
+        except FileNotFoundError:  # another machine has just claimed it, and the next poll finds its ticket
             return
-        self._log(f"Imported {path.name}: {_describe(added)}.")
-        if added.changed and self.plan.options.get("changed") == "update":
-            self._report_uncorrected(queue, ticket, added.changed)
-        publish(ticket.file, self.plan.folder / "done" / ticket.stamped_name())
-        _dismiss_earlier_alert(queue, ticket)
-        ticket.write("imported", added.batch or "")
-        if self.plan.results is None:
-            ticket.close()
+        for arrival in (each for each in in_order if each.path in new):
+            self._log(f"Found {arrival.path.name}.")
+            came_at = time.time() if self._has_polled else arrival.came_at
+            self._last_arrival = max(came_at, self._last_arrival or 0)
+        self._has_polled = True
+        # A claimed file may be another machine's, or still changing, so it must be quiet too.
+        waiting = sorted(in_order, key=lambda each: each.path not in claimed)
+        while waiting and self._arrivals.is_quiet(waiting[0]):
+            arrival, *waiting = waiting
+            later = f", and {counted(len(waiting), 'later file')} must wait for it" if waiting else ""
+            step = partial(self._import, arrival, claimed.get(arrival.path), any(map(self._arrivals.is_quiet, waiting)))
+            if not self._attempt("importing", f"Cannot import {arrival.path.name} yet{later}", step):
+                return
+        if not waiting:
+            self._forget_failures("importing")
+            self._pauses["importing"].reset()
 
-    def _require_complete(self, path: Path, seen: Fingerprint) -> None:
-        if is_being_written(path) or fingerprint(path) != seen:
-            self._arrivals.wait_again(path)
+    def _import(self, arrival: Arrival, ticket: Ticket | None, holds_others_up: bool) -> None:
+        path, ticket = arrival.path, ticket or Ticket.new(arrival.path)
+        try:
+            if is_being_written(path):
+                raise OSError("a program has it open for writing.") if holds_others_up else _TryLater
+            self._importer.import_file(path, ticket, partial(self._claim, arrival, ticket), self._abort_if_stopping)
+        except Exception:
+            if _is_gone(path) and _is_gone(ticket.file):  # another machine, or a person, has dealt with it
+                raise _TryLater from None
+            raise
+
+    def _claim(self, arrival: Arrival, ticket: Ticket) -> None:
+        if is_being_written(arrival.path) or fingerprint(arrival.path) != arrival.fingerprint:
             raise _TryLater
-
-    def _claim(self, path: Path, seen: Fingerprint, ticket: Ticket) -> None:
-        self._require_complete(path, seen)
-        if path != ticket.file:
+        if arrival.path != ticket.file:
             try:
-                ticket.claim(path)
+                ticket.claim(arrival.path)
             except PermissionError as error:
                 # Another machine opened it after the check above.
                 if getattr(error, "winerror", None) == _OPEN_ELSEWHERE:
                     raise _TryLater from None
                 raise
+            self._arrivals.note_move(arrival, ticket.file)
             # The file changed just before the move. It stays in the ticket, and is imported once it stops changing.
-            if fingerprint(ticket.file) != seen:
+            if fingerprint(ticket.file) != arrival.fingerprint:
                 raise _TryLater
 
     def _abort_if_stopping(self, _: int) -> None:
         if self.stopping.is_set():
             raise _TryLater
 
-    def _refuse(self, queue: Queue, ticket: Ticket, reason: str) -> None:
-        name, reason = ticket.stamped_name(), error_text(self._hide(reason))
-        refused = self.plan.folder / "refused" / name
-        ticket.write("reason", f"{reason}\n")
-        publish(ticket.folder / ".reason", refused.with_name(f"{name}.txt"))
-        publish(ticket.file, refused)
-        queue.alert("file_refused", error_text(name), reason)
-        _dismiss_earlier_alert(queue, ticket)
-        ticket.close()
-        self.needs_a_person = True
-        self._log(
-            f"Needs a person: {ticket.file.name} is refused, and is now refused/{name}. {' '.join(reason.split())}"
-        )
+    def _give_results(self, tickets: list[Ticket]) -> None:
+        @cache
+        def outbox(folder: Path) -> ResultsFolder:
+            return ResultsFolder(folder, self._tray.queue(self.plan.queue), self.plan.options, self._log)
 
-    def _report_uncorrected(self, queue: Queue, ticket: Ticket, names: list[str]) -> None:
-        """The sender believes that these rows are corrected, but one may have been paid with its old values."""
-        text = error_text(f"{counted(len(names), 'changed row')} could not be corrected: {', '.join(names)}")
-        queue.alert("rows_not_corrected", error_text(ticket.stamped_name()), text)
-        self.needs_a_person = True
-        self._log(f"Needs a person: {ticket.file.name} has changed rows that could not be corrected.")
+        def give(ticket: Ticket) -> None:
+            if self.plan.results:
+                outbox(self.plan.results).update(ticket, self._pauses[ticket.file])
+            else:
+                ticket.close()
 
-    def _give_results(self, ticket: Ticket, batch: str) -> None:
-        if self._results:
-            self._results.write_if_due(self._tray.queue(self.plan.queue), ticket, batch, self._pauses[ticket.file])
-        else:
-            ticket.close()
+        for ticket in tickets:
+            self._attempt(ticket.file, f"Cannot write the results of {ticket.file.name} yet", partial(give, ticket))
 
 
-def _dismiss_earlier_alert(queue: Queue, ticket: Ticket) -> None:
-    """Dismisses a refused file's alert, once a person has put that file back into the inbox."""
-    if ticket.has_come_back:
-        with suppress(NotAllowed):  # a robot's token may not, so the alert stays for an operator
-            queue.dismiss("file_refused", error_text(ticket.file.name))
-
-
-def _as_key(option: str, value: str | None) -> str:
-    """Spells an import option as it is written in worktray.toml."""
-    if value is None:
-        return f"`{option}`"
-    spelt = value.lower() if value in ("True", "False") else f"[{value}]" if option in ("skip", "keep") else value
-    return f"`{option} = {spelt}`"
+def _in_words(error: Exception) -> str:
+    if isinstance(error, BadRows):
+        return without_cells(error)
+    return str(error) if isinstance(error, Error | OSError) else f"{type(error).__name__}: {error}"
 
 
 def _is_gone(path: Path) -> bool:
@@ -215,15 +216,3 @@ def _is_gone(path: Path) -> bool:
     except OSError as error:
         return isinstance(error, FileNotFoundError)
     return False
-
-
-def _describe(added: Added) -> str:
-    others: dict[str, list[Any]] = {
-        "known already": added.duplicates,
-        "corrected": added.updated,
-        "changed but not corrected": added.changed,
-        "skipped as no data": added.skipped,
-    }
-    return ", ".join(
-        [f"added {counted(added.added)}", *(f"{len(rows):,} {what}" for what, rows in others.items() if rows)]
-    )

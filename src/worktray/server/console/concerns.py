@@ -101,6 +101,8 @@ _KINDS: list[Callable[[PageRequest, QueueSummary], Concern | None]] = [
     _abandoned,
     partial(_alerts, "robot_failing", lambda _: "Robots are failing"),
     partial(_alerts, "inbox_stuck", lambda _: "The inbox is stuck"),
+    partial(_alerts, "queue_deleted", lambda _: "The queue was deleted, and made again"),
+    partial(_alerts, "file_missing", lambda _: "A file has not come"),
     partial(_alerts, "file_refused", lambda files: f"{counted(files, 'file')} refused"),
     partial(_alerts, "rows_not_corrected", lambda files: f"{counted(files, 'file')} with rows not corrected"),
     _breaker,

@@ -9,7 +9,7 @@ from worktray.client.queue import Page, Queue
 from worktray.client.robot import Counts
 from worktray.client.tray import Tray, asset, connect
 from worktray.client.workflow import Workflow
-from worktray.model.access import TokenInfo
+from worktray.model.access import Grant, PersonInfo, TokenInfo
 from worktray.model.alerts import Alert
 from worktray.model.assets import Asset
 from worktray.model.enums import Priority, Role, Status
@@ -63,6 +63,7 @@ __all__ = [
     "FailureCause",
     "Failures",
     "Forecast",
+    "Grant",
     "HeldItem",
     "InvalidInput",
     "Item",
@@ -74,6 +75,7 @@ __all__ = [
     "NotDone",
     "NotHolder",
     "Page",
+    "PersonInfo",
     "Priority",
     "Question",
     "Queue",

@@ -30,6 +30,7 @@ from worktray import (
     FailureCause,
     Failures,
     Forecast,
+    Grant,
     InvalidInput,
     ItemNotFound,
     MailboxNotFound,
@@ -38,6 +39,7 @@ from worktray import (
     NotAllowed,
     NotDone,
     NotHolder,
+    PersonInfo,
     Priority,
     Question,
     QueueNotFound,
@@ -106,6 +108,7 @@ __all__ = [
     "FailureCause",
     "Failures",
     "Forecast",
+    "Grant",
     "HeldItem",
     "InvalidInput",
     "Item",
@@ -117,6 +120,7 @@ __all__ = [
     "NotDone",
     "NotHolder",
     "Page",
+    "PersonInfo",
     "Priority",
     "Question",
     "Queue",
@@ -354,11 +358,26 @@ class Tokens:
         *,
         queues: str | Iterable[str] | None = None,
         groups: str | Iterable[str] | None = None,
+        expires: TimeLike | DurationLike | None = None,
+        person: str | None = None,
     ) -> str:
         """Makes a token and returns it. It cannot be shown again: only its hash is stored.
 
-        `groups` are the groups whose approvals it may give.
+        `groups` are the groups whose approvals it may give. `expires` is a time, or a duration such as "90d".
+        With a `person`, given by their verified email or their subject, the token counts as them.
         """
+
+    async def update(
+        self,
+        name: str,
+        *,
+        role: str | UnsetType = UNSET,
+        queues: str | Iterable[str] | UnsetType | None = UNSET,
+        groups: str | Iterable[str] | UnsetType | None = UNSET,
+        expires: TimeLike | DurationLike | UnsetType | None = UNSET,
+        person: str | UnsetType | None = UNSET,
+    ) -> TokenInfo:
+        """Changes the token with this name or id, at once. What is left out stays, and None removes a value."""
 
     async def list(self) -> builtins.list[TokenInfo]:
         """Every token, revoked ones too."""
@@ -368,6 +387,30 @@ class Tokens:
 
     async def revoke(self, name: str) -> TokenInfo:
         """Revokes the token with this name or id, at once and on every server."""
+
+class Grants:
+    async def set(
+        self,
+        member: str,
+        role: str,
+        *,
+        queues: str | Iterable[str] | None = None,
+        groups: str | Iterable[str] | None = None,
+    ) -> Grant:
+        """Gives these rights to everybody who signs in with `member` in their claim. It replaces the member's grant."""
+
+    async def list(self) -> builtins.list[Grant]:
+        """Every grant."""
+
+    async def delete(self, member: str) -> Grant:
+        """Deletes the member's grant, at once and on every server."""
+
+class People:
+    async def list(self) -> builtins.list[PersonInfo]:
+        """Everybody who has signed in at the provider."""
+
+    async def sign_out(self, person: str) -> PersonInfo:
+        """Ends all sessions of the person with this email, subject, id or name."""
 
 class Assets:
     async def set(
@@ -602,9 +645,9 @@ class Queue:
     async def export_results(
         self, source: str | os.PathLike[str], path: str | os.PathLike[str], **options: Unpack[ImportArguments]
     ) -> dict[Status, int]:
-        """Writes a copy of an imported file with each row's outcome beside it. Give the same options as for the import.
+        """Writes a copy of an imported file with each row's outcome beside it.
 
-        Returns how many rows have an item in each status.
+        It is read as its import read it, so it needs no options. Returns how many rows have an item in each status.
         """
 
     async def export_file(

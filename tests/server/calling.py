@@ -38,7 +38,7 @@ def status_on(connection):
 
 
 def contents(database_url):
-    """The rows of every table."""
+    """The rows of every table, but for when the tokens were last used."""
     listing = (
         "SELECT tablename FROM pg_tables WHERE schemaname = 'worktray'"
         if is_postgres(database_url)
@@ -46,4 +46,9 @@ def contents(database_url):
     )
     with closing(connect_directly(database_url)) as db:
         tables = [table for (table,) in db.execute(listing).fetchall()]
-        return {table: sorted(map(repr, db.execute(f"SELECT * FROM {table}").fetchall())) for table in tables}
+        return {table: sorted(map(repr, _rows(db, table))) for table in tables}
+
+
+def _rows(db, table):
+    columns = "id, name, role, queues, approves, hash, revoked_at, expires_at, person" if table == "tokens" else "*"
+    return db.execute(f"SELECT {columns} FROM {table}").fetchall()

@@ -20,7 +20,7 @@ TITLES = {
     "work": "Taking and ending",
     "insights": "Trends and failures",
     "workflows": "Workflows",
-    "tokens": "Tokens",
+    "tokens": "Tokens, grants and people",
 }
 
 

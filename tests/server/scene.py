@@ -2,6 +2,8 @@
 
 import msgspec
 
+from worktray.engine.access import people
+from worktray.model.access import Identity
 from worktray.model.ids import new_id
 from worktray.protocol.operations.attachments import Attach
 from worktray.protocol.operations.steps import BeginStep
@@ -35,6 +37,9 @@ class Scene:
         tray.create_queue("events")
         tray.subscribe("told", "queue:events", on="file_refused")
         tray.tokens.create("spare", "viewer")
+        tray.grants.set("staff", "viewer")
+        known = Identity("https://login.example.com", "7", "Anna", None, ["staff"])
+        tray._link.backend.engine.storage.run(Mode.WRITE, lambda db: people.record(db, known))
         tray.assets.set("address", MARK, secret=False, queues=MARK)
         # The record of a move that is under way, without the triggers that would refuse the other calls.
         begun = "INSERT INTO moves VALUES (:id, 'leaving', 'elsewhere', 0)"
@@ -68,6 +73,8 @@ class Scene:
             "text": "Pay?",
             "of": GROUP,
             "role": "viewer",
+            "member": "staff",
+            "person": "Anna",
             "items": [{"payload": 1}],
             "take": {"queue": MARK},
             "changes": {"stage": "t"},
@@ -95,6 +102,7 @@ class Scene:
             "AddMany": {"items": [{"payload": 1}]},
             "DeleteQueue": {"force": True},
             "DeleteWorkflow": {"workflow": closed.id},
+            "UpdateToken": {"name": "spare", "expires": "90d"},
             "RevokeToken": {"name": "spare"},
         }
 

@@ -175,7 +175,8 @@ def test_a_call_passes_over_a_crowd_that_waits_for_answers(tray, queue, database
         held = queue.take(id=queue.add().id)
         held.once("read", int)
         held.ask("reply").answer("reply", 1)
-        queue.take().ask_approval("amount", "Pay?", of="legal").update(payload=1, redo=[]).approve()
+        queue.take().ask_approval("amount", "Pay?", of="legal").update(payload=1, redo=[])
+        queue.take().ask_approval("amount", "Pay 1?", of="legal").approve()
         return not queue.take().fail("down").retry(redo="read").delete()
 
     calls = {

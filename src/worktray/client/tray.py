@@ -20,7 +20,7 @@ from worktray.client.paging import walk
 from worktray.client.queue import Queue
 from worktray.client.records import Records
 from worktray.client.subscribing import Subscribing
-from worktray.client.tokens import Tokens
+from worktray.client.tokens import Grants, People, Tokens
 from worktray.client.workflow import MessageType, Workflow
 from worktray.model.alerts import Alert
 from worktray.model.errors import InvalidInput
@@ -83,6 +83,8 @@ class Tray(Records, Subscribing):
     def __init__(self, link: Link) -> None:
         self._link, link.tray = link, self
         self.tokens = Tokens(link)
+        self.grants = Grants(link)
+        self.people = People(link)
         self.assets = Assets(link)
 
     def __enter__(self) -> Self:

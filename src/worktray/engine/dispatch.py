@@ -251,7 +251,7 @@ def _groups(calls: Sequence[Call]) -> list[list[int]]:
         if call.has_shortcut:
             kind = type(call.operation)
             group = FOR_SEVERAL[kind].group(call.operation) if kind in FOR_SEVERAL else None
-            key = index if group is None else (kind, group, call.caller.worker, call.caller.token_id)
+            key = index if group is None else (kind, group, call.caller.worker, call.caller.principal_id)
             groups.setdefault(key, []).append(index)
     return list(groups.values())
 

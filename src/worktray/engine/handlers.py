@@ -22,7 +22,7 @@ HANDLED_IN = {
     "schedules": ["schedules.schedules"],
     "steps": ["steps.steps"],
     "subscriptions": ["notifications.subscriptions"],
-    "tokens": ["access.tokens"],
+    "tokens": ["access.tokens", "access.grants", "access.people"],
     "uploads": ["items.uploads"],
     "work": [
         "items.taking",

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from worktray.engine.access import tokens
+from worktray.engine.access import grants
 from worktray.engine.assets import asset_rows
 from worktray.engine.audit import audit
 from worktray.engine.core import item_rows, queue_rows, status
@@ -178,7 +178,7 @@ def delete_queue(ctx: Context, op: DeleteQueue) -> None:
         ctx.db.run(f"DELETE FROM {table} WHERE queue_number = :queue", queue=queue.number)
     ctx.db.run("DELETE FROM queues WHERE number = :queue", queue=queue.number)
     totals.keep_queue(ctx, queue)
-    tokens.drop_queue(ctx, queue.name)
+    grants.drop_queue(ctx, queue.name)
     asset_rows.drop_queue(ctx, queue.name)
     audit.deletes_queue(ctx, queue)
     queue_rows.wake_robots(ctx, queue)

@@ -51,7 +51,7 @@ class Receipt(msgspec.Struct, frozen=True):
 
 
 def once(ctx: Context, operation: Operation[Any], receipt: Receipt, handle: Callable[[], Any]) -> Any:
-    key = f"{ctx.caller.token_id or ''} {receipt.key}"
+    key = f"{ctx.caller.principal_id or ''} {receipt.key}"
     ctx.db.lock(key)
     cutoff = ctx.db.now() - KEPT_SECONDS
     # A repeat locks the receipt, so that its commit waits for the standby. The first commit may not have reached it.

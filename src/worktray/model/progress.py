@@ -97,3 +97,5 @@ class Awaited(Struct):
     """None for those that wait for a message."""
     count: int
     since: datetime
+    has_approver: bool
+    """False if the tray has tokens or grants, and none of them may approve for this group in this queue."""

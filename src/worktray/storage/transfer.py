@@ -11,7 +11,7 @@ from worktray.storage.schema import VERSION_TABLE
 
 LOCK = "worktray copy"
 # Triggers rebuild ready_tags, and a restore must not revive sessions. The other tables hold only transient state.
-_NOT_COPIED = {VERSION_TABLE, "ready_tags", "sessions", "wakeups", "doorbells", "uploads", "moves"}
+_NOT_COPIED = {VERSION_TABLE, "ready_tags", "sessions", "form_drafts", "wakeups", "doorbells", "uploads", "moves"}
 _NUMBERED = ("queues", "items", "events", "messages", "audit")
 _PIECE_BYTES = 8 * MIB
 

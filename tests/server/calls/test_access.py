@@ -23,7 +23,8 @@ CHANGES_OPEN_TO = {
     """,
     "operator": "Retry Delete RetryAll SettleAll UpdateAll DeleteAll Pause Resume Forget DeleteWorkflow ReleaseAll",
     "admin": """
-        CreateQueue Configure DeleteQueue CreateToken RevokeToken BeginMove FinishMove UndoMove
+        CreateQueue Configure DeleteQueue CreateToken UpdateToken RevokeToken SetGrant DeleteGrant EndSessions
+        BeginMove FinishMove UndoMove
         SetSchedule Unschedule Apply PruneAudit BlankAudit Subscribe Unsubscribe SendTest Resend
         SetAsset DeleteAsset RotateKey
     """,
@@ -36,6 +37,7 @@ def least_role(operation):
     if operation.method == "GET":
         higher = {"ListTokens": "admin", "ListSubscriptions": "admin", "ListAudit": "operator", "IsReady": "robot"}
         higher["ListAssets"] = "admin"
+        higher |= {"ListGrants": "admin", "ListPeople": "admin"}
         return higher.get(operation.__name__, "viewer")
     (role,) = (role for role, names in CHANGES_OPEN_TO.items() if operation.__name__ in names.split())
     return role

@@ -39,6 +39,7 @@ LISTED = {
     "Apply.subscriptions": {"subscriptions": [{"name": "new", "to": "queue:events"}]},
     **{f"Subscribe.{name}": {name: new_signing_secret()} for name in ("secret", "spare_secret")},
     "SetAsset.merge": {"merge": True, "value": {}},
+    "UpdateToken.role": {"role": "admin"},
     "Ask.default": {"default": 1, "timeout": 60},
     **{f"SetSchedule.{name}": {} for name in ("name", "not_before")},
 }

@@ -55,6 +55,8 @@ SECTIONS = {
         "subscription": "subscriptions:subscription",
         "asset": "assets:asset",
         "token": "access:token",
+        "grant": "access:grant",
+        "people": "access:people",
         "key": "assets:key",
         "audit": "records:audit",
         "audit-prune": "records:prune",

@@ -13,14 +13,14 @@ from worktray.client.batch import Batch
 from worktray.client.held_item import HeldItem, OutcomeUnknown
 from worktray.client.item import Item
 from worktray.client.queue import Queue
-from worktray.client.tokens import Tokens
+from worktray.client.tokens import Grants, People, Tokens
 from worktray.client.tray import Tray
 from worktray.client.workflow import Workflow
 from worktray.model.errors import DuplicateName, InvalidInput
 
 Opened = TypeVar("Opened")
 
-PLAIN_CLASSES = (Tray, Tokens, Assets, Queue, Batch, Item, HeldItem, Workflow)
+PLAIN_CLASSES = (Tray, Tokens, Grants, People, Assets, Queue, Batch, Item, HeldItem, Workflow)
 """The classes whose methods call the tray. A base class comes before its subclass."""
 NOT_AWAITED = {"to_dict"}
 AWAITED_PROPERTIES = {"counts", "done"}

@@ -1,1 +1,1 @@
-"""Tokens, and who is signed in to the console."""
+"""Tokens, people and their grants, and who is signed in to the console."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from worktray.model.access import Caller
 from worktray.model.errors import Error
@@ -52,7 +52,7 @@ class Context:
     def __init__(self, db: Transaction, caller: Caller, caught_up: Collection[int] = ()) -> None:
         self.db = db
         self.caller = caller
-        db.always["limiting_token"] = caller.token_id
+        _bind_limits(db, caller)
         self.is_limited = caller.queues is not None
         """Whether the caller may use only some queues. See `queue_rows.among_allowed`."""
         self.read_json = decode_stored if caller.keeps_digits else decode
@@ -71,7 +71,13 @@ class Context:
         try:
             yield Context(self.db, Caller(who))
         finally:
-            self.db.always["limiting_token"] = self.caller.token_id
+            _bind_limits(self.db, self.caller)
+
+
+def _bind_limits(db: Transaction, caller: Caller) -> None:
+    """The parameters of `queue_rows.among_allowed`."""
+    db.always["limiting_token"] = token_id = caller.token_id
+    db.always["granted_queues"] = None if token_id or caller.queues is None else json.encode(caller.queues).decode()
 
 
 class Behind(Exception):

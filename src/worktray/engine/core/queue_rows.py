@@ -110,7 +110,8 @@ def naming_for_shortcut(ctx: Context, name_or_id: str) -> tuple[str, str]:
 
 def among_allowed(is_limited: bool) -> str:
     """Reads the token again, because a queue may have been deleted and created anew since the caller's was read."""
-    its_queues = "SELECT value FROM tokens, json_elements(tokens.queues) WHERE tokens.id = :limiting_token"
+    of_token = "SELECT tokens.queues FROM tokens WHERE tokens.id = :limiting_token"
+    its_queues = f"SELECT value FROM json_elements(coalesce(:granted_queues, ({of_token})))"
     return f"queues.name IN ({its_queues})" if is_limited else "TRUE"
 
 
@@ -139,7 +140,8 @@ def is_allowed(ctx: Context, name: str) -> bool:
 def require_allowed(ctx: Context, name: str) -> None:
     if not is_allowed(ctx, name):
         allowed = ", ".join(ctx.caller.queues or ()) or "none, because they were deleted"
-        raise NotAllowed(f"This token is limited to these queues: {allowed}.")
+        whose = "This token is" if ctx.caller.token else "For this, your grants are"
+        raise NotAllowed(f"{whose} limited to these queues: {allowed}.")
 
 
 def by_number(ctx: Context, number: int, lock: str = "") -> QueueRow | None:

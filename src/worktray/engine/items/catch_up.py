@@ -84,7 +84,7 @@ def item(ctx: Context, item_id: str) -> tuple[QueueRow, ItemState]:
             home, has_more = step(ctx, home, skip_locked=True)
             if has_more:
                 _apply_due(ctx, home, [each.number for each in own])
-        if (found := look(ctx, condition, item=value)) and question_rows.may_see(ctx, found[0]):
+        if (found := look(ctx, condition, item=value)) and question_rows.may_see(ctx, home.name, found[0]):
             return home, found[0]
     raise ItemNotFound(f"There is no item {item_id}. It may have been deleted.")
 

@@ -101,7 +101,7 @@ def _approval_to_decide(ctx: Context, op: Decision) -> tuple[QueueRow, ItemState
     question = seen or question_rows.latest_approval(ctx, item)
     if question is None:
         raise WrongStatus(f"{item} is {item.status}, and has asked for no approval.")
-    if principal and question.approvers not in principal.groups:
+    if principal and question.approvers not in ctx.caller.in_queue(queue.name).groups:
         raise NotAllowed(f"{item} asks the group {question.approvers!r}, and {principal.name!r} is not in it.")
     if question.state != QuestionState.OPEN:
         raise _already_closed(item, question)

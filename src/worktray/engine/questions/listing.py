@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Iterator
 from itertools import islice
 
+from worktray.engine.access import grants
 from worktray.engine.core import queue_rows
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.phrases import ATTEMPTS, ORIGIN
@@ -36,7 +37,13 @@ def list_awaited(ctx: Context, op: ListAwaited) -> list[Awaited]:
     limit = f"LIMIT {op.count_up_to}" if op.count_up_to else ""
     figures = f"SELECT count(*), min(asked_at) FROM (SELECT asked_at FROM {_OLDEST_FIRST} {limit}) AS oldest"
     found = [
-        Awaited(queue.name, group or None, count, to_datetime(since))
+        Awaited(
+            queue.name,
+            group or None,
+            count,
+            to_datetime(since),
+            not group or grants.has_approver(ctx.db, queue.name, group),
+        )
         for queue, group in _queues_and_groups(ctx, op)
         for count, since in ctx.db.rows(figures, queue=queue.number, group=group)
         if count
@@ -45,10 +52,10 @@ def list_awaited(ctx: Context, op: ListAwaited) -> list[Awaited]:
 
 
 def _queues_and_groups(ctx: Context, op: OnQuestions) -> Iterator[tuple[QueueRow, str]]:
-    groups = op.of
-    if ctx.caller.is_approver:
-        groups = [group for group in ctx.caller.groups if op.of is None or group in op.of]
     for queue in _queues(ctx, op):
+        caller, groups = ctx.caller.in_queue(queue.name), op.of
+        if caller.is_approver:
+            groups = [group for group in caller.groups if op.of is None or group in op.of]
         queue = catch_up.apply(ctx, queue)
         for group in _groups_awaited(ctx, queue) if groups is None else set(groups):
             yield queue, group

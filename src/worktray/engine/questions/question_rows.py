@@ -71,10 +71,11 @@ def has_outdated_approval(ctx: Context, item: ItemState) -> bool:
     return _latest(ctx, item, f"approvers <> '{NO_GROUP}' AND {is_outdated}") is not None
 
 
-def may_see(ctx: Context, item: ItemState) -> bool:
+def may_see(ctx: Context, queue: str, item: ItemState) -> bool:
     """An approver sees only the items that ask or asked its groups."""
     asked = "SELECT 1 FROM questions WHERE origin = :origin AND approvers = ANY(:groups) LIMIT 1"
-    return not ctx.caller.is_approver or bool(ctx.db.value(asked, origin=item.origin, groups=ctx.caller.groups))
+    caller = ctx.caller.in_queue(queue)
+    return not caller.is_approver or bool(ctx.db.value(asked, origin=item.origin, groups=caller.groups))
 
 
 def add(ctx: Context, item: ItemState, name: str, state: QuestionState, **columns: object) -> None:

@@ -1,13 +1,17 @@
 """Runs the engine from an event loop. Anything that can take long runs in a thread."""
 
 import asyncio
+import math
+import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from msgspec.structs import astuple
 
+from worktray.engine.access import tokens
 from worktray.engine.dispatch import Call, Engine
 from worktray.model.access import Caller, TokenInfo
 from worktray.model.errors import Error, Unavailable
@@ -16,12 +20,13 @@ from worktray.server.api.problems import log
 from worktray.server.calls.bearer import timeout_of
 from worktray.server.calls.writer import SqliteWriter, Writer
 from worktray.storage import call_timeout, open_storage
-from worktray.storage.base import Storage
+from worktray.storage.base import Mode, Storage
 from worktray.storage.sqlite import MEMORY, Sqlite
 
 Result = TypeVar("Result")
 
 _THREADS = 32
+_NOTE_USE_EVERY = 300
 _MOST_BYTES_PARSED_ON_LOOP = 64 * 1024
 
 
@@ -33,6 +38,8 @@ class Database:
         non_blocking = _open_non_blocking(self.storage)
         self._loop_engine = non_blocking and Engine(non_blocking)
         self._just_read: dict[str, TokenInfo | None] = {}
+        self._use_noted_at: dict[str, float] = {}
+        self._use_thread = ThreadPoolExecutor(1, "worktray-token-use")
         self._writer_thread = ThreadPoolExecutor(1, "worktray-writer")
         self._writer = SqliteWriter(self.engine, self._writer_thread, non_blocking) if self.storage.one_writer else None
         self._writers: WeakValueDictionary[tuple[str | None, str], Writer] = WeakValueDictionary()
@@ -63,7 +70,7 @@ class Database:
             return self._writer if call.operation.writes else None
         if not can_share_commit(call.operation):
             return None
-        robot = call.caller.token_id, call.caller.worker
+        robot = call.caller.principal_id, call.caller.worker
         return self._writers.get(robot) or self._writers.setdefault(robot, Writer(self.engine, self._threads))
 
     async def recognise(self, token: str) -> TokenInfo | None:
@@ -73,6 +80,18 @@ class Database:
             except Unavailable:  # a reader meets a lock only while the file is recovered after a crash
                 pass
         return await self.run_unauthenticated(self.engine.recognise, token)
+
+    async def note_use(self, token_id: str) -> None:
+        """Stores when a token was last used, now and then. A busy database neither holds up nor fails the request."""
+        now = time.monotonic()
+        if now - self._use_noted_at.get(token_id, -math.inf) > _NOTE_USE_EVERY:
+            self._use_noted_at[token_id] = now
+            writing = asyncio.get_running_loop().run_in_executor(self._use_thread, self._write_use, token_id)
+            await asyncio.wait([writing], timeout=0.1)
+
+    def _write_use(self, token_id: str) -> None:
+        with suppress(Error), call_timeout.at_most(1):
+            self.storage.run(Mode.WRITE, lambda db: tokens.note_use(db, token_id))
 
     async def run_unauthenticated(self, function: Callable[..., Result], *arguments: object) -> Result:
         """Runs a call for an unauthenticated caller. Database errors name its location, so they go only to the log."""
@@ -90,6 +109,7 @@ class Database:
         return self._just_read[token]
 
     def close(self) -> None:
+        self._use_thread.shutdown(cancel_futures=True)
         self._writer_thread.shutdown()
         if self._loop_engine:
             self._loop_engine.storage.close()

@@ -48,35 +48,41 @@ class Dispatch:
         seen: Seen | None = None,
     ) -> Answer:
         """Runs the operation if the caller may, and waits for as long as its `wait` says, or until `gone`."""
-        require_right(caller, operation)
-        call = Call(operation, caller, receipt, seen)
+        call = Call(operation, require_right(caller, operation), receipt, seen)
         answer: Answer = await (self.database.call(call) if operation.max_wait() == 0 else self.polls.wait(call, gone))
         return answer
 
     def start(self, operation: Operation[Any], caller: Caller, receipt: Receipt | None) -> Awaitable[Any]:
         """Like `call`, for an operation that does not wait. Operations that are started together share a commit."""
-        require_right(caller, operation)
-        return self.database.call(Call(operation, caller, receipt))
+        return self.database.call(Call(operation, require_right(caller, operation), receipt))
 
     async def _recognise(self, token: str) -> TokenInfo:
         if not token:
             raise NotAuthenticated("This call needs a token: set WORKTRAY_TOKEN, or send 'Authorization: Bearer …'.")
         info = await self.database.recognise(token)
         if info is None:
-            raise NotAuthenticated("The token is unknown or revoked. 'worktray token create' makes a new one.")
+            raise NotAuthenticated("The token is unknown, expired or revoked. 'worktray token create' makes a new one.")
+        await self.database.note_use(info.id)
         return info
 
     async def _look_again(self, call: Call) -> Any:
-        if isinstance(call.caller, Bearer):  # its token may have been revoked, or have lost a queue
-            call = replace(call, caller=replace(call.caller, principal=await self._recognise(call.caller.raw_token)))
+        if isinstance(call.caller, Bearer) and call.caller.token:  # it may have been revoked or changed
+            caller = replace(call.caller, principal=await self._recognise(call.caller.raw_token))
+            call = replace(call, caller=require_right(caller, call.operation))
         return await self.database.call(call)
 
 
-def require_right(caller: Caller, operation: Operation[Any]) -> None:
-    """Checks the role that the operation needs. The engine checks the token's queues."""
-    require_role(caller, operation.least_role())
+def require_right(caller: Caller, operation: Operation[Any]) -> Caller:
+    """Checks the role that the operation needs. Returns the caller with the queues in which it has that role.
+
+    The engine checks those queues.
+    """
+    role = operation.least_role()
+    caller = caller.for_role(role)
+    require_role(caller, role)
     if operation.needs_all_queues:
         require_all_queues(caller)
+    return caller
 
 
 def require_role(caller: Caller, role: Role) -> None:
@@ -88,4 +94,4 @@ def require_role(caller: Caller, role: Role) -> None:
 
 def require_all_queues(caller: Caller) -> None:
     if caller.queues is not None:
-        raise NotAllowed("This call needs a token that is not limited to some queues.")
+        raise NotAllowed("This call needs a token or a grant that is not limited to some queues.")

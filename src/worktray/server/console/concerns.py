@@ -79,6 +79,14 @@ def _asking(request: PageRequest, summary: QueueSummary) -> Concern | None:
     return Concern("asking", "mail", title, cut(f"Asked of {', '.join(waits)}.", 200), "View", "approvals")
 
 
+def _nobody_to_ask(request: PageRequest, summary: QueueSummary) -> Concern | None:
+    if not (groups := [each.of for each in summary.awaited if each.of and not each.has_approver]):
+        return None
+    title = cut(f"Nobody can approve for {', '.join(groups)}", 120)
+    text = "No token or grant has this group here. An admin can add one, unless the robot has misspelt it."
+    return Concern("failed no-approver", "warning", title, text, "View", "approvals")
+
+
 def _parked(request: PageRequest, summary: QueueSummary) -> Concern | None:
     if not summary.parked:
         return None
@@ -108,6 +116,7 @@ _KINDS: list[Callable[[PageRequest, QueueSummary], Concern | None]] = [
     _breaker,
     _failed,
     _at_risk,
+    _nobody_to_ask,
     _asking,
     _parked,
     _paused,

@@ -41,8 +41,8 @@ async def end(dispatch: Dispatch, cookie: str) -> None:
 async def reader(dispatch: Dispatch, candidates: list[str]) -> tuple[str, Caller]:
     """Finds this console's session cookie, and returns it with a caller that is used only for reads."""
     for cookie in candidates[:_MOST_CONSOLES]:
-        if token := await _on_session(dispatch, cookie, Mode.READ, sessions.recognise):
-            return cookie, Caller(token.name, token)
+        if found := await _on_session(dispatch, cookie, Mode.READ, sessions.recognise):
+            return cookie, Caller(found.principal.name, found.principal)
     raise NotAuthenticated("Sign in.")
 
 

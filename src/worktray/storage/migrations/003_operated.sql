@@ -126,3 +126,34 @@ CREATE TABLE asset_reads ( -- when a reader last got an entry in the audit trail
 );
 ALTER TABLE queues ADD COLUMN has_secret_assets BOOLEAN NOT NULL DEFAULT FALSE;
 ALTER TABLE alerts ADD COLUMN asset_versions TEXT; -- of the values with which a login was refused
+
+-- People who sign in at the company's provider, and the grants that give them their rights.
+CREATE TABLE people (
+    id           TEXT NOT NULL PRIMARY KEY,
+    issuer       TEXT NOT NULL,
+    subject      TEXT NOT NULL,
+    name         TEXT NOT NULL,
+    email        TEXT,
+    member_of    TEXT NOT NULL,
+    signed_in_at DOUBLE PRECISION NOT NULL,
+    UNIQUE (issuer, subject)
+);
+CREATE TABLE grants (
+    member   TEXT NOT NULL PRIMARY KEY,
+    role     TEXT NOT NULL,
+    queues   TEXT,
+    approves TEXT
+);
+ALTER TABLE tokens ADD COLUMN expires_at DOUBLE PRECISION;
+ALTER TABLE tokens ADD COLUMN last_used_at DOUBLE PRECISION;
+ALTER TABLE tokens ADD COLUMN person TEXT;    -- as the admin gave it
+ALTER TABLE tokens ADD COLUMN person_id TEXT; -- once that person has signed in
+ALTER TABLE sessions RENAME COLUMN token_id TO principal_id;
+ALTER TABLE sessions ADD COLUMN confirmed_at DOUBLE PRECISION; -- when the provider last vouched for the person
+ALTER TABLE sessions ADD COLUMN asked_at DOUBLE PRECISION;     -- when a server last began to ask it again
+ALTER TABLE sessions ADD COLUMN renewal TEXT;                  -- what it asks with, encrypted with the session's cookie
+CREATE TABLE form_drafts ( -- forms that wait, encrypted, while their person is at the provider
+    hash    TEXT NOT NULL PRIMARY KEY,
+    sealed  TEXT NOT NULL,
+    kept_at DOUBLE PRECISION NOT NULL
+);

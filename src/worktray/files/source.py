@@ -37,9 +37,9 @@ def stored_file_name(name: str) -> str:
 
 
 class Source:
-    """With `was_imported`, each option that is not given is that of the file's import."""
+    """With `imported_as`, the name that it had then, each option that is not given is that of the file's import."""
 
-    def __init__(self, path: Path, options: ImportOptions, queue: ImportedTo, was_imported: bool = False) -> None:
+    def __init__(self, path: Path, options: ImportOptions, queue: ImportedTo, imported_as: str | None = None) -> None:
         self.path, self.options, self._recall = path, options, queue.past_imports
         self.grid: Grid | None = None
         self.table: Table | None = None
@@ -56,8 +56,8 @@ class Source:
         check_unpacked_size(size)
         with path.open("rb") as file:
             self._digest = hashlib.file_digest(file, "sha256").hexdigest()[:32]
-        if was_imported:
-            self._take_options_of_import()
+        if imported_as:
+            self._take_options_of_import(imported_as)
         try:
             self._open()
         except BaseException:
@@ -106,8 +106,8 @@ class Source:
             **self.options.to_remember(),
         )
 
-    def _take_options_of_import(self) -> None:
-        past = self._recall(digest=self._digest, file=stored_file_name(self.path.name), batch=self.options.batch)
+    def _take_options_of_import(self, name: str) -> None:
+        past = self._recall(digest=self._digest, file=stored_file_name(name), batch=self.options.batch)
         if past.reading:
             self.options = self.options.completed_by(past.reading, same_rows=past.reading.digest == self._digest)
         self.options = structs.replace(self.options, hidden_rows=self.options.hidden_rows is not False)

@@ -120,7 +120,7 @@ def test_a_viewer_cannot_send_any_form_that_an_admin_gets(signed_in, admin, tray
     (proof,) = viewer.open("").form_with("Sign out").values["proof"]
     filled = {"proof": proof, "outcome": "success", "name": "invoices", "queue": "more", "stage": "x", "paused": "true"}
     forms = {form.action: form for page in admin.visit_everything() for form in page.forms if form.method == "post"}
-    del forms[admin.url + "sign-out"]
+    forms = {action: form for action, form in forms.items() if not action.endswith(("/sign-out", "/results"))}
     assert len(forms) >= 15
     for action, form in forms.items():
         fields = [(name, value) for name, values in form.values.items() for value in values if name not in filled]

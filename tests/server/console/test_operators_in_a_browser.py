@@ -2,6 +2,7 @@
 
 import csv
 import os
+from zoneinfo import ZoneInfo
 
 import pytest
 from playwright.sync_api import expect
@@ -237,3 +238,16 @@ def test_a_refused_pause_stays_on_the_page_through_its_updates(browser, queue):
     expect(page.get_by_role("alert")).to_contain_text("nothing was done")
     expect(page.locator("#live:not([data-refresh='0'])")).to_be_visible()
     expect(page.get_by_role("alert")).to_contain_text("nothing was done")
+
+
+def test_results_download_where_the_file_is_chosen_with_times_in_the_viewers_zone(browser, queue, tmp_path):
+    (source := tmp_path / "march.csv").write_text("Reference,Amount\nINV-1,120\n")
+    queue.import_file(source)
+    finished = queue.take().succeed().finished_at.astimezone(ZoneInfo("Asia/Tokyo"))
+    page = browser(timezone_id="Asia/Tokyo")
+    for address in ("import", "results"):
+        page.goto(f"queues/invoices/{address}")
+        page.locator("[type=file]").set_input_files(source)
+        with page.expect_download() as download:
+            press(page, "Download its results")
+        assert f"INV-1,120,Succeeded,,{finished:%Y-%m-%d %H:%M}" in download.value.path().read_text(encoding="utf-8")

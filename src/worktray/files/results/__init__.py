@@ -5,7 +5,7 @@ import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from datetime import date, time
+from datetime import date, time, tzinfo
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -48,12 +48,21 @@ def check_paths(source: object, path: object) -> tuple[Path, Path]:
     return given, target
 
 
-def write_results(source: object, path: object, options: ImportOptions, queue: ImportedTo) -> Outcomes:
+def write_results(
+    source: object,
+    path: object,
+    options: ImportOptions,
+    queue: ImportedTo,
+    *,
+    file_name: str | None = None,
+    zone: tzinfo | None = None,
+) -> Outcomes:
+    """`file_name` is the original name, if `source` is a copy. Times are in `zone`, by default the local one."""
     (given, target), problems, skipped = check_paths(source, path), Problems(), dict[int, str]()
     with ExitStack() as stack:
         with file_errors("read", given):
-            opened = stack.enter_context(closing(Source(given, options, queue, was_imported=True)))
-            outcomes = Outcomes(opened.marked_chunks(problems, skipped), opened.options, queue)
+            opened = stack.enter_context(closing(Source(given, options, queue, imported_as=file_name or given.name)))
+            outcomes = Outcomes(opened.marked_chunks(problems, skipped), opened.options, queue, zone)
         if problems:
             raise problems.error("No results were written")
         hidden = opened.grid.hidden if opened.grid and not opened.options.hidden_rows else ()

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from datetime import tzinfo
 from typing import Any, NamedTuple
 
 from worktray.files.cells import Chunk
@@ -47,8 +48,13 @@ class _Row(NamedTuple):
 
 class Outcomes:
     def __init__(
-        self, chunks: Iterable[tuple[Chunk, list[Mark] | None]], options: ImportOptions, queue: ImportedTo
+        self,
+        chunks: Iterable[tuple[Chunk, list[Mark] | None]],
+        options: ImportOptions,
+        queue: ImportedTo,
+        zone: tzinfo | None,
     ) -> None:
+        self._zone = zone
         self._unique_names, self._batch = queue.has_unique_names, options.batch
         self.own_columns: dict[str, None] = {}
         self.passed_over: set[int] = set()
@@ -92,7 +98,7 @@ class Outcomes:
         if item.status is None:  # what an earlier export wrote is all that is left of it
             return {_OUTCOME: REMOVED, _ID: item.id}
         outcome = _in_words(item, item.status) + (DIFFERS if differs else "")
-        finished = item.finished_at and item.finished_at.astimezone().replace(tzinfo=None, microsecond=0)
+        finished = item.finished_at and item.finished_at.astimezone(self._zone).replace(tzinfo=None, microsecond=0)
         results = map(_result_cells(item).get, self._keys)
         texts = (encode(value).decode() if isinstance(value, dict | list) else value for value in results)
         return dict(enumerate([outcome, item.error, finished, item.id, *texts]))

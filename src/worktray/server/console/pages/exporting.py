@@ -37,6 +37,10 @@ def download(request: PageRequest) -> Response:
 def as_download(request: PageRequest, title: str, write: Callable[[Path], object]) -> Response:
     """`write` gets a path with the suffix that the address asks for."""
     suffix = parse_path(f"export.{request.query.get('format', 'xlsx')}", SUFFIXES).suffix
+    return file_download(title, suffix, write)
+
+
+def file_download(title: str, suffix: str, write: Callable[[Path], object]) -> Response:
     folder = TemporaryDirectory()
     try:
         write(path := Path(folder.name, f"export{suffix}"))

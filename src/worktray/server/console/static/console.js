@@ -45,7 +45,7 @@ async function keepUpToDate() {
 const liveButtons = () => [...document.querySelectorAll("#live [method=post] button")];
 const meaningOf = (button) => [button.outerHTML, button.offsetTop, button.offsetLeft].join();
 
-const file = document.querySelector(".drop input");
+const file = document.querySelector("#import .drop input");
 
 // The preview's hidden inputs stay, because the next request needs them.
 function clearPreview() {
@@ -122,12 +122,16 @@ file?.addEventListener("click", () => {
   file.value = "";
   clearPreview();
 });
-file?.parentElement.addEventListener("dragover", (event) => event.preventDefault());
-file?.parentElement.addEventListener("drop", (event) => {
+const drop = document.querySelector(".drop");
+drop?.addEventListener("dragover", (event) => event.preventDefault());
+drop?.addEventListener("drop", (event) => {
   event.preventDefault();
-  file.files = event.dataTransfer.files;
-  file.dispatchEvent(new Event("change", { bubbles: true }));
+  drop.control.files = event.dataTransfer.files;
+  drop.control.dispatchEvent(new Event("change", { bubbles: true }));
 });
+// Only the browser can save a download, so htmx must not send the form for that button.
+const keepFromHtmx = (event) => event.submitter?.hasAttribute("formaction") && event.stopPropagation();
+if (file) document.addEventListener("submit", keepFromHtmx, { capture: true });
 
 // Pressing a button also ends the edit of an option. A preview at that moment would take the button away.
 let isPressingButton = false;

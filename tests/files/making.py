@@ -1,5 +1,6 @@
 """Makes the files that the tests read."""
 
+import csv
 import json
 import zipfile
 from datetime import date
@@ -86,3 +87,21 @@ def write_ods(path, *rows):
             "</office:spreadsheet></office:body></office:document-content>",
         )
     return path
+
+
+def read_table(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file, delimiter=";"))
+
+
+def write_table(path, rows, headers=None):
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, headers or list(rows[0]), delimiter=";", extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def change_table(path, change, headers=None):
+    """Edits each row of a file with semicolons, as its owner would."""
+    return write_table(path, list(map(change, read_table(path))), headers)

@@ -17,6 +17,7 @@ SURE = 0.25
 """The detector's confidence stayed under 0.2 in each wrong guess on 73,000 generated files in 31 languages."""
 
 _WESTERN = "cp1252"
+_MISTAKEN_FOR = {_WESTERN: "cp1250", "cp1250": _WESTERN}  # the commonest wrong guesses of worktray 0.2
 _CODE_PAGES = [f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))]
 # The encodings that spreadsheets and business systems use. Allowing rarer ones would only add wrong guesses.
 _ENCODINGS = ["utf-8", "utf-16-le", "utf-16-be", *_CODE_PAGES, "big5", "gb18030", "mac-roman"]
@@ -83,12 +84,12 @@ def choose_encoding(path: Path, given: str | None, ask_earlier: Callable[[], Ear
     _refuse_if_mixed(path, settled or guess)
     if settled:
         others = (each for each in (earlier.given, earlier.guessed, guess) if each and each != settled)
-        return Encoding(settled, other=next(others, None))
+        return Encoding(settled, other=next(others, _MISTAKEN_FOR.get(settled)))
     expected = earlier.guessed or (guess if confidence >= SURE else _WESTERN)
     if guess == earlier.guessed and guess != _WESTERN and confidence < SURE:
         _refuse_if_they_differ(path, guess, _WESTERN)
     _refuse_if_they_differ(path, expected, guess)
-    return Encoding(expected, is_guess=True)
+    return Encoding(expected, is_guess=True, other=_MISTAKEN_FOR.get(expected))
 
 
 def detect(sample: bytes) -> tuple[str, float]:

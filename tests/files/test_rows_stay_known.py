@@ -1,0 +1,182 @@
+# ruff: noqa: F401, F811 (fixtures are imported)
+"""The ways in which done work could come again as new rows, through every interface that imports."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.cli.conftest import bare_cli, cli, in_an_empty_folder
+from tests.files.making import change_table, write_xlsx
+from tests.server.console.conftest import admin, server, signed_in
+from worktray import BusinessError, InvalidInput
+from worktray.cli import main
+
+BY_ORDER = "{Vendor}/{Order No}"
+ORDERS = "Vendor;Order No;Amount\nAcme;7;10\nBolt;8;-1\nCrane;9;30\n"
+
+
+def pay(item):
+    if "-1" in item.payload.values():
+        raise BusinessError("negative")
+    return {"receipt": f"R-{item.number}"}
+
+
+def results(queue, source):
+    queue.process(pay)
+    queue.export_results(source, out := source.with_name("results.csv"))
+    return out
+
+
+class Cases:
+    """`load` imports a file into `queue`, and raises InvalidInput with what the user is told."""
+
+    def test_a_file_that_the_detector_now_reads_another_way_is_refused(self, queue, load, save):
+        monday = "Vendor;Order No;Amount\nPeña S.L.;7;1500\n"
+        load(save(monday, encoding="cp1252"), name=BY_ORDER)
+        tuesday = save(monday + "Müller GmbH;8;20\n", encoding="cp1252")
+        with pytest.raises(InvalidInput, match="'Peña' in cp1252 is 'Peńa' in cp1250"):
+            load(tuesday, name=BY_ORDER)
+        load(tuesday, name=BY_ORDER, encoding="windows-1252")
+        load(save(monday + "Müller GmbH;8;20\nCaffè;9;5\n", encoding="cp1252"), name=BY_ORDER)
+        assert [item.name for item in queue.find()] == ["Peña S.L./7", "Müller GmbH/8", "Caffè/9"]
+
+    def test_a_utf8_file_that_gains_a_line_in_a_code_page_is_refused(self, queue, load, save):
+        load(path := save("Vendor;Order No\nPeña;7\n"), name=BY_ORDER)
+        with pytest.raises(InvalidInput, match="mixes two encodings"):
+            load(save(path.read_bytes() + "Müller;8\n".encode("cp1252")), name=BY_ORDER)
+        assert queue.count() == 1
+
+    @pytest.mark.parametrize(
+        "headers",
+        [
+            "Vendor,Order No,Amount,Outcome,Finished,worktray ID,receipt",
+            "Vendor,Order No,Amount,Outcome,Comment,Error,Finished,worktray ID,receipt",
+            "worktray ID,Outcome,Amount,Vendor,Order No",
+            "Vendor,Order No,Amount,Outcome,Comment",
+        ],
+    )
+    def test_results_come_back_with_columns_deleted_added_or_moved(self, queue, load, save, headers):
+        load(source := save(ORDERS))
+        load(change_table(results(queue, source), lambda row: row | {"Comment": "seen"}, headers.split(",")))
+        assert queue.count() == 3
+
+    @pytest.mark.parametrize("with_options", [True, False])
+    def test_results_come_back_with_the_options_of_their_import_or_none(self, queue, load, save, with_options):
+        options = {"header": False, "skip": [1]}
+        load(source := save("Payments;March\nAcme;10\nBolt;20\n"), **options)
+        load(results(queue, source), **(options if with_options else {}))
+        assert queue.count() == 2
+
+    @pytest.mark.parametrize("amount", ["20", "21"])
+    def test_a_row_that_an_operator_and_its_owner_both_correct_is_paid_once(self, queue, load, save, amount):
+        load(source := save(ORDERS))
+        sent = results(queue, source)
+        (failed,) = queue.find(status="failed_business")
+        failed.retry().update(payload=failed.payload | {"Amount": "20"})
+        queue.process(pay)
+        load(save(sent.read_text().replace(";-1;", f";{amount};")), changed="update")
+        assert (queue.count(), queue.count(status="success")) == (3, 3)
+
+    def test_a_row_with_no_name_is_corrected_in_the_results_and_then_known_with_either_values(self, queue, load, save):
+        load(source := save(ORDERS))
+        corrected = save(results(queue, source).read_text().replace(";-1;", ";20;"), "back.csv")
+        with pytest.raises(InvalidInput, match="'Amount' was '-1' and is '20'"):
+            load(corrected)
+        load(corrected, changed="update")
+        for table in ORDERS, ORDERS.replace("-1", "20"):
+            load(save(table))
+        assert [item.payload["Amount"] for item in queue.find(status="new")] == ["20"]
+        assert queue.export_results(source, "out.csv")["new"] == 1
+
+    def test_naming_the_rows_after_a_correction_does_not_add_them_all_again(self, queue, load, save):
+        load(save(ORDERS))
+        corrected = save(ORDERS.replace("-1", "20"))
+        with pytest.raises(InvalidInput, match="change the row in the file's results"):
+            load(corrected)
+        with pytest.raises(InvalidInput, match="under another name"):
+            load(corrected, name=BY_ORDER)
+        assert queue.count() == 3
+
+    def test_the_same_table_comes_as_a_workbook_and_as_text(self, queue, load, save, tmp_path):
+        rows = [["Vendor", "Amount"], ["Müller", 12.5], ["Bolt", 3]]
+        load(write_xlsx(tmp_path / "work.xlsx", Work=rows), name="{Vendor}/{Amount}")
+        load(save("Vendor;Amount\nMu\u0308ller;12,50\nBolt;3,00\n"), name="{Vendor}/{Amount}")
+        assert queue.count() == 2
+
+    @pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".json"])
+    def test_an_export_of_the_items_is_refused(self, queue, load, save, tmp_path, suffix):
+        load(save(ORDERS))
+        queue.export_file(exported := tmp_path / f"items{suffix}")
+        with pytest.raises(InvalidInput, match="an export of a queue's items"):
+            load(exported)
+        load(exported, plain=True)
+        assert queue.count() == 6
+
+
+class TestInPython(Cases):
+    @pytest.fixture
+    def load(self, queue):
+        return queue.import_file
+
+
+@pytest.mark.on("sqlite")
+class TestOnTheCommandLine(Cases):
+    @pytest.fixture
+    def load(self, cli, queue, capfd):
+        def run(path, **options):
+            spelt = {"header": ["--header", "no"], "skip": ["--skip", "1"], "plain": ["--plain"]}
+            flags = [word for option, value in options.items() for word in spelt.get(option, [f"--{option}", value])]
+            if main(["import", queue.name, str(path), *flags]):
+                raise InvalidInput(capfd.readouterr().err)
+
+        return run
+
+
+@pytest.mark.on("sqlite")
+class TestInTheConsole(Cases):
+    @pytest.fixture
+    def load(self, admin, queue):
+        def upload(path, **options):
+            spelt = {"header": "0", "skip": "1", "plain": "true"}
+            entries = {option: spelt.get(option, value) for option, value in options.items()}
+            entries["file"] = (path.name, path.read_bytes())
+            preview = admin.open("queues/invoices/import").press("Preview", entries)
+            if preview.status != 200:
+                raise InvalidInput(preview.text)
+            for action in preview.actions:
+                if action.startswith(("Import ", "Correct ")):
+                    preview.press(action, entries)
+
+        return upload
+
+    def test_the_consoles_own_export_is_refused(self, queue, load, save, admin):
+        load(save(ORDERS))
+        with pytest.raises(InvalidInput, match="an export of a queue's items"):
+            load(save(admin.open("queues/invoices/export?format=csv").data))
+
+
+@pytest.mark.on("sqlite")
+class TestInTheInbox(Cases):
+    @pytest.fixture
+    def load(self, cli, queue):
+        def drop(path, **options):
+            keys = "".join(f"{option} = {json.dumps(value)}\n" for option, value in options.items())
+            inbox = "[queues.invoices.inbox]\nfolder = 'inbox'\nresults = 'outbox'\nquiet_for = 0\n"
+            Path("worktray.toml").write_text(inbox + keys)
+            shutil.rmtree("inbox/refused", ignore_errors=True)
+            Path("inbox").mkdir(exist_ok=True)
+            shutil.copy(path, "inbox")
+            main(["up", "--once"])
+            for reason in Path("inbox/refused").glob("*.txt"):
+                raise InvalidInput(reason.read_text(encoding="utf-8"))
+
+        return drop
+
+    def test_a_waiting_files_results_use_the_pattern_of_its_import(self, queue, load, save):
+        load(save(ORDERS, "march.csv"), name=f"03/{BY_ORDER}")
+        queue.process(pay)
+        load(save(ORDERS, "april.csv"), name=f"04/{BY_ORDER}")
+        (march,) = Path("outbox").glob("march*")
+        assert (march.read_text().count("Succeeded"), queue.count(status="new")) == (2, 3)

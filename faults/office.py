@@ -13,6 +13,7 @@ from itertools import pairwise
 import psutil
 
 import worktray
+from faults import returns
 from faults.actors import LEASE
 from faults.processes import PATIENCE, Process
 from tests.support.databases import query
@@ -71,14 +72,15 @@ class Office:
     def __init__(self, stack, site):
         self._database, self.folder = site.database, site.folder / "office"
         (self.folder / "inbox").mkdir(parents=True)
-        (self.folder / "robot.py").write_text(_ROBOT)
+        (self.folder / "robot.py").write_text(_ROBOT + returns.ROBOT)
+        self.owner = returns.Owner(self.folder)
         (self.folder / "paid.txt").touch()
         with worktray.connect(site.database) as tray:
             token = tray.tokens.create("office", "admin")
         self.ups = []
         for number in range(2):
             file = self.folder / f"up-{number}.toml"
-            file.write_text(_FILE.format(url=site.urls[number % len(site.urls)], token=token))
+            file.write_text(_FILE.format(url=site.urls[number % len(site.urls)], token=token) + returns.SETTINGS)
             self.ups.append(stack.enter_context(Process(site.folder, f"up-{number}", "-m", "worktray", "up", file)))
         self.dropped = {"good": [], "bad": []}
         """The marks in each file."""
@@ -107,6 +109,8 @@ class Office:
                 self.dropped[kind].append(marks)
                 number += 1
             draft.unlink()
+            if not self.owner.send_results_back():
+                self.owner.send_new_rows()
 
     def _stop_sending(self):
         self._closing.set()
@@ -117,14 +121,18 @@ class Office:
         self._stop_sending()
         with worktray.connect(self._database) as tray, suppress(AssertionError):
 
+            def is_busy(inbox):
+                return self._files(f"{inbox}/*.csv") or self._files(f"{inbox}/.worktray/*/[!.]*")
+
             def is_all_done():
                 for up in self.ups:
                     if not up.is_running():  # it does not start while its tray is down
                         up.kill_and_restart()
                 with suppress(worktray.QueueNotFound):
-                    tray.queue(QUEUE).settle_all("abandoned", "failed_application", note="Its robot was killed.")
+                    for name in QUEUE, returns.QUEUE:
+                        tray.queue(name).settle_all("abandoned", "failed_application", note="Its robot was killed.")
                 time.sleep(0.2)
-                return not (self._files("inbox/*.csv") or self._files("inbox/.worktray/*/[!.]*"))
+                return not (is_busy("inbox") or is_busy("refunds") or self.owner.send_results_back())
 
             eventually(is_all_done, PATIENCE)
 
@@ -148,6 +156,7 @@ class Office:
         yield from (f"Paid twice: {mark}" for mark, times in paid.items() if times > 1)
         yield from (f"Never paid: {mark}" for mark, status in items if status == "success" and not paid[mark])
         yield from self._wrong_ticks()
+        yield from self.owner.complaints(self._database)
 
     def _wrong_ticks(self):
         in_queue = f"queue_number = (SELECT number FROM queues WHERE name = '{TICKS}')"

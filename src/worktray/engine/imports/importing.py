@@ -194,10 +194,7 @@ class _Import:
         numbers = self._ctx.db.column(
             f"SELECT number FROM items WHERE {is_new}", queue=self._queue.number, first=ids[0]
         )
-        if any(map(attrgetter("usual_name"), rows)):
-            for row, number in zip(rows, sorted(numbers), strict=True):
-                if row.usual_name:
-                    self._aliases.note_same_row(row.usual_name, number)
+        self._aliases.store_spellings(rows, sorted(numbers))
         span = range(min(numbers), max(numbers) + 1)  # on PostgreSQL, other queues' adds may leave gaps in it
         audit.add_numbers(self._ctx, span if len(span) == len(numbers) else numbers)
         self._added.added += len(rows)

@@ -41,11 +41,11 @@ def of_values(row: ImportedItem) -> str:
 
 def same_rows(ctx: Context, queue: QueueRow, aliases: Collection[str]) -> dict[str, list[Match]]:
     """The items that these aliases stand for."""
-    return _look_up(ctx, queue, aliases, f"naming = '{_SAME_ROW}'") if aliases and _has_any(ctx, queue) else {}
-
-
-def _has_any(ctx: Context, queue: QueueRow) -> bool:
-    return bool(ctx.db.value(f"SELECT 1 FROM row_aliases WHERE {IN_QUEUE} LIMIT 1", queue=queue.number))
+    # As with names, new aliases mostly lie outside the range of the old ones.
+    in_range = f"SELECT 1 FROM row_aliases WHERE {IN_QUEUE} AND name >= :low AND name <= :high LIMIT 1"
+    if not aliases or not ctx.db.value(in_range, queue=queue.number, low=min(aliases), high=max(aliases)):
+        return {}
+    return _look_up(ctx, queue, aliases, f"naming = '{_SAME_ROW}'")
 
 
 def _look_up(ctx: Context, queue: QueueRow, aliases: Collection[str], condition: str) -> dict[str, list[Match]]:
@@ -100,18 +100,16 @@ class RowAliases:
 
     def respell(self, rows: list[ImportedItem]) -> list[ImportedItem]:
         """Gives each row whose name is an alias, or only spelt another way, the name that its item has."""
-        ctx, queue, has_aliases = self._ctx, self._queue, _has_any(self._ctx, self._queue)
-        unsure = [row for row in rows if row.usual_name or (has_aliases and not row.name_is_made)]
-        if not unsure:
-            return rows
-        taken = names.taken(ctx, queue, {name for row in unsure for name in (row.name, row.usual_name) if name})
-        usual = {row.name: row.usual_name or row.name for row in unsure if row.name and row.name not in taken}
-        aliases = same_rows(ctx, queue, set(usual.values()) - taken)
-        known = {name: each for name, each in usual.items() if each in taken}
-        for name, each in usual.items():
-            if matches := [match for match in aliases.get(each, ()) if self._fits(name, match.name)]:
+        usual = {row.name: row.usual_name or row.name for row in rows if row.name and not row.name_is_made}
+        aliases = same_rows(self._ctx, self._queue, set(usual.values()))
+        usual = {name: each for name, each in usual.items() if each != name or each in aliases}
+        taken, known = names.taken(self._ctx, self._queue, {*usual, *usual.values()}), {}
+        for name in usual.keys() - taken:
+            if usual[name] in taken:
+                known[name] = usual[name]
+            elif matches := [match for match in aliases.get(usual[name], ()) if self._fits(name, match.name)]:
                 known[name] = matches[-1].name
-        return [named(row, known[row.name]) if row.name in known else row for row in rows]
+        return [named(row, known[row.name]) if row.name in known else row for row in rows] if known else rows
 
     def _fits(self, name: str, other: str) -> bool:
         """Only a pattern's cells are taken for amounts: the references 1.1 and 1.10 are two rows."""
@@ -121,7 +119,9 @@ class RowAliases:
         self, new: list[ImportedItem]
     ) -> tuple[list[ImportedItem], list[ImportedItem], list[tuple[ImportedItem, Match]]]:
         """Splits rows that no name matched: new ones, known ones, and those that other columns had named."""
-        if not new or not _has_any(self._ctx, self._queue):
+        # Made names are hashes, so one range tells whether any values are on record.
+        has_values = f"SELECT 1 FROM row_aliases WHERE {IN_QUEUE} AND name > '{MADE_NAME}' AND name < '{MADE_NAME}g'"
+        if not new or not self._ctx.db.value(f"{has_values} LIMIT 1", queue=self._queue.number):
             return new, [], []
         keys = [(made_name(fingerprint_of(row)), self._own_values(row)) for row in new]
         found = _look_up(self._ctx, self._queue, {key for pair in keys for key in pair if key}, "TRUE")
@@ -160,6 +160,12 @@ class RowAliases:
 
     def note_same_row(self, alias: str, origin: int) -> None:
         self._to_store.append((alias, _SAME_ROW, origin))
+
+    def store_spellings(self, added: list[ImportedItem], numbers: list[int]) -> None:
+        """Gives each new item whose name is spelt unusually the usual name as an alias."""
+        if usual := [(row.usual_name, number) for row, number in zip(added, numbers, strict=False) if row.usual_name]:
+            columns = dict(zip(("name", "origin"), zip(*usual, strict=True), strict=True))
+            self._ctx.db.load("row_aliases", {"queue_number": self._queue.number, "naming": _SAME_ROW}, columns)
 
     def note_values(self, row: ImportedItem, origin: int) -> None:
         """Records that a row with these values has had this import's naming."""

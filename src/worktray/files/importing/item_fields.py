@@ -91,7 +91,8 @@ class FieldReader:
     def _numbered(self, former: Identities) -> list[str]:
         names = []
         for name, given in zip(former.names(), former.given_names, strict=True):
-            self._former_counts[name] += not given
+            if not given:
+                self._former_counts[name] += 1
             names.append(name[: limits.NAME_LENGTH] if (count := self._former_counts[name]) < 2 else f"{name}-{count}")
         return names
 

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from psycopg import errors
 
-from faults import office, transfers
+from faults import office, returns, transfers
 from faults.bank import Bank
 from faults.ledger import Call, read_calls
 from tests.support.databases import is_postgres, query
 
 _IN_LEDGERS = f"""queue_number IN (
-    SELECT number FROM queues WHERE name NOT IN ('{office.QUEUE}', '{office.TICKS}', '{transfers.QUEUE}')
+    SELECT number FROM queues WHERE name
+        NOT IN ('{office.QUEUE}', '{office.TICKS}', '{returns.QUEUE}', '{transfers.QUEUE}')
 )"""
 _OPEN_STEP = "It stopped inside the step 'pay'. "
 

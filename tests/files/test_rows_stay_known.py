@@ -65,7 +65,7 @@ class Cases:
     @pytest.mark.parametrize("with_options", [True, False])
     def test_results_come_back_with_the_options_of_their_import_or_none(self, queue, load, save, with_options):
         options = {"header": False, "skip": [1]}
-        load(source := save("Payments;March\nAcme;10\nBolt;20\n"), **options)
+        queue.import_file(source := save("Payments\nAcme;10\nBolt;20\n"), **options)
         load(results(queue, source), **(options if with_options else {}))
         assert queue.count() == 2
 
@@ -93,7 +93,7 @@ class Cases:
     def test_naming_the_rows_after_a_correction_does_not_add_them_all_again(self, queue, load, save):
         load(save(ORDERS))
         corrected = save(ORDERS.replace("-1", "20"))
-        with pytest.raises(InvalidInput, match="change the row in the file's results"):
+        with pytest.raises(InvalidInput, match="already has 2 and lacks 1"):
             load(corrected)
         with pytest.raises(InvalidInput, match="under another name"):
             load(corrected, name=BY_ORDER)

@@ -19,11 +19,12 @@ def old_tray(tmp_path):
 
 @pytest.mark.parametrize("name", FILES)
 def test_a_file_its_old_results_and_their_new_results_add_nothing(old_tray, tmp_path, name):
-    queue, options = old_tray.queue(name), FILES[name][1] | {"encoding": "cp1252"}
+    queue, options = old_tray.queue(name), FILES[name][1] | {"encoding": "cp1252", "changed": "skip"}
     for path in (tmp_path / f"{name}{end}.csv" for end in ("-results", "", "-results")):
-        assert len(queue.import_file(path, **options).duplicates) == queue.count()
+        known = queue.import_file(path, **options)
+        assert (known.added, len(known.changed)) == (0, name == "misread")
         assert sum(queue.export_results(path, out := tmp_path / "out.csv").values()) == queue.count()
-        assert len(queue.import_file(out).duplicates) == queue.count()
+        assert queue.import_file(out, changed="skip").added == 0
 
 
 @pytest.mark.parametrize("name", ["pattern", "headless"])

@@ -2,11 +2,13 @@
 
 python -m tests.wine -m pytest tests/cli
 python -m tests.wine -m worktray --help
+python -m tests.wine --windows-7 -m pytest tests/server/test_remote.py
 
 It needs micromamba, and Debian's wine, wine64 and binutils-mingw-w64-x86-64.
 """
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -41,6 +43,13 @@ def set_up_windows():
         run("x86_64-w64-mingw32-ld", "--shared", "-e", "0", "-o", library, exports)
 
 
+def as_windows_7():
+    """A copy of Python that seems to run on Windows 7. Only then does libcurl use a CA file as Wine 8 allows."""
+    copy = shutil.copy(PYTHON, PYTHON.with_name("python-on-7.exe"))
+    run(WINE, "reg", "add", r"HKCU\Software\Wine\AppDefaults\python-on-7.exe", "/v", "Version", "/d", "win7", "/f")
+    return copy
+
+
 def install_python():
     if not PYTHON.exists():
         run(
@@ -71,9 +80,10 @@ if __name__ == "__main__":
     HOME.mkdir(exist_ok=True)
     install_python()
     set_up_windows()
+    command = [as_windows_7(), *sys.argv[2:]] if sys.argv[1:2] == ["--windows-7"] else [PYTHON, *sys.argv[1:]]
     # Under Wine, Python cannot start if its output is a file.
     piped = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with subprocess.Popen([WINE, PYTHON, *sys.argv[1:]], env=ENVIRONMENT, **piped) as python:
+    with subprocess.Popen([WINE, *command], env=ENVIRONMENT, **piped) as python:
         for line in python.stdout:
             os.write(sys.stdout.fileno(), line)
     sys.exit(python.returncode)

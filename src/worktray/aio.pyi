@@ -338,6 +338,21 @@ class Tray:
         A new webhook gets a signing secret, unless you give one. Only this answer shows it, as `.secret`.
         """
 
+    async def edit_subscription(
+        self,
+        name: str,
+        *,
+        to: str | None = None,
+        on: str | Iterable[str] | None = None,
+        queues: str | Iterable[str] | UnsetType | None = UNSET,
+        secret: str | None = None,
+        new_secret: bool = False,
+    ) -> Subscription:
+        """Changes what is given, and keeps the rest, the signing secret and the events that wait.
+
+        `queues=None` is all queues. `new_secret` gives a webhook a new signing secret, as the answer's `.secret`.
+        """
+
     async def subscriptions(self) -> list[Subscription]:
         """Every subscription, with its delivery status."""
 

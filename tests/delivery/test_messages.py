@@ -1,11 +1,9 @@
-import json
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from worktray.delivery import digest
+from tests.support.receivers import HANG, Hook
+from worktray.delivery import digest, web
 from worktray.engine.core.context import Context
 from worktray.engine.notifications import deliveries
 from worktray.model.access import Caller
@@ -40,7 +38,7 @@ def test_a_mail_that_is_refused_comes_when_the_server_is_back(tray, mailbox, fai
     mailbox.refuses = True
     fail("A")
     deliver()
-    assert ("did not take the message" in tray.subscriptions()[0].error, "marker" in caplog.text) == (True, False)
+    assert ("refused the mail (451)" in tray.subscriptions()[0].error, "marker" in caplog.text) == (True, False)
     mailbox.refuses = False
     fail("B")
     clock.advance(5)
@@ -54,7 +52,7 @@ def test_a_steady_trickle_of_failures_makes_ever_fewer_messages(tray, mailbox, f
     def send_if_due(db):
         ctx = Context(db, Caller("test"))
         if load := deliveries.lease(ctx, "mail", hurry=False):
-            deliveries.report(ctx, "mail", [each.id for each in load.deliveries], [], None)
+            deliveries.report(ctx, "mail", [deliveries.Try([each.id for each in load.deliveries], None)])
         return bool(load)
 
     for number in range(180):
@@ -75,62 +73,136 @@ def test_users_text_stays_text_in_a_mail(tray, mailbox, deliver):
     assert (mail.get_content_type(), "<b>x</b> [pay]" in text_of(mail)) == ("text/plain", True)
 
 
-@pytest.fixture
-def chat():
-    class Request(BaseHTTPRequestHandler):
-        def do_POST(self):
-            server.posts.append((self.path, json.loads(self.rfile.read(int(self.headers["Content-Length"])))))
-            self.send_response(server.status)
-            self.send_header("Location", "/elsewhere")
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Request) as server:
-        server.posts, server.status = [], 200
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
+def got(mailbox, recipient):
+    """The names of the items in each mail to this recipient."""
+    mails = zip(mailbox.mails, mailbox.recipients, strict=True)
+    return [re.findall(r"INV-\d", text_of(mail)) for mail, to in mails if recipient in to]
 
 
-def test_users_text_stays_text_in_a_chat(tray, key, chat, fail, deliver):
-    tray.subscribe("chat", f"mmost://127.0.0.1:{chat.server_port}/token")
-    fail("A", error=MARKUP)
+@pytest.mark.on("sqlite", "postgres")
+@pytest.mark.parametrize("beside", [",", "&cc="])
+def test_a_recipient_who_is_refused_for_a_while_causes_no_repeat_and_misses_nothing(
+    tray, mailbox, fail, deliver, clock, beside
+):
+    tray.edit_subscription("mail", to=f"{mailbox.url}{beside}b@example.org")
+    mailbox.refused_recipients["b@example.org"] = "452 Mailbox full"
+    for name in ("INV-1", "INV-2"):
+        fail(name)
+        for _ in range(2):
+            deliver()
+            clock.advance(100)
+    assert state(tray) == (2, 0, "The mail server refused recipient 2 of 2 (452).")
+    mailbox.refused_recipients.clear()
     deliver()
-    ((_, post),) = chat.posts
-    assert [markup for markup in ("<b>", "[pay](", "@everyone", "*now*") if markup in post["text"]] == []
+    assert got(mailbox, "marker-team@example.org") == [["INV-1"], ["INV-2"]]
+    assert (got(mailbox, "b@example.org"), state(tray)) == ([["INV-1", "INV-2"]], (0, 0, None))
 
 
-def test_a_digest_too_long_for_its_chat_is_split_into_a_few_messages(tray, key, chat, deliver):
-    tray.subscribe("chat", f"mmost://127.0.0.1:{chat.server_port}/token")
+def test_a_mistyped_recipient_needs_a_person_at_once_and_alone_gets_what_is_sent_again(tray, mailbox, fail, deliver):
+    tray.edit_subscription("mail", to=f"{mailbox.url},typo@example.org")
+    mailbox.refused_recipients["typo@example.org"] = "550 No such user"
+    fail("INV-1")
+    deliver()
+    assert state(tray) == (0, 1, "The mail server refused recipient 2 of 2 (550).")
+    tray.edit_subscription("mail", to=f"{mailbox.url},b@example.org")
+    tray.resend("mail")
+    deliver()
+    assert mailbox.recipients == [["marker-team@example.org"], ["b@example.org"]]
+
+
+def state(tray):
+    (found,) = tray.subscriptions()
+    return found.waiting, found.undelivered, found.error
+
+
+@pytest.fixture
+def chat(tray, key):
+    """Subscribed as `chat`."""
+    with Hook() as running:
+        running.usual, running.url = 200, f"mmost://127.0.0.1:{running.server_port}/token"
+        tray.subscribe("chat", running.url)
+        yield running
+
+
+def test_users_text_stays_text_in_a_chat(chat, fail, deliver):
+    fail("A", error=f"{MARKUP} x@everyone 1@here ann@example.org")
+    deliver()
+    (post,) = chat.accepted
+    assert [markup for markup in ("<b>", "[pay](", "@everyone", "@here", "*now*") if markup in post["text"]] == []
+    assert "ann@example.org" in post["text"]
+
+
+def test_a_long_digest_is_a_few_messages_and_only_one_that_is_refused_comes_again(tray, chat, deliver, clock):
     for number in range(20):
         queue = tray.create_queue(f"queue-{number}")
         for name in "abcde":
             queue.alert("file_refused", f"{name}.csv", "It is wrong. " * 20)
+    chat.answers.extend([200, 400])
     deliver()
-    texts = [post["text"] for _, post in chat.posts]
-    assert (len(texts), max(map(len, texts)) <= 4000) == (5, True)
+    texts = [post["text"] for post in chat.accepted]
+    assert (len(texts), max(map(len, texts)) <= 4000, state(tray)[2]) == (3, True, "It answered 400.")
     assert texts[-1].endswith("The console has the rest.")
+    clock.advance(60)
+    deliver()
+    named = [name for post in chat.accepted for name in re.findall(r"/queues/(queue-\d+)", post["text"])]
+    assert (len(chat.accepted), len(named), state(tray)) == (4, len(set(named)), (0, 0, None))
+
+
+def test_a_channel_that_refuses_causes_no_repeat_in_another(tray, chat, fail, deliver, clock):
+    tray.edit_subscription("chat", to=f"{chat.url}?channels=one,two")
+    chat.answers.extend([200, 500, 500])
+    fail("A")
+    for _ in range(3):
+        deliver()
+        clock.advance(60)
+    assert (sorted(post["channel"] for post in chat.accepted), state(tray)) == (["one", "two"], (0, 0, None))
+
+
+def test_a_chat_that_asks_for_a_pause_gets_it(tray, chat, fail, deliver, clock):
+    chat.answers.append((429, {"Retry-After": "600"}))
+    fail("A")
+    for seconds, requests in ((0, 1), (500, 1), (101, 2)):
+        clock.advance(seconds)
+        deliver()
+        assert len(chat.requests) == requests
+
+
+def test_a_chat_that_hangs_is_left_after_one_wait(tray, chat, fail, deliver, monkeypatch):
+    monkeypatch.setattr(web, "TIMEOUT_SECONDS", 0.2)
+    tray.edit_subscription("chat", to=f"{chat.url}?channels=one,two")
+    chat.usual = HANG
+    fail("A")
+    deliver()
+    assert (len(chat.requests), state(tray)) == (1, (1, 0, "It did not answer within 0.2 seconds."))
+
+
+def test_a_chat_that_is_gone_needs_a_person_at_once(tray, chat, fail, deliver):
+    chat.usual = 410
+    fail("A")
+    deliver()
+    assert state(tray) == (0, 1, "It answered 410.")
 
 
 def test_an_alarm_that_could_not_be_sent_does_not_hide_its_next_change(tray, queue, key, chat, fail, deliver, clock):
     tray.subscribe("chat", f"json://127.0.0.1:{chat.server_port}/", on="breaker_open")
     queue.configure(breaker_failures=1)
     fail("A")
-    chat.status = 500
+    chat.usual = 500
     for seconds in (3600, 100):
         deliver()
         clock.advance(seconds)
     queue.resume()
-    chat.status = 200
+    chat.usual = 200
     deliver()
-    assert "has closed" in chat.posts[-1][1]["title"]
+    assert "has closed" in chat.accepted[-1]["title"]
 
 
 def test_a_chats_redirect_is_not_followed(tray, key, chat, fail, deliver):
-    chat.status = 307
+    chat.usual = (307, {"Location": "/elsewhere"})
     tray.subscribe("chat", f"json://127.0.0.1:{chat.server_port}/hook?redirect=yes")
     fail("A")
     deliver()
-    assert ([path for path, _ in chat.posts], tray.subscriptions()[0].waiting) == (["/hook"], 1)
+    assert ([path for path, _ in chat.requests], tray.subscriptions()[0].waiting) == (["/hook"], 1)
 
 
 def digest_of_every_event(console_url=None):
@@ -148,7 +220,8 @@ def digest_of_every_event(console_url=None):
         "abandoned": item,
     }
     events = [{"type": kind, "data": {"queue": "pay", **data}} for kind, data in details.items()]
-    return digest.write(events, console_url)
+    ((subject, text, _),) = digest.write(events, console_url, 4000)
+    return subject, text
 
 
 def test_each_link_in_a_digest_leads_to_a_page_of_the_console():

@@ -151,3 +151,14 @@ def test_a_test_is_tried_only_once(tray, hook, deliver):
     tray.send_test("hook")
     deliver()
     assert state(tray) == (0, 0, "It answered 500.")
+
+
+def test_the_events_that_wait_go_to_a_new_address_under_the_same_secret(tray, hook, fail, deliver):
+    hook.usual = (503, {"Retry-After": "600"})
+    fail("A", "B")
+    deliver()
+    with Hook() as moved:
+        moved.secret = hook.secret
+        assert tray.edit_subscription("hook", to=f"{moved.url}/ü").failing_since is None
+        deliver()
+    assert (sorted(event["data"]["name"] for event in moved.accepted), state(tray)) == (["A", "B"], (0, 0, None))

@@ -3,18 +3,24 @@
 Like the CA that `openssl req -x509` makes, it has no key usage, which Python 3.13 demands by default.
 """
 
+import sys
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 
+import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+
+from tests.support.needs import IS_WINE
 
 PEM = serialization.Encoding.PEM
 
 
 def make_certificates(folder, host=None):
     """The paths of the CA's certificate, the server's, and the server's key."""
+    if IS_WINE and sys.getwindowsversion().major >= 10:
+        pytest.skip("Wine takes a CA file from libcurl only as Windows 7: see tests/wine.py")
     ca_key, key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
 
     def signed(name, its_key, *extensions):

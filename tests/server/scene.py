@@ -92,7 +92,7 @@ class Scene:
             **{name: {"id": asking.id} for name in ("GetItem", "ListFiles", "ReadFile", "Approve")},
             **{name: {"id": about_to_ask.id, "claim": about_to_ask.claim} for name in ("Ask", "AskApproval")},
             **{name: {**holding, "name": "begun"} for name in ("FinishStep", "FailStep")},
-            **{name: {"name": "told"} for name in ("Unsubscribe", "SendTest", "Resend")},
+            **{name: {"name": "told"} for name in ("EditSubscription", "Unsubscribe", "SendTest", "Resend")},
             **{name: {"name": "address"} for name in ("GetAsset", "DeleteAsset")},
             "SetAsset": {"secret": False},
             "BeginStep": holding,

@@ -11,7 +11,7 @@ import pytest
 
 import worktray
 from tests.server.certificates import make_certificates
-from tests.support.needs import eventually
+from tests.support.needs import IS_WINE, eventually
 from tests.support.server import serve
 from worktray.client.backends import resending
 from worktray.engine.core.context import HANDLERS
@@ -47,8 +47,6 @@ def stranger(*answers):
 def test_tls_is_verified_against_a_companys_own_ca(path, tmp_path, monkeypatch):
     ca, cert, key = make_certificates(tmp_path)
     with serve(path, cert=cert, key=key) as served:
-        with pytest.raises(worktray.Unavailable, match="WORKTRAY_CA_FILE"):
-            worktray.connect(served.url, token=served.token)
         with pytest.raises(worktray.InvalidInput, match="CA certificates"):
             worktray.connect(served.url, ca_file=key)
         with pytest.raises(worktray.Unavailable, match="Check the URL"):
@@ -56,6 +54,13 @@ def test_tls_is_verified_against_a_companys_own_ca(path, tmp_path, monkeypatch):
         monkeypatch.setenv("WORKTRAY_CA_FILE", ca)
         with worktray.connect(served.url, token=served.token) as tray:
             assert tray.create_queue("q").add("x" * 3_000_000).payload == "x" * 3_000_000
+
+
+@pytest.mark.skipif(IS_WINE, reason="Wine checks no certificate for a program that leaves that to the system")
+def test_a_certificate_of_an_unknown_ca_is_refused(path, tmp_path):
+    _, cert, key = make_certificates(tmp_path)
+    with serve(path, cert=cert, key=key) as served, pytest.raises(worktray.Unavailable, match="WORKTRAY_CA_FILE"):
+        worktray.connect(served.url, token=served.token)
 
 
 def test_a_certificate_for_another_host_is_refused(path, tmp_path):

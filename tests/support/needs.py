@@ -1,9 +1,12 @@
+import ctypes
 import os
 import shutil
+import sys
 import time
 
 import pytest
 
+IS_WINE = sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version")
 CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 

@@ -1,25 +1,38 @@
-"""A webhook receiver and a mail server on loopback, which can be told to misbehave."""
+"""A webhook receiver, a chat and a mail server on loopback, which can be told to misbehave."""
 
 import asyncio
 import email
 import email.policy
+import json
+import ssl
 import threading
 from collections import deque
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from aiosmtpd.smtp import SMTP
+from aiosmtpd.smtp import SMTP, AuthResult
 from standardwebhooks import Webhook
 
 HANG = "hang"
 
 
-class Hook(ThreadingHTTPServer):
-    """Answers with the next of `answers`, or else with `usual`: a status, a status and headers, or HANG."""
+def server_tls(cert, key):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(cert, key)
+    return context
 
-    def __init__(self):
+
+class Hook(ThreadingHTTPServer):
+    """Answers with the next of `answers`, or else with `usual`: a status, a status and headers, or HANG.
+
+    Without a `secret`, it is a chat, and takes any JSON.
+    """
+
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _HookRequest)
-        self.url = f"http://127.0.0.1:{self.server_port}/hooks/marker-in-the-address"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.server_port}/hooks/marker-in-the-address"
         self.secret, self.answers, self.usual = None, deque(), 204
         self.requests, self.accepted = [], []
         """Each request's path and id; the verified events that got a 2xx, each with its `id`."""
@@ -40,7 +53,8 @@ class _HookRequest(BaseHTTPRequestHandler):
 
     def do_POST(self):
         hook = self.server
-        event = Webhook(hook.secret).verify(self.rfile.read(int(self.headers["Content-Length"])), dict(self.headers))
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        event = Webhook(hook.secret).verify(body, dict(self.headers)) if hook.secret else json.loads(body)
         answer = hook.answers.popleft() if hook.answers else hook.usual
         hook.requests.append((self.path, self.headers["webhook-id"]))
         if answer == HANG:
@@ -62,23 +76,36 @@ class _HookRequest(BaseHTTPRequestHandler):
 class Mailbox:
     def __init__(self):
         self.mails, self.refuses = [], False
+        self.refused_recipients, self.recipients = {}, []
+        """The answer for each that it refuses; who got each of the mails."""
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address not in self.refused_recipients:
+            envelope.rcpt_tos.append(address)
+        return self.refused_recipients.get(address, "250 OK")
 
     async def handle_DATA(self, server, session, envelope):
         if self.refuses:
             return "451 Try again later"
         self.mails.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        self.recipients.append(envelope.rcpt_tos)
         return "250 OK"
 
 
+def _check_login(server, session, envelope, mechanism, login):
+    return AuthResult(success=login.password == b"sesame", handled=False)
+
+
 @contextmanager
-def mail_server():
+def mail_server(mode="insecure", tls=None):
+    """With `tls`, it wants a login."""
     mailbox, loop = Mailbox(), asyncio.new_event_loop()
-    server = loop.run_until_complete(
-        loop.create_server(lambda: SMTP(mailbox, hostname="localhost", loop=loop), "127.0.0.1", 0)
-    )
-    mailbox.url = (
-        f"mailto://127.0.0.1:{server.sockets[0].getsockname()[1]}?from=tray@example.org&to=marker-team@example.org"
-    )
+    options = {"hostname": "localhost", "loop": loop, "tls_context": tls if mode == "starttls" else None}
+    options |= {"auth_require_tls": mode != "ssl", "authenticator": _check_login}
+    listening = loop.create_server(lambda: SMTP(mailbox, **options), "127.0.0.1", 0, ssl=tls if mode == "ssl" else None)
+    server = loop.run_until_complete(listening)
+    start, port = "mailtos://robot:sesame@" if tls else "mailto://", server.sockets[0].getsockname()[1]
+    mailbox.url = f"{start}127.0.0.1:{port}?mode={mode}&from=tray@example.org&to=marker-team@example.org"
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()
     try:

@@ -2,9 +2,18 @@
 
 from collections.abc import Iterable
 
+from msgspec import UNSET, UnsetType
+
 from worktray.client.link import Link
 from worktray.model.notifications import Subscription
-from worktray.protocol.operations.subscriptions import ListSubscriptions, Resend, SendTest, Subscribe, Unsubscribe
+from worktray.protocol.operations.subscriptions import (
+    EditSubscription,
+    ListSubscriptions,
+    Resend,
+    SendTest,
+    Subscribe,
+    Unsubscribe,
+)
 
 
 class Subscribing:
@@ -24,6 +33,23 @@ class Subscribing:
         A new webhook gets a signing secret, unless you give one. Only this answer shows it, as `.secret`.
         """
         return self._link.call(Subscribe.parse({"name": name, "to": to, "on": on, "queues": queues, "secret": secret}))
+
+    def edit_subscription(
+        self,
+        name: str,
+        *,
+        to: str | None = None,
+        on: str | Iterable[str] | None = None,
+        queues: str | Iterable[str] | UnsetType | None = UNSET,
+        secret: str | None = None,
+        new_secret: bool = False,
+    ) -> Subscription:
+        """Changes what is given, and keeps the rest, the signing secret and the events that wait.
+
+        `queues=None` is all queues. `new_secret` gives a webhook a new signing secret, as the answer's `.secret`.
+        """
+        given = {"name": name, "to": to, "on": on, "secret": secret, "new_secret": new_secret}
+        return self._link.call(EditSubscription.parse(given if queues is UNSET else given | {"queues": queues}))
 
     def subscriptions(self) -> list[Subscription]:
         """Every subscription, with its delivery status."""

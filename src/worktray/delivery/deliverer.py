@@ -4,7 +4,6 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
 from functools import partial
 from typing import Self, TypeVar
 
@@ -12,7 +11,7 @@ from worktray.engine.core import cipher
 from worktray.engine.core.context import Context
 from worktray.engine.dispatch import Engine
 from worktray.engine.notifications import deliveries
-from worktray.engine.notifications.deliveries import DeliveryBatch, Failure
+from worktray.engine.notifications.deliveries import DeliveryBatch, Failure, Try
 from worktray.model.access import Caller
 from worktray.model.errors import Error, InvalidInput
 from worktray.protocol.operations.items import CountItems
@@ -91,34 +90,34 @@ class Deliverer:
         while not self._closed.is_set() and (
             batch := self._run(Mode.WRITE, lambda ctx: deliveries.lease(ctx, name, hurry))
         ):
-            sent, failed, failure = self._send(batch)
-            self._run(Mode.WRITE, partial(deliveries.report, name=name, sent=sent, failed=failed, failure=failure))
-            if sent:
-                self._say(f"Delivered {counted(len(sent), 'event')} to {name}.")
-            if failure:
+            tries = self._send(batch)
+            self._run(Mode.WRITE, partial(deliveries.report, name=name, tries=tries))
+            if sent := sum(len(each.ids) for each in tries if not each.failure):
+                self._say(f"Delivered {counted(sent, 'event')} to {name}.")
+            if failure := deliveries.last_failure(tries):
                 self._say(f"Could not deliver to {name}. {failure.reason}")
                 return
 
-    def _send(self, batch: DeliveryBatch) -> tuple[list[str], list[str], Failure | None]:
-        """The ids of the events that were sent, of those that failed, and why."""
-        from worktray.delivery import messages, web, webhooks
+    def _send(self, batch: DeliveryBatch) -> list[Try]:
+        from worktray.delivery import messages, webhooks
 
-        row, ids = batch.subscription, [each.id for each in batch.deliveries]
+        row, waiting = batch.subscription, batch.deliveries
         try:
             address, secret = (cipher.unseal(sealed).decode() if sealed else "" for sealed in (row.address, row.secret))
         except InvalidInput:
-            return [], ids, Failure("WORKTRAY_KEY of the process that delivers cannot decrypt the address.")
-        if row.kind == "message":
-            failure = messages.send(address, [each.body for each in batch.deliveries], self._console_url)
-            return ([], ids, failure) if failure else (ids, [], None)
-        stop_at = time.monotonic() + _SENDING_SECONDS
-        with closing(web.Sender()) as sender:
-            for done, delivery in enumerate(batch.deliveries):
-                if done and (self._closed.is_set() or time.monotonic() > stop_at):
-                    return ids[:done], [], None
-                if failure := webhooks.post(sender, address, secret, delivery):
-                    return ids[:done], [delivery.id], failure
-        return ids, [], None
+            failure = Failure("WORKTRAY_KEY of the process that delivers cannot decrypt the address.")
+            return [Try([each.id for each in waiting], failure)]
+        tries, stop_at = [], time.monotonic() + _SENDING_SECONDS
+        is_webhook = row.kind == "webhook"
+        for each in (
+            webhooks.send(address, secret, waiting)
+            if is_webhook
+            else messages.send(address, waiting, self._console_url)
+        ):
+            tries.append(each)
+            if self._closed.is_set() or time.monotonic() > stop_at:
+                break
+        return tries
 
     def _run(self, mode: Mode, work: Callable[[Context], Result]) -> Result:
         return self._engine.storage.run(mode, lambda db: work(Context(db, _CALLER)))

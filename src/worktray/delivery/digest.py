@@ -14,7 +14,10 @@ from worktray.support.plurals import counted
 Data = dict[str, Any]
 
 _MOST_PARTS, _MOST_LINES, _EXAMPLES, _LONGEST_TEXT = 20, 5, 3, 200
-_MENTION = re.compile(r"(?<!\w)@")
+_MOST_PIECES = 4  # Apprise pauses between two messages
+_CUT, _MARKUP_ROOM = "… The console has the rest.", 16
+# Discord finds its two words even after a letter. Other mail addresses stay whole, so that they can be copied.
+_MENTION = re.compile(r"(?<![^\W_])@|@(?=everyone|here|channel|all\b)", re.IGNORECASE)
 
 
 class Part(NamedTuple):
@@ -27,24 +30,56 @@ class Part(NamedTuple):
     page: str = "queues/{queue}"
 
 
-def write(events: list[Data], console_url: str | None) -> tuple[str, str]:
-    """The subject and the text."""
+class Piece(NamedTuple):
+    """One message."""
+
+    subject: str
+    text: str
+    events: list[Data]
+
+
+class _Paragraph(NamedTuple):
+    headline: str
+    text: str
+    events: list[Data]
+
+
+def write(events: list[Data], console_url: str | None, room: int) -> list[Piece]:
+    """The digest, in a few messages of up to `room` characters. Each event is in one of them."""
     grouped: dict[tuple[str, str], list[Data]] = defaultdict(list)
     for event in sorted(events, key=lambda each: list(_WRITERS).index(each["type"])):
-        grouped[event["type"], event["data"]["queue"] or ""].append(event["data"])
-    headlines, paragraphs = [], []
-    for (kind, queue), data in list(grouped.items())[:_MOST_PARTS]:
-        part = _WRITERS[kind](data)
-        headlines.append(part.headline.format(queue=_plain(queue)))
-        lines = [f"- {line}" for line in _first(part.lines, _MOST_LINES)]
-        link = console_url and f"{console_url.rstrip('/')}/{part.page.format(queue=quote(queue, safe=''))}"
-        paragraphs.append("\n".join(filter(None, [f"{headlines[-1]}.", *lines, part.advice, link])))
-    if len(grouped) > _MOST_PARTS:
-        paragraphs.append(
-            f"There is more in {counted(len(grouped) - _MOST_PARTS, 'other place')}. The console has it all."
-        )
-    more = f" (and {counted(len(grouped) - 1, 'other notice')})" if len(grouped) > 1 else ""
-    return f"worktray: {headlines[0]}{more}", "\n\n".join(paragraphs)
+        grouped[event["type"], event["data"]["queue"] or ""].append(event)
+    pieces: list[list[_Paragraph]] = [[]]
+    for (kind, queue), alike in grouped.items():
+        paragraph = _paragraph(kind, queue, alike, console_url)
+        if pieces[-1] and len(pieces) < _MOST_PIECES and len("".join(_whole([*pieces[-1], paragraph]))) > room:
+            pieces.append([])
+        pieces[-1].append(paragraph)
+    return [_piece(paragraphs, room) for paragraphs in pieces]
+
+
+def _paragraph(kind: str, queue: str, events: list[Data], console_url: str | None) -> _Paragraph:
+    part = _WRITERS[kind]([event["data"] for event in events])
+    headline = part.headline.format(queue=_plain(queue))
+    lines = [f"- {line}" for line in _first(part.lines, _MOST_LINES)]
+    link = console_url and f"{console_url.rstrip('/')}/{part.page.format(queue=quote(queue, safe=''))}"
+    return _Paragraph(headline, "\n".join(filter(None, [f"{headline}.", *lines, part.advice, link])), events)
+
+
+def _whole(paragraphs: list[_Paragraph]) -> tuple[str, str]:
+    """The subject and the text."""
+    texts = [each.text for each in paragraphs[:_MOST_PARTS]]
+    if left_out := len(paragraphs) - len(texts):
+        texts.append(f"There is more in {counted(left_out, 'other place')}. The console has it all.")
+    more = f" (and {counted(len(paragraphs) - 1, 'other notice')})" if paragraphs[1:] else ""
+    return f"worktray: {paragraphs[0].headline}{more}", "\n\n".join(texts)
+
+
+def _piece(paragraphs: list[_Paragraph], room: int) -> Piece:
+    subject, text = _whole(paragraphs)
+    if len(subject + text) > room:  # most chats put the subject into the text, with some markup around it
+        text = text[: max(room - len(subject + _CUT) - _MARKUP_ROOM, 0)] + _CUT
+    return Piece(subject, text, [event for each in paragraphs for event in each.events])
 
 
 def _plain(text: object) -> str:

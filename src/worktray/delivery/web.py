@@ -34,11 +34,11 @@ class Sender:
         for channel in self._channels.values():
             channel.close()
 
-    def send(self, request: Request) -> Channel | Failure:
+    def send(self, request: Request, verify: bool = True) -> Channel | Failure:
         """The request's target is a whole URL. Returns the channel that holds the answer, or why none came."""
         deadline = time.monotonic() + TIMEOUT_SECONDS
         try:
-            channel = self._channel_to(request.target)
+            channel = self._channel_to(request.target, verify)
             with closing(channel.transfer(request.target, request, None)) as steps:
                 for _ in steps:
                     if sum(map(len, channel.body)) > MIB:  # the status is known, and the rest may be endless
@@ -55,11 +55,11 @@ class Sender:
             return BROKEN
         return channel
 
-    def _channel_to(self, url: str) -> Channel:
+    def _channel_to(self, url: str, verify: bool) -> Channel:
         parts = urlsplit(url)
         if (origin := (parts.scheme, parts.netloc)) not in self._channels:
             addresses.refuse_link_local(parts.hostname or "", look_up=True)
-            self._channels[origin] = Channel(Route(url, ca_file()))
+            self._channels[origin] = Channel(Route(url, ca_file(), verify))
         return self._channels[origin]
 
 

@@ -1,5 +1,7 @@
 """Posting events, signed as Standard Webhooks defines it."""
 
+from collections.abc import Iterator
+from contextlib import closing
 from datetime import UTC, datetime
 from string import punctuation
 from urllib.parse import quote, urlsplit
@@ -7,11 +9,21 @@ from urllib.parse import quote, urlsplit
 from standardwebhooks import Webhook
 
 from worktray.delivery import web
-from worktray.engine.notifications.deliveries import Delivery, Failure
+from worktray.engine.notifications.deliveries import Delivery, Failure, Try
 from worktray.protocol.http_format import Request
 
 
-def post(sender: web.Sender, address: str, secret: str, delivery: Delivery) -> Failure | None:
+def send(address: str, secret: str, deliveries: list[Delivery]) -> Iterator[Try]:
+    """Posts one event for each step of the iterator, until one fails."""
+    with closing(web.Sender()) as sender:
+        for delivery in deliveries:
+            failure = _post(sender, address, secret, delivery)
+            yield Try([delivery.id], failure)
+            if failure:
+                return
+
+
+def _post(sender: web.Sender, address: str, secret: str, delivery: Delivery) -> Failure | None:
     now = datetime.now(UTC)
     headers = {
         "Content-Type": "application/json",

@@ -46,7 +46,9 @@ class Subscription(RedactedRepr, Struct, kw_only=True):
     """How many events could not be delivered. `tray.resend` tries them again."""
     tried_at: datetime | None
     delivered_at: datetime | None
+    failing_since: datetime | None
+    """Since when tries have failed for the events that still wait."""
     error: str | None
     """Why the latest try failed."""
     secret: str | None = None
-    """A webhook's signing secret. Only the `subscribe` that sets it returns it."""
+    """A webhook's signing secret. Only the call that sets it returns it."""

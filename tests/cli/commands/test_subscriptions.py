@@ -26,3 +26,12 @@ def test_a_test_says_whether_it_arrived(cli, queue, key):
         hook.usual = 500
         assert "It answered 500." in cli("subscription", "test", "hook", status=1).err
     assert [event["type"] for event in hook.accepted] == ["test"]
+
+
+@pytest.mark.on("sqlite")
+def test_a_subscription_is_edited(cli, tray, queue, key):
+    secret = tray.subscribe("hook", "http://127.0.0.1:1/", queues="invoices").secret
+    assert cli.json("subscription", "edit", "hook", "--on", "failed")["queues"] == ["invoices"]
+    cli("subscription", "edit", "hook", "--all-queues", "--queues", "invoices", status=2)
+    printed = cli("subscription", "edit", "hook", "--all-queues", "--new-secret").out.strip()
+    assert (printed.startswith("whsec_"), printed != secret, tray.subscriptions()[0].queues) == (True, True, None)

@@ -6,6 +6,7 @@ import pytest
 import worktray
 from tests.server.calling import contents
 from worktray.engine.notifications.addresses import refuse_link_local
+from worktray.protocol.operations.subscriptions import new_signing_secret
 
 HOOK = "https://hooks.example.org/marker-in-the-address"
 
@@ -30,6 +31,46 @@ def test_no_address_or_secret_is_stored_or_shown_in_clear(tray, key, database_ur
     ]
 
 
+FLOW = "workflows/0a1b2c/triggers/manual/paths/invoke?api-version=1&sp=%2Ftriggers%2Fmanual%2Frun&sv=1.0&sig=marker"
+
+
+@pytest.mark.on("sqlite")
+@pytest.mark.parametrize(
+    ("to", "service"),
+    [
+        (f"https://prod-1.westeurope.logic.azure.com:443/{FLOW}", "Power Automate"),
+        (
+            f"https://a.b.environment.api.powerplatform.com:443/powerautomate/automations/direct/{FLOW}",
+            "Power Automate",
+        ),
+        ("https://hooks.slack.com/services/T000/B000/marker", "Slack"),
+        ("https://discord.com/api/webhooks/1234/marker", "Discord"),
+    ],
+)
+def test_a_chats_own_url_gets_messages_and_not_events(tray, key, to, service):
+    made = tray.subscribe("chat", to)
+    assert (made.kind, service in made.target) == ("message", True)
+
+
+@pytest.mark.on("sqlite")
+def test_a_flow_that_is_given_a_secret_gets_events(tray, key):
+    assert tray.subscribe("flow", f"https://a.logic.azure.com/{FLOW}", secret=new_signing_secret()).kind == "webhook"
+
+
+def test_an_edit_changes_only_what_is_given(tray, queue, key):
+    secret = tray.subscribe("hook", HOOK, on="failed", queues="invoices").secret
+    edited = tray.edit_subscription("hook", to=HOOK + "2")
+    assert (edited.on, edited.queues, edited.secret) == (["failed"], ["invoices"], None)
+    assert tray.edit_subscription("hook", on="asking").queues == ["invoices"]
+    assert tray.edit_subscription("hook", queues=None).queues is None
+    assert tray.edit_subscription("hook", secret=secret).on == ["asking"]
+    assert len(list(tray.audit(action="edited subscription"))) == 3
+    assert tray.edit_subscription("hook", new_secret=True).secret not in (None, secret)
+    assert "marker" not in repr(list(tray.audit()))
+    with pytest.raises(worktray.InvalidInput, match="Did you mean 'hook'"):
+        tray.edit_subscription("hok", on="failed")
+
+
 def test_giving_the_same_again_changes_nothing(tray, key):
     for _ in range(2):
         tray.subscribe("hook", HOOK, on=["success", "failed"])
@@ -45,7 +86,7 @@ def test_giving_the_same_again_changes_nothing(tray, key):
         ("https://169.254.169.254/marker", {}, "link-local"),
         ("json://169.254.169.254/marker", {}, "link-local"),
         ("mailto://example.org?smtp=169.254.0.1&from=marker@example.org", {}, "link-local"),
-        ("https://hooks.slack.com/services/marker", {}, "slack://"),
+        ("https://hooks.slack.com/services/marker", {}, "not the whole URL"),
         ("marker@example.org", {}, "Use queue:NAME"),
         ("slack://marker", {}, "unsupported or incomplete"),
         ("queue:invoice", {}, "Did you mean 'invoices'"),

@@ -25,7 +25,7 @@ CHANGES_OPEN_TO = {
     "admin": """
         CreateQueue Configure DeleteQueue CreateToken UpdateToken RevokeToken SetGrant DeleteGrant EndSessions
         BeginMove FinishMove UndoMove
-        SetSchedule Unschedule Apply PruneAudit BlankAudit Subscribe Unsubscribe SendTest Resend
+        SetSchedule Unschedule Apply PruneAudit BlankAudit Subscribe EditSubscription Unsubscribe SendTest Resend
         SetAsset DeleteAsset RotateKey
     """,
 }

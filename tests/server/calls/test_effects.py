@@ -40,6 +40,7 @@ LISTED = {
     **{f"Subscribe.{name}": {name: new_signing_secret()} for name in ("secret", "spare_secret")},
     "SetAsset.merge": {"merge": True, "value": {}},
     "UpdateToken.role": {"role": "admin"},
+    **{f"EditSubscription.{name}": {name: new_signing_secret()} for name in ("secret", "spare_secret")},
     "Ask.default": {"default": 1, "timeout": 60},
     **{f"SetSchedule.{name}": {} for name in ("name", "not_before")},
 }

@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from tests.support.databases import query
 
 HOOK = "https://hooks.example.org/marker"
@@ -29,7 +31,7 @@ def test_what_was_given_up_needs_a_person_who_sends_it_again(tray, admin, key, f
     tray.subscribe("erp", HOOK)
     fail("down")
     query(database_url, "UPDATE deliveries SET due_at = NULL")
-    admin.open("./").follow("Look: 1 event could not be delivered").press("Send again")
+    admin.open("./").follow("Look: 1 event could not be delivered to erp").press("Send again")
     assert [(each.waiting, each.undelivered) for each in tray.subscriptions()] == [(1, 0)]
 
 
@@ -37,3 +39,43 @@ def test_an_admin_removes_a_subscription(tray, queue, admin):
     tray.subscribe("a&b", "queue:invoices")
     admin.open("subscriptions").follow("Remove a&b").press("Remove the subscription")
     assert tray.subscriptions() == []
+
+
+def test_a_second_click_shows_the_same_secret(tray, admin, key):
+    form = admin.open("subscriptions")
+    first, second = (
+        re.search(r"whsec_\S+=", form.press("Subscribe", {"Name": "erp", "To": HOOK}).text)[0] for _ in "12"
+    )
+    assert tray.edit_subscription("erp", secret=first).secret == second
+    assert list(tray.audit(action="edited subscription")) == []
+
+
+def test_one_that_keeps_failing_needs_a_person_who_gives_it_a_new_address(tray, admin, key, fail, database_url):
+    tray.subscribe("erp", HOOK, on="failed")
+    fail("down")
+    query(database_url, "UPDATE subscriptions SET tried_at = 1, error = 'It answered 404.'")
+    query(database_url, "UPDATE deliveries SET failing_since = created_at - 60")
+    assert "cannot be delivered" not in admin.open("./").text
+    query(database_url, "UPDATE deliveries SET failing_since = created_at - 121")
+    overview = admin.open("./")
+    assert "It answered 404." in overview.text
+    form = overview.follow("Look: 1 event cannot be delivered to erp").follow("Edit erp")
+    assert "Saved erp." in form.press("Save the subscription", {"New address": HOOK + "2"}).text
+    assert [(each.waiting, each.on, each.failing_since) for each in tray.subscriptions()] == [(1, ["failed"], None)]
+
+
+@pytest.mark.on("sqlite")
+def test_on_a_phone_a_double_click_shows_the_secret_that_counts(browser, tray, key):
+    page = browser(viewport={"width": 360, "height": 640})
+    page.goto("subscriptions")
+    page.get_by_label("Name").fill("erp")
+    page.get_by_label("To", exact=True).fill(HOOK)
+    page.get_by_role("button", name="Subscribe").dblclick()
+    first = page.locator("#made").inner_text()
+    assert page.locator("[data-label='Last delivery']").bounding_box()["width"] > 250
+    page.get_by_role("link", name="Edit erp").click()
+    page.get_by_label("Make a new signing secret").check()
+    page.get_by_role("button", name="Save the subscription").dblclick()
+    second = page.locator("#made").inner_text()
+    tray.edit_subscription("erp", secret=second)
+    assert (first != second, len(list(tray.audit(action="edited subscription")))) == (True, 1)

@@ -1,6 +1,7 @@
 """Subscriptions, which tell people and programs of events."""
 
 import time
+from typing import Any
 
 import click
 
@@ -34,7 +35,28 @@ def set_subscription(name: str, to: str, choice: dict[str, list[str]], as_json: 
 
     TO is queue:NAME, a webhook's URL or an Apprise URL. Give - to read one with a password from standard input.
     """
-    made = open_tray().subscribe(name, to, on=choice.get("on"), queues=choice.get("queues"))
+    _report(open_tray().subscribe(name, to, on=choice.get("on"), queues=choice.get("queues")), as_json)
+
+
+@command(
+    "worktray subscription edit team --on failed,abandoned",
+    "worktray subscription edit team --to - < address.txt",
+    sets=[_CHOICE],
+    under=subscription,
+)
+@click.argument("name")
+@click.option("--to", type=VALUE, help="A new address. - reads it from standard input.")
+@click.option("--all-queues", is_flag=True, help="Get the events of all queues again.")
+@click.option("--new-secret", is_flag=True, help="Give a webhook a new signing secret, and print it.")
+@json_option
+def edit(name: str, to: str | None, all_queues: bool, new_secret: bool, choice: dict[str, Any], as_json: bool) -> None:
+    """Change what is given, and keep the rest and the events that wait."""
+    if all_queues and choice.setdefault("queues", None):
+        raise click.UsageError("Give --queues or --all-queues, not both.")
+    _report(open_tray().edit_subscription(name, to=to, new_secret=new_secret, **choice), as_json)
+
+
+def _report(made: Subscription, as_json: bool) -> None:
     if made.secret and not as_json:
         output.remark("This is the webhook's signing secret. Keep it: it cannot be shown again.")
     output.report(as_json, made, made.secret or f"{made.name} gets: {', '.join(made.on)}.")

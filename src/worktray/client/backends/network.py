@@ -20,11 +20,13 @@ from worktray.support.hosts import is_loopback
 class Route:
     """The way to one URL's host, as options for libcurl."""
 
-    def __init__(self, url: str, ca_file: str | None) -> None:
+    def __init__(self, url: str, ca_file: str | None, verify: bool = True) -> None:
         self._ca_file, self._proxy = ca_file, proxy_for(url)
         self.options: dict[int, object] = {pycurl.PROXY: self._proxy or "", pycurl.NOPROXY: ""}
         if any(each.lower().startswith("https:") for each in (url, self._proxy or "")):
             self.options |= _trust_options(ca_file)
+        if not verify:
+            self.options |= {pycurl.SSL_VERIFYPEER: 0, pycurl.SSL_VERIFYHOST: 0}
 
     def why_untrusted(self, cause: str) -> str:
         advice = (

@@ -15,16 +15,21 @@ if TYPE_CHECKING:
     from apprise import NotifyBase
 
 _KINDS = "Use queue:NAME, https://… for a webhook, or an Apprise URL such as mailtos://… or slack://…."
-# These chat services accept only their own message format, and would refuse every event.
-_CHAT_HOSTS = re.compile(r"hooks\.slack\.com|discord(app)?\.com|chat\.googleapis\.com|.*\.webhook\.office\.com")
+# These services accept only their own message format, and would refuse or hide every event.
+_CHAT_HOSTS = re.compile(
+    r"hooks\.slack(-gov)?\.com|(\w+\.)?discord(app)?\.com|chat\.googleapis\.com|.*\.webhook\.office\.com"
+)
+# Teams' workflows share their hosts with other flows, which may want the events themselves.
+_FLOW_HOSTS = re.compile(r".*\.(logic\.azure\.\w+|api\.(\w+\.)?powerplatform\.[\w.]+)")
 _AWS_METADATA = ip_address("fd00:ec2::254")
 
 
-def describe(address: str) -> tuple[TargetKind, str]:
+def describe(address: str, has_secret: bool) -> tuple[TargetKind, str]:
     """The kind of an outside address, and the name of its service. It looks up no host."""
     if is_web_address(address):
-        refuse_link_local(_webhook_host(address), look_up=False)
-        return "webhook", "Webhook"
+        refuse_link_local(host := _webhook_host(address), look_up=False)
+        if not (_CHAT_HOSTS.fullmatch(host) or (_FLOW_HOSTS.fullmatch(host) and not has_secret)):
+            return "webhook", "Webhook"
     service = apprise_service(address, look_up=False)
     return "message", str(service.service_name)
 
@@ -39,8 +44,6 @@ def _webhook_host(address: str) -> str:
         raise InvalidInput(f"this URL has no usable host and port. {_KINDS}")
     if parts.scheme == "http" and not is_loopback(host):
         raise InvalidInput("plain http is only for this machine, because others could read the events. Use https.")
-    if _CHAT_HOSTS.fullmatch(host):
-        raise InvalidInput("a chat needs its Apprise URL, such as slack://… or workflows://…, not its https one.")
     return host
 
 
@@ -55,6 +58,10 @@ def apprise_service(address: str, look_up: bool) -> "NotifyBase":
     service: NotifyBase | None = apprise.Apprise.instantiate(
         address, asset=apprise.AppriseAsset(app_id="worktray", app_desc="worktray")
     )
+    if service is None and is_web_address(address):
+        raise InvalidInput(
+            "this is not the whole URL of a chat's channel. For a flow that wants events, give a secret."
+        )
     if service is None:
         raise InvalidInput(f"this address is unsupported or incomplete. {_KINDS}")
     service.redirects = False

@@ -4,6 +4,8 @@ A deliverer leases a whole subscription, sends a batch of its events, and report
 events are sent again under the same ids.
 """
 
+from hashlib import sha256
+
 from msgspec import Struct
 
 from worktray.engine.core.context import Context
@@ -45,6 +47,8 @@ _IS_DUE = f"""
 class Delivery(Struct):
     id: str
     body: str
+    reached: str | None
+    """The `Recipients` who have this event already, as text."""
 
 
 class DeliveryBatch(Struct):
@@ -56,7 +60,44 @@ class Failure(Struct):
     reason: str
     retry_after: float = 0
     is_final: bool = False
-    """Whether the target is permanently gone, so that retrying is pointless."""
+    """Whether the target, or one of its recipients, is permanently gone, so that retrying is pointless."""
+
+
+class Recipients:
+    """Some of a subscription's mail addresses or channels. Only hashes are kept, because its address is a secret."""
+
+    def __init__(self, text: str | None) -> None:
+        self._hashes = set((text or "").split())
+        self.has_grown = False
+
+    def __contains__(self, recipient: object) -> bool:
+        return _hash(recipient) in self._hashes
+
+    def add(self, recipient: object) -> None:
+        self._hashes.add(_hash(recipient))
+        self.has_grown = True
+
+    def __str__(self) -> str:
+        return " ".join(sorted(self._hashes))
+
+
+def _hash(recipient: object) -> str:
+    return sha256(ascii(recipient).encode()).hexdigest()[:12]
+
+
+class Try(Struct):
+    """How it went with one request or message."""
+
+    ids: list[str]
+    failure: Failure | None
+    reached: Recipients | None = None
+
+    def is_partly_sent(self) -> bool:
+        return bool(self.failure and self.reached and self.reached.has_grown)
+
+
+def last_failure(tries: list[Try]) -> Failure | None:
+    return next((each.failure for each in reversed(tries) if each.failure), None)
 
 
 def due_subscriptions(ctx: Context, hurry: bool) -> list[str]:
@@ -78,29 +119,33 @@ def lease(ctx: Context, name: str, hurry: bool) -> DeliveryBatch | None:
     is_webhook = subscription.kind == "webhook"
     is_due, order = (_is_reached("due_at"), "due_at") if is_webhook else ("due_at IS NOT NULL", "created_at")
     rows = ctx.db.rows(
-        f"SELECT id, body FROM deliveries WHERE subscription = :name AND {is_due} ORDER BY {order}, id LIMIT :most",
+        f"SELECT id, body, reached FROM deliveries WHERE subscription = :name AND {is_due} "
+        f"ORDER BY {order}, id LIMIT :most",
         name=name,
         most=_BATCH_SIZES[subscription.kind],
     )
     return DeliveryBatch(subscription, [Delivery(*row) for row in rows])
 
 
-def report(ctx: Context, name: str, sent: list[str], failed: list[str], failure: Failure | None) -> None:
-    """Ends the lease. The events of the batch that are in neither list were not tried."""
+def report(ctx: Context, name: str, tries: list[Try]) -> None:
+    """Ends the lease. The events of the batch that were not tried go on waiting."""
+    sent, failure = [key for each in tries if not each.failure for key in each.ids], last_failure(tries)
     state = (
         "SELECT kind, failures_in_row, gap, delivered_at, :now FROM subscriptions WHERE name = :name FOR NO KEY UPDATE"
     )
     for kind, failures, gap, delivered_at, now in ctx.db.rows(state, name=name):
         ctx.db.run("DELETE FROM deliveries WHERE id = ANY(:sent)", sent=sent)
-        if sent:
+        wait = 0.0
+        if sent or any(each.is_partly_sent() for each in tries):
             follows_closely = delivered_at is not None and now < delivered_at + gap + 2 * _LONGEST_GATHERING
             gap = 0 if kind == "webhook" else min(2 * gap, _LONGEST_GAP) if follows_closely and gap else _FIRST_GAP
-            failures, delivered_at = 0, now
-        wait = gap
+            failures, delivered_at, wait = 0, now, gap
         if failure:
             failures += 1
-            wait = max(min(2 ** min(failures - 2, 10), _LONGEST_BACKOFF), min(failure.retry_after, LONGEST_WAIT))
-            _note_failure(ctx, name, failed, failure)
+            backoff = min(2 ** min(failures - 2, 10), _LONGEST_BACKOFF)
+            wait = max(wait, backoff, min(failure.retry_after, LONGEST_WAIT))
+        for each in tries:
+            _note_failure(ctx, name, kind, each)
         ctx.db.run(
             """
             UPDATE subscriptions SET leased_until = 0, wait_until = :until, gap = :gap, failures_in_row = :failures,
@@ -116,9 +161,15 @@ def report(ctx: Context, name: str, sent: list[str], failed: list[str], failure:
         )
 
 
-def _note_failure(ctx: Context, name: str, failed: list[str], failure: Failure) -> None:
+def _note_failure(ctx: Context, name: str, kind: str, tried: Try) -> None:
     """Backs off the failed events, so that one which the target refuses does not block the others."""
-    waiting = "subscription = :name AND due_at IS NOT NULL"
+    if not tried.failure:
+        return
+    waiting, failed = "subscription = :name AND due_at IS NOT NULL", tried.ids
+    if tried.is_partly_sent():
+        ctx.db.run(
+            "UPDATE deliveries SET reached = :who WHERE id = ANY(:failed)", who=str(tried.reached), failed=failed
+        )
     ctx.db.run(f"DELETE FROM deliveries WHERE id = ANY(:failed) AND type = '{TEST_EVENT}'", failed=failed)
     ctx.db.run(f"UPDATE deliveries SET failing_since = :now WHERE {waiting} AND failing_since IS NULL", name=name)
     ctx.db.run(
@@ -128,8 +179,13 @@ def _note_failure(ctx: Context, name: str, failed: list[str], failure: Failure) 
         """,
         failed=failed,
     )
-    is_given_up = "TRUE" if failure.is_final else f"failing_since <= :now - {_RETRY_FOR}"
-    ctx.db.run(f"UPDATE deliveries SET due_at = NULL WHERE {waiting} AND {is_given_up}", name=name)
+    give_up = f"UPDATE deliveries SET due_at = NULL WHERE {waiting}"
+    if not tried.failure.is_final:
+        ctx.db.run(f"{give_up} AND failing_since <= :now - {_RETRY_FOR}", name=name)
+    elif kind == "webhook":
+        ctx.db.run(give_up, name=name)
+    else:  # its other recipients may be well, and must still get the events that were not tried
+        ctx.db.run(f"{give_up} AND id = ANY(:failed)", name=name, failed=failed)
 
 
 def cancel_backoff(ctx: Context, name: str) -> None:
@@ -138,8 +194,13 @@ def cancel_backoff(ctx: Context, name: str) -> None:
     ctx.db.run("UPDATE deliveries SET due_at = :now WHERE subscription = :name AND due_at > :now", name=name)
 
 
-def resend_undelivered(ctx: Context, name: str) -> int:
-    given_up = "subscription = :name AND due_at IS NULL"
-    count = ctx.db.run(f"UPDATE deliveries SET due_at = :now, failing_since = NULL WHERE {given_up}", name=name)
+def restart(ctx: Context, name: str) -> None:
+    """Gives the waiting events their full time again."""
+    ctx.db.run("UPDATE deliveries SET failing_since = NULL WHERE subscription = :name", name=name)
     cancel_backoff(ctx, name)
+
+
+def resend_undelivered(ctx: Context, name: str) -> int:
+    count = ctx.db.run("UPDATE deliveries SET due_at = :now WHERE subscription = :name AND due_at IS NULL", name=name)
+    restart(ctx, name)
     return count

@@ -1,8 +1,10 @@
-"""Making, listing, testing and removing subscriptions."""
+"""Making, editing, listing, testing and removing subscriptions."""
 
+from collections.abc import Collection
+from functools import partial
 from graphlib import CycleError, TopologicalSorter
 
-from msgspec import structs
+from msgspec import UNSET, structs
 
 from worktray.engine.audit import audit
 from worktray.engine.batches import batch_events, batches
@@ -10,14 +12,21 @@ from worktray.engine.core import cipher, item_rows, queue_rows
 from worktray.engine.core.context import Context, handles
 from worktray.engine.notifications import addresses, deliveries, events, subscription_rows
 from worktray.engine.notifications.subscription_rows import COLUMNS, SubscriptionRow
-from worktray.model.errors import InvalidInput, QueueNotFound, did_you_mean
+from worktray.model.errors import InvalidInput, QueueNotFound, WrongStatus, did_you_mean
 from worktray.model.notifications import DEFAULT_EVENTS, QUEUE_PREFIX, TEST_EVENT, EventType, Subscription
 from worktray.model.parsing.checked import parse_argument
 from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.text import parse_name_or_guid
 from worktray.model.parsing.times import to_datetime_or_none
 from worktray.protocol import wire
-from worktray.protocol.operations.subscriptions import ListSubscriptions, Resend, SendTest, Subscribe, Unsubscribe
+from worktray.protocol.operations.subscriptions import (
+    EditSubscription,
+    ListSubscriptions,
+    Resend,
+    SendTest,
+    Subscribe,
+    Unsubscribe,
+)
 
 
 @handles(Subscribe)
@@ -27,6 +36,28 @@ def subscribe(ctx: Context, op: Subscribe) -> Subscription:
     row = _new_row(ctx, op, old)
     if old and row != old and not op.replace:
         raise InvalidInput("there is a subscription of this name already.", field="name")
+    return _save(ctx, row, old, op.secret, op.spare_secret)
+
+
+@handles(EditSubscription)
+def edit_subscription(ctx: Context, op: EditSubscription) -> Subscription:
+    ctx.db.lock(subscription_rows.LOCK)
+    old = _get(ctx, op.name)
+    if old.owner:
+        raise WrongStatus(f"This subscription belongs to the file {old.owner}. Change it there.")
+    row = structs.replace(old)
+    if op.on:
+        row.events = _events_column(op.on)
+    if op.queues is not UNSET:
+        row.queues = _queues_column(ctx, op.queues)
+    if op.to:
+        _set_target(ctx, row, op.to, has_secret=bool(op.secret or op.new_secret))
+    _set_secret(row, op.secret or (op.spare_secret if op.new_secret else None), op.spare_secret)
+    return _save(ctx, row, old, op.secret, op.spare_secret)
+
+
+def _save(ctx: Context, row: SubscriptionRow, old: SubscriptionRow | None, *known: str | None) -> Subscription:
+    """The answer has the signing secret only if the caller sent it, as one of `known`."""
     if row == old:
         audit.skip(ctx)
     else:
@@ -35,30 +66,46 @@ def subscribe(ctx: Context, op: Subscribe) -> Subscription:
         _refuse_cycle(ctx)
         _update_queues(ctx)
     subscription = _public(ctx, row)
-    if row.secret and (secret := (cipher.unseal_if_able(row.secret) or b"").decode()) in (op.secret, op.spare_secret):
+    if row.secret and (secret := (cipher.unseal_if_able(row.secret) or b"").decode()) in known:
         subscription.secret = secret
     return subscription
 
 
 def _new_row(ctx: Context, op: Subscribe, old: SubscriptionRow | None) -> SubscriptionRow:
     """Keeps the old ciphertext of an unchanged address or secret, so that subscribing again is not a change."""
-    on = wire.encode([event for event in EventType if event in (op.on or DEFAULT_EVENTS)]).decode()
-    queues = item_rows.list_column(op.queues and sorted({_queue(ctx, "queues", name).name for name in op.queues}))
-    if op.to.startswith(QUEUE_PREFIX):
-        target = _queue(ctx, "to", op.to.removeprefix(QUEUE_PREFIX))
-        row = SubscriptionRow(
-            op.name, "queue", QUEUE_PREFIX + target.name, target.number, on, queues, op.owner, None, None
-        )
-    else:
-        kind, service = parse_argument("to", addresses.describe, op.to)
-        address = _encrypted(op.to, old.address if old else None)
-        row = SubscriptionRow(op.name, kind, service, None, on, queues, op.owner, address, None)
-    if row.kind == "webhook":
-        kept = old.secret if old and old.address == row.address else None
-        row.secret = _encrypted(op.secret, kept) if op.secret else kept or cipher.seal(op.spare_secret)
-    elif op.secret:
-        raise InvalidInput("only a webhook is signed, so leave it out.", field="secret")
+    on, queues = _events_column(op.on or DEFAULT_EVENTS), _queues_column(ctx, op.queues)
+    row = SubscriptionRow(op.name, "queue", "", None, on, queues, op.owner, old.address if old else None, None)
+    _set_target(ctx, row, op.to, has_secret=bool(op.secret))
+    if old and old.address == row.address:
+        row.secret = old.secret
+    _set_secret(row, op.secret, op.spare_secret)
     return row
+
+
+def _events_column(chosen: Collection[EventType]) -> str:
+    return wire.encode([event for event in EventType if event in chosen]).decode()
+
+
+def _queues_column(ctx: Context, names: list[str] | None) -> str | None:
+    return item_rows.list_column(names and sorted({_queue(ctx, "queues", name).name for name in names}))
+
+
+def _set_target(ctx: Context, row: SubscriptionRow, to: str, has_secret: bool) -> None:
+    if to.startswith(QUEUE_PREFIX):
+        queue = _queue(ctx, "to", to.removeprefix(QUEUE_PREFIX))
+        row.kind, row.target, row.target_queue, row.address = "queue", QUEUE_PREFIX + queue.name, queue.number, None
+    else:
+        row.kind, row.target = parse_argument("to", partial(addresses.describe, has_secret=has_secret), to)
+        row.target_queue, row.address = None, _encrypted(to, row.address)
+
+
+def _set_secret(row: SubscriptionRow, given: str | None, spare: str) -> None:
+    if row.kind == "webhook":
+        row.secret = _encrypted(given, row.secret) if given else row.secret or cipher.seal(spare)
+    elif given:
+        raise InvalidInput("only a webhook is signed, so leave it out.", field="secret")
+    else:
+        row.secret = None
 
 
 def _queue(ctx: Context, argument: str, name: str) -> queue_rows.QueueRow:
@@ -90,7 +137,7 @@ def _store(ctx: Context, row: SubscriptionRow) -> None:
         raise InvalidInput(
             "events still wait for the old address. Have them delivered, or unsubscribe first.", field="to"
         )
-    deliveries.cancel_backoff(ctx, row.name)
+    deliveries.restart(ctx, row.name)
 
 
 def _audit_values(row: SubscriptionRow, old: SubscriptionRow | None = None) -> dict[str, object]:
@@ -168,11 +215,12 @@ def list_subscriptions(ctx: Context, op: ListSubscriptions) -> list[Subscription
 
 
 def _public(ctx: Context, row: SubscriptionRow) -> Subscription:
-    ((tried_at, delivered_at, error, waiting, undelivered),) = ctx.db.rows(
+    ((tried_at, delivered_at, error, waiting, undelivered, failing_since),) = ctx.db.rows(
         """
         SELECT tried_at, delivered_at, error,
             (SELECT count(*) FROM deliveries WHERE subscription = name AND due_at IS NOT NULL),
-            (SELECT count(*) FROM deliveries WHERE subscription = name AND due_at IS NULL)
+            (SELECT count(*) FROM deliveries WHERE subscription = name AND due_at IS NULL),
+            (SELECT min(failing_since) FROM deliveries WHERE subscription = name AND due_at IS NOT NULL)
         FROM subscriptions WHERE name = :name
         """,
         name=row.name,
@@ -188,5 +236,6 @@ def _public(ctx: Context, row: SubscriptionRow) -> Subscription:
         undelivered=undelivered,
         tried_at=to_datetime_or_none(tried_at),
         delivered_at=to_datetime_or_none(delivered_at),
+        failing_since=to_datetime_or_none(failing_since),
         error=error,
     )

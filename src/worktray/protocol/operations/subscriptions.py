@@ -5,7 +5,7 @@ import os
 import re
 from typing import Annotated
 
-from msgspec import field
+from msgspec import UNSET, UnsetType, field
 
 from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput
@@ -30,10 +30,12 @@ def _parse_signing_secret(value: object) -> str:
     return value
 
 
-def new_signing_secret() -> str:
-    return f"whsec_{base64.b64encode(os.urandom(32)).decode()}"
+def new_signing_secret(random_bytes: bytes | None = None) -> str:
+    return f"whsec_{base64.b64encode(random_bytes or os.urandom(32)).decode()}"
 
 
+Address = Annotated[str, _parse_address]
+Events = Annotated[list[EventType], one_or_several(EventType.parse)]
 SigningSecret = Annotated[str, _parse_signing_secret]
 
 
@@ -46,8 +48,8 @@ class Subscribe(RedactedRepr, OnSubscriptions, Repeatable, Operation[Subscriptio
     """Make or replace a subscription. `to` is `queue:NAME`, a webhook's URL or an Apprise URL."""
 
     name: Name
-    to: Annotated[str, _parse_address]
-    on: Annotated[list[EventType], one_or_several(EventType.parse)] | None = None
+    to: Address
+    on: Events | None = None
     queues: Names | None = None
     secret: SigningSecret | None = None
     spare_secret: SigningSecret = field(default_factory=new_signing_secret)
@@ -57,9 +59,31 @@ class Subscribe(RedactedRepr, OnSubscriptions, Repeatable, Operation[Subscriptio
     """If false, an existing subscription of this name is an error."""
 
     def __post_init__(self) -> None:
-        for name in ("on", "queues"):
-            if getattr(self, name) == []:
-                raise InvalidInput("name at least one, or leave it out.", field=name)
+        _refuse_empty_lists(self)
+
+
+@route("PATCH /v1/subscriptions/{name}", Role.ADMIN, audit="edited subscription")
+class EditSubscription(RedactedRepr, OnSubscriptions, Repeatable, Operation[Subscription], kw_only=True):
+    """Change what is given, and keep the rest, the signing secret and the events that wait."""
+
+    name: Name
+    to: Address | None = None
+    on: Events | None = None
+    queues: Names | UnsetType | None = UNSET
+    """Null is all queues."""
+    secret: SigningSecret | None = None
+    new_secret: bool = False
+    """Replaces the webhook's secret with `spare_secret`."""
+    spare_secret: SigningSecret = field(default_factory=new_signing_secret)
+
+    def __post_init__(self) -> None:
+        _refuse_empty_lists(self)
+
+
+def _refuse_empty_lists(operation: Subscribe | EditSubscription) -> None:
+    for name in ("on", "queues"):
+        if getattr(operation, name) == []:
+            raise InvalidInput("name at least one, or leave it out.", field=name)
 
 
 @route("GET /v1/subscriptions", Role.ADMIN)

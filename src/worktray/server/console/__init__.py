@@ -60,6 +60,7 @@ PAGES = [
     Page("workflows/{id}", workflows.show),
     Page("workflows/{id}/delete", workflows.show_deletion, workflows.delete),
     Page("subscriptions", subscriptions.show, subscriptions.submit),
+    Page("edit-subscription", subscriptions.show_edit, subscriptions.edit),
     Page("remove-subscription", subscriptions.show_removal, subscriptions.remove),
     Page("tokens", tokens.show, tokens.create),
     Page("tokens/{id}/revoke", tokens.show_revocation, tokens.revoke),

@@ -1,16 +1,20 @@
 """The problems that the console shows as needing a person. Each function in `_KINDS` checks a queue for one."""
 
 from collections.abc import Callable, Iterable
+from datetime import timedelta
 from functools import partial
 from typing import NamedTuple
 
 from worktray.model.alerts import AlertKind
 from worktray.model.enums import Status
+from worktray.model.notifications import Subscription
 from worktray.protocol.operations.subscriptions import ListSubscriptions
 from worktray.server.console.formats import counted, cut, number
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.queue_summary import QueueSummary
 from worktray.server.console.rendering import queue_link
+
+_BRIEF_OUTAGE = timedelta(minutes=2)
 
 
 class Concern(NamedTuple):
@@ -22,7 +26,7 @@ class Concern(NamedTuple):
     action: str
     address: str
     place: str = ""
-    """The queue's name. `of_queues` fills it in."""
+    """The name of the subscription, or of the queue, which `of_queues` fills in."""
 
 
 def _abandoned(request: PageRequest, summary: QueueSummary) -> Concern | None:
@@ -138,16 +142,26 @@ def of_queues(request: PageRequest, summaries: Iterable[QueueSummary]) -> list[C
 
 
 def of_subscriptions(request: PageRequest) -> list[Concern]:
-    """Undelivered events. Only an admin may see and fix subscriptions."""
+    """Only an admin may see and fix subscriptions."""
+    subscriptions = request.call(ListSubscriptions()) if request.may("subscribe") else ()
     return [
         Concern(
-            "failed",
+            "failed subscription",
             "mail",
-            f"{counted(each.undelivered, 'event')} could not be delivered",
-            f"They were for {each.name}. {each.error or ''}",
+            title,
+            each.error or "Some of its events are refused.",
             "Look",
             "subscriptions",
+            each.name,
         )
-        for each in (request.call(ListSubscriptions()) if request.may("subscribe") else ())
-        if each.undelivered
+        for each in subscriptions
+        if (title := _delivery_trouble(request, each))
     ]
+
+
+def _delivery_trouble(request: PageRequest, subscription: Subscription) -> str | None:
+    if subscription.undelivered:
+        return f"{counted(subscription.undelivered, 'event')} could not be delivered"
+    if subscription.failing_since and request.clock.now - subscription.failing_since >= _BRIEF_OUTAGE:
+        return f"{counted(subscription.waiting, 'event')} cannot be delivered"
+    return None

@@ -157,3 +157,5 @@ CREATE TABLE form_drafts ( -- forms that wait, encrypted, while their person is 
     sealed  TEXT NOT NULL,
     kept_at DOUBLE PRECISION NOT NULL
 );
+-- Notifications: hashes of the recipients who have an event that others have refused.
+ALTER TABLE deliveries ADD COLUMN reached TEXT;

@@ -5,7 +5,15 @@ from starlette.responses import Response
 from worktray.model.errors import InvalidInput, WrongStatus
 from worktray.model.notifications import DEFAULT_EVENTS, Subscription
 from worktray.protocol.operations.queues import ListQueues
-from worktray.protocol.operations.subscriptions import ListSubscriptions, Resend, SendTest, Subscribe, Unsubscribe
+from worktray.protocol.operations.subscriptions import (
+    EditSubscription,
+    ListSubscriptions,
+    Resend,
+    SendTest,
+    Subscribe,
+    Unsubscribe,
+    new_signing_secret,
+)
 from worktray.server.console.formats import counted
 from worktray.server.console.forms import Form
 from worktray.server.console.page_request import PageRequest
@@ -15,10 +23,21 @@ def show(request: PageRequest, made: Subscription | None = None) -> Response:
     return request.page(
         "subscriptions.html",
         subscriptions=request.call(ListSubscriptions()),
-        queues={queue.name: queue.name for queue in request.call(ListQueues())},
+        queues=_queue_names(request),
         default_events=DEFAULT_EVENTS,
         made=made,
+        subscription=None,
     )
+
+
+def _queue_names(request: PageRequest) -> dict[str, str]:
+    return {queue.name: queue.name for queue in request.call(ListQueues())}
+
+
+def _spare_secret(request: PageRequest) -> str:
+    """The same form gives the same secret, so that the answer to a second click shows it too."""
+    signature = request.author().sign(b"signing secret", request.form.digest(request.here).encode())
+    return new_signing_secret(bytes.fromhex(signature))
 
 
 def submit(request: PageRequest) -> Response:
@@ -39,26 +58,40 @@ def _create(request: PageRequest) -> Response:
         "on": form.texts("on"),
         "queues": form.texts("queues") or None,
     }
-    made = request.call(Subscribe.parse(given | {"replace": False}))
+    made = request.call(Subscribe.parse(given | {"replace": False, "spare_secret": _spare_secret(request)}))
     if not made.secret:
         return request.redirect("subscriptions", f"Subscribed {made.name}. Send it a test.")
     request.form = Form()
     return show(request, made)
 
 
-def _to_remove(request: PageRequest) -> Subscription:
+def _to_change(request: PageRequest) -> Subscription:
     for found in request.call(ListSubscriptions()):
         if found.name == request.query.get("name"):
             if found.owner:
-                raise WrongStatus(f"This subscription belongs to the file {found.owner}. Remove it there.")
+                raise WrongStatus(f"This subscription belongs to the file {found.owner}. Change it there.")
             return found
     raise InvalidInput("There is no such subscription.")
 
 
+def show_edit(request: PageRequest, saved: Subscription | None = None) -> Response:
+    subscription = saved or _to_change(request)
+    return request.page("edit_subscription.html", subscription=subscription, queues=_queue_names(request))
+
+
+def edit(request: PageRequest) -> Response:
+    given = request.form.edited(("to", "on", "queues"), request.clock)
+    if given.get("queues") == []:
+        given["queues"] = None
+    given |= {"new_secret": bool(request.form.text("new_secret")), "spare_secret": _spare_secret(request)}
+    saved = request.call(EditSubscription.parse({"name": _to_change(request).name, **given}))
+    return show_edit(request, saved) if saved.secret else request.redirect("subscriptions", f"Saved {saved.name}.")
+
+
 def show_removal(request: PageRequest) -> Response:
-    return request.page("remove_subscription.html", subscription=_to_remove(request))
+    return request.page("remove_subscription.html", subscription=_to_change(request))
 
 
 def remove(request: PageRequest) -> Response:
-    request.change(Unsubscribe(name=_to_remove(request).name))
+    request.change(Unsubscribe(name=_to_change(request).name))
     return request.redirect("subscriptions", "Removed the subscription.")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from robot.libdocpkg import LibraryDocumentation
 
+import worktray
 from tests.support.progress import never, timed_out_in_a_step
 from worktray.blocks import Start
 
@@ -66,7 +67,7 @@ def test_libdoc_has_every_block_with_its_own_signature():
     keywords = {keyword.name.lower().replace(" ", "_"): keyword for keyword in library.keywords}
     blocks = {name: each for name, each in inspect.getmembers(Start, inspect.isfunction) if name[0] != "_"}
     del blocks["close"]
-    assert keywords.keys() == {*blocks, "get_workflow_instance_id"}
+    assert keywords.keys() == {*blocks, "get_asset", "get_workflow_instance_id"}
     for name, block in blocks.items():
         _, *parameters = inspect.signature(block).parameters
         assert [argument.name for argument in keywords[name].args if argument.name] == parameters
@@ -79,3 +80,15 @@ def test_libdoc_opens_no_database(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     LibraryDocumentation("worktray.blocks.Keywords")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_secret_asset_stays_out_of_the_log(sqlite_url, tmp_path, key):
+    with worktray.connect(sqlite_url) as tray:
+        tray.assets.set("url", "https://erp.example.com", secret=False)
+        tray.assets.set("key", "tiger" + "x" * 300, queues="tasks")
+        tray.assets.set("erp", {"user": "robot1", "password": "tiger-lily-7"}, queues="tasks")
+    ran = run_suites(sqlite_url, tmp_path, "--loglevel", "TRACE", suites=SUITES.with_name("asset.robot"), failures=1)
+    log = (tmp_path / "output.xml").read_text(encoding="utf-8")
+    assert "Sending [secret] to https://erp.example.com" in log
+    assert "[secret] is wrong" in ran.stdout
+    assert [line for line in (log + ran.stdout).splitlines() if "tiger" in line] == []

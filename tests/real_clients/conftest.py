@@ -12,8 +12,14 @@ from tests.support.needs import missing
 # Without these, the libraries would turn to their makers' clouds.
 SETTINGS = {
     "uipath": {"UIPATH_TELEMETRY_ENABLED": "false", "UIPATH_TRACING_ENABLED": "false", "UIPATH_ROBOT_KEY": "desk-7"},
-    "robocorp": {"RC_WORKITEM_ADAPTER": "worktray.adapters.robocorp.Adapter"},
-    "rpaframework": {"RPA_WORKITEMS_ADAPTER": "worktray.adapters.rpaframework.Adapter"},
+    "robocorp": {
+        "RC_WORKITEM_ADAPTER": "worktray.adapters.robocorp.Adapter",
+        "RC_VAULT_SECRET_MANAGER": "worktray.adapters.robocorp_vault.Adapter",
+    },
+    "rpaframework": {
+        "RPA_WORKITEMS_ADAPTER": "worktray.adapters.rpaframework.Adapter",
+        "RPA_SECRET_MANAGER": "worktray.adapters.rpaframework_vault.Adapter",
+    },
 }
 SETTINGS["template"] = SETTINGS["robocorp"] | SETTINGS["rpaframework"]
 

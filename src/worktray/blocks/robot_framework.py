@@ -11,8 +11,11 @@ from uuid import UUID
 from worktray.blocks.holds import Hold
 from worktray.blocks.questions import RanOnce
 from worktray.blocks.start import Start
+from worktray.client import assets
 from worktray.client.held_item import HeldItem
+from worktray.model import hiding
 from worktray.model.errors import BusinessError, NotDone
+from worktray.model.parsing.text import parse_name
 
 # Robot Framework gives a listener only the text of a failure.
 _CUT_SHORT = re.compile(
@@ -46,26 +49,42 @@ class Keywords(Start):
     """
 
     ROBOT_LIBRARY_SCOPE = "SUITE"
-    ROBOT_LIBRARY_LISTENER = "SELF"  # so that `start_test`, `end_test` and `close` are called
+    ROBOT_LIBRARY_LISTENER = "SELF"  # so that `start_test`, `log_message` and the like are called
     ROBOT_LISTENER_API_VERSION = 3
 
     _connects_at_once = False  # libdoc, editors and dry runs also instantiate the library
     _held_before_task: Sequence[Hold] = ()
     _last_failure = ""
+    _is_returning_secret = False
 
     def get_keyword_names(self) -> list[str]:
         blocks = [name for name in dir(Start) if hasattr(getattr(Start, name), "is_block")]
-        return [*blocks, "get_workflow_instance_id"]
+        return [*blocks, "get_asset", "get_workflow_instance_id"]
 
     def get_workflow_instance_id(self) -> str:
         """The id to which others send their messages. This starts the workflow instance."""
         return self.workflow_instance_id
+
+    def get_asset(self, name: str) -> Any:
+        """An asset's present value, such as ``${login}[password]``. From then on, the log hides a secret one."""
+        value = assets.read(self.tray._link, name)
+        self._is_returning_secret = assets.last_read[parse_name(name)].secret
+        return value
+
+    def log_message(self, message: Any) -> None:
+        # Robot Framework cuts a long value when it logs the assignment, so that it could not be found any more.
+        message.message = hiding.MARKER if self._is_returning_secret else hiding.hide_known(message.message)
+
+    def end_keyword(self, data: object, result: Any) -> None:
+        self._is_returning_secret = False
+        result.message = hiding.hide_known(result.message)
 
     def start_test(self, data: object, result: object) -> None:
         self._held_before_task = self._holds.all()
 
     def end_test(self, data: object, result: Any) -> None:
         """Fails only the items that this task took. One from an earlier task may be done, and must not be retried."""
+        result.message = hiding.hide_known(result.message)
         if result.failed:
             self._last_failure = f" The task {result.name!r} failed: {result.message}"
             earlier = set(map(id, self._held_before_task))

@@ -3,10 +3,12 @@
 import builtins
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+from worktray.client import supervised
 from worktray.client.link import Link
 from worktray.model import hiding
 from worktray.model.assets import MACHINE_VARIABLE, QUEUE_VARIABLE, Asset, AssetValue
@@ -56,12 +58,23 @@ class Assets:
         self._link.call(DeleteAsset.parse({"name": name, "machine": machine}))
 
 
+@contextmanager
+def read_from(link: Link) -> Iterator[None]:
+    """Within the block, and in the tasks and slots that it starts, `worktray.asset` reads from this link."""
+    before = robots_link.set(link)
+    try:
+        yield
+    finally:
+        robots_link.reset(before)
+
+
 def read(link: Link, name: str, by_robot: bool = True) -> Any:
     where = {"machine": os.environ.get(MACHINE_VARIABLE), "queue": os.environ.get(QUEUE_VARIABLE) or None}
     found = link.call(GetAsset.parse({"name": name, **where}))
     if by_robot:
         if found.secret and getattr(last_read.get(found.name), "version", None) != found.version:
             hiding.remember(found.value)
+            supervised.note_secret_read()
         last_read[found.name] = found
     return found.value
 

@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from datetime import datetime, time
 from typing import Any, Self, Unpack
 
-from worktray.client import supervised
+from worktray.client import assets, supervised
 from worktray.client.arguments import each_with_files, merged, with_files
 from worktray.client.batch import Batch
 from worktray.client.blocking import off_loop
@@ -128,7 +128,8 @@ class Queue(QueueFiles):
             {"until": until, "limit": limit, "max_failures": max_failures, "concurrency": concurrency}
         )
         stop = supervised.stop_check(self.id, stop)
-        return run(RobotLoop(self._link, take, limits, handler, session, stop, on_take, on_item))
+        with assets.read_from(self._link):
+            return run(RobotLoop(self._link, take, limits, handler, session, stop, on_take, on_item))
 
     def find(
         self,

@@ -48,6 +48,11 @@ class Supervision(msgspec.Struct):
         """Shows that a take was refused, even if the program hides the error and exits with 0."""
         return Path(self.folder, f"refused-{self.handed_item}")
 
+    @property
+    def secret_file(self) -> Path:
+        """Shows that the program has read a secret asset, which it may then print."""
+        return Path(self.folder, "has-secret")
+
 
 current = msgspec.json.decode(os.environ[VARIABLE], type=Supervision) if os.environ.get(VARIABLE) else None
 
@@ -68,6 +73,12 @@ def stop_check(queue_id: str, stop: Callable[[], bool] | None) -> Callable[[], b
     if current is None:
         return stop
     return lambda: not may_take(queue_id) or bool(stop and stop())
+
+
+def note_secret_read() -> None:
+    if current:
+        with suppress(OSError):
+            current.secret_file.touch()
 
 
 def note_held(item: HeldData) -> None:

@@ -7,7 +7,7 @@ from worktray.engine.core.context import HANDLERS, Handler
 from worktray.protocol.operations.base import Operation
 
 HANDLED_IN = {
-    "alerts": ["notifications.alerts"],
+    "alerts": ["assets.refused_logins", "notifications.alerts"],
     "applying": ["applying", "reports.workload"],
     "assets": ["assets.reading", "assets.managing", "assets.rotation"],
     "attachments": ["items.attachments"],

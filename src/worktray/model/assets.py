@@ -42,6 +42,10 @@ class AssetValue(RedactedRepr, Struct):
     value: Any
 
 
+def value_label(name: str, machine: str | None) -> str:
+    return f"{name} on {machine}" if machine else name
+
+
 def typed_value(text: str, is_secret: bool) -> Any:
     """The value that a person means. A secret is JSON only if it starts with `{`, `[` or `"`, so a PIN stays text."""
     must_be_json = text.lstrip().startswith(("{", "[", '"'))

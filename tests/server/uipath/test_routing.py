@@ -23,7 +23,7 @@ def test_a_bad_request_gets_orchestrators_error_shape(served, robot, queue):
     for body in (b"", b"{", b"[]", b"\xff", b'{"itemData": 1}', b"[" * 100_000):
         assert refusal(robot.send("POST", ADD, body=body)) == (400, 1000)
     assert refusal(robot.send("POST", ADD, {"Content-Length": str(2**40), "Connection": "close"})) == (413, 1000)
-    assert refusal(robot.get("Assets")) == (404, 1000)
+    assert refusal(robot.get("Jobs")) == (404, 1000)
     assert refusal(robot.send("DELETE", "QueueItems(1)")) == (405, 1000)
     assert refusal(robot.get("QueueItems(one)")) == refusal(robot.result("", IsSuccessful=True)) == (400, 1000)
     assert queue.count() == 0

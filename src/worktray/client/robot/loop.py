@@ -11,6 +11,7 @@ import msgspec
 from worktray.client.held_item import HeldItem
 from worktray.client.link import Link
 from worktray.client.waiting import time_left
+from worktray.model import hiding
 from worktray.model.enums import Status
 from worktray.model.errors import InvalidInput, ItemNotFound, NotHolder, TooManyFailures
 from worktray.model.parsing.checked import Checked
@@ -131,7 +132,8 @@ class RobotLoop:
             log().warning("%s", cause)
             return False
         name, reason = item.name or item.number, (cause and str(cause)) or item.error
-        if item.secret is not None:  # the exception may quote the secret; the stored error is redacted
+        # The exception may quote a secret. The stored error is redacted.
+        if item.secret is not None or hiding.MARKER in (item.error or ""):
             reason, cause = item.error or type(cause).__name__, None
         log().error("Item %s is %s: %s", name, item.status, reason, exc_info=cause)
         self._failures_in_row += 1

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from worktray.engine.core import cipher
 from worktray.engine.core.context import Context
-from worktray.model.assets import Asset
+from worktray.model.assets import Asset, value_label
 from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.times import to_datetime
 from worktray.protocol import wire
@@ -41,7 +41,7 @@ class AssetRow(Struct):
         return Asset(*facts, *shown, to_datetime(self.changed_at), self.changed_by)
 
     def __str__(self) -> str:
-        return f"{self.name} on {self.machine}" if self.machine else self.name
+        return value_label(self.name, self.machine)
 
 
 _COLUMNS = ["queues" if name == "stored_queues" else name for name in AssetRow.__struct_fields__]

@@ -25,7 +25,7 @@ def set_asset(ctx: Context, op: SetAsset) -> Asset:
     rows = asset_rows.read(ctx, "name = :name", name=op.name)
     old = next((row for row in rows if row.machine == (op.machine or GENERAL)), None)
     if op.merge and old:
-        op = replace(op, value=_merged(old, op))
+        op = replace(op, value=_merged(old, op), merge=False)
     new = AssetRow(
         name=op.name,
         machine=op.machine or GENERAL,

@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from worktray.engine.assets import asset_rows
 from worktray.engine.assets.asset_rows import AssetRow
 from worktray.engine.core import queue_rows
-from worktray.engine.core.context import Context
+from worktray.engine.core.context import Context, handles
+from worktray.engine.core.phrases import IN_QUEUE
 from worktray.model.parsing.json_text import decode
+from worktray.protocol.operations.alerts import IsLoginRefused
 
 _IS_REFUSAL = "kind = 'login_refused'"
 
@@ -22,25 +24,23 @@ def are_current(ctx: Context, versions: Sequence[str]) -> bool:
 
 def end_for(ctx: Context, changed: Sequence[AssetRow]) -> None:
     has_read_one = "EXISTS (SELECT 1 FROM json_elements(asset_versions) WHERE value = ANY(:versions))"
-    ended = f"DELETE FROM alerts WHERE {_IS_REFUSAL} AND {has_read_one} RETURNING queue_number"
-    for number in ctx.db.column(ended, versions=[row.version for row in changed]):
-        if queue := queue_rows.by_number(ctx, number):
-            queue_rows.wake_robots(ctx, queue)
+    ctx.db.run(f"DELETE FROM alerts WHERE {_IS_REFUSAL} AND {has_read_one}", versions=[row.version for row in changed])
 
 
-def barred_queues(ctx: Context, machine: str) -> set[int]:
-    """The queues for which this machine would repeat a refused login."""
-    refusals = ctx.db.rows(f"SELECT queue_number, asset_versions FROM alerts WHERE {_IS_REFUSAL}")
-    if not refusals:
-        return set()
+@handles(IsLoginRefused)
+def is_login_refused(ctx: Context, op: IsLoginRefused) -> bool:
+    queue = queue_rows.get(ctx, op.queue)
+    refusals = ctx.db.column(
+        f"SELECT asset_versions FROM alerts WHERE {IN_QUEUE} AND {_IS_REFUSAL}", queue=queue.number
+    )
+    return any(_would_repeat(ctx, op.machine, _values(ctx, decode(versions or "[]"))) for versions in refusals)
+
+
+def _would_repeat(ctx: Context, machine: str | None, refused: list[AssetRow]) -> bool:
     own = set(ctx.db.column("SELECT name FROM assets WHERE machine = :machine", machine=machine))
-
-    def would_repeat(refused: list[AssetRow]) -> bool:
-        # The secrets are the login. A machine's own download folder does not make it another one.
-        deciding = [row for row in refused if row.is_secret] or refused
-        return all(row.machine == machine if row.machine else row.name not in own for row in deciding)
-
-    return {queue for queue, versions in refusals if would_repeat(_values(ctx, decode(versions or "[]")))}
+    # The secrets are the login. A machine's own download folder does not make it another one.
+    deciding = [row for row in refused if row.is_secret] or refused
+    return all(row.machine == machine if row.machine else row.name not in own for row in deciding)
 
 
 def _values(ctx: Context, versions: Sequence[str]) -> list[AssetRow]:

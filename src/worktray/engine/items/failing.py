@@ -57,6 +57,7 @@ def _statements(is_the_item: str, queue_allows: str, is_business: bool, is_limit
             AND NOT awaited AND NOT has_progress AND secret IS NULL
             AND (
                 SELECT {has_no_consequences} AND {queue_allows} AND {queue_rows.among_allowed(is_limited)}
+                    AND NOT has_secret_assets
                 FROM queues WHERE number = queue_number
             )
         RETURNING {item_rows.PUBLIC}

@@ -3,7 +3,7 @@
 from worktray.model.alerts import Alert, AlertKind
 from worktray.model.enums import Role
 from worktray.model.parsing.checked import Checked
-from worktray.model.parsing.fields import ErrorText, Name, NameOrGuid, Names
+from worktray.model.parsing.fields import ErrorText, Label, Name, NameOrGuid, Names
 from worktray.protocol.operations.base import ROUTINE, Operation, Repeatable, route
 from worktray.protocol.operations.queues import OnQueue
 
@@ -29,6 +29,13 @@ class DismissAlert(OnAlert, Operation[bool]):
     def least_role(self) -> Role:
         # These kinds clear by themselves, and the robot that raised one dismisses it.
         return Role.ROBOT if self.kind in ("inbox_stuck", "file_missing", "robot_failing") else Role.OPERATOR
+
+
+@route("GET /v1/queues/{queue}/login-refused", Role.VIEWER)
+class IsLoginRefused(OnQueue, Operation[bool], kw_only=True):
+    """Whether a robot on this machine would repeat a login that has raised the alert `login_refused`."""
+
+    machine: Label | None = None
 
 
 @route("GET /v1/alerts", Role.VIEWER)

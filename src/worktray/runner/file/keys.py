@@ -36,6 +36,7 @@ INBOX = _keys(
 ROBOT = _keys(
     one("--function", TEXT, "A Python robot, as FILE.py:FUNCTION."),
     one("--program", AS_WRITTEN, "A program, as a list of words."),
+    one("--env", AS_WRITTEN, "Environment variables for these robots alone, as {NAME = '${NAME}'}."),
     *options.ROBOTS,
     *options.LOOP,
     *options.FILTERS,

@@ -9,6 +9,8 @@ from typing import Any
 
 from worktray import InvalidInput, Queue, Schedule, Tray, connect
 from worktray.files.options import ImportOptions
+from worktray.model import hiding
+from worktray.model.assets import MACHINE_VARIABLE, QUEUE_VARIABLE
 from worktray.model.calendar.cron import parse_cron
 from worktray.model.calendar.zones import parse_time_zone
 from worktray.model.parsing.checked import parse_argument
@@ -18,7 +20,7 @@ from worktray.runner import options
 from worktray.runner.connection import Connection, absolute_url, absolute_variables, changed_environment
 from worktray.runner.file import keys
 from worktray.runner.file.table import PLACEHOLDERS, Table
-from worktray.runner.file.toml_text import Variables, names_in, read_toml
+from worktray.runner.file.toml_text import Variables, names_in, private_names_in, read_toml
 from worktray.runner.inbox.expecting import Expected
 from worktray.runner.inbox.importing import InboxPlan
 from worktray.runner.robots.functions import Function
@@ -30,6 +32,7 @@ from worktray.support.plurals import counted
 _QUIET_SECONDS = 15
 # Robots wait out long outages: one that gave up could not report the item that it has finished.
 _ROBOTS_OUTAGE_SECONDS = 3600
+_SET_BY_UP = ("WORKTRAY_URL", "WORKTRAY_TOKEN", MACHINE_VARIABLE, QUEUE_VARIABLE)
 _NEED_THE_REAL_TRAY = ("after", "after_batch")
 
 
@@ -110,9 +113,20 @@ def _read_file(path: Path, connection: Connection, url_is_given: bool, variables
     if serve := top.table("serve"):
         file.serve = serve.check(serve.read(keys.SERVE), lambda good: _serve_options(file.connection, good))
     for plan, _ in file.robots:
-        plan.environment.update(dict.fromkeys(variables.used.keys() - {"WORKTRAY_URL"}) | file.environment)
+        for withheld in _withheld_from_robots(top) - {"WORKTRAY_URL"}:
+            plan.environment.setdefault(withheld, None)
+        plan.environment.update(file.environment)
         plan.environment["WORKTRAY_TOKEN"] = None
     return file
+
+
+def _withheld_from_robots(top: Table) -> set[str]:
+    """The variables that may hold a password. A robot gets one only through its own `env`."""
+    places = [value for key, value in top.given.items() if key != "queues"]
+    for queue in top.given["queues"].values():
+        if isinstance(queue, dict):
+            places += [queue.get("schedules"), isinstance(robot := queue.get("robot"), dict) and robot.get("env")]
+    return private_names_in(places)
 
 
 def _parsed(values: dict[str, Any], key: str, parse: Any) -> Any:
@@ -132,7 +146,7 @@ def _read_queue(file: ProcessFile, name: str, table: Table, zone: str | None, tr
     if inbox := table.table("inbox"):
         inbox.check(inbox.read(keys.INBOX), lambda good: _add_inbox(file, name, zone, good))
     if robot := table.table("robot"):
-        robot.check(robot.read(keys.ROBOT), lambda good: _add_robot(file, name, good))
+        robot.check(robot.read(keys.ROBOT), lambda good: _add_robot(file, name, good, private_names_in(robot.given)))
 
 
 def _read_schedule(file: ProcessFile, queue: Queue, name: str, table: Table, zone: str | None) -> dict[str, Any]:
@@ -189,7 +203,8 @@ def _folder(text: str) -> Path:
     return path
 
 
-def _add_robot(file: ProcessFile, queue: str, values: dict[str, Any]) -> None:
+def _add_robot(file: ProcessFile, queue: str, values: dict[str, Any], variables: set[str]) -> None:
+    environment = parse_argument("env", _environment, values.pop("env", {}))
     most, takes_items = values.pop("robots", 1), values.pop("takes_items", False)
     if not most:
         raise InvalidInput("robots: it must be 1 or more.")
@@ -202,7 +217,20 @@ def _add_robot(file: ProcessFile, queue: str, values: dict[str, Any]) -> None:
         raise InvalidInput("give either function = 'FILE.py:FUNCTION' or program = ['PROGRAM', 'ARGUMENT', ...].")
     if program and session:
         raise InvalidInput("session: it is for a Python robot.")
-    file.robots.append((plan, most))
+    plan.environment.update(environment)
+    secrets = (value for name in variables if len(value := os.environ.get(name, "")) > hiding.SHORT)
+    file.robots.append((plan._replace(secrets=tuple(secrets)), most))
+
+
+def _environment(table: object) -> dict[str, str]:
+    if not isinstance(table, dict):
+        raise InvalidInput("write it as a table, such as {ERP_PASSWORD = '${ERP_PASSWORD}'}.")
+    for name, value in table.items():
+        if name.upper() in _SET_BY_UP:
+            raise InvalidInput(f"`up` sets {name} itself.")
+        if not name or "=" in name or "\0" in f"{name}{value}" or type(value) not in (str, int):
+            raise InvalidInput(f"{name!r} needs a plain name, and a text or a whole number as its value.")
+    return {name: str(value) for name, value in table.items()}
 
 
 def _program(words: object) -> list[str]:

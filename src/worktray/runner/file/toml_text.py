@@ -11,6 +11,15 @@ from worktray import InvalidInput
 _VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
 _SHORTEST_HIDDEN = 4  # hiding a value such as 4 would garble every count, and so give the value away
 
+_OF_THE_SYSTEM = re.compile(
+    r"(\w*PATH|HOME|USER|USERNAME|USERPROFILE|(LOCAL)?APPDATA|PROGRAM\w+|SYSTEMROOT|TE?MP(DIR)?|PWD|LANG|DISPLAY)", re.I
+)
+
+
+def private_names_in(value: object) -> set[str]:
+    """Leaves out the variables that every program needs, and that are no secret."""
+    return {name for name in names_in(value) if not _OF_THE_SYSTEM.fullmatch(name)}
+
 
 def names_in(value: object) -> list[str]:
     return [name for escape, name in _VARIABLE.findall(repr(value)) if not escape]

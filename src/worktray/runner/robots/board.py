@@ -73,6 +73,11 @@ class Board:
         """How many items count towards `max_failures`."""
         return sum(map(self.count, _FAILURES))
 
+    @property
+    def has_begun_work(self) -> bool:
+        """Whether its login has succeeded."""
+        return self.done > 0 or any(place.phase > Phase.TAKEN for place in self._places)
+
     def count(self, status: Status) -> int:
         return int(self.state.counts[_INDEXES[status]])
 

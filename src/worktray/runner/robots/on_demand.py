@@ -7,6 +7,7 @@ from worktray.model.durations import span
 from worktray.runner.backoff import Backoff
 from worktray.runner.reporting import Log, MachineAlerts
 from worktray.runner.robots.child import Child
+from worktray.runner.robots.logins import Logins
 from worktray.runner.robots.plan import Plan, Trouble
 from worktray.runner.robots.pool import RobotPool
 from worktray.runner.robots.supervisor import Supervisor
@@ -20,6 +21,7 @@ class OnDemandRobots:
     def __init__(self, plan: Plan, most: int, supervisor: Supervisor, alerts: MachineAlerts, log: Log) -> None:
         self.plan, self.pool = plan, RobotPool(plan, most, supervisor)
         self._supervisor, self._alerts, self._log = supervisor, alerts, log
+        self._logins = Logins(plan, supervisor, alerts, log)
         self._pause = Backoff(_LONGEST_PAUSE)
         self._trial: Child | None = None
         """The one robot that tries one item after a pause."""
@@ -37,7 +39,7 @@ class OnDemandRobots:
         missing = min(wanted - len(self.pool.robots), math.ceil(work.ready / slots))
         if self.is_in_trouble:
             missing = min(missing, int(self._pause.is_over and not (self._trial or self._is_halted)))
-        for _ in range(missing):
+        for _ in range(self._logins.allowed(missing, self.pool.robots)):
             if self.pool.may_start:
                 self._start()
 
@@ -54,7 +56,10 @@ class OnDemandRobots:
             is_trial = child is self._trial
             if is_trial:
                 self._trial = None
-            if not (self._supervisor.is_stopping or self._is_halted) and (is_trial or not self.is_in_trouble):
+            if child.error and child.trouble is Trouble.LOGIN_REFUSED:
+                self._logins.note_refusal(child.error)
+                self._logins.report()
+            elif not (self._supervisor.is_stopping or self._is_halted) and (is_trial or not self.is_in_trouble):
                 self._judge_end(child, is_trial)
         if self.pool.has_failed_too_often and not self.is_in_trouble:
             self._pause_for_failures()

@@ -1,11 +1,13 @@
 """The data exchanged with a robot process: the `Plan` that it runs, and the `Notice`s that it sends back."""
 
 import time
+from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Any, NamedTuple, cast
 
 from worktray import InvalidInput, Queue
 from worktray.client.robot import Limits
+from worktray.model.assets import QUEUE_VARIABLE
 from worktray.model.parsing.times import to_datetime
 from worktray.protocol.operations.work import Take
 from worktray.runner.connection import Connection, absolute_url, absolute_variables
@@ -30,6 +32,8 @@ class Plan(NamedTuple):
     keeps_off_stdout: bool = False
     only_imports: bool = False
     """The robot only imports its files to check them, and opens no tray."""
+    secrets: tuple[str, ...] = ()
+    """The values of the `${NAME}`s in its table, which it hides."""
 
     @classmethod
     def checked(
@@ -57,6 +61,7 @@ class Plan(NamedTuple):
             loop = loop | {"until": to_datetime(limits.until.at(time.time()))}
         url = absolute_url(connection.url)
         environment: dict[str, str | None] = {**absolute_variables(), "WORKTRAY_URL": url}  # for its own calls
+        environment[QUEUE_VARIABLE] = queue
         return cls(connection._replace(url=url), queue, work, session, loop, filters, environment, takes_items)
 
     @property
@@ -99,6 +104,7 @@ class Trouble(Enum):
 
     ERROR = auto()
     """Such as a failed import, login or logout."""
+    LOGIN_REFUSED = auto()
     OUTAGE = auto()
     TOO_MANY_FAILURES = auto()
     PROGRAM_FAILS = auto()
@@ -114,3 +120,5 @@ class Notice(NamedTuple):
     trouble: Trouble | None = None
     cause: str = ""
     """The error in one line, for an alert."""
+    assets: Mapping[str, str] = {}
+    """After a refused login: the assets that the robot has read. Their names, by version."""

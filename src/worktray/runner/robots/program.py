@@ -87,7 +87,7 @@ class Program:
         self._launcher, self._board, self._supervision = launcher, board, supervision
 
     def __call__(self, item: HeldItem) -> Any:
-        streams = _Streams(shows_errors=item.secret is None)
+        streams = _Streams(lambda: item.secret is None and not self._supervision.secret_file.exists())
         supervision = structs.replace(self._supervision, handed_item=item.id)
         with self._launcher.running(self._board.place_of(item), supervision, _PIPES) as process:
             streams.connect(process, f"{wire.ascii_json(held_fields(item))}\n".encode())
@@ -106,7 +106,7 @@ class Program:
             earlier, _, cause = said.rpartition("\n")
             error = f"{cause}\n\n{ending}\n{said if earlier else ''}".strip()
             item.fail(error, business=status == BUSINESS_FAILURE)
-            if errors and not streams.shows_errors:
+            if errors and not streams.shows_errors():
                 terminal.remark(item.error or "")
             return None
         try:
@@ -119,7 +119,7 @@ class Program:
 class _Streams:
     """Feeds a program's stdin, and keeps the start of its stdout and the end of its stderr, in bounded memory."""
 
-    def __init__(self, shows_errors: bool) -> None:
+    def __init__(self, shows_errors: Callable[[], bool]) -> None:
         """`shows_errors` is off if stderr may quote a secret. It is then shown only after the tray has redacted it."""
         self.shows_errors = shows_errors
         self.result, self.errors = bytearray(), bytearray()
@@ -140,7 +140,7 @@ class _Streams:
 
     def _pass_on(self, piece: bytes) -> None:
         self.errors = (self.errors + piece)[-ERROR_BYTES:]
-        if self.shows_errors:
+        if self.shows_errors():
             with suppress(OSError):
                 os.write(sys.stderr.fileno(), piece)
 

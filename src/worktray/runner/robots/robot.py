@@ -10,15 +10,18 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
-from worktray import Error, HeldItem, NotHolder, Queue, TooManyFailures, Unavailable, WrongStatus
+from worktray import BusinessError, Error, HeldItem, NotHolder, Queue, TooManyFailures, Unavailable, WrongStatus
+from worktray.client import assets
 from worktray.client.held_item import put_back
 from worktray.client.steps import has_ended_elsewhere
 from worktray.client.supervised import Supervision
+from worktray.model import hiding
+from worktray.model.assets import value_label
 from worktray.model.parsing.digits import keeping_digits
 from worktray.runner.robots import processes
 from worktray.runner.robots.board import Board, Phase
@@ -61,7 +64,9 @@ class RobotProcess(logging.Handler):
             self._is_interruptible = True
             self._work()
         except Exception as error:
-            self._tell(_notice_of(error))
+            # A handler's own BusinessError never gets here, and an item that has not begun waits for a login.
+            is_logging_in = any(place.phase == Phase.TAKEN for place in self._board.held())
+            self._tell(_refusal(error) if isinstance(error, BusinessError) and is_logging_in else _notice_of(error))
         finally:
             self._is_interruptible = False
             self._board.forget_those_put_back()
@@ -81,6 +86,8 @@ class RobotProcess(logging.Handler):
         terminal.tolerate_any_encoding()
         if self._plan.keeps_off_stdout:
             os.dup2(2, 1)
+        hiding.remember(list(self._plan.secrets))
+        sys.stdout, sys.stderr = (stream and _HidingStream(stream) for stream in (sys.stdout, sys.stderr))
 
     def _leave_forked_child(self, usual_handlers: dict[signal.Signals, Any]) -> None:
         """Resets a forked child's signals: a pool stops its workers with SIGTERM, which must not stop the robot."""
@@ -194,8 +201,26 @@ class RobotProcess(logging.Handler):
         self._tell(Notice(_first_line(record.getMessage())))
 
     def _tell(self, notice: Notice) -> None:
+        notice = notice._replace(text=hiding.hide_known(notice.text))
         with self._sending, suppress(OSError):
             self._supervisor.send(notice)
+
+
+class _HidingStream:
+    """Standard output or error, without the secrets that the robot has read."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        self._stream.write(hiding.hide_known(text))
+        return len(text)
+
+    def writelines(self, lines: Iterable[str]) -> None:
+        self.write("".join(lines))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
 
 def _has_lost_its_supervisor() -> bool:
@@ -219,8 +244,14 @@ def _notice_of(error: Exception) -> Notice:
     return Notice(f"A robot could not go on.\n{_users_traceback(error)}", Trouble.ERROR, cause)
 
 
+def _refusal(error: Exception) -> Notice:
+    read = {each.version: value_label(each.name, each.machine) for each in assets.last_read.values()}
+    cause = _first_line(str(error)) or "The session raised a BusinessError."
+    return Notice(f"The login was refused: {cause}", Trouble.LOGIN_REFUSED, cause, read)
+
+
 def _first_line(text: str) -> str:
-    return text.strip().partition("\n")[0].strip()[:_LONGEST_LINE]
+    return hiding.hide_known(text).strip().partition("\n")[0].strip()[:_LONGEST_LINE]
 
 
 def _users_traceback(error: Exception) -> str:

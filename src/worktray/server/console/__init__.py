@@ -2,10 +2,11 @@
 
 from starlette.routing import Route
 
-from worktray.server.console import assets
+from worktray.server.console import static_files
 from worktray.server.console.pages import (
     alerts,
     approvals,
+    assets,
     audit,
     batches,
     bulk,
@@ -62,10 +63,13 @@ PAGES = [
     Page("subscriptions", subscriptions.show, subscriptions.submit),
     Page("edit-subscription", subscriptions.show_edit, subscriptions.edit),
     Page("remove-subscription", subscriptions.show_removal, subscriptions.remove),
+    Page("assets", assets.show),
+    Page("assets/edit", assets.show_form, assets.save),
+    Page("assets/delete", assets.show_deletion, assets.delete),
     Page("tokens", tokens.show, tokens.create),
     Page("tokens/{id}/revoke", tokens.show_revocation, tokens.revoke),
 ]
 
 
 def routes(pages: Pages) -> list[Route]:
-    return [Route("/assets/{name}", assets.serve), *map(pages.route, PAGES)]
+    return [Route("/static/{name}", static_files.serve), *map(pages.route, PAGES)]

@@ -6,6 +6,7 @@ from worktray.model.access import Caller
 from worktray.model.errors import NotAllowed
 from worktray.protocol.operations import (
     alerts,
+    assets,
     items,
     queues,
     records,
@@ -35,6 +36,7 @@ _SAMPLES: dict[str, Operation[Any]] = {
     "delete workflows": workflows.DeleteWorkflow(workflow=""),
     "subscribe": subscriptions.ListSubscriptions(),
     "read audit": records.ListAudit(),
+    "manage assets": assets.ListAssets(),
     "manage tokens": tokens.ListTokens(),
 }
 # The engine lets a queue-limited token do these only for its own queues and instances, which a button cannot know.

@@ -111,6 +111,7 @@ def _paused(request: PageRequest, summary: QueueSummary) -> Concern | None:
 # The most serious first.
 _KINDS: list[Callable[[PageRequest, QueueSummary], Concern | None]] = [
     _abandoned,
+    partial(_alerts, "login_refused", lambda _: "The login was refused"),
     partial(_alerts, "robot_failing", lambda _: "Robots are failing"),
     partial(_alerts, "inbox_stuck", lambda _: "The inbox is stuck"),
     partial(_alerts, "queue_deleted", lambda _: "The queue was deleted, and made again"),

@@ -16,6 +16,8 @@ from worktray.model.parsing.digits import decode_input
 from worktray.server.console.clock import Clock
 
 _SECRETS = ("proof", "key", "token")
+SECRET_PREFIX = "secret-"
+"""Starts the name of an input whose value must never come back in a page."""
 
 
 class Unconfirmed(InvalidInput):
@@ -60,7 +62,8 @@ class Form:
 
     def to_draft(self) -> str:
         """Serializes the entries, so that the sign-in form can carry them through a new sign-in."""
-        return msgspec.json.encode([entry for entry in self._entries() if entry[0] not in _SECRETS]).decode()
+        kept = [entry for entry in self._entries() if not (entry[0] in _SECRETS or entry[0].startswith(SECRET_PREFIX))]
+        return msgspec.json.encode(kept).decode()
 
     def without(self, name: str) -> Self:
         """This form as if the field had not been sent, so that it is empty when it is shown again."""

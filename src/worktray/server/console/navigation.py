@@ -27,7 +27,11 @@ _SECTIONS = {
     "Workflows": [Entry("Workflows", "workflows", "read workflows")],
     "Report": [Entry("Report", "report")],
     "Audit": [Entry("Audit", "audit", "read audit")],
-    "Admin": [Entry("Tokens", "tokens", "manage tokens"), Entry("Subscriptions", "subscriptions", "subscribe")],
+    "Admin": [
+        Entry("Tokens", "tokens", "manage tokens"),
+        Entry("Assets", "assets", "manage assets"),
+        Entry("Subscriptions", "subscriptions", "subscribe"),
+    ],
 }
 _AT_HOME = ("queues", "items", "new-queue")
 

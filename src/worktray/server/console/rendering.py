@@ -16,7 +16,7 @@ from worktray.model.records import AuditEntry
 from worktray.model.settings import QueueData
 from worktray.protocol.changed_values import ChangedValue, changed_values, of_entry
 from worktray.protocol.seen import Seen
-from worktray.server.console import assets, attached_files, formats, seen_field
+from worktray.server.console import attached_files, formats, seen_field, static_files
 from worktray.server.console.forms import fingerprint
 from worktray.support.ranges import numbers_in_words
 
@@ -64,7 +64,7 @@ _ENVIRONMENT.globals.update(
     shown_as=attached_files.shown_as,
     days_in_words=formats.days,
     changed_values=_changed_values,
-    asset=assets.address,
+    static=static_files.address,
     STATUS_WORDS=formats.STATUS_WORDS,
     RETRYABLE=RETRYABLE,
     PRIORITIES={priority.value: priority.capitalize() for priority in Priority},

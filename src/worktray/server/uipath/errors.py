@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from worktray.model.errors import DuplicateName, ItemNotFound, QueueNotFound, WrongStatus
+from worktray.model.errors import AssetNotFound, DuplicateName, ItemNotFound, QueueNotFound, WrongStatus
 from worktray.model.ids import new_id
 from worktray.model.parsing.json_text import decode
 from worktray.protocol import wire
@@ -16,7 +16,13 @@ class QueueExists(WrongStatus):
     """Orchestrator refuses to create a queue twice."""
 
 
-_CODES: dict[type, int] = {QueueExists: 1001, QueueNotFound: 1002, ItemNotFound: 1002, DuplicateName: 1016}
+_CODES: dict[type, int] = {
+    QueueExists: 1001,
+    AssetNotFound: 1002,
+    QueueNotFound: 1002,
+    ItemNotFound: 1002,
+    DuplicateName: 1016,
+}
 _ANY_OTHER = 1000
 
 

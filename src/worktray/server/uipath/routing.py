@@ -9,6 +9,7 @@ from starlette.types import Receive, Scope, Send
 
 from worktray.model.settings import QueueData
 from worktray.protocol import wire
+from worktray.protocol.operations.assets import GetAsset
 from worktray.protocol.operations.items import Add, AddMany, Find, GetItem, Update
 from worktray.protocol.operations.queues import CreateQueue, GetQueue, ListQueues
 from worktray.protocol.operations.work import Succeed
@@ -17,7 +18,7 @@ from worktray.server.api.metrics import OPERATION
 from worktray.server.api.problems import NoRoute, WrongMethod
 from worktray.server.api.routing import route_of
 from worktray.server.calls.dispatch import Dispatch, require_role
-from worktray.server.uipath import adding, definitions, reading, transactions
+from worktray.server.uipath import adding, assets, definitions, reading, transactions
 from worktray.server.uipath.errors import MEDIA_TYPE, error_response
 from worktray.server.uipath.request import Request
 
@@ -45,9 +46,13 @@ _ENDPOINTS = {
         "POST": Endpoint(definitions.create_definition, CreateQueue, 201),
     },
     "QueueDefinitions()": {"GET": Endpoint(definitions.get_definition, GetQueue)},
+    "Assets": {"GET": Endpoint(assets.get_by_filter, GetAsset)},
+    "Assets/GetFiltered": {"GET": Endpoint(assets.get_by_filter, GetAsset)},
+    "Assets/GetRobotAssetByNameForRobotKey": {"POST": Endpoint(assets.get_for_robot, GetAsset)},
 }
 _BY_LOWER = {path.lower(): methods for path, methods in _ENDPOINTS.items()}
-_PATH = re.compile(r"(\w+)(?:\('?([^()']*)'?\))?(?:/UiPathODataSvc\.(\w+))?/?", re.IGNORECASE)
+_NAMESPACE = r"(?:UiPathODataSvc|UiPath\.Server\.Configuration\.OData)"
+_PATH = re.compile(rf"(\w+)(?:\('?([^()']*)'?\))?(?:/{_NAMESPACE}\.(\w+))?/?", re.IGNORECASE)
 
 
 class OData:

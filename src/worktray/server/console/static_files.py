@@ -13,7 +13,7 @@ _VERSION = hashlib.sha256(b"".join(_FILES.values())).hexdigest()[:10]
 
 
 def address(name: str) -> str:
-    return f"assets/{name}?v={_VERSION}"
+    return f"static/{name}?v={_VERSION}"
 
 
 async def serve(request: Request) -> Response:

@@ -1,0 +1,13 @@
+*** Settings ***
+Library    worktray.blocks.Keywords    ${URL}
+
+*** Tasks ***
+Log in
+    ${url}=    Get Asset    url
+    ${key}=    Get Asset    key
+    ${login}=    Get Asset    erp
+    Length Should Be    ${login}[password]    12
+    Log    Sending ${login}[password] to ${url}
+    IF    True
+        Fail    ${login}[password] is wrong
+    END

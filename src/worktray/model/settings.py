@@ -42,7 +42,7 @@ _SCHEMAS = Section("Schemas", "A JSON Schema refuses what does not fit it. Leave
 class Settings(Struct, kw_only=True):
     """Durations are seconds. Read a setting as an attribute or by its name."""
 
-    description: Annotated[str, _GENERAL.has(TEXT, "Description", "What the queue is for.")] = ""
+    description: Annotated[str, _GENERAL.has(TEXT, "Description", "A line for people, shown under its name.")] = ""
     unique_names: Annotated[
         bool,
         _GENERAL.has(SWITCH, "Unique names", "Whether a name can be used only once, so that no work is added twice."),
@@ -59,26 +59,22 @@ class Settings(Struct, kw_only=True):
     ] = None
     minutes_saved: Annotated[
         float | None,
-        _GENERAL.has(
-            MINUTES, "Minutes that a success saves", "The minutes of manual work that one success saves, for reports."
-        ),
+        _GENERAL.has(MINUTES, "Minutes that a success saves", "The minutes of manual work per item, for reports."),
     ] = None
 
-    max_retries: Annotated[int, _RETRIES.has(COUNT, "Retries of one item", "Automatic retries of one item.")] = 0
+    max_retries: Annotated[
+        int, _RETRIES.has(COUNT, "Retries of one item", "How often a failed item is retried by itself.")
+    ] = 0
     retry_delay: Annotated[
-        float, _RETRIES.has(DURATION, "Wait before the first", "The wait before the first retry.")
+        float, _RETRIES.has(DURATION, "Wait before the first", "How long the first retry is postponed.")
     ] = 0
     retry_backoff: Annotated[
         float,
-        _RETRIES.has(
-            FACTOR, "Factor for each further wait", "The wait's factor for each further retry. No wait exceeds a day."
-        ),
+        _RETRIES.has(FACTOR, "Factor for each further wait", "2 doubles the wait each time. No wait exceeds a day."),
     ] = 1
     retry_on: Annotated[
         list[Status],
-        _RETRIES.has(
-            STATUSES, "Retry after", "Any of failed_application, failed_business, abandoned. The last may pay twice."
-        ),
+        _RETRIES.has(STATUSES, "Retry after", "The statuses that are retried. With abandoned, a retry may pay twice."),
     ] = field(default_factory=lambda: [Status.FAILED_APPLICATION])
 
     sla: Annotated[

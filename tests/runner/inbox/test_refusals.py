@@ -43,6 +43,9 @@ def test_no_option_is_advised_that_would_harm_later_files(cli, queue, write, ear
         ("skip = [-1]", ROWS + "\nSigned\n", None),
         ("skip = [-1]", ROWS + "TRL,\n", None),
         ("skip = [1]", "March\n" + ROWS, None),
+        ("header = false\nskip = [1]", "Payments\nAcme;10\nBolt;20\n", None),
+        ("skip = [2]", "Reference,Amount,Note\nINV-1,5,\nINV-2,6,x\nINV-3,7,y\n", "Row 2: it looks like work"),
+        ("skip = [2]", "Reference,Amount\n,EUR\nINV-1,120\nINV-2,75\n", None),
         ("keep = [3]", ROWS, None),
     ],
 )

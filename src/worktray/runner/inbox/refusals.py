@@ -1,6 +1,7 @@
 """Why an inbox refuses a file, in words that suit an inbox: its options hold for every file, and not for one."""
 
 import re
+from collections import Counter
 from contextlib import closing, suppress
 from itertools import takewhile
 from pathlib import Path
@@ -57,8 +58,9 @@ class _Rows(NamedTuple):
     """How a file's rows are read under some options."""
 
     work: set[int]
-    with_a_gap: set[int]
-    """The rows of work that alone leave some column empty."""
+    gaps: Counter[int]
+    """For each row of work, the columns that it alone leaves empty."""
+    columns: set[str]
     skipped: dict[int, str]
 
 
@@ -73,9 +75,11 @@ def check_row_numbers(path: Path, target: ImportedTo, given: dict[str, Any]) -> 
         with suppress(InvalidInput):  # the file is in doubt without this number, which is what `skip` is for
             others = [each for each in options.skip or () if each != number]
             without = _read(path, target, structs.replace(options, skip=others))
-            trailers = without.with_a_gap if number < 0 else set()
-            for row in asked_to_skip & without.work - trailers:
-                problems.add(row, f"it looks like work, but the inbox's skip = [{number}] would pass over it.")
+            # Gaps mark a title or a trailer. A row above the end needs more, since work may have an empty cell too.
+            enough_gaps = 1 if number < 0 else len(without.columns) / 2
+            for row in asked_to_skip & without.work:
+                if without.gaps[row] < enough_gaps:
+                    problems.add(row, f"it looks like work, but the inbox's skip = [{number}] would pass over it.")
     if options.keep:
         with suppress(InvalidInput):
             for row, why in _read(path, target, structs.replace(options, keep=None)).skipped.items():
@@ -86,11 +90,12 @@ def check_row_numbers(path: Path, target: ImportedTo, given: dict[str, Any]) -> 
 
 
 def _read(path: Path, target: ImportedTo, options: ImportOptions) -> _Rows:
-    rows = _Rows(set(), set(), {})
+    rows = _Rows(set(), Counter(), set(), {})
     with file_errors("read", path), closing(Source(parse_path(path, SUFFIXES), options, target)) as source:
         for chunk in source.chunks(Problems(), rows.skipped):
             rows.work.update(chunk.numbers)
+            rows.columns.update(chunk.texts)
             for cells in chunk.texts.values():
                 if len(cells) > 1 and cells.count("") == 1:
-                    rows.with_a_gap.add(chunk.numbers[cells.index("")])
+                    rows.gaps[chunk.numbers[cells.index("")]] += 1
     return rows

@@ -12,7 +12,7 @@ from tests.support.needs import eventually
 from tests.support.receivers import Hook
 from worktray.engine.core.cipher import new_key
 
-QUEUE = "lookups"  # the other queue's failures are left to take the shortcut
+QUEUE = "lookups"  # the other queue's failures raise no event
 
 
 class Listener:

@@ -99,7 +99,7 @@ def test_renewals_do_not_stretch_the_time_limit_and_the_robot_is_told(queue, cap
     ("path", "end"),
     [
         (b"/succeed", lambda queue, item: item.succeed()),
-        (b"/succeed", lambda queue, item: queue.succeed_many([item])),
+        (b"/exchange", lambda queue, item: queue.succeed_many([item])),
         (b"/fail", lambda queue, item: item.fail("no")),
     ],
     ids=["succeed", "succeed_many", "fail"],

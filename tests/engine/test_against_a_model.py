@@ -15,7 +15,7 @@ from tests.engine.exchange_actions import Exchanges, error_of
 from tests.engine.progress_actions import QuestionsAndSteps
 from tests.engine.queue_model import EVENTS, FINISHED, HOURS, LEASE, PRIORITIES, RATE_STARTS, RATE_WINDOW, Model, Work
 from tests.support.databases import is_postgres, query
-from worktray.engine.shortcuts import QUEUE_FLAGS
+from worktray.engine.core import guesses
 from worktray.storage.base import Interrupted, Mode
 from worktray.storage.postgres import Postgres
 
@@ -38,7 +38,7 @@ SETTINGS = {
     "rate": [None, None, f"{RATE_STARTS}/{RATE_WINDOW}s"],
     "time_zone": ["UTC"],
 }
-VARIES = re.compile(r"(number|origin|_at|_until|not_before|id|claim|retry_of|retried_as|parent)$")
+VARIES = re.compile(r"(number|origin|_at|_until|not_before|id|claim|retry_of|retried_as|parent|secret)$")
 COLUMNS_OF_ITEMS = {
     False: "SELECT name FROM pragma_table_info('items')",
     True: "SELECT column_name FROM information_schema.columns WHERE table_name = 'items' ORDER BY 1",
@@ -287,17 +287,16 @@ def test_lost_answers_change_no_effect(url, clock, monkeypatch):
         play(url, clock, seed, BusyRun)
 
 
-@pytest.mark.on("sqlite", "postgres")
+@pytest.mark.on("postgres")
 @pytest.mark.timeout(30 * RUNS)
-def test_the_shortcuts_change_no_row_and_no_history(url, clock, monkeypatch):
+def test_guesses_change_no_row_and_no_history(url, clock, monkeypatch):
+    monkeypatch.setattr(guesses, "_PAUSE_SECONDS", 0)
     for seed in range(100, 100 + RUNS // 4):
-        # When retention runs depends on how long its steps take, and a rule of the gate turns shortcuts off.
-        fixed = {"keep_for": None, "max_in_progress": None, "rate": None}
-        with_shortcuts = play(url, clock, seed, **fixed)
+        fixed = {"keep_for": None}  # when retention runs depends on how long its steps take
+        with_guesses = play(url, clock, seed, **fixed)
         with monkeypatch.context() as patch:
-            for flag in QUEUE_FLAGS:
-                patch.setitem(QUEUE_FLAGS, flag, lambda settings: False)
-            assert play(url, clock, seed, **fixed) == with_shortcuts
+            patch.setattr(guesses, "_FRESH_SECONDS", -1)
+            assert play(url, clock, seed, **fixed) == with_guesses
 
 
 def play(url, clock, seed, kind=Run, **fixed):
@@ -313,6 +312,8 @@ def play(url, clock, seed, kind=Run, **fixed):
             [(each.attempt, each.action, each.who, each.note, each.forced) for each in item.history()]
             for item in run.queue.scan()
         ]
+    if url.startswith("http"):
+        return None, histories
     columns = [row[0] for row in query(url, COLUMNS_OF_ITEMS[is_postgres(url)])]
     compared = ", ".join(f"{name} IS NULL" if VARIES.search(name) else name for name in columns)
     return query(

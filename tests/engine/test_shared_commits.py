@@ -1,4 +1,4 @@
-"""Shared commits on PostgreSQL: their round trips, and their locks, whose deadlock would stall robots for a second."""
+"""Shared commits on PostgreSQL: their locks, whose deadlock would stall robots for a second."""
 
 from functools import partial
 
@@ -6,9 +6,9 @@ import pytest
 
 from tests.support.races import Race, run_race
 from worktray.protocol.operations.items import Update
-from worktray.protocol.operations.work import Proof, Renew, SucceedAndTake, Take
+from worktray.protocol.operations.work import Exchange, Proof, Renew, Take
+from worktray.storage.base import Outdated
 from worktray.storage.postgres import Postgres
-from worktray.storage.postgres_dialect import PostgresTransaction
 
 pytestmark = pytest.mark.on("postgres")
 
@@ -16,7 +16,13 @@ pytestmark = pytest.mark.on("postgres")
 @pytest.fixture
 def database_errors(monkeypatch):
     found, explain = [], Postgres._explained
-    monkeypatch.setattr(Postgres, "_explained", lambda *given: found.append(given[1]) or explain(*given))
+
+    def note(storage, error, committing):
+        if not isinstance(explained := explain(storage, error, committing), Outdated):
+            found.append(error)
+        return explained
+
+    monkeypatch.setattr(Postgres, "_explained", note)
     return found
 
 
@@ -65,47 +71,14 @@ def test_many_successes_and_a_renewal_do_not_deadlock(tray, queue, url, monkeypa
     assert (queue.count(status="success"), database_errors) == (2, [])
 
 
-def handovers(held, **filters):
-    return [
-        SucceedAndTake.parse(
-            {"id": item.number, "claim": item.claim, "result": item.name, "take": {"queue": item.queue, **filters}}
-        )
-        for item in held
-    ]
-
-
-@pytest.mark.parametrize(("filters", "expected"), [({}, ["urgent", "d", "e"]), ({"tags": "eu"}, ["urgent", "e", None])])
-def test_the_handovers_of_slots_are_one_statement(tray, queue, monkeypatch, filters, expected):
-    queue.add_many({"name": name, "tags": "eu" if name == "e" else None} for name in "abcde")
-    calls = handovers(queue.take_many(3), **filters)
-    queue.add(name="urgent", tags="eu", priority="high")
-    statements, execute = [], PostgresTransaction._execute
-    monkeypatch.setattr(PostgresTransaction, "_execute", lambda *given: statements.append(given) or execute(*given))
-
-    first = together(tray, *calls)()
-
-    assert len(statements) == 1
-    assert [(item.name, item.result) for item in queue.find(status="success")] == [(name, name) for name in "abc"]
-    for answers in (first, together(tray, *calls)()):  # a repeat gets the same items
-        assert [each.taken and each.taken.name for each in answers] == expected
-
-
-def test_a_slot_that_has_lost_its_item_takes_none_and_the_others_go_on(tray, queue):
-    queue.add_many({"name": name} for name in "abcdef")
-    calls = handovers(queue.take_many(3))
-    queue.find(name="b")[0].fail("Do not pay.", force=True)
-    first, lost, last = together(tray, *calls)()
-    assert (first.taken.name, type(lost).__name__, last.taken.name) == ("d", "NotHolder", "e")
-    assert (queue.count(status="success"), queue.count(status="new")) == (2, 1)
-
-
-def test_handovers_and_a_renewal_do_not_deadlock(tray, queue, url, monkeypatch, database_errors):
+def test_an_exchange_and_a_renewal_do_not_deadlock(tray, queue, url, monkeypatch, database_errors):
     queue.add_many([{}] * 4)
     held = queue.take_many(2)
     renewal = partial(tray._link.call, Renew(items=[Proof(id=item.id, claim=item.claim) for item in held]))
-    ending = together(tray, *handovers(held[::-1]))
+    reports = [{"id": item.number, "claim": item.claim} for item in reversed(held)]
+    ending = partial(tray._link.call, Exchange.parse({"queue": queue.name, "items": reports, "n": 2}))
     _, ended, _ = run_race(url, monkeypatch, lambda: held[0].update(stage="read"), ending, renewal)
-    assert ([each.taken.number for each in ended.result()], database_errors) == ([3, 4], [])
+    assert ([item.number for item in ended.result().taken], database_errors) == ([3, 4], [])
 
 
 def test_a_late_renewal_and_a_read_do_not_deadlock_over_a_retry(tray, queue, clock, url, monkeypatch, database_errors):

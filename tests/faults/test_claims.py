@@ -255,6 +255,6 @@ def test_the_clock_moves_on_within_one_long_transaction(queue, url, monkeypatch)
     monkeypatch.setitem(HANDLERS, Add, add_slowly)
     calls = [Call(operation, Caller("dispatcher")), Call(Take(queue="invoices"), Caller("robot"))]
     with closing(open_storage(url)) as storage:
-        added, taken = storage.run(Mode.WRITE, lambda db: Engine(storage)._write_all(db, calls, with_shortcuts=False))
+        added, taken = storage.run(Mode.WRITE, lambda db: Engine(storage)._write_all(db, calls))
     assert (added.status, taken.id) == ("postponed", added.id)
     assert taken.started_at >= added.not_before

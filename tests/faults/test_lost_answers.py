@@ -13,7 +13,6 @@ from tests.support.proxy import COMMIT
 from tests.support.races import run_race
 from worktray.engine.dispatch import Engine
 from worktray.engine.receipts import Receipt
-from worktray.engine.shortcuts import MISSED
 from worktray.model.access import Caller
 from worktray.protocol.operations import all_operations
 from worktray.storage import open_storage
@@ -26,7 +25,7 @@ CALLER = Caller("robot-1")
 
 
 @pytest.fixture
-def scenes(postgres_url, monkeypatch):
+def scenes(postgres_url, monkeypatch, key):
     """Gives a call of each changing operation in turn, each on the same rows. The database's clock stands still."""
     query(postgres_url, "CREATE OR REPLACE FUNCTION clock() RETURNS float8 LANGUAGE sql AS 'SELECT 1.8e9::float8'")
     with worktray.connect(postgres_url, worker=CALLER.worker) as tray:
@@ -49,11 +48,11 @@ def test_a_call_whose_commit_is_not_answered_changes_nothing_more(scenes, postgr
     def lose_first_commit(storage, mode, work):
         def work_and_lose(db):
             answer = work(db)
-            if not commits and answer is not MISSED:  # a shortcut that declines changes nothing
-                proxy.lose_answer(COMMIT, then=lambda: commits.append((answer, contents(postgres_url))))
+            if not commits:
+                proxy.lose_answer(COMMIT, then=lambda: commits.append((*answer, contents(postgres_url))))
             return answer
 
-        return transact(storage, Mode.WRITE, work_and_lose)  # also around a lone statement, so that it has a COMMIT
+        return transact(storage, Mode.WRITE, work_and_lose)  # so that the handler does not commit by itself
 
     with closing(open_storage(proxy.url)) as storage:
         monkeypatch.setattr(Postgres, "transact", lose_first_commit)
@@ -107,8 +106,8 @@ def test_a_lone_statement_whose_answer_is_lost_takes_effect_once(proxy):
 def test_a_repeat_is_not_confused_by_what_others_did_meanwhile(proxy, postgres_url):
     with worktray.connect(proxy.url) as tray, worktray.connect(postgres_url) as other:
         queue, theirs = tray.create_queue("invoices", max_retries=1), other.queue("invoices")
-        proxy.lose_answer(b"INV-1", then=lambda: theirs.take().succeed())
-        assert queue.add(name="INV-1").status == "success"
+        proxy.lose_answer(b"ACME", then=lambda: theirs.take().succeed())
+        assert queue.add("ACME", name="INV-1").status == "success"
 
         queue.add()
         item, taken = queue.take(), []

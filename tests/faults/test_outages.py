@@ -59,8 +59,8 @@ def test_an_outage_says_whether_the_call_may_have_taken_effect(proxy, postgres_u
         assert not is_unknown(queue.count)
         proxy.lose_answer(b"BEGIN", times=1000)
         assert not is_unknown(lambda: queue.add_many([{"name": "not sent"}]))
-        proxy.lose_answer(b"INV-1", then=proxy.close)
-        assert is_unknown(lambda: queue.add(name="INV-1"))
+        proxy.lose_answer(b"ACME", then=proxy.close)
+        assert is_unknown(lambda: queue.add("ACME", name="INV-1"))
         assert not is_unknown(queue.add)
     assert query(postgres_url, "SELECT name FROM items") == [("INV-1",)]
 

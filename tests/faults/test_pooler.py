@@ -58,7 +58,7 @@ def test_through_a_pooler_commits_are_synced_and_a_slow_statement_is_no_outage(p
     monkeypatch.setattr(postgres_silence, "LEAST_SECONDS", 0.1)
     slow = "SELECT current_setting('synchronous_commit') FROM pg_sleep(0.6)"
     with closing(open_storage(pooled_url, timeout=0.1)) as storage:
-        assert storage.run(Mode.ONE_STEP, lambda db: db.value(slow)) == "on"
+        assert storage.run(Mode.SOLE_WRITE, lambda db: db.value(slow)) == "on"
 
 
 def query_through(pooled_url, sql):

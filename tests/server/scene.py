@@ -76,7 +76,6 @@ class Scene:
             "member": "staff",
             "person": "Anna",
             "items": [{"payload": 1}],
-            "take": {"queue": MARK},
             "changes": {"stage": "t"},
             "to": "queue:events",
             "outcome": "success",
@@ -84,7 +83,7 @@ class Scene:
         as_runner = {"claim": flow.claim}
         self._by_operation = {
             **dict.fromkeys(["Succeed", "Fail", "Postpone", "Release", "Abandon"], holding),
-            **dict.fromkeys(["SucceedAndTake", "FailAndTake", "Attach", "Detach"], holding),
+            **dict.fromkeys(["Attach", "Detach"], holding),
             **dict.fromkeys(["CloseWorkflow", "CreateMailbox", "DeleteMailbox", "Receive", "Unreceive"], as_runner),
             **{name: {"status": "failed_application"} for name in ("RetryAll", "SettleAll", "DeleteAll")},
             **{name: {"id": failed.id} for name in ("Retry", "Delete")},
@@ -95,6 +94,7 @@ class Scene:
             **{name: {"name": "told"} for name in ("EditSubscription", "Unsubscribe", "SendTest", "Resend")},
             **{name: {"name": "address"} for name in ("GetAsset", "DeleteAsset")},
             "SetAsset": {"secret": False},
+            "Exchange": {"items": [holding], "n": 1},
             "BeginStep": holding,
             "Reject": {"id": asking.id, "note": "no"},
             "Update": {**holding, "stage": "t"},

@@ -70,7 +70,7 @@ def test_the_new_tray_has_everything_and_works(tray, queue, empty_url):
 def test_the_old_tray_refuses_a_connected_robot_and_says_where_it_went(tray, queue, other_tray, new_url, clock):
     theirs, empty = other_tray.queue("invoices"), other_tray.create_queue("empty")
     theirs.add_many([{}] * 3)
-    theirs.take().succeed()  # so that the statements of the shortcuts are prepared
+    theirs.take().succeed()  # so that a robot's statements are prepared
     held, flow = theirs.take(), other_tray.start_workflow()
     flow.create_mailbox("inbox")
 

@@ -40,7 +40,7 @@ def work_of(tray, database_url, monkeypatch):
         def transact_and_count(mode, work):
             if (thread := threading.current_thread()) is not caller and not thread.name.startswith("worktray-aio"):
                 return transact(mode, work)
-            return transact(Mode.WRITE if mode is Mode.ONE_STEP else mode, partial(count, work))
+            return transact(Mode.WRITE if mode is Mode.SOLE_WRITE else mode, partial(count, work))
 
         with monkeypatch.context() as patch:
             patch.setattr(storage, "transact", transact_and_count)

@@ -1,5 +1,8 @@
 """Short ways to add items and to see what became of them."""
 
+from worktray.client.held_item import exchange
+from worktray.protocol.operations.work import Exchange, Report
+
 
 def names(items):
     return [item.name for item in items]
@@ -49,3 +52,9 @@ def add_with_status(queue, status, **fields):
     if status != "new":
         _ENDINGS[status](queue.take(id=item.id))
     return item.refresh()
+
+
+def succeed_and_take(held, queue):
+    """What a robot's loop does between two items. `queue` is a name."""
+    reports = [Report(id=held.id, claim=held.claim)]
+    return next(iter(exchange(held._link, Exchange(queue=queue, items=reports, n=1), [held])), None)

@@ -18,7 +18,6 @@ import pytest
 from tests.support.awaited import LOOP_THREAD
 from tests.support.databases import query
 from tests.support.needs import eventually
-from worktray.engine.shortcuts import MISSED
 from worktray.storage.base import Mode
 from worktray.storage.postgres import Postgres
 
@@ -41,8 +40,8 @@ class Race:
         def transact_with_stop(storage, mode, work):
             if mode is Mode.READ or getattr(self._own, "arrived", None) is None:
                 return transact(storage, mode, work)
-            # A lone statement commits by itself, so here it gets a transaction around it.
-            return transact(storage, Mode.WRITE, lambda db: self._stop_after(work(db)))
+            # In this mode, the handler cannot commit by itself.
+            return transact(storage, Mode.WRITE, lambda db: self._stop_after(db, work(db)))
 
         monkeypatch.setattr(Postgres, "transact", transact_with_stop)
 
@@ -53,10 +52,10 @@ class Race:
         self.let_go()
         self._threads.shutdown()
 
-    def _stop_after(self, answer):
-        if answer is not MISSED:  # else a shortcut has declined, and the real work follows
-            self._own.arrived.set()
-            assert self._go.wait(_PATIENCE), "the race was never let go"
+    def _stop_after(self, db, answer):
+        db.flush()
+        self._own.arrived.set()
+        assert self._go.wait(_PATIENCE), "the race was never let go"
         return answer
 
     def hold(self, call):

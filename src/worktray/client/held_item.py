@@ -1,6 +1,6 @@
 """An item that this process holds."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from types import TracebackType
@@ -17,23 +17,12 @@ from worktray.model.errors import BusinessError, Error, InvalidInput, ItemNotFou
 from worktray.model.items import HeldData, ItemData
 from worktray.model.keyword_arguments import NewItemArguments, SucceedArguments
 from worktray.model.parsing.checked import parse_each
-from worktray.model.parsing.error_texts import error_text, safe_text
+from worktray.model.parsing.error_texts import safe_text
 from worktray.model.parsing.json_text import JsonText, parse_json
 from worktray.protocol.operations.base import Answer, Operation
 from worktray.protocol.operations.items import Delete
 from worktray.protocol.operations.questions import Asking
-from worktray.protocol.operations.work import (
-    Abandon,
-    Done,
-    Ending,
-    FailAndTake,
-    Hold,
-    SucceedAndTake,
-    SucceedMany,
-    Success,
-    Take,
-    undo_take,
-)
+from worktray.protocol.operations.work import Abandon, Ending, Exchange, Hold, Report, Succeed, undo_take
 from worktray.support import this_process
 
 _RESULT_NOT_STORED = "The work was done, but its result could not be stored."
@@ -155,7 +144,7 @@ class HeldItem(Item):
     def _end(self, operation: Operation[ItemData]) -> Self:
         """After a success that could not be stored, any other ending becomes an abandon, so the work is not redone."""
         is_forced = getattr(operation, "force", False)
-        is_other_ending = isinstance(operation, ENDINGS) and not (isinstance(operation, Success) or is_forced)
+        is_other_ending = isinstance(operation, ENDINGS) and not (isinstance(operation, Succeed) or is_forced)
         if self._store_error is not None and self.is_held and is_other_ending:
             reason = f"{_RESULT_NOT_STORED} {self._store_error}"
             operation = Abandon.parse(self._ending({}, error=reason, retry=False))
@@ -195,23 +184,18 @@ def put_back(item: HeldItem, was_parked: bool) -> None:
     item._end(undo_take(item.id, item.claim, was_parked))
 
 
-def succeed_and_take(item: HeldItem, result: Any, take: Take) -> HeldItem | None:
-    """Ends the item and takes the next in one commit, which nearly doubles a robot's throughput."""
-    try:
-        text = UNSET if result is UNSET else parse_json(result)
-        handover = item._call(SucceedAndTake(id=str(item.number), claim=item.claim, result=text, take=take))
-    except Exception as error:
-        item._store_error = error
-        raise
-    item._show_success(handover.finished_at, text)
-    return HeldItem(item._link, handover.taken) if handover.taken else None
-
-
-def fail_and_take(item: HeldItem, error: object, business: bool, take: Take) -> HeldItem | None:
-    failure = FailAndTake(id=str(item.number), claim=item.claim, error=error_text(error), business=business, take=take)
-    handover = item._call(failure)
-    item._show(handover.failed)
-    return HeldItem(item._link, handover.taken) if handover.taken else None
+def exchange(link: Link, operation: Exchange, items: Sequence[HeldItem]) -> list[HeldItem]:
+    """Ends the items, for each of which the operation has a report. Returns the items that it took."""
+    with link.leases.ending([item.claim for item in items]):
+        answer = link.try_once(operation)
+        others = {data.number: data for data in answer.others}
+        for item, report in zip(items, operation.items, strict=True):
+            if item.number in others:
+                item._show(others[item.number])
+            else:
+                item._show_success(answer.succeeded_at, report.result)
+            item._note_ending()
+    return [HeldItem(link, data) for data in answer.taken]
 
 
 def succeed_many(link: Link, queue: str, items: list[HeldItem], results: list[Any] | None) -> None:
@@ -231,12 +215,5 @@ def _succeed_many(link: Link, queue: str, items: list[HeldItem], results: list[A
     if stranger := next((item for item in items if not isinstance(item, HeldItem) or item._pid != pid), None):
         raise NotHolder(f"{stranger!r} is not held here. Take it first.")
     texts: list[Any] = [UNSET] * len(items) if results is None else parse_each(parse_json, results)
-    done = [Done(id=str(item.number), claim=item.claim, result=text) for item, text in zip(items, texts, strict=True)]
-    with link.leases.ending([item.claim for item in items]):
-        finished_at = link.call(SucceedMany(queue=queue, items=done))
-        for item, text in zip(items, texts, strict=True):
-            item._show_success(finished_at, text)
-            item._note_ending()
-    for item in items:
-        if item.open_steps:  # it may have been abandoned instead
-            item.refresh()
+    reports = [Report(id=str(it.number), claim=it.claim, result=text) for it, text in zip(items, texts, strict=True)]
+    exchange(link, Exchange(queue=queue, items=reports), items)

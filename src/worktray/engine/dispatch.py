@@ -1,10 +1,9 @@
 """The engine's entry point. It runs an operation in a transaction, with one effect however often it is sent."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import count
 from typing import Any
 
 from msgspec import Struct
@@ -13,12 +12,11 @@ from msgspec.structs import astuple, replace
 from worktray.engine import receipts, stale_guard, waiting
 from worktray.engine.access import tokens
 from worktray.engine.audit import audit
-from worktray.engine.core import queue_rows
-from worktray.engine.core.context import Behind, Context, RefusedOnRecord
+from worktray.engine.core import guesses, queue_rows
+from worktray.engine.core.context import SET_HANDLERS, Behind, Context, Memory, RefusedOnRecord
 from worktray.engine.handlers import handler_for
 from worktray.engine.items import catch_up, holding
 from worktray.engine.receipts import Receipt
-from worktray.engine.shortcuts import FOR_SEVERAL, IN_ONE_STEP, MISSED, SHORTCUTS
 from worktray.model.access import Caller, TokenInfo
 from worktray.model.errors import Error, TrayMoved, Unavailable
 from worktray.model.ids import new_claim
@@ -27,10 +25,12 @@ from worktray.protocol.operations.items import GetOutcome, OnItem, Update
 from worktray.protocol.operations.queues import IsBatchDone
 from worktray.protocol.operations.work import Ending, Taking
 from worktray.protocol.seen import Seen
-from worktray.storage.base import Conflict, Mode, Storage, Transaction
+from worktray.storage.base import Conflict, Mode, Outdated, Storage, Transaction
 from worktray.storage.freezing import current_move
 
 _LONG_WRITE_SECONDS = 0.25
+_ALONE = object()
+"""In place of an answer: the call is to run again in a commit of its own."""
 
 
 class Call(Struct, gc=False):
@@ -39,19 +39,11 @@ class Call(Struct, gc=False):
     receipt: Receipt | None = None
     seen: Seen | None = None
 
-    @property
-    def has_shortcut(self) -> bool:
-        handler_for(self.operation)  # imports the module that also registers the shortcut
-        return self.receipt is None and self.seen is None and type(self.operation) in SHORTCUTS
-
-    def try_shortcut(self, db: Transaction) -> Any:
-        """The answer, or `MISSED` if the call needs its handler."""
-        return SHORTCUTS[type(self.operation)](Context(db, self.caller), self.operation)
-
 
 class Engine:
     def __init__(self, storage: Storage) -> None:
         self.storage = storage
+        self._memory = None if storage.one_writer else Memory()
         self._marked: dict[tuple[str, str], float] = {}
 
     def call(
@@ -62,25 +54,24 @@ class Engine:
         if not operation.writes:
             answer = self._read(operation, caller)
             return answer
-        answer = self.storage.retry(partial(self._write, self._with_receipt(Call(operation, caller, receipt, seen))))
+        calls = [self._with_receipt(Call(operation, caller, receipt, seen))]
+        (answer,) = self.storage.retry(partial(self._write, calls))
         if isinstance(answer, RefusedOnRecord):
             raise answer.error
         return answer
 
     def call_together(self, calls: Sequence[Call]) -> list[Any]:
         """Runs writing calls in one commit. A call that fails gets its error as its answer, and the others go on."""
-        outcomes = [MISSED] * len(calls)
+        outcomes = [_ALONE] * len(calls)
         if len(calls) > 1:
-            calls, tries = list(map(self._with_receipt, calls)), count()
+            calls = list(map(self._with_receipt, calls))
             try:
-                # The first try may have committed, and only the handlers recognise a repeat. So retry without
-                # shortcuts.
-                outcomes = self.storage.retry(lambda: self._write_together(calls, with_shortcuts=next(tries) == 0))
+                outcomes = self.storage.retry(partial(self._write_together, calls))
             except Unavailable:
                 raise
             except Exception:  # everything is rolled back; running each call alone shows which one failed
                 pass
-        return [self._call_alone(call) if done is MISSED else done for call, done in zip(calls, outcomes, strict=True)]
+        return [self._call_alone(call) if done is _ALONE else done for call, done in zip(calls, outcomes, strict=True)]
 
     def recognise(self, token: str) -> TokenInfo | None:
         return self.storage.run(Mode.READ, lambda db: tokens.recognise(db, token))
@@ -95,7 +86,7 @@ class Engine:
             return longest
         key, now = (operation.queue, caller.worker), time.monotonic()
         if now > self._marked.get(key, 0):
-            self.storage.run(Mode.WRITE, lambda db: waiting.mark_queue(Context(db, caller), operation))
+            self.storage.run(Mode.WRITE, lambda db: waiting.mark_queue(self._context(db, caller), operation))
             if len(self._marked) > 10_000:
                 self._marked.clear()
             self._marked[key] = now + waiting.WATCH_SECONDS / 2
@@ -141,80 +132,83 @@ class Engine:
             return replace(call, receipt=Receipt(new_claim()))
         return call
 
-    def _write(self, call: Call) -> Any:
-        """Tries the shortcut, then the handler if that misses."""
-        if call.has_shortcut:
+    def _context(self, db: Transaction, caller: Caller) -> Context:
+        ctx = Context(db, caller)
+        ctx.memory = self._memory
+        return ctx
+
+    def _write(self, calls: Sequence[Call]) -> list[Any]:
+        """Runs one call, or one set of them, in a transaction of its own."""
+        step = partial(self.storage.transact, Mode.WRITE if calls[0].receipt else Mode.SOLE_WRITE)
+        try:
+            return self._handle_in(step, calls, self._memory)
+        except Outdated:
+            assert self._memory is not None
+            guesses.note_wrong_guess(self._memory)
+            return self._handle_in(step, calls, self._memory)
+
+    def _write_together(self, calls: Sequence[Call]) -> list[Any]:
+        if len(_sets(calls, range(len(calls)))) == 1:
             try:
-                if (answer := self.storage.transact(Mode.ONE_STEP, call.try_shortcut)) is not MISSED:
-                    return answer
-            except Conflict:
-                pass
-        return self._handle_in(partial(self.storage.transact, Mode.WRITE), call)
+                return self._write(calls)
+            except (Unavailable, Outdated):
+                raise
+            except (Error, Conflict):
+                pass  # the savepoints below keep one call's error from the others
+        return self.storage.transact(Mode.WRITE, partial(self._write_all, calls=calls))
 
-    def _handle_in(self, step: Callable[[Callable[[Transaction], Any]], Any], call: Call) -> Any:
-        """Runs the handler in `step`: a transaction or a savepoint, which is rolled back if the call fails."""
-        began: list[float] = []
+    def _write_all(self, db: Transaction, calls: Sequence[Call]) -> list[Any]:
+        answers: dict[int, Any] = {}
+        for in_one_queue in [range(len(calls))] if self.storage.one_writer else _in_lock_order(db, calls):
+            for indexes in _sets(calls, in_one_queue):
+                answers.update(zip(indexes, self._in_savepoint(db, [calls[at] for at in indexes]), strict=True))
+        return [answers[index] for index in range(len(calls))]
 
-        def handle(db: Transaction) -> Any:
-            began.append(time.monotonic())
-            return self._handle(call, db)
+    def _in_savepoint(self, db: Transaction, calls: Sequence[Call]) -> list[Any]:
+        """Returns each call's answer or error."""
 
-        try:
-            return step(handle)
-        except BaseException:
-            # The call is rolled back, but it has still blocked lease renewals.
-            if began and self._blocked_writers(began[0]):
-                with suppress(Error):
-                    step(lambda db: self._extend_leases(Context(db, call.caller), began[0]))
-            raise
-
-    def _write_together(self, calls: Sequence[Call], with_shortcuts: bool) -> list[Any]:
-        shortcut = IN_ONE_STEP.get(type(calls[0].operation)) if with_shortcuts and not self.storage.one_writer else None
-        if shortcut and list(map(len, _groups(calls))) == [len(calls)]:
-            caller, operations = calls[0].caller, [call.operation for call in calls]
-            answers = self.storage.transact(Mode.ONE_STEP, lambda db: shortcut(Context(db, caller), operations))
-            if answers is not MISSED:
-                return list(answers)
-        return self.storage.transact(Mode.WRITE, lambda db: self._write_all(db, calls, with_shortcuts))
-
-    def _write_all(self, db: Transaction, calls: Sequence[Call], with_shortcuts: bool) -> list[Any]:
-        answers: list[Any] = [MISSED] * len(calls)
-        for indexes in [range(len(calls))] if self.storage.one_writer else _in_lock_order(db, calls):
-            some = [calls[index] for index in indexes]
-            quick = _try_shortcuts(db, some) if with_shortcuts else [MISSED] * len(some)
-            for index, answer in zip(indexes, quick, strict=True):
-                answers[index] = self._handle_in_savepoint(calls[index], db) if answer is MISSED else answer
-        return answers
-
-    def _handle(self, call: Call, db: Transaction) -> Any:
-        operation, receipt = call.operation, call.receipt
-        ctx, began = Context(db, call.caller), time.monotonic()
-
-        def handle() -> Any:
-            guarded = stale_guard.apply(ctx, operation, call.seen) if call.seen else operation
-            return audit.run(ctx, handler_for(operation), guarded)
-
-        try:
-            answer = receipts.once(ctx, operation, receipt, handle) if receipt else handle()
-        except RefusedOnRecord as refusal:
-            return refusal
-        self._extend_leases(ctx, began)
-        return answer
-
-    def _handle_in_savepoint(self, call: Call, db: Transaction) -> Any:
-        def in_savepoint(work: Callable[[Transaction], Any]) -> Any:
+        def step(work: Callable[[Transaction], Any]) -> Any:
             with db.savepoint():
                 return work(db)
 
         try:
-            answer = self._handle_in(in_savepoint, call)
-        except Conflict:
-            return MISSED  # it is retried alone, after the others have committed
+            answers = self._handle_in(step, calls, None)
         except Unavailable:
             raise
-        except Error as error:
-            return error
-        return answer.error if isinstance(answer, RefusedOnRecord) else answer
+        except (Error, Conflict) as error:
+            if len(calls) > 1:
+                return [self._in_savepoint(db, [call])[0] for call in calls]
+            return [error if isinstance(error, Error) else _ALONE]
+        return [answer.error if isinstance(answer, RefusedOnRecord) else answer for answer in answers]
+
+    def _handle_in(
+        self, step: Callable[[Callable[[Transaction], Any]], Any], calls: Sequence[Call], memory: Memory | None
+    ) -> list[Any]:
+        """Runs the handler in `step`: a transaction or a savepoint, which is rolled back if the call fails."""
+        began, caller = 0.0, calls[0].caller
+
+        def handle(db: Transaction) -> list[Any]:
+            nonlocal began
+            ctx, began = Context(db, caller), time.monotonic()
+            ctx.memory = memory
+            try:
+                answers = [_handle(ctx, calls[0])] if len(calls) == 1 else _handle_set(ctx, calls)
+            except Error:
+                if ctx.is_guessing:
+                    db.flush()  # the error may come from a wrong guess
+                raise
+            self._extend_leases(ctx, began)
+            return answers
+
+        try:
+            answers: list[Any] = step(handle)
+        except BaseException:
+            # The call is rolled back, but it has still blocked lease renewals.
+            if began and self._blocked_writers(began):
+                with suppress(Error):
+                    step(lambda db: self._extend_leases(Context(db, caller), began))
+            raise
+        return answers
 
     def _call_alone(self, call: Call) -> Any:
         try:
@@ -232,6 +226,30 @@ class Engine:
             holding.extend_all_leases(ctx, since=ctx.db.now() - took, by=2 * took)
 
 
+def _handle(ctx: Context, call: Call) -> Any:
+    operation = call.operation
+
+    def handle() -> Any:
+        guarded = stale_guard.apply(ctx, operation, call.seen) if call.seen else operation
+        return audit.run(ctx, handler_for(operation), guarded)
+
+    if operation.audit_action():  # a person's change, perhaps to a queue
+        guesses.forget_queues(ctx)
+        ctx.memory = None
+    try:
+        return receipts.once(ctx, operation, call.receipt, handle) if call.receipt else handle()
+    except RefusedOnRecord as refusal:
+        return refusal
+
+
+def _handle_set(ctx: Context, calls: Sequence[Call]) -> list[Any]:
+    handler, _ = SET_HANDLERS[type(calls[0].operation)]
+    try:
+        return handler(ctx, [call.operation for call in calls])
+    except RefusedOnRecord as refusal:
+        raise refusal.error from None  # it is recorded when its call runs alone
+
+
 def _in_lock_order(db: Transaction, calls: Sequence[Call]) -> Sequence[Sequence[int]]:
     """Locks the calls' items, and groups the calls in the order of their queues, so shared commits cannot deadlock."""
     operations: list[Any] = [call.operation for call in calls]
@@ -244,28 +262,13 @@ def _in_lock_order(db: Transaction, calls: Sequence[Call]) -> Sequence[Sequence[
     return [by_queue[queue] for queue in sorted(by_queue)]
 
 
-def _groups(calls: Sequence[Call]) -> list[list[int]]:
-    """The indexes of the calls that have a shortcut. Calls of one kind from one caller can share their statements."""
-    groups: dict[object, list[int]] = {}
-    for index, call in enumerate(calls):
-        if call.has_shortcut:
-            kind = type(call.operation)
-            group = FOR_SEVERAL[kind].group(call.operation) if kind in FOR_SEVERAL else None
-            key = index if group is None else (kind, group, call.caller.worker, call.caller.principal_id)
-            groups.setdefault(key, []).append(index)
-    return list(groups.values())
-
-
-def _try_shortcuts(db: Transaction, calls: Sequence[Call]) -> list[Any]:
-    """Returns each call's answer, or MISSED."""
-    answers: list[Any] = [MISSED] * len(calls)
-    for indexes in _groups(calls):
-        first = calls[indexes[0]]
-        if len(indexes) == 1:
-            found = [first.try_shortcut(db)]
-        else:
-            operations = [calls[index].operation for index in indexes]
-            found = FOR_SEVERAL[type(first.operation)].run(Context(db, first.caller), operations)
-        for index, answer in zip(indexes, found, strict=True):
-            answers[index] = answer
-    return answers
+def _sets(calls: Sequence[Call], indexes: Iterable[int]) -> list[list[int]]:
+    """Groups the indexes of the calls that one run of their handler can serve."""
+    sets: dict[object, list[int]] = {}
+    for index in indexes:
+        operation, caller, receipt, seen = astuple(calls[index])
+        handler_for(operation)  # imports it
+        handler, alike = SET_HANDLERS.get(type(operation), (None, None))
+        key = alike(operation) if alike and not (receipt or seen or operation.audit_action()) else None
+        sets.setdefault(index if key is None else (handler, key, caller.worker, caller.principal_id), []).append(index)
+    return list(sets.values())

@@ -24,14 +24,7 @@ HANDLED_IN = {
     "subscriptions": ["notifications.subscriptions"],
     "tokens": ["access.tokens", "access.grants", "access.people"],
     "uploads": ["items.uploads"],
-    "work": [
-        "items.taking",
-        "items.handing_over",
-        "items.succeeding",
-        "items.ending",
-        "items.holding",
-        "items.readiness",
-    ],
+    "work": ["items.taking", "items.ending", "items.exchanging", "items.holding", "items.readiness"],
     "workflows": ["workflows.instances", "workflows.messages"],
 }
 """For each file of `protocol/operations/`, the engine's modules that handle its operations."""

@@ -14,7 +14,6 @@ from worktray.engine.gate import breaker
 from worktray.engine.items import catch_up, removal, schemas
 from worktray.engine.notifications import subscription_rows
 from worktray.engine.reports import totals
-from worktray.engine.shortcuts import QUEUE_FLAGS
 from worktray.model.calendar.rates import read_rate
 from worktray.model.errors import InvalidInput, WrongStatus
 from worktray.model.ids import as_guid, new_id
@@ -102,22 +101,14 @@ def configure(ctx: Context, op: Configure | CreateQueue) -> QueueData:
 def _store(ctx: Context, queue: QueueRow, settings: Settings, stored: str) -> None:
     rate = read_rate(settings.rate) if settings.rate else None
     ctx.db.run(
-        f"""
-        UPDATE queues SET settings = :stored, unique_names = :unique_names, sla = :sla, time_limit = :time_limit,
-            retention_at = :retention_at, open_from = 0, open_until = :open_until,
-            capacity = :capacity, rate_starts = :rate_starts, rate_window = :rate_window,
-            {", ".join(f"{flag} = :{flag}" for flag in QUEUE_FLAGS)}
+        """
+        UPDATE queues SET settings = :stored, time_limit = :time_limit, rate_window = :rate_window,
+            retention_at = :retention_at
         WHERE number = :number
         """,
         stored=stored,
-        unique_names=settings.unique_names,
-        sla=settings.sla,
         time_limit=settings.time_limit,
-        open_until=0.0 if settings.has_calendar else None,
-        capacity=settings.max_in_progress,
-        rate_starts=rate and rate.starts,
         rate_window=rate and rate.window,
-        **{flag: allows(settings) for flag, allows in QUEUE_FLAGS.items()},
         retention_at=None if settings.keep_for is None else 0.0,
         number=queue.number,
     )

@@ -5,7 +5,7 @@ A receipt stores no content of an item or a message. A repeat reads that afresh,
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, get_origin
 
 import msgspec
 from msgspec.structs import replace
@@ -25,21 +25,17 @@ from worktray.model.workflows import Message
 from worktray.protocol import wire
 from worktray.protocol.operations.base import Operation
 from worktray.protocol.operations.items import Update
-from worktray.protocol.operations.work import FailureHandover, Handover, Hold
+from worktray.protocol.operations.work import Exchanged, Hold
 
 KEPT_SECONDS = 86_400
-_CONTENT = (
-    "payload",
-    "result",
-    "error",
-    "remarks",
-    "name",
-    "type",
-    "stage",
-    "tags",
-    "batch",
-    *Progress.__struct_fields__,
-)
+_CONTENT = [
+    field.name
+    for field in msgspec.structs.fields(ItemData)
+    if field.name in Progress.__struct_fields__
+    or field.type in (Any, str | None)
+    or get_origin(field.type) in (list, dict)
+]
+"""The fields of an item that can hold a user's text."""
 
 
 class Receipt(msgspec.Struct, frozen=True):
@@ -154,9 +150,6 @@ def _each_part(answer: Any, change: Callable[[Any], Any]) -> Any:
     """Applies `change` to each item of the answer. In a list, items that become None are dropped."""
     if isinstance(answer, list):
         return [changed for part in answer if (changed := _each_part(part, change)) is not None]
-    if isinstance(answer, FailureHandover):
-        failed = change(answer.failed)
-        return failed and replace(answer, failed=failed, taken=change(answer.taken))
-    if isinstance(answer, Handover):
-        return replace(answer, taken=change(answer.taken))
+    if isinstance(answer, Exchanged):
+        return replace(answer, others=_each_part(answer.others, change), taken=_each_part(answer.taken, change))
     return change(answer)

@@ -8,7 +8,7 @@ from typing import Any
 
 from worktray.engine import gate
 from worktray.engine.batches import batches
-from worktray.engine.core import item_rows, queue_rows
+from worktray.engine.core import guesses, item_rows, queue_rows
 from worktray.engine.core.context import Context
 from worktray.engine.core.phrases import IN_QUEUE
 from worktray.engine.dependencies import freeing
@@ -36,6 +36,7 @@ def topic(op: Operation[Any]) -> str:
 
 def mark_queue(ctx: Context, op: Taking) -> None:
     queue = queue_rows.get(ctx, op.queue)
+    guesses.forget_queues(ctx)
     ctx.db.run(
         """
         UPDATE queues SET waiters_until = :now + :seconds

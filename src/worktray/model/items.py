@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime
+from operator import attrgetter
 from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType
@@ -106,12 +107,17 @@ class Changes(Checked, kw_only=True):
     def changed(self) -> dict[str, Any]:
         return self.given(CHANGEABLE)
 
+    def changes_more_than_result(self) -> bool:
+        return _all_but_result(self) != _NOTHING_BUT_RESULT
+
     def is_by_holder(self) -> bool:
         has_proof = getattr(self, "claim", None) or getattr(self, "by_token", False)
         return bool(has_proof) and not getattr(self, "force", False)
 
 
 CHANGEABLE = tuple(name for name in Changes.__struct_fields__ if name != "redo")
+_all_but_result = attrgetter(*(name for name in Changes.__struct_fields__ if name != "result"))
+_NOTHING_BUT_RESULT = _all_but_result(Changes())
 
 
 class ItemData(Progress, kw_only=False, gc=False):

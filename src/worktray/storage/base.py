@@ -3,6 +3,9 @@
 The engine's SQL is written once, as PostgreSQL reads it, with `:name` for parameters. `:now` is the
 database's clock, and `= ANY(:list)` or `= ANY(ARRAY(query))` tests against a list. SQLite gets it through a few
 replacements.
+
+On PostgreSQL a statement is not sent until somebody needs its outcome, or the commit. So a call pays one round trip
+for each time that it looks at an outcome, however many statements it runs.
 """
 
 import random
@@ -21,6 +24,10 @@ from worktray.storage.wakeups import Wakeups
 Row = tuple[Any, ...]
 Result = TypeVar("Result")
 
+OUTDATED = "worktray: a row has changed since it was last read, so the call will read it again. This is harmless"
+"""The error that `assume()` raises, as it appears in PostgreSQL's log."""
+NOW = object()
+"""For `load`: stands for the database's time, which then need not be fetched first."""
 REFUSAL = "worktray_has_moved"
 """The name of the triggers that freeze a moved tray. It also appears in the error that they raise."""
 
@@ -28,12 +35,16 @@ REFUSAL = "worktray_has_moved"
 class Mode(Enum):
     READ = auto()
     WRITE = auto()
-    ONE_STEP = auto()
-    """A write of one statement or one `chain`, which PostgreSQL can do in one round trip."""
+    SOLE_WRITE = auto()
+    """A write by a handler that has the transaction to itself, and so may `commit_early`."""
 
 
 class Conflict(Exception):
     """The transaction conflicted with another and was rolled back. A retry will see the other's changes."""
+
+
+class Outdated(Conflict):
+    """A condition given to `assume()` in SQL was false, so the transaction was rolled back."""
 
 
 class Interrupted(Exception):
@@ -42,6 +53,33 @@ class Interrupted(Exception):
     def __init__(self, message: str, maybe_committed: bool = False) -> None:
         super().__init__(message)
         self.maybe_committed = maybe_committed
+
+
+class Reply:
+    """A statement's outcome. It is true if the statement changed or returned a row."""
+
+    __slots__ = ("_count", "_db", "_rows")
+
+    def __init__(self, db: "Transaction") -> None:
+        self._db: Transaction | None = db
+
+    def arrive(self, rows: list[Row], count: int) -> "Reply":
+        self._rows, self._count, self._db = rows, count, None
+        return self
+
+    @property
+    def rows(self) -> list[Row]:
+        if self._db is not None:
+            self._db.flush()
+        return self._rows
+
+    @property
+    def count(self) -> int:
+        """How many rows the statement changed or returned."""
+        return len(self.rows) or self._count
+
+    def __bool__(self) -> bool:
+        return self.count > 0
 
 
 class Transaction(ABC):
@@ -56,18 +94,16 @@ class Transaction(ABC):
     def query(self, sql: str, parameters: dict[str, Any]) -> list[Row]: ...
 
     @abstractmethod
-    def run(self, sql: str, /, **parameters: object) -> int:
-        """Runs a statement, and counts the rows that it changed."""
+    def send(self, sql: str, parameters: dict[str, Any]) -> Reply:
+        """Runs a statement without waiting for it. Its error may be raised by a later call, or by the commit."""
 
-    @abstractmethod
-    def run_many(self, sql: str, each: Sequence[dict[str, Any]]) -> None: ...
+    def flush(self) -> None:  # noqa: B027
+        """Waits until all statements so far have run."""
 
-    @abstractmethod
-    def chain(self, statements: tuple[str, ...], parameters: dict[str, Any]) -> tuple[float | None, list[Row]]:
-        """Runs each statement only if the one before it changed a row. On PostgreSQL that is one round trip.
+    def commit_early(self) -> None:  # noqa: B027
+        """Lets the commit travel with the statements so far, so that reading their replies costs no more round trip.
 
-        Each ends with its WHERE clause, or with RETURNING after that. Gives the time if the first changed a row, and
-        the returned rows, joined side by side. The values of a statement that changed nothing are null or left out.
+        Later statements may then be in a new transaction. It does nothing unless the mode is `SOLE_WRITE`.
         """
 
     @abstractmethod
@@ -110,6 +146,13 @@ class Transaction(ABC):
     def pattern(pattern: Pattern) -> str:
         """The right side of `~` for a pattern that must match the whole text."""
 
+    def run(self, sql: str, /, **parameters: object) -> Reply:
+        return self.send(sql, parameters)
+
+    def run_many(self, sql: str, each: Sequence[dict[str, Any]]) -> None:
+        for parameters in each:
+            self.send(sql, parameters)
+
     def rows(self, sql: str, /, **parameters: object) -> list[Row]:
         return self.query(sql, parameters)
 
@@ -128,6 +171,9 @@ class Transaction(ABC):
     def now(self) -> float:
         now: float = self.value("SELECT :now")
         return now
+
+    def _with_time(self, values: Mapping[str, object]) -> dict[str, object]:
+        return {name: self.now() if value is NOW else value for name, value in values.items()}
 
     def wake(self, topic: str, *, urgent: bool = False) -> None:
         """Wakes those who wait for this topic, once the commit is done. Unless urgent, that may take 10 ms."""

@@ -12,12 +12,12 @@ from psycopg.conninfo import conninfo_to_dict
 
 from worktray.model.errors import Error, InvalidInput, Unavailable
 from worktray.storage import freezing, postgres_silence
-from worktray.storage.base import REFUSAL, Conflict, Interrupted, Mode, Result, Storage, Transaction
+from worktray.storage.base import OUTDATED, REFUSAL, Conflict, Interrupted, Mode, Outdated, Result, Storage, Transaction
 from worktray.storage.call_timeout import Locked, limited
 from worktray.storage.notify_batching import NotifyBatcher
 from worktray.storage.pool import Pool
-from worktray.storage.postgres_dialect import SCHEMA, PostgresTransaction
-from worktray.storage.postgres_session import Session
+from worktray.storage.postgres_dialect import PostgresTransaction
+from worktray.storage.postgres_session import SCHEMA, Session
 
 log = logging.getLogger("worktray")
 
@@ -80,17 +80,13 @@ class Postgres(Storage):
         """Nothing to do: all settings are per connection."""
 
     def transact(self, mode: Mode, work: Callable[[Transaction], Result]) -> Result:
-        committing = False
+        db = None
 
         def run(session: Session) -> Result:
-            nonlocal committing
-            db = PostgresTransaction(session.cursor, mode)
-            began = session.begin(mode)
-            committing = not began
+            nonlocal db
+            db = PostgresTransaction(session, mode)
             result = work(db)
-            if began:
-                committing = mode is not Mode.READ
-                session.cursor.execute(b"COMMIT", prepare=False)
+            db.commit()
             if db.topics:
                 self._notify(db)
             return result
@@ -98,21 +94,22 @@ class Postgres(Storage):
         try:
             return self._pool.lend(run)
         except psycopg.Error as error:
-            explained = self._explained(error, committing)
+            explained = self._explained(error, db is not None and db.has_sent_commit)
         if isinstance(explained, Interrupted):
             self._pool.discard_idle()  # what broke one connection has most likely broken them all
         raise explained from None
 
-    def _notify(self, db: Transaction) -> None:
+    def _notify(self, db: PostgresTransaction) -> None:
         """Runs after the commit, because NOTIFY inside a transaction serializes all commits."""
         self.wakeups.ring(db.topics)
         if db.is_urgent or not self._batcher.gather(db.topics):
             with suppress(psycopg.Error):
                 self._send_notices(db, db.topics)
+                db.commit(is_all_in_one=True)
 
     def _notify_later(self, topics: set[str]) -> None:
         with suppress(Error, Interrupted, Conflict, psycopg.Error):
-            self.transact(Mode.ONE_STEP, lambda db: self._send_notices(db, topics))
+            self.transact(Mode.WRITE, lambda db: self._send_notices(db, topics))
 
     def _send_notices(self, db: Transaction, topics: set[str]) -> None:
         notices = [self.wakeups.notice(topic) for topic in topics]
@@ -124,6 +121,8 @@ class Postgres(Storage):
             return Conflict(cause)
         if isinstance(error, errors.RaiseException) and cause == REFUSAL:
             return freezing.refusal(self)
+        if isinstance(error, errors.RaiseException) and cause == OUTDATED:
+            return Outdated(cause)
         if isinstance(error, errors.LockNotAvailable):
             return Locked(f"Another transaction kept its locks in {self.name} for {limited(self.timeout):g} seconds.")
         if isinstance(error, errors.InsufficientPrivilege):

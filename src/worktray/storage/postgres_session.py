@@ -4,20 +4,19 @@ import time
 from contextlib import suppress
 
 import psycopg
-from psycopg.pq import TransactionStatus
+from psycopg.pq import PipelineStatus, TransactionStatus
 
 from worktray.model.errors import InvalidInput
 from worktray.storage import postgres_silence
 from worktray.storage.base import Mode, Row
 from worktray.storage.call_timeout import limited
-from worktray.storage.postgres_dialect import SCHEMA
+from worktray.storage.postgres_pipeline import Pipeline, Statement
 from worktray.storage.postgres_silence import WatchedConnection
 
-_BEGIN = {
-    Mode.READ: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
-    Mode.WRITE: "BEGIN ISOLATION LEVEL READ COMMITTED",
-    Mode.ONE_STEP: "BEGIN ISOLATION LEVEL READ COMMITTED",
-}
+SCHEMA = "worktray"
+
+_BEGIN_READ = (b"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", (), None)
+_BEGIN_WRITE = (b"BEGIN ISOLATION LEVEL READ COMMITTED", (), None)
 _LONGEST_TIMEOUT_MS = 2**31 - 1
 _IDLE = TransactionStatus.IDLE
 _IDLE_SECONDS = 0.01
@@ -60,26 +59,23 @@ class Session:
         }
         # A pooler reports a made-up process id when a client connects.
         self.is_pooled = process != self.connection.info.backend_pid
-        scope = "LOCAL" if self.is_pooled else "SESSION"
-        self._settings = "; ".join(f"SET {scope} {name} = '{value}'" for name, value in settings.items())
-        if not self.is_pooled:
-            self.cursor.execute(self._settings.encode())
-            self.connection.prepare_threshold, self.connection.prepared_max = 1, 300
+        each = (f"set_config('{name}', '{value}', {self.is_pooled})" for name, value in settings.items())
+        self._settings = f"SELECT {', '.join(each)}, set_config('lock_timeout', $1, {self.is_pooled})".encode()
+        self.pipeline = Pipeline(self.connection, may_prepare=not self.is_pooled)
 
-    def begin(self, mode: Mode) -> bool:
-        """Returns whether it began a transaction. A single statement runs in autocommit mode instead."""
-        timeout = limited(self._timeout)
+    def opening(self, mode: Mode, is_all_in_one: bool) -> list[Statement]:
+        """The statements that begin a transaction. Statements that travel together with their commit need none."""
+        self._require_open()
+        begin, timeout = _BEGIN_READ if mode is Mode.READ else _BEGIN_WRITE, limited(self._timeout)
         if self.is_pooled:
-            self.cursor.execute(f"{_BEGIN[mode]}; {self._settings}; SET LOCAL {_lock_timeout(timeout)}".encode())
-            return True
+            return [begin, self._applying_settings(timeout)]
         if timeout != self._lock_timeout:
-            self.cursor.execute(f"SET {_lock_timeout(timeout)}".encode(), prepare=False)
+            self.pipeline.send([self._applying_settings(timeout)])
             self._lock_timeout = timeout
-        if mode is not Mode.ONE_STEP:
-            self.cursor.execute(_BEGIN[mode].encode(), prepare=False)
-        else:
-            self._require_open()
-        return mode is not Mode.ONE_STEP
+        return [] if is_all_in_one else [begin]
+
+    def _applying_settings(self, lock_timeout: float) -> Statement:
+        return self._settings, [str(int(min(max(lock_timeout * 1000, 1), _LONGEST_TIMEOUT_MS)))], None
 
     def _require_open(self) -> None:
         """Raises if the connection broke while idle. A statement sent on it would have an unknown outcome."""
@@ -91,18 +87,17 @@ class Session:
     def reset(self) -> bool:
         """Undoes an open transaction, and says whether the connection can be used again."""
         raw = self.connection.pgconn
+        if raw.pipeline_status != PipelineStatus.OFF:  # it was interrupted, and its answers were never read
+            self.close()
+            return False
         if raw.transaction_status == _IDLE:
             return True
         if raw.transaction_status in (TransactionStatus.INTRANS, TransactionStatus.INERROR):
             with suppress(psycopg.Error):
-                raw.exec_(b"ROLLBACK")  # through psycopg, this would drop all prepared statements
+                raw.exec_(b"ROLLBACK")
         if raw.transaction_status != _IDLE:
             self.close()
         return not self.connection.closed
 
     def close(self) -> None:
         self.connection.close()
-
-
-def _lock_timeout(seconds: float) -> str:
-    return f"lock_timeout = {int(min(max(seconds * 1000, 1), _LONGEST_TIMEOUT_MS))}"

@@ -31,6 +31,14 @@ def not_a_tray(name: str) -> InvalidInput:
     return InvalidInput(f"{name} belongs to another program, and was left as it is. Choose another.")
 
 
+def require_known_format(version: int, name: str = "This tray") -> None:
+    if version > FORMAT_VERSION:
+        raise InvalidInput(
+            f"{name} was written by a newer worktray: it has format {version}, and this version reads up to "
+            f"{FORMAT_VERSION}. It was left as it is. Upgrade worktray."
+        )
+
+
 def _version(db: Transaction, name: str) -> int:
     tables = db.tables()
     if not tables:
@@ -38,11 +46,7 @@ def _version(db: Transaction, name: str) -> int:
     if VERSION_TABLE not in tables:
         raise not_a_tray(name)
     version: int = db.value(f"SELECT version FROM {VERSION_TABLE}")
-    if version > FORMAT_VERSION:
-        raise InvalidInput(
-            f"{name} was written by a newer worktray: it has format {version}, and this version reads up to "
-            f"{FORMAT_VERSION}. It was left as it is. Upgrade worktray."
-        )
+    require_known_format(version, name)
     return version
 
 

@@ -12,7 +12,7 @@ import apsw
 import msgspec
 
 from worktray.model.parsing.patterns import Pattern, Wild
-from worktray.storage.base import REFUSAL, Conflict, Mode, Row, Transaction
+from worktray.storage.base import REFUSAL, Conflict, Mode, Reply, Row, Transaction
 
 clock = time.time
 """The database's clock. The local one will do, because only one machine uses a SQLite file."""
@@ -28,6 +28,8 @@ _REPLACEMENTS = {
     r"\bjson_elements\(": "json_each(",
     r"\brandom_text\(\)": "lower(hex(randomblob(8)))",
     r"\bleast\(": "min(",
+    r"\bgreatest\(": "max(",
+    r"\bxmin\b": "NULL",
     r"\bstrpos\(": "instr(",
     " ~ ": " GLOB ",
     r"ALTER TABLE (\w+) ADD PRIMARY KEY": r"CREATE UNIQUE INDEX \1_key ON \1",
@@ -105,33 +107,16 @@ class SqliteTransaction(Transaction):
                 raise
             raise Conflict(str(error)) from None
 
-    def run(self, sql: str, /, **parameters: object) -> int:
-        self.query(sql, parameters)
-        return self._connection.changes()
-
-    def run_many(self, sql: str, each: Sequence[dict[str, Any]]) -> None:
-        statement = translate(sql)[0]
-        for parameters in each:
-            self._execute(statement, parameters)
-
-    def chain(self, statements: tuple[str, ...], parameters: dict[str, Any]) -> tuple[float | None, list[Row]]:
-        changed_at = None
-        returned: list[Row] = [()]
-        for statement in statements:
-            rows = self.query(statement, parameters)
-            if not self._connection.changes():
-                break
-            changed_at = changed_at or parameters["now"]
-            if rows:
-                returned = [left + right for left in returned for right in rows]
-        return changed_at, returned
+    def send(self, sql: str, parameters: dict[str, Any]) -> Reply:
+        rows = self.query(sql, parameters)
+        return Reply(self).arrive(rows, 0 if sql.lstrip().startswith("SELECT") else self._connection.changes())
 
     def now(self) -> float:
         return int(clock() * 1e6) / 1e6  # whole microseconds, like the times that users get and filter by
 
     def load(self, table: str, same: Mapping[str, object], varying: Mapping[str, Sequence[object]]) -> None:
         # A multi-row INSERT opens each index only once. OR FAIL avoids a statement journal.
-        columns = ", ".join([*same, *varying])
+        same, columns = self._with_time(same), ", ".join([*same, *varying])
         head = f"INSERT OR FAIL INTO {table} ({columns}) SELECT {'?, ' * len(same)}* FROM"
         row = f"({', '.join('?' * len(varying))})"
         values: Iterator[Any] = chain.from_iterable(zip(*varying.values(), strict=True))

@@ -8,6 +8,7 @@ import pytest
 from tests.support.commits import Commits
 from tests.support.items import actions, attempts
 from worktray.client.awaiting.bridge import Bridge
+from worktray.protocol.gathering import SharedCommits
 
 pytestmark = pytest.mark.anyio
 
@@ -97,12 +98,15 @@ async def test_a_cancelled_robot_abandons_the_items_of_its_slots(invoices, queue
 @pytest.mark.on("sqlite")
 @pytest.mark.parametrize("whom", ["robot", "slot"])
 async def test_a_cancellation_at_any_await_abandons_no_item_that_was_not_started(awaited_tray, whom, monkeypatch):
-    resume, steps, started = Bridge._resume, itertools.count(), set()
+    steps, started = itertools.count(), set()
 
-    def cancel_at_one_step(*arguments):
-        if next(steps) == chosen:
-            (robot if whom == "robot" else asyncio.current_task()).cancel()
-        return resume(*arguments)
+    def cancelling_at_one_step(function):
+        def call(*arguments):
+            if next(steps) == chosen:
+                (robot if whom == "robot" else asyncio.current_task()).cancel()
+            return function(*arguments)
+
+        return call
 
     async def handle(item):
         started.add(item.id)
@@ -113,7 +117,8 @@ async def test_a_cancellation_at_any_await_abandons_no_item_that_was_not_started
         await invoices.add_many([{}] * 4)
         with monkeypatch.context() as patch:
             steps = itertools.count()
-            patch.setattr(Bridge, "_resume", cancel_at_one_step)
+            patch.setattr(Bridge, "_resume", cancelling_at_one_step(Bridge._resume))
+            patch.setattr(SharedCommits, "submit", cancelling_at_one_step(SharedCommits.submit))
             robot = asyncio.create_task(invoices.process(handle, concurrency=2))
             await asyncio.wait([robot])
         await awaited_tray._backend.finish()

@@ -133,14 +133,15 @@ def test_a_plain_session_serves_an_async_handler(queue, form):
 
 
 @pytest.mark.on("sqlite")
-def test_a_decorator_that_runs_the_coroutine_itself_gets_a_plain_item(queue):
-    queue.add()
+def test_a_plain_function_that_returns_a_coroutine_stops_the_robot_and_its_item_is_not_retried(queue):
+    queue.configure(max_retries=3, retry_on="abandoned").add_many([{}] * 2)
 
     async def check(item):
-        item.update(stage="checked")
+        pass
 
-    assert queue.process(functools.wraps(check)(lambda item: asyncio.run(check(item)))) == Counts(success=1)
-    assert queue.count(stage="checked") == 1
+    with pytest.raises(InvalidInput, match="async def"):
+        queue.process(lambda item: check(item))
+    assert attempts(queue) == [(1, "abandoned"), (1, "new")]
 
 
 @FORMS

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 import pytest
 
 import worktray
-from worktray.protocol.operations.work import FailAndTake
+from worktray.protocol.operations.work import Exchange
 
 SETTINGS = [{}, {"max_in_progress": 1, "rate": "100/s"}, {"max_retries": 1}, {"breaker_failures": 9}]
 
@@ -63,7 +63,7 @@ def test_an_item_whose_take_got_no_answer_is_not_left_held(tray, queue, monkeypa
 
     def lose_one_answer(operation, worker):
         answer = call(operation, worker)
-        if isinstance(operation, FailAndTake):
+        if isinstance(operation, Exchange):
             monkeypatch.setattr(backend, "call", call)
             raise lost
         return answer

@@ -2,13 +2,13 @@
 
 import pytest
 
-from worktray.protocol.operations.work import SucceedAndTake, Take
+from worktray.protocol.operations.work import Exchange, TakeMany
 from worktray.storage.pool import Pool
 
 pytestmark = pytest.mark.plain_only
 
 
-@pytest.mark.parametrize("interrupted", [Take, SucceedAndTake])
+@pytest.mark.parametrize("interrupted", [TakeMany, Exchange])
 def test_an_item_taken_just_before_ctrl_c_is_released(tray, queue, monkeypatch, interrupted):
     queue.add_many([{"name": "first"}, {"name": "second"}])
     backend, started = tray._link.backend, []
@@ -25,7 +25,7 @@ def test_an_item_taken_just_before_ctrl_c_is_released(tray, queue, monkeypatch, 
     with pytest.raises(KeyboardInterrupt):
         queue.process(lambda item: started.append(item.name))
 
-    assert started == ([] if interrupted is Take else ["first"])
+    assert started == ([] if interrupted is TakeMany else ["first"])
     assert [item.status for item in queue.find()] == ["success" if started else "new", "new"]
 
 

@@ -179,7 +179,7 @@ def test_a_bad_concurrency_is_refused_and_takes_no_item(queue, concurrency):
 
 HANDLERS = {
     "async": "async def handle(item, _): started(); await asyncio.Event().wait()",
-    "plain": "def handle(item, _):\n    started()\n    while True: time.sleep(0.01)",
+    "plain": "def handle(item, _):\n    started()\n    while item.is_held: time.sleep(0.01)",
     "stuck": "def handle(item, _):\n    try: started(); time.sleep(600)\n    finally: time.sleep(600)",
 }
 

@@ -5,8 +5,7 @@ from datetime import timedelta
 import pytest
 
 import worktray
-from worktray.client.held_item import succeed_and_take
-from worktray.protocol.operations.work import Take
+from tests.support.items import succeed_and_take
 
 
 def test_no_more_than_the_capacity_is_in_progress(queue, clock):
@@ -69,4 +68,4 @@ def test_ending_an_item_frees_no_place_in_another_queue(tray, queue):
     full.add_many([{}] * 2)
     full.take()
     queue.configure(max_in_progress=1).add()
-    assert succeed_and_take(queue.take(), None, Take(queue="full")) is None
+    assert succeed_and_take(queue.take(), "full") is None

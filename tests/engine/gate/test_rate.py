@@ -7,10 +7,9 @@ import pytest
 
 import worktray
 from tests.support.databases import query
+from tests.support.items import succeed_and_take
 from tests.support.races import Race
 from tests.support.server import serve
-from worktray.client.held_item import succeed_and_take
-from worktray.protocol.operations.work import Take
 
 
 @pytest.fixture
@@ -122,10 +121,10 @@ def test_a_robots_next_take_and_another_do_not_share_the_last_start(
     limited, other_tray, database_url, monkeypatch, handover_first
 ):
     held, _ = limited.take_many(2)
-    hand_over = partial(succeed_and_take, held, None, Take(queue="limited"))
+    hand_over = partial(succeed_and_take, held, "limited")
     take = other_tray.queue("limited").take
     with Race(database_url, monkeypatch) as race:
         first = race.hold(hand_over if handover_first else take)
-        second = race.block(take).result if handover_first else [hand_over()].pop
+        second = race.block(take if handover_first else hand_over).result
         race.let_go()
         assert (first.result() is not None, second(), held.status) == (True, None, "success")

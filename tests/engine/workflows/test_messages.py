@@ -14,7 +14,6 @@ import pytest
 from tests.support.needs import eventually
 from tests.support.races import run_race
 from worktray import InvalidInput, MailboxNotFound, WorkflowNotRunning, WrongMessageType
-from worktray.engine import shortcuts
 from worktray.engine.workflows import messages
 from worktray.model.ids import new_id
 from worktray.protocol.operations.workflows import Receive, Send
@@ -43,8 +42,8 @@ def flow(tray):
 def waiting(flow, monkeypatch):
     """Starts a receive in a thread, and gives its future once it has found nothing. Only a wake-up ends its wait."""
     monkeypatch.setattr(wakeups, "POLL_SECONDS", 60)
-    looks, look = [], messages.is_just_empty
-    monkeypatch.setattr(messages, "is_just_empty", lambda *given: looks.append(look(*given)) or looks[-1])
+    looks, look = [], messages._is_just_empty
+    monkeypatch.setattr(messages, "_is_just_empty", lambda *given: looks.append(look(*given)) or looks[-1])
 
     def start(**options):
         looks.clear()
@@ -245,7 +244,6 @@ def test_a_receive_that_is_sent_again_while_the_first_is_on_its_way_gets_the_sam
 
 def test_a_send_that_races_the_making_of_its_mailbox_is_not_told_that_it_is_missing(flow, monkeypatch):
     misses, try_send = [None], messages.try_send
-    monkeypatch.setitem(shortcuts.SHORTCUTS, Send, lambda *_: shortcuts.MISSED)
     monkeypatch.setattr(messages, "try_send", lambda *given: misses.pop() if misses else try_send(*given))
     assert flow.send("in", 1).id == flow.receive("in").id
 

@@ -15,8 +15,8 @@ APPROVERS_READ = ["GetItem", "ListFiles", "ReadFile", "ListQuestions", "ListAwai
 CHANGES_OPEN_TO = {
     "approver": "Approve Reject",
     "robot": """
-        Add AddMany AddAndTake UploadPart Take TakeMany Hold Renew Update Attach Detach Succeed SucceedAndTake
-        SucceedMany Fail FailAndTake
+        Add AddMany AddAndTake UploadPart Take TakeMany Hold Renew Update Attach Detach Succeed Exchange
+        SucceedMany Fail
         Postpone Release Abandon StartWorkflow CloseWorkflow CreateMailbox DeleteMailbox Send Receive
         Unreceive RaiseAlert DismissAlert
         DiscardUpload Ask AskApproval SendAnswer BeginStep FinishStep FailStep

@@ -29,7 +29,7 @@ def together(path, remote):
         yield lambda *operations: asyncio.run(submit(*operations))
 
 
-@pytest.mark.parametrize("extra", [{}, {"not_before": "PT1H"}], ids=["by shortcut", "by handler"])
+@pytest.mark.parametrize("extra", [{}, {"not_before": "PT1H"}], ids=["new", "postponed"])
 def test_waiting_calls_share_a_commit(together, remote, extra, monkeypatch):
     transactions, transact = [], Sqlite.transact
     monkeypatch.setattr(Sqlite, "transact", lambda *given: transactions.append(1) or transact(*given))

@@ -96,8 +96,7 @@ class LoopBackend(Bridge):
             undoing.append(Unreceive(workflow=operation.workflow, claim=operation.claim, receipt=operation.receipt))
         for item in held_items(answer):
             self.link.leases.let_go(item.claim)
-            take: Any = getattr(operation, "take", operation)
-            undoing.append(undo_take(item.id, item.claim, take.parked))
+            undoing.append(undo_take(item.id, item.claim, getattr(operation, "parked", False)))
         for each in [self._commits.submit(each) for each in undoing]:
             try:
                 await each.answer

@@ -145,17 +145,6 @@ def view_of(value: Any, backend: LoopBackend) -> Any:
     return view
 
 
-def turn_into_view(item: Any, backend: LoopBackend) -> HeldItem:
-    """Turns this object into an async view in place, and returns the plain item that now backs it.
-
-    This is for a handler behind a decorator, which turns out to be async only after it was given the item.
-    """
-    plain = object.__new__(HeldItem)
-    plain.__dict__, item.__dict__ = item.__dict__, {"_plain": plain, "_backend": backend}
-    item.__class__ = View._classes[HeldItem]
-    return plain
-
-
 def is_stream(method: Callable[..., Any]) -> bool:
     returned = method.__annotations__.get("return")
     return returned.startswith("Iterator[") if isinstance(returned, str) else get_origin(returned) is Iterator

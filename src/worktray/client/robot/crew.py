@@ -1,11 +1,11 @@
-"""Runs a robot's slots as tasks on one event loop, so that their endings and takes share commits.
+"""Runs a robot's slots as tasks on one event loop, so that their endings and takes are one exchange.
 
 A slot never waits inside a take. One that gets nothing sleeps, and the crew watches the queue for them all.
 """
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from typing import Any
 
@@ -13,16 +13,19 @@ from worktray.client.awaiting import views
 from worktray.client.awaiting.backend import LoopBackend
 from worktray.client.awaiting.bridge import within
 from worktray.client.blocking import is_awaitable
-from worktray.client.held_item import HeldItem
+from worktray.client.held_item import HeldItem, put_back
 from worktray.client.robot.loop import RobotLoop
-from worktray.client.robot.slot import Slot
+from worktray.client.robot.slot import Host, Slot
 from worktray.client.robot.threads import SlotThread
+from worktray.client.robot.turns import Turn
 from worktray.model.errors import InvalidInput
+from worktray.protocol.gathering import SharedCommits, Waiting
 from worktray.protocol.operations.work import IsReady
 
 Run = Coroutine[Any, Any, None]
 
 _SIGNAL_SECONDS = 0.25
+_CANCEL_SECONDS = 1
 _TAKE_SECONDS = 0.01
 """How long a woken slot gets for its take, before the crew checks the queue again."""
 
@@ -67,9 +70,25 @@ async def _tick() -> None:
         await asyncio.sleep(_SIGNAL_SECONDS)
 
 
+class _Exchanges(SharedCommits[Turn]):
+    def __init__(self, robot: RobotLoop, backend: LoopBackend) -> None:
+        super().__init__(backend.threads)
+        self._robot = robot
+
+    def commit(self, batch: list[Waiting[Turn]]) -> list[Any]:
+        errors = self._robot.turns.run([waiting.call for waiting in batch])
+        for waiting in batch:
+            if waiting.answer.cancelled() and waiting.call.next:  # its slot no longer waits for it
+                put_back(waiting.call.next, self._robot.take.parked)
+        return errors
+
+
 class Crew:
+    """The slots of one robot, on an event loop."""
+
     def __init__(self, robot: RobotLoop, slots: list[Slot], backend: LoopBackend) -> None:
         self.robot, self.backend = robot, backend
+        self.exchanges = _Exchanges(robot, backend)
         self._is_interrupted = False
         self._slots = slots
         self._seats: list[Seat] = []
@@ -168,15 +187,20 @@ class Crew:
             self._note_change()
 
 
-class Seat:
-    """The host of a slot that runs on an event loop. Its methods are documented on `slot.Alone`."""
+class Seat(Host):
+    """The host of one slot in a crew."""
+
+    has_loop = True
 
     def __init__(self, crew: Crew, run: Run) -> None:
+        super().__init__(crew.robot)
         self._crew, self._backend = crew, crew.backend
-        self.call = crew.backend.run
         self.task = asyncio.create_task(run)
         self._thread = SlotThread()
         self._is_interruptible = False
+
+    async def call(self, function: Callable[[], Any]) -> Any:
+        return await self._backend.run(function)
 
     async def call_users(self, function: Callable[[], Any], on_loop: bool, is_logout: bool = False) -> Any:
         if on_loop:
@@ -184,12 +208,29 @@ class Seat:
         if not is_logout:
             return await self.await_users(self._thread.run(function))
         if self._thread.is_stuck:
-            return self._thread.start(function)  # it runs if the handler ever returns
+            # It runs once the handler has returned, which may be never.
+            return await asyncio.wait([self._thread.start(function)], timeout=_CANCEL_SECONDS)
         return await self._thread.run(function)
 
-    async def find_item(self, take: Callable[[float], bool]) -> bool:
-        robot = self._crew.robot
-        while not (robot.may_take() and await self.call(partial(take, 0))):
+    async def take_turn(self, turn: Turn, wait: float = 0) -> None:
+        self._backend.require_open()
+        waiting = self._crew.exchanges.submit(turn)
+        try:
+            await waiting.answer
+        except asyncio.CancelledError:
+            if waiting.is_sent:
+                with suppress(Exception):
+                    await within(_CANCEL_SECONDS, waiting.ask_again())
+            raise
+
+    async def find_item(self, new_turn: Callable[[], AbstractContextManager[Turn]]) -> bool:
+        async def take() -> bool:
+            with new_turn() as turn:
+                await self.take_turn(turn)
+            return turn.next is not None
+
+        robot = self._robot
+        while not (robot.may_take() and await take()):
             if robot.is_stopping:
                 return False
             await self._crew.rest()
@@ -210,16 +251,26 @@ class Seat:
             while self.task.uncancel():  # so that timeouts work in the logout, and in later items
                 pass
 
-    def make_awaited(self, item: HeldItem) -> HeldItem:
-        return views.turn_into_view(item, self._backend)
+    def as_given(self, item: HeldItem) -> Any:
+        return views.view_of(item, self._backend) if self._robot.awaits_items else item
 
-    async def await_handler(self, result: Any, item: Any) -> Any:
+    async def handle(self, item: Any, session_values: tuple[Any, ...]) -> Any:
+        robot = self._robot
+        if robot.is_async:
+            result = robot.handler(item, *session_values)
+        else:
+            result = await self.call_users(partial(robot.handler, item, *session_values), on_loop=False)
+            if not robot.awaits_items:
+                return result
+            robot.is_async = is_awaitable(result)
+            if not robot.is_async and (forgotten := item._forgotten_calls(None)):
+                raise forgotten
         while is_awaitable(result):  # again, for an async decorator that returns the handler's coroutine
             try:
                 result = await self.await_users(result)
             except Exception as error:
                 raise item._forgotten_calls(error) or error  # noqa: B904
-            if forgotten := item._forgotten_calls(None):
+            if item._calls and (forgotten := item._forgotten_calls(None)):
                 raise forgotten
         return result
 

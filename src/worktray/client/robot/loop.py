@@ -4,12 +4,14 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Annotated, Any
 
 import msgspec
 
 from worktray.client.held_item import HeldItem
 from worktray.client.link import Link
+from worktray.client.robot.turns import Turns
 from worktray.client.waiting import time_left
 from worktray.model import hiding
 from worktray.model.enums import Status
@@ -69,8 +71,11 @@ class RobotLoop:
                 require_function(name, function)
                 if name in ("stop", "on_take") and iscoroutinefunction(function):
                     raise InvalidInput(f"{name}: it must be a plain function, not an async one.")
-        self.is_async = iscoroutinefunction(self.handler)
-        """For a handler behind a decorator, this is only known after its first call."""
+        self.is_async = _is_async(self.handler)
+        """Whether the handler is called on the event loop. Behind a decorator, that is known after its first call."""
+        self.awaits_items = _wraps_async(self.handler)
+        """Whether the handler gets the items of `worktray.aio`."""
+        self.turns = Turns(self.link, self.take)
         self.left = math.inf if self.limits.limit is None else self.limits.limit
         """How many more items may be taken. A take that is under way counts as one."""
         self.error: BaseException | None = None
@@ -145,6 +150,17 @@ class RobotLoop:
             error.__cause__ = cause
             self.stop_with(error)
         return True
+
+
+def _is_async(function: Any) -> bool:
+    from inspect import iscoroutinefunction
+
+    return iscoroutinefunction(function) or iscoroutinefunction(type(function).__call__)
+
+
+def _wraps_async(function: Any) -> bool:
+    inner = function.func if isinstance(function, partial) else getattr(function, "__wrapped__", None)
+    return _is_async(function) or (inner is not None and _wraps_async(inner))
 
 
 def require_function(name: str, function: object) -> None:

@@ -1,52 +1,44 @@
 """A slot: it logs in, and then takes, works on and ends one item at a time.
 
 It is a coroutine, so that the same code serves plain and async handlers. With a plain one it never suspends, and needs
-no event loop. Its host (`Alone` or `crew.Seat`) decides where each step runs.
+no event loop. Its `Host` decides where each step runs.
 """
 
-from collections.abc import Awaitable, Callable, Coroutine, Generator
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Coroutine, Generator, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from types import AsyncGeneratorType, GeneratorType, coroutine
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from msgspec import UNSET, structs
+from msgspec import UNSET
 
-from worktray.client.blocking import discard, is_awaitable
-from worktray.client.held_item import HeldItem, fail_and_take, put_back, succeed_and_take
-from worktray.client.robot.loop import Counts, RobotLoop
+from worktray.client.blocking import discard, is_awaitable, resolved
+from worktray.client.held_item import HeldItem, put_back
+from worktray.client.robot.loop import RobotLoop
+from worktray.client.robot.turns import Turn
 from worktray.model.enums import Status
 from worktray.model.errors import Error, InvalidInput, Unavailable
-from worktray.model.ids import new_claim
-from worktray.protocol.operations.work import Take
+from worktray.model.parsing.checked import parse_argument
+from worktray.model.parsing.error_texts import error_text
+from worktray.model.parsing.json_text import parse_json
+from worktray.protocol.operations.work import Report
 from worktray.support.log import log
-
-if TYPE_CHECKING:
-    from worktray.client.robot.crew import Seat
 
 _GENERATORS = (GeneratorType, AsyncGeneratorType)
 _NEVER_RAN = "handler: it returned a generator, whose body never ran. Write it without 'yield'."
+_NEVER_AWAITED = (
+    "handler: it is a plain function, and returned something to await. Write it with 'async def', "
+    "use functools.partial in place of a lambda, or give its decorator functools.wraps."
+)
 
 
-def run(robot: RobotLoop) -> Counts:
-    slots = [Slot(robot) for _ in range(robot.limits.concurrency)]
-    first = slots[0].run()
-    if len(slots) > 1 or robot.is_async or robot.link.on_loop() or _needs_loop(first):
-        from worktray.client.robot.crew import run_on_loop
-
-        run_on_loop(robot, slots, first)
-    if robot.error:
-        raise robot.error
-    return robot.counts
-
-
-def _needs_loop(slot: Coroutine[Any, Any, None]) -> bool:
-    """Runs a single slot in this thread. Returns True if it reached something async before it finished."""
+def runs_without_loop(slot: Coroutine[Any, Any, None]) -> bool:
+    """Runs a single slot in this thread. Returns False if it reached something async before it finished."""
     try:
         slot.send(None)
     except StopIteration:
-        return False
-    return True
+        return True
+    return False
 
 
 @coroutine
@@ -54,8 +46,10 @@ def _move_to_loop() -> Generator[None, None, None]:
     yield  # `run` then starts an event loop, which resumes the slot here
 
 
-class Alone:
-    """The host of a lone slot that has no event loop. `crew.Seat` is the other one."""
+class Host:
+    """Decides where each step of a slot runs. This one is for a lone slot with no event loop. See also `crew.Seat`."""
+
+    has_loop = False
 
     def __init__(self, robot: RobotLoop) -> None:
         self._robot = robot
@@ -68,8 +62,30 @@ class Alone:
         """Runs a handler or a session's code, without awaiting what it returns."""
         return function()
 
-    async def find_item(self, take: Callable[[float], bool]) -> bool:
-        return self._robot.wait_for_work(lambda left: take(min(left, self._robot.next_stop_check())))
+    async def await_users(self, awaitable: Awaitable[Any]) -> Any:
+        return await awaitable
+
+    def as_given(self, item: HeldItem) -> Any:
+        """The item in the form that the handler gets."""
+        return item
+
+    async def handle(self, item: Any, session_values: tuple[Any, ...]) -> Any:
+        """Runs the handler, and returns its result."""
+        return self._robot.handler(item, *session_values)
+
+    def take_turn(self, turn: Turn, wait: float = 0) -> Awaitable[None] | None:
+        """On an event loop, the turn is only done once its result has been awaited."""
+        if error := self._robot.turns.run([turn], wait)[0]:
+            raise error
+        return None
+
+    async def find_item(self, new_turn: Callable[[], AbstractContextManager[Turn]]) -> bool:
+        def try_for(left: float) -> bool:
+            with new_turn() as turn:
+                self.take_turn(turn, min(left, self._robot.next_stop_check()))
+            return turn.next is not None
+
+        return self._robot.wait_for_work(try_for)
 
     def is_own_failure(self, error: BaseException) -> bool:
         """Whether this exception from the handler fails only the item, so that the robot goes on."""
@@ -77,16 +93,11 @@ class Alone:
 
 
 class Slot:
-    _item: HeldItem
-    """The latest item that was started, in its plain form."""
-
     def __init__(self, robot: RobotLoop) -> None:
         self._robot = robot
-        self.host: Alone | Seat = Alone(robot)
+        self.host = Host(robot)
         self._next: HeldItem | None = None
         """Taken, and not yet started."""
-        self._unanswered: Take | None = None
-        """The latest take, until its answer has come."""
         self._session_values: tuple[Any, ...] = ()
         self._leave_session: Callable[[], Awaitable[Any]] | None = None
 
@@ -95,7 +106,7 @@ class Slot:
         robot = self._robot
         try:
             try:
-                while (self._next or await self.host.find_item(self._take)) and await self._is_ready_to_start():
+                while (self._next or await self.host.find_item(self._turn)) and await self._is_ready_to_start():
                     await self._work()
                 await self.host.call(self._put_back)
             except BaseException as error:
@@ -110,30 +121,19 @@ class Slot:
         except BaseException as error:
             robot.stop_with(error)
 
-    def _take(self, wait: float, ending: Callable[[Take], HeldItem | None] | None = None) -> bool:
-        """Takes the next item. With `ending`, the same commit also ends the previous one."""
-        robot = self._robot
-        # A take that got no answer may have got an item, which the same claim gets again.
-        claim = self._unanswered.claim if self._unanswered else new_claim()
-        take = self._unanswered = structs.replace(robot.take, claim=claim, wait=wait)
-        robot.left -= 1
+    @contextmanager
+    def _turn(self, wants_next: bool = True, ending: tuple[HeldItem, Report] | None = None) -> Iterator[Turn]:
+        """Counts the next item against the robot's limit while it is being taken, and keeps it."""
+        turn = Turn(wants_next, ending)
+        self._robot.left -= wants_next
         try:
-            if ending:
-                self._next = ending(take)
-            elif data := robot.link.try_once(take):
-                self._next = HeldItem(robot.link, data)
+            yield turn
         finally:
-            if self._next is None:
-                robot.left += 1
-        self._unanswered = None
-        return self._next is not None
+            self._next = turn.next
+            self._robot.left += wants_next and turn.next is None
 
     def _put_back(self) -> None:
-        link = self._robot.link
-        if self._next is None and self._unanswered is not None:
-            # Ctrl-C may have come between a take's commit and its answer. Repeat the take, matching no new item.
-            data = link.call(structs.replace(self._unanswered, id=[], wait=0))
-            self._next = HeldItem(link, data) if data else None
+        self._robot.turns.put_back_unanswered()
         if self._next is not None and self._next.is_held:
             put_back(self._next, self._robot.take.parked)
 
@@ -152,8 +152,8 @@ class Slot:
             manager = await self._await(manager)
         clean = (None, None, None)  # always exit without an error, so that a logout after a bare yield runs
         if hasattr(manager, "__aenter__") and (on_loop or not hasattr(manager, "__enter__")):
-            seat = await self._seat()
-            self._session_values = (await seat.await_users(manager.__aenter__()),)
+            await self._require_loop()
+            self._session_values = (await self.host.await_users(manager.__aenter__()),)
             self._leave_session = partial(manager.__aexit__, *clean)
         elif hasattr(manager, "__enter__"):
             self._session_values = (await self.host.call_users(manager.__enter__, on_loop),)
@@ -168,16 +168,16 @@ class Slot:
 
     async def _work(self) -> None:
         assert self._next is not None
-        robot, cause = self._robot, None
-        given = self._item = self._next
+        robot, item, cause = self._robot, self._next, None
+        given = self.host.as_given(item)
         try:
-            await self._handle_and_end(given)
+            await self._handle_and_end(item, given)
         except BaseException as error:
-            is_cut_off = isinstance(error, Unavailable) and self._item.status == Status.IN_PROGRESS
-            if self._next is self._item or is_cut_off or not self.host.is_own_failure(error):
+            is_cut_off = isinstance(error, Unavailable) and item.status == Status.IN_PROGRESS
+            if self._next is item or is_cut_off or not self.host.is_own_failure(error):
                 raise
             cause = error
-        has_failed = robot.note_ending(self._item, cause)
+        has_failed = robot.note_ending(item, cause)
         if robot.on_item and is_awaitable(told := robot.on_item(given)):
             await self._await(told)
         if has_failed:
@@ -186,59 +186,60 @@ class Slot:
             except Exception:  # likely, since the target system has just failed, and harmless
                 log().exception("Could not leave the session after a failure.")
 
-    async def _handle_and_end(self, given: HeldItem) -> None:
+    async def _handle_and_end(self, item: HeldItem, given: Any) -> None:
         """Ends the item as `with item:` does. One whose work never began becomes `_next` again, to be put back."""
-        robot = self._robot
         try:
             self._next = None
-            result = await self.host.call_users(partial(robot.handler, given, *self._session_values), robot.is_async)
-            if is_awaitable(result):
-                seat = await self._seat(unstarted=result)
-                robot.is_async, self._item = True, seat.make_awaited(given)
-                result = await seat.await_handler(result, given)
-            if self._item.is_held:
-                await self.host.call(partial(self._end, self._item, result))
+            result = await self.host.handle(given, self._session_values)
+            if isinstance(result, _GENERATORS) or is_awaitable(result):
+                await self.host.call(partial(self._refuse_unfinished, item, result))
+            if item.is_held:
+                # With an open step the item may be abandoned instead, and then the slot logs out.
+                wants_next = self._robot.may_take() and not item.open_steps
+                with self._turn(wants_next, (item, _success(item, result))) as turn:
+                    if pending := self.host.take_turn(turn):
+                        await pending
         except BaseException as error:
-            end = partial(self._item._exit, error, self._fail)
-            if self._next is self._item or not await self.host.call(end):
+            end = partial(item._exit, error, partial(self._fail, item))
+            if self._next is item or not await self.host.call(end):
                 raise
 
-    def _end(self, item: HeldItem, result: Any) -> None:
-        if isinstance(result, _GENERATORS):
-            self._refuse_generator(item, result)
-        result = UNSET if result is None else result
-        if self._robot.may_take() and not item.open_steps:  # an open step may make it abandoned instead
-            self._take(0, partial(succeed_and_take, item, result))
-        else:
-            item.succeed(result)
-
-    def _fail(self, error: object, business: bool = False) -> None:
+    def _fail(self, item: HeldItem, error: object, business: bool = False) -> None:
         """Takes no next item if a logout or the robot's stop would follow, because the item would wait for that."""
         robot = self._robot
-        is_harmless = business and not self._item.open_steps
-        if (is_harmless or not (self._leave_session or robot.stops_at_next_failure())) and robot.may_take():
-            self._take(0, partial(fail_and_take, self._item, error, business))
-        else:
-            self._item.fail(error, business=business)
+        is_harmless = business and not item.open_steps
+        wants_next = (is_harmless or not (self._leave_session or robot.stops_at_next_failure())) and robot.may_take()
+        report = Report(id=str(item.number), claim=item.claim, error=error_text(error), business=business)
+        with self._turn(wants_next, (item, report)) as turn:
+            resolved(self.host.take_turn(turn))
 
-    def _refuse_generator(self, item: HeldItem, result: Any) -> None:
-        if result.__name__ == "<genexpr>":  # the handler's own body ran, so the item must not be handed out again
+    def _refuse_unfinished(self, item: HeldItem, result: Any) -> None:
+        """Stops the robot, because the handler returned its work undone. If its body ran, it must not run again."""
+        if is_awaitable(result):
+            discard(result)
+            if item.is_held:
+                item.abandon("The handler returned something to await, which never ran.", retry=False)
+        elif not item.is_held:
+            return
+        elif result.__name__ == "<genexpr>":
             item.abandon("The handler returned a generator expression, which never ran. Return a list.", retry=False)
         self._next = item
-        raise InvalidInput(_NEVER_RAN)
+        raise InvalidInput(_NEVER_AWAITED if is_awaitable(result) else _NEVER_RAN)
 
     async def _await(self, awaitable: Awaitable[Any]) -> Any:
-        return await (await self._seat()).await_users(awaitable)
+        await self._require_loop()
+        return await self.host.await_users(awaitable)
 
-    async def _seat(self, unstarted: Awaitable[Any] | None = None) -> "Seat":
-        """Returns the slot's host on an event loop, and first moves a lone slot onto one."""
-        if isinstance(self.host, Alone):
-            try:
-                await _move_to_loop()
-            except BaseException:
-                if unstarted:
-                    self._next = self._item
-                    discard(unstarted)
-                raise
-        assert not isinstance(self.host, Alone)
-        return self.host
+    async def _require_loop(self) -> None:
+        """Moves a lone slot onto an event loop, for a session or an `on_item` that is async."""
+        if not self.host.has_loop:
+            await _move_to_loop()
+
+
+def _success(item: HeldItem, result: Any) -> Report:
+    try:
+        text = UNSET if result is None else parse_argument("result", parse_json, result)
+    except Exception as error:
+        item._store_error = error  # the work is done, so this must never be recorded as a failure
+        raise
+    return Report(id=str(item.number), claim=item.claim, result=text)

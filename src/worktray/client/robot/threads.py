@@ -1,7 +1,6 @@
 """The thread in which one slot runs a plain handler and its session."""
 
 import asyncio
-import ctypes
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,8 +12,8 @@ from worktray.client.awaiting.bridge import Outcome
 from worktray.client.blocking import discard, is_awaitable
 from worktray.client.held_item import OutcomeUnknown
 
-_INTERRUPT_SECONDS = 1
-"""How long to wait for an interrupted function. In a sleep or a read, it sees the interrupt only afterwards."""
+_GRACE_SECONDS = 1
+"""How long a function may go on after Ctrl-C. Python cannot interrupt a thread."""
 _STILL_RUNNING = "The robot was stopped in the middle of the work, and its handler may have gone on."
 
 
@@ -24,24 +23,22 @@ class SlotThread:
     def __init__(self) -> None:
         self._jobs: SimpleQueue[tuple[Callable[[], Any], asyncio.Future[Outcome]] | None] = SimpleQueue()
         self._thread: threading.Thread | None = None
-        self._lock = threading.Lock()
-        self._is_busy = False
         self.is_stuck = False
-        """Its function was interrupted, and has not ended."""
+        """Its function was cancelled, and has not ended."""
 
     async def run(self, function: Callable[[], Any]) -> Any:
-        """Runs the function in the thread. On cancellation it gets a `KeyboardInterrupt`, as in a one-slot robot."""
+        """Runs the function in the thread. If it outlasts a cancellation, this raises `OutcomeUnknown`."""
         ended = self.start(function)
         try:
             await asyncio.shield(ended)
         except asyncio.CancelledError:
-            self._interrupt()
-            await asyncio.wait([ended], timeout=_INTERRUPT_SECONDS)
+            self.is_stuck = True
+            await asyncio.wait([ended], timeout=_GRACE_SECONDS)
             if not ended.done():
                 raise OutcomeUnknown(_STILL_RUNNING) from None
             self.is_stuck = False
             # A function that finished in time keeps its outcome, unless it only returned a coroutine that has not run.
-            if isinstance(ended.result().error, KeyboardInterrupt) or is_awaitable(ended.result().value):
+            if is_awaitable(ended.result().value):
                 discard(ended.result().value)
                 raise
         return ended.result().unwrap()
@@ -62,26 +59,6 @@ class SlotThread:
     def _serve(self) -> None:
         while job := self._jobs.get():
             function, ended = job
-            outcome = Outcome.of(lambda: self._interruptibly(function))  # noqa: B023
+            outcome = Outcome.of(function)
             with suppress(RuntimeError):  # the loop has closed
                 ended.get_loop().call_soon_threadsafe(ended.set_result, outcome)
-
-    def _interruptibly(self, function: Callable[[], Any]) -> Any:
-        try:
-            self._is_busy = True
-            return function()
-        finally:
-            with self._lock:
-                self._is_busy = False
-                if self.is_stuck:
-                    self._raise_in_thread(None)  # withdraws an interrupt that came too late
-
-    def _interrupt(self) -> None:
-        with self._lock:
-            self.is_stuck = True
-            if self._is_busy:
-                self._raise_in_thread(ctypes.py_object(KeyboardInterrupt))
-
-    def _raise_in_thread(self, error: object) -> None:
-        assert self._thread is not None
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(self._thread.ident or 0), error)

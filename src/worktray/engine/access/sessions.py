@@ -6,7 +6,7 @@ from worktray.engine.access import people, tokens
 from worktray.engine.audit import audit
 from worktray.engine.core.context import Context, PendingEntry
 from worktray.model.access import Caller, Identity, Principal
-from worktray.storage.base import Transaction
+from worktray.storage.base import Reply, Transaction
 
 LASTS_SECONDS = 12 * 3600
 DRAFT_SECONDS = 15 * 60
@@ -38,7 +38,7 @@ def start_person(db: Transaction, key: str, said: Identity, renewal: str | None)
     return True
 
 
-def _insert(db: Transaction, key: str, principal_id: str) -> int:
+def _insert(db: Transaction, key: str, principal_id: str) -> Reply:
     db.run("DELETE FROM sessions WHERE ends_at <= :now")
     return db.run(
         "INSERT INTO sessions (hash, principal_id, ends_at) VALUES (:hash, :id, :ends_at) ON CONFLICT DO NOTHING",

@@ -188,7 +188,7 @@ def prune(ctx: Context, op: PruneAudit) -> int:
     before = op.before.at(ctx.db.now())
     old = "SELECT number FROM audit WHERE at < :before"
     ctx.db.run(f"DELETE FROM audit_items WHERE entry = ANY(ARRAY({old}))", before=before)
-    removed = ctx.db.run("DELETE FROM audit WHERE at < :before", before=before)
+    removed = ctx.db.run("DELETE FROM audit WHERE at < :before", before=before).count
     audit.values(ctx, None, {"before": to_datetime(before), "removed": removed})
     return removed
 
@@ -209,4 +209,4 @@ def blank(ctx: Context, op: BlankAudit) -> int:
     audit.add_numbers(ctx, [origin])
     ctx.db.run("UPDATE audit_items SET name = NULL WHERE origin = :origin", origin=origin)
     ctx.db.run(f"UPDATE events {_BLANK}", origin=origin)
-    return ctx.db.run(f"UPDATE audit_items {_BLANK}", origin=origin)
+    return ctx.db.run(f"UPDATE audit_items {_BLANK}", origin=origin).count

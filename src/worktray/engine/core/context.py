@@ -1,6 +1,7 @@
 """The context that a handler runs in, and the registry of handlers."""
 
-from collections.abc import Callable, Collection, Iterator
+import math
+from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -44,10 +45,31 @@ class PendingEntry(Struct):
 _UNRECORDED = PendingEntry(None)
 
 
+class Memory:
+    """The rows that a process has seen lately, from which `guesses.py` guesses."""
+
+    def __init__(self) -> None:
+        self.queues: dict[str | int, Any] = {}
+        self.held: dict[str, Any] = {}
+        self.queues_with_secrets: set[int] = set()
+        self.wrong_at = -math.inf
+
+
 class Context:
     """One call's transaction, and who made the call."""
 
-    __slots__ = ("caller", "caught_up", "db", "entry", "hide_secrets", "is_limited", "read_json", "write_after_read")
+    __slots__ = (
+        "caller",
+        "caught_up",
+        "db",
+        "entry",
+        "hide_secrets",
+        "is_guessing",
+        "is_limited",
+        "memory",
+        "read_json",
+        "write_after_read",
+    )
 
     def __init__(self, db: Transaction, caller: Caller, caught_up: Collection[int] = ()) -> None:
         self.db = db
@@ -60,10 +82,18 @@ class Context:
         self.caught_up = caught_up
         """The queues that were caught up just before this read, and are not checked again."""
         self.entry = _UNRECORDED
+        self.memory: Memory | None = None
+        """Only where round trips cost time, and only for a call that has its transaction to itself."""
+        self.is_guessing = False
         self.hide_secrets: Callable[[str], str] | None = None
         """Set by a bulk change: see `redaction.hide_for_all`."""
         self.write_after_read: Callable[[Context], None] | None = None
         """Set by a read that must go on record. Dispatch commits that before it gives the answer."""
+
+    def commit_early(self) -> None:
+        """For a handler that has sent its last write. See `Transaction.commit_early`."""
+        if self.entry.action is None:  # or else the audit entry is still to come
+            self.db.commit_early()
 
     @contextmanager
     def acting_as(self, who: str) -> Iterator["Context"]:
@@ -103,6 +133,26 @@ HANDLERS: dict[type[Operation[Any]], Handler] = {}
 def handles(*operations: type[Operation[Any]]) -> Callable[[Function], Function]:
     def register(handler: Function) -> Function:
         HANDLERS.update(dict.fromkeys(operations, handler))
+        return handler
+
+    return register
+
+
+SetHandler = Callable[[Context, list[Any]], list[Any]]
+SET_HANDLERS: dict[type[Operation[Any]], tuple[SetHandler, Callable[[Any], Hashable]]] = {}
+
+
+def handles_sets(
+    *operations: type[Operation[Any]], alike: Callable[[Any], Hashable]
+) -> Callable[[SetHandler], SetHandler]:
+    """For a handler that takes a list of operations, and returns their answers. A lone call is a list of one.
+
+    It gets one caller's calls of one moment for which `alike` is equal and not None. If it raises, each runs alone.
+    """
+
+    def register(handler: SetHandler) -> SetHandler:
+        handles(*operations)(lambda ctx, op: handler(ctx, [op])[0])
+        SET_HANDLERS.update(dict.fromkeys(operations, (handler, alike)))
         return handler
 
     return register

@@ -17,6 +17,8 @@ from worktray.model.parsing.times import to_datetime
 TAKEN = "taken"
 ASKED = "asked"
 LATE_REPORT = "late report refused"
+OWN_CLAIM = "\0"
+"""In place of a claim, this stands for each item's own."""
 
 _INSERT = "INSERT INTO events (origin, attempt, at, action, who, note, forced, claim, old_values, new_values)"
 
@@ -37,7 +39,11 @@ def record(
         audit.add_items(ctx, items)
         note = stored_note(ctx, items, note)
     ctx.db.run(
-        recording("number = ANY(:numbers)", "claim" if forced else ":claim"),
+        f"""
+        {_INSERT} SELECT {ORIGIN}, attempt, :now, :action, :who, :note, :forced,
+            {"claim" if forced or claim == OWN_CLAIM else ":claim"}, :before, :after
+        FROM items WHERE number = ANY(:numbers)
+        """,
         action=action,
         who=None if by_time else ctx.caller.who,
         note=note,
@@ -47,14 +53,6 @@ def record(
         after=changes and differences.stored(changes[1]),
         numbers=numbers(items),
     )
-
-
-def recording(which: str, claim: str = ":claim") -> str:
-    """The statement that adds an event to these items."""
-    return f"""
-        {_INSERT} SELECT {ORIGIN}, attempt, :now, :action, :who, :note, :forced, {claim}, :before, :after
-        FROM items WHERE {which}
-    """
 
 
 def stored_note(ctx: Context, items: Sequence[ItemState], note: str | None) -> str | None:

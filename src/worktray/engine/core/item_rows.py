@@ -1,20 +1,20 @@
 """Reading an item's row: in full for the caller, or as the few columns that the engine's logic needs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC
 from typing import Any, TypeVar
 
 import msgspec
 
 from worktray.engine.core.context import Context
-from worktray.engine.core.phrases import ATTEMPTS, NUMBER, ORIGIN, unindexed
+from worktray.engine.core.phrases import ATTEMPTS, NUMBER, ORIGIN, by_column, numbered, unindexed
 from worktray.engine.questions import progress_rows
 from worktray.model.enums import PRIORITIES, Status
 from worktray.model.items import OWN_FIELDS, ItemData
 from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.times import stamp, to_datetime_or_none
-from worktray.storage.base import Row
+from worktray.storage.base import Mode, Row
 
 IS_SETTLED = "(settled AND status <> 'abandoned')"
 """A person set the item's outcome. An item that a person abandoned still has no outcome."""
@@ -76,7 +76,16 @@ def list_column(texts: list[str] | None) -> str | None:
 
 
 def read_where(ctx: Context, condition: str, /, **parameters: object) -> list[ItemData]:
-    rows = ctx.db.query(f"SELECT {PUBLIC} FROM items WHERE {condition}", parameters)
+    return read_later(ctx, condition, **parameters)()
+
+
+def read_later(ctx: Context, condition: str, /, **parameters: object) -> Callable[[], list[ItemData]]:
+    """Sends the query, and returns a function that waits for the items. The commit can be sent in between."""
+    reply = ctx.db.send(f"SELECT {PUBLIC} FROM items WHERE {condition}", parameters)
+    return lambda: _with_progress(ctx, reply.rows)
+
+
+def _with_progress(ctx: Context, rows: list[Row]) -> list[ItemData]:
     items = [public(ctx, row, ItemData, with_progress=False) for row in rows]
     by_origin = defaultdict(list)  # to read the progress of all at once
     for row, item in zip(rows, items, strict=True):
@@ -122,6 +131,8 @@ class ItemState(msgspec.Struct, gc=False):
     has_secret: bool
     """Whether there is anything to hide: a secret of its own, or its queue's secret assets."""
     created_by: str | None
+    worker: str | None
+    finished_at: float | None
 
     @property
     def is_parked(self) -> bool:
@@ -141,16 +152,30 @@ class ItemState(msgspec.Struct, gc=False):
 
 _HAS_SECRET = "secret IS NOT NULL OR (SELECT has_secret_assets FROM queues WHERE number = queue_number)"
 _COMPUTED = {"origin": ORIGIN, "has_secret": _HAS_SECRET}
-_STATE = ", ".join(_COMPUTED.get(name, name) for name in ItemState.__struct_fields__)
+STATE_COLUMNS = [_COMPUTED.get(name, name) for name in ItemState.__struct_fields__]
+STATE = ", ".join(STATE_COLUMNS)
 
 
 def states(ctx: Context, condition: str, /, **parameters: object) -> list[ItemState]:
-    return [ItemState(*row) for row in ctx.db.query(f"SELECT {_STATE} FROM items WHERE {condition}", parameters)]
+    return [ItemState(*row) for row in ctx.db.query(f"SELECT {STATE} FROM items WHERE {condition}", parameters)]
 
 
 def lock(ctx: Context, condition: str, /, **parameters: object) -> list[ItemState]:
     """Locks the rows in a fixed order, against deadlocks. PostgreSQL skips a row that stopped matching meanwhile."""
     return states(ctx, f"{condition} ORDER BY {NUMBER} FOR UPDATE", **parameters)
+
+
+def named(ctx: Context, item_ids: Sequence[str]) -> Callable[[], list[ItemState]]:
+    """Sends the query for these GUIDs or numbers, and returns a function that waits for it. A write locks them."""
+    if not (keys := by_column(item_ids)):
+        return list
+    each = [f"{column} = ANY(:{column})" for column in keys]
+    condition = (
+        numbered(" UNION ALL ".join(f"SELECT number FROM items WHERE {it}" for it in each)) if each[1:] else each[0]
+    )
+    locking = "" if ctx.db.mode is Mode.READ else f"ORDER BY {NUMBER} FOR UPDATE"
+    reply = ctx.db.send(f"SELECT {STATE} FROM items WHERE {condition} {locking}", keys)
+    return lambda: [ItemState(*row) for row in reply.rows]
 
 
 def lock_in_steps(ctx: Context, condition: str, /, **parameters: object) -> Iterator[list[ItemState]]:

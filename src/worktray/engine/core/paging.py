@@ -7,7 +7,7 @@ from typing import Any
 from worktray.engine.core.context import Context
 from worktray.engine.core.phrases import NUMBER
 
-_PAGE_BYTES = 8_000_000
+PAGE_BYTES = 8_000_000
 
 
 def next_numbers(
@@ -27,4 +27,4 @@ def next_numbers(
 def within_budget(sizes: Sequence[tuple[int, int]]) -> list[int]:
     """The leading numbers of these (number, bytes) pairs that fit into a page. The first always fits."""
     bytes_before = accumulate((size for _, size in sizes), initial=0)
-    return [number for (number, _), before in zip(sizes, bytes_before, strict=False) if before < _PAGE_BYTES]
+    return [number for (number, _), before in zip(sizes, bytes_before, strict=False) if before < PAGE_BYTES]

@@ -15,6 +15,9 @@ NUMBER = no_index("number")
 """A row's number, for ORDER BY and ranges. With the bare column, the planner may scan the table to avoid a sort."""
 USE_LISTING_INDEX = "number > 0"
 """Always true. A query must include it to use the partial index that lists a queue's items or a workflow's messages."""
+ROW_VERSION = "CAST(xmin AS TEXT)"
+"""On PostgreSQL, it differs after each change to the row. On SQLite it is null."""
+
 NEVER = "1e18"
 """Stands in for a missing time, which then sorts last on both databases. The indexes spell it the same way."""
 

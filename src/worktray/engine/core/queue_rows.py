@@ -6,12 +6,12 @@ import msgspec
 
 from worktray.engine.core import phrases
 from worktray.engine.core.context import Context
-from worktray.engine.core.item_rows import QUEUE_NAME
 from worktray.engine.core.phrases import NEVER
 from worktray.model.errors import NotAllowed, QueueNotFound, did_you_mean
 from worktray.model.ids import as_guid
 from worktray.model.parsing.times import to_datetime, to_datetime_or_none
 from worktray.model.settings import QueueData, Settings
+from worktray.storage import schema
 from worktray.storage.base import Row
 
 CLOCK_WENT_BACK_SECONDS = 3600
@@ -28,10 +28,13 @@ IS_BEHIND = f"""(
 )"""
 IS_WATCHED = "waiters_until > :now"
 
+_FORMAT = f"(SELECT version FROM {schema.VERSION_TABLE})"
+FORMAT_IS_KNOWN = f"{_FORMAT} <= {schema.FORMAT_VERSION}"
 _SELECT = f"""
     SELECT number, id, name, {IS_PAUSED}, failures_in_row, breaker_until, probe, retention_at, created_at,
-        copied_at, paused_until, open_until, scheduled_at, schedules_checked_at, {_HAS_DUE_SCHEDULES},
-        {IS_WATCHED}, {IS_BEHIND}, :now, settings, subscribers
+        copied_at, paused_until, scheduled_at, schedules_checked_at, {_HAS_DUE_SCHEDULES},
+        {IS_WATCHED}, {IS_BEHIND}, :now, {phrases.ROW_VERSION}, {_FORMAT},
+        settings, subscribers
     FROM queues
 """
 
@@ -51,7 +54,6 @@ class QueueRow(msgspec.Struct):
     created_at: float
     copied_at: float | None
     paused_until: float | None
-    open_until: float | None
     scheduled_at: float | None
     schedules_checked_at: float | None
     has_due_schedules: bool | None
@@ -59,8 +61,13 @@ class QueueRow(msgspec.Struct):
     is_behind: bool
     now: float
     """The database's time when the row was read."""
+    version: str | None
+    format: int
     stored_settings: str
     stored_subscribers: str | None
+
+    def __post_init__(self) -> None:
+        schema.require_known_format(self.format)  # a newer process may have migrated the tray under this one
 
     @property
     def settings(self) -> Settings:
@@ -101,11 +108,6 @@ def _cached_subscribers(stored: str) -> Subscribers:
 def naming(name_or_id: str, is_limited: bool) -> str:
     """The condition for the queue `:queue`, among those that the caller may use. No name has the form of a GUID."""
     return f"queues.{'id' if as_guid(name_or_id) else 'name'} = :queue AND {among_allowed(is_limited)}"
-
-
-def naming_for_shortcut(ctx: Context, name_or_id: str) -> tuple[str, str]:
-    """The condition for the queue, and SQL on `items` for its name, which needs no lookup if the caller gave it."""
-    return naming(name_or_id, ctx.is_limited), QUEUE_NAME if as_guid(name_or_id) else ":queue"
 
 
 def among_allowed(is_limited: bool) -> str:

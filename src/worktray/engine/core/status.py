@@ -4,35 +4,25 @@ The trigger that keeps `ready_tags` does not watch `status`, because that would 
 `started_at` and `blocked`, so a statement that can move an item into or out of `new` must set one of those.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState, numbers
 from worktray.engine.core.phrases import NEVER
 from worktray.model.enums import Status
+from worktray.protocol import wire
+from worktray.storage.base import Reply
 
+_RESULTS_IN_A_STATEMENT = 100  # SQLite searches them one by one for each item
 _TIME_LIMIT = "(SELECT time_limit FROM queues WHERE queues.number = queue_number)"
 
 
-def starting(claim: str, time_limit: str = _TIME_LIMIT) -> str:
-    """The start of a statement that gives items to a robot. The arguments are SQL."""
+def starting(claim: str) -> str:
+    """The start of the statement that gives items to a robot. `claim` is SQL."""
     return f"""
         UPDATE items SET status = 'in_progress', claim = {claim}, worker = :worker, token_id = :token_id,
             started_at = :now, lease = :lease, lease_until = :now + :lease,
-            wake_at = :now + least(coalesce(:lease, {NEVER}), {time_limit})
-    """
-
-
-def succeeding(also_set: str = "") -> str:
-    """The start of every statement that ends items as successes. The claim stays, so that a repeat is recognised."""
-    return f"UPDATE items SET status = 'success', finished_at = :now, wake_at = NULL{also_set}"
-
-
-def failing(also_set: str) -> str:
-    """The start of every statement that gives items another outcome, `:status`, with an `:error`."""
-    return f"""
-        UPDATE items SET status = :status, wake_at = NULL, error = coalesce(:error, error),
-            finished_at = CASE WHEN status = :status THEN finished_at ELSE :now END {also_set}
+            wake_at = :now + least(coalesce(:lease, {NEVER}), :time_limit)
     """
 
 
@@ -58,14 +48,37 @@ def restart_holds(ctx: Context, queue_number: int, started_after: float) -> None
 
 
 def finish(
-    ctx: Context, items: Sequence[ItemState], status: str, error: str | None, *, settled: bool, keep_claim: bool
-) -> None:
-    """With no `error`, a failure keeps its old error. If the status stays the same, so does `finished_at`."""
-    for_all = f", blocked = FALSE, draft = FALSE, settled = :settled{'' if keep_claim else ', claim = NULL'}"
-    statement = succeeding(f", error = NULL{for_all}") if status == Status.SUCCESS else failing(for_all)
-    ctx.db.run(
-        f"{statement} WHERE number = ANY(:numbers)", status=status, error=error, settled=settled, numbers=numbers(items)
-    )
+    ctx: Context,
+    items: Sequence[ItemState],
+    status: str,
+    error: str | None,
+    *,
+    settled: bool,
+    keep_claim: bool,
+    results: Mapping[int, str],
+) -> Reply:
+    """With no `error`, a failure keeps its old error. If the status stays the same, so does `finished_at`.
+
+    `results` are by item number. The reply has the time.
+    """
+    changes = ["error = NULL" if status == Status.SUCCESS else "error = coalesce(:error, error)"]
+    if settled or any(item.status != Status.IN_PROGRESS for item in items):
+        changes.append("blocked = FALSE, draft = FALSE, settled = :settled")
+    if not keep_claim:
+        changes.append("claim = NULL")
+    if results:
+        changes.append("result = coalesce(value_for(number, :results), result)")
+    statement = f"""
+        UPDATE items SET status = :status, wake_at = NULL, {", ".join(changes)},
+            finished_at = CASE WHEN status = :status THEN finished_at ELSE :now END
+        WHERE number = ANY(:numbers) RETURNING finished_at
+    """
+    all_numbers, step = numbers(items), _RESULTS_IN_A_STATEMENT if results else len(items)
+    for some in (all_numbers[start : start + step] for start in range(0, len(items), step)):
+        # As plain text, or JSON would be embedded as JSON, and a result that is a string would lose its quotes.
+        given = wire.encode({each: str(results[each]) for each in some if each in results}).decode() if results else ""
+        reply = ctx.db.run(statement, status=status, error=error, settled=settled, results=given, numbers=some)
+    return reply
 
 
 def put_back(ctx: Context, items: Sequence[ItemState], status: str, not_before: float | None) -> None:

@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from worktray.engine.batches import batches
-from worktray.engine.core import item_rows, phrases, queue_rows, status
+from worktray.engine.core import guesses, item_rows, phrases, queue_rows, status
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.phrases import ORIGIN
@@ -48,12 +48,14 @@ def note_add(ctx: Context, queue: QueueRow, labels: Collection[str], waiting: Ma
 def block_again(ctx: Context, queue: QueueRow, labels: Collection[str]) -> None:
     """Blocks the items that were freed when one of these batches finished, unless a robot has taken them already."""
     each_awaited = f"SELECT value FROM json_elements(:labels) WHERE {batch_is_awaited(':queue', 'value')}"
-    awaited = labels and ctx.db.column(each_awaited, queue=queue.number, labels=item_rows.list_column(list(labels)))
+    awaited = labels and guesses.no_rows(
+        ctx, each_awaited, queue=queue.number, labels=item_rows.list_column(list(labels))
+    )
     if not awaited:
         return
     batches.lock_awaited(ctx, queue.number)
     was_met = f"{batches.IN_BATCH} AND is_final = FALSE AND met = TRUE"
-    for label in awaited:
+    for (label,) in awaited:
         batch = {"queue_number": queue.number, "label": label}
         freed = item_rows.lock(ctx, phrases.numbered(f"SELECT dependant FROM needs WHERE {was_met}"), **batch)
         if not (freed and (unfinished := batches.await_batch(ctx, queue.number, label))):

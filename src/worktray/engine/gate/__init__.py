@@ -16,16 +16,16 @@ from worktray.model.reports import Reason
 
 _RULES = (Pause(), Hours(), Breaker(), Capacity(), Rate())
 
-IS_OPEN = " AND ".join(rule.is_open for rule in _RULES)
-ENDING_WAKES_NOBODY = f"(plain_work OR NOT {queue_rows.IS_WATCHED})"
-"""SQL on `queues`. Under a capacity an ending frees a place, and then robots that wait must be woken."""
-
 
 def admit(ctx: Context, queue: QueueRow, wanted: int) -> tuple[QueueRow, int]:
     """Locks the queue if a rule needs that. Returns its current row, and how many items the take may get."""
-    if any(rule.counts_takes(queue) for rule in _RULES):
+    if counts_takes(queue):
         queue = queue_rows.get(ctx, queue.name, "FOR NO KEY UPDATE")
     return queue, room(ctx, queue, wanted)
+
+
+def counts_takes(queue: QueueRow) -> bool:
+    return any(rule.counts_takes(queue) for rule in _RULES)
 
 
 def room(ctx: Context, queue: QueueRow, wanted: int) -> int:
@@ -56,7 +56,3 @@ def outlook(ctx: Context, queue: QueueRow) -> Outlook:
     for rule in _RULES:
         rule.add_to_outlook(ctx, queue, found)
     return found
-
-
-def allows_handover(ending_item: str) -> str:
-    return " AND ".join(rule.allows_handover(ending_item) for rule in _RULES)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from worktray.engine.core import queue_rows
+from worktray.engine.core import guesses, queue_rows
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState, numbers
 from worktray.engine.core.queue_rows import QueueRow
@@ -13,13 +13,8 @@ from worktray.model.notifications import EventType
 from worktray.model.parsing.times import to_datetime, utc_text
 from worktray.model.reports import Reason
 
-IS_CLEAN = "failures_in_row = 0 AND breaker_until IS NULL"
-"""SQL on `queues`: a success would change nothing here."""
-
 
 class Breaker(Rule):
-    is_open = "breaker_until IS NULL"
-
     def room(self, ctx: Context, queue: QueueRow, wanted: int) -> int | Reason:
         if queue.breaker_until is None:
             return wanted
@@ -71,6 +66,7 @@ def count_ending(ctx: Context, queue: QueueRow, items: Sequence[ItemState], repo
             failures, open_until = 0, None
     if was_probe or (failures, open_until) != (latest.failures_in_row, latest.breaker_until):
         _store(ctx, latest, failures, open_until)
+    queue.failures_in_row, queue.breaker_until = failures, open_until  # for the rest of this call
 
 
 def close(ctx: Context, queue: QueueRow) -> None:
@@ -78,6 +74,7 @@ def close(ctx: Context, queue: QueueRow) -> None:
 
 
 def _store(ctx: Context, queue: QueueRow, failures: int, open_until: float | None) -> None:
+    guesses.forget_queues(ctx)
     ctx.db.run(
         "UPDATE queues SET failures_in_row = :failures, breaker_until = :until, probe = NULL WHERE number = :queue",
         failures=failures,

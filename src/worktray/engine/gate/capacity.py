@@ -6,9 +6,7 @@ from worktray.engine.gate.rule import Outlook, Rule
 from worktray.model.reports import Reason
 from worktray.support.plurals import counted
 
-
-def _held(queue_number: str) -> str:
-    return f"SELECT count(*) FROM items WHERE queue_number = {queue_number} AND status = 'in_progress'"
+_HELD = "SELECT count(*) FROM items WHERE queue_number = :queue AND status = 'in_progress'"
 
 
 class Capacity(Rule):
@@ -16,17 +14,10 @@ class Capacity(Rule):
         capacity = queue.settings.max_in_progress
         if capacity is None:
             return wanted
-        held: int = ctx.db.value(_held(":queue"), queue=queue.number)
+        held: int = ctx.db.value(_HELD, queue=queue.number)
         if held >= capacity:
             return Reason("at_capacity", f"The queue is at capacity, with {counted(capacity)} in progress.")
         return min(wanted, capacity - held)
-
-    def allows_handover(self, ending_item: str) -> str:
-        """The new item replaces the one that ends. The count cannot grow, so this needs no lock."""
-        frees_a_place = f"EXISTS (SELECT 1 FROM items WHERE {ending_item} AND queue_number = queues.number)"
-        return (
-            f"(capacity IS NULL OR ({frees_a_place} AND ({_held('queues.number')} AND NOT {ending_item}) < capacity))"
-        )
 
     def counts_takes(self, queue: QueueRow) -> bool:
         return queue.settings.max_in_progress is not None

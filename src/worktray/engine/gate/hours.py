@@ -17,9 +17,6 @@ def _open_spans(settings: Settings, now: float) -> Iterator[Span]:
 
 
 class Hours(Rule):
-    # SQL cannot read a calendar, so the first take of each open span writes that span into the queue's row.
-    is_open = "(open_until IS NULL OR (open_from <= :now AND :now < open_until))"
-
     def room(self, ctx: Context, queue: QueueRow, wanted: int) -> int | Reason:
         settings = queue.settings
         if not settings.has_calendar:
@@ -37,19 +34,6 @@ class Hours(Rule):
 
     def follows_clock(self, queue: QueueRow) -> bool:
         return queue.settings.has_calendar
-
-    def note_take(self, ctx: Context, queue: QueueRow, numbers: list[int]) -> None:
-        if (
-            queue.settings.has_calendar
-            and (span := next(_open_spans(queue.settings, queue.now)))[1] != queue.open_until
-        ):
-            ctx.db.run(
-                "UPDATE queues SET open_from = :start, open_until = :end WHERE number = :queue AND settings = :same",
-                start=span[0],
-                end=span[1],
-                queue=queue.number,
-                same=queue.stored_settings,
-            )
 
     def add_to_outlook(self, ctx: Context, queue: QueueRow, outlook: Outlook) -> None:
         if queue.settings.has_calendar:

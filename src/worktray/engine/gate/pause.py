@@ -1,7 +1,7 @@
 """A paused queue accepts items, and hands none out."""
 
 from worktray.engine.core.context import Context
-from worktray.engine.core.queue_rows import IS_PAUSED, QueueRow
+from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.gate.rule import Outlook, Rule
 from worktray.model.parsing.times import to_datetime, utc_text
 from worktray.model.reports import Reason
@@ -14,8 +14,6 @@ _IS_A_COPY = (
 
 
 class Pause(Rule):
-    is_open = f"NOT {IS_PAUSED}"
-
     def room(self, ctx: Context, queue: QueueRow, wanted: int) -> int | Reason:
         if not queue.paused:
             return wanted

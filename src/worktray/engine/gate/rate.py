@@ -9,24 +9,14 @@ from worktray.model.parsing.times import to_datetime, utc_text
 from worktray.model.reports import Reason
 from worktray.storage.base import Mode
 
-
-def _latest(queue_number: str) -> str:
-    return f"coalesce((SELECT max(serial) FROM starts WHERE queue_number = {queue_number}), 0)"
-
-
-def _blocking_starts(queue_number: str, starts: str, window: str, wanted: str) -> str:
-    """SQL for the starts that block the wanted items. Each item needs one of the last n to have left the window."""
-    before_those = f"{_latest(queue_number)} - {starts}"
-    return f"""
-        starts WHERE queue_number = {queue_number} AND serial > {before_those} AND serial <= {before_those} + {wanted}
-            AND at >= :now - {window}
-    """
-
-
-def noting_a_start(is_the_queue: str) -> str:
-    """The statement that records the start, after the take of a succeed-and-take."""
-    next_serial = f"{_latest('queues.number')} + 1"
-    return f"INSERT INTO starts SELECT number, {next_serial}, :now FROM queues WHERE {is_the_queue} AND rate_starts > 0"
+_LATEST = f"coalesce((SELECT max(serial) FROM starts WHERE {IN_QUEUE}), 0)"
+# Each of the wanted items needs one of the last n starts to have left the window.
+_FIRST_BLOCKING_START = f"""
+    SELECT serial - {_LATEST} + :starts - 1, at, :now FROM starts
+    WHERE {IN_QUEUE} AND serial > {_LATEST} - :starts AND serial <= {_LATEST} - :starts + :wanted
+        AND at >= :now - :window
+    ORDER BY serial LIMIT 1
+"""
 
 
 class Rate(Rule):
@@ -35,16 +25,7 @@ class Rate(Rule):
             return wanted
         starts, window = read_rate(queue.settings.rate)
         wanted = min(wanted, starts)
-        blocking = ctx.db.rows(
-            f"""
-            SELECT serial - {_latest(":queue")} + :starts - 1, at, :now
-            FROM {_blocking_starts(":queue", ":starts", ":window", ":wanted")} ORDER BY serial LIMIT 1
-            """,
-            queue=queue.number,
-            starts=starts,
-            wanted=wanted,
-            window=window,
-        )
+        blocking = ctx.db.rows(_FIRST_BLOCKING_START, queue=queue.number, starts=starts, wanted=wanted, window=window)
         for room, started_at, now in blocking:
             if started_at > now and ctx.db.mode is not Mode.READ:
                 # The clock was set back. Left in the future, these starts would stop the queue for that long.
@@ -53,12 +34,6 @@ class Rate(Rule):
             text = f"The rate of {queue.settings.rate} is used up until {utc_text(until)}."
             return int(room) or Reason("rate_limited", text, to_datetime(until))
         return wanted
-
-    def allows_handover(self, ending_item: str) -> str:
-        """Safe against a concurrent take: both would insert the same serial into `starts`, and this one would fail."""
-        got_lock = "EXISTS (SELECT 1 FROM queues AS own WHERE own.number = queues.number FOR NO KEY UPDATE SKIP LOCKED)"
-        is_used_up = f"EXISTS (SELECT 1 FROM {_blocking_starts('queues.number', 'rate_starts', 'rate_window', '1')})"
-        return f"CASE WHEN rate_starts IS NULL THEN TRUE WHEN {is_used_up} THEN FALSE ELSE {got_lock} END"
 
     def counts_takes(self, queue: QueueRow) -> bool:
         return queue.settings.rate is not None
@@ -69,7 +44,7 @@ class Rate(Rule):
         if queue.settings.rate is not None:
             ctx.db.run(
                 f"""
-                INSERT INTO starts SELECT queue_number, {_latest(":queue")} + row_number() OVER (), started_at
+                INSERT INTO starts SELECT queue_number, {_LATEST} + row_number() OVER (), started_at
                 FROM items WHERE number = ANY(:numbers)
                 """,
                 queue=queue.number,

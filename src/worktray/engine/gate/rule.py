@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import ClassVar
 
 from msgspec import Struct
 
@@ -27,9 +26,6 @@ class Outlook(Struct):
 
 
 class Rule(ABC):
-    is_open: ClassVar[str] = "TRUE"
-    """SQL on `queues` that the take's shortcut checks. Not needed if the rule's setting disables that shortcut."""
-
     @abstractmethod
     def room(self, ctx: Context, queue: QueueRow, wanted: int) -> int | Reason:
         """How many of the wanted items may go out now, or why none may."""
@@ -42,16 +38,9 @@ class Rule(ABC):
     def add_to_outlook(self, ctx: Context, queue: QueueRow, outlook: Outlook) -> None:
         """Adds this rule's part to the outlook."""
 
-    def allows_handover(self, ending_item: str) -> str:
-        """SQL on `queues`: whether a succeed-and-take may take its next item.
-
-        `ending_item` is a condition on `items`.
-        """
-        return self.is_open
-
     def follows_clock(self, queue: QueueRow) -> bool:
         """Whether the rule can open just because time passes."""
         return False
 
     def note_take(self, ctx: Context, queue: QueueRow, numbers: list[int]) -> None:  # noqa: B027
-        """Called after these items have been taken."""
+        """Called after these items have been taken, if a rule counts takes."""

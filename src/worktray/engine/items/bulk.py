@@ -17,7 +17,7 @@ from worktray.protocol.operations.bulk import DeleteAll, ReleaseAll, RetryAll, S
 from worktray.protocol.operations.queues import OnMatches
 
 
-def _for_matches(ctx: Context, op: OnMatches, change: Callable[[QueueRow, list[ItemState]], int | None]) -> int:
+def _for_matches(ctx: Context, op: OnMatches, change: Callable[[QueueRow, list[ItemState]], object]) -> int:
     """`change` returns how many it changed, or None for all."""
     queue = catch_up.queue(ctx, op.queue)
     # Only last attempts match: deleting a failure whose retry succeeded must not delete the success.
@@ -30,7 +30,7 @@ def _for_matches(ctx: Context, op: OnMatches, change: Callable[[QueueRow, list[I
     count = 0
     for items in item_rows.lock_if_still(ctx, found, f"{rest.in_queue(queue.number)} AND {is_free}", **rest.parameters):
         changed = change(queue, items)
-        count += len(items) if changed is None else changed
+        count += changed if isinstance(changed, int) else len(items)
     if not count:
         audit.skip(ctx)
     return count

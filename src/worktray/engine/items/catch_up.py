@@ -4,10 +4,12 @@ Very many items may come due at once, and no robot should wait for all of them. 
 of them plus those that it needs itself, and a read frees them all in many short commits.
 """
 
+from collections.abc import Sequence
+
 from msgspec import structs
 
 from worktray.engine import gate
-from worktray.engine.core import item_rows, phrases, queue_rows, status
+from worktray.engine.core import guesses, item_rows, queue_rows, status
 from worktray.engine.core.context import Behind, Context
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.matching import Match
@@ -41,11 +43,10 @@ def apply(ctx: Context, queue: QueueRow) -> QueueRow:
     return queue
 
 
-def for_take(ctx: Context, op: Taking, wanted: int) -> QueueRow:
+def for_take(ctx: Context, before: QueueRow, op: Taking, wanted: int, may_start_over: bool) -> QueueRow:
     """Returns the queue, after catching up on every item that this take could get."""
-    before = queue_rows.get(ctx, op.queue)
     queue, has_more = step(ctx, before, skip_locked=True)
-    if not has_more and queue.is_behind and _needs_skipped_items(ctx, queue, op, due_at=before.now):
+    if may_start_over and not has_more and queue.is_behind and _needs_skipped_items(ctx, queue, op, before.now):
         raise Conflict("another call has locked the items that are due")
     if has_more and not op.parked:
         match = Match(ctx.db, structs.replace(op, not_postponed=None))  # once freed, they are not postponed
@@ -70,23 +71,52 @@ def _needs_skipped_items(ctx: Context, queue: QueueRow, op: Taking, due_at: floa
     return not (gate.room(ctx, queue, 1) and choosing.any_ready(ctx, queue, op))
 
 
-def item(ctx: Context, item_id: str) -> tuple[QueueRow, ItemState]:
-    """An item and its queue. In a call that writes, the item is locked."""
-    condition, value = phrases.naming(item_id)
-    home = queue_rows.of_item(ctx, item_id)
-    if home and queue_rows.is_allowed(ctx, home.name):
-        look = item_rows.states if ctx.db.mode is Mode.READ else item_rows.lock
-        if home.is_behind:
-            # Wait for the item and its retry, which the call may withdraw, before taking any other lock.
-            own = look(ctx, condition, item=value)
-            if own and own[0].retried_as:
-                look(ctx, "id = :id", id=own[0].retried_as)
-            home, has_more = step(ctx, home, skip_locked=True)
+def item(ctx: Context, item_id: str, claim: str | None = None) -> tuple[QueueRow, ItemState]:
+    """An item and its queue. In a call that writes, the item is locked. Its `claim` may save a read."""
+    queues, (found,) = items(ctx, [(item_id, claim)])
+    return queues[found.queue_number], found
+
+
+def items(ctx: Context, proofs: Sequence[tuple[str, str | None]]) -> tuple[dict[int, QueueRow], list[ItemState]]:
+    """Like `item`, for several ids with their claims. The queues are by number."""
+    if not proofs:
+        return {}, []
+    ids = [item_id for item_id, _ in proofs]
+    queues, found = guesses.held(ctx, proofs) or ({}, [])
+    if not found:
+        states = item_rows.named(ctx, ids)
+        if first := queue_rows.of_item(ctx, ids[0]):  # in the same round trip
+            queues[first.number] = guesses.remember_queue(ctx, first)
+        found = _in_order(ids, states())
+    for number, own in {each.queue_number: each for each in found}.items():
+        home = queues.get(number) or guesses.queue_by_number(ctx, number)
+        if home is None or not queue_rows.is_allowed(ctx, home.name):
+            raise _not_found(ids[found.index(own)])
+        queues[number] = home
+    if behind := [home for home in queues.values() if home.is_behind]:
+        # Wait for the retries, which the call may withdraw, before taking any other lock.
+        item_rows.named(ctx, [each.retried_as for each in found if each.retried_as])
+        for home in behind:
+            queues[home.number], has_more = step(ctx, home, skip_locked=True)
             if has_more:
-                _apply_due(ctx, home, [each.number for each in own])
-        if (found := look(ctx, condition, item=value)) and question_rows.may_see(ctx, home.name, found[0]):
-            return home, found[0]
-    raise ItemNotFound(f"There is no item {item_id}. It may have been deleted.")
+                _apply_due(ctx, home, [each.number for each in found if each.queue_number == home.number])
+        found = _in_order(ids, item_rows.named(ctx, ids)())
+    for each in found if ctx.caller.principal else ():
+        if not question_rows.may_see(ctx, queues[each.queue_number].name, each):
+            raise _not_found(ids[found.index(each)])
+    return queues, found
+
+
+def _in_order(ids: list[str], states: list[ItemState]) -> list[ItemState]:
+    by_key: dict[int | str, ItemState] = {each.number: each for each in states} | {each.id: each for each in states}
+    try:
+        return [by_key[int(item_id) if item_id.isdigit() else item_id] for item_id in ids]
+    except KeyError as error:
+        raise _not_found(error.args[0]) from None
+
+
+def _not_found(item_id: object) -> ItemNotFound:
+    return ItemNotFound(f"There is no item {item_id}. It may have been deleted.")
 
 
 def step(ctx: Context, queue: QueueRow, skip_locked: bool = False) -> tuple[QueueRow, bool]:

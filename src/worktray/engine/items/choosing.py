@@ -1,5 +1,6 @@
 """Which items a take gets: the first that match, in queue order, that no other call has locked."""
 
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -7,12 +8,20 @@ from msgspec import Struct
 from worktray.engine.core import item_rows, paging
 from worktray.engine.core.context import Context
 from worktray.engine.core.matching import Match, has_conditions
-from worktray.engine.core.phrases import DUE, IS_NEW, IS_PARKED, QUEUE_ORDER, SORTED_IN_QUEUE_ORDER, numbered, unindexed
+from worktray.engine.core.phrases import (
+    DUE,
+    IN_QUEUE,
+    IS_NEW,
+    IS_PARKED,
+    QUEUE_ORDER,
+    SORTED_IN_QUEUE_ORDER,
+    numbered,
+    unindexed,
+)
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.model.enums import RANKS, Status
 from worktray.protocol.operations.queues import GetTurn
 from worktray.protocol.operations.work import Taking
-from worktray.storage.base import Row
 
 _FRONT = 16
 _TAG_SAMPLE = 24
@@ -52,71 +61,52 @@ def can_match(op: Taking | GetTurn) -> bool:
     return op.status is None or (Status.POSTPONED if op.parked else Status.NEW) in op.status
 
 
-def first_in_line(queue_number: str, asked: TakeFilter, lock: str = _LOCK) -> str:
-    """SQL for the number of the next item, or null. `queue_number` is SQL too."""
-    queries = (query for part in asked.ranges for query in _next_in_line(queue_number, asked, part, "number", 1, lock))
-    return f"coalesce({', '.join(f'({query})' for query in queries)}, NULL)"
-
-
-def first_few(queue_number: str, asked: TakeFilter, limit: int) -> str | None:
-    """A query that locks the next items and returns their numbers, or None if the filter needs several queries."""
-    first, *others = (
-        query for part in asked.ranges for query in _next_in_line(queue_number, asked, part, "number", limit, _LOCK)
-    )
-    return None if others else first
-
-
-def choose(ctx: Context, queue: QueueRow, op: Taking, limit: int) -> list[int]:
-    """Locks the next items, up to `limit` and to the byte budget of one page."""
-    asked, parameters = take_filter(ctx, op)
-    parameters["queue"] = queue.number
+@lru_cache(maxsize=512)
+def next_numbers(asked: TakeFilter, overdue_first: bool, offset: int, limit: int) -> str:
+    """A query that locks the next items in `:queue` and returns their numbers, up to the byte budget of one page."""
     ranges = asked.ranges
-    if queue.settings.overdue_first:
-        ranges = tuple(f"{each} AND {DUE} {sign} :moment" for sign in ("<", ">=") for each in _PRIORITIES)
-        parameters["moment"] = ctx.db.now()
-    chosen: list[Row] = []
-    for index_range in ranges:
-        if missing := op.offset + limit - len(chosen):
-            for query in _next_in_line(":queue", asked, index_range, f"number, {item_rows.SIZE}", missing, _LOCK):
-                if len(found := ctx.db.query(query, parameters)) == missing:
-                    break
-            chosen += found
-    return paging.within_budget(chosen[op.offset :])
+    if overdue_first:
+        ranges = tuple(f"{each} AND {DUE} {sign} :now" for sign in ("<", ">=") for each in _PRIORITIES)
+    columns = f"number, {item_rows.SIZE} AS size" if limit > 1 else "number"
+    query, *more = (each for part in ranges for each in _next_in_line(asked, part, columns, offset + limit, _LOCK))
+    if more or offset:  # both databases run a later part only if the earlier ones found too few
+        parts = " UNION ALL ".join(f"SELECT * FROM ({each}) AS part" for each in (query, *more))
+        query = f"{parts} LIMIT {limit} OFFSET {offset}"
+    if limit == 1:
+        return query
+    return f"""
+        SELECT number FROM (
+            SELECT number, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS bytes_before FROM ({query}) AS next
+        ) AS sized WHERE bytes_before < {paging.PAGE_BYTES}
+    """
 
 
 def any_ready(ctx: Context, queue: QueueRow, op: Taking | GetTurn) -> bool:
     """Whether a matching item is ready, ignoring the gate and other calls' locks. This locks nothing."""
     asked, parameters = take_filter(ctx, op)
-    first = f"SELECT {first_in_line(':queue', asked, lock='')}"
+    queries = (f"({each})" for part in asked.ranges for each in _next_in_line(asked, part, "number", 1, lock=""))
+    first = f"SELECT coalesce({', '.join(queries)}, NULL)"
     return can_match(op) and ctx.db.value(first, queue=queue.number, **parameters) is not None
 
 
-def _next_in_line(
-    queue_number: str, asked: TakeFilter, index_range: str, columns: str, limit: int, lock: str
-) -> list[str]:
-    """Queries for the next items in one range. If a query finds too few, the next one is used instead.
-
-    Each leaves the planner only one index to choose.
-    """
-    in_queue = f"queue_number = {queue_number}"
+def _next_in_line(asked: TakeFilter, index_range: str, columns: str, limit: int, lock: str) -> list[str]:
+    """Queries for the next items in one range, in order. Each leaves the planner only one index to choose."""
     can_be_taken = f"{IS_PARKED if asked.parked else asked.is_new} AND {index_range}"
-    in_line = f"{in_queue} AND {can_be_taken} ORDER BY {QUEUE_ORDER}"
+    in_line = f"{IN_QUEUE} AND {can_be_taken} ORDER BY {QUEUE_ORDER}"
     first = f"LIMIT {limit} {lock}"
     if asked.has_own_index:
         # An index on names or batches is not in queue order, so all its matches must be sorted. That is fast if there
         # are few. If there are many, some are probably at the front of the queue, so look there first.
         front = numbered(f"SELECT number FROM items WHERE {in_line} LIMIT {_FRONT * limit}")
         at_front = f"{front} AND {unindexed(asked.matches)}"
+        further_back = f"{IN_QUEUE} AND {asked.matches} AND NOT {unindexed(front)}"
         first_of_them = f"{unindexed(can_be_taken)} ORDER BY {SORTED_IN_QUEUE_ORDER} {first}"
-        return [
-            f"SELECT {columns} FROM items WHERE {found} AND {first_of_them}"
-            for found in (at_front, f"{in_queue} AND {asked.matches}")
-        ]
+        return [f"SELECT {columns} FROM items WHERE {found} AND {first_of_them}" for found in (at_front, further_back)]
     if asked.needed_tags and not asked.parked:
         return [
             f"""
             SELECT {columns} FROM ready_tags CROSS JOIN items
-            WHERE queue = {queue_number} AND tag = {_rarest(queue_number, asked.needed_tags)} AND number = item
+            WHERE queue = :queue AND tag = {_rarest(asked.needed_tags)} AND number = item
                 AND {unindexed(f"{can_be_taken} AND {asked.matches}")}
             ORDER BY rank, due, place {first}
             """
@@ -124,7 +114,7 @@ def _next_in_line(
     return [f"SELECT {columns} FROM items WHERE {asked.matches} AND {in_line} {first}"]
 
 
-def _rarest(queue_number: str, tags: tuple[str, ...]) -> str:
+def _rarest(tags: tuple[str, ...]) -> str:
     """SQL that samples each tag and picks the rarest: the fewest items, or the sample that spans most of the queue."""
     if len(tags) == 1:
         return tags[0]
@@ -132,7 +122,7 @@ def _rarest(queue_number: str, tags: tuple[str, ...]) -> str:
         f"""
         SELECT CAST({tag} AS TEXT) AS sampled, count(*) AS size, max(rank) AS rank, max(due) AS due, max(place) AS place
         FROM (
-            SELECT rank, due, place FROM ready_tags WHERE queue = {queue_number} AND tag = {tag}
+            SELECT rank, due, place FROM ready_tags WHERE queue = :queue AND tag = {tag}
             ORDER BY rank, due, place LIMIT {_TAG_SAMPLE}
         ) AS sample
         """

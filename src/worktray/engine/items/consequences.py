@@ -1,13 +1,11 @@
-"""Everything that follows from ending an item, whether a robot, a person or a timeout ends it.
-
-Only an ordinary success, which has no consequences, bypasses this: see `succeeding`.
-"""
+"""The one place that ends items, for a robot, a person or a timeout, with everything that follows from that."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 
+from worktray.engine import gate
 from worktray.engine.audit import audit
 from worktray.engine.audit.differences import Difference
 from worktray.engine.batches import batch_events
@@ -24,6 +22,9 @@ from worktray.engine.questions.progress_rows import QuestionState
 from worktray.engine.steps import open_steps
 from worktray.engine.steps.open_steps import OpenSteps
 from worktray.model.enums import FINISHED, WAITING, Status
+from worktray.storage.base import Reply
+
+_NO_STEPS = OpenSteps()
 
 
 class Outcome(msgspec.Struct, kw_only=True):
@@ -37,6 +38,12 @@ class Outcome(msgspec.Struct, kw_only=True):
     may_retry: bool = True
     asks: bool = False
     changes: Difference | None = None
+    results: Mapping[int, str] = {}
+    """What robots have reported with their successes, by item number."""
+
+    def key(self) -> object:
+        """Equal for the outcomes of reports that one call of `end` can serve."""
+        return self.status, self.error, self.not_before, self.note, self.claim, self.may_retry, id(self.changes)
 
     @property
     def action(self) -> str:
@@ -46,40 +53,48 @@ class Outcome(msgspec.Struct, kw_only=True):
         return "released" if self.status == Status.NEW else self.status.value
 
 
-def end(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcome: Outcome) -> None:
-    """Ends locked items with this outcome, and applies every consequence."""
+def end(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcome: Outcome) -> Reply | None:
+    """Ends locked items with this outcome, and applies every consequence. The reply has the time of a final ending.
+
+    Each consequence is one statement for all the items, and is left out if none has it. Reading a reply costs a round
+    trip to PostgreSQL, so decide from `queue` and `items` wherever they tell enough.
+    """
     question_rows.close(ctx, items, QuestionState.WITHDRAWN)
     open_steps.end_runs(ctx, items, queue.settings.time_limit, forced=outcome.forced, lapsed=outcome.lapsed)
     may_be_in_doubt = outcome.status == Status.ABANDONED or (outcome.error is not None and not outcome.forced)
     in_doubt = open_steps.of_items(ctx, items) if may_be_in_doubt else {}
     alike = defaultdict(list)
     for item in items:
-        alike[in_doubt.get(item.origin, OpenSteps())].append(item)
-    for steps, group in alike.items():
-        _end_group(ctx, queue, group, outcome, steps)
+        alike[in_doubt.get(item.origin, _NO_STEPS)].append(item)
+    replies = [_end_group(ctx, queue, group, outcome, steps) for steps, group in alike.items()]
+    return replies[0] if replies else None
 
 
-def _end_group(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcome: Outcome, steps: OpenSteps) -> None:
+def _end_group(
+    ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcome: Outcome, steps: OpenSteps
+) -> Reply | None:
     """`steps` are the open steps that leave the outcome of each of these items in doubt."""
     if steps.names:
         may_retry = outcome.may_retry and not steps.without_check
         outcome = msgspec.structs.replace(outcome, error=steps.explain(outcome.error or ""), may_retry=may_retry)
     note = "\n".join(filter(None, (outcome.note, outcome.error))) or None
-    history.record(
-        ctx,
-        items,
-        outcome.action,
-        note,
-        by_time=outcome.lapsed,
-        forced=outcome.forced,
-        claim=outcome.claim,
-        changes=outcome.changes,
-    )
+    if unusual := _not_told_by_row(ctx, items, outcome):
+        history.record(
+            ctx,
+            unusual,
+            outcome.action,
+            note,
+            by_time=outcome.lapsed,
+            forced=outcome.forced,
+            claim=outcome.claim,
+            changes=outcome.changes,
+        )
     if not outcome.lapsed and audit.is_on(ctx):
         audit.add_items(
             ctx, items, {item.number: ({"status": item.status}, {"status": outcome.status}) for item in items}
         )
     freeing.waive_needs(ctx, items)
+    reply = None
     if outcome.status in WAITING:
         history.save_take_as_event(ctx, items)
         status.put_back(ctx, items, outcome.status, outcome.not_before)
@@ -87,7 +102,9 @@ def _end_group(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcom
         # A lapsed claim stays valid, because its robot may only have lost its connection.
         keep_claim = outcome.lapsed or (outcome.status == Status.SUCCESS and not outcome.forced)
         error = outcome.error if outcome.lapsed else redaction.hidden(ctx, items, outcome.error)
-        status.finish(ctx, items, outcome.status, error, settled=outcome.forced, keep_claim=keep_claim)
+        reply = status.finish(
+            ctx, items, outcome.status, error, settled=outcome.forced, keep_claim=keep_claim, results=outcome.results
+        )
         if outcome.may_retry and not outcome.forced:
             retries.add_automatic(ctx, queue, items, outcome.status, outcome.lapsed)
         freeing.note_ending(ctx, items, succeeded=outcome.status == Status.SUCCESS)
@@ -99,8 +116,19 @@ def _end_group(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcom
         reopen_batches(ctx, queue, items)
     # A step that was left open counts as a failure, or an outage of the target system would abandon the whole queue.
     reported = Status.FAILED_APPLICATION if steps.names else outcome.status
+    may_open_gate = queue.is_watched and gate.counts_takes(queue)
     breaker.count_ending(ctx, queue, items, None if outcome.forced or outcome.lapsed else reported)
-    queue_rows.wake_robots(ctx, queue)
+    if outcome.status != Status.SUCCESS or may_open_gate:
+        queue_rows.wake_robots(ctx, queue)
+    return reply
+
+
+def _not_told_by_row(ctx: Context, items: Sequence[ItemState], outcome: Outcome) -> Sequence[ItemState]:
+    """The items that need an event. That its own robot has succeeded in time is read from an item's row."""
+    if outcome.status != Status.SUCCESS or outcome.forced or outcome.note or outcome.changes:
+        return items
+    holder = (Status.IN_PROGRESS, ctx.caller.worker, ctx.caller.token_id)
+    return [item for item in items if (item.status, item.worker, item.token_id) != holder]
 
 
 def reopen_batches(ctx: Context, queue: QueueRow, items: Sequence[ItemState]) -> None:

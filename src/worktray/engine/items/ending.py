@@ -1,57 +1,125 @@
-"""A robot reports how an item ended, or a person decides it."""
+"""Robots report how items ended, or a person decides it. This checks each report, and `consequences` applies them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec import UNSET
 
 from worktray.engine.audit import audit
 from worktray.engine.core import history, item_rows, queue_rows, redaction
-from worktray.engine.core.context import Context, handles
+from worktray.engine.core.context import Context, handles_sets
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.items import adding_many, catch_up, consequences, editing, holding, retries, schemas
 from worktray.engine.items.consequences import Outcome
 from worktray.engine.steps import open_steps
+from worktray.engine.steps.open_steps import OpenSteps
 from worktray.model.enums import WAITING, Status
 from worktray.model.errors import WrongStatus
 from worktray.model.items import ItemData
 from worktray.model.parsing.json_text import NULL
-from worktray.protocol.operations.work import Abandon, Ending, Failure, Postpone, Release, Success
+from worktray.protocol.operations.work import Abandon, Ending, Fail, Postpone, Release, Succeed
+from worktray.storage.base import Reply
 
 
-@handles(Postpone, Release, Abandon)
-def report(ctx: Context, op: Ending) -> ItemData:
-    queue, item = catch_up.item(ctx, op.id)
+class Ended(NamedTuple):
+    queues: dict[int, QueueRow]
+    items: list[ItemState]
+    """As they were before, in the order of the reports."""
+    groups: list[tuple[Outcome, list[ItemState], Reply | None]]
+    """The items that ended alike, each with what `consequences.end` returned. A repeated report is in none."""
+
+
+def _can_end_with_others(op: Ending) -> bool | None:
+    """A release may turn out to need an audit entry, and a follow-on may wait for one of the other items."""
+    return None if isinstance(op, Release) or getattr(op, "then", None) else True
+
+
+@handles_sets(Succeed, Fail, Postpone, Release, Abandon, alike=_can_end_with_others)
+def report_each(ctx: Context, ops: list[Ending]) -> list[ItemData]:
+    numbers = item_rows.numbers(end(ctx, ops).items)
+    read = item_rows.read_later(ctx, "number = ANY(:numbers)", numbers=numbers)
+    ctx.commit_early()
+    by_number = {item.number: item for item in read()}
+    return [by_number[number] for number in numbers]
+
+
+def end(ctx: Context, ops: Sequence[Ending]) -> Ended:
+    """Ends all the items, or raises."""
+    queues, items = catch_up.items(ctx, [(op.id, op.claim) for op in ops])
+    if len({item.number for item in items}) < len(items):  # a report on an item must see the effect of the one before
+        each = [end(ctx, [op]) for op in ops]
+        return Ended(queues, items, [group for ended in each for group in ended.groups])
+    accepted = [
+        (op, item, outcome)
+        for op, item in zip(ops, items, strict=True)
+        if (outcome := _accept(ctx, queues[item.queue_number], item, op))
+    ]
+    left_open = open_steps.of_items(ctx, [item for op, item, _ in accepted if not op.force])
+    alike: dict[object, tuple[Outcome, list[ItemState]]] = {}
+    results: dict[int, str] = {}
+    for op, item, outcome in accepted:
+        if item.origin in left_open:
+            _abandon_if_in_doubt(ctx, item, outcome, left_open[item.origin])
+        if isinstance(op, Succeed):
+            _complete_success(ctx, queues[item.queue_number], item, op, outcome, results)
+        key = item.queue_number, outcome.key()
+        alike.setdefault(key, (outcome, []))[1].append(item)
+    groups, may_have_marked = [], any(getattr(op, "then", None) for op in ops)
+    for outcome, group in alike.values():
+        # A follow-on, or a batch that waited for an item of an earlier group, may have begun to wait for these.
+        now = item_rows.states(ctx, "number = ANY(:all)", all=item_rows.numbers(group)) if may_have_marked else group
+        outcome.results = results
+        groups.append((outcome, group, consequences.end(ctx, queues[group[0].queue_number], now, outcome)))
+        may_have_marked = may_have_marked or any(item.awaited for item in now)
+    return Ended(queues, items, groups)
+
+
+def _accept(ctx: Context, queue: QueueRow, item: ItemState, op: Ending) -> Outcome | None:
+    """Checks the caller's right, and writes the fields that the report changes. Returns None for a repeat."""
     outcome = _outcome(ctx, item, op)
     if op.by_token and op.claim:
         holding.accept_token(ctx, item, op.claim)
     if op.force:
         _make_way_for_person(ctx, item)
     elif _is_repeat(ctx, item, outcome):
-        return item_rows.read(ctx, item.number)
+        return None
     elif _may_release(ctx, item, op):
         audit.record_as(ctx, outcome.action)
         if item.draft or op.redo or op.changed():
             holding.require_draft_or_operator(ctx, item)
-    elif not holding.may_end(ctx, item, op.claim, is_done=isinstance(op, Success)):
+    elif holding.may_end(ctx, item, op.claim, is_done=isinstance(op, Succeed)):
+        outcome.claim = history.OWN_CLAIM
+    else:
         said = " ".join(filter(None, (outcome.action, outcome.error)))
         holding.refuse(ctx, item, op.claim, editing.describe(said, op))
-    outcome.changes = editing.apply_with_ending(ctx, queue, item, op)
+    if op.changes_more_than_result() or (op.result is not UNSET and not _result_goes_with_status(item, op)):
+        outcome.changes = editing.apply_with_ending(ctx, queue, item, op)
     if op.force and outcome.status in WAITING:
         open_steps.require_safe_to_retry(ctx, item)
-    if not op.force:
-        _abandon_if_in_doubt(ctx, item, outcome)
-    if isinstance(op, Success) and outcome.status == Status.SUCCESS:
+    return outcome
+
+
+def _result_goes_with_status(item: ItemState, op: Ending) -> bool:
+    """A result that needs no audit and no redaction is written together with the status, which saves a write."""
+    return isinstance(op, Succeed) and not (op.force or item.has_secret or op.changes_more_than_result())
+
+
+def _complete_success(
+    ctx: Context, queue: QueueRow, item: ItemState, op: Succeed, outcome: Outcome, results: dict[int, str]
+) -> None:
+    if op.result is not UNSET and _result_goes_with_status(item, op):
+        results[item.number] = op.result
+    if outcome.status == Status.SUCCESS:
         _check_result(ctx, queue, item, op)
-        _add_follow_ons(ctx, item, op)
-        if op.then:  # a follow-on may have begun to wait for this very item
-            (item,) = item_rows.states(ctx, "number = :number", number=item.number)
-    consequences.end(ctx, queue, [item], outcome)
-    return item_rows.read(ctx, item.number)
+        if op.then:
+            _add_follow_ons(ctx, item, op)
 
 
 def _outcome(ctx: Context, item: ItemState, op: Ending) -> Outcome:
     outcome = Outcome(status=Status.SUCCESS, note=op.note, claim=op.claim, forced=op.force)
     match op:
-        case Failure():
+        case Fail():
             outcome.status = Status.FAILED_BUSINESS if op.business else Status.FAILED_APPLICATION
             outcome.error = op.error
         case Abandon():
@@ -66,9 +134,9 @@ def _outcome(ctx: Context, item: ItemState, op: Ending) -> Outcome:
     return outcome
 
 
-def _abandon_if_in_doubt(ctx: Context, item: ItemState, outcome: Outcome) -> None:
+def _abandon_if_in_doubt(ctx: Context, item: ItemState, outcome: Outcome, steps: OpenSteps) -> None:
     """Changes a robot's outcome to abandoned, if an open step that a person must look at is left behind."""
-    if open_steps.of_item(ctx, item).status_for(outcome.status) != outcome.status:
+    if steps.status_for(outcome.status) != outcome.status:
         history.record(ctx, [item], _in_doubt(outcome), claim=outcome.claim)
         if outcome.status != Status.FAILED_APPLICATION:
             said = f"A later run reported {outcome.status}, and never found out whether that took effect."
@@ -104,14 +172,14 @@ def _make_way_for_person(ctx: Context, item: ItemState) -> None:
         raise WrongStatus(f"{item} was retried as {item.retried_as}, which has been taken. Use that attempt instead.")
 
 
-def _check_result(ctx: Context, queue: QueueRow, item: ItemState, op: Success) -> None:
+def _check_result(ctx: Context, queue: QueueRow, item: ItemState, op: Succeed) -> None:
     check = schemas.checker(queue, "result")
     # A person who settles an item often has no result to give.
     if check and not (op.force and op.result is UNSET):
         check(op.result or redaction.result_as_given(ctx, item) or NULL)
 
 
-def _add_follow_ons(ctx: Context, item: ItemState, op: Success) -> None:
+def _add_follow_ons(ctx: Context, item: ItemState, op: Succeed) -> None:
     for name, items in (op.then or {}).items():
         added = adding_many.add_all(ctx, queue_rows.get(ctx, name, "FOR KEY SHARE"), items, parent=item.id)
         if added.duplicates:

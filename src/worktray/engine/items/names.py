@@ -15,11 +15,15 @@ from worktray.model.errors import DuplicateName
 _MAYBE_PAID = (Status.SUCCESS, Status.ABANDONED)
 _TABLES = ("items", "kept_names")
 
-# SQL for a statement that selects from `queues`.
-IS_FREE = " AND ".join(
-    f"NOT EXISTS (SELECT 1 FROM {table} WHERE queue_number = queues.number AND {table}.name = :name)"
-    for table in _TABLES
-)
+
+def _any_name(condition: str) -> str:
+    looks = (f"(SELECT 1 FROM {table} WHERE queue_number = :queue AND {condition} LIMIT 1)" for table in _TABLES)
+    return f"coalesce({', '.join(looks)}) = 1"
+
+
+# One index look-up for each name. Given a list, PostgreSQL may read all the queue's names instead.
+TAKEN_NAMES = f"json_elements(:names) WHERE {_any_name('name = value')}"
+"""SQL for the rows whose `value` is a name in `:names` that is taken in `:queue`."""
 
 
 def taken(ctx: Context, queue: QueueRow, names: Collection[str]) -> set[str]:
@@ -29,14 +33,8 @@ def taken(ctx: Context, queue: QueueRow, names: Collection[str]) -> set[str]:
     in_range = _any_name("name >= :low AND name <= :high")
     if not ctx.db.value(f"SELECT {in_range}", queue=queue.number, low=min(names), high=max(names)):
         return set()
-    # One index look-up for each name. Given a list, PostgreSQL may read all the queue's names instead.
-    each = f"SELECT value FROM json_elements(:names) WHERE {_any_name('name = value')}"
+    each = f"SELECT value FROM {TAKEN_NAMES}"
     return set(ctx.db.column(each, queue=queue.number, names=item_rows.list_column(list(names))))
-
-
-def _any_name(condition: str) -> str:
-    looks = (f"(SELECT 1 FROM {table} WHERE queue_number = :queue AND {condition} LIMIT 1)" for table in _TABLES)
-    return f"coalesce({', '.join(looks)}) = 1"
 
 
 def first_attempts(

@@ -13,6 +13,7 @@ from worktray.engine.items import file_rows, schemas
 from worktray.model.enums import RANKS, Priority, Status
 from worktray.model.errors import InvalidInput
 from worktray.model.items import NewItem
+from worktray.storage.base import NOW
 
 
 def check_payloads(queue: QueueRow, items: Sequence[NewItem], start: int | None = None) -> None:
@@ -42,7 +43,8 @@ def insert(
         name: values for name, values in fields.items() if values[0] is not None or values.count(None) < len(values)
     }
     has_needs = "after" in used or "after_batch" in used
-    now = ctx.db.now()
+    needs_time = has_needs or draft or queue.settings.sla or "deadline" in used or "not_before" in used
+    now: Any = ctx.db.now() if needs_time else NOW
     same: dict[str, object] = {"queue_number": queue.number, "created_at": now, "created_by": ctx.caller.who}
     if ctx.caller.principal:
         same["added_by"] = ctx.caller.principal_id

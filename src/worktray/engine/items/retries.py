@@ -27,21 +27,19 @@ def add(ctx: Context, items: Sequence[ItemState], delay: float = 0, by: str | No
         stem=new_id()[:-12],
         numbers=numbers(items),
     )
-    now = ctx.db.now()
-    due = "CAST(:due AS DOUBLE PRECISION)"
+    due = ":now + CAST(:delay AS DOUBLE PRECISION)"
     if by is None:  # an automatic retry also respects a not_before that the robot set
-        due = f"CASE WHEN not_before > coalesce({due}, :moment) THEN not_before ELSE {due} END"
+        due = f"CASE WHEN not_before > coalesce({due}, :now) THEN not_before ELSE {due} END"
     ctx.db.run(
         f"""
         INSERT INTO items (
             id, retry_of, origin, attempt, status, not_before, wake_at, created_at, created_by, {_CARRIED}
         )
         SELECT retried_as, id, {ORIGIN}, attempt + 1, CASE WHEN {due} IS NULL THEN 'new' ELSE 'postponed' END,
-            {due}, {due}, :moment, :by, {_CARRIED}
+            {due}, {due}, :now, :by, {_CARRIED}
         FROM items WHERE number = ANY(:numbers) ORDER BY number
         """,
-        due=now + delay if delay else None,
-        moment=now,
+        delay=delay or None,
         by=by,
         numbers=numbers(items),
     )

@@ -201,6 +201,6 @@ def restart(ctx: Context, name: str) -> None:
 
 
 def resend_undelivered(ctx: Context, name: str) -> int:
-    count = ctx.db.run("UPDATE deliveries SET due_at = :now WHERE subscription = :name AND due_at IS NULL", name=name)
+    resent = ctx.db.run("UPDATE deliveries SET due_at = :now WHERE subscription = :name AND due_at IS NULL", name=name)
     restart(ctx, name)
-    return count
+    return resent.count

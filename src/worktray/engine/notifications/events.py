@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from worktray.engine.core import item_rows, queue_rows, redaction
+from worktray.engine.core import guesses, item_rows, queue_rows, redaction
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.queue_rows import QueueRow
@@ -52,7 +52,7 @@ def send(
             type=event,
             rows=rows,
         )
-    elif target := queue_rows.by_number(ctx, target_queue, "FOR KEY SHARE"):
+    elif target := guesses.queue_by_number(ctx, target_queue, "FOR KEY SHARE"):
         # Bypasses the checks of a normal add: a refusal here would roll back the change that raised the event.
         ctx.db.run(
             f"""
@@ -80,6 +80,9 @@ def tell_endings(ctx: Context, queue: QueueRow, items: Sequence[ItemState], stat
     """Raises the events for items that have just ended, except those that got a retry or already had this status."""
     event = _ENDINGS.get(status, EventType.FAILED)
     if not queue.has_subscriber(event):
+        return
+    if status == Status.SUCCESS:
+        tell(ctx, queue, event, [about_ending(item, status, None) for item in items])
         return
     rows = ctx.db.rows(
         f"""

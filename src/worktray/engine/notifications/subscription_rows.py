@@ -49,21 +49,7 @@ def copy_to_queues(ctx: Context, condition: str = "TRUE", /, **parameters: objec
         subscribers = wire.encode(by_event).decode() if by_event else None
         if subscribers != stored:
             has_alarms = EventType.AT_RISK in by_event or EventType.UNATTENDED in by_event
-            changes.append(
-                {
-                    "number": number,
-                    "subscribers": subscribers,
-                    "successes": EventType.SUCCESS in by_event,
-                    "failures": EventType.FAILED in by_event,
-                    "batches": EventType.BATCH_DONE in by_event,
-                    "check_at": 0.0 if has_alarms else None,
-                }
-            )
+            changes.append({"number": number, "subscribers": subscribers, "check_at": 0.0 if has_alarms else None})
     ctx.db.run_many(
-        """
-        UPDATE queues SET subscribers = :subscribers, tells_successes = :successes, tells_failures = :failures,
-            tells_batches = :batches, check_at = :check_at
-        WHERE number = :number
-        """,
-        changes,
+        "UPDATE queues SET subscribers = :subscribers, check_at = :check_at WHERE number = :number", changes
     )

@@ -10,6 +10,7 @@ from worktray.engine.audit import audit
 from worktray.engine.batches import batch_events, batches
 from worktray.engine.core import cipher, item_rows, queue_rows
 from worktray.engine.core.context import Context, handles
+from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.notifications import addresses, deliveries, events, subscription_rows
 from worktray.engine.notifications.subscription_rows import COLUMNS, SubscriptionRow
 from worktray.model.errors import InvalidInput, QueueNotFound, WrongStatus, did_you_mean
@@ -169,12 +170,15 @@ def _refuse_cycle(ctx: Context) -> None:
 
 
 def _update_queues(ctx: Context) -> None:
-    told_before = set(ctx.db.column("SELECT number FROM queues WHERE tells_batches"))
+    def with_batch_events() -> dict[int, QueueRow]:
+        return {queue.number: queue for queue in queue_rows.visible(ctx) if queue.has_subscriber(EventType.BATCH_DONE)}
+
+    before = with_batch_events()
     subscription_rows.copy_to_queues(ctx)
-    ctx.db.run("DELETE FROM open_batches WHERE queue_number NOT IN (SELECT number FROM queues WHERE tells_batches)")
-    for queue in queue_rows.visible(ctx):
-        if queue.has_subscriber(EventType.BATCH_DONE) and queue.number not in told_before:
-            batch_events.watch(ctx, queue, batches.unfinished_labels(ctx, queue.number))
+    after = with_batch_events()
+    ctx.db.run("DELETE FROM open_batches WHERE queue_number = ANY(:queues)", queues=list(before.keys() - after.keys()))
+    for number in sorted(after.keys() - before.keys()):
+        batch_events.watch(ctx, after[number], batches.unfinished_labels(ctx, number))
 
 
 def _get(ctx: Context, name: str) -> SubscriptionRow:

@@ -80,7 +80,7 @@ def end_runs(ctx: Context, items: Sequence[ItemState], time_limit: float, *, for
             "origin": item.origin,
             "claim": item.claim,
             # The target system may still be at work on the step, so a check that came at once could miss it.
-            "check_at": ctx.db.now() + (item.lease or _CHECK_DELAY_WITHOUT_LEASE),
+            "delay": float(item.lease or _CHECK_DELAY_WITHOUT_LEASE),
             # A robot that was cut off by force or by the time limit is alive, and may finish the step at any time.
             "may_go_on": forced or (lapsed and not item.lease_ends_within(time_limit)),
         }
@@ -91,7 +91,7 @@ def end_runs(ctx: Context, items: Sequence[ItemState], time_limit: float, *, for
         # A lapsed claim stays valid, so the steps are still its own if its robot comes back.
         ctx.db.run_many(
             f"""
-            UPDATE steps SET check_at = :check_at, has_check = has_check AND NOT :may_go_on
+            UPDATE steps SET check_at = :now + :delay, has_check = has_check AND NOT :may_go_on
                 {"" if lapsed else ", claim = NULL"}
             WHERE origin = :origin AND claim = :claim
             """,

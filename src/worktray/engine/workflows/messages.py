@@ -7,7 +7,6 @@ from msgspec import structs
 from worktray.engine.core import paging
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.phrases import NUMBER, USE_LISTING_INDEX
-from worktray.engine.shortcuts import MISSED, Missed, shortcut
 from worktray.engine.workflows import instances
 from worktray.engine.workflows.instances import IS_RUNNING, IS_UNEXPIRED
 from worktray.engine.workflows.message_types import is_of_type
@@ -17,12 +16,13 @@ from worktray.model.limits import LARGEST_NUMBER
 from worktray.model.parsing.times import to_datetime, to_datetime_or_none
 from worktray.model.workflows import Message, MessageState
 from worktray.protocol.operations.workflows import ListMessages, Receive, Send, Unreceive
-from worktray.storage.base import Row
+from worktray.storage.base import Reply, Row
 
 _COLUMNS = f"""
     id, number, workflow_id, mailbox, body, type, sender,
     CASE WHEN state <> 'unread' OR {IS_UNEXPIRED} THEN state ELSE 'expired' END, sent_at, received_at, expires_at
 """
+_IS_NO_REPEAT = "NOT EXISTS (SELECT 1 FROM messages WHERE receipt = :receipt)"
 _UNREAD = "workflow_id = :workflow AND mailbox = :mailbox AND state = 'unread'"
 
 
@@ -46,30 +46,26 @@ def try_send(ctx: Context, op: Send) -> Message | None:
     """Sends in one statement. Stores nothing and returns None if any precondition fails."""
     parameters: dict[str, Any] = op.given(Send.__struct_fields__)
     parameters["type"] = op.type or type(op.body.value()).__name__
-    rows = ctx.db.query(
+    ctx.db.lock(op.id)  # an earlier try of this call may still be committing
+    sent = ctx.db.send(
         f"""
         INSERT INTO messages (id, workflow_id, mailbox, body, type, sender, sent_at, expires_at)
         SELECT :id, workflow_id, name, :body, :type, :sender, :now, :now + :ttl FROM mailboxes
         WHERE workflow_id = :workflow AND name = :mailbox AND {_runs(":sender") if op.sender else "TRUE"}
-            AND EXISTS (SELECT 1 FROM workflows WHERE id = :workflow AND {IS_RUNNING}) AND hold_lock(:id)
+            AND EXISTS (SELECT 1 FROM workflows WHERE id = :workflow AND {IS_RUNNING})
         FOR KEY SHARE
         ON CONFLICT DO NOTHING RETURNING {_COLUMNS}
         """,
         parameters,
     )
-    if rows:
+    ctx.commit_early()
+    if rows := sent.rows:
         ctx.db.wake(instances.topic(op.workflow), urgent=True)  # its sender may be waiting for the reply
     return _message(ctx, rows[0]) if rows else None
 
 
-@shortcut(Send)
-def send_ordinary(ctx: Context, op: Send) -> Message | Missed:
-    return try_send(ctx, op) or MISSED
-
-
 @handles(Send)
 def send(ctx: Context, op: Send) -> Message:
-    ctx.db.lock(op.id)  # an earlier try of this call may still be committing
     # If no check fails, the obstacle has just gone (the instance was resumed, or created the mailbox). Try again.
     while not (message := try_send(ctx, op) or _sent_before(ctx, op)):
         _require_addresses(ctx, op)
@@ -94,49 +90,44 @@ def _require_addresses(ctx: Context, op: Send) -> None:
     instances.require_mailbox(ctx, op.workflow, op.mailbox)
 
 
-def try_receive(ctx: Context, op: Receive) -> Message | None:
-    """Receives the oldest message in one statement. Changes nothing and returns None if any precondition fails."""
-    if op.peek:
-        return None
-    rows = ctx.db.query(
+def _receive_oldest(ctx: Context, op: Receive) -> Reply:
+    """Changes nothing and returns no row if any precondition fails, or if the call is a repeat."""
+    return ctx.db.send(
         f"""
         UPDATE messages SET state = 'received', received_at = :now, receipt = :receipt
-        WHERE number = (
-            SELECT number FROM messages WHERE {_UNREAD} AND hold_lock(:receipt) ORDER BY {NUMBER} LIMIT 1 FOR UPDATE
-        )
+        WHERE number = (SELECT number FROM messages WHERE {_UNREAD} ORDER BY {NUMBER} LIMIT 1 FOR UPDATE)
             AND {IS_UNEXPIRED} AND type = coalesce(:type, type) AND id = coalesce(:only, id) AND {_runs(":workflow")}
+            AND {_IS_NO_REPEAT} AND NOT :peek
         RETURNING {_COLUMNS}
         """,
         op.given(Receive.__struct_fields__),
     )
-    return _message(ctx, rows[0]) if rows else None
 
 
-def is_just_empty(ctx: Context, op: Receive) -> bool:
-    """Whether the call is valid and the mailbox is simply empty, which is the usual case for a waiting receive.
-
-    This needs no lock. A message that an earlier try of this call receives shows up either as unread or by its receipt.
-    """
-    return bool(
-        ctx.db.query(
-            f"""
-            SELECT 1 FROM mailboxes WHERE workflow_id = :workflow AND name = :mailbox AND {_runs(":workflow")}
-                AND (SELECT number FROM messages WHERE {_UNREAD} ORDER BY {NUMBER} LIMIT 1) IS NULL
-                AND NOT EXISTS (SELECT 1 FROM messages WHERE receipt = :receipt)
-            """,
-            op.given(("workflow", "mailbox", "claim", "receipt")),
-        )
+def _is_just_empty(ctx: Context, op: Receive) -> Reply:
+    """Whether the call is valid and the mailbox is simply empty, which is the usual case for a waiting receive."""
+    return ctx.db.send(
+        f"""
+        SELECT 1 FROM mailboxes WHERE workflow_id = :workflow AND name = :mailbox AND {_runs(":workflow")}
+            AND (SELECT number FROM messages WHERE {_UNREAD} ORDER BY {NUMBER} LIMIT 1) IS NULL AND {_IS_NO_REPEAT}
+        """,
+        op.given(("workflow", "mailbox", "claim", "receipt")),
     )
-
-
-@shortcut(Receive)
-def receive_ordinary(ctx: Context, op: Receive) -> Message | Missed | None:
-    return try_receive(ctx, op) or (None if is_just_empty(ctx, op) else MISSED)
 
 
 @handles(Receive)
 def receive(ctx: Context, op: Receive) -> Message | None:
     ctx.db.lock(op.receipt)  # an earlier try of this call may still be committing
+    received, is_empty = _receive_oldest(ctx, op), _is_just_empty(ctx, op)
+    ctx.commit_early()
+    if received or is_empty:
+        return _message(ctx, received.rows[0]) if received else None
+    return _receive_despite_obstacle(ctx, op)
+
+
+def _receive_despite_obstacle(ctx: Context, op: Receive) -> Message | None:
+    """Finds out why no message was received. It raises that, or gets past it."""
+    ctx.db.lock(op.receipt)
     address = {"workflow": op.workflow, "mailbox": op.mailbox}
     # Check for a repeat before the claim: the message is this call's, even if another process now runs the instance.
     for earlier in _read(ctx, "receipt = :receipt FOR KEY SHARE", receipt=op.receipt):
@@ -158,8 +149,8 @@ def receive(ctx: Context, op: Receive) -> Message | None:
             return oldest
         elif op.only not in (None, oldest.id):
             return None
-        elif received := try_receive(ctx, structs.replace(op, type=oldest.type)):
-            return received
+        elif received := _receive_oldest(ctx, structs.replace(op, type=oldest.type)):
+            return _message(ctx, received.rows[0])
         else:
             instances.own(ctx, op.workflow, op.claim)  # the message has just expired, or the instance was closed
     return None

@@ -6,7 +6,7 @@ from worktray.protocol.operations.base import Operation
 from worktray.protocol.operations.items import Add, Update
 from worktray.protocol.operations.questions import Asking, SendAnswer
 from worktray.protocol.operations.steps import OnStep
-from worktray.protocol.operations.work import Ending, Take, TakeMany
+from worktray.protocol.operations.work import Ending, Exchange, Take, TakeMany
 from worktray.protocol.operations.workflows import Receive, Send, Unreceive
 
 SHARED_CALLS = 256
@@ -18,4 +18,4 @@ def can_share_commit(operation: Operation[Any]) -> bool:
     return isinstance(operation, _SHORT)
 
 
-_SHORT = (Ending, Add, Take, TakeMany, Update, Send, Receive, Unreceive, OnStep, Asking, SendAnswer)
+_SHORT = (Exchange, Ending, Add, Take, TakeMany, Update, Send, Receive, Unreceive, OnStep, Asking, SendAnswer)

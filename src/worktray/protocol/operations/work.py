@@ -1,5 +1,6 @@
 """A robot's operations: taking items, keeping them, and ending them."""
 
+from collections.abc import Sized
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -93,23 +94,19 @@ class Ending(Changes, kw_only=True):
         return self.claim is not None and not self.force
 
 
-class Success(Ending, kw_only=True):
+@route("POST /v1/items/{id}/succeed", Role.ROBOT, audit="settled")
+class Succeed(Ending, Operation[ItemData], kw_only=True):
+    """End the item as a success, and add the follow-on items in `then`."""
+
     then: dict[str, list[ImportedItem]] | None = None
 
 
-@route("POST /v1/items/{id}/succeed", Role.ROBOT, audit="settled")
-class Succeed(Success, Operation[ItemData]):
-    """End the item as a success, and add the follow-on items in `then`."""
+@route("POST /v1/items/{id}/fail", Role.ROBOT, audit="settled")
+class Fail(Ending, Operation[ItemData], kw_only=True):
+    """End the item as a failure. Where a retry is due, it is added in the same commit."""
 
-
-class Failure(Ending, kw_only=True):
     error: ErrorText
     business: bool = False
-
-
-@route("POST /v1/items/{id}/fail", Role.ROBOT, audit="settled")
-class Fail(Failure, Operation[ItemData]):
-    """End the item as a failure. Where a retry is due, it is added in the same commit."""
 
 
 @route("POST /v1/items/{id}/postpone", Role.ROBOT, audit="postponed")
@@ -135,35 +132,6 @@ def undo_take(item_id: str, claim: str, was_parked: bool) -> Postpone | Release:
     return (Postpone if was_parked else Release)(id=item_id, claim=claim)
 
 
-class Handover(Struct):
-    finished_at: datetime | None
-    taken: HeldData | None
-
-
-class FailureHandover(Handover):
-    failed: ItemData
-
-
-def held_items(answer: object) -> list[HeldData]:
-    """The items that an operation's answer hands out."""
-    parts = answer if isinstance(answer, list) else [answer.taken if isinstance(answer, Handover) else answer]
-    return [part for part in parts if isinstance(part, HeldData)]
-
-
-@route("POST /v1/items/{id}/succeed-and-take", Role.ROBOT, audit="settled")
-class SucceedAndTake(Success, Operation[Handover], kw_only=True):
-    """Succeed, and take the next item in the same commit. The take never waits, and never undoes the success."""
-
-    take: Take
-
-
-@route("POST /v1/items/{id}/fail-and-take", Role.ROBOT, audit="settled")
-class FailAndTake(Failure, Operation[FailureHandover], kw_only=True):
-    """Fail, and take the next item in the same commit. The take never waits, and never undoes the failure."""
-
-    take: Take
-
-
 class Done(Checked, kw_only=True):
     id: ItemId
     claim: Text
@@ -177,8 +145,54 @@ class SucceedMany(OnQueue, Repeatable, Operation[datetime], kw_only=True):
     items: list[Done]
 
     def __post_init__(self) -> None:
-        if len(self.items) > limits.PAGE_ITEMS:
-            raise InvalidInput(f"items: there are {len(self.items):,}, and the limit is {limits.PAGE_ITEMS:,}.")
+        _require_one_page(self.items)
+
+
+def _require_one_page(items: Sized) -> None:
+    if len(items) > limits.PAGE_ITEMS:
+        raise InvalidInput(f"items: there are {len(items):,}, and the limit is {limits.PAGE_ITEMS:,}.")
+
+
+class Report(Done, kw_only=True):
+    """How the work on a held item went: a failure if it has an `error`, and otherwise a success."""
+
+    error: ErrorText | UnsetType = UNSET
+    business: bool = False
+
+    def __post_init__(self) -> None:
+        if self.business and self.error is UNSET:
+            raise InvalidInput("business: a failure needs an error.")
+
+    def operation(self) -> Succeed | Fail:
+        if self.error is UNSET:
+            return Succeed(id=self.id, claim=self.claim, result=self.result)
+        return Fail(id=self.id, claim=self.claim, result=self.result, error=self.error, business=self.business)
+
+
+class Exchanged(Struct):
+    succeeded_at: datetime | None
+    others: list[ItemData]
+    """The ended items that are not successes."""
+    taken: list[HeldData]
+
+
+@route("POST /v1/queues/{queue}/exchange", Role.ROBOT, audit=ROUTINE)
+class Exchange(Taking, Repeatable, Operation[Exchanged], kw_only=True):
+    """End `items` and take up to `n` more, all in one commit or not at all. It never waits."""
+
+    items: list[Report] = field(default_factory=list)
+    n: Annotated[int, Meta(ge=0, le=limits.PAGE_ITEMS)] = 0
+
+    def __post_init__(self) -> None:
+        _require_one_page(self.items)
+        if self.wait != 0:
+            raise InvalidInput("wait: an exchange never waits. If it gets no item, wait in a take.")
+
+
+def held_items(answer: object) -> list[HeldData]:
+    """The items that an operation's answer hands out."""
+    parts = answer.taken if isinstance(answer, Exchanged) else answer if isinstance(answer, list) else [answer]
+    return [part for part in parts if isinstance(part, HeldData)]
 
 
 @route("GET /v1/queues/{queue}/ready", Role.ROBOT)

@@ -12,6 +12,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import wraps
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -128,6 +129,7 @@ class RobotProcess(logging.Handler):
     def _watched(self, handler: Callable[..., Any]) -> Callable[..., Any]:
         """Wraps the handler, so that the board shows when it is running."""
 
+        @wraps(handler, assigned=(), updated=())  # the loop looks inside, for whether the handler is async
         def handle(item: HeldItem, *session: Any) -> Any:
             result = None
             self._board.move(item, Phase.WORKING)

@@ -41,6 +41,12 @@ class HungUp(InvalidInput):
     http_status = 499
 
 
+class OldClient(Unavailable):
+    """As an `Unavailable`, it stops a robot at once. After any other error the robot would take more items."""
+
+    http_status = 410
+
+
 class Fault(Unavailable):
     http_status = 500
 

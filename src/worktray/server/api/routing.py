@@ -13,7 +13,7 @@ from worktray.model.parsing.checked import Checked
 from worktray.model.parsing.json_text import JsonText
 from worktray.protocol.http_format import path_fields
 from worktray.protocol.operations import all_operations
-from worktray.server.api.problems import NoRoute, WrongMethod
+from worktray.server.api.problems import NoRoute, OldClient, WrongMethod
 
 _BYTES_FOR_TEXT = 8 * limits.MIB
 _BYTES_FOR_JSON = 6 * limits.JSON_BYTES  # at worst, each byte is written as \u00XX
@@ -74,6 +74,8 @@ class Router:
                 if method not in methods:
                     raise WrongMethod(", ".join(methods))
                 return route_of(methods[method]), dict(zip(names, [decoded(parts[at]) for at in places], strict=True))
+        if parts[-1] in ("succeed-and-take", "fail-and-take"):
+            raise OldClient("This route is gone. Upgrade worktray on this machine, or use the route 'exchange'.")
         raise NoRoute("There is no such route. /openapi.json lists them. A slash in a name is written %2F.")
 
 

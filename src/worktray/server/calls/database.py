@@ -36,12 +36,14 @@ class Database:
         self.engine = Engine(self.storage)
         self._threads = ThreadPoolExecutor(_THREADS, "worktray-database")
         non_blocking = _open_non_blocking(self.storage)
-        self._loop_engine = non_blocking and Engine(non_blocking)
+        self._loop_engine = Engine(non_blocking) if non_blocking else None
         self._just_read: dict[str, TokenInfo | None] = {}
         self._use_noted_at: dict[str, float] = {}
         self._use_thread = ThreadPoolExecutor(1, "worktray-token-use")
         self._writer_thread = ThreadPoolExecutor(1, "worktray-writer")
-        self._writer = SqliteWriter(self.engine, self._writer_thread, non_blocking) if self.storage.one_writer else None
+        self._writer = (
+            SqliteWriter(self.engine, self._writer_thread, self._loop_engine) if self.storage.one_writer else None
+        )
         self._writers: WeakValueDictionary[tuple[str | None, str], Writer] = WeakValueDictionary()
 
     def in_thread(self, function: Callable[..., Result], *arguments: object) -> Awaitable[Result]:

@@ -6,13 +6,13 @@ from typing import Any
 
 from worktray.engine.core.matching import has_conditions
 from worktray.engine.dispatch import Call, Engine
-from worktray.engine.shortcuts import MISSED
 from worktray.model.errors import Unavailable
 from worktray.protocol.gathering import SharedCommits, Waiting
-from worktray.protocol.operations.work import Take
+from worktray.protocol.operations.sharing import SHARED_CALLS, can_share_commit
+from worktray.protocol.operations.work import Taking
 from worktray.server.calls.bearer import timeout_of
 from worktray.storage import call_timeout
-from worktray.storage.base import Mode, Storage, Transaction
+from worktray.storage.base import Mode
 
 _ONE_TRY_SECONDS = 0.25
 
@@ -28,11 +28,11 @@ class Writer(SharedCommits[Call]):
 
 
 class SqliteWriter(Writer):
-    """Runs short one-statement calls on the event loop itself if the file is not locked at that moment, because handing
+    """Runs short calls on the event loop itself if the file is not locked at that moment, because handing
     a call to a thread and back costs more than such a call does.
     """
 
-    def __init__(self, engine: Engine, thread: Executor, non_blocking: Storage | None) -> None:
+    def __init__(self, engine: Engine, thread: Executor, non_blocking: Engine | None) -> None:
         """`non_blocking` is the same file, opened so that it never waits for a lock."""
         super().__init__(engine, thread)
         self._non_blocking = non_blocking
@@ -40,22 +40,16 @@ class SqliteWriter(Writer):
 
     def commit_on_loop(self, batch: list[Waiting[Call]]) -> None:
         short = [waiting for waiting in batch if _is_short(waiting.call)]
-        # Several calls from one worker go to the thread instead, where the engine merges them.
-        has_slots = len({waiting.call.caller.worker for waiting in short}) < len(short)
-        if not short or has_slots or self._non_blocking is None:
+        if not short or self._non_blocking is None:
             return
-
-        def try_each(db: Transaction) -> list[Any]:
-            return [waiting.call.try_shortcut(db) for waiting in short]
-
         try:
-            answers = self._non_blocking.transact(Mode.WRITE, try_each)
-        except Exception as error:
-            # Unless the commit is in doubt, all was rolled back, and the thread reruns the calls.
-            answers = [error if isinstance(error, Unavailable) and error.outcome_unknown else MISSED] * len(short)
-        for waiting, answer in zip(short, answers, strict=True):
-            if answer is not MISSED:
-                waiting.settle(answer)
+            outcomes = self._non_blocking.call_together([waiting.call for waiting in short])
+        except Unavailable as error:
+            outcomes = [error] * len(short)
+        for waiting, outcome in zip(short, outcomes, strict=True):
+            # The thread runs a call again if the file was locked, or if it was rolled back for another such reason.
+            if not isinstance(outcome, Unavailable) or outcome.outcome_unknown:
+                waiting.settle(outcome)
 
     def commit(self, batch: list[Waiting[Call]]) -> list[Any]:
         with call_timeout.at_most(_ONE_TRY_SECONDS):
@@ -83,6 +77,7 @@ class SqliteWriter(Writer):
 
 def _is_short(call: Call) -> bool:
     operation = call.operation
-    take = getattr(operation, "take", operation)
-    may_search = isinstance(take, Take) and has_conditions(take)
-    return call.has_shortcut and not may_search
+    may_search = isinstance(operation, Taking) and has_conditions(operation)
+    is_large = getattr(operation, "n", 0) + len(getattr(operation, "items", ())) > SHARED_CALLS
+    adds_more = getattr(operation, "then", None) or getattr(operation, "files", None)
+    return can_share_commit(operation) and not (may_search or is_large or adds_more)

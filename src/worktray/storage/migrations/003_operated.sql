@@ -159,3 +159,21 @@ CREATE TABLE form_drafts ( -- forms that wait, encrypted, while their person is 
 );
 -- Notifications: hashes of the recipients who have an event that others have refused.
 ALTER TABLE deliveries ADD COLUMN reached TEXT;
+-- Copies of settings, which nothing reads any more. Each take, add and ending of format 2 names one of them, so a
+-- process of that format fails before it changes an item. Later formats are checked whenever a queue is read.
+ALTER TABLE queues DROP COLUMN plain_adds;
+ALTER TABLE queues DROP COLUMN plain_work;
+ALTER TABLE queues DROP COLUMN plain_successes;
+ALTER TABLE queues DROP COLUMN plain_handovers;
+ALTER TABLE queues DROP COLUMN plain_failures;
+ALTER TABLE queues DROP COLUMN plain_business_failures;
+ALTER TABLE queues DROP COLUMN tells_successes;
+ALTER TABLE queues DROP COLUMN tells_failures;
+ALTER TABLE queues DROP COLUMN tells_batches;
+ALTER TABLE queues DROP COLUMN unique_names;
+ALTER TABLE queues DROP COLUMN sla;
+ALTER TABLE queues DROP COLUMN capacity;
+ALTER TABLE queues DROP COLUMN rate_starts;
+ALTER TABLE queues DROP COLUMN open_from;
+ALTER TABLE queues DROP COLUMN open_until;
+ALTER TABLE queues DROP COLUMN tidy_at;

@@ -1,18 +1,6 @@
 import pytest
-from msgspec import Struct
 
 from tests.support.databases import query
-from worktray.engine.shortcuts import uses_only
-
-
-class Arguments(Struct):
-    known: int = 0
-    added_later: str | None = None
-
-
-def test_a_guard_refuses_a_field_that_it_does_not_list():
-    is_ordinary = uses_only(Arguments, "known")
-    assert (is_ordinary(Arguments(known=5)), is_ordinary(Arguments(added_later="x"))) == (True, False)
 
 
 @pytest.mark.parametrize("settings", [{}, {"overdue_first": True}, {"result_schema": {}}])

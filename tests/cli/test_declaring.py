@@ -9,6 +9,8 @@ import click
 import pytest
 
 from tests.cli import reference
+from tests.cli.helpers import press
+from tests.support.needs import eventually
 from worktray.cli.commands import COMMANDS
 from worktray.cli.options import FILTERS
 from worktray.model.filters import Filters
@@ -99,4 +101,13 @@ def test_take_imports_nothing_heavy(bare_cli, tmp_path_factory, monkeypatch):
     item, modules = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
     assert "claim" in item
     heavy = {"rich", "psutil", "multiprocessing", "psycopg", "http", "cryptography", "starlette", "worktray.files"}
-    assert heavy.isdisjoint(modules.split())
+    heavy |= {"hashlib", "pycurl", "shutil", "ssl"}
+    assert heavy.intersection(modules.split()) == set()
+
+
+@pytest.mark.on("server")
+def test_ctrl_c_ends_a_long_poll_at_once(start, tray, queue):
+    taking = start("take", "invoices", "--wait", "10m")
+    eventually(tray.robots)
+    press("Ctrl-C", taking)
+    assert "Stopped by Ctrl-C" in taking.communicate(timeout=20)[1]  # a poll lasts 45 seconds

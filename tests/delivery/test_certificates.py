@@ -63,6 +63,17 @@ def test_a_certificate_for_another_host_is_refused(receiver, send_test, tmp_path
     assert ("certificate is refused" in send_test(), got) == (True, [])
 
 
+def test_teams_gets_a_card(tray, key, send_test, tmp_path, monkeypatch):
+    ca, *pair = make_certificates(tmp_path)
+    monkeypatch.setenv("WORKTRAY_CA_FILE", ca)
+    with Hook(server_tls(*pair)) as teams:
+        teams.usual = 202
+        tray.subscribe("target", f"workflows://127.0.0.1:{teams.server_port}/0a1b2c/signature")
+        assert send_test() is None
+    (card,) = teams.accepted[0]["attachments"]
+    assert (card["content"]["type"], "This is a test" in str(card)) == ("AdaptiveCard", True)
+
+
 def test_a_wrong_password_for_mail_is_named_as_the_cause(tray, key, send_test, tmp_path, monkeypatch):
     ca, *pair = make_certificates(tmp_path)
     monkeypatch.setenv("WORKTRAY_CA_FILE", ca)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from hashlib import blake2b
 from typing import Annotated
 from unicodedata import normalize
 
@@ -70,6 +69,8 @@ class PastImports(Struct):
 
 def row_id(queue_id: str, origin: int, name: str) -> str:
     """The checksum tells the item from one with the same number in another tray, or in a restored backup."""
+    from hashlib import blake2b
+
     checksum = blake2b(f"{queue_id} {origin} {name}".encode(), digest_size=4).hexdigest()
     return f"WT-{origin}-{checksum.upper()}"
 

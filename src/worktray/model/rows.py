@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from hashlib import blake2b
 from itertools import islice, repeat
 from typing import Any
 from unicodedata import normalize
@@ -74,6 +73,8 @@ def fingerprints(texts: Mapping[str, Sequence[str]], rows: int) -> list[str]:
     ignores what saving a table another way can change: the order and case of the headers, empty cells, and the spelling
     of accents, line breaks and amounts (12.5, 12.50, 12,50). A row with ambiguous separators gets a hash of those too.
     """
+    from hashlib import blake2b
+
     pieces: list[Iterable[str]] = [repeat("", rows)]
     ambiguous_columns = []
     for label, column in sorted((f"{folded(column)}\0", column) for column in texts):

@@ -1,6 +1,5 @@
 """Operations on the subscriptions to events."""
 
-import base64
 import os
 import re
 from typing import Annotated
@@ -31,6 +30,8 @@ def _parse_signing_secret(value: object) -> str:
 
 
 def new_signing_secret(random_bytes: bytes | None = None) -> str:
+    import base64
+
     return f"whsec_{base64.b64encode(random_bytes or os.urandom(32)).decode()}"
 
 

@@ -1,6 +1,5 @@
 """What a program gets and gives. `take` and `once` use this too, so it imports little."""
 
-import shutil
 from typing import Any
 
 from worktray import HeldItem, InvalidInput
@@ -11,6 +10,8 @@ ERROR_BYTES = 16_384
 
 
 def find_program(name: str) -> str:
+    import shutil
+
     path = shutil.which(name)
     if path is None:
         raise InvalidInput(f"Cannot start {name}: there is no such program, or it is not executable.")

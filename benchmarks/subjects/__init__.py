@@ -11,6 +11,7 @@ IN_ORDER = [
     "times",
     "crowds",
     "questions",
+    "assets",
     "notifications",
     "reading",
     "records",

@@ -72,7 +72,7 @@ def create_queue(ctx: Context, op: CreateQueue) -> QueueData:
             name=op.queue,
         )
         subscription_rows.copy_to_queues(ctx, "name = :name", name=op.queue)
-        asset_rows.mark_queues(ctx)
+        asset_rows.mark_queues(ctx, [op.queue])
     elif not op.exist_ok:
         raise WrongStatus(f"There is a queue named {op.queue!r} already.")
     queue = configure(ctx, op)

@@ -151,4 +151,15 @@ def test_the_tray_hides_a_queues_assets_whoever_quotes_them(tray):
     assert tray.item(item.id).steps == {"login": "robot1 tried [secret], then [secret]"}
     queue.alert("robot_failing", "vm-1", text)
     assert item.fail(text).error == tray.alerts()[0].text == "[secret] tried [secret], then [secret]"
+    assert tray.item(queue.take().succeed(text).id).result == "robot1 tried [secret], then [secret]"
     assert other.take().fail(text).error == text
+
+
+def test_a_result_is_checked_against_the_present_assets(tray, queue):
+    def pay(item):
+        tray.assets.set("erp", item.payload, queues="invoices")
+        return {"sent": f"{item.payload}!"}
+
+    queue.add_many({"payload": password} for password in ("tiger-lily-7", 'quo"te\\slash', "grüne-Wiese-€", "short"))
+    queue.process(pay)
+    assert [item.result["sent"] for item in queue.scan()] == ["[secret]!"] * 3 + ["short!"]

@@ -56,6 +56,7 @@ def test_every_column_that_is_named_as_sealed_is_rotated(tray):
     storage = tray._link.backend.engine.storage
     columns = storage.run(Mode.READ, lambda db: {(table, each) for table in db.tables() for each in db.columns(table)})
     named = {(table, column) for table, column in columns if re.match("secret|sealed", column)}
+    named.remove(("form_drafts", "sealed"))  # its key is in the person's browser
     assert named - {(each.table, each.column) for each in SEALED} == {
         (each.table, each.only_if) for each in SEALED if each.only_if != "TRUE"
     }

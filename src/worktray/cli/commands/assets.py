@@ -22,7 +22,7 @@ machine_option = click.option("--machine", metavar="MACHINE", help="Only the val
 @command(
     "worktray asset set erp --queue invoices --field user --field password",
     "worktray asset set erp --field password",
-    "worktray asset set erp_url --no-secret --file url.txt",
+    "worktray asset set erp_url --no-secret < url.txt",
     under=asset,
 )
 @click.argument("name")

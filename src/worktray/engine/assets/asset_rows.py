@@ -1,10 +1,13 @@
 """The rows of assets, one for each value, and what queues and tokens need to know of them."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 from worktray.engine.core import cipher
 from worktray.engine.core.context import Context
 from worktray.model.assets import Asset, value_label
+from worktray.model.ids import new_id
 from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.times import to_datetime
 from worktray.protocol import wire
@@ -66,11 +69,15 @@ def lock(ctx: Context) -> None:
     ctx.db.lock("worktray assets")
 
 
-def mark_queues(ctx: Context) -> None:
-    """Updates `queues.has_secret_assets`, which spares all other queues the search for values to hide."""
+def mark_queues(ctx: Context, names: Iterable[str]) -> None:
+    """Gives these queues a new `assets_version`, by which each process knows whether it has anything new to hide."""
     lock(ctx)
-    has_some = "(name IN (SELECT value FROM assets, json_elements(assets.queues) WHERE is_secret))"
-    ctx.db.run(f"UPDATE queues SET has_secret_assets = {has_some} WHERE has_secret_assets <> {has_some}")
+    has_secrets = "name IN (SELECT value FROM assets, json_elements(assets.queues) WHERE is_secret)"
+    ctx.db.run(
+        f"UPDATE queues SET assets_version = CASE WHEN {has_secrets} THEN :version END WHERE name = ANY(:names)",
+        version=new_id(),
+        names=list(names),
+    )
 
 
 def drop_queue(ctx: Context, name: str) -> None:

@@ -45,7 +45,7 @@ def set_asset(ctx: Context, op: SetAsset) -> Asset:
     elif old:
         refused_logins.end_for(ctx, [old])
     asset_rows.write(ctx, new)
-    asset_rows.mark_queues(ctx)
+    asset_rows.mark_queues(ctx, (queue for row in [*rows[:1], new] for queue in row.queues or ()))
     _record(ctx, old, new)
     return new.public(ctx)
 
@@ -106,6 +106,6 @@ def delete_asset(ctx: Context, op: DeleteAsset) -> None:
     if len(chosen) == len(rows):
         ctx.db.run("DELETE FROM asset_reads WHERE name = :name", name=op.name)
     refused_logins.end_for(ctx, chosen)
-    asset_rows.mark_queues(ctx)
+    asset_rows.mark_queues(ctx, rows[0].queues or ())
     audit.values(ctx, _for_audit(ctx, chosen[0]), None)
     ctx.entry.note = ", ".join(map(str, chosen))

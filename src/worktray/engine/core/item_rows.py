@@ -130,6 +130,7 @@ class ItemState(msgspec.Struct, gc=False):
     has_progress: bool
     has_secret: bool
     """Whether there is anything to hide: a secret of its own, or its queue's secret assets."""
+    has_own_secret: bool
     created_by: str | None
     worker: str | None
     finished_at: float | None
@@ -150,8 +151,8 @@ class ItemState(msgspec.Struct, gc=False):
         return f"Item {self.number}" + (f" ({self.name})" if self.name else "")
 
 
-_HAS_SECRET = "secret IS NOT NULL OR (SELECT has_secret_assets FROM queues WHERE number = queue_number)"
-_COMPUTED = {"origin": ORIGIN, "has_secret": _HAS_SECRET}
+_HAS_SECRET = "secret IS NOT NULL OR (SELECT assets_version IS NOT NULL FROM queues WHERE number = queue_number)"
+_COMPUTED = {"origin": ORIGIN, "has_secret": _HAS_SECRET, "has_own_secret": "secret IS NOT NULL"}
 STATE_COLUMNS = [_COMPUTED.get(name, name) for name in ItemState.__struct_fields__]
 STATE = ", ".join(STATE_COLUMNS)
 

@@ -34,7 +34,7 @@ _SELECT = f"""
     SELECT number, id, name, {IS_PAUSED}, failures_in_row, breaker_until, probe, retention_at, created_at,
         copied_at, paused_until, scheduled_at, schedules_checked_at, {_HAS_DUE_SCHEDULES},
         {IS_WATCHED}, {IS_BEHIND}, :now, {phrases.ROW_VERSION}, {_FORMAT},
-        settings, subscribers
+        assets_version, settings, subscribers
     FROM queues
 """
 
@@ -63,6 +63,7 @@ class QueueRow(msgspec.Struct):
     """The database's time when the row was read."""
     version: str | None
     format: int
+    assets_version: str | None
     stored_settings: str
     stored_subscribers: str | None
 

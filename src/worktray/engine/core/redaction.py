@@ -6,6 +6,7 @@ from typing import Any, Protocol, TypeVar
 
 from worktray.engine.core import cipher
 from worktray.engine.core.context import Context
+from worktray.engine.core.queue_rows import QueueRow
 from worktray.model import hiding
 from worktray.model.errors import InvalidInput
 from worktray.model.parsing.digits import decode_stored
@@ -16,6 +17,9 @@ Text = TypeVar("Text", str, str | None)
 
 MARKER = hiding.MARKER
 _LEFT_OUT = "[...]"
+_MOST_CACHED = 1024
+_in_results: dict[object, set[str]] = {}
+"""The spellings of a queue's secret assets, as JSON writes them."""
 
 
 class StoredItem(Protocol):
@@ -93,8 +97,18 @@ def without_payload(text: str, payload: str, name: str | None) -> str:
 
 def for_queues(ctx: Context, numbers: Sequence[int]) -> Callable[[str], str]:
     """A function that redacts these queues' secret assets from a text."""
-    sealed = ctx.db.column(_assets_of("number = ANY(:numbers)"), numbers=numbers)
-    return partial(hiding.without, _asset_spellings(sealed, shortest=1))
+    return partial(hiding.without, _asset_spellings(ctx.db.column(_ASSETS_OF_QUEUES, numbers=numbers), shortest=1))
+
+
+def may_quote_assets(ctx: Context, queue: QueueRow, result: str) -> bool:
+    """A quick test of a result's JSON text. It reads the assets only after they have changed."""
+    key = queue.number, queue.assets_version, cipher.keys()
+    if (spellings := _in_results.get(key)) is None:
+        if len(_in_results) > _MOST_CACHED:
+            _in_results.clear()
+        spellings = _asset_spellings(ctx.db.column(_ASSETS_OF_QUEUES, numbers=[queue.number]), hiding.LONG)
+        spellings = _in_results[key] = {wire.encode(each).decode()[1:-1] for each in spellings}
+    return any(map(result.__contains__, spellings))
 
 
 def _with_secrets(items: Iterable[StoredItem]) -> list[int]:
@@ -107,6 +121,7 @@ def _assets_of(which_queues: str) -> str:
     return f"SELECT sealed || ' ' || coalesce(sealed_before, '') FROM assets WHERE {is_theirs}"
 
 
+_ASSETS_OF_QUEUES = _assets_of("number = ANY(:numbers)")
 _THEIR_QUEUES = "number IN (SELECT queue_number FROM items WHERE number = ANY(:numbers))"
 _SEALED_FOR_ITEMS = f"""
     SELECT secret, FALSE FROM items WHERE number = ANY(:numbers) AND secret IS NOT NULL UNION ALL
@@ -127,7 +142,7 @@ def _asset_spellings(stored: Iterable[str], shortest: int) -> set[str]:
     return set().union(*(_of_one_asset(sealed, shortest, keys) for values in stored for sealed in values.split()))
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=_MOST_CACHED)
 def _of_one_asset(sealed: str, shortest: int, keys: object) -> set[str]:
     """Cached for as long as the `keys` are the same. A process that cannot decrypt an asset was never given it."""
     return hiding.spellings(decode(cipher.unseal_if_able(sealed) or b"null"), shortest)

@@ -93,22 +93,23 @@ def _accept(ctx: Context, queue: QueueRow, item: ItemState, op: Ending) -> Outco
     else:
         said = " ".join(filter(None, (outcome.action, outcome.error)))
         holding.refuse(ctx, item, op.claim, editing.describe(said, op))
-    if op.changes_more_than_result() or (op.result is not UNSET and not _result_goes_with_status(item, op)):
+    if op.changes_more_than_result() or (op.result is not UNSET and not _result_goes_with_status(ctx, queue, item, op)):
         outcome.changes = editing.apply_with_ending(ctx, queue, item, op)
     if op.force and outcome.status in WAITING:
         open_steps.require_safe_to_retry(ctx, item)
     return outcome
 
 
-def _result_goes_with_status(item: ItemState, op: Ending) -> bool:
+def _result_goes_with_status(ctx: Context, queue: QueueRow, item: ItemState, op: Ending) -> bool:
     """A result that needs no audit and no redaction is written together with the status, which saves a write."""
-    return isinstance(op, Succeed) and not (op.force or item.has_secret or op.changes_more_than_result())
+    is_plain = isinstance(op, Succeed) and not (op.force or item.has_own_secret or op.changes_more_than_result())
+    return is_plain and not (queue.assets_version and op.result and redaction.may_quote_assets(ctx, queue, op.result))
 
 
 def _complete_success(
     ctx: Context, queue: QueueRow, item: ItemState, op: Succeed, outcome: Outcome, results: dict[int, str]
 ) -> None:
-    if op.result is not UNSET and _result_goes_with_status(item, op):
+    if op.result is not UNSET and _result_goes_with_status(ctx, queue, item, op):
         results[item.number] = op.result
     if outcome.status == Status.SUCCESS:
         _check_result(ctx, queue, item, op)

@@ -124,7 +124,7 @@ CREATE TABLE asset_reads ( -- when a reader last got an entry in the audit trail
     at     DOUBLE PRECISION NOT NULL,
     PRIMARY KEY (name, reader)
 );
-ALTER TABLE queues ADD COLUMN has_secret_assets BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE queues ADD COLUMN assets_version TEXT; -- new whenever its secret assets change, and null if it has none
 ALTER TABLE alerts ADD COLUMN asset_versions TEXT; -- of the values with which a login was refused
 
 -- People who sign in at the company's provider, and the grants that give them their rights.

@@ -47,6 +47,7 @@ class Sqlite(Storage):
         connection = apsw.Connection(self.name, statementcachesize=300)
         try:
             connection.set_busy_handler(_busy_handler(self.timeout))
+            connection.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)  # or new values can make it plan a statement anew
             for function in FUNCTIONS:
                 connection.create_scalar_function(function.__name__, function, 2, deterministic=True)  # type: ignore[arg-type]
             connection.execute(_SETTINGS).fetchall()

@@ -1,14 +1,15 @@
 """Opens a file of any supported format, and reads its rows as the queue's earlier imports suggest."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from msgspec import structs
 
-from worktray.files.cells import Chunk
+from worktray.files.cells import Chunk, filled_cells, is_number_or_date
 from worktray.files.formats.delimited import Delimited
 from worktray.files.formats.encodings import Earlier, is_unicode
 from worktray.files.formats.json_files import json_chunks
@@ -17,7 +18,7 @@ from worktray.files.options import ImportOptions
 from worktray.files.result_columns import ID, PASSED_OVER, DataOnly, Mark, ResultColumns, find_result_columns
 from worktray.files.sizes import check_unpacked_size, count_rows
 from worktray.files.tables.body import Table
-from worktray.files.tables.grid import Grid
+from worktray.files.tables.grid import Grid, NoData
 from worktray.files.target import ImportedTo
 from worktray.model import limits
 from worktray.model.bad_rows import Problems
@@ -29,6 +30,16 @@ DELIMITED = (".csv", ".tsv", ".txt")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 JSON = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (*DELIMITED, *WORKBOOKS, *JSON)
+
+
+_TOTAL = NoData("a total")
+_MOST_LABELS = 1000
+
+
+def _label(row: Sequence[Any]) -> str:
+    """The first cell that is filled, unless it holds a value."""
+    first = next(iter(filled_cells(row).values()), "")
+    return "" if is_number_or_date(first) else first[: limits.NAME_LENGTH]
 
 
 def stored_file_name(name: str) -> str:
@@ -93,18 +104,23 @@ class Source:
             else:  # both go down the file, so each search goes on where the last one ended
                 yield chunk, [next(mark for at, mark in marks if at == row) for row in chunk.numbers]
 
-    def reading(self, columns: list[str], named_by: list[str]) -> Reading:
+    def reading(self, columns: list[str], named_by: list[str], skipped: dict[int, str]) -> Reading:
         """What the queue remembers of an import of this file."""
         encoding, given = self._text and self._text.encoding, self._text and self._text.given_encoding
         return Reading(
             digest=self._digest,
             columns=columns,
             named_by=named_by,
+            totals=self._labels({row for row, why in skipped.items() if why == f"it is {_TOTAL.what}"}),
             encoding=encoding.code_page if encoding else None,
             is_guess=bool(encoding and encoding.is_guess),
             given_encoding=given if given and not is_unicode(given) else None,
             **self.options.to_remember(),
         )
+
+    def _labels(self, numbers: set[int]) -> list[str]:
+        rows = (row for number, row in enumerate(self.grid or (), 1) if number in numbers) if numbers else ()
+        return list(islice(dict.fromkeys(filter(None, map(_label, rows))), _MOST_LABELS))
 
     def _take_options_of_import(self, name: str) -> None:
         past = self._recall(digest=self._digest, file=stored_file_name(name), batch=self.options.batch)
@@ -164,11 +180,14 @@ class Source:
         shift = not (results.is_headed or first)
         skip = [] if first and options.skip == first.skip else [row + (shift and row > 0) for row in options.skip or ()]
         keep = [] if first and options.keep == first.keep else [row + (shift and row > 0) for row in options.keep or ()]
+        data, totals = DataOnly(grid, results), set(first.totals if first else ())
         for number, mark in results.marks(grid):
             if mark.id or mark.outcome:
                 (skip if mark.outcome == PASSED_OVER else keep).append(number)
+        if totals:  # `keep` wins over this
+            data.no_data.update((number, _TOTAL) for number, row in enumerate(data, 1) if _label(row) in totals)
         header = results.row if results.is_headed else False
-        return Table(DataOnly(grid, results), structs.replace(options, header=header, skip=skip, keep=keep))
+        return Table(data, structs.replace(options, header=header, skip=skip, keep=keep))
 
     def _with_misread_letters(self, chunk: Chunk) -> Chunk:
         assert self._text

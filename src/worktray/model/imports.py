@@ -40,6 +40,8 @@ class Reading(Checked, kw_only=True):
     columns: list[Text] = field(default_factory=list)
     named_by: list[Text] = field(default_factory=list)
     """The columns from which the rows' names were made."""
+    totals: list[Text] = field(default_factory=list)
+    """The labels of its totals, whose sums no longer fit once a row is corrected in the results."""
     encoding: Label | None = None
     """The code page in which it was read. None if it needed none."""
     is_guess: bool = False

@@ -106,7 +106,7 @@ IMPORTING = [
     one("--encoding", TEXT, "Such as windows-1250.", "NAME"),
     switch("--day-first/--month-first", "How to read a date such as 03/04/2027."),
     switch("--plain", "Treat all columns as data, so that none sets a field of the item."),
-    switch("--again/--no-again", "For a file that is partly known: add every row, or only the unknown ones."),
+    switch("--again/--no-again", "For rows in doubt: add every row, or only the unknown ones."),
     one("--changed", TEXT, "What to do with rows that changed since they were imported.", "skip|update"),
     switch("--hidden-rows/--no-hidden-rows", "Import a sheet's hidden and filtered rows, or leave them out."),
     several("--skip", ",", "Skip these rows. The last is -1.", "ROW"),

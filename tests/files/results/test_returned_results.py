@@ -89,10 +89,20 @@ def test_rows_that_are_added_to_the_results_are_new_work_and_named_like_the_othe
 
 
 @on_sqlite
-def test_a_twin_that_is_added_to_the_results_is_added_once(queue, worked):
-    sent = worked(UNNAMED)
-    write_table(sent, [{"Vendor": "A", "Amount": "1"}, *read_table(sent)], list(read_table(sent)[0]))
+@pytest.mark.parametrize(("table", "header"), [(UNNAMED, "Vendor"), (NAMED, "Reference")])
+def test_a_twin_that_is_added_to_the_results_is_added_once(queue, worked, table, header):
+    queue.configure(unique_names=table == UNNAMED)
+    sent = worked(table)
+    write_table(sent, [{header: "A", "Amount": "1"}, *read_table(sent)], list(read_table(sent)[0]))
     assert [queue.import_file(sent).added for _ in range(2)] == [1, 0]
+
+
+@on_sqlite
+def test_a_total_is_no_work_when_a_correction_has_outdated_it(queue, worked):
+    sent = worked(UNNAMED + "Total;6\n")
+    sent.write_text(sent.read_text().replace("B;2", "B;20"))
+    outcome = queue.import_file(sent, changed="update")
+    assert (outcome.added, len(outcome.updated), outcome.skipped[0].reason) == (0, 1, "it is a total")
 
 
 @on_sqlite

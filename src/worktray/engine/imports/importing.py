@@ -115,7 +115,7 @@ class _Import:
         return self._added
 
     def _sort_by_name(self, rows: list[ImportedItem]) -> Sorted:
-        new, same, changed = self._known.sort(rows)
+        new, same, changed = self._known.sort(rows, self._aliases.matched)
         if not self._op.again:
             new, known_by_values, renamed = self._aliases.match_by_values(new)
             same += known_by_values

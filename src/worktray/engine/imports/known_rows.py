@@ -115,8 +115,11 @@ class KnownRows:
         self._ambiguous: dict[tuple[str | None, str], KnownRow] = {}
         """The counted rows that hold a number such as 1,500, by name and content hash."""
 
-    def sort(self, rows: list[ImportedItem]) -> Sorted:
-        """Splits rows into new ones, known ones, and those that differ from the known row of the same name."""
+    def sort(self, rows: list[ImportedItem], matched: Collection[int]) -> Sorted:
+        """Splits rows into new ones, known ones, and those that differ from the known row of the same name.
+
+        The items with the origins `matched` have a row in this file already.
+        """
         wanted = {row.name for row in rows} | {row.former_name for row in rows}
         taken = names.taken(self._ctx, self._queue, list(filter(None, wanted)))
         if not taken and len({row.name for row in rows}) == len(rows):
@@ -128,7 +131,7 @@ class KnownRows:
         for row in rows:
             name = row.name if row.name in taken else row.former_name if row.former_name in taken else None
             if not (row.name_is_made or self._queue.settings.unique_names):
-                if self._match_unused_item(row, known) or (name is not None and name not in _given_names(row)):
+                if self._match_unused_item(row, known, matched) or (name is not None and name not in _given_names(row)):
                     same.append(row)
                 elif other := self._with_other_separators(row):
                     changed.append((row, other))
@@ -145,9 +148,9 @@ class KnownRows:
             self._counted_names |= taken & given
         return Sorted(new, same, changed)
 
-    def _match_unused_item(self, row: ImportedItem, known: dict[str, list[KnownRow]]) -> bool:
+    def _match_unused_item(self, row: ImportedItem, known: dict[str, list[KnownRow]], matched: Collection[int]) -> bool:
         for name in _given_names(row):
-            for each in known.pop(name, ()):
+            for each in (each for each in known.pop(name, ()) if each.origin not in matched):
                 # With an edited payload and no fingerprint, only its batch label from 0.1 links the item to this file.
                 keys = each.fingerprints(row) or ([None] if each.batch == self._file else [])
                 self._unmatched.update((name, key) for key in keys)

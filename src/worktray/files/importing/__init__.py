@@ -44,7 +44,7 @@ def read_items(
                 check_row_count(len(spool))
                 if progress:
                     progress(len(spool))
-            spool.reading = source.reading(list(reader.columns), list(reader.named_by))
+            spool.reading = source.reading(list(reader.columns), list(reader.named_by), skipped)
             spool.settle_repeats(queue.has_unique_names, problems)
         if problems:
             raise problems.error()

@@ -30,6 +30,7 @@ nav:
       - guides/shell-robots.md
       - guides/up.md
       - guides/steps.md
+      - guides/evidence.md
       - guides/questions.md
       - guides/larger-processes.md
       - guides/messages.md

@@ -32,6 +32,7 @@ from worktray.model.errors import (
     WrongMessageType,
     WrongStatus,
 )
+from worktray.model.evidence import LogLine
 from worktray.model.items import Added, Event, SkippedRow
 from worktray.model.notifications import EventType, Subscription
 from worktray.model.progress import Answer, Question
@@ -68,6 +69,7 @@ __all__ = [
     "InvalidInput",
     "Item",
     "ItemNotFound",
+    "LogLine",
     "MailboxNotFound",
     "Message",
     "MessageState",

@@ -33,6 +33,7 @@ from worktray import (
     Grant,
     InvalidInput,
     ItemNotFound,
+    LogLine,
     MailboxNotFound,
     Message,
     MessageState,
@@ -64,6 +65,7 @@ from worktray import (
 )
 from worktray.client.applying import Declared
 from worktray.client.awaiting.views import Opening
+from worktray.client.evidence.screenshots import Screenshots
 from worktray.client.item import _Fields
 from worktray.client.queue_files import Progress
 from worktray.client.tray import PathLike
@@ -113,6 +115,7 @@ __all__ = [
     "InvalidInput",
     "Item",
     "ItemNotFound",
+    "LogLine",
     "MailboxNotFound",
     "Message",
     "MessageState",
@@ -512,6 +515,7 @@ class Queue:
         max_failures: int | None = 10,
         lease: DurationLike | None = 60,
         parked: bool = False,
+        screenshots: Screenshots | None = None,
         stop: Callable[[], bool] | None = None,
         on_take: Callable[[Any], object] | None = None,
         on_item: Callable[[HeldItem], object] | None = None,
@@ -521,6 +525,7 @@ class Queue:
 
         It works on up to `concurrency` items at once. It calls `stop()` between items, and ends if that returns true.
         It calls `on_take(item)` after each take and before any login, and `on_item(item)` once the item has ended.
+        With `screenshots`, a failure keeps a picture of the session's browser or of the desktop.
         """
 
     async def find(
@@ -767,6 +772,15 @@ class Item(_Fields):
 
     async def read_file(self, name: str) -> bytes:
         """The content of an attached file."""
+
+    async def read_log(self, *, after: int = 0) -> list[LogLine]:
+        """This attempt's log. To follow it, give the `number` of the last line that you have as `after`."""
+
+    async def evidence(self) -> list[str]:
+        """The names of this attempt's files of evidence."""
+
+    async def read_evidence(self, name: str) -> bytes:
+        """The content of one of this attempt's files of evidence."""
     id: str
     question: Question | None
 
@@ -829,6 +843,12 @@ class HeldItem(Item):
 
     async def remember(self, name: str, function: Callable[[], Any]) -> Any:
         """Like `once`, for work that is safe to repeat. It is never open, and a correction drops its result."""
+
+    async def add_evidence(self, path: str | os.PathLike[str], *, content: bytes | None = None) -> FileInfo:
+        """Keeps a file with this attempt, or replaces one with the same name. With `content`, `path` is only the name.
+
+        It is no part of the item: it voids no approval, and a retry starts with none.
+        """
 
     async def refresh(self) -> Self: ...
     async def __aenter__(self) -> Self: ...

@@ -35,6 +35,7 @@ def test_a_task_that_fails_ends_the_items_that_it_took_as_with_does(url, tray, t
     queue.add_many([{}] * 7)
     run_suites(url, tmp_path, suites=SUITES.with_name("failing.robot"), failures=6)
     unreported, *failed = [(item.status, item.error) for item in queue.scan()]
+    assert ("ERROR", "SAP is down") in [(line.level, line.text) for line in tray.item(2).read_log()]
     assert failed == [
         ("failed_application", "SAP is down"),
         ("failed_business", "No such vendor"),

@@ -25,6 +25,7 @@ class Scene:
         failed.fail(f"{MARK} is down")
         held = queue.take(lease=None)
         tray._link.call(Attach(id=held.id, claim=held.claim, name="a.txt", content=MARK.encode()))
+        held.add_evidence("a.txt", content=MARK.encode())
         tray._link.call(BeginStep(id=held.id, claim=held.claim, name="begun"))
         asking, about_to_ask = (queue.take(id=queue.add(MARK).id, lease=None) for _ in range(2))
         asking.attach("a.txt", content=MARK.encode())
@@ -56,6 +57,7 @@ class Scene:
             "names": ["x"],
             "content": b"text",
             "error": "no",
+            "log": MARK,
             "workflow": flow.id,
             "mailbox": "replies",
             "before": "2000-01-01",

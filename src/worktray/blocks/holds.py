@@ -65,6 +65,10 @@ class Holds:
                     end(hold)
             self._by_id.pop(hold.item.id, None)
 
+    def latest(self) -> HeldItem | None:
+        """The item that was taken last, of those that are still held."""
+        return next((hold.item for hold in reversed(self.all()) if hold.item.is_held), None)
+
     def all(self) -> list[Hold]:
         return list(self._by_id.values())
 

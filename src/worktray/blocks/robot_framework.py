@@ -1,6 +1,7 @@
 """The blocks as a Robot Framework library."""
 
 import re
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import timedelta
@@ -21,6 +22,7 @@ from worktray.model.parsing.text import parse_name
 _CUT_SHORT = re.compile(
     r"Execution terminated by signal|(Task|Test|Keyword) timeout .* exceeded|\b(Unavailable|Locked): "
 )
+_LEVELS = {"WARN": "WARNING", "FAIL": "ERROR"}
 _SAYS_NOT_DONE = {"NotDone": NotDone, "BusinessError": BusinessError}
 
 
@@ -72,8 +74,12 @@ class Keywords(Start):
         return value
 
     def log_message(self, message: Any) -> None:
+        """Hides secrets in Robot Framework's messages, and copies them to the log of the item that was taken last."""
         # Robot Framework cuts a long value when it logs the assignment, so that it could not be found any more.
         message.message = hiding.MARKER if self._is_returning_secret else hiding.hide_known(message.message)
+        if message.level not in ("TRACE", "DEBUG") and (item := self._holds.latest()):
+            held_log = item._link.log_of(item.claim, item.number, item.secret)
+            held_log.add(time.time(), _LEVELS.get(message.level, message.level), message.message)
 
     def end_keyword(self, data: object, result: Any) -> None:
         self._is_returning_secret = False

@@ -1,5 +1,6 @@
 """An item that this process holds."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -9,9 +10,10 @@ from typing import Any, Self, Unpack
 from msgspec import UNSET, UnsetType
 
 from worktray.client import steps, supervised
-from worktray.client.item import Item, call_for_items
+from worktray.client.item import Item, call_for_items, given_file
 from worktray.client.leases import Lease
 from worktray.client.link import Link
+from worktray.model.attachments import FileInfo
 from worktray.model.enums import Status
 from worktray.model.errors import BusinessError, Error, InvalidInput, ItemNotFound, NotHolder, Unavailable
 from worktray.model.items import HeldData, ItemData
@@ -20,6 +22,7 @@ from worktray.model.parsing.checked import parse_each
 from worktray.model.parsing.error_texts import safe_text
 from worktray.model.parsing.json_text import JsonText, parse_json
 from worktray.protocol.operations.base import Answer, Operation
+from worktray.protocol.operations.evidence import AddEvidence
 from worktray.protocol.operations.items import Delete
 from worktray.protocol.operations.questions import Asking
 from worktray.protocol.operations.work import Abandon, Ending, Exchange, Hold, Report, Succeed, undo_take
@@ -87,6 +90,13 @@ class HeldItem(Item):
     def remember(self, name: str, function: Callable[[], Any]) -> Any:
         """Like `once`, for work that is safe to repeat. It is never open, and a correction drops its result."""
         return steps.remember(self, name, function)
+
+    def add_evidence(self, path: str | os.PathLike[str], *, content: bytes | None = None) -> FileInfo:
+        """Keeps a file with this attempt, or replaces one with the same name. With `content`, `path` is only the name.
+
+        It is no part of the item: it voids no approval, and a retry starts with none.
+        """
+        return self._link.call(AddEvidence.parse({"id": self.id, "claim": self.claim, **given_file(path, content)}))
 
     def refresh(self) -> Self:
         if self.secret is None or not self.is_held:

@@ -13,6 +13,7 @@ from worktray.client.paging import walk
 from worktray.client.questions import Questions
 from worktray.model.attachments import FileInfo, read_attachment
 from worktray.model.errors import DuplicateName
+from worktray.model.evidence import LogLine
 from worktray.model.items import Event, ItemData, is_parked
 from worktray.model.keyword_arguments import (
     ChangeArguments,
@@ -22,7 +23,7 @@ from worktray.model.keyword_arguments import (
     SucceedArguments,
 )
 from worktray.model.parsing.times import DurationLike, TimeLike
-from worktray.protocol.operations import attachments
+from worktray.protocol.operations import attachments, evidence
 from worktray.protocol.operations import items as ops
 from worktray.protocol.operations.base import Answer, Operation
 from worktray.protocol.operations.work import Abandon, Fail, Postpone, Release, Succeed
@@ -148,7 +149,7 @@ class Item(Questions, _Fields):
 
         A person who replaces a file of an item with finished steps must say in `redo` which to run again.
         """
-        file = off_loop(read_attachment)(path) if content is None else {"name": os.fspath(path), "content": content}
+        file = given_file(path, content)
         return self._change_files(attachments.Attach.parse(self._change({**file, "redo": redo})))
 
     def detach(self, name: str, *, redo: str | Iterable[str] | None = None) -> None:
@@ -162,6 +163,19 @@ class Item(Questions, _Fields):
     def read_file(self, name: str) -> bytes:
         """The content of an attached file."""
         return self._call(attachments.ReadFile.parse({"id": self.id, "name": name}))
+
+    def read_log(self, *, after: int = 0) -> list[LogLine]:
+        """This attempt's log. To follow it, give the `number` of the last line that you have as `after`."""
+        return self._call(evidence.ReadLog.parse({"id": self.id, "after": after}))
+
+    def evidence(self) -> list[str]:
+        """The names of this attempt's files of evidence."""
+        attempts = self._call(evidence.ListEvidence(id=self.id))
+        return [file.name for attempt in attempts if attempt.id == self.id for file in attempt.files]
+
+    def read_evidence(self, name: str) -> bytes:
+        """The content of one of this attempt's files of evidence."""
+        return self._call(evidence.ReadEvidence.parse({"id": self.id, "name": name}))
 
     def _change_files(self, operation: Operation[Answer]) -> Answer:
         answer = self._call(operation)
@@ -188,6 +202,10 @@ class Item(Questions, _Fields):
     def _show(self, data: ItemData) -> Self:
         self.__dict__.update(structs.asdict(data))
         return self
+
+
+def given_file(path: str | os.PathLike[str], content: bytes | None) -> dict[str, object]:
+    return off_loop(read_attachment)(path) if content is None else {"name": os.fspath(path), "content": content}
 
 
 def call_for_items(link: Link, operation: Operation[Answer]) -> Answer:

@@ -8,12 +8,14 @@ from contextlib import contextmanager
 
 from msgspec import Struct
 
+from worktray.client.evidence.held_logs import HeldLog
 from worktray.model.errors import Error
 from worktray.protocol.operations.work import Proof, Renew
 from worktray.support.log import log
 from worktray.support.this_process import ResetByFork
 
 _RENEWALS_IN_A_LEASE = 3
+_LOG_DELAY_SECONDS = 2
 
 
 class Lease(Struct, gc=False):
@@ -29,8 +31,10 @@ class Leases(ResetByFork):
 
     def _reset(self) -> None:
         self._held: dict[str, Lease] = {}
+        self.logs: dict[str, HeldLog] = {}
+        """By claim, for the held items that have logged something."""
         self._ending: set[str] = set()
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # a signal handler may log, and so call `renew_soon`
         self._changed = threading.Condition(self._lock)
         self._next_renewal = math.inf
         self._is_running = False
@@ -50,6 +54,16 @@ class Leases(ResetByFork):
 
     def let_go(self, claim: str) -> None:
         self._held.pop(claim, None)
+        if self.logs and (held_log := self.logs.pop(claim, None)):
+            held_log.close()
+
+    def renew_soon(self) -> None:
+        """Brings the next renewal forward, because it takes the logs' new lines along."""
+        due = time.monotonic() + _LOG_DELAY_SECONDS
+        if due < self._next_renewal < math.inf:
+            with self._lock:
+                self._next_renewal = min(due, self._next_renewal)
+                self._changed.notify()
 
     @contextmanager
     def ending(self, claims: Collection[str]) -> Iterator[None]:

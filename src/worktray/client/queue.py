@@ -9,6 +9,7 @@ from worktray.client import assets, supervised
 from worktray.client.arguments import each_with_files, merged, with_files
 from worktray.client.batch import Batch
 from worktray.client.blocking import off_loop
+from worktray.client.evidence.screenshots import Screenshots, require_possible
 from worktray.client.held_item import HeldItem, succeed_many
 from worktray.client.item import Item, call_for_items
 from worktray.client.link import Link
@@ -113,6 +114,7 @@ class Queue(QueueFiles):
         max_failures: int | None = 10,
         lease: DurationLike | None = 60,
         parked: bool = False,
+        screenshots: Screenshots | None = None,
         stop: Callable[[], bool] | None = None,
         on_take: Callable[[Any], object] | None = None,
         on_item: Callable[[HeldItem], object] | None = None,
@@ -122,14 +124,19 @@ class Queue(QueueFiles):
 
         It works on up to `concurrency` items at once. It calls `stop()` between items, and ends if that returns true.
         It calls `on_take(item)` after each take and before any login, and `on_item(item)` once the item has ended.
+        With `screenshots`, a failure keeps a picture of the session's browser or of the desktop.
         """
         take = work.Take.parse(self._with(filters, wait=wait, lease=lease, parked=parked))
         limits = Limits.parse(
             {"until": until, "limit": limit, "max_failures": max_failures, "concurrency": concurrency}
         )
         stop = supervised.stop_check(self.id, stop)
-        with assets.read_from(self._link):
-            return run(RobotLoop(self._link, take, limits, handler, session, stop, on_take, on_item))
+        require_possible(screenshots, has_session=session is not None)
+        from worktray.client.evidence.recording import recorded  # imports `logging`, which slows every start
+
+        robot = RobotLoop(self._link, take, limits, handler, session, stop, on_take, on_item)
+        with assets.read_from(self._link), recorded(robot, screenshots):
+            return run(robot)
 
     def find(
         self,

@@ -12,6 +12,7 @@ HANDLED_IN = {
     "assets": ["assets.reading", "assets.managing", "assets.rotation"],
     "attachments": ["items.attachments"],
     "bulk": ["items.bulk"],
+    "evidence": ["evidence.keeping"],
     "insights": ["batches.batch_list", "reports.insights", "reports.trend"],
     "items": ["items.adding", "items.reading", "items.adding_many", "items.editing"],
     "moving": ["copying"],

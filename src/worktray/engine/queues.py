@@ -109,7 +109,7 @@ def _store(ctx: Context, queue: QueueRow, settings: Settings, stored: str) -> No
         stored=stored,
         time_limit=settings.time_limit,
         rate_window=rate and rate.window,
-        retention_at=None if settings.keep_for is None else 0.0,
+        retention_at=None if settings.keep_for is None and queue.retention_at is None else 0.0,
         number=queue.number,
     )
     if settings.time_limit != queue.settings.time_limit:

@@ -11,6 +11,7 @@ class SettingArguments(TypedDict, total=False):
     description: str
     unique_names: bool
     keep_for: DurationLike | None
+    keep_evidence_for: DurationLike
     minutes_saved: float | None
     max_retries: int
     retry_delay: DurationLike

@@ -57,6 +57,15 @@ class Settings(Struct, kw_only=True):
             unit="d",
         ),
     ] = None
+    keep_evidence_for: Annotated[
+        float,
+        _GENERAL.has(
+            POSITIVE_DURATION,
+            "Keep evidence for",
+            "Logs and screenshots are deleted after this long, unless their item still needs a person.",
+            unit="d",
+        ),
+    ] = 30 * 86_400
     minutes_saved: Annotated[
         float | None,
         _GENERAL.has(MINUTES, "Minutes that a success saves", "The minutes of manual work per item, for reports."),

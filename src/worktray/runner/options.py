@@ -140,6 +140,11 @@ LOOP = [
     one("--lease", DURATION.or_none(), "The item of a robot that is cut off is abandoned after this. Default: 60s."),
     one("--concurrency", NUMBER, "How many items each robot works on at once, as tasks or threads. Default: 1."),
     switch("--parked", "Take parked items, not new ones."),
+    one(
+        "--screenshots",
+        one_of("browser", "desktop"),
+        "Keep a picture of the session's browser, or the screen, with a failure.",
+    ),
 ]
 SCHEDULE = [
     one("--time-zone", TEXT, "Such as Europe/Berlin. It is required.", "ZONE"),

@@ -19,7 +19,7 @@ CHANGES_OPEN_TO = {
         SucceedMany Fail
         Postpone Release Abandon StartWorkflow CloseWorkflow CreateMailbox DeleteMailbox Send Receive
         Unreceive RaiseAlert DismissAlert
-        DiscardUpload Ask AskApproval SendAnswer BeginStep FinishStep FailStep
+        DiscardUpload Ask AskApproval SendAnswer BeginStep FinishStep FailStep AppendLog AddEvidence
     """,
     "operator": "Retry Delete RetryAll SettleAll UpdateAll DeleteAll Pause Resume Forget DeleteWorkflow ReleaseAll",
     "admin": """
@@ -35,7 +35,13 @@ def least_role(operation):
     if operation.__name__ in APPROVERS_READ:
         return "approver"
     if operation.method == "GET":
-        higher = {"ListTokens": "admin", "ListSubscriptions": "admin", "ListAudit": "operator", "IsReady": "robot"}
+        higher = {
+            "ListTokens": "admin",
+            "ListSubscriptions": "admin",
+            "ListAudit": "operator",
+            "ReadEvidence": "operator",
+            "IsReady": "robot",
+        }
         higher["ListAssets"] = "admin"
         higher |= {"ListGrants": "admin", "ListPeople": "admin"}
         return higher.get(operation.__name__, "viewer")

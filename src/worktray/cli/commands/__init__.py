@@ -10,6 +10,8 @@ SECTIONS = {
         "count": "reading:count",
         "show": "reading:show",
         "history": "reading:history",
+        "log": "evidence:log",
+        "evidence": "evidence:evidence",
         "explain": "watching:explain",
         "forecast": "watching:forecast",
         "batch": "watching:batch",

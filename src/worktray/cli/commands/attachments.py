@@ -1,6 +1,7 @@
 """The files that are attached to an item."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -41,9 +42,13 @@ def attach(item_id: str, path: str, claim: str | None, steps: dict[str, Any]) ->
 @click.option("--output", "-o", "path", metavar="FILE", help="Write it here, not to standard output.")
 def get(item_id: str, name: str, path: str | None) -> None:
     """Write out an attached file."""
+    write_out(lambda: open_tray().item(item_id).read_file(name), path)
+
+
+def write_out(read: Callable[[], bytes], path: str | None) -> None:
     if path is None and sys.stdout.isatty():
         raise click.UsageError("A file is not written to a terminal. Give --output, or use a pipe.")
-    content = open_tray().item(item_id).read_file(name)
+    content = read()
     if path is None:
         click.echo(content, nl=False)
     else:

@@ -43,6 +43,7 @@ SEALED = [
     Sealed("steps", "origin, name", "sealed"),
     Sealed("questions", "origin, version", "sealed_form"),
     Sealed("questions", "origin, version", "sealed_value"),
+    Sealed("evidence_files", "item, name", "content", only_if="sealed"),
 ]
 
 _Cursor = tuple[int, list[int | str]]

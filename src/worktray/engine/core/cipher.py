@@ -27,10 +27,14 @@ def require_key() -> None:
 
 
 def seal(text: str) -> str:
-    return _cipher(keys()).encrypt(text.encode()).decode()
+    return seal_bytes(text.encode()).decode()
 
 
-def unseal(sealed: str, what: str = "The item's secret") -> bytes:
+def seal_bytes(content: bytes) -> bytes:
+    return _cipher(keys()).encrypt(content)
+
+
+def unseal(sealed: str | bytes, what: str = "The item's secret") -> bytes:
     if (opened := _opened(sealed, keys())) is None:
         raise InvalidInput(f"{what} was encrypted with a key that is not in {_WHERE}. Add that key, after a comma.")
     return opened

@@ -13,6 +13,7 @@ from worktray.engine.core.context import Context, handles
 from worktray.engine.core.item_rows import ItemState, numbers
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.dependencies.needed_items import NeededItems
+from worktray.engine.evidence import logs
 from worktray.engine.gate import breaker
 from worktray.engine.items import catch_up, consequences, corrections, holding, names, removal, retries, schemas
 from worktray.engine.steps import open_steps
@@ -128,6 +129,7 @@ def update(ctx: Context, op: Update) -> ItemData:
         change_by_hand(ctx, queue, [item], op, op.note, op.force)
     else:
         apply_changes(ctx, queue, [item], op, op.note)
+        logs.store_one(ctx, queue, item, op.log)
     updated = item_rows.read(ctx, item.number)
     if item.has_secret:
         holding.unhide_for_holder(ctx, updated, item.claim if op.by_token else op.claim)

@@ -10,6 +10,7 @@ from worktray.engine.core import history, item_rows, queue_rows, redaction
 from worktray.engine.core.context import Context, handles_sets
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.evidence import logs
 from worktray.engine.items import adding_many, catch_up, consequences, editing, holding, retries, schemas
 from worktray.engine.items.consequences import Outcome
 from worktray.engine.steps import open_steps
@@ -55,6 +56,12 @@ def end(ctx: Context, ops: Sequence[Ending]) -> Ended:
         for op, item in zip(ops, items, strict=True)
         if (outcome := _accept(ctx, queues[item.queue_number], item, op))
     ]
+    if parts := [
+        (queues[item.queue_number], item, op.log)
+        for op, item, how in accepted
+        if op.log and how.claim is history.OWN_CLAIM
+    ]:
+        logs.store(ctx, parts)
     left_open = open_steps.of_items(ctx, [item for op, item, _ in accepted if not op.force])
     alike: dict[object, tuple[Outcome, list[ItemState]]] = {}
     results: dict[int, str] = {}
@@ -92,6 +99,8 @@ def _accept(ctx: Context, queue: QueueRow, item: ItemState, op: Ending) -> Outco
         outcome.claim = history.OWN_CLAIM
     else:
         said = " ".join(filter(None, (outcome.action, outcome.error)))
+        if op.log and op.claim and holding.has_held(ctx, item, op.claim):
+            logs.store_one(ctx, queue, item, op.log)  # it is kept with the late report
         holding.refuse(ctx, item, op.claim, editing.describe(said, op))
     if op.changes_more_than_result() or (op.result is not UNSET and not _result_goes_with_status(ctx, queue, item, op)):
         outcome.changes = editing.apply_with_ending(ctx, queue, item, op)

@@ -33,7 +33,7 @@ def exchange(ctx: Context, op: Exchange) -> Exchanged:
 
 @handles(SucceedMany)
 def succeed_many(ctx: Context, op: SucceedMany) -> datetime:
-    reports = [Report(id=done.id, claim=done.claim, result=done.result) for done in op.items]
+    reports = [Report(id=done.id, claim=done.claim, result=done.result, log=done.log) for done in op.items]
     return exchange(ctx, Exchange(queue=op.queue, items=reports)).succeeded_at or to_datetime(ctx.db.now())
 
 

@@ -8,6 +8,7 @@ from worktray.engine.core import cipher, history, item_rows, phrases, queue_rows
 from worktray.engine.core.context import Context, RefusedOnRecord, handles
 from worktray.engine.core.item_rows import PUBLIC, ItemState
 from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.evidence import logs
 from worktray.engine.items import catch_up, retries
 from worktray.engine.questions import progress_rows
 from worktray.engine.workflows.instances import renew_workflows
@@ -77,6 +78,10 @@ def require_draft_or_operator(ctx: Context, item: ItemState) -> None:
         audit.skip(ctx)
 
 
+def has_held(ctx: Context, item: ItemState, claim: str) -> bool:
+    return item.claim == claim or bool(history.under_claim(ctx, item, claim))
+
+
 def refuse(ctx: Context, item: ItemState, claim: str | None, report: str) -> NoReturn:
     """Raises `NotHolder`. If the claim was once valid, the robot's late report is kept in the history."""
     events = history.under_claim(ctx, item, claim) if claim else []
@@ -132,6 +137,9 @@ def renew(ctx: Context, op: Renew) -> list[str]:
     )
     renewed = set(in_time)
     lost = [proof.claim for proof in op.items if proof.claim not in renewed and not _renew_late(ctx, proof)]
+    if logging := {proof.id: proof for proof in op.items if proof.log and proof.claim not in lost}:
+        queues, items = catch_up.items(ctx, [(proof.id, proof.claim) for proof in logging.values()])
+        logs.store(ctx, [(queues[item.queue_number], item, log) for item in items if (log := logging[item.id].log)])
     return lost + renew_workflows(ctx, op.workflows)
 
 

@@ -7,6 +7,7 @@ from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.phrases import any_row
 from worktray.engine.dependencies import freeing
+from worktray.engine.evidence import expiry
 from worktray.engine.items import names
 from worktray.engine.reports import totals
 
@@ -40,6 +41,7 @@ def erase(ctx: Context, attempts: Sequence[ItemState]) -> None:
     )
     totals.keep(ctx, numbers)
     ctx.db.run("DELETE FROM items WHERE number = ANY(:numbers)", numbers=numbers)
+    expiry.erase(ctx, numbers)
     for table, column in (("events", "origin"), ("files", "origin"), ("authors", "origin"), ("needs", "dependant")):
         ctx.db.run(f"DELETE FROM {table} WHERE {column} = ANY(:origins)", origins=origins)
     if any(attempt.has_progress for attempt in attempts):

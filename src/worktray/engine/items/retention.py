@@ -1,5 +1,6 @@
 """Retention: deleting items `keep_for` after they finished, in steps so small that robots hardly notice."""
 
+import math
 import time
 from collections.abc import Sequence
 
@@ -10,6 +11,7 @@ from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.phrases import ORIGIN, no_index
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.dependencies.needed_items import NeededItems
+from worktray.engine.evidence import expiry
 from worktray.engine.items import names, removal
 from worktray.engine.questions.progress_rows import IS_IN_DOUBT
 from worktray.model.enums import FINISHED
@@ -17,7 +19,11 @@ from worktray.model.enums import FINISHED
 _ITEMS_IN_A_STEP = 500
 _PAUSE_PER_SECOND_OF_WORK = 25  # high, because the measured time leaves out the commit
 _LONGEST_PAUSE = 60  # after this, items that were kept for a dependant are checked again
-_FILE_BYTES = "(SELECT coalesce(sum(size), 0) FROM files WHERE origin = coalesce(items.origin, items.number))"
+_LONGEST_PAUSE_FOR_EVIDENCE = queue_rows.CLOCK_WENT_BACK_SECONDS / 2  # a much later time means a clock set back
+_FILE_BYTES = f"""
+    (SELECT coalesce(sum(size), 0) FROM files WHERE origin = coalesce(items.origin, items.number))
+    + {expiry.FILE_BYTES.format("items.number")}
+"""
 # A failure with an open step may have been paid. Like an abandoned item, it stays until a person has looked.
 _OUTCOME_IS_KNOWN = phrases.unindexed(f"NOT {IS_IN_DOUBT}")
 # Each condition reads one index range, in order of `finished_at`.
@@ -25,13 +31,25 @@ _FINISHED = [f"queue_number = :queue AND {finished}" for finished in phrases.las
 
 
 def run_step(ctx: Context, queue: QueueRow) -> None:
-    """Runs one step. Steps sweep the finish times, oldest first, and then start again."""
-    keep_for = queue.settings.keep_for
+    """Runs one step, for items and for evidence."""
     is_due = f"number = :queue AND {queue_rows.RETENTION_IS_DUE}"
     lock = f"SELECT tidied_to FROM queues WHERE {is_due} FOR NO KEY UPDATE SKIP LOCKED"
-    if keep_for is None or (start := ctx.db.value(lock, queue=queue.number)) is None:
+    if queue.retention_at is None or (start := ctx.db.value(lock, queue=queue.number)) is None:
         return
-    began, now = time.monotonic(), ctx.db.now()
+    began, now, keep_for = time.monotonic(), ctx.db.now(), queue.settings.keep_for
+    reached, due_at = (0.0, math.inf) if keep_for is None else _remove(ctx, queue, start, keep_for)
+    due_at = min(due_at, expiry.remove_expired(ctx, queue), now + _LONGEST_PAUSE_FOR_EVIDENCE)
+    ctx.db.run(
+        "UPDATE queues SET retention_at = :at, tidied_to = :reached WHERE number = :queue",
+        at=max(due_at, now + (time.monotonic() - began) * _PAUSE_PER_SECOND_OF_WORK),
+        reached=reached,
+        queue=queue.number,
+    )
+
+
+def _remove(ctx: Context, queue: QueueRow, start: float, keep_for: float) -> tuple[float, float]:
+    """Steps sweep the finish times, oldest first, and then start again. Returns where the next starts, and when."""
+    now = ctx.db.now()
     cutoff = now - keep_for
     chosen, reached = _choose(ctx, queue, start, _finish_time(ctx, queue, start, _ITEMS_IN_A_STEP, at_most=cutoff))
     if chosen:
@@ -43,16 +61,9 @@ def run_step(ctx: Context, queue: QueueRow) -> None:
         free = needed_items.not_needed([item for item in old if not item.retried_as])
         _keep_settled_names(ctx, free)
         removal.remove(ctx, free)
-    next_at = now + (time.monotonic() - began) * _PAUSE_PER_SECOND_OF_WORK
-    if reached == cutoff:
-        next_old = _finish_time(ctx, queue, cutoff, 1, at_most=now) + keep_for
-        reached, next_at = 0.0, max(next_at, min(next_old, now + _LONGEST_PAUSE))
-    ctx.db.run(
-        "UPDATE queues SET retention_at = :at, tidied_to = :reached WHERE number = :queue",
-        at=next_at,
-        reached=reached,
-        queue=queue.number,
-    )
+    if reached != cutoff:
+        return reached, now
+    return 0.0, min(_finish_time(ctx, queue, cutoff, 1, at_most=now) + keep_for, now + _LONGEST_PAUSE)
 
 
 def _keep_settled_names(ctx: Context, items: Sequence[ItemState]) -> None:

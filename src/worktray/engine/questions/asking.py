@@ -5,6 +5,7 @@ from msgspec import UNSET
 from worktray.engine.core import history, item_rows, redaction, status
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.item_rows import ItemState
+from worktray.engine.evidence import logs
 from worktray.engine.items import catch_up, consequences, holding, schemas
 from worktray.engine.notifications import events
 from worktray.engine.questions import forms, four_eyes, question_rows, what_changed
@@ -29,6 +30,7 @@ def ask(ctx: Context, op: Ask | AskApproval) -> ItemData:
     if op.form is not None:
         schemas.compile_schema(op.form.value(), "form")
     open_steps.require_none(ctx, item)
+    logs.store_one(ctx, queue, item, op.log)
     _void_earlier_answer(ctx, item, op)
     outcome = consequences.Outcome(status=Status.POSTPONED, asks=True, note=said, claim=op.claim)
     consequences.end(ctx, queue, [item], outcome)

@@ -1,5 +1,6 @@
 """A queue's failures by cause, and the item numbers, versions and counts that the console's pages need."""
 
+import heapq
 from collections import defaultdict
 from datetime import datetime
 from itertools import chain
@@ -14,6 +15,7 @@ from worktray.engine.core.phrases import IN_QUEUE, NUMBER, last_attempts, uninde
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.core.versions import LAST_CHANGE, VERSION
 from worktray.engine.dependencies.needed_items import NeededItems
+from worktray.engine.evidence import keeping
 from worktray.engine.items import catch_up, reading
 from worktray.engine.questions.progress_rows import IS_IN_DOUBT
 from worktray.engine.reports import causes, forecast
@@ -24,12 +26,15 @@ from worktray.model.parsing.times import to_datetime
 from worktray.protocol.operations.insights import (
     MOST_NUMBERS,
     CountExpired,
+    FailureCause,
     Failures,
     GetFailures,
     ListLastChanges,
     ListNumbers,
     ListVersions,
 )
+
+_SEARCHED_FOR_A_PICTURE = 20
 
 
 @handles(GetFailures)
@@ -41,10 +46,15 @@ def get_failures(ctx: Context, op: GetFailures) -> Failures:
         in_doubt = _count_in_doubt(ctx, [number for number, *_ in still_open])
         failures.counts[status] += len(still_open) - in_doubt
         failures.counts[Status.ABANDONED] += in_doubt
-        failures.causes += [group.public() for group in causes.group(status, still_open)[: op.limit]]
+        failures.causes += [_with_picture(ctx, group) for group in causes.group(status, still_open)[: op.limit]]
         failures.complete &= is_complete
     failures.causes.sort(key=lambda cause: -cause.count)
     return failures
+
+
+def _with_picture(ctx: Context, group: causes.Group) -> FailureCause:
+    latest = heapq.nlargest(_SEARCHED_FOR_A_PICTURE, (number for number, *_ in group.failures))
+    return structs.replace(group.public(), picture=keeping.latest_picture(ctx, latest))
 
 
 def _count_in_doubt(ctx: Context, numbers: list[int]) -> int:

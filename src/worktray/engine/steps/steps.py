@@ -3,6 +3,7 @@
 from worktray.engine.core import history, item_rows, phrases
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.item_rows import ItemState
+from worktray.engine.evidence import logs
 from worktray.engine.items import catch_up, holding
 from worktray.engine.questions.progress_rows import WITH_RESULT, StepState
 from worktray.engine.steps import open_steps, step_rows
@@ -19,6 +20,7 @@ def _held_step(ctx: Context, op: OnStep, report: str) -> tuple[ItemState, StepRo
     is_safe_to_repeat = isinstance(op, BeginStep) or (isinstance(op, FinishStep) and op.remember)
     if op.claim is None or not holding.may_go_on(ctx, queue, item, op.claim, has_begun=not is_safe_to_repeat):
         holding.refuse(ctx, item, op.claim, report)
+    logs.store_one(ctx, queue, item, op.log)
     return item, step_rows.read(ctx, item, op.name, is_holder=True)
 
 

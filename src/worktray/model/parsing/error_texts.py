@@ -24,7 +24,12 @@ def error_text(error: object) -> str:
         error = f"{cause}\n\n{''.join(format_exception(type(error), error, frames))}" if frames else cause
     # Hide before cutting, which could leave half a secret. Cut first too, so that a huge text is not escaped whole.
     text = _cut(hiding.hide_known(safe_text(error)))
-    return _cut(UNSTORABLE.sub(lambda found: ascii(found[0])[1:-1], text))
+    return _cut(storable(text))
+
+
+def storable(text: str) -> str:
+    """Escapes the characters that a database cannot store."""
+    return text if text.isprintable() else UNSTORABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def _from_users_code(frames: TracebackType | None) -> TracebackType | None:

@@ -1,6 +1,6 @@
 """What all operations have in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Generic, TypeVar, get_args, get_origin
 
 from worktray.model.enums import Role
@@ -39,6 +39,10 @@ class Operation(Generic[Answer]):
     def is_repeatable(self) -> bool:
         """Whether it is idempotent. If not, the client attaches an idempotency key."""
         return not self.writes
+
+    def log_carriers(self) -> Sequence[object]:
+        """Its parts that have a `claim` and a `log`, in which a held item's new lines can travel."""
+        return [self] if hasattr(self, "log") else ()
 
     def max_wait(self) -> float | None:
         """How many seconds the caller will wait for a final answer. None means forever."""

@@ -49,6 +49,8 @@ class FailureCause(Struct):
     """The robot's name, if all of these failures came from one robot."""
     merged: dict[str, int] = {}
     """If a word was taken for a name: the five commonest texts that it stands for, with their counts."""
+    picture: tuple[int, str] | None = None
+    """The number of a recent attempt with this cause that has a picture as evidence, and the picture's name."""
 
 
 class Failures(Struct):

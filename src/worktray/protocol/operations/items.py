@@ -7,6 +7,7 @@ from msgspec import field
 
 from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput
+from worktray.model.evidence import Log
 from worktray.model.ids import new_id
 from worktray.model.imports import Reading
 from worktray.model.items import Added, Changes, Event, ImportedItem, ItemData, ItemPage, NewItem, OnChange
@@ -151,6 +152,7 @@ class Update(Changes, ByHolderOrOperator, Operation[ItemData], kw_only=True):
     draft: bool = False
     force: bool = False
     note: Text | None = None
+    log: Log | None = None
 
 
 @route("POST /v1/items/{id}/retry", Role.OPERATOR, created=True, audit="retried")

@@ -6,6 +6,7 @@ from msgspec import UNSET, UnsetType
 
 from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput
+from worktray.model.evidence import Log
 from worktray.model.items import ItemData
 from worktray.model.parsing.checked import Checked
 from worktray.model.parsing.fields import (
@@ -39,6 +40,7 @@ class Asking(OnItem, kw_only=True):
     form: Json | None = None
     """A JSON Schema that the answer's value must fit."""
     timeout: PositiveDuration | None = None
+    log: Log | None = None
 
 
 @route("POST /v1/items/{id}/ask", Role.ROBOT, audit=ROUTINE)

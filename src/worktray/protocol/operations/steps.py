@@ -1,6 +1,7 @@
 """A robot's operations on the steps of the item that it holds."""
 
 from worktray.model.enums import Role
+from worktray.model.evidence import Log
 from worktray.model.parsing.fields import Json, Name, Text
 from worktray.model.parsing.json_text import NULL
 from worktray.model.progress import Step
@@ -11,6 +12,7 @@ from worktray.protocol.operations.items import OnItem
 class OnStep(OnItem, kw_only=True):
     name: Name
     claim: Text | None = None
+    log: Log | None = None
 
 
 @route("POST /v1/items/{id}/steps/{name}/begin", Role.ROBOT, audit=ROUTINE)

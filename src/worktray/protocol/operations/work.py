@@ -9,6 +9,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType, field, structs
 from worktray.model import limits
 from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput
+from worktray.model.evidence import Log
 from worktray.model.ids import new_claim
 from worktray.model.items import Changes, HeldData, ImportedItem, ItemData
 from worktray.model.parsing.checked import Checked
@@ -66,6 +67,7 @@ class Hold(OnItem, Repeatable, Operation[HeldData], kw_only=True):
 class Proof(Checked, kw_only=True):
     id: Guid
     claim: Text
+    log: Log | None = None
 
 
 @route("POST /v1/renew", Role.ROBOT, audit=ROUTINE)
@@ -75,6 +77,9 @@ class Renew(Checked, Repeatable, Operation[list[str]], kw_only=True):
     items: list[Proof] = field(default_factory=list)
     workflows: list[Proof] = field(default_factory=list)
 
+    def log_carriers(self) -> list[Proof]:
+        return self.items
+
 
 class Ending(Changes, kw_only=True):
     id: ItemId
@@ -83,6 +88,7 @@ class Ending(Changes, kw_only=True):
     """Prove the hold by using the token that took the item. `claim` is then a new idempotency key."""
     force: bool = False
     note: Text | None = None
+    log: Log | None = None
 
     def least_role(self) -> Role:
         return Role.OPERATOR if self.force else Role.ROBOT
@@ -136,6 +142,7 @@ class Done(Checked, kw_only=True):
     id: ItemId
     claim: Text
     result: Json | UnsetType = UNSET
+    log: Log | None = None
 
 
 @route("POST /v1/queues/{queue}/succeed-many", Role.ROBOT, audit=ROUTINE)
@@ -165,8 +172,10 @@ class Report(Done, kw_only=True):
 
     def operation(self) -> Succeed | Fail:
         if self.error is UNSET:
-            return Succeed(id=self.id, claim=self.claim, result=self.result)
-        return Fail(id=self.id, claim=self.claim, result=self.result, error=self.error, business=self.business)
+            return Succeed(id=self.id, claim=self.claim, result=self.result, log=self.log)
+        return Fail(
+            id=self.id, claim=self.claim, result=self.result, error=self.error, business=self.business, log=self.log
+        )
 
 
 class Exchanged(Struct):
@@ -187,6 +196,9 @@ class Exchange(Taking, Repeatable, Operation[Exchanged], kw_only=True):
         _require_one_page(self.items)
         if self.wait != 0:
             raise InvalidInput("wait: an exchange never waits. If it gets no item, wait in a take.")
+
+    def log_carriers(self) -> list[Report]:
+        return self.items
 
 
 def held_items(answer: object) -> list[HeldData]:

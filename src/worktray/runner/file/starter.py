@@ -42,11 +42,16 @@ robots = 2
 """
 
 _ROBOT = '''\
+import logging
+
 import worktray
+
+log = logging.getLogger(__name__)
 
 
 def handle(item):
     """Does the work for one row. `item.payload` holds its cells, by their headers."""
+    log.info("The row has %d cells.", len(item.payload))  # the item's page and `worktray log` show this
     if item.payload.get("Amount") == "":
         raise worktray.BusinessError("the amount is missing")  # the row is at fault, so it is not retried
     # Do the work here. Any other exception is an application failure, which is retried.

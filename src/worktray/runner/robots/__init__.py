@@ -10,5 +10,5 @@ In a robot's process:
     functions, program  The user's code: a Python function, or a program that is handed each item.
     own_loop            A program that takes its own items.
 
-Between the two go a `Plan` and `Notice`s (plan), and shared memory (board).
+Between the two go a `Plan` and `Notice`s (plan), shared memory (board), and files (evidence_folders).
 """

@@ -31,8 +31,8 @@ class Child:
         """The error with which the robot exited."""
         self.death: str | None = None
         """How it died, such as "was killed by SIGKILL"."""
-        self.folder = tempfile.mkdtemp(prefix="worktray-robot-") if isinstance(plan.work, list) else ""
-        """The folder that the robot shares with its programs."""
+        self.folder = tempfile.mkdtemp(prefix="worktray-robot-")
+        """For what the robot shares with its programs, and for the evidence that must outlive it."""
         self._pipe, theirs = _SPAWN.Pipe()
         self._reader: threading.Thread | None = None
         with theirs, ExitStack() as stack:
@@ -85,8 +85,7 @@ class Child:
         self._groups.release(self._pid)
         self._pipe.close()
         self.process.close()
-        if self.folder:
-            shutil.rmtree(self.folder, ignore_errors=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
         if self._reader:
             self._reader.join(_LAST_OUTPUT_SECONDS)
 

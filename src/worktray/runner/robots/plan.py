@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import Any, NamedTuple, cast
 
 from worktray import InvalidInput, Queue
+from worktray.client.evidence.screenshots import require_possible
 from worktray.client.robot import Limits
 from worktray.model.assets import QUEUE_VARIABLE
 from worktray.model.parsing.times import to_datetime
@@ -13,7 +14,7 @@ from worktray.protocol.operations.work import Take
 from worktray.runner.connection import Connection, absolute_url, absolute_variables
 from worktray.runner.robots.functions import Function
 
-_NOT_WITH_TAKES_ITEMS = ("limit", "lease", "concurrency")
+_NOT_WITH_TAKES_ITEMS = ("limit", "lease", "concurrency", "screenshots")
 
 
 class Plan(NamedTuple):
@@ -56,7 +57,8 @@ class Plan(NamedTuple):
                 raise InvalidInput("a program that takes its own items decides that itself.", field=name)
         for_take = {name: value for name, value in loop.items() if name in Take.__struct_fields__}
         Take.parse({"queue": queue, **filters, **for_take})
-        limits = Limits.parse({name: value for name, value in loop.items() if name not in for_take})
+        require_possible(loop.get("screenshots"), has_session=session is not None)
+        limits = Limits.parse({name: value for name, value in loop.items() if name not in (*for_take, "screenshots")})
         if limits.until:  # fix the moment, so that a robot which starts later stops then too
             loop = loop | {"until": to_datetime(limits.until.at(time.time()))}
         url = absolute_url(connection.url)

@@ -13,10 +13,11 @@ from msgspec import structs
 
 from worktray import Error, HeldItem, InvalidInput
 from worktray.client import supervised
+from worktray.client.evidence import capture
 from worktray.client.steps import has_ended_elsewhere
 from worktray.client.supervised import Supervision
 from worktray.protocol import wire
-from worktray.runner.robots import processes
+from worktray.runner.robots import evidence_folders, processes
 from worktray.runner.robots.board import Board, Place
 from worktray.runner.robots.groups import Groups
 from worktray.runner.robots.program_io import BUSINESS_FAILURE, ERROR_BYTES, as_text, held_fields, read_result
@@ -48,10 +49,17 @@ class Launcher:
 
     @contextmanager
     def running(
-        self, place: Place, supervision: Supervision, streams: tuple[int, int, int], **defaults: str
+        self,
+        place: Place,
+        supervision: Supervision,
+        streams: tuple[int, int, int],
+        evidence: str | None = None,
+        **defaults: str,
     ) -> Iterator[subprocess.Popen[bytes]]:
         """`defaults` are environment variables. A program that still runs at the end of the block is killed."""
         told = {supervised.VARIABLE: wire.encode(supervision).decode()}
+        if evidence:
+            told[evidence_folders.VARIABLE] = evidence
         try:
             process = subprocess.Popen(
                 self._arguments,
@@ -89,10 +97,14 @@ class Program:
     def __call__(self, item: HeldItem) -> Any:
         streams = _Streams(lambda: item.secret is None and not self._supervision.secret_file.exists())
         supervision = structs.replace(self._supervision, handed_item=item.id)
-        with self._launcher.running(self._board.place_of(item), supervision, _PIPES) as process:
-            streams.connect(process, f"{wire.ascii_json(held_fields(item))}\n".encode())
-            status = process.wait()
-        streams.finish()
+        evidence = evidence_folders.make(supervision.folder, item)
+        try:
+            with self._launcher.running(self._board.place_of(item), supervision, _PIPES, evidence) as process:
+                streams.connect(process, f"{wire.ascii_json(held_fields(item))}\n".encode())
+                status = process.wait()
+            streams.finish()
+        finally:
+            evidence_folders.keep(evidence, item)
         if supervision.refusal_file.exists():
             raise ProgramTakesItems(f"The program was handed an item, and tried to take one too. {supervised.ADVICE}")
         if has_ended_elsewhere(item):
@@ -123,6 +135,7 @@ class _Streams:
         """`shows_errors` is off if stderr may quote a secret. It is then shown only after the tray has redacted it."""
         self.shows_errors = shows_errors
         self.result, self.errors = bytearray(), bytearray()
+        self._log = capture.Decoded(capture.of_handler.get(), "STDERR")
         self._readers: list[threading.Thread] = []
 
     def connect(self, process: subprocess.Popen[bytes], given: bytes) -> None:
@@ -140,6 +153,7 @@ class _Streams:
 
     def _pass_on(self, piece: bytes) -> None:
         self.errors = (self.errors + piece)[-ERROR_BYTES:]
+        self._log.write(piece)
         if self.shows_errors():
             with suppress(OSError):
                 os.write(sys.stderr.fileno(), piece)

@@ -18,6 +18,7 @@ from typing import Any, TextIO
 
 from worktray import BusinessError, Error, HeldItem, NotHolder, Queue, TooManyFailures, Unavailable, WrongStatus
 from worktray.client import assets
+from worktray.client.evidence import capture
 from worktray.client.held_item import put_back
 from worktray.client.steps import has_ended_elsewhere
 from worktray.client.supervised import Supervision
@@ -88,7 +89,9 @@ class RobotProcess(logging.Handler):
         if self._plan.keeps_off_stdout:
             os.dup2(2, 1)
         hiding.remember(list(self._plan.secrets))
-        sys.stdout, sys.stderr = (stream and _HidingStream(stream) for stream in (sys.stdout, sys.stderr))
+        logging.getLogger().setLevel(logging.INFO)
+        sys.stdout = sys.stdout and _RobotStream(sys.stdout, "STDOUT")
+        sys.stderr = sys.stderr and _RobotStream(sys.stderr, "STDERR")
 
     def _leave_forked_child(self, usual_handlers: dict[signal.Signals, Any]) -> None:
         """Resets a forked child's signals: a pool stops its workers with SIGTERM, which must not stop the robot."""
@@ -116,6 +119,7 @@ class RobotProcess(logging.Handler):
                     self._process(queue, Program(self._launcher, self._board, Supervision(self._folder, queue.id)))
 
     def _process(self, queue: Queue, handler: Callable[..., Any], session: Callable[..., Any] | None = None) -> None:
+        queue._link.log_folder = self._folder
         queue.process(
             self._watched(handler),
             session=session,
@@ -194,7 +198,7 @@ class RobotProcess(logging.Handler):
 
     def _die(self) -> None:
         self._kill_programs()
-        if self._folder and _has_lost_its_supervisor():
+        if _has_lost_its_supervisor():
             shutil.rmtree(self._folder, ignore_errors=True)
         kill_own_group()
 
@@ -208,14 +212,15 @@ class RobotProcess(logging.Handler):
             self._supervisor.send(notice)
 
 
-class _HidingStream:
-    """Standard output or error, without the secrets that the robot has read."""
+class _RobotStream:
+    """Standard output or error, without the secrets that the robot has read. The item's log gets a copy."""
 
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
+    def __init__(self, stream: TextIO, name: str) -> None:
+        self._stream, self._name = stream, name
 
     def write(self, text: str) -> int:
         self._stream.write(hiding.hide_known(text))
+        capture.note_printed(self._name, text)
         return len(text)
 
     def writelines(self, lines: Iterable[str]) -> None:

@@ -14,7 +14,7 @@ from worktray.client.held_item import put_back
 from worktray.client.supervised import Supervision
 from worktray.model.durations import span
 from worktray.runner.connection import Connection
-from worktray.runner.robots import processes
+from worktray.runner.robots import evidence_folders, processes
 from worktray.runner.robots.board import Phase, Place
 from worktray.runner.robots.child import Child
 from worktray.runner.robots.groups import GRACE_SECONDS, Groups
@@ -148,6 +148,7 @@ class Supervisor:
                 if place.phase == Phase.TAKEN:
                     put_back(item, child.plan.parked)
                     return f"Item {item.name or item.number} was not begun, and is put back."
+                evidence_folders.rescue(child.folder, item)
                 if item.status == Status.IN_PROGRESS:
                     item.abandon(f"Its robot {child.death or 'stopped'} in the middle of the work.")
         except Error as error:

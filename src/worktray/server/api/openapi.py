@@ -10,6 +10,7 @@ from uuid import UUID
 
 import msgspec
 
+from worktray.model.evidence import LogPart
 from worktray.model.parsing.checked import Checked
 from worktray.model.parsing.json_text import JsonText
 from worktray.model.parsing.text import parse_guid
@@ -34,7 +35,8 @@ _SCHEMAS = "#/components/schemas/{name}"
 _ABOUT_WORKER = "The robot's name, percent-encoded. By default it is the token's name."
 _ABOUT_KEY = "A repeat with the same key within 24 hours gets the first answer, and changes nothing."
 _TIME = msgspec.Meta(description="An ISO 8601 time, or a duration from now (PT15M).", examples=["2027-02-28T10:00:00Z"])
-_AS_SENT = {JsonText: Any, When: Annotated[str, _TIME]}
+_LOG = msgspec.Meta(description="Text, or a list of texts or of objects with `text`, `level` and `at`.")
+_AS_SENT = {JsonText: Any, LogPart: Annotated[Any, _LOG], When: Annotated[str, _TIME]}
 _REFUSAL = {
     "description": "The call was refused, or the database cannot be used.",
     "content": {MEDIA_TYPE: {"schema": {"$ref": _SCHEMAS.format(name="Problem")}}},

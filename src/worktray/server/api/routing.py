@@ -9,6 +9,7 @@ import msgspec
 
 from worktray.model import limits
 from worktray.model.errors import InvalidInput
+from worktray.model.evidence import LogPart
 from worktray.model.parsing.checked import Checked
 from worktray.model.parsing.json_text import JsonText
 from worktray.protocol.http_format import path_fields
@@ -36,7 +37,7 @@ def route_of(operation: Any) -> Route:
 
 
 def _body_size(annotation: Any) -> Iterator[int]:
-    if annotation is JsonText:
+    if annotation is JsonText or annotation is LogPart:
         yield _BYTES_FOR_JSON
     elif annotation is bytes:
         yield _BYTES_FOR_FILE

@@ -7,6 +7,7 @@ from worktray.model.errors import NotAllowed
 from worktray.protocol.operations import (
     alerts,
     assets,
+    evidence,
     items,
     queues,
     records,
@@ -27,6 +28,7 @@ _SAMPLES: dict[str, Operation[Any]] = {
     "abandon": work.Abandon(id="", error="", force=True),
     "edit": items.Update(id=""),
     "delete": items.Delete(id=""),
+    "read evidence": evidence.ReadEvidence(id="", name=""),
     "pause": queues.Pause(queue=""),
     "dismiss": alerts.DismissAlert(queue="", kind="file_refused", subject=""),
     "configure": queues.Configure(queue=""),

@@ -177,3 +177,21 @@ ALTER TABLE queues DROP COLUMN rate_starts;
 ALTER TABLE queues DROP COLUMN open_from;
 ALTER TABLE queues DROP COLUMN open_until;
 ALTER TABLE queues DROP COLUMN tidy_at;
+-- Evidence. It goes by attempt, where attached files go by origin.
+CREATE TABLE evidence ( -- a row for each attempt that has a log or files
+    item         BIGINT NOT NULL PRIMARY KEY,
+    queue_number BIGINT NOT NULL,
+    kept_from    DOUBLE PRECISION NOT NULL, -- keep_evidence_for counts from this time
+    lines        BIGINT NOT NULL,           -- how many were logged, with those that are missing
+    log          TEXT
+);
+CREATE INDEX evidence_by_age ON evidence (queue_number, kept_from);
+CREATE TABLE evidence_files (
+    item     BIGINT NOT NULL,
+    name     TEXT NOT NULL,
+    size     BIGINT NOT NULL,
+    added_at DOUBLE PRECISION NOT NULL,
+    sealed   BOOLEAN NOT NULL, -- whether the content is encrypted
+    content  BYTEA NOT NULL,
+    PRIMARY KEY (item, name)
+);

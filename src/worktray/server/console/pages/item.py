@@ -16,6 +16,7 @@ from worktray.protocol.operations.items import GetHistory, GetItem, Retry, Updat
 from worktray.protocol.operations.work import Abandon, Fail, Release, Succeed
 from worktray.server.console import attached_files, edits, step_choices
 from worktray.server.console.page_request import PageRequest
+from worktray.server.console.pages import evidence
 
 
 def _item(request: PageRequest) -> ItemData:
@@ -33,6 +34,7 @@ def show(request: PageRequest) -> Response:
         queue=request.queue(item.queue),
         actions=[name for name, action in _ACTIONS.items() if action.applies_to(item) and request.may(name)],
         files=request.call(ListFiles.parse({"id": item.id})),
+        evidence=evidence.of_attempts(request, item),
         attempts=[(attempt, list(events)) for attempt, events in groupby(history, attrgetter("attempt"))],
     )
 

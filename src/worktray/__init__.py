@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from worktray.client.batch import Batch
 from worktray.client.held_item import HeldItem
 from worktray.client.item import Item
+from worktray.client.machines import Machine
 from worktray.client.queue import Page, Queue
 from worktray.client.robot import Counts
 from worktray.client.tray import Tray, asset, connect
@@ -20,6 +21,7 @@ from worktray.model.errors import (
     Error,
     InvalidInput,
     ItemNotFound,
+    MachineNotFound,
     MailboxNotFound,
     NotAllowed,
     NotDone,
@@ -34,6 +36,7 @@ from worktray.model.errors import (
 )
 from worktray.model.evidence import LogLine
 from worktray.model.items import Added, Event, SkippedRow
+from worktray.model.machines import MachineQueue, MachineRobot
 from worktray.model.notifications import EventType, Subscription
 from worktray.model.progress import Answer, Question
 from worktray.model.records import AuditEntry, ReportRow
@@ -70,6 +73,10 @@ __all__ = [
     "Item",
     "ItemNotFound",
     "LogLine",
+    "Machine",
+    "MachineNotFound",
+    "MachineQueue",
+    "MachineRobot",
     "MailboxNotFound",
     "Message",
     "MessageState",

@@ -34,6 +34,9 @@ from worktray import (
     InvalidInput,
     ItemNotFound,
     LogLine,
+    MachineNotFound,
+    MachineQueue,
+    MachineRobot,
     MailboxNotFound,
     Message,
     MessageState,
@@ -66,7 +69,7 @@ from worktray import (
 from worktray.client.applying import Declared
 from worktray.client.awaiting.views import Opening
 from worktray.client.evidence.screenshots import Screenshots
-from worktray.client.item import _Fields
+from worktray.client.machines import _Fields
 from worktray.client.queue_files import Progress
 from worktray.client.tray import PathLike
 from worktray.client.workflow import MessageType
@@ -116,6 +119,10 @@ __all__ = [
     "Item",
     "ItemNotFound",
     "LogLine",
+    "Machine",
+    "MachineNotFound",
+    "MachineQueue",
+    "MachineRobot",
     "MailboxNotFound",
     "Message",
     "MessageState",
@@ -219,6 +226,12 @@ class Tray:
     async def robots(self, since: TimeLike | None = None) -> list[Robot]:
         """Each robot's held items, when it was last seen, and how many items it did. By default, the last 24 hours."""
 
+    async def machines(self) -> list[Machine]:
+        """Every machine on which `worktray up` runs or has run, in the order of their names."""
+
+    async def machine(self, name: str) -> Machine:
+        """One machine, to give it an order or to read its log."""
+
     async def workload(
         self, *queues: str, parked: bool = False, count_up_to: int = 1000, **filters: Unpack[FilterArguments]
     ) -> list[Workload]:
@@ -234,7 +247,7 @@ class Tray:
         """
 
     async def alerts(self) -> list[Alert]:
-        """The refused files, stuck inboxes and failing robots that need a person, newest first."""
+        """The refused files, stuck inboxes, failing robots and silent machines that need a person, newest first."""
 
     def start_workflow(
         self,
@@ -885,6 +898,30 @@ class Workflow:
         self, mailbox: str | UUID, *, type: MessageType = None, wait: DurationLike | None = 0
     ) -> Message | None:
         """Receives the oldest unread message, which nobody else then gets. A Python `type` converts the body to it."""
+
+class Machine(_Fields):
+    """One running `worktray up`, as it was when it was last read. An order takes effect within five seconds."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as a dictionary."""
+
+    async def refresh(self) -> Self:
+        """Reads the machine again."""
+
+    async def drain(self) -> Self:
+        """Lets its robots finish their items, and starts none until `resume`. That outlasts a reboot."""
+
+    async def resume(self) -> Self:
+        """Lets a drained machine start robots again."""
+
+    async def restart(self) -> Self:
+        """Has it read its file again, and replace each robot after its item. A file with a mistake changes nothing."""
+
+    async def remove(self) -> None:
+        """Forgets a machine that is stopped or silent, with its orders and its log."""
+
+    async def read_log(self) -> list[str]:
+        """The last 200 lines of its log, redacted."""
 
 class Page(list[Item]):
     """One page of the matching items. `total` counts all matches."""

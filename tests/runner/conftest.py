@@ -19,7 +19,7 @@ class Up:
         self.log, self.process = "", start(*before, "up", stderr=subprocess.STDOUT, errors="replace")
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
-        self.wait_for(" is up.")
+        self.wait_for(" is up, as the machine ")
 
     def _read(self):
         with suppress(ValueError):  # the fixture `start` has closed it

@@ -2,10 +2,12 @@
 
 import getpass
 import platform
+from functools import cache
 from typing import TYPE_CHECKING, Any, cast
 
 from msgspec import structs
 
+from worktray.client import supervised
 from worktray.client.backends.base import Backend
 from worktray.client.blocking import current
 from worktray.client.evidence.held_logs import HeldLog
@@ -36,12 +38,11 @@ class Link:
         self.leases = Leases(self.call)
         self.log_folder: str | None = None
         """Where `run` and `up` have a copy of each held item's log kept, in case the robot dies."""
-        self._worker = worker
-        self._user_at_host = _user_at_host()
+        self._worker = worker or supervised.robot_name()
 
     @property
     def worker(self) -> str:
-        return self._worker or f"{self._user_at_host}:{this_process.pid}"
+        return self._worker or default_worker()
 
     def call(self, operation: Operation[Answer]) -> Answer:
         """Sends the operation, and waits for a final answer for as long as its `wait` says."""
@@ -105,6 +106,11 @@ class Link:
             self.backend.close()
 
 
+def default_worker() -> str:
+    return f"{_user_at_host()}:{this_process.pid}"
+
+
+@cache
 def _user_at_host() -> str:
     """Names the system user too, so that the history and the audit trail lead to a person."""
     try:

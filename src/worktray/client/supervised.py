@@ -30,6 +30,7 @@ class Taken(msgspec.Struct):
 class Supervision(msgspec.Struct):
     folder: str
     queue_id: str = ""
+    robot: str | None = None
     handed_item: str | None = None
     """The id of the item that the program was handed. None if it takes its own."""
 
@@ -50,11 +51,16 @@ class Supervision(msgspec.Struct):
 
     @property
     def secret_file(self) -> Path:
-        """Shows that the program has read a secret asset, which it may then print."""
+        """Shows that the program has read a secret asset or taken an item with a secret, which it may then print."""
         return Path(self.folder, "has-secret")
 
 
 current = msgspec.json.decode(os.environ[VARIABLE], type=Supervision) if os.environ.get(VARIABLE) else None
+
+
+def robot_name() -> str | None:
+    """The program acts under its robot's name."""
+    return current.robot if current else None
 
 
 def may_take(queue_id: str) -> bool:
@@ -86,3 +92,5 @@ def note_held(item: HeldData) -> None:
         line = msgspec.json.encode(Taken(item.queue, item.id, item.claim)) + b"\n"
         with suppress(OSError), current.takes_file.open("ab", buffering=0) as file:  # else its lease ends the item
             file.write(line)
+        if item.secret is not None:
+            note_secret_read()

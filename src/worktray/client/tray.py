@@ -16,6 +16,7 @@ from worktray.client.blocking import off_loop
 from worktray.client.held_item import HeldItem
 from worktray.client.item import Item
 from worktray.client.link import Link
+from worktray.client.machines import Machine
 from worktray.client.paging import walk
 from worktray.client.queue import Queue
 from worktray.client.records import Records
@@ -34,6 +35,7 @@ from worktray.model.workflows import Message, WorkflowInfo
 from worktray.protocol.operations import items, moving, queues, work, workflows
 from worktray.protocol.operations.alerts import ListAlerts
 from worktray.protocol.operations.applying import Change, GetWorkload, Workload
+from worktray.protocol.operations.machines import GetMachine, ListMachines
 from worktray.protocol.operations.questions import ListQuestions
 
 PathLike = str | os.PathLike[str]
@@ -147,6 +149,14 @@ class Tray(Records, Subscribing):
         """Each robot's held items, when it was last seen, and how many items it did. By default, the last 24 hours."""
         return self._link.call(queues.ListRobots.parse({"since": since}))
 
+    def machines(self) -> list[Machine]:
+        """Every machine on which `worktray up` runs or has run, in the order of their names."""
+        return [Machine(self._link, data) for data in self._link.call(ListMachines())]
+
+    def machine(self, name: str) -> Machine:
+        """One machine, to give it an order or to read its log."""
+        return Machine(self._link, self._link.call(GetMachine.parse({"machine": name})))
+
     def workload(
         self, *queues: str, parked: bool = False, count_up_to: int = 1000, **filters: Unpack[FilterArguments]
     ) -> list[Workload]:
@@ -165,7 +175,7 @@ class Tray(Records, Subscribing):
         return self._link.call(apply_operation(name, queues, subscriptions or {}, dry_run))
 
     def alerts(self) -> list[Alert]:
-        """The refused files, stuck inboxes and failing robots that need a person, newest first."""
+        """The refused files, stuck inboxes, failing robots and silent machines that need a person, newest first."""
         return self._link.call(ListAlerts())
 
     def start_workflow(

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Self, TypeVar
 
+from worktray.delivery.machine_watch import MachineWatch
 from worktray.engine.core import cipher
 from worktray.engine.core.context import Context
 from worktray.engine.dispatch import Engine
@@ -66,9 +67,11 @@ class Deliverer:
             sender.join()
 
     def _watch(self) -> None:
-        looked_at = -float(_CATCH_UP_SECONDS)
+        machines, looked_at = MachineWatch(self._engine.storage), -float(_CATCH_UP_SECONDS)
         while not self._closed.wait(_POLL_SECONDS):
             if time.monotonic() >= looked_at + _CATCH_UP_SECONDS:
+                if looked_at > 0:  # not at once: machines may be just coming back from an outage that we did not see
+                    self._run_logging_errors(machines.look)
                 looked_at = time.monotonic()
                 self._run_logging_errors(self._catch_up_queues)
             self._run_logging_errors(self._start_senders)

@@ -14,6 +14,7 @@ from worktray.support.plurals import counted
 Data = dict[str, Any]
 
 _MOST_PARTS, _MOST_LINES, _EXAMPLES, _LONGEST_TEXT = 20, 5, 3, 200
+_MACHINE_SILENT = "machine_silent"
 _MOST_PIECES = 4  # Apprise pauses between two messages
 _CUT, _MARKUP_ROOM = "… The console has the rest.", 16
 # Discord finds its two words even after a letter. Other mail addresses stay whole, so that they can be copied.
@@ -47,8 +48,8 @@ class _Paragraph(NamedTuple):
 def write(events: list[Data], console_url: str | None, room: int) -> list[Piece]:
     """The digest, in a few messages of up to `room` characters. Each event is in one of them."""
     grouped: dict[tuple[str, str], list[Data]] = defaultdict(list)
-    for event in sorted(events, key=lambda each: list(_WRITERS).index(each["type"])):
-        grouped[event["type"], event["data"]["queue"] or ""].append(event)
+    for event in sorted(events, key=lambda each: list(_WRITERS).index(_topic(each)[0])):
+        grouped[_topic(event)].append(event)
     pieces: list[list[_Paragraph]] = [[]]
     for (kind, queue), alike in grouped.items():
         paragraph = _paragraph(kind, queue, alike, console_url)
@@ -80,6 +81,13 @@ def _piece(paragraphs: list[_Paragraph], room: int) -> Piece:
     if len(subject + text) > room:  # most chats put the subject into the text, with some markup around it
         text = text[: max(room - len(subject + _CUT) - _MARKUP_ROOM, 0)] + _CUT
     return Piece(subject, text, [event for each in paragraphs for event in each.events])
+
+
+def _topic(event: Data) -> tuple[str, str]:
+    """The event's key in `_WRITERS`, and its queue. Silent machines are told together, whatever their queues."""
+    if event["data"].get("kind") == _MACHINE_SILENT:
+        return _MACHINE_SILENT, ""
+    return event["type"], event["data"]["queue"] or ""
 
 
 def _plain(text: object) -> str:
@@ -147,6 +155,15 @@ def _files_refused(files: list[Data]) -> Part:
     return Part(f"{counted(len(files), 'file')} refused for {{queue}}", lines, advice)
 
 
+def _machines(changes: list[Data]) -> Part:
+    is_back = {each["subject"]: each["over"] for each in changes}  # only each machine's latest state
+    lines = [f"{_plain(name)} is {'back' if back else 'silent'}" for name, back in is_back.items()]
+    if not (silent := list(is_back.values()).count(False)):
+        return Part(f"{counted(len(lines), 'machine')} came back", lines, "", "machines")
+    advice = "A silent machine has not been heard for two minutes. Check that it runs, and 'worktray up' on it."
+    return Part(f"{counted(silent, 'machine')} went silent", lines, advice, "machines")
+
+
 def _alerts(alerts: list[Data]) -> Part:
     lines = list(dict.fromkeys(f"{_plain(each['subject'])}: {_plain(each['error'])}" for each in alerts))
     advice = "The log of 'worktray up' says more."
@@ -176,6 +193,7 @@ _WRITERS: dict[str, Callable[[list[Data]], Part]] = {
         "{failures:,} items failed in a row. Check the target system. The queue tries again by itself.",
         "The breaker of {queue} has closed, and work goes on",
     ),
+    _MACHINE_SILENT: _machines,
     EventType.UNATTENDED: _alarm_writer(
         "No robot is working on {queue}",
         "Items have been ready for 15 minutes. Check that its robots run.",

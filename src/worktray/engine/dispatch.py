@@ -22,6 +22,7 @@ from worktray.model.errors import Error, TrayMoved, Unavailable
 from worktray.model.ids import new_claim
 from worktray.protocol.operations.base import Answer, Operation
 from worktray.protocol.operations.items import GetOutcome, OnItem, Update
+from worktray.protocol.operations.machines import WaitForWork
 from worktray.protocol.operations.queues import IsBatchDone
 from worktray.protocol.operations.work import Ending, Taking
 from worktray.protocol.seen import Seen
@@ -82,6 +83,8 @@ class Engine:
         if isinstance(operation, GetOutcome | IsBatchDone):
             is_open = self.storage.run(Mode.WRITE, lambda db: waiting.mark_items(Context(db, caller), operation))
             return longest if is_open else 0
+        if isinstance(operation, WaitForWork):  # nothing wakes it, so that idle machines cost an add nothing
+            return waiting.pause_for_work(slowdown=longest / self.storage.wakeups.poll_seconds)
         if not isinstance(operation, Taking):
             return longest
         key, now = (operation.queue, caller.worker), time.monotonic()

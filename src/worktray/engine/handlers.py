@@ -15,6 +15,7 @@ HANDLED_IN = {
     "evidence": ["evidence.keeping"],
     "insights": ["batches.batch_list", "reports.insights", "reports.trend"],
     "items": ["items.adding", "items.reading", "items.adding_many", "items.editing"],
+    "machines": ["machines.checking_in", "machines.robot_runs", "machines.orders"],
     "moving": ["copying"],
     "questions": ["questions.answering", "questions.asking", "questions.listing"],
     "queues": ["queues", "reports.explaining", "reports.forecast", "reports.robots", "reports.stats"],

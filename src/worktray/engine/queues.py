@@ -40,6 +40,7 @@ _TABLES_OF_A_QUEUE = (
     "imports",
     "row_aliases",
     "sightings",
+    "robot_runs",
     "starts",
     "open_batches",
     "schedules",

@@ -18,6 +18,7 @@ from worktray.engine.reports import robots
 from worktray.engine.workflows import instances
 from worktray.protocol.operations.base import Operation
 from worktray.protocol.operations.items import GetOutcome
+from worktray.protocol.operations.machines import WaitForWork
 from worktray.protocol.operations.queues import IsBatchDone
 from worktray.protocol.operations.work import Taking
 from worktray.protocol.operations.workflows import Receive
@@ -26,12 +27,20 @@ WATCH_SECONDS = 30.0
 """How long a queue stays marked as watched. A waiter renews the mark halfway."""
 LOOK_SOON = 0.005
 """The sleep after setting a mark, to catch a concurrent change that did not see the mark."""
+_WORK_POLL_SECONDS, _SLOWEST_WORK_POLL = 0.5, 3
 
 
 def topic(op: Operation[Any]) -> str:
+    if isinstance(op, WaitForWork):
+        return ""
     if isinstance(op, Receive):
         return instances.topic(op.workflow)
     return op.queue if isinstance(op, Taking) else freeing.OUTCOMES
+
+
+def pause_for_work(slowdown: float) -> float:
+    """A server with many different waits looks less often, but often enough for an order to be in time."""
+    return min(_WORK_POLL_SECONDS * slowdown, _SLOWEST_WORK_POLL)
 
 
 def mark_queue(ctx: Context, op: Taking) -> None:

@@ -13,6 +13,8 @@ AlertKind = Literal[
     "queue_deleted",
     "robot_failing",
     "login_refused",
+    "restart_refused",
+    "machine_silent",
 ]
 
 

@@ -53,6 +53,12 @@ class AssetNotFound(Error):
     http_status = 404
 
 
+class MachineNotFound(Error):
+    """No machine has this name."""
+
+    http_status = 404
+
+
 class DuplicateName(Error):
     """The name is taken. `item` is the item that has it, or None if that was deleted."""
 

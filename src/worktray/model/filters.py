@@ -55,6 +55,7 @@ class Filters(Checked, kw_only=True):
     tags: Annotated[list[str], parse_tag_filter] | None = None
     batch: Name | None = None
     worker: Name | None = None
+    code_version: Name | None = None
     created_from: StartTime | None = None
     created_to: EndTime | None = None
     finished_from: StartTime | None = None
@@ -92,6 +93,7 @@ class FiltersButStatus(TypedDict, total=False):
     tags: str | Iterable[str] | None
     batch: str | None
     worker: str | None
+    code_version: str | None
     created_from: TimeLike | None
     created_to: TimeLike | None
     finished_from: TimeLike | None

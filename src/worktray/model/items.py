@@ -142,6 +142,8 @@ class ItemData(Progress, kw_only=False, gc=False):
     parent: str | None
     batch: str | None
     worker: str | None
+    code_version: str | None
+    """That of its robot, under `run` or `up`. The answer to a take or an ending leaves it out."""
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None

@@ -119,6 +119,10 @@ class Robot(Struct):
     queues: list[str]
     succeeded: int = 0
     silent: bool = False
-    """Whether it has not been seen since a hold of its lapsed, or for five minutes while it holds without a lease."""
+    """It has not been seen since a hold of its lapsed, or for five minutes while it holds without a lease. Or it
+    holds items, and its machine is silent."""
     left: list[Holding] = []
     """The items whose hold lapsed when it went silent."""
+    code_version: str | None = None
+    ended: bool = False
+    """Whether `run` or `up` has seen its process end."""

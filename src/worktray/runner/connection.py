@@ -9,6 +9,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from worktray import Tray, connect
+from worktray.protocol.operations.base import Answer, Operation
 from worktray.storage import looks_like_address
 
 _POSTGRES_FILES = ("passfile", "sslcert", "sslcrl", "sslcrldir", "sslkey", "sslrootcert")
@@ -26,6 +27,11 @@ class Connection(NamedTuple):
 
     def open(self, create: bool = False) -> Tray:
         return connect(self.url, worker=self.worker, create=create, timeout=self.timeout)
+
+
+def call(tray: Tray, operation: Operation[Answer]) -> Answer:
+    """For the operations that only `run` and `up` use, which therefore have no public method."""
+    return tray._link.call(operation)
 
 
 def absolute_url(url: str) -> str:

@@ -86,6 +86,7 @@ FILTERS = [
     several("--tags", ";", "'+eu;-vip' needs eu and rules out vip.", "TAG"),
     one("--batch", TEXT, "The batch's label.", "LABEL"),
     one("--worker", TEXT, "Who took the item.", "NAME"),
+    one("--code-version", TEXT, "The version of the code that worked on it.", "VERSION"),
     one("--created-from", PAST_TIME, "Added at this time or later."),
     one("--created-to", PAST_TIME, "Added at this time or earlier."),
     one("--finished-from", PAST_TIME, "Ended at this time or later."),
@@ -130,6 +131,7 @@ ITEM_FIELDS = [
 ROBOTS = [
     one("--robots", NUMBER, "How many to run at once. Default: 1.", default=1),
     one("--session", TEXT, "Returns a context manager, such as a login.", "FILE.py:FUNCTION"),
+    one("--code-version", TEXT, "Default: the git commit of the robot's folder, or a hash of its file.", "VERSION"),
     switch("--takes-items", "The program takes its own items. Start it when there is work, and hand it none."),
 ]
 LOOP = [

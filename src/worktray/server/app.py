@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import AsyncIterator, Awaitable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import TextIO
 from urllib.parse import quote
 
@@ -14,7 +14,8 @@ from starlette.types import Message, Receive, Scope, Send
 
 from worktray.client.backends.base import resolve_url
 from worktray.delivery.deliverer import Deliverer
-from worktray.model.errors import Error, InvalidInput
+from worktray.delivery.machine_watch import MachineWatch
+from worktray.model.errors import Error, InvalidInput, TrayMoved
 from worktray.protocol.http_format import BACKUP_PATH
 from worktray.server import console, uipath
 from worktray.server.api import service
@@ -38,7 +39,10 @@ def create_app(url: str | os.PathLike[str] | None = None, *, timeout: float = 20
         raise InvalidInput(
             "A server needs a database, but this URL names a server. Give a file or a postgresql:// URL."
         )
-    return App(Database(database_url, timeout), log)
+    database = Database(database_url, timeout)
+    with suppress(TrayMoved):
+        MachineWatch(database.storage).look(after_outage=True)  # until now, machines could not reach this server
+    return App(database, log)
 
 
 class App:

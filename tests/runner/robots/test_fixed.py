@@ -102,7 +102,7 @@ def test_a_robot_that_dies_is_replaced_until_too_many_have(cli, queue, write):
     queue.add_many({"name": name} for name in ["die 1", "live 2", "die 3", "die 4", "live 5"])
     write("robot.py", "import os\ndef handle(item):\n    if 'die' in item.name: os._exit(7)")
     done = cli("run", "invoices", "robot.py:handle", "--max-failures", 2, status=1)
-    assert "Robot 1 exited with status 7. Item die 1 is abandoned." in done.err
+    assert "-1 exited with status 7. Item die 1 is abandoned." in done.err
     assert "Error: Stopped after 2 application failures or abandoned items in a row" in done.err
     assert "outcome is unknown" in done.out
     assert [item.status for item in queue.scan()] == ["abandoned", "success", "abandoned", "abandoned", "new"]
@@ -114,7 +114,7 @@ def test_a_robot_that_exits_with_0_in_mid_item_is_replaced(cli, queue, write, le
     queue.add_many({"name": name} for name in ["leave", "stay"])
     write("robot.py", f"import os, sys\ndef handle(item):\n    if item.name == 'leave': {leave}")
     done = cli("run", "invoices", "robot.py:handle", "--wait", "forever", "--limit", 2, status=1)
-    assert "Robot 1 exited with status 0. Item leave is abandoned." in done.err
+    assert "-1 exited with status 0. Item leave is abandoned." in done.err
     assert [item.status for item in queue.scan()] == ["abandoned", "success"]
 
 
@@ -133,7 +133,7 @@ def test_a_robot_past_the_time_limit_is_killed_with_its_children_and_replaced(cl
         """,
     )
     done = cli("run", "invoices", "robot.py:handle", status=1)
-    assert "Robot 1 was killed at the queue's time limit of 1s. Item hang is abandoned." in done.err
+    assert "-1 was killed at the queue's time limit of 1s. Item hang is abandoned." in done.err
     assert [item.status for item in queue.scan()] == ["abandoned", "success"]
     eventually(lambda: is_gone(int(Path("child").read_text())))
 

@@ -12,7 +12,7 @@ import worktray
 from tests.cli.helpers import is_gone, press
 from tests.support.needs import eventually
 from tests.support.proxy import Proxy
-from worktray.runner.robots.tokens import token_for_robots
+from worktray.runner.robots.tokens import RobotToken
 
 on_sqlite = pytest.mark.on("sqlite")
 
@@ -156,7 +156,7 @@ def test_a_robot_that_hangs_is_killed_and_the_queue_goes_on(cli, queue, write):
     write("robot.py", "import time\ndef pay(item): time.sleep(600 * (item.name == 'hang'))")
     queue.configure(time_limit=1).add_many([{"name": "hang"}, {"name": "quick"}])
     write("worktray.toml", ROBOT)
-    assert "invoices-1 was killed at the queue's time limit" in cli("up", "--once").err
+    assert "invoices-1 was killed at the queue's time limit" in cli("up", "--once", status=1).err
     assert [item.status for item in queue.scan()] == ["abandoned", "success"]
 
 
@@ -243,11 +243,12 @@ def test_a_start_revokes_the_token_of_a_killed_run_but_not_of_a_running_one(up, 
 
 @pytest.mark.on("server")
 def test_a_clone_with_the_same_host_name_and_process_id_revokes_only_its_own_token(tray, monkeypatch):
-    with token_for_robots(tray, "invoices"):
-        monkeypatch.setattr("uuid.getnode", lambda: 1)
-        with token_for_robots(tray, "invoices"):
-            pass
-        assert [token.revoked_at is None for token in tray.tokens.list() if token.role == "robot"] == [True, False]
+    RobotToken(tray, "invoices").get()
+    monkeypatch.setattr("uuid.getnode", lambda: 1)
+    clones = RobotToken(tray, "invoices")
+    clones.get()
+    clones.close()
+    assert [token.revoked_at is None for token in tray.tokens.list() if token.role == "robot"] == [True, False]
 
 
 @on_sqlite

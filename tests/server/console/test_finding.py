@@ -118,7 +118,7 @@ def test_a_queue_never_claims_to_hand_out_what_it_does_not(admin, queue, fail):
 def test_a_killed_robot_is_silent_and_only_successes_count_as_done(admin, queue, fail, abandon):
     fail("It broke")
     abandon("INV-1")
-    text = admin.open("robots").text
+    text = admin.open("machines").text
     assert "robot-1 Silent INV-1 taken" in text
     assert "and left unfinished invoices 0 1 " in text
 

@@ -167,14 +167,14 @@ def test_deleting_a_queue_needs_its_name(admin, tray):
 
 @pytest.mark.on("sqlite")
 def test_robots_and_workflows_say_what_to_do_when_empty(admin):
-    assert "worktray run" in admin.open("robots").text
+    assert "worktray run" in admin.open("machines").text
     assert "start_workflow" in admin.open("workflows").text
 
 
 def test_the_robots_page_shows_who_holds_what(admin, queue):
     queue.add(name="INV-1")
     queue.take()
-    assert "robot-1 Working INV-1 taken" in admin.open("robots").text
+    assert "robot-1 Working INV-1 taken" in admin.open("machines").text
 
 
 def test_a_workflow_shows_its_messages_and_can_be_deleted_once_stopped(admin, tray):

@@ -16,6 +16,7 @@ SECTIONS = {
         "forecast": "watching:forecast",
         "batch": "watching:batch",
         "batches": "watching:batches",
+        "machines": "machines:machines",
         "robots": "watching:robots",
         "report": "records:report",
     },
@@ -53,6 +54,7 @@ SECTIONS = {
     "Workflows": {"workflows": "workflows:workflows", "send": "workflows:send", "messages": "workflows:messages"},
     "Administer": {
         "queue": "queues:queue",
+        "machine": "machines:machine",
         "schedule": "schedules:schedule",
         "subscription": "subscriptions:subscription",
         "asset": "assets:asset",

@@ -14,7 +14,7 @@ from worktray.model.errors import did_you_mean
 @click.option("--dismiss", metavar="SUBJECT", help="Remove the alerts about this file or machine.")
 @json_option
 def alerts(dismiss: str | None, as_json: bool) -> None:
-    """List the refused files, uncorrected rows, stuck inboxes and failing robots that need a person."""
+    """List the trouble outside the items that needs a person, such as a refused file or a silent machine."""
     tray = open_tray()
     standing = tray.alerts()
     if dismiss is None:

@@ -30,7 +30,7 @@ _ALSO_FILTERS = ("name", "batch")
     "worktray run invoices robot.py:pay --load march.xlsx --robots 4",
     "worktray run invoices --wait forever -- node robot.js",
     options=options.ROBOTS,
-    sets=[_LOOP, FILTERS.without(*_ALSO_FILTERS), IMPORTING, SETTINGS],
+    sets=[_LOOP, FILTERS.without(*_ALSO_FILTERS, "code_version"), IMPORTING, SETTINGS],
 )
 @click.argument("queue")
 @click.argument("robot", metavar="FILE.py:FUNCTION | -- PROGRAM [ARGS]...", nargs=-1, required=True)
@@ -45,6 +45,7 @@ def run(
     results: str | None,
     session: str | None,
     takes_items: bool,
+    code_version: str | None,
     loop: dict[str, Any],
     filters: dict[str, Any],
     importing: dict[str, Any],
@@ -69,7 +70,7 @@ def run(
 
         check_paths(load, results)  # fail before the work rather than after it
     work, login = _read_robot(robot, session), Function.parse(session) if session else None
-    plan = Plan.checked(current_connection(), queue, work, login, loop, filters, takes_items)
+    plan = Plan.checked(current_connection(), queue, work, login, loop, filters, takes_items, code_version)
     tray, added = open_tray(create=load is not None), None
     if load is not None:
         with queue_to_fill(tray, queue, settings) as target:

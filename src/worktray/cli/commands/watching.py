@@ -103,6 +103,7 @@ def failures(queue: str, limit: int, as_json: bool) -> None:
                 "status": c.status,
                 "key": c.key,
                 "cause": brief(c.text),
+                "began with": c.code_version,
                 "such as": brief("; ".join(c.merged)),
             }
             for c in found.causes
@@ -140,7 +141,8 @@ def _robot_row(robot: Robot) -> dict[str, object]:
     return {
         "worker": robot.worker,
         "last seen": robot.last_seen,
-        "state": "silent" if robot.silent else None,
+        "state": "silent" if robot.silent else "ended" if robot.ended else None,
+        "code": robot.code_version,
         "done": robot.succeeded,
         "failed": robot.items_done - robot.succeeded or None,
         "queues": ", ".join(robot.queues),

@@ -12,6 +12,7 @@ from worktray.client.awaiting.backend import LoopBackend
 from worktray.client.batch import Batch
 from worktray.client.held_item import HeldItem, OutcomeUnknown
 from worktray.client.item import Item
+from worktray.client.machines import Machine
 from worktray.client.queue import Queue
 from worktray.client.tokens import Grants, People, Tokens
 from worktray.client.tray import Tray
@@ -20,7 +21,7 @@ from worktray.model.errors import DuplicateName, InvalidInput
 
 Opened = TypeVar("Opened")
 
-PLAIN_CLASSES = (Tray, Tokens, Grants, People, Assets, Queue, Batch, Item, HeldItem, Workflow)
+PLAIN_CLASSES = (Tray, Tokens, Grants, People, Assets, Queue, Batch, Item, HeldItem, Workflow, Machine)
 """The classes whose methods call the tray. A base class comes before its subclass."""
 NOT_AWAITED = {"to_dict"}
 AWAITED_PROPERTIES = {"counts", "done"}

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from worktray.engine.core.context import Context
-from worktray.engine.core.phrases import ATTEMPTS, NUMBER, ORIGIN, by_column, numbered, unindexed
+from worktray.engine.core.phrases import ATTEMPTS, NEVER, NUMBER, ORIGIN, by_column, numbered, unindexed
 from worktray.engine.questions import progress_rows
 from worktray.model.enums import PRIORITIES, Status
 from worktray.model.items import OWN_FIELDS, ItemData
@@ -24,14 +24,25 @@ PUBLIC_NAMES = (*OWN_FIELDS, "progress")
 """`progress` is the item's origin if it has questions or steps to load, and otherwise null."""
 
 
-def public_columns(queue: str) -> str:
-    """The columns that `public` reads. `queue` is SQL for the queue's name."""
+CODE_VERSION = f"""(
+    SELECT CASE WHEN coalesce(run.ended_at, {NEVER}) >= items.started_at THEN run.code_version END
+    FROM robot_runs AS run
+    WHERE run.queue_number = items.queue_number AND run.worker = items.worker AND run.started_at <= items.started_at
+    ORDER BY run.started_at DESC LIMIT 1
+)"""
+"""The code version that an attempt's robot had when it took the attempt."""
+
+
+def public_columns(queue: str, code_version: str = "NULL") -> str:
+    """The columns that `public` reads. `queue` is SQL for the queue's name. A take or an ending looks up no version."""
     computed = {"queue": queue, "settled": IS_SETTLED, "progress": f"CASE WHEN has_progress THEN {ORIGIN} END"}
+    computed["code_version"] = code_version
     return ", ".join(computed.get(name, name) for name in PUBLIC_NAMES)
 
 
 QUEUE_NAME = "(SELECT name FROM queues WHERE queues.number = queue_number)"
 PUBLIC = public_columns(QUEUE_NAME)
+_WITH_CODE_VERSION = public_columns(QUEUE_NAME, CODE_VERSION)
 _PROGRESS = len(OWN_FIELDS)
 
 _LARGE = ("payload", "result", "error", "remarks", "secret")
@@ -76,7 +87,7 @@ def list_column(texts: list[str] | None) -> str | None:
 
 
 def read_where(ctx: Context, condition: str, /, **parameters: object) -> list[ItemData]:
-    return read_later(ctx, condition, **parameters)()
+    return _with_progress(ctx, ctx.db.query(f"SELECT {_WITH_CODE_VERSION} FROM items WHERE {condition}", parameters))
 
 
 def read_later(ctx: Context, condition: str, /, **parameters: object) -> Callable[[], list[ItemData]]:

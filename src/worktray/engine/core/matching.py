@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from worktray.engine.core.item_rows import IS_SETTLED
+from worktray.engine.core.item_rows import CODE_VERSION, IS_SETTLED
 from worktray.engine.core.phrases import DUE, IS_NEW, IS_PARKED, USE_LISTING_INDEX, by_column, numbered, unindexed
 from worktray.engine.imports import file_batches
 from worktray.model.enums import RANKS, RETRYABLE, Status
@@ -120,6 +120,9 @@ class Match:
         if column in ("type", "stage"):
             self.is_new = "status >= 'new' AND status <= 'new'"
 
+    def _code_version(self, _: str, version: str) -> None:
+        self.terms.append(f"{CODE_VERSION} = {self.bind(version)}")
+
     def _in_batch(self, _: str, __: str) -> None:
         self.terms.append(f"batch = {self.bind(self.batch)}")
         self.has_own_index = True
@@ -191,6 +194,7 @@ _COMPILERS: dict[str, Callable[[Match, str, Any], None]] = {
     "stage": Match._equal,
     "batch": Match._in_batch,
     "worker": Match._equal,
+    "code_version": Match._code_version,
     **dict.fromkeys(_TIME_BOUNDS, Match._time),
     "overdue": Match._overdue,
     "settled": Match._settled,

@@ -5,6 +5,7 @@ from worktray.engine.audit import audit
 from worktray.engine.core import item_rows, queue_rows, redaction
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.phrases import IN_QUEUE
+from worktray.engine.machines import silence
 from worktray.engine.notifications import events
 from worktray.model import limits
 from worktray.model.alerts import Alert
@@ -58,4 +59,5 @@ def list_alerts(ctx: Context, op: ListAlerts) -> list[Alert]:
         """,
         queue=op.queue,
     )
-    return [Alert(queue, kind, subject, text, to_datetime(at)) for queue, kind, subject, text, at in rows]
+    found = [Alert(queue, kind, subject, text, to_datetime(at)) for queue, kind, subject, text, at in rows]
+    return sorted(found + silence.alerts(ctx, op.queue), key=lambda alert: alert.raised_at, reverse=True)

@@ -4,6 +4,7 @@ import heapq
 from collections import defaultdict
 from datetime import datetime
 from itertools import chain
+from operator import itemgetter
 
 from msgspec import structs
 
@@ -46,15 +47,17 @@ def get_failures(ctx: Context, op: GetFailures) -> Failures:
         in_doubt = _count_in_doubt(ctx, [number for number, *_ in still_open])
         failures.counts[status] += len(still_open) - in_doubt
         failures.counts[Status.ABANDONED] += in_doubt
-        failures.causes += [_with_picture(ctx, group) for group in causes.group(status, still_open)[: op.limit]]
+        failures.causes += [_public(ctx, group) for group in causes.group(status, still_open)[: op.limit]]
         failures.complete &= is_complete
     failures.causes.sort(key=lambda cause: -cause.count)
     return failures
 
 
-def _with_picture(ctx: Context, group: causes.Group) -> FailureCause:
+def _public(ctx: Context, group: causes.Group) -> FailureCause:
+    first, *_ = min(group.failures, key=itemgetter(1))
+    version = ctx.db.value(f"SELECT {item_rows.CODE_VERSION} FROM items WHERE number = :number", number=first)
     latest = heapq.nlargest(_SEARCHED_FOR_A_PICTURE, (number for number, *_ in group.failures))
-    return structs.replace(group.public(), picture=keeping.latest_picture(ctx, latest))
+    return structs.replace(group.public(), picture=keeping.latest_picture(ctx, latest), code_version=version)
 
 
 def _count_in_doubt(ctx: Context, numbers: list[int]) -> int:

@@ -8,6 +8,7 @@ from worktray.engine.core.phrases import IN_QUEUE, last_attempts
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.core.versions import LAST_CHANGE
 from worktray.engine.items import catch_up
+from worktray.engine.machines import machine_rows, robot_runs
 from worktray.model.enums import FINISHED
 from worktray.model.parsing.times import to_datetime
 from worktray.model.reports import Holding, Robot
@@ -66,13 +67,25 @@ def list_robots(ctx: Context, op: ListRobots) -> list[Robot]:
                 without_lease.add(worker)
         lapsed_at = "least(coalesce(lease_until, finished_at), finished_at)"
         lapses += ((worker, at, held) for held, worker, at in _holdings(ctx, queue, _LAPSED, lapsed_at))
+        its_robots = [worker for worker, robot in robots.items() if queue.name in robot.queues]
+        for worker, (version, ended_at) in robot_runs.latest(ctx, queue.number, its_robots).items():
+            robots[worker].code_version, robots[worker].ended = version, ended_at is not None
     for worker, at, held in lapses:
         if worker in robots and robots[worker].last_seen < to_datetime(at):
             robots[worker].left.append(held)
+    machine_is_up = _machines_of_robots(ctx) if robots else {}
     for worker, robot in robots.items():
         is_quiet = worker in without_lease and robot.last_seen < to_datetime(now - _SILENT_AFTER)
+        if worker in machine_is_up:
+            is_quiet = bool(robot.holding) and not machine_is_up[worker]
         robot.silent = is_quiet or bool(robot.left)
     return [robots[worker] for worker in sorted(robots)]
+
+
+def _machines_of_robots(ctx: Context) -> dict[str, bool]:
+    """For each robot that a machine last reported as running: whether that machine is still heard."""
+    machines = machine_rows.read(ctx, "silent_at IS NOT NULL")
+    return {robot.name: each.is_up for each in machines for queue in each.queues for robot in queue.robots}
 
 
 def _holdings(ctx: Context, queue: QueueRow, condition: str, columns: str) -> list[tuple[Any, ...]]:

@@ -16,7 +16,8 @@ def get_workload(ctx: Context, op: GetWorkload) -> list[Workload]:
     is_takeable = IS_PARKED if op.parked else IS_NEW
     has_any = f"EXISTS (SELECT 1 FROM items WHERE queue_number = queues.number AND {is_takeable})"
     queues = queue_rows.visible(ctx, f"({has_any} OR {queue_rows.IS_BEHIND})")
-    asked = [catch_up.apply(ctx, queue) for queue in queues if op.queues is None or queue.name in op.queues]
+    queues = [catch_up.apply(ctx, queue) for queue in queues]  # all of them, so that any `up` makes schedules run
+    asked = [queue for queue in queues if op.queues is None or queue.name in op.queues]
     return [found for queue in asked if (found := _workload(ctx, queue, op))]
 
 

@@ -2,6 +2,7 @@
 
 from worktray.model.alerts import Alert, AlertKind
 from worktray.model.enums import Role
+from worktray.model.errors import InvalidInput
 from worktray.model.parsing.checked import Checked
 from worktray.model.parsing.fields import ErrorText, Label, Name, NameOrGuid, Names
 from worktray.protocol.operations.base import ROUTINE, Operation, Repeatable, route
@@ -11,6 +12,10 @@ from worktray.protocol.operations.queues import OnQueue
 class OnAlert(OnQueue, kw_only=True):
     kind: AlertKind
     subject: Name
+
+    def __post_init__(self) -> None:
+        if self.kind == "machine_silent":
+            raise InvalidInput("This alert follows the machine's state. It ends when that is back, or is removed.")
 
 
 @route("POST /v1/queues/{queue}/alerts", Role.ROBOT, audit=ROUTINE)
@@ -28,7 +33,8 @@ class DismissAlert(OnAlert, Operation[bool]):
 
     def least_role(self) -> Role:
         # These kinds clear by themselves, and the robot that raised one dismisses it.
-        return Role.ROBOT if self.kind in ("inbox_stuck", "file_missing", "robot_failing") else Role.OPERATOR
+        is_robots = self.kind in ("inbox_stuck", "file_missing", "robot_failing", "restart_refused")
+        return Role.ROBOT if is_robots else Role.OPERATOR
 
 
 @route("GET /v1/queues/{queue}/login-refused", Role.VIEWER)

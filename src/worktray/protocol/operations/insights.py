@@ -51,6 +51,8 @@ class FailureCause(Struct):
     """If a word was taken for a name: the five commonest texts that it stands for, with their counts."""
     picture: tuple[int, str] | None = None
     """The number of a recent attempt with this cause that has a picture as evidence, and the picture's name."""
+    code_version: str | None = None
+    """The code version with which it began: that of the first of these failures."""
 
 
 class Failures(Struct):

@@ -25,7 +25,7 @@ def _import_robots(file: ProcessFile) -> list[str]:
         environment = plan.environment | {"PYTHONDONTWRITEBYTECODE": "1"}
         with Supervisor(file.connection, say=lambda _: None) as supervisor:
             trial = plan._replace(only_imports=True, environment=environment)
-            child = supervisor.start(trial, plan.queue, on_output=lambda _: None)
+            child = supervisor.start(trial, plan.queue, on_output=lambda *_: None)
         if child.error or child.death:
             mistakes.append(f"queues.{plan.queue}.robot: {child.error.text if child.error else f'It {child.death}.'}")
     return mistakes

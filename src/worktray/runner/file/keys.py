@@ -20,6 +20,7 @@ def _keys(*listed: Option) -> Keys:
 
 TOP = _keys(
     one("--name", TEXT, "The owner's name on this file's settings and schedules. Default: FOLDER/FILE."),
+    one("--machine", TEXT, "This machine's name. Default: the host's name, a dash, and the file's name."),
     one("--url", TEXT, "A file, postgresql://... or https://... Default: WORKTRAY_URL, then worktray.db."),
     one("--token", TEXT, "A server's token. Default: WORKTRAY_TOKEN."),
     one("--ca-file", TEXT, "CA certificates to trust beside the system's. Default: WORKTRAY_CA_FILE."),
@@ -39,7 +40,7 @@ ROBOT = _keys(
     one("--env", AS_WRITTEN, "Environment variables for these robots alone, as {NAME = '${NAME}'}."),
     *options.ROBOTS,
     *options.LOOP,
-    *options.FILTERS,
+    *(option for option in options.FILTERS if option.name != "code_version"),
 )
 SCHEDULES = _keys(
     one("--cron", TEXT, "When it adds an item, such as '0 7 * * MON-FRI'."),

@@ -1,9 +1,11 @@
 """Reads and checks the file."""
 
 import os
-from collections.abc import Iterator
+import platform
+from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +15,13 @@ from worktray.model import hiding
 from worktray.model.assets import MACHINE_VARIABLE, QUEUE_VARIABLE
 from worktray.model.calendar.cron import parse_cron
 from worktray.model.calendar.zones import parse_time_zone
+from worktray.model.machines import parse_machine_name
 from worktray.model.parsing.checked import parse_argument
 from worktray.model.parsing.text import parse_name
 from worktray.protocol.operations.subscriptions import Subscribe
 from worktray.runner import options
 from worktray.runner.connection import Connection, absolute_url, absolute_variables, changed_environment
-from worktray.runner.file import keys
+from worktray.runner.file import FILE_NAME, keys
 from worktray.runner.file.table import PLACEHOLDERS, Table
 from worktray.runner.file.toml_text import Variables, names_in, private_names_in, read_toml
 from worktray.runner.inbox.expecting import Expected
@@ -40,9 +43,12 @@ _NEED_THE_REAL_TRAY = ("after", "after_batch")
 class ProcessFile:
     path: Path
     name: str
+    machine: str
     connection: Connection
     mistakes: list[str]
     """The mistakes found, each with its key. If there are any, the other fields are incomplete."""
+    content: bytes
+    read_again: Callable[[], "ProcessFile"]
     environment: dict[str, str] = field(default_factory=dict)
     """The variables with which `up` itself connects."""
     queues: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -60,6 +66,26 @@ class ProcessFile:
     def refusal(self, mistakes: list[str]) -> InvalidInput:
         lines = [f"{self.path.name} has {counted(len(mistakes), 'mistake')}, and nothing was applied.", *mistakes]
         return InvalidInput("\n  ".join(line.replace("\n", "\n    ") for line in lines))
+
+    def read_for_restart(self) -> "ProcessFile":
+        """Raises `InvalidInput` if the file now has a mistake, or a change that a running `up` cannot make."""
+        new = self.read_again()
+        changed = {
+            "url": new.connection != self.connection,
+            "machine": new.machine != self.machine,
+            "token or ca_file": new.environment != self.environment,
+            "serve": new.serve != self.serve,
+        }
+        needs_a_start = [f"{key}: to change this, stop `up` and start it again." for key in changed if changed[key]]
+        if mistakes := new.mistakes or needs_a_start:
+            raise new.refusal(mistakes)
+        return new
+
+    def has_changed(self) -> bool:
+        try:
+            return self.path.read_bytes() != self.content
+        except OSError:
+            return True
 
     @property
     def has_only_robots(self) -> bool:
@@ -80,15 +106,16 @@ def opened_file(
     if url_is_given or "WORKTRAY_URL" in os.environ:
         connection = connection._replace(url=absolute_url(connection.url))
     with changed_environment(absolute_variables()), chdir(path.parent):
-        file = _read_file(path, connection, url_is_given, variables)
-        if not timeout_is_given:
-            patient = file.connection._replace(timeout=_ROBOTS_OUTAGE_SECONDS)
-            file.robots = [(plan._replace(connection=patient), most) for plan, most in file.robots]
+        file = _read_file(path, connection, variables, url_is_given, timeout_is_given)
         with changed_environment(file.environment):
             yield file
 
 
-def _read_file(path: Path, connection: Connection, url_is_given: bool, variables: Variables) -> ProcessFile:
+def _read_file(
+    path: Path, connection: Connection, variables: Variables, url_is_given: bool, timeout_is_given: bool
+) -> ProcessFile:
+    read_again = partial(_read_file, path, connection, variables, url_is_given, timeout_is_given)
+    content = path.read_bytes()
     mistakes: list[str] = []
     top = Table(read_toml(path), variables, mistakes)
     values = top.read(keys.TOP, tables=("queues", "subscriptions", "serve"))
@@ -97,7 +124,10 @@ def _read_file(path: Path, connection: Connection, url_is_given: bool, variables
     if "url" in values and not url_is_given:
         connection = connection._replace(url=values["url"])
     connection = connection._replace(url=absolute_url(connection.url))
-    file = ProcessFile(path, name or f"{path.parent.name}/{path.name}", connection, mistakes)
+    machine = top.check(values, lambda good: _parsed(good, "machine", parse_machine_name)) or _machine_name(path, name)
+    file = ProcessFile(
+        path, name or f"{path.parent.name}/{path.name}", machine, connection, mistakes, content, read_again
+    )
     if connection.url == ":memory:":
         raise InvalidInput("url: robots are separate processes, so they cannot share :memory:. Give a file.")
     if "token" in values:
@@ -117,6 +147,9 @@ def _read_file(path: Path, connection: Connection, url_is_given: bool, variables
             plan.environment.setdefault(withheld, None)
         plan.environment.update(file.environment)
         plan.environment["WORKTRAY_TOKEN"] = None
+    if not timeout_is_given:
+        patient = file.connection._replace(timeout=_ROBOTS_OUTAGE_SECONDS)
+        file.robots = [(plan._replace(connection=patient), most) for plan, most in file.robots]
     return file
 
 
@@ -127,6 +160,11 @@ def _withheld_from_robots(top: Table) -> set[str]:
         if isinstance(queue, dict):
             places += [queue.get("schedules"), isinstance(robot := queue.get("robot"), dict) and robot.get("env")]
     return private_names_in(places)
+
+
+def _machine_name(path: Path, file_name: str | None) -> str:
+    parts = [file_name] if file_name else [path.parent.name, "" if path.name == FILE_NAME else path.stem]
+    return "-".join(filter(None, [platform.node() or "unnamed", *parts])).replace("/", "-")
 
 
 def _parsed(values: dict[str, Any], key: str, parse: Any) -> Any:
@@ -206,13 +244,14 @@ def _folder(text: str) -> Path:
 def _add_robot(file: ProcessFile, queue: str, values: dict[str, Any], variables: set[str]) -> None:
     environment = parse_argument("env", _environment, values.pop("env", {}))
     most, takes_items = values.pop("robots", 1), values.pop("takes_items", False)
+    version = values.pop("code_version", None)
     if not most:
         raise InvalidInput("robots: it must be 1 or more.")
     function, session = (_parsed(values, key, Function.parse) for key in ("function", "session"))
     program = _parsed(values, "program", _program)
     loop = {key: value for key, value in values.items() if any(key == option.name for option in options.LOOP)}
     filters = {key: value for key, value in values.items() if key not in {*loop, "function", "program", "session"}}
-    plan = Plan.checked(file.connection, queue, function or program, session, loop, filters, takes_items)
+    plan = Plan.checked(file.connection, queue, function or program, session, loop, filters, takes_items, version)
     if ("function" in values) == ("program" in values):
         raise InvalidInput("give either function = 'FILE.py:FUNCTION' or program = ['PROGRAM', 'ARGUMENT', ...].")
     if program and session:

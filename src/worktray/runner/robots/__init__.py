@@ -8,6 +8,7 @@ In the process of `run` or `up`:
 In a robot's process:
     robot               Its main function.
     functions, program  The user's code: a Python function, or a program that is handed each item.
+    code_versions       Naming the version of that code.
     own_loop            A program that takes its own items.
 
 Between the two go a `Plan` and `Notice`s (plan), shared memory (board), and files (evidence_folders).

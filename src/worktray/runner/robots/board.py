@@ -11,6 +11,7 @@ _INDEXES = {status: index for index, status in enumerate(Status)}
 _FAILURES = (Status.FAILED_APPLICATION, Status.ABANDONED)
 _GOOD_ENDINGS = (Status.SUCCESS, Status.FAILED_BUSINESS, Status.POSTPONED)
 _FAILURE_BYTES = 500
+LONGEST_VERSION = 100
 
 
 class Phase(IntEnum):
@@ -38,6 +39,8 @@ class State(ctypes.Structure):
     _fields_ = (
         ("is_stopping", ctypes.c_bool),  # the robot or the supervisor may set it
         ("has_left_loop", ctypes.c_bool),  # true after a return or an error, but not after exit() or a signal
+        ("has_had_secret", ctypes.c_bool),  # it has worked on an item with a secret, which it may print
+        ("code_version", ctypes.c_char * (4 * LONGEST_VERSION)),  # empty until the tray knows it
         ("reported_at", ctypes.c_double),  # the last heartbeat of its loop
         ("failures_in_row", ctypes.c_int64),
         ("last_failure", ctypes.c_char * _FAILURE_BYTES),
@@ -77,6 +80,10 @@ class Board:
     def has_begun_work(self) -> bool:
         """Whether its login has succeeded."""
         return self.done > 0 or any(place.phase > Phase.TAKEN for place in self._places)
+
+    @property
+    def code_version(self) -> str | None:
+        return self.state.code_version.decode(errors="ignore") or None
 
     def count(self, status: Status) -> int:
         return int(self.state.counts[_INDEXES[status]])

@@ -9,7 +9,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
+from pathlib import Path
 
+from worktray.client.supervised import Supervision
 from worktray.runner.connection import changed_environment
 from worktray.runner.robots import processes, robot
 from worktray.runner.robots.board import Board, Phase
@@ -21,10 +23,13 @@ _LAST_OUTPUT_SECONDS = 0.2  # something that the robot left running may keep its
 # Not fork, so that a robot starts the same way on every system and inherits no connection or thread.
 _SPAWN = multiprocessing.get_context("spawn")
 
+OnOutput = Callable[[str, bool], None]
+"""Gets each line that a robot prints, and whether it may quote an item's secret."""
+
 
 class Child:
-    def __init__(self, plan: Plan, name: str, groups: Groups, on_output: Callable[[str], None] | None) -> None:
-        """`on_output` gets each line that the robot prints. Without it, the robot prints where this process does."""
+    def __init__(self, plan: Plan, name: str, groups: Groups, on_output: OnOutput | None) -> None:
+        """Without `on_output`, the robot prints where this process does."""
         self.plan, self.name, self._groups = plan, name, groups
         self.board = Board(plan.slots)
         self.error: Notice | None = None
@@ -41,7 +46,7 @@ class Child:
                 reading, writing = os.pipe()
                 stack.callback(os.close, writing)
                 output = processes.PassedDescriptor(writing)
-                self._reader = threading.Thread(target=_read_lines, args=(reading, on_output), daemon=True)
+                self._reader = threading.Thread(target=self._read_lines, args=(reading, on_output), daemon=True)
                 self._reader.start()
             self.process = _SPAWN.Process(target=robot.main, args=(plan, self.board, theirs, output, self.folder))
             with processes.signals_held(), changed_environment(plan.environment):
@@ -89,8 +94,14 @@ class Child:
         if self._reader:
             self._reader.join(_LAST_OUTPUT_SECONDS)
 
+    def _read_lines(self, descriptor: int, on_output: OnOutput) -> None:
+        has_secret = False
+        with os.fdopen(descriptor, encoding="utf-8", errors="backslashreplace") as pipe:
+            for line in iter(partial(pipe.readline, _LONGEST_LINE), ""):
+                has_secret = has_secret or self._has_had_secret()
+                on_output(line.rstrip("\n"), has_secret)
 
-def _read_lines(descriptor: int, on_line: Callable[[str], None]) -> None:
-    with os.fdopen(descriptor, encoding="utf-8", errors="backslashreplace") as pipe:
-        for line in iter(partial(pipe.readline, _LONGEST_LINE), ""):
-            on_line(line.rstrip("\n"))
+    def _has_had_secret(self) -> bool:
+        if self.plan.takes_items:
+            return Supervision(self.folder).secret_file.exists() or not Path(self.folder).exists()
+        return bool(self.board.state.has_had_secret)

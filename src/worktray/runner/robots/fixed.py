@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from worktray import Counts
+from worktray.client.link import default_worker
 from worktray.runner.robots.child import Child
 from worktray.runner.robots.plan import Plan, Trouble
 from worktray.runner.robots.pool import RobotPool
@@ -36,7 +37,7 @@ class FixedRobots:
 
     def _start(self) -> None:
         if self._pool.may_start:
-            self._pool.start("Robot ")
+            self._pool.start(self._pool.plan.connection.worker or default_worker())
 
     def _react_to_trouble(self, robots: list[Child]) -> None:
         for child in robots:

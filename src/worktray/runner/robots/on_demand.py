@@ -19,14 +19,18 @@ _LONGEST_PAUSE = 300
 
 class OnDemandRobots:
     def __init__(self, plan: Plan, most: int, supervisor: Supervisor, alerts: MachineAlerts, log: Log) -> None:
-        self.plan, self.pool = plan, RobotPool(plan, most, supervisor)
+        self.pool = RobotPool(plan, most, supervisor)
         self._supervisor, self._alerts, self._log = supervisor, alerts, log
-        self._logins = Logins(plan, supervisor, alerts, log)
+        self._logins = Logins(self.pool, supervisor, alerts, log)
         self._pause = Backoff(_LONGEST_PAUSE)
         self._trial: Child | None = None
         """The one robot that tries one item after a pause."""
         self._is_halted = False
-        """No robot starts until `up` does again."""
+        """No robot starts until the machine is restarted."""
+
+    @property
+    def plan(self) -> Plan:
+        return self.pool.plan
 
     @property
     def is_in_trouble(self) -> bool:
@@ -42,6 +46,14 @@ class OnDemandRobots:
         for _ in range(self._logins.allowed(missing, self.pool.robots)):
             if self.pool.may_start:
                 self._start()
+
+    def renew(self, plan: Plan, most: int) -> None:
+        """For a restart, which may have mended what made the robots fail."""
+        self.pool.renew(plan, most)
+        self._pause.reset()
+        self._trial, self._is_halted = None, False
+        if not most:
+            self._alerts.clear(self.plan.queue, "robot_failing")
 
     def update(self) -> None:
         """Reacts to the robots' failures, and to those that have ended."""
@@ -67,7 +79,7 @@ class OnDemandRobots:
     def _start(self) -> None:
         loop = {"wait": self.plan.loop.get("wait", _IDLE_SECONDS)} | ({"limit": 1} if self.is_in_trouble else {})
         try:
-            child = self.pool.start(f"{self.plan.queue}-", self._log, **loop)
+            child = self.pool.start(f"{self._alerts.machine}/{self.plan.queue}", self._log.printed, **loop)
         except OSError as error:  # the machine is out of memory, processes or open files
             self._pause_for(f"A robot cannot start. {error}")
             return
@@ -112,6 +124,6 @@ class OnDemandRobots:
     def _halt(self, cause: str) -> None:
         self._is_halted = True
         self.pool.finish()
-        text = f"{cause} No robot starts for this queue until `up` is restarted."
+        text = f"{cause} No robot starts for this queue until the machine is restarted."
         self._alerts.report(self.plan.queue, "robot_failing", text)
         self._log(f"Needs a person: {text}", self.plan.queue)

@@ -8,7 +8,7 @@ import math
 import subprocess
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 import msgspec
@@ -40,14 +40,15 @@ _log = logging.getLogger("worktray")
 
 
 class OwnLoop:
-    def __init__(self, plan: Plan, board: Board, launcher: Launcher, tray: Tray, folder: str) -> None:
+    def __init__(self, plan: Plan, board: Board, launcher: Launcher, tray: Tray, supervision: Supervision) -> None:
         self._plan, self._board, self._launcher, self._tray = plan, board, launcher, tray
         self._queue = tray.queue(plan.queue)
-        self._supervision = Supervision(folder, self._queue.id)
+        self._supervision = supervision
         self._taken = TakenItems(self._supervision, tray)
 
-    def run(self) -> None:
+    def run(self, before_start: Callable[[], None]) -> None:
         while first := self._wait_for_work():
+            before_start()
             ended_before = self._board.good + self._board.bad
             ending = self._run_program(first)
             if self._has_failed_too_often():

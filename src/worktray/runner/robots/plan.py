@@ -9,9 +9,13 @@ from worktray import InvalidInput, Queue
 from worktray.client.evidence.screenshots import require_possible
 from worktray.client.robot import Limits
 from worktray.model.assets import QUEUE_VARIABLE
+from worktray.model.parsing.checked import parse_argument
+from worktray.model.parsing.text import parse_label
 from worktray.model.parsing.times import to_datetime
 from worktray.protocol.operations.work import Take
 from worktray.runner.connection import Connection, absolute_url, absolute_variables
+from worktray.runner.robots import code_versions
+from worktray.runner.robots.board import LONGEST_VERSION
 from worktray.runner.robots.functions import Function
 
 _NOT_WITH_TAKES_ITEMS = ("limit", "lease", "concurrency", "screenshots")
@@ -30,6 +34,7 @@ class Plan(NamedTuple):
     """Changes to the robot's environment variables. None removes a variable."""
     takes_items: bool = False
     """The program takes its own items, and is handed none."""
+    given_version: str | None = None
     keeps_off_stdout: bool = False
     only_imports: bool = False
     """The robot only imports its files to check them, and opens no tray."""
@@ -46,6 +51,7 @@ class Plan(NamedTuple):
         loop: dict[str, Any],
         filters: dict[str, Any],
         takes_items: bool,
+        code_version: str | None,
     ) -> "Plan":
         """Builds a plan, and refuses bad arguments now, before a file is loaded and robots start."""
         if connection.url == ":memory:":
@@ -64,7 +70,14 @@ class Plan(NamedTuple):
         url = absolute_url(connection.url)
         environment: dict[str, str | None] = {**absolute_variables(), "WORKTRAY_URL": url}  # for its own calls
         environment[QUEUE_VARIABLE] = queue
-        return cls(connection._replace(url=url), queue, work, session, loop, filters, environment, takes_items)
+        given = code_version and parse_argument("code_version", parse_label, code_version)
+        if given and len(given) > LONGEST_VERSION:
+            raise InvalidInput(f"it may have at most {LONGEST_VERSION} characters.", field="code_version")
+        return cls(connection._replace(url=url), queue, work, session, loop, filters, environment, takes_items, given)
+
+    def code_version(self) -> str:
+        """That of the code on the disk."""
+        return self.given_version or code_versions.version_of(self.work)
 
     @property
     def slots(self) -> int:
@@ -74,9 +87,8 @@ class Plan(NamedTuple):
     def max_failures(self) -> int | None:
         return cast(int | None, self.loop.get("max_failures", Limits().max_failures))
 
-    def for_robot(self, number: int, **loop: Any) -> "Plan":
-        worker = self.connection.worker and f"{self.connection.worker}-{number}"
-        return self._replace(connection=self.connection._replace(worker=worker), loop=self.loop | loop)
+    def for_robot(self, name: str, **loop: Any) -> "Plan":
+        return self._replace(connection=self.connection._replace(worker=name), loop=self.loop | loop)
 
     @property
     def parked(self) -> bool:

@@ -53,11 +53,11 @@ class RobotPool:
         return sum(map(_counts_of, self._tallies), self._counts_of_ended)
 
     def start(self, name: str, log: Callable[..., None] | None = None, **loop: Any) -> Child:
-        """The robot's number is appended to `name`. `log(line, who=…)` gets what it prints."""
+        """The robot's number is appended to `name`. `log(line, is_private, who=…)` gets what it prints."""
         number = next(n for n in count(1) if all(n != tally.number for tally in self._tallies.values()))
         limit = loop.pop("limit", self._left and math.ceil(self._left / (self.most - len(self._tallies))))
-        name = f"{name}{number}"
-        plan = self.plan.for_robot(number, limit=limit, **loop)
+        name = f"{name}-{number}"
+        plan = self.plan.for_robot(name, limit=limit, **loop)
         child = self._supervisor.start(plan, name, partial(log, who=name) if log else None)
         self._tallies[child] = _Tally(number, limit)
         if self._left and limit:
@@ -81,6 +81,13 @@ class RobotPool:
     def finish(self) -> None:
         for child in self._tallies:
             child.finish()
+
+    def renew(self, plan: Plan, most: int) -> None:
+        """Lets the robots finish their items. Those that replace them run `plan`, and all counts begin again."""
+        self.finish()
+        self.plan, self.most, self._left, self.failures_in_row = plan, most, plan.loop.get("limit"), 0
+        for tally in self._tallies.values():
+            tally.limit = None
 
     def _count_failures(self, child: Child, tally: _Tally) -> None:
         """Counts across robots, because a robot that dies is replaced, and a trickle gives each item a fresh one."""

@@ -91,10 +91,14 @@ class Launcher:
 class Program:
     """A handler for the robot's loop, which starts the program for each item."""
 
-    def __init__(self, launcher: Launcher, board: Board, supervision: Supervision) -> None:
+    def __init__(
+        self, launcher: Launcher, board: Board, supervision: Supervision, before_start: Callable[[HeldItem], None]
+    ) -> None:
         self._launcher, self._board, self._supervision = launcher, board, supervision
+        self._before_start = before_start
 
     def __call__(self, item: HeldItem) -> Any:
+        self._before_start(item)
         streams = _Streams(lambda: item.secret is None and not self._supervision.secret_file.exists())
         supervision = structs.replace(self._supervision, handed_item=item.id)
         evidence = evidence_folders.make(supervision.folder, item)

@@ -16,7 +16,7 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, TextIO
 
-from worktray import BusinessError, Error, HeldItem, NotHolder, Queue, TooManyFailures, Unavailable, WrongStatus
+from worktray import BusinessError, Error, HeldItem, NotHolder, Queue, TooManyFailures, Tray, Unavailable, WrongStatus
 from worktray.client import assets
 from worktray.client.evidence import capture
 from worktray.client.held_item import put_back
@@ -25,6 +25,8 @@ from worktray.client.supervised import Supervision
 from worktray.model import hiding
 from worktray.model.assets import value_label
 from worktray.model.parsing.digits import keeping_digits
+from worktray.protocol.operations.machines import StartRobot
+from worktray.runner.connection import call
 from worktray.runner.robots import processes
 from worktray.runner.robots.board import Board, Phase
 from worktray.runner.robots.functions import Function
@@ -36,6 +38,7 @@ from worktray.support import terminal
 
 _INTERRUPT_EVERY_SECONDS = 0.05
 _LONGEST_LINE = 500
+_VERSION_CHECK_SECONDS = 1
 _TROUBLES = {
     Unavailable: Trouble.OUTAGE,
     TooManyFailures: Trouble.TOO_MANY_FAILURES,
@@ -103,20 +106,40 @@ class RobotProcess(logging.Handler):
     def _work(self) -> None:
         plan = self._plan
         if isinstance(plan.work, Function):
+            version = plan.code_version()  # before the import, which may take long enough for the files to change
             session = plan.session.load() if plan.session else None
             handler = plan.work.load(*("item", "session") if session else ("item",))
             if not plan.only_imports:
                 with plan.connection.open() as tray:
+                    self._record_version(tray, version)
                     self._process(tray.queue(plan.queue), handler, session)
         elif not plan.only_imports:
             self._launcher = Launcher(plan.work, self._board)
             # A program gets the payload as JSON text, in which 10.10 must not become 10.1.
             with plan.connection.open() as tray, keeping_digits():
-                if plan.takes_items:
-                    OwnLoop(plan, self._board, self._launcher, tray, self._folder).run()
-                else:
-                    queue = tray.queue(plan.queue)
-                    self._process(queue, Program(self._launcher, self._board, Supervision(self._folder, queue.id)))
+                self._run_program(tray, self._launcher)
+
+    def _run_program(self, tray: Tray, launcher: Launcher) -> None:
+        """A program is read from the disk each time that it starts, so its version can change while the robot runs."""
+        plan, queue = self._plan, tray.queue(self._plan.queue)
+        supervision, check_at = Supervision(self._folder, queue.id, tray.worker), 0.0
+
+        def check_version(item: HeldItem | None = None) -> None:
+            nonlocal check_at
+            if time.monotonic() >= check_at:
+                self._record_version(tray, plan.code_version(), item)
+                check_at = time.monotonic() + _VERSION_CHECK_SECONDS
+
+        check_version()
+        if plan.takes_items:
+            OwnLoop(plan, self._board, launcher, tray, supervision).run(before_start=check_version)
+        else:
+            self._process(queue, Program(launcher, self._board, supervision, before_start=check_version))
+
+    def _record_version(self, tray: Tray, version: str, item: HeldItem | None = None) -> None:
+        if version != self._board.code_version:
+            call(tray, StartRobot(queue=self._plan.queue, code_version=version, item=item.id if item else None))
+            self._board.state.code_version = version.encode()
 
     def _process(self, queue: Queue, handler: Callable[..., Any], session: Callable[..., Any] | None = None) -> None:
         queue._link.log_folder = self._folder
@@ -137,6 +160,8 @@ class RobotProcess(logging.Handler):
         def handle(item: HeldItem, *session: Any) -> Any:
             result = None
             self._board.move(item, Phase.WORKING)
+            if item.secret is not None:
+                self._board.state.has_had_secret = True
             try:
                 result = handler(item, *session)
             except ProgramFails as error:

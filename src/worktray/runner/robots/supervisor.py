@@ -13,13 +13,14 @@ from worktray import Error, Status, Tray
 from worktray.client.held_item import put_back
 from worktray.client.supervised import Supervision
 from worktray.model.durations import span
-from worktray.runner.connection import Connection
+from worktray.protocol.operations.machines import EndRobot
+from worktray.runner.connection import Connection, call
 from worktray.runner.robots import evidence_folders, processes
 from worktray.runner.robots.board import Phase, Place
-from worktray.runner.robots.child import Child
+from worktray.runner.robots.child import Child, OnOutput
 from worktray.runner.robots.groups import GRACE_SECONDS, Groups
 from worktray.runner.robots.own_loop import TakenItems
-from worktray.runner.robots.plan import Plan
+from worktray.runner.robots.plan import Plan, Trouble
 
 START_OR_EXIT_SECONDS = 600
 """How long a robot may take to import its file, to log out, or to exit."""
@@ -64,7 +65,7 @@ class Supervisor:
         """The supervisor's own connection, with a short timeout."""
         return self._stack.enter_context(self._connection.open())
 
-    def start(self, plan: Plan, name: str, on_output: Callable[[str], None] | None = None) -> Child:
+    def start(self, plan: Plan, name: str, on_output: OnOutput | None = None) -> Child:
         self.running.append(Child(plan, name, self._groups, on_output))
         return self.running[-1]
 
@@ -135,6 +136,9 @@ class Supervisor:
         outcomes = [self._end_orphan(child, place) for place in child.board.held()]
         if child.plan.takes_items:
             outcomes += self._end_programs_items(child)
+        if child.board.code_version and child.trouble is not Trouble.OUTAGE:
+            with suppress(Error):
+                call(self.tray, EndRobot(queue=child.plan.queue, worker=child.name))
         child.close()
         if outcomes or (child.death and not self.is_abandoning):
             self._say(" ".join([f"{child.name} {child.death or 'has stopped'}.", *outcomes]))

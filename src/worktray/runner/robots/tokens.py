@@ -4,11 +4,12 @@ import os
 import platform
 import uuid
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from datetime import timedelta
 from pathlib import Path
 
 from worktray import Error, NotAllowed, Role, Tray
+from worktray.model.machines import ROBOTS_TOKEN_SECONDS
 
 
 def needs_a_new_token(tray: Tray) -> bool:
@@ -24,20 +25,34 @@ def needs_a_new_token(tray: Tray) -> bool:
     return True
 
 
-@contextmanager
-def token_for_robots(tray: Tray, file_name: str) -> Iterator[str | None]:
-    """Yields the robots' token, or None if they open the database. A token created for them is revoked at the end."""
-    if not needs_a_new_token(tray):
-        yield os.environ["WORKTRAY_TOKEN"] if tray.tokens.current() else None
-        return
-    stem = f"up-{platform.node()}-{zlib.crc32(ascii((file_name, _process_id_scope())).encode()):08x}-"
-    _revoke_leftovers(tray, stem)
-    name = f"{stem}{os.getpid()}"
-    try:
-        yield tray.tokens.create(name, Role.ROBOT)
-    finally:
-        with suppress(Error):  # the next start revokes it
-            tray.tokens.revoke(name)
+class RobotToken:
+    """One that is made for the robots lapses unless check-ins renew it, and is revoked by `close`."""
+
+    def __init__(self, tray: Tray, file_name: str) -> None:
+        self._tray = tray
+        self._stem = f"up-{platform.node()}-{zlib.crc32(ascii((file_name, _process_id_scope())).encode()):08x}-"
+        self._name = f"{self._stem}{os.getpid()}"
+        self._made: str | None = None
+
+    @property
+    def name_if_made(self) -> str | None:
+        return self._name if self._made else None
+
+    def get(self) -> str | None:
+        """None if the robots open the database."""
+        if self._made is None:
+            if not needs_a_new_token(self._tray):
+                return os.environ["WORKTRAY_TOKEN"] if self._tray.tokens.current() else None
+            _revoke_leftovers(self._tray, self._stem)
+            self._made = self._tray.tokens.create(
+                self._name, Role.ROBOT, expires=timedelta(seconds=ROBOTS_TOKEN_SECONDS)
+            )
+        return self._made
+
+    def close(self) -> None:
+        if self._made:
+            with suppress(Error):  # the next start revokes it
+                self._tray.tokens.revoke(self._name)
 
 
 def _process_id_scope() -> tuple[int, int]:

@@ -8,11 +8,13 @@ from typing import NamedTuple
 from worktray.model.alerts import AlertKind
 from worktray.model.enums import Status
 from worktray.model.notifications import Subscription
+from worktray.protocol.operations.alerts import ListAlerts
+from worktray.protocol.operations.queues import ListRobots
 from worktray.protocol.operations.subscriptions import ListSubscriptions
 from worktray.server.console.formats import counted, cut, number
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.queue_summary import QueueSummary
-from worktray.server.console.rendering import queue_link
+from worktray.server.console.rendering import machine_link, queue_link
 
 _BRIEF_OUTAGE = timedelta(minutes=2)
 
@@ -113,6 +115,7 @@ _KINDS: list[Callable[[PageRequest, QueueSummary], Concern | None]] = [
     _abandoned,
     partial(_alerts, "login_refused", lambda _: "The login was refused"),
     partial(_alerts, "robot_failing", lambda _: "Robots are failing"),
+    partial(_alerts, "restart_refused", lambda _: "A restart was refused"),
     partial(_alerts, "inbox_stuck", lambda _: "The inbox is stuck"),
     partial(_alerts, "queue_deleted", lambda _: "The queue was deleted, and made again"),
     partial(_alerts, "file_missing", lambda _: "A file has not come"),
@@ -140,6 +143,23 @@ def of_queues(request: PageRequest, summaries: Iterable[QueueSummary]) -> list[C
         for kind in _KINDS
         if (concern := kind(request, summary))
     ]
+
+
+def of_machines(request: PageRequest) -> list[Concern]:
+    """Silent machines, and silent robots that hold items."""
+    found = []
+    if machines := [alert.subject for alert in request.call(ListAlerts()) if alert.kind == "machine_silent"]:
+        title = f"{counted(len(machines), 'machine')} went silent"
+        text = cut(f"Not heard for over two minutes: {', '.join(machines)}.", 200)
+        address = machine_link(machines[0]) if len(machines) == 1 else "machines"
+        found.append(Concern("failed machine_silent", "robot", title, text, "Look", address))
+    # Nobody was seen in the future, so this lists only the robots that hold items, which is quick.
+    holders = request.call(ListRobots.parse({"since": timedelta(days=1)}))
+    if robots := [robot for robot in holders if robot.silent and robot.holding]:
+        title = f"{counted(sum(len(robot.holding) for robot in robots))} held by a silent robot"
+        text = cut(f"Check whether these still run: {', '.join(robot.worker for robot in robots)}.", 200)
+        found.append(Concern("abandoned robot_silent", "robot", title, text, "Look", "machines"))
+    return found
 
 
 def of_subscriptions(request: PageRequest) -> list[Concern]:

@@ -23,7 +23,7 @@ class Section(NamedTuple):
 _SECTIONS = {
     "Queues": [Entry("Queues", "")],
     "Approvals": [Entry("Approvals", "approvals")],
-    "Robots": [Entry("Robots", "robots")],
+    "Machines": [Entry("Machines", "machines")],
     "Workflows": [Entry("Workflows", "workflows", "read workflows")],
     "Report": [Entry("Report", "report")],
     "Audit": [Entry("Audit", "audit", "read audit")],

@@ -4,7 +4,7 @@ import math
 import re
 from datetime import datetime
 from itertools import islice
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -34,6 +34,10 @@ def queue_link(queue: QueueData, page: str = "", /, **query: object) -> str:
     return link(f"{home}/{page}" if page else home, **query)
 
 
+def machine_link(name: str) -> str:
+    return f"machines/{quote(name, safe='')}"
+
+
 def _is_closed(queue: QueueData, now: datetime) -> bool:
     """Whether the queue is outside its hours, or on a holiday."""
     settings = queue.settings
@@ -59,6 +63,7 @@ _ENVIRONMENT = Environment(
 _ENVIRONMENT.globals.update(
     link=link,
     queue_link=queue_link,
+    machine_link=machine_link,
     Seen=Seen,
     is_closed=_is_closed,
     shown_as=attached_files.shown_as,

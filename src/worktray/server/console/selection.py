@@ -15,6 +15,7 @@ LABELS = {
     "tags": "Tags",
     "batch": "Batch",
     "worker": "Robot",
+    "code_version": "Code version",
     "payload": "Payload has",
     "id": "Numbers or ids",
     "created_from": "Added from",

@@ -195,3 +195,34 @@ CREATE TABLE evidence_files (
     content  BYTEA NOT NULL,
     PRIMARY KEY (item, name)
 );
+-- Machines. Operators write drain, restarts and orders_given, and `worktray up` writes the rest.
+CREATE TABLE machines (
+    seen_at         DOUBLE PRECISION NOT NULL,
+    silent_at       DOUBLE PRECISION, -- null once it has stopped cleanly
+    twin_at         DOUBLE PRECISION, -- when a second process last used its name
+    logged          BIGINT NOT NULL DEFAULT 0,
+    orders_given    INTEGER NOT NULL DEFAULT 0,
+    restarts        INTEGER NOT NULL DEFAULT 0,
+    obeyed_restarts INTEGER NOT NULL DEFAULT 0,
+    drain           BOOLEAN NOT NULL DEFAULT FALSE,
+    obeyed_drain    BOOLEAN NOT NULL DEFAULT FALSE,
+    told_silent     BOOLEAN NOT NULL DEFAULT FALSE, -- subscribers have heard that it is silent
+    file_changed    BOOLEAN NOT NULL DEFAULT FALSE,
+    name            TEXT NOT NULL PRIMARY KEY,
+    process         TEXT NOT NULL,
+    version         TEXT NOT NULL DEFAULT '',
+    queues          TEXT NOT NULL DEFAULT '[]',
+    log             TEXT NOT NULL DEFAULT '[]'
+);
+CREATE INDEX machines_with_orders ON machines (orders_given) WHERE orders_given > 0;
+
+-- The spans in which a robot of `run` or `up` ran one version of its code.
+CREATE TABLE robot_runs (
+    queue_number BIGINT NOT NULL,
+    started_at   DOUBLE PRECISION NOT NULL,
+    ended_at     DOUBLE PRECISION,
+    worker       TEXT NOT NULL,
+    code_version TEXT NOT NULL,
+    PRIMARY KEY (queue_number, worker, started_at)
+) WITHOUT ROWID;
+CREATE INDEX robot_runs_by_end ON robot_runs (queue_number, ended_at) WHERE ended_at IS NOT NULL;

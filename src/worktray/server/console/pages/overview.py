@@ -22,5 +22,7 @@ def show(request: PageRequest) -> Response:
     return request.page(
         "overview.html",
         summaries=summaries,
-        concerns=concerns.of_queues(request, summaries) + concerns.of_subscriptions(request),
+        concerns=concerns.of_machines(request)
+        + concerns.of_queues(request, summaries)
+        + concerns.of_subscriptions(request),
     )

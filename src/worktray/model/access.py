@@ -70,6 +70,15 @@ def is_same_member(one: str, other: str) -> bool:
     return one == other or ("@" in one and (one + other).isascii() and one.lower() == other.lower())
 
 
+class SignInRequest(Struct):
+    """What was sent to the provider, and what its answer must match."""
+
+    state: str
+    nonce: str
+    code_verifier: str
+    redirect_uri: str
+
+
 class Identity(Struct):
     """What the provider says of a person. The issuer and the subject say who it is, and the rest may change."""
 

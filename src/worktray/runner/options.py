@@ -170,4 +170,8 @@ SERVE = [
     one("--key", EXISTING_FILE, "The certificate's private key, as PEM."),
     switch("--behind-proxy", "A proxy in front does TLS, and nothing else can reach this port."),
     switch("--quiet", "Do not log a line for each request."),
+    one("--oidc-issuer", TEXT, "The OpenID Connect provider at which people sign in to the console.", "URL"),
+    one("--oidc-client-id", TEXT, "The console's client there. Its secret is in WORKTRAY_OIDC_SECRET.", "ID"),
+    one("--oidc-claim", TEXT, "The claim whose values grants are for. Default: groups.", "CLAIM"),
+    several("--oidc-scopes", ",", "The scopes to ask for. Default: the useful ones that the provider lists.", "SCOPE"),
 ]

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from worktray import InvalidInput, Role
 from worktray.engine.dispatch import Engine
@@ -49,7 +49,7 @@ class PreparedServer(NamedTuple):
 
 @contextmanager
 def prepared_server(
-    url: str, host: str, port: int, cert: str | None, key: str | None, behind_proxy: bool, quiet: bool
+    url: str, host: str, port: int, cert: str | None, key: str | None, behind_proxy: bool, quiet: bool, **oidc: Any
 ) -> Iterator[PreparedServer]:
     """Binds the port and builds the server, which starts answering when `run` is called."""
     from worktray.server import create_app
@@ -57,7 +57,7 @@ def prepared_server(
 
     with (
         listen(host, port, has_tls=bool(cert) or behind_proxy) as socket,
-        closing(create_app(url, log=None if quiet else sys.stderr)) as app,
+        closing(create_app(url, log=None if quiet else sys.stderr, **oidc)) as app,
     ):
         server, database = Server(app, cert, key, behind_proxy), app.dispatch.database
         logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")

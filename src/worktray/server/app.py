@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
-from typing import TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 from urllib.parse import quote
 
 from starlette.applications import Starlette
@@ -25,34 +25,61 @@ from worktray.server.api.problems import problem
 from worktray.server.calls.database import Database
 from worktray.server.calls.dispatch import Dispatch
 from worktray.server.console.serving import Pages
+from worktray.server.console.session import Sessions
 from worktray.server.hosting.access_log import WHO, AccessLog
 from worktray.support.hosts import is_web_address
 
+if TYPE_CHECKING:  # its libraries are slow to load
+    from worktray.server.console.provider import Provider
 
-def create_app(url: str | os.PathLike[str] | None = None, *, timeout: float = 20, log: TextIO | None = None) -> "App":
+
+def create_app(
+    url: str | os.PathLike[str] | None = None, *, timeout: float = 20, log: TextIO | None = None, **oidc: Any
+) -> "App":
     """Serves the tray in a SQLite file or PostgreSQL.
 
-    A request waits `timeout` seconds for a busy database. `log` gets a line for each request.
+    A request waits `timeout` seconds for a busy database. `log` gets a line for each request. The other arguments
+    are those of `provider_for`.
     """
     database_url = resolve_url(url)
     if is_web_address(database_url):
         raise InvalidInput(
             "A server needs a database, but this URL names a server. Give a file or a postgresql:// URL."
         )
+    provider = provider_for(**oidc)
     database = Database(database_url, timeout)
     with suppress(TrayMoved):
         MachineWatch(database.storage).look(after_outage=True)  # until now, machines could not reach this server
-    return App(database, log)
+    return App(database, log, provider)
+
+
+def provider_for(
+    oidc_issuer: str | None = None,
+    oidc_client_id: str | None = None,
+    oidc_secret: str | None = None,
+    oidc_claim: str | None = None,
+    oidc_scopes: list[str] | None = None,
+) -> "Provider | None":
+    """The provider that these options describe, if any. It is first called when somebody signs in."""
+    if not (oidc_issuer or oidc_client_id or oidc_secret or oidc_claim or oidc_scopes):
+        return None
+    if not (oidc_issuer and oidc_client_id):
+        raise InvalidInput("Signing in at a provider needs both oidc_issuer and oidc_client_id.")
+    from worktray.server.console.provider import Provider
+
+    secret = oidc_secret or os.environ.get("WORKTRAY_OIDC_SECRET")
+    return Provider(oidc_issuer, oidc_client_id, secret, claim=oidc_claim or "groups", scopes=oidc_scopes)
 
 
 class App:
-    def __init__(self, database: Database, log: TextIO | None) -> None:
+    def __init__(self, database: Database, log: TextIO | None, provider: "Provider | None" = None) -> None:
         self.dispatch = Dispatch(database)
         self._api = Api(self.dispatch)
         self._odata = uipath.OData(self.dispatch)
         self._metrics = Metrics(database.engine, self.dispatch.polls.count)
         self._log = log and AccessLog(log)
-        pages = Pages(self.dispatch)
+        self.sessions = Sessions(self.dispatch, provider)
+        pages = Pages(self.dispatch, self.sessions)
         self._pages = Starlette(
             routes=[*service.routes(self.dispatch, self._metrics), *console.routes(pages)],
             exception_handlers={Error: _as_problem, 404: pages.not_found},

@@ -103,8 +103,6 @@ def keep_draft(db: Transaction, key: str, sealed: str) -> None:
     db.run(keeping, hash=tokens.hashed(key), sealed=sealed)
 
 
-def take_draft(db: Transaction, key: str) -> str | None:
-    sealed: str | None = db.value(
-        "DELETE FROM form_drafts WHERE hash = :hash RETURNING sealed", hash=tokens.hashed(key)
-    )
+def draft(db: Transaction, key: str) -> str | None:
+    sealed: str | None = db.value("SELECT sealed FROM form_drafts WHERE hash = :hash", hash=tokens.hashed(key))
     return sealed

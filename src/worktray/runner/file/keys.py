@@ -59,7 +59,7 @@ SUBSCRIPTIONS = _keys(
     one("--secret", TEXT, "A webhook's signing secret: whsec_ and then 24 to 64 random bytes in Base64."),
     *options.EVENTS,
 )
-SERVE = _keys(*options.SERVE)
+SERVE = _keys(*options.SERVE, one("--oidc-secret", TEXT, "The client's secret. Default: WORKTRAY_OIDC_SECRET."))
 
 
 def is_comma_separated(option: Option) -> bool:

@@ -279,6 +279,7 @@ def _program(words: object) -> list[str]:
 
 
 def _serve_options(connection: Connection, values: dict[str, Any]) -> dict[str, Any]:
+    from worktray.server.app import provider_for
     from worktray.server.hosting.running import listen
 
     if is_web_address(connection.url):
@@ -286,6 +287,7 @@ def _serve_options(connection: Connection, values: dict[str, Any]) -> dict[str, 
     if ("cert" in values) != ("key" in values):
         raise InvalidInput("give both cert and key.")
     values = {option.name: option.default for option in options.SERVE} | {"quiet": True} | values
+    provider_for(**{name: value for name, value in values.items() if name.startswith("oidc_")})
     # Test with a free port, because a running `up` may still hold the configured one.
     listen(values["host"], 0, has_tls=bool(values["cert"]) or values["behind_proxy"]).close()
     return values

@@ -10,6 +10,7 @@ from worktray.server.console.pages import (
     audit,
     batches,
     bulk,
+    company_sign_in,
     evidence,
     exporting,
     importing,
@@ -17,6 +18,7 @@ from worktray.server.console.pages import (
     item_table,
     machines,
     overview,
+    people,
     queue,
     report,
     results,
@@ -32,6 +34,8 @@ from worktray.server.console.serving import Page, Pages
 PAGES = [
     Page("", overview.show),
     Page("sign-in", signing_in.show, signing_in.sign_in, is_public=True),
+    Page("to-provider", signing_in.show, company_sign_in.leave, is_public=True, asks_provider=True),
+    Page("signed-in", company_sign_in.come_back, company_sign_in.finish, is_public=True, asks_provider=True),
     Page("sign-out", signing_in.go_home, signing_in.sign_out),
     Page("new-queue", settings.show_new, settings.create),
     Page("queues/{queue}", queue.show, queue.pause_or_resume),
@@ -73,6 +77,10 @@ PAGES = [
     Page("assets/edit", assets.show_form, assets.save),
     Page("assets/delete", assets.show_deletion, assets.delete),
     Page("tokens", tokens.show, tokens.create),
+    Page("people", people.show, people.set_grant),
+    Page("people/{id}/sign-out", people.show_sign_out, people.sign_out),
+    Page("remove-grant", people.show_removal, people.remove),
+    Page("tokens/{id}/change", tokens.show_change, tokens.change),
     Page("tokens/{id}/revoke", tokens.show_revocation, tokens.revoke),
 ]
 

@@ -1,4 +1,4 @@
-"""Decides which buttons a person sees. Each stands for an operation, and is shown if their token may call that."""
+"""Decides which buttons a person sees. Each stands for an operation, and is shown if they may call that."""
 
 from typing import Any
 
@@ -50,15 +50,17 @@ _SAMPLES: dict[str, Operation[Any]] = {
 _FOR_ALL_QUEUES = ("create queues", "read workflows", "delete workflows")
 
 
-def require(caller: Caller, ability: str) -> None:
-    require_right(caller, _SAMPLES[ability])
+def require(caller: Caller, ability: str, queue: str | None = None) -> None:
+    caller = require_right(caller, _SAMPLES[ability])
+    if queue and caller.queues is not None and queue not in caller.queues:
+        raise NotAllowed(f"No grant of yours allows this in the queue {queue!r}.")
     if ability in _FOR_ALL_QUEUES:
         require_all_queues(caller)
 
 
-def has(caller: Caller, ability: str) -> bool:
+def has(caller: Caller, ability: str, queue: str | None = None) -> bool:
     try:
-        require(caller, ability)
+        require(caller, ability, queue)
     except NotAllowed:
         return False
     return True

@@ -12,6 +12,8 @@ from starlette.responses import Response
 VISITOR = "worktray_visitor"
 """A random value that replaces the session in the sign-in form's CSRF token."""
 NOTICE = "worktray_notice"
+TRIP = "worktray_sign_in_"
+"""The start of a name. It holds a sign-in that is under way at the provider."""
 ZONE = "worktray_zone"
 """Set by console.js."""
 
@@ -24,11 +26,13 @@ def read(request: Request, name: str) -> str:
     return unquote(request.cookies.get(name, ""))
 
 
-def write(request: Request, response: Response, name: str, value: str, path: str | None = None) -> None:
+def write(
+    request: Request, response: Response, name: str, value: str, path: str | None = None, seconds: int | None = None
+) -> None:
     """Sets a cookie. An empty value deletes it. With no path it covers the page's folder, under any prefix."""
     # A proxy may not report HTTPS, but the browser's Origin header does.
     is_secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
-    max_age = None if value else 0
+    max_age = seconds if value else 0
     response.set_cookie(name, quote(value), max_age, path=path, secure=is_secure, httponly=True, samesite="lax")
 
 

@@ -30,6 +30,7 @@ _SECTIONS = {
     "Admin": [
         Entry("Tokens", "tokens", "manage tokens"),
         Entry("Assets", "assets", "manage assets"),
+        Entry("People", "people", "manage tokens"),
         Entry("Subscriptions", "subscriptions", "subscribe"),
     ],
 }

@@ -18,14 +18,16 @@ from worktray.model.errors import Error, InvalidInput, Unavailable, did_you_mean
 from worktray.model.settings import QueueData
 from worktray.protocol.operations.base import Answer, Operation
 from worktray.protocol.operations.insights import ListVersions
+from worktray.protocol.operations.items import GetItem
 from worktray.protocol.operations.queues import GetQueue
 from worktray.protocol.operations.workflows import ListWorkflows
 from worktray.protocol.seen import Seen, Stale
 from worktray.server.calls.bearer import Bearer
 from worktray.server.calls.dispatch import Dispatch
-from worktray.server.console import abilities, cookies, field_errors, navigation, rendering, seen_field, session
+from worktray.server.console import abilities, cookies, field_errors, navigation, rendering, seen_field
 from worktray.server.console.clock import Clock
 from worktray.server.console.forms import Form
+from worktray.server.console.session import Sessions
 
 Action = TypeVar("Action")
 
@@ -40,8 +42,8 @@ class PageRequest:
     caller: Caller
     """Not set on a public page."""
 
-    def __init__(self, http: Request, dispatch: Dispatch, pattern: str) -> None:
-        self.http, self.dispatch = http, dispatch
+    def __init__(self, http: Request, dispatch: Dispatch, sessions: Sessions, pattern: str) -> None:
+        self.http, self.dispatch, self.sessions = http, dispatch, sessions
         self.parts: dict[str, str] = http.path_params
         self.query = http.query_params
         self.clock = Clock(cookies.zone(http))
@@ -51,6 +53,8 @@ class PageRequest:
         """The labels of inputs that are sent in the query, for error messages."""
         self.cookie = ""
         """The session cookie, or on a public page the visitor cookie."""
+        self.key = ""
+        """The key that came with the form. Without scripts, the page carries a person's key on to its next form."""
         self.count_up_to: int | None = None
         self.is_update = "hx-request" in http.headers
         """Whether this is an open page refreshing itself."""
@@ -75,7 +79,7 @@ class PageRequest:
 
     def author(self) -> Bearer:
         """The caller for writes, which need the form's key as well as the cookie."""
-        return from_thread.run(session.author, self.dispatch, self.cookie, self.form.text("key"))
+        return from_thread.run(self.sessions.author, self.cookie, self.form.text("key"), self.caller)
 
     def call(self, operation: Operation[Answer]) -> Answer:
         return from_thread.run(self.dispatch.call, operation, self.author() if operation.writes else self.caller)
@@ -128,20 +132,29 @@ class PageRequest:
     def queue(self, name: str | None = None) -> QueueData:
         return self.call(GetQueue.parse({"queue": name or self.parts["queue"]}))
 
+    @cached_property
+    def _own_queue(self) -> str | None:
+        """The queue that this page is about. It is looked up only for a person, whose role may differ by queue."""
+        if self.caller.token:
+            return None
+        if self.path.startswith("items/"):
+            return self.call(GetItem.parse({"id": self.parts["id"]})).queue
+        return self.queue().name if "queue" in self.parts else None
+
     def may(self, ability: str) -> bool:
-        return abilities.has(self.caller, ability)
+        return abilities.has(self.caller, ability, self._own_queue)
 
     def may_among(self, *abilities: str) -> list[str]:
         return list(filter(self.may, abilities))
 
     def require(self, ability: str) -> None:
         """Raises if the person lacks the ability, so that they are not shown a form that would be refused."""
-        abilities.require(self.caller, ability)
+        abilities.require(self.caller, ability, self._own_queue)
 
     def sections(self) -> list[navigation.Section]:
         if not hasattr(self, "caller") or self.caller.is_approver:
             return []
-        return navigation.sections(self.path, self.may, self._has_workflows)
+        return navigation.sections(self.path, partial(abilities.has, self.caller), self._has_workflows)
 
     def _has_workflows(self) -> bool:
         return not isinstance(self.error, Unavailable) and bool(self.call(ListWorkflows(limit=1)))

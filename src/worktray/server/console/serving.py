@@ -16,10 +16,11 @@ from worktray.model import limits
 from worktray.model.errors import Error, InvalidInput, NotAllowed
 from worktray.server.api.problems import NoRoute, NotAuthenticated
 from worktray.server.calls.dispatch import Dispatch
-from worktray.server.console import cookies, session
+from worktray.server.console import cookies
 from worktray.server.console.forms import Form
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.rendering import link
+from worktray.server.console.session import MustConfirm, Sessions
 from worktray.server.hosting.access_log import WHO
 
 _HEADERS = {
@@ -46,16 +47,20 @@ class Page(NamedTuple):
     """If it raises, the page is shown again, with the error and all that was entered."""
     is_public: bool = False
     takes_file: bool = False
+    asks_provider: bool = False
 
 
 class Pages:
-    def __init__(self, dispatch: Dispatch) -> None:
-        self._dispatch = dispatch
+    def __init__(self, dispatch: Dispatch, sessions: Sessions) -> None:
+        self._dispatch, self._sessions = dispatch, sessions
         # Pages parse, render and write files, so they run in their own thread pool, where they cannot block the API.
         self._in_thread = partial(to_thread.run_sync, limiter=CapacityLimiter(_THREADS))
+        # A slow provider must not hold up those who are signed in.
+        self._in_provider_thread = partial(to_thread.run_sync, limiter=CapacityLimiter(_THREADS))
 
     def route(self, page: Page) -> Route:
-        return Route(f"/{page.path}", partial(self._serve, page), methods=["GET", "POST"] if page.submit else ["GET"])
+        """Every page takes a POST, because a sign-in without scripts ends with one."""
+        return Route(f"/{page.path}", partial(self._serve, page), methods=["GET", "POST"])
 
     async def not_found(self, http: Request, _: Exception) -> Response:
         """The page for an address that no route has. Only its depth matters, for the links back."""
@@ -64,7 +69,7 @@ class Pages:
 
     async def _serve(self, page: Page, http: Request) -> Response:
         try:
-            response = await self._answer(page, PageRequest(http, self._dispatch, page.path))
+            response = await self._answer(page, PageRequest(http, self._dispatch, self._sessions, page.path))
         finally:
             await http.close()
         response.headers.update(_HEADERS)
@@ -76,18 +81,20 @@ class Pages:
             if page.is_public:
                 request.cookie = cookies.read(request.http, cookies.VISITOR)
             else:
-                request.cookie, request.caller = await session.reader(self._dispatch, cookies.sessions(request.http))
+                request.cookie, request.caller = await self._sessions.reader(cookies.sessions(request.http))
                 request.http.scope[WHO] = request.caller.who
             if page.submit and is_form:
                 request.form = Form(await _read_form(page, request.http))
-                return await self._in_thread(_submit, page.submit, page.show, request)
+                in_thread = self._in_provider_thread if page.asks_provider else self._in_thread
+                return await in_thread(_submit, page.submit, page.show, request)
             return await self._in_thread(page.show, request)
-        except NotAuthenticated:
+        except NotAuthenticated as error:
             if page.path == "sign-out":
                 return request.redirect("sign-in")
             if page.takes_file and request.is_update:  # a file cannot pass through the sign-in form, so the page stays
                 return Response(status_code=401)
-            return request.redirect(link("sign-in", next=request.here), with_form=is_form and not page.takes_file)
+            door = link("sign-in", next=request.here, again=isinstance(error, MustConfirm))
+            return request.redirect(door, with_form=is_form and not page.takes_file)
         except Error as error:
             request.error = error
             return await self._in_thread(partial(request.page, "error.html"))
@@ -98,10 +105,14 @@ def _no_such_page(_: PageRequest) -> Response:
 
 
 def _submit(submit: Handler, show: Handler, request: PageRequest) -> Response:
+    request.key = request.form.text("key")
     if not (request.cookie and hmac.compare_digest(request.form.text("proof").encode(), request.proof.encode())):
         # The form is from another session, or forged. So only show it again, for the person to check and send.
         if draft := request.form.text("draft"):
             request.form = Form.from_draft(draft)
+        elif request.form.text("carries_key"):  # nothing was filled in
+            request.form = Form()
+            return show(request)
         request.error = NotAllowed(_OTHER_SESSION)
         return show(request)
     try:

@@ -25,7 +25,7 @@ def _item(request: PageRequest) -> ItemData:
 
 def show(request: PageRequest) -> Response:
     item = _item(request)
-    if request.caller.is_approver:
+    if request.caller.in_queue(item.queue).is_approver:
         return request.redirect(f"approvals/{item.number}")
     history = sorted(request.call(GetHistory.parse({"id": item.id})), key=attrgetter("attempt"))
     return request.page(

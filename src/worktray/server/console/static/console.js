@@ -168,5 +168,6 @@ document.addEventListener("keydown", ({ key }) => {
 
 document.querySelector("#filters [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
 document.querySelector("[aria-invalid]")?.scrollIntoView({ block: "center" });
+document.querySelector("form[data-send]")?.requestSubmit();
 tellZone();
 keepUpToDate();

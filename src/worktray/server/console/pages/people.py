@@ -1,0 +1,63 @@
+"""Grants, and the people who have signed in."""
+
+from starlette.responses import Response
+
+from worktray.model.access import Grant, PersonInfo
+from worktray.model.errors import InvalidInput
+from worktray.protocol.operations.queues import ListQueues
+from worktray.protocol.operations.tokens import DeleteGrant, EndSessions, ListGrants, ListPeople, SetGrant
+from worktray.server.console.page_request import PageRequest
+from worktray.server.console.pages.tokens import rights_in
+
+
+def show(request: PageRequest) -> Response:
+    grants = request.call(ListGrants())
+    people = sorted(request.call(ListPeople()), key=lambda person: not person.sessions)
+    edited = _grant(request) if request.query.get("member") else None
+    names = [*(queue.name for queue in request.call(ListQueues())), *((edited and edited.queues) or ())]
+    return request.page(
+        "people.html",
+        grants=grants,
+        people=[(person, [grant for grant in grants if grant.applies_to(person.member_of)]) for person in people],
+        queues={name: name for name in names},
+        edited=edited,
+        known_values=dict.fromkeys(sorted({value for person in people for value in person.member_of}), ""),
+    )
+
+
+def set_grant(request: PageRequest) -> Response:
+    member = request.query.get("member") or request.form.text("member")
+    grant = request.change(SetGrant.parse({"member": member} | rights_in(request.form)))
+    return request.redirect("people", f"Members of {grant.member} have the role {grant.role}.")
+
+
+def _grant(request: PageRequest) -> Grant:
+    for grant in request.call(ListGrants()):
+        if grant.member == request.query.get("member"):
+            return grant
+    raise InvalidInput("There is no such grant.")
+
+
+def show_removal(request: PageRequest) -> Response:
+    return request.page("remove_grant.html", grant=_grant(request))
+
+
+def remove(request: PageRequest) -> Response:
+    grant = request.change(DeleteGrant.parse({"member": request.query.get("member", "")}))
+    return request.redirect("people", f"Removed the grant for {grant.member}.")
+
+
+def _person(request: PageRequest) -> PersonInfo:
+    for person in request.call(ListPeople()):
+        if person.id == request.parts["id"]:
+            return person
+    raise InvalidInput("There is no such person.")
+
+
+def show_sign_out(request: PageRequest) -> Response:
+    return request.page("sign_out_person.html", person=_person(request))
+
+
+def sign_out(request: PageRequest) -> Response:
+    person = request.change(EndSessions.parse({"person": request.parts["id"]}))
+    return request.redirect("people", f"Signed out {person.name}.")

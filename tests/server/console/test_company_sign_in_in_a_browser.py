@@ -1,0 +1,77 @@
+"""From a link to a decision in Chromium, with two servers behind a proxy's prefix."""
+
+import pytest
+
+from tests.server.console.provider import COMPANY, Provider
+from tests.server.console.proxy import proxy_for
+from tests.support.progress import asking_approval
+from tests.support.server import serve
+
+pytestmark = pytest.mark.on("postgres")
+
+
+@pytest.fixture
+def provider():
+    with Provider() as running:
+        running.add("u-17", "AP", name="Anna Berg")
+        yield running
+
+
+@pytest.fixture
+def console(tray, database_url, provider):
+    tray.grants.set("AP", "approver", groups="finance")
+    with (
+        serve(database_url, **provider.options) as first,
+        serve(database_url, **provider.options) as second,
+        proxy_for(first.url, second.url) as url,
+    ):
+        yield url
+
+
+def follow_link(context, link):
+    page = context.new_page()
+    page.goto(link)
+    page.get_by_role("button", name=COMPANY).click()
+    page.get_by_label("Account", exact=True).fill("u-17")
+    page.keyboard.press("Enter")
+    return page
+
+
+def test_an_approver_follows_a_link_and_decides_and_is_out_within_an_hour_of_leaving(
+    chromium, console, provider, tray, queue, clock
+):
+    provider.scopes.remove("offline_access")  # so that the browser itself must go to the provider again
+    first, second = asking_approval(queue), asking_approval(queue)
+    with chromium.new_context() as context:
+        page = follow_link(context, link := f"{console}approvals/{first.number}")
+        page.wait_for_url(link)
+        page.get_by_role("button", name="Approve").click()
+        page.get_by_text("Approved item 1.").wait_for()
+
+        page.locator(f"[name=note-{second.number}]").fill("As ordered")
+        clock.advance(3600)
+        page.get_by_role("button", name=f"Approve Item {second.number}").click()
+        page.get_by_text("Check it, and send it again.").wait_for()
+        page.get_by_role("button", name=f"Approve Item {second.number}").click()
+        page.get_by_text("Approved item 2.").wait_for()
+
+        provider.accounts["u-17"]["groups"] = []
+        clock.advance(3600)
+        page.goto(link)
+        page.get_by_text("You are Anna Berg, and no grant applies to you.").wait_for()
+    decisions = {(entry.who, entry.note) for entry in tray.audit(action="approved")}
+    assert decisions == {("Anna Berg", None), ("Anna Berg", "As ordered")}
+
+
+def test_without_scripts_a_link_leads_to_a_decision_and_a_later_form_through_the_provider(chromium, console, queue):
+    first, second = asking_approval(queue), asking_approval(queue)
+    with chromium.new_context(java_script_enabled=False) as context:
+        page = follow_link(context, f"{console}approvals/{first.number}")
+        page.get_by_role("button", name="Continue").press("Enter")
+        page.get_by_role("button", name="Approve").press("Enter")
+        page.get_by_text("Approved item 1.").wait_for()
+
+        for button in (f"Approve Item {second.number}", COMPANY, "Continue", f"Approve Item {second.number}"):
+            page.get_by_role("button", name=button).press("Enter")
+        page.get_by_text("Approved item 2.").wait_for()
+    assert second.refresh().approvals["amount"].by == "Anna Berg"

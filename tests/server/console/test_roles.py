@@ -1,0 +1,150 @@
+"""Each role, from a token and from a grant, against every route and page. Both lists come from the server itself."""
+
+import shutil
+from collections import defaultdict
+
+import pytest
+
+import worktray
+from tests.server.calling import contents
+from tests.server.calls.test_access import least_role
+from tests.server.console.person import Person
+from tests.server.console.provider import Provider
+from tests.server.scene import GROUP, MARK, Scene
+from tests.support.progress import asking_approval
+from tests.support.server import serve
+from worktray import Error, Grant, NotAllowed, Role
+from worktray.model import access
+from worktray.protocol.operations import all_operations
+from worktray.server.calls.dispatch import require_right
+from worktray.server.console import PAGES
+
+GRANTED = [role for role in Role if role != Role.ROBOT]
+ACTIONS = ["retry", "settle", "edit", "delete", "release"]
+# The least role that opens a page. A page that is missing here is still compared.
+OPENED_BY = {
+    "approver": "approvals approvals/{id} items/{id} items/{id}/file sign-out",
+    "viewer": "queues/{queue} queues/{queue}/items queues/{queue}/settings queues/{queue}/export report workflows",
+    "robot": "queues/{queue}/import",
+    "operator": """
+        audit audit/export items/{id}/{action} queues/{queue}/bulk/{action} queues/{queue}/pause workflows/{id}/delete
+    """,
+    "admin": """
+        new-queue queues/{queue}/delete queues/{queue}/schedule subscriptions remove-subscription
+        tokens tokens/{id}/change tokens/{id}/revoke people people/{id}/sign-out remove-grant
+    """,
+}
+
+
+def may(principal, operation):
+    try:
+        return require_right(access.Caller("", principal), operation)
+    except NotAllowed:
+        return None
+
+
+def person_with(*grants):
+    return access.Person.with_grants("id", "Anna", [], [Grant("", *grant) for grant in grants])
+
+
+@pytest.fixture(scope="module")
+def staged(tmp_path_factory):
+    path = tmp_path_factory.mktemp("scene") / "tray.db"
+    with worktray.connect(path) as tray:
+        scene = Scene(tray)
+        tray.create_queue("own")
+        return path, scene
+
+
+@pytest.mark.parametrize("role", GRANTED)
+def test_a_grant_opens_the_routes_of_its_role(staged, role):
+    _, scene = staged
+    for operation in all_operations():
+        expected = role.covers(Role(least_role(operation)))
+        assert bool(may(person_with((role, None, [GROUP])), scene.call_of(operation))) == expected, operation
+
+
+@pytest.mark.parametrize("role", [Role.APPROVER, Role.VIEWER])
+def test_the_admin_of_one_queue_gets_no_more_in_another_than_its_grant_there_gives(staged, path, role):
+    original, scene = staged
+    shutil.copy(original, path)
+    with worktray.connect(path) as tray:
+        engine = tray._link.backend.engine
+        token = engine.recognise(tray.tokens.create("there", role, queues=MARK, groups="legal"))
+        person = person_with((Role.ADMIN, ["own"], [GROUP]), (role, [MARK], ["legal"]))
+
+        def learns_or_changes(principal, call):
+            try:
+                return MARK in repr(engine.call(call, caller)) if (caller := may(principal, call)) else False
+            except Error:
+                return False
+
+        calls = [scene.call_of(each) for each in all_operations() if not each.path.startswith("/v1/workflows")]
+        before = contents(path)
+        answered = [call for call in calls if learns_or_changes(person, call)]
+        assert contents(path) == before
+        assert answered == [call for call in calls if learns_or_changes(token, call)]
+        assert bool(answered) == (role == Role.VIEWER)
+
+
+def addresses(tray):
+    """One address for each page, and for each action of a page that has some."""
+    person = next(each for each in tray.people.list() if each.subject == "7")
+    ids = {"tokens": tray.tokens.list()[0].id, "people": person.id, "workflows": tray.workflows()[0].id}
+    item = tray.questions()[0].id
+    for page in (page for page in PAGES if not page.is_public):
+        for action in ACTIONS if "{action}" in page.path else [""]:
+            parts = defaultdict(lambda: MARK, action=action, id=ids.get(page.path.partition("/")[0], item))
+            yield page, page.path.format_map(parts)
+
+
+@pytest.mark.parametrize("role", Role)
+def test_a_token_and_a_grant_open_the_same_pages_and_a_reader_sends_no_form(staged, path, role):
+    shutil.copy(staged[0], path)
+    least = {page: Role(each) for each, pages in OPENED_BY.items() for page in pages.split()}
+    assert least.keys() <= {page.path for page in PAGES}
+    groups = None if role == Role.ROBOT else GROUP
+    with worktray.connect(path) as tray, Provider() as provider, serve(path, **provider.options) as server:
+        visitors = [Person(server.url).sign_in(tray.tokens.create("mine", role, groups=groups))]
+        if role in GRANTED:
+            provider.add("anna", "mine")
+            tray.grants.set("mine", role, groups=groups)
+            visitors.append(provider.sign_in(server.url, "anna"))
+        proofs = {each.person: each.form_with("Sign out").values["proof"][0] for each in visitors}
+        before = contents(path)
+        for page, address in addresses(tray):
+            assert "Sign in" in Person(server.url).open(address).actions, address
+            (status,) = {visitor.open(address).status for visitor in proofs}
+            assert status < 500, address
+            if page.path in least:
+                assert (status != 403) == role.covers(least[page.path]), address
+            if page.submit and page.path != "sign-out" and not role.covers(Role.ROBOT):
+                filled = {"name": MARK, "member": "staff", "role": "admin", "paused": "true", "outcome": "success"}
+                for visitor, proof in proofs.items():
+                    assert visitor.open(address, [("proof", proof), *filled.items()]).status >= 400, address
+        assert contents(path) == before
+
+
+@pytest.mark.on("sqlite", "postgres")
+def test_each_queues_pages_follow_the_grant_for_that_queue(tray, queue, database_url):
+    ledger, payroll = tray.create_queue("ledger"), tray.create_queue("payroll")
+    asking = {each.name: asking_approval(each) for each in (queue, ledger, payroll)}
+    hidden = payroll.add()
+    tray.grants.set("a", "operator", queues="invoices")
+    tray.grants.set("b", "viewer", queues="ledger")
+    tray.grants.set("c", "approver", queues="payroll", groups="finance")
+    with Provider() as provider, serve(database_url, **provider.options) as server:
+        provider.add("anna", "a", "b", "c")
+        anna = provider.sign_in(server.url, "anna").person
+        assert {page.status for page in anna.visit_everything()} == {200}
+        assert "Pause" not in anna.open("queues/ledger").actions
+        assert "Edit…" not in anna.open(f"items/{asking['ledger'].number}").actions
+        assert [anna.open(each).status for each in ("queues/payroll", f"items/{hidden.number}")] == [403, 404]
+        assert "Resume" in anna.open("queues/invoices").press("Pause").actions
+
+        inbox = anna.open("approvals")
+        assert {each for each in inbox.actions if each.startswith("Approve Item")} == {"Approve Item 3"}
+        inbox.press("Approve Item 3")
+        proof = inbox.form_with("Sign out").values["proof"][0]
+        assert "is not in it" in anna.open("approvals", [("proof", proof), ("decision", "approve 1 1")]).text
+    assert [name for name, item in asking.items() if item.refresh().approvals] == ["payroll"]

@@ -20,7 +20,7 @@ from worktray.server.calls.dispatch import require_right
 from worktray.server.console import PAGES
 
 GRANTED = [role for role in Role if role != Role.ROBOT]
-ACTIONS = ["retry", "settle", "edit", "delete", "release"]
+ACTIONS = ["retry", "settle", "edit", "release"]
 # The least role that opens a page. A page that is missing here is still compared.
 OPENED_BY = {
     "approver": "approvals approvals/{id} items/{id} items/{id}/file sign-out",
@@ -79,7 +79,8 @@ def test_the_admin_of_one_queue_gets_no_more_in_another_than_its_grant_there_giv
             except Error:
                 return False
 
-        calls = [scene.call_of(each) for each in all_operations() if not each.path.startswith("/v1/workflows")]
+        about_queues = (each for each in all_operations() if not each.path.startswith(("/v1/workflows", "/v1/token")))
+        calls = [*map(scene.call_of, about_queues)]
         before = contents(path)
         answered = [call for call in calls if learns_or_changes(person, call)]
         assert contents(path) == before

@@ -54,7 +54,7 @@ def list_awaited(ctx: Context, op: ListAwaited) -> list[Awaited]:
 def _queues_and_groups(ctx: Context, op: OnQuestions) -> Iterator[tuple[QueueRow, str]]:
     for queue in _queues(ctx, op):
         caller, groups = ctx.caller.in_queue(queue.name), op.of
-        if caller.is_approver:
+        if op.mine or caller.is_approver:
             groups = [group for group in caller.groups if op.of is None or group in op.of]
         queue = catch_up.apply(ctx, queue)
         for group in _groups_awaited(ctx, queue) if groups is None else set(groups):

@@ -98,6 +98,8 @@ class OnQuestions(Checked, kw_only=True):
     queue: NameOrGuid | None = None
     of: Names | None = None
     """Only approvals asked of these groups. An approver never gets those of groups other than its own."""
+    mine: bool = False
+    """Only approvals that the caller has the group for."""
 
 
 @route("GET /v1/questions", Role.APPROVER)

@@ -43,13 +43,12 @@ def _card(request: PageRequest, item: ItemData) -> Card:
 
 
 def show(request: PageRequest, decided: str = "") -> Response:
-    groups = request.caller.groups
-    page = ListQuestions.parse({"of": groups, "limit": _PAGE + 1, "offset": request.query.get("offset") or 0})
+    page = ListQuestions.parse({"mine": True, "limit": _PAGE + 1, "offset": request.query.get("offset") or 0})
     items = request.call(page)
     if page.offset and not items:  # the last ones of a later page have been decided
         return request.redirect("approvals", decided)
     awaited = request.call(ListAwaited(count_up_to=_COUNT_UP_TO))
-    mine = [each.count for each in awaited if each.of in groups]
+    mine = [each.count for each in awaited if each.of in request.caller.in_queue(each.queue).groups]
     return request.page(
         "approvals.html",
         cards=[_card(request, item) for item in items[:_PAGE]],

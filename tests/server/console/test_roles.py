@@ -145,7 +145,7 @@ def test_each_queues_pages_follow_the_grant_for_that_queue(tray, queue, database
 
         inbox = anna.open("approvals")
         assert {each for each in inbox.actions if each.startswith("Approve Item")} == {"Approve Item 3"}
+        inbox.form_with("Approve Item 3").buttons["Another"] = {"name": "decision", "value": "approve 1 1"}
+        assert "is not in it" in inbox.press("Another").text
         inbox.press("Approve Item 3")
-        proof = inbox.form_with("Sign out").values["proof"][0]
-        assert "is not in it" in anna.open("approvals", [("proof", proof), ("decision", "approve 1 1")]).text
     assert [name for name, item in asking.items() if item.refresh().approvals] == ["payroll"]

@@ -41,7 +41,7 @@ def set_grant(ctx: Context, op: SetGrant) -> Grant:
         queues=item_rows.list_column(op.queues),
         groups=item_rows.list_column(op.groups),
     )
-    audit.values(ctx, old and asdict(old), asdict(new))
+    audit.values(ctx, asdict(old) if old else None, asdict(new))
     ctx.entry.note = op.member
     return new
 

@@ -42,10 +42,10 @@ def _read(db: Transaction, condition: str, /, **parameters: object) -> list[Toke
 def _info(db: Transaction, row: Row) -> TokenInfo:
     id, name, role, queues, groups, created, revoked, expires, used, person, person_id = row
     rights = Role(role), decode(queues or "null"), decode(groups or "[]")
-    times = to_datetime(created), to_datetime_or_none(revoked), to_datetime_or_none(expires), to_datetime_or_none(used)
+    times = to_datetime_or_none(revoked), to_datetime_or_none(expires), to_datetime_or_none(used)
     same_as = people.ids_of(db, person_id or person) if person else []
     person_name = person_id and db.value("SELECT name FROM people WHERE id = :id", id=person_id)
-    return TokenInfo(id, name, *rights, same_as, *times, person, person_name)
+    return TokenInfo(id, name, *rights, same_as, to_datetime(created), *times, person, person_name)
 
 
 def valid(db: Transaction, condition: str, /, **parameters: object) -> TokenInfo | None:

@@ -90,7 +90,8 @@ class Sessions:
         await self._run(secret, Mode.WRITE, partial(sessions.keep_draft, sealed=_seal(f"draft {secret}", draft)))
 
     async def draft(self, secret: str) -> str:
-        return _unseal(f"draft {secret}", await self._run(secret, Mode.READ, sessions.draft) or "") or ""
+        sealed = await self._run(secret, Mode.READ, sessions.draft)
+        return _unseal(f"draft {secret}", sealed or "") or ""
 
     async def _principal(self, cookie: str) -> Principal | None:
         session = await self._run(cookie, Mode.READ, sessions.recognise)
@@ -108,7 +109,7 @@ class Sessions:
 
     async def _ask_again(self, cookie: str, sealed: str) -> None:
         may_ask = partial(sessions.may_ask_provider, renewal=sealed, pause=_PAUSE_SECONDS)
-        if not (self.provider and await self._run(cookie, Mode.WRITE, may_ask)):
+        if self.provider is None or not await self._run(cookie, Mode.WRITE, may_ask):
             return
         said, renewal = None, None
         try:

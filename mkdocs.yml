@@ -29,6 +29,7 @@ nav:
       - guides/asyncio.md
       - guides/shell-robots.md
       - guides/up.md
+      - guides/machines.md
       - guides/steps.md
       - guides/evidence.md
       - guides/questions.md

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from tests.support.machines import check_in
 from worktray.engine.access import people
 from worktray.model.access import Identity
 from worktray.model.ids import new_id
@@ -35,6 +36,8 @@ class Scene:
         tray._link.call(CreateMailbox(workflow=flow.id, claim=flow.claim, mailbox="replies"))
         tray.send("replies", "hello", to=flow.id)
         queue.alert("robot_failing", MARK, MARK)
+        check_in(tray, "vm-1", [MARK], log=[MARK], logged=1)
+        check_in(tray, "gone", [MARK], has_stopped=True)
         tray.create_queue("events")
         tray.subscribe("told", "queue:events", on="file_refused")
         tray.tokens.create("spare", "viewer")
@@ -81,6 +84,8 @@ class Scene:
             "changes": {"stage": "t"},
             "to": "queue:events",
             "outcome": "success",
+            "machine": "vm-1",
+            **dict.fromkeys(["process", "version", "code_version", "worker"], "1"),
         }
         as_runner = {"claim": flow.claim}
         self._by_operation = {
@@ -95,6 +100,7 @@ class Scene:
             **{name: {**holding, "name": "begun"} for name in ("FinishStep", "FailStep")},
             **{name: {"name": "told"} for name in ("EditSubscription", "Unsubscribe", "SendTest", "Resend")},
             **{name: {"name": "address"} for name in ("GetAsset", "DeleteAsset")},
+            "RemoveMachine": {"machine": "gone"},
             "SetAsset": {"secret": False},
             "Exchange": {"items": [holding], "n": 1},
             "BeginStep": holding,

@@ -18,10 +18,13 @@ CHANGES_OPEN_TO = {
         Add AddMany AddAndTake UploadPart Take TakeMany Hold Renew Update Attach Detach Succeed Exchange
         SucceedMany Fail
         Postpone Release Abandon StartWorkflow CloseWorkflow CreateMailbox DeleteMailbox Send Receive
-        Unreceive RaiseAlert DismissAlert
+        Unreceive RaiseAlert DismissAlert CheckIn StartRobot EndRobot
         DiscardUpload Ask AskApproval SendAnswer BeginStep FinishStep FailStep AppendLog AddEvidence
     """,
-    "operator": "Retry Delete RetryAll SettleAll UpdateAll DeleteAll Pause Resume Forget DeleteWorkflow ReleaseAll",
+    "operator": """
+        Retry Delete RetryAll SettleAll UpdateAll DeleteAll Pause Resume Forget DeleteWorkflow ReleaseAll
+        DrainMachine ResumeMachine RestartMachine RemoveMachine
+    """,
     "admin": """
         CreateQueue Configure DeleteQueue CreateToken UpdateToken RevokeToken SetGrant DeleteGrant EndSessions
         BeginMove FinishMove UndoMove
@@ -107,6 +110,8 @@ def test_a_token_for_another_queue_touches_and_learns_nothing(database_url):
                 "GetOwnToken",
                 "ListQueues",
                 "ListRobots",
+                "ListMachines",
+                "WaitForWork",
                 "Renew",
                 "ListQuestions",
                 "ListAwaited",

@@ -347,10 +347,12 @@ class Tray:
         *,
         on: str | Iterable[str] | None = None,
         queues: str | Iterable[str] | None = None,
+        of: str | Iterable[str] | None = None,
         secret: str | None = None,
     ) -> Subscription:
         """Makes or replaces a subscription. `to` is `queue:NAME`, a webhook's URL or an Apprise URL.
 
+        With `of`, its only questions are the approvals asked of these groups, and `on` is `asking` by default.
         A new webhook gets a signing secret, unless you give one. Only this answer shows it, as `.secret`.
         """
 
@@ -361,12 +363,14 @@ class Tray:
         to: str | None = None,
         on: str | Iterable[str] | None = None,
         queues: str | Iterable[str] | UnsetType | None = UNSET,
+        of: str | Iterable[str] | UnsetType | None = UNSET,
         secret: str | None = None,
         new_secret: bool = False,
     ) -> Subscription:
         """Changes what is given, and keeps the rest, the signing secret and the events that wait.
 
-        `queues=None` is all queues. `new_secret` gives a webhook a new signing secret, as the answer's `.secret`.
+        `queues=None` is all queues, and `of=None` is every question.
+        `new_secret` gives a webhook a new signing secret, as the answer's `.secret`.
         """
 
     async def subscriptions(self) -> list[Subscription]:

@@ -79,3 +79,12 @@ def test_a_bad_subscription_is_told_with_its_key_and_nothing_is_applied(
     assert (says in done.err, "marker" in done.err + done.out) == (True, False)
     with worktray.connect() as tray:
         assert tray.queues() == []
+
+
+@pytest.mark.on("sqlite")
+def test_a_file_names_the_groups_whose_approvals_are_heard(tray, queue):
+    def apply(**more):
+        tray.apply("ap", {}, subscriptions={"team": {"to": "queue:invoices", **more}})
+        return [each.of for each in tray.subscriptions()]
+
+    assert (apply(of=["finance"]), apply()) == ([["finance"]], [None])

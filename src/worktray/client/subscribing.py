@@ -26,13 +26,16 @@ class Subscribing:
         *,
         on: str | Iterable[str] | None = None,
         queues: str | Iterable[str] | None = None,
+        of: str | Iterable[str] | None = None,
         secret: str | None = None,
     ) -> Subscription:
         """Makes or replaces a subscription. `to` is `queue:NAME`, a webhook's URL or an Apprise URL.
 
+        With `of`, its only questions are the approvals asked of these groups, and `on` is `asking` by default.
         A new webhook gets a signing secret, unless you give one. Only this answer shows it, as `.secret`.
         """
-        return self._link.call(Subscribe.parse({"name": name, "to": to, "on": on, "queues": queues, "secret": secret}))
+        given = {"name": name, "to": to, "on": on, "queues": queues, "of": of, "secret": secret}
+        return self._link.call(Subscribe.parse(given))
 
     def edit_subscription(
         self,
@@ -41,15 +44,25 @@ class Subscribing:
         to: str | None = None,
         on: str | Iterable[str] | None = None,
         queues: str | Iterable[str] | UnsetType | None = UNSET,
+        of: str | Iterable[str] | UnsetType | None = UNSET,
         secret: str | None = None,
         new_secret: bool = False,
     ) -> Subscription:
         """Changes what is given, and keeps the rest, the signing secret and the events that wait.
 
-        `queues=None` is all queues. `new_secret` gives a webhook a new signing secret, as the answer's `.secret`.
+        `queues=None` is all queues, and `of=None` is every question.
+        `new_secret` gives a webhook a new signing secret, as the answer's `.secret`.
         """
-        given = {"name": name, "to": to, "on": on, "secret": secret, "new_secret": new_secret}
-        return self._link.call(EditSubscription.parse(given if queues is UNSET else given | {"queues": queues}))
+        given = {
+            "name": name,
+            "to": to,
+            "on": on,
+            "queues": queues,
+            "of": of,
+            "secret": secret,
+            "new_secret": new_secret,
+        }
+        return self._link.call(EditSubscription.parse({key: each for key, each in given.items() if each is not UNSET}))
 
     def subscriptions(self) -> list[Subscription]:
         """Every subscription, with its delivery status."""

@@ -38,6 +38,8 @@ class Subscription(RedactedRepr, Struct, kw_only=True):
     """`queue:NAME`, or for an external address only the service, such as `Webhook` or `Slack`."""
     on: list[EventType]
     queues: list[str] | None
+    of: list[str] | None
+    """The only groups whose approvals it gets as `asking`, or None for every question."""
     owner: str | None
     """The name of the `worktray.toml` that made it."""
     waiting: int

@@ -162,6 +162,7 @@ SCHEDULE = [
 EVENTS = [
     several("--on", ",", f"Any of {', '.join(EventType)}. Default: all but success.", "EVENT"),
     several("--queues", ",", "Only those of these queues.", "QUEUE"),
+    several("--of", ",", "No question but the approvals of these groups. --on is then asking by default.", "GROUP"),
 ]
 SERVE = [
     one("--host", TEXT, "The address to listen on. Default: 127.0.0.1.", default="127.0.0.1"),

@@ -35,3 +35,10 @@ def test_a_subscription_is_edited(cli, tray, queue, key):
     cli("subscription", "edit", "hook", "--all-queues", "--queues", "invoices", status=2)
     printed = cli("subscription", "edit", "hook", "--all-queues", "--new-secret").out.strip()
     assert (printed.startswith("whsec_"), printed != secret, tray.subscriptions()[0].queues) == (True, True, None)
+
+
+@pytest.mark.on("sqlite")
+def test_a_subscription_is_for_some_groups_and_then_for_all(cli, queue):
+    assert cli("subscription", "set", "a", "queue:invoices", "--of", "b,c").out == "a gets: asking (of b, c).\n"
+    cli("subscription", "edit", "a", "--all-groups", "--of", "b", status=2)
+    assert cli("subscription", "edit", "a", "--all-groups").out == "a gets: asking.\n"

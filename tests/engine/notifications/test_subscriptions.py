@@ -5,6 +5,7 @@ import pytest
 
 import worktray
 from tests.server.calling import contents
+from tests.support.progress import asking, asking_approval
 from worktray.engine.notifications.addresses import refuse_link_local
 from worktray.protocol.operations.subscriptions import new_signing_secret
 
@@ -175,3 +176,24 @@ def test_a_files_webhook_needs_a_secret_that_its_receiver_can_know(tray, key):
     with pytest.raises(worktray.InvalidInput, match=r"subscriptions\.erp\.secret: give one"):
         tray.apply("payments", {}, subscriptions={"erp": {"to": HOOK}})
     assert tray.subscriptions() == []
+
+
+def test_a_subscription_gets_only_the_approvals_of_its_groups(tray, queue, listen):
+    def heard():
+        asking(queue)
+        for group in ("finance", "legal"):
+            asking_approval(queue, of=group)
+        queue.take(id=queue.add().id).fail("No", business=True)
+        return [data.get("of", kind) for kind, data in news()]
+
+    news = listen(of="finance")
+    assert heard() == ["finance"]
+    assert tray.edit_subscription("listener", on=["asking", "failed"]).of == ["finance"]
+    assert heard() == ["finance", "failed"]
+    tray.edit_subscription("listener", of=["legal", "sales"])
+    assert heard() == ["legal", "failed"]
+    for mistake in ({"on": "failed"}, {"of": []}):
+        with pytest.raises(worktray.InvalidInput, match=r"^of: "):
+            tray.edit_subscription("listener", **mistake)
+    assert tray.edit_subscription("listener", of=None).of is None
+    assert heard() == [None, "finance", "legal", "failed"]

@@ -79,3 +79,12 @@ def test_on_a_phone_a_double_click_shows_the_secret_that_counts(browser, tray, k
     second = page.locator("#made").inner_text()
     tray.edit_subscription("erp", secret=second)
     assert (first != second, len(list(tray.audit(action="edited subscription")))) == (True, 1)
+
+
+def test_a_subscriptions_groups_stay_until_they_are_edited(tray, queue, admin):
+    page = admin.open("subscriptions").press("Subscribe", name="team", to="queue:invoices", of="legal, finance")
+    page = page.follow("Edit team").press("Save the subscription", on=["asking"])
+    assert "Only approvals of finance, legal" in page.text
+    assert "gets none" in page.follow("Edit team").press("Save the subscription", on=["failed"]).text
+    page.follow("Edit team").press("Save the subscription", of="")
+    assert [(each.on, each.of) for each in tray.subscriptions()] == [(["asking"], None)]

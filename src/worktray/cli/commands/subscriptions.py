@@ -30,12 +30,12 @@ _CHOICE = OptionSet("choice", "Which events", options.EVENTS)
 @click.argument("name")
 @click.argument("to", type=VALUE)
 @json_option
-def set_subscription(name: str, to: str, choice: dict[str, list[str]], as_json: bool) -> None:
+def set_subscription(name: str, to: str, choice: dict[str, Any], as_json: bool) -> None:
     """Make or replace a subscription. For a new webhook, this prints its signing secret.
 
     TO is queue:NAME, a webhook's URL or an Apprise URL. Give - to read one with a password from standard input.
     """
-    _report(open_tray().subscribe(name, to, on=choice.get("on"), queues=choice.get("queues")), as_json)
+    _report(open_tray().subscribe(name, to, **choice), as_json)
 
 
 @command(
@@ -47,19 +47,35 @@ def set_subscription(name: str, to: str, choice: dict[str, list[str]], as_json: 
 @click.argument("name")
 @click.option("--to", type=VALUE, help="A new address. - reads it from standard input.")
 @click.option("--all-queues", is_flag=True, help="Get the events of all queues again.")
+@click.option("--all-groups", is_flag=True, help="Get every question again.")
 @click.option("--new-secret", is_flag=True, help="Give a webhook a new signing secret, and print it.")
 @json_option
-def edit(name: str, to: str | None, all_queues: bool, new_secret: bool, choice: dict[str, Any], as_json: bool) -> None:
+def edit(
+    name: str,
+    to: str | None,
+    all_queues: bool,
+    all_groups: bool,
+    new_secret: bool,
+    choice: dict[str, Any],
+    as_json: bool,
+) -> None:
     """Change what is given, and keep the rest and the events that wait."""
     if all_queues and choice.setdefault("queues", None):
         raise click.UsageError("Give --queues or --all-queues, not both.")
+    if all_groups and choice.setdefault("of", None):
+        raise click.UsageError("Give --of or --all-groups, not both.")
     _report(open_tray().edit_subscription(name, to=to, new_secret=new_secret, **choice), as_json)
 
 
 def _report(made: Subscription, as_json: bool) -> None:
     if made.secret and not as_json:
         output.remark("This is the webhook's signing secret. Keep it: it cannot be shown again.")
-    output.report(as_json, made, made.secret or f"{made.name} gets: {', '.join(made.on)}.")
+    output.report(as_json, made, made.secret or f"{made.name} gets: {_events(made)}.")
+
+
+def _events(found: Subscription) -> str:
+    groups = f" (of {', '.join(found.of)})" if found.of else ""
+    return ", ".join(event + groups if event == "asking" else event for event in found.on)
 
 
 @command("worktray subscription list", under=subscription)
@@ -73,7 +89,7 @@ def _row(found: Subscription) -> dict[str, object]:
     return {
         "name": found.name,
         "to": found.target,
-        "on": brief(", ".join(found.on)),
+        "on": brief(_events(found)),
         "queues": brief(", ".join(found.queues or ["all"])),
         "waiting": found.waiting,
         "undelivered": found.undelivered,

@@ -38,8 +38,16 @@ _SELECT = f"""
     FROM queues
 """
 
-Subscribers = dict[str, list[tuple[str, int | None]]]
-"""For each event, the names of its subscriptions, each with its target queue if it has one."""
+
+class Subscriber(msgspec.Struct, array_like=True):
+    name: str
+    target_queue: int | None
+    of: list[str] | None = None
+    """The only groups whose approvals it gets."""
+
+
+Subscribers = dict[str, list[Subscriber]]
+"""For each event, its subscriptions."""
 
 
 class QueueRow(msgspec.Struct):

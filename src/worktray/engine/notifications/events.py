@@ -23,9 +23,11 @@ def tell(ctx: Context, queue: QueueRow, event: EventType, details: Sequence[Mapp
     """Raises one event for each of the details."""
     if details and queue.has_subscriber(event):
         data = [{"queue": queue.name, **each} for each in details]
-        for subscription, target_queue in queue.subscribers[event]:
-            # In a copy, the item may have ended otherwise in the original, so a person decides what is sent.
-            send(ctx, subscription, target_queue, event, data, queue.now, is_due=queue.copied_at is None)
+        # In a copy, the item may have ended otherwise in the original, so a person decides what is sent.
+        is_due = queue.copied_at is None
+        for subscriber in queue.subscribers[event]:
+            if wanted := [each for each in data if subscriber.of is None or each["of"] in subscriber.of]:
+                send(ctx, subscriber.name, subscriber.target_queue, event, wanted, queue.now, is_due)
 
 
 def tell_once(ctx: Context, queues: Sequence[QueueRow], event: EventType, details: Mapping[str, object]) -> None:

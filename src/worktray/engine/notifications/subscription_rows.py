@@ -5,6 +5,7 @@ from collections import defaultdict
 from msgspec import Struct
 
 from worktray.engine.core.context import Context
+from worktray.engine.core.queue_rows import Subscriber
 from worktray.model.notifications import EventType, TargetKind
 from worktray.model.parsing.json_text import decode
 from worktray.protocol import wire
@@ -22,6 +23,15 @@ class SubscriptionRow(Struct):
     owner: str | None
     address: str | None
     secret: str | None
+    approvers: str | None
+
+    @property
+    def of(self) -> list[str] | None:
+        groups: list[str] | None = decode(self.approvers or "null")
+        return groups
+
+    def as_subscriber(self, event: str) -> Subscriber:
+        return Subscriber(self.name, self.target_queue, self.of if event == EventType.ASKING else None)
 
     def covers(self, queue_number: int, queue_name: str) -> bool:
         return queue_name in decode(self.queues) if self.queues else queue_number != self.target_queue
@@ -45,7 +55,7 @@ def copy_to_queues(ctx: Context, condition: str = "TRUE", /, **parameters: objec
         by_event = defaultdict(list)
         for subscription in subscriptions:
             for event in decode(subscription.events) if subscription.covers(number, name) else ():
-                by_event[event].append((subscription.name, subscription.target_queue))
+                by_event[event].append(subscription.as_subscriber(event))
         subscribers = wire.encode(by_event).decode() if by_event else None
         if subscribers != stored:
             has_alarms = EventType.AT_RISK in by_event or EventType.UNATTENDED in by_event

@@ -51,6 +51,8 @@ def edit_subscription(ctx: Context, op: EditSubscription) -> Subscription:
         row.events = _events_column(op.on)
     if op.queues is not UNSET:
         row.queues = _queues_column(ctx, op.queues)
+    if op.of is not UNSET:
+        row.approvers = _groups_column(op.of)
     if op.to:
         _set_target(ctx, row, op.to, has_secret=bool(op.secret or op.new_secret))
     _set_secret(row, op.secret or (op.spare_secret if op.new_secret else None), op.spare_secret)
@@ -59,6 +61,8 @@ def edit_subscription(ctx: Context, op: EditSubscription) -> Subscription:
 
 def _save(ctx: Context, row: SubscriptionRow, old: SubscriptionRow | None, *known: str | None) -> Subscription:
     """The answer has the signing secret only if the caller sent it, as one of `known`."""
+    if row.of and EventType.ASKING not in decode(row.events):
+        raise InvalidInput("it chooses among the events 'asking', and this subscription gets none.", field="of")
     if row == old:
         audit.skip(ctx)
     else:
@@ -74,8 +78,9 @@ def _save(ctx: Context, row: SubscriptionRow, old: SubscriptionRow | None, *know
 
 def _new_row(ctx: Context, op: Subscribe, old: SubscriptionRow | None) -> SubscriptionRow:
     """Keeps the old ciphertext of an unchanged address or secret, so that subscribing again is not a change."""
-    on, queues = _events_column(op.on or DEFAULT_EVENTS), _queues_column(ctx, op.queues)
-    row = SubscriptionRow(op.name, "queue", "", None, on, queues, op.owner, old.address if old else None, None)
+    on = _events_column(op.on or ([EventType.ASKING] if op.of else DEFAULT_EVENTS))
+    queues, address = _queues_column(ctx, op.queues), old.address if old else None
+    row = SubscriptionRow(op.name, "queue", "", None, on, queues, op.owner, address, None, _groups_column(op.of))
     _set_target(ctx, row, op.to, has_secret=bool(op.secret))
     if old and old.address == row.address:
         row.secret = old.secret
@@ -89,6 +94,10 @@ def _events_column(chosen: Collection[EventType]) -> str:
 
 def _queues_column(ctx: Context, names: list[str] | None) -> str | None:
     return item_rows.list_column(names and sorted({_queue(ctx, "queues", name).name for name in names}))
+
+
+def _groups_column(groups: list[str] | None) -> str | None:
+    return item_rows.list_column(groups and sorted(set(groups)))
 
 
 def _set_target(ctx: Context, row: SubscriptionRow, to: str, has_secret: bool) -> None:
@@ -147,7 +156,7 @@ def _audit_values(row: SubscriptionRow, old: SubscriptionRow | None = None) -> d
         "on": decode(row.events),
         "queues": row.queues and decode(row.queues),
         "owner": row.owner,
-    }
+    } | ({"of": row.of} if row.of else {})
     hidden = [name for name in ("address", "secret") if old and getattr(old, name) != getattr(row, name)]
     return {f"subscription {row.name}": values | dict.fromkeys(hidden, "changed")}
 
@@ -235,6 +244,7 @@ def _public(ctx: Context, row: SubscriptionRow) -> Subscription:
         target=row.target,
         on=[EventType(event) for event in decode(row.events)],
         queues=decode(row.queues) if row.queues else None,
+        of=row.of,
         owner=row.owner,
         waiting=waiting,
         undelivered=undelivered,

@@ -52,6 +52,8 @@ class Subscribe(RedactedRepr, OnSubscriptions, Repeatable, Operation[Subscriptio
     to: Address
     on: Events | None = None
     queues: Names | None = None
+    of: Names | None = None
+    """Of all questions, only the approvals asked of these groups. With it, `on` is `asking` by default."""
     secret: SigningSecret | None = None
     spare_secret: SigningSecret = field(default_factory=new_signing_secret)
     """Used if the webhook has no secret yet. The client generates it, so that a resent call returns the same one."""
@@ -72,6 +74,8 @@ class EditSubscription(RedactedRepr, OnSubscriptions, Repeatable, Operation[Subs
     on: Events | None = None
     queues: Names | UnsetType | None = UNSET
     """Null is all queues."""
+    of: Names | UnsetType | None = UNSET
+    """Null is every question."""
     secret: SigningSecret | None = None
     new_secret: bool = False
     """Replaces the webhook's secret with `spare_secret`."""
@@ -82,7 +86,7 @@ class EditSubscription(RedactedRepr, OnSubscriptions, Repeatable, Operation[Subs
 
 
 def _refuse_empty_lists(operation: Subscribe | EditSubscription) -> None:
-    for name in ("on", "queues"):
+    for name in ("on", "queues", "of"):
         if getattr(operation, name) == []:
             raise InvalidInput("name at least one, or leave it out.", field=name)
 

@@ -92,6 +92,10 @@ class Form:
         """Whether the field was changed. An unchanged one is not sent to the engine, so it loses no precision."""
         return name in self.fields and self.fields[name].first_value != fingerprint(self._entered(name))
 
+    def words(self, name: str) -> list[str]:
+        """The names that were typed into one input, with commas between them."""
+        return [word for word in map(str.strip, self.text(name).split(",")) if word]
+
     def edited(self, names: Iterable[str], clock: Clock) -> dict[str, object]:
         """Those of the named fields that were edited, as an operation's arguments. An empty one is None."""
         return {name: self._value(name, clock) for name in names if self.is_edited(name)}

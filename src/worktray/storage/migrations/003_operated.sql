@@ -157,6 +157,7 @@ CREATE TABLE form_drafts ( -- forms that wait, encrypted, while their person is 
     sealed  TEXT NOT NULL,
     kept_at DOUBLE PRECISION NOT NULL
 );
+ALTER TABLE subscriptions ADD COLUMN approvers TEXT; -- the only groups whose approvals it gets
 -- Notifications: hashes of the recipients who have an event that others have refused.
 ALTER TABLE deliveries ADD COLUMN reached TEXT;
 -- Copies of settings, which nothing reads any more. Each take, add and ending of format 2 names one of them, so a

@@ -57,6 +57,7 @@ def _create(request: PageRequest) -> Response:
         "to": form.text("to"),
         "on": form.texts("on"),
         "queues": form.texts("queues") or None,
+        "of": form.words("of") or None,
     }
     made = request.call(Subscribe.parse(given | {"replace": False, "spare_secret": _spare_secret(request)}))
     if not made.secret:
@@ -83,6 +84,8 @@ def edit(request: PageRequest) -> Response:
     given = request.form.edited(("to", "on", "queues"), request.clock)
     if given.get("queues") == []:
         given["queues"] = None
+    if request.form.is_edited("of"):
+        given["of"] = request.form.words("of") or None
     given |= {"new_secret": bool(request.form.text("new_secret")), "spare_secret": _spare_secret(request)}
     saved = request.call(EditSubscription.parse({"name": _to_change(request).name, **given}))
     return show_edit(request, saved) if saved.secret else request.redirect("subscriptions", f"Saved {saved.name}.")

@@ -25,8 +25,7 @@ def _people(request: PageRequest) -> dict[str, str]:
 
 def rights_in(form: Form) -> dict[str, object]:
     """The inputs of `parts/rights.html`, as an operation's arguments."""
-    groups = [group for group in map(str.strip, form.text("groups").split(",")) if group]
-    return {"role": form.text("role"), "queues": form.texts("queues") or None, "groups": groups}
+    return {"role": form.text("role"), "queues": form.texts("queues") or None, "groups": form.words("groups")}
 
 
 def create(request: PageRequest) -> Response:

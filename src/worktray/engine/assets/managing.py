@@ -78,7 +78,7 @@ def _holds(row: AssetRow, op: SetAsset) -> bool:
 
 
 def _record(ctx: Context, old: AssetRow | None, new: AssetRow) -> None:
-    audit.values(ctx, old and _for_audit(ctx, old), _for_audit(ctx, new))
+    audit.values(ctx, _for_audit(ctx, old) if old else None, _for_audit(ctx, new))
     ctx.entry.note = str(new)
 
 

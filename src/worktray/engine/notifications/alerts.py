@@ -22,8 +22,8 @@ def raise_alert(ctx: Context, op: RaiseAlert) -> None:
         return
     queue = queue_rows.get(ctx, op.queue, "FOR KEY SHARE")
     text = redaction.for_queues(ctx, [queue.number])(op.text)
-    values = {"queue": queue.number, "kind": op.kind, "subject": op.subject, "text": text}
-    values["versions"] = item_rows.list_column(op.asset_versions)
+    versions = item_rows.list_column(op.asset_versions)
+    values = {"queue": queue.number, "kind": op.kind, "subject": op.subject, "text": text, "versions": versions}
     is_new = ctx.db.run(
         """
         INSERT INTO alerts (queue_number, kind, subject, raised_at, text, asset_versions)

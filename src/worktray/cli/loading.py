@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from worktray import Added, Error, InvalidInput, Queue, QueueNotFound, Status, Tray, WrongStatus
-from worktray.cli.progress import progress_bar
+from worktray.cli.output import progress_bar
 from worktray.model.setting_arguments import SettingArguments
 from worktray.support.plurals import counted
 

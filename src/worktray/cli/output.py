@@ -1,7 +1,10 @@
 """What the commands print."""
 
-from collections.abc import Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import datetime
+from typing import Any
 
 from worktray.model.durations import span
 from worktray.protocol.wire import ascii_json, spaced_json
@@ -45,3 +48,19 @@ def readable(value: object) -> str:
             # Local time is not defined for every year on every system.
             return (value.astimezone() if 1970 < value.year < 3000 else value).strftime("%Y-%m-%d %H:%M:%S")
     return spaced_json(value)
+
+
+@contextmanager
+def progress_bar(title: str, total: Callable[[], int | None] = lambda: None) -> Iterator[Callable[[int], object]]:
+    """Yields a function that takes the count done so far. The bar is shown, and `total` called, only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich import progress  # slow to import
+    from rich.console import Console
+
+    columns: list[Any] = [title, progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn()]
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        expected = total() or None
+        task = bar.add_task(title, total=expected)
+        yield lambda done: bar.update(task, completed=done, total=expected and max(expected, done))

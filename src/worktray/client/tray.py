@@ -232,7 +232,7 @@ class Tray(Records, Subscribing):
     @off_loop
     def backup(self, path: PathLike) -> None:
         """Writes a consistent copy into a new SQLite file, while robots work. Its queues are paused."""
-        from worktray.client.backup import back_up
+        from worktray.client.copying import back_up
 
         back_up(os.fspath(path), self._link)
 
@@ -247,7 +247,7 @@ class Tray(Records, Subscribing):
 
         If a move was cut off, calling this again finishes it.
         """
-        from worktray.client.moving import move
+        from worktray.client.copying import move
 
         move(self._link, _copy_target(url))
 

@@ -6,7 +6,7 @@ from worktray import InvalidInput
 from worktray.model.filters import Filters
 from worktray.model.settings import SettingChanges
 from worktray.server.console.clock import Clock
-from worktray.server.console.field_errors import describe
+from worktray.server.console.forms import describe
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """The commands. Each module is imported only when one of its commands is used."""
 
 SECTIONS = {
-    "Run a process": {"init": "up:init", "up": "up:up", "run": "run:run", "serve": "serve:serve"},
+    "Run a process": {"init": "up:init", "up": "up:up", "run": "run:run", "serve": "up:serve"},
     "See how it goes": {
         "stats": "watching:stats",
         "alerts": "alerts:alerts",

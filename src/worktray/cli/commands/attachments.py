@@ -10,8 +10,7 @@ import click
 from worktray.cli import output
 from worktray.cli.connection import open_tray
 from worktray.cli.declaring import Group, command, json_option
-from worktray.cli.options import claim_option, item_argument
-from worktray.cli.step_options import REDO, redo_argument
+from worktray.cli.options import REDO, claim_option, item_argument, redo_argument
 
 file = Group("file", help="Attach files to an item, and read them.", epilog="worktray file list 17")
 

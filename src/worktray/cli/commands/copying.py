@@ -6,7 +6,7 @@ from worktray.cli import output
 from worktray.cli.connection import open_queue, open_tray
 from worktray.cli.declaring import command, json_option
 from worktray.cli.options import FILTERS
-from worktray.cli.progress import progress_bar
+from worktray.cli.output import progress_bar
 from worktray.model.filters import FilterArguments
 from worktray.support.plurals import counted
 

@@ -8,8 +8,7 @@ from worktray import Item, Status, WrongStatus
 from worktray.cli import output
 from worktray.cli.connection import open_queue, open_tray
 from worktray.cli.declaring import command, json_option
-from worktray.cli.options import FILTERS, changes_option, claim_option, note_option
-from worktray.cli.step_options import REDO, done_option, redo_argument
+from worktray.cli.options import FILTERS, REDO, changes_option, claim_option, done_option, note_option, redo_argument
 from worktray.cli.targets import item_id_of, refuse_with_filters, report_count, report_status, target_argument
 from worktray.model.enums import FINISHED, RETRYABLE
 from worktray.model.keyword_arguments import ChangeArguments

@@ -12,7 +12,7 @@ from worktray.cli.connection import current_connection, open_tray
 from worktray.cli.declaring import AFTER_DASHES, OptionSet, command, json_option
 from worktray.cli.loading import describe_added, describe_results, load_file, queue_to_fill, write_results
 from worktray.cli.options import FILTERS, IMPORTING, SETTINGS
-from worktray.cli.progress import progress_bar
+from worktray.cli.output import progress_bar
 from worktray.cli.tables import say_counts
 from worktray.model.setting_arguments import SettingArguments
 from worktray.runner import options

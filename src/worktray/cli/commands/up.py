@@ -1,6 +1,7 @@
-"""The `init` and `up` commands."""
+"""The commands that set a process up and keep it running: `init`, `up` and `serve`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 from click.core import ParameterSource
@@ -16,7 +17,9 @@ from worktray.runner.file.reading import opened_file
 from worktray.runner.file.starter import write_starter
 from worktray.runner.file.toml_text import Variables
 from worktray.runner.machine import run_file
+from worktray.runner.options import SERVE
 from worktray.runner.reporting import Log
+from worktray.runner.serving import delivering, prepared_server
 
 
 @command("worktray init", "worktray init invoices")
@@ -60,3 +63,14 @@ def up(file: Path, check: bool, once: bool, schema: bool) -> int:
 
 def _is_given(option: str) -> bool:
     return click.get_current_context().find_root().get_parameter_source(option) is ParameterSource.COMMANDLINE
+
+
+@command("worktray serve", "worktray serve --host 0.0.0.0 --cert tray.pem --key tray.key", options=SERVE)
+def serve(**options: Any) -> None:
+    """Serve the tray over HTTP, with the console. On a tray with no token, it makes an admin token and prints it."""
+    if bool(options["cert"]) != bool(options["key"]):
+        raise click.UsageError("Give both --cert and --key.")
+    with prepared_server(current_connection().url, **options) as prepared:
+        output.remark(f"Serving {prepared.database} at {prepared.address}")
+        with delivering(current_connection(), prepared.console_url):
+            prepared.run()

@@ -17,9 +17,8 @@ from worktray.client.leases import Lease
 from worktray.client.link import Link
 from worktray.client.waiting import time_left, waiting_key
 from worktray.model.errors import Error
-from worktray.protocol.gathering import SharedCommits, Waiting
+from worktray.protocol.gathering import SharedCommits, Waiting, can_share_commit
 from worktray.protocol.operations.base import Answer, Operation
-from worktray.protocol.operations.sharing import can_share_commit
 from worktray.protocol.operations.work import IsReady, Taking, held_items, undo_take
 from worktray.protocol.operations.workflows import Receive, Unreceive
 from worktray.support.log import log

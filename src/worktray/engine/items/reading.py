@@ -1,16 +1,17 @@
 """Reading items without claiming them."""
 
 from worktray.engine.batches import batches
-from worktray.engine.core import history, item_rows, ordering, paging, queue_rows
+from worktray.engine.core import history, item_rows, paging, queue_rows
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.matching import Match
 from worktray.engine.core.phrases import ATTEMPTS, NUMBER, QUEUE_ORDER
 from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.core.versions import LAST_CHANGE
 from worktray.engine.items import catch_up
 from worktray.model import limits
 from worktray.model.enums import Status
 from worktray.model.errors import InvalidInput
-from worktray.model.filters import Filters
+from worktray.model.filters import BY_PAYLOAD, Filters
 from worktray.model.items import Event, ItemData, ItemPage
 from worktray.protocol.operations.items import CountItems, Find, GetHistory, GetInputs, GetItem, GetOutcome, Scan
 
@@ -57,7 +58,7 @@ def read_page(ctx: Context, page: list[int]) -> list[ItemData]:
 def _page(ctx: Context, queue: QueueRow, op: Find) -> list[int]:
     match = Match(ctx.db, op)
     if op.order not in _ORDERS:
-        matches = f"items WHERE {match.in_queue(queue.number)} ORDER BY {ordering.by_value(op.order, match)}"
+        matches = f"items WHERE {match.in_queue(queue.number)} ORDER BY {_sorted_by_value(op.order, match)}"
         return ctx.db.column(f"SELECT number FROM {matches} LIMIT {op.limit} OFFSET {op.offset}", **match.parameters)
     # All attempts of an item have the same queue position, so break the tie by number.
     order = _ORDERS[op.order] + (", number" if op.all_attempts and op.order == "queue" else "")
@@ -132,3 +133,26 @@ def _next_page(ctx: Context, condition: str, after: int, /, **parameters: object
     return item_rows.read_in_order(
         ctx, paging.next_numbers(ctx, "items", item_rows.SIZE, condition, parameters | {"after": after})
     )
+
+
+_VALUES = {
+    "name": "lower(name)",
+    "status": "status || ''",  # as an expression, so that a planner does not walk a status index
+    "deadline": "deadline",
+    "error": "lower(substr(error, 1, 300))",
+    "changed": LAST_CHANGE,
+}
+
+
+def _sorted_by_value(order: str, match: Match) -> str:
+    """The terms of ORDER BY. Items that lack the value come last, and in a payload numbers come before text.
+
+    No index helps, so it reads every match.
+    """
+    field, direction = order.removeprefix("-"), "DESC" if order.startswith("-") else "ASC"
+    if field in _VALUES:
+        values = [_VALUES[field]]
+    else:
+        key = match.bind(field.removeprefix(BY_PAYLOAD))
+        values = [f"member_number(payload, {key})", f"lower(member_text(payload, {key}))"]
+    return ", ".join(f"{value} {direction} NULLS LAST" for value in [*values, NUMBER])

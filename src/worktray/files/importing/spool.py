@@ -2,12 +2,11 @@
 
 import pickle
 from array import array
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, compress, repeat
 from typing import IO
 
 from worktray.files.importing.item_fields import Fields
-from worktray.files.importing.repeats import Repeats
 from worktray.files.options import ImportOptions
 from worktray.model import limits
 from worktray.model.bad_rows import Problems
@@ -151,3 +150,34 @@ class Spool(Collection[ImportedItem]):
             is_lost_failure = mark.has_failed and item.name_is_made and not mark.has_id_column
             item.row_id, item.has_outcome = mark.id, mark.is_done_or_waits or is_lost_failure
         return items
+
+
+_BUCKETS = 256
+
+
+class Repeats:
+    """Finds the repeated names among millions, in 12 bytes for each where a set would take 100."""
+
+    def __init__(self) -> None:
+        self._hashes = [array("q") for _ in range(_BUCKETS)]
+        self._indexes = [array("I") for _ in range(_BUCKETS)]
+
+    def add(self, names: Iterable[str], at: Iterable[int]) -> None:
+        """`at` has the index of each name."""
+        hashes, indexes = self._hashes, self._indexes
+        for index, hashed in zip(at, map(hash, names), strict=True):
+            bucket = hashed % _BUCKETS
+            hashes[bucket].append(hashed)
+            indexes[bucket].append(index)
+
+    def __iter__(self) -> Iterator[tuple[int, int, int]]:
+        """For each repeat: its index, the index of the first with its name, and its ordinal among them."""
+        for hashes, indexes in zip(self._hashes, self._indexes, strict=True):
+            if len(set(hashes)) == len(hashes):
+                continue
+            seen: dict[int, tuple[int, int]] = {}
+            for hashed, index in zip(hashes, indexes, strict=True):
+                first, count = seen.get(hashed, (index, 0))
+                seen[hashed] = first, count + 1
+                if count:
+                    yield index, first, count + 1

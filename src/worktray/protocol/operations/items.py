@@ -8,10 +8,10 @@ from msgspec import field
 from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput
 from worktray.model.evidence import Log
+from worktray.model.filters import Order
 from worktray.model.ids import new_id
 from worktray.model.imports import Reading
 from worktray.model.items import Added, Changes, Event, ImportedItem, ItemData, ItemPage, NewItem, OnChange
-from worktray.model.orders import Order
 from worktray.model.parsing.checked import Checked
 from worktray.model.parsing.fields import (
     Count,

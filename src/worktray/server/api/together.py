@@ -9,9 +9,9 @@ from worktray.engine.receipts import Receipt
 from worktray.model import limits
 from worktray.model.errors import Error, InvalidInput, Unavailable
 from worktray.protocol import wire
+from worktray.protocol.gathering import SHARED_CALLS, can_share_commit
 from worktray.protocol.http_format import CallPart
 from worktray.protocol.operations.base import Operation
-from worktray.protocol.operations.sharing import SHARED_CALLS, can_share_commit
 from worktray.server.api.arguments import Request
 from worktray.server.api.problems import TooLarge, problem
 from worktray.server.api.routing import Router

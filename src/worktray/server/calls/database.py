@@ -15,7 +15,7 @@ from worktray.engine.access import tokens
 from worktray.engine.dispatch import Call, Engine
 from worktray.model.access import Caller, TokenInfo
 from worktray.model.errors import Error, Unavailable
-from worktray.protocol.operations.sharing import can_share_commit
+from worktray.protocol.gathering import can_share_commit
 from worktray.server.api.problems import log
 from worktray.server.calls.bearer import timeout_of
 from worktray.server.calls.writer import SqliteWriter, Writer

@@ -7,8 +7,7 @@ from typing import Any
 from worktray.engine.core.matching import has_conditions
 from worktray.engine.dispatch import Call, Engine
 from worktray.model.errors import Unavailable
-from worktray.protocol.gathering import SharedCommits, Waiting
-from worktray.protocol.operations.sharing import SHARED_CALLS, can_share_commit
+from worktray.protocol.gathering import SHARED_CALLS, SharedCommits, Waiting, can_share_commit
 from worktray.protocol.operations.work import Taking
 from worktray.server.calls.bearer import timeout_of
 from worktray.storage import call_timeout

@@ -4,11 +4,9 @@ from starlette.routing import Route
 
 from worktray.server.console import static_files
 from worktray.server.console.pages import (
-    alerts,
     approvals,
     assets,
     audit,
-    batches,
     bulk,
     company_sign_in,
     evidence,
@@ -40,8 +38,8 @@ PAGES = [
     Page("new-queue", settings.show_new, settings.create),
     Page("queues/{queue}", queue.show, queue.pause_or_resume),
     Page("queues/{queue}/items", item_table.show),
-    Page("queues/{queue}/alerts", alerts.show, alerts.dismiss),
-    Page("queues/{queue}/batches", batches.show),
+    Page("queues/{queue}/alerts", queue.show_alerts, queue.dismiss_alert),
+    Page("queues/{queue}/batches", queue.show_batches),
     Page("queues/{queue}/bulk/{action}", bulk.show, bulk.carry_out),
     Page("queues/{queue}/import", importing.show, importing.preview_or_add, takes_file=True),
     Page("queues/{queue}/results", results.show, results.download, takes_file=True),

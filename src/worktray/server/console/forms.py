@@ -5,13 +5,13 @@ that it first showed, and its label. So a page can read a form without a second 
 """
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Self
 
 import msgspec
 from starlette.datastructures import FormData, UploadFile
 
-from worktray.model.errors import InvalidInput
+from worktray.model.errors import Error, InvalidInput
 from worktray.model.parsing.digits import decode_input
 from worktray.server.console.clock import Clock
 
@@ -146,3 +146,20 @@ class Form:
             case "datetime-local" if text:
                 return clock.from_field(name, text)
         return text or None
+
+
+class FieldError(NamedTuple):
+    field: str | None
+    """The input to mark, if the form has the one that is at fault."""
+    reason: str
+    text: str
+    """The reason, after the field's label."""
+
+
+def describe_error(error: Error | None, labels: Mapping[str, str], clock: Clock) -> FieldError:
+    """Puts an error in the words of the form that caused it."""
+    if error is None or error.field is None or error.field not in labels:
+        message = clock.sentence(str(error or ""))
+        return FieldError(None, message, message)
+    reason = clock.sentence(error.in_a_form or error.reason)
+    return FieldError(error.field, reason, f"{labels[error.field]}: {reason}")

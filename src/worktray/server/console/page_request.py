@@ -24,7 +24,7 @@ from worktray.protocol.operations.workflows import ListWorkflows
 from worktray.protocol.seen import Seen, Stale
 from worktray.server.calls.bearer import Bearer
 from worktray.server.calls.dispatch import Dispatch
-from worktray.server.console import abilities, cookies, field_errors, navigation, rendering, seen_field
+from worktray.server.console import abilities, cookies, forms, navigation, rendering, seen_field
 from worktray.server.console.clock import Clock
 from worktray.server.console.forms import Form
 from worktray.server.console.session import Sessions
@@ -115,12 +115,12 @@ class PageRequest:
         return Seen(items=self.call(ListVersions.parse(filters)))
 
     @property
-    def field_error(self) -> field_errors.FieldError:
+    def field_error(self) -> forms.FieldError:
         return self.describe(self.error)
 
-    def describe(self, error: Error | None) -> field_errors.FieldError:
+    def describe(self, error: Error | None) -> forms.FieldError:
         labels = self.labels | {name: field.label for name, field in self.form.fields.items()}
-        return field_errors.describe(error, labels, self.clock)
+        return forms.describe_error(error, labels, self.clock)
 
     def action(self, known: Mapping[str, Action]) -> Action:
         """What the `{action}` in the address stands for, if this person may take it."""

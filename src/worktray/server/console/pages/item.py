@@ -14,7 +14,7 @@ from worktray.protocol.operations.base import Operation
 from worktray.protocol.operations.bulk import parse_outcome
 from worktray.protocol.operations.items import GetHistory, GetItem, Retry, Update
 from worktray.protocol.operations.work import Abandon, Fail, Release, Succeed
-from worktray.server.console import attached_files, edits, step_choices
+from worktray.server.console import attached_files, edits
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.pages import evidence
 
@@ -74,15 +74,17 @@ def carry_out(request: PageRequest) -> Response:
 
 def _retry(request: PageRequest, item: ItemData, arguments: dict[str, object]) -> Retry:
     changes = edits.changes(request, item.payload)
-    redo = step_choices.of_finished(request.form, item, "payload" in changes)
-    not_done, done = step_choices.of_open(request.form, item, bool(redo) or "payload" in changes or "name" in changes)
+    redo = edits.finished_steps_to_redo(request.form, item, "payload" in changes)
+    not_done, done = edits.findings_on_open_steps(
+        request.form, item, bool(redo) or "payload" in changes or "name" in changes
+    )
     return Retry.parse(arguments | changes | {"redo": redo + not_done, "done": done})
 
 
 def _edit(request: PageRequest, item: ItemData, arguments: dict[str, object]) -> Update:
     changes = edits.changes(request, item.payload, parked=item.parked)
     return Update.parse(
-        arguments | changes | {"redo": step_choices.of_finished(request.form, item, "payload" in changes)}
+        arguments | changes | {"redo": edits.finished_steps_to_redo(request.form, item, "payload" in changes)}
     )
 
 

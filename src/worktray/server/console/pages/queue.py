@@ -1,11 +1,14 @@
-"""A queue's page: its failures by cause, its current state and its charts."""
+"""A queue's pages: its state with its failures by cause, its alerts and its batches."""
 
 from starlette.responses import Response
 
+from worktray.protocol.operations.alerts import DismissAlert, ListAlerts
+from worktray.protocol.operations.insights import ListBatches
 from worktray.protocol.operations.queues import Explain, Pause, Resume
 from worktray.protocol.seen import Seen
 from worktray.server.console import charts, concerns, queue_summary
 from worktray.server.console.page_request import PageRequest
+from worktray.server.console.pages.item_table import parse_page
 from worktray.server.console.rendering import queue_link
 
 # Each with the seconds in a period, and the number of periods.
@@ -51,3 +54,24 @@ def pause_or_resume(request: PageRequest) -> Response:
         return request.redirect(queue_link(queue), "Paused. Robots finish what they hold, and get no more.")
     explanation = request.call(Explain.parse({"queue": queue.id}))
     return request.redirect(queue_link(queue), f"Resumed. {request.clock.sentence(str(explanation))}")
+
+
+def show_alerts(request: PageRequest) -> Response:
+    queue = request.queue()
+    return request.page("alerts.html", queue=queue, alerts=request.call(ListAlerts(queue=queue.id)))
+
+
+def dismiss_alert(request: PageRequest) -> Response:
+    request.require("dismiss")
+    queue, alert = request.queue(), {name: request.form.text(name) for name in ("kind", "subject")}
+    request.change(DismissAlert.parse({"queue": queue.id, **alert}))
+    return request.redirect(queue_link(queue, "alerts"), "Dismissed.")
+
+
+_ROWS = 20
+
+
+def show_batches(request: PageRequest) -> Response:
+    queue, page = request.queue(), parse_page(request.query.get("page", "1"))
+    found = request.call(ListBatches(queue=queue.id, limit=_ROWS + 1, offset=_ROWS * (page - 1)))
+    return request.page("batches.html", queue=queue, batches=found[:_ROWS], page=page, has_more=len(found) > _ROWS)

@@ -758,6 +758,12 @@ class Item(_Fields):
         Each of its `open_steps` must be in `redo`, to run again, or in `done`, with the result that it had.
         """
 
+    async def cancel(self, note: str) -> Item:
+        """Ends a waiting item as a settled business failure, and returns its last attempt.
+
+        It is refused if a `once` of the item is done or open, or if the item was ever abandoned.
+        """
+
     async def delete(self, *, force: bool = False, note: str | None = None) -> None:
         """Deletes the item with all its attempts, files and history. The audit trail keeps the `note`."""
 

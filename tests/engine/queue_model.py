@@ -47,6 +47,8 @@ class Work:
     has_check: bool = False
     check_at: float = 0
     is_settled: bool = False
+    was_in_doubt: bool = False
+    """Whether it was ever abandoned, or taken by force from a robot that could still report."""
 
     @property
     def needs_person(self):
@@ -142,6 +144,7 @@ class Model:
             if status in ("failed_business", "abandoned"):
                 reported = "failed_application"
         item.is_settled = by == "person"
+        item.was_in_doubt |= status == "abandoned" or (by == "person" and item.status == "in_progress")
         is_news = status != item.status
         if is_news:  # a failure that a person confirms keeps its time
             item.since = self.now
@@ -211,6 +214,13 @@ class Model:
 
     def close_breaker(self):
         self.failures, self.open_until, self.probe = 0, None, None
+
+    def cancel(self, item):
+        """Says whether it is accepted."""
+        if item.status not in ("new", "postponed") or item.step or item.was_in_doubt:
+            return False
+        self.end(item, "failed_business", by="person")
+        return True
 
     def may_be_deleted(self, item):
         return not any(other.blocked and other.reads(item) for other in self.items.values())

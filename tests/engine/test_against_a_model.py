@@ -62,7 +62,7 @@ class Run(QuestionsAndSteps, Exchanges):
 
     def weights(self):
         weights = {self.add: 6, self.take: 6, self.report: 8, self.report_late: 2, self.pass_time: 3, self.step_in: 3}
-        weights |= {self.delete: 1, self.pause_or_resume: 0.5}
+        weights |= {self.delete: 1, self.cancel: 1.5, self.pause_or_resume: 0.5}
         return weights | {self.ask: 2, self.answer: 1, self.decide: 1, self.run_step: 1, self.correct: 0.5}
 
     def play(self):
@@ -193,6 +193,15 @@ class Run(QuestionsAndSteps, Exchanges):
             with pytest.raises(worktray.NotHolder):
                 lost.fail("too late")
 
+    def cancel(self):
+        if item := self.pick(self.model.having("new", "postponed", "in_progress", "abandoned")):
+            self.steps.append(f"cancel {item.name}")
+            if self.model.cancel(item):
+                self.seen[item.name].cancel("withdrawn")
+            else:
+                with pytest.raises(worktray.WrongStatus):
+                    self.seen[item.name].cancel("withdrawn")
+
     def delete(self):
         if item := self.pick([item for item in self.model.items.values() if item.status != "in_progress"]):
             self.steps.append(f"delete {item.name}")
@@ -243,7 +252,7 @@ class AskingRun(Run):
 
     def weights(self):
         usual = {self.add: 1.5, self.take: 6, self.report: 4, self.report_late: 1, self.pass_time: 2, self.step_in: 2}
-        return usual | {self.ask: 4, self.answer: 2, self.decide: 4, self.run_step: 7, self.correct: 2}
+        return usual | {self.ask: 4, self.answer: 2, self.decide: 4, self.run_step: 7, self.correct: 2, self.cancel: 1}
 
     def add(self):
         self.model.add(item := Work(next(self.names)))

@@ -35,7 +35,8 @@ def current():
     lines = [f"- {name}: `{'`, `'.join(group.__struct_fields__)}`" for group, name in GROUPS.items()]
     tables = {module: [] for module in TITLES}
     for each in all_operations():
-        row = f"| `{each.method} {each.path}` | {each.lowest_role} | {arguments(each)} | {summary(each)} |"
+        roles = f"{each.lowest_role}, or dispatcher" if each.for_dispatchers else each.lowest_role
+        row = f"| `{each.method} {each.path}` | {roles} | {arguments(each)} | {summary(each)} |"
         tables.setdefault(each.__module__.rpartition(".")[2], []).append(row)
     for module, rows in tables.items():
         lines += [

@@ -31,6 +31,7 @@ class Scene:
         asking, about_to_ask = (queue.take(id=queue.add(MARK).id, lease=None) for _ in range(2))
         asking.attach("a.txt", content=MARK.encode())
         asking.ask_approval("amount", MARK, of=GROUP)
+        waiting = queue.add(MARK, not_before="2100-01-01")
         flow, closed = tray._link.call(StartWorkflow(lease=3600)), tray.start_workflow()
         closed.close()
         tray._link.call(CreateMailbox(workflow=flow.id, claim=flow.claim, mailbox="replies"))
@@ -60,6 +61,7 @@ class Scene:
             "names": ["x"],
             "content": b"text",
             "error": "no",
+            "note": "no",
             "log": MARK,
             "workflow": flow.id,
             "mailbox": "replies",
@@ -104,6 +106,7 @@ class Scene:
             "SetAsset": {"secret": False},
             "Exchange": {"items": [holding], "n": 1},
             "BeginStep": holding,
+            "Cancel": {"id": waiting.id},
             "Reject": {"id": asking.id, "note": "no"},
             "Update": {**holding, "stage": "t"},
             "Apply": {"queues": [{"queue": MARK, "max_retries": 1}]},

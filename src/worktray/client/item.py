@@ -119,6 +119,14 @@ class Item(Questions, _Fields):
         self.retried_as = retry.id
         return retry
 
+    def cancel(self, note: str) -> "Item":
+        """Ends a waiting item as a settled business failure, and returns its last attempt.
+
+        It is refused if a `once` of the item is done or open, or if the item was ever abandoned.
+        """
+        data = self._call(ops.Cancel.parse({"id": self.id, "note": note}))
+        return self._show(data) if data.id == self.id else Item(self._link, data)
+
     def delete(self, *, force: bool = False, note: str | None = None) -> None:
         """Deletes the item with all its attempts, files and history. The audit trail keeps the `note`."""
         self._call(ops.Delete.parse(self._change({"force": force, "note": note})))

@@ -14,7 +14,7 @@ HANDLED_IN = {
     "bulk": ["items.bulk"],
     "evidence": ["evidence.keeping"],
     "insights": ["batches.batch_list", "reports.insights", "reports.trend"],
-    "items": ["items.adding", "items.reading", "items.adding_many", "items.editing"],
+    "items": ["items.adding", "items.reading", "items.adding_many", "items.editing", "items.cancelling"],
     "machines": ["machines.checking_in", "machines.robot_runs", "machines.orders"],
     "moving": ["copying"],
     "questions": ["questions.answering", "questions.asking", "questions.listing"],

@@ -25,12 +25,13 @@ OUTCOMES = {
 }
 ASKING = "Waiting for an approval or answer"
 REMOVED = "No longer in the queue"
+NAME_TAKEN = "Name taken by an item that this token cannot see"
 UNKNOWN = "Not imported, or deleted before it was done"
 """Nothing is kept under such an item's name, so the two cannot be told apart."""
 PASSED_OVER = "Passed over by the import"
 SETTLED, PARTLY_DONE, DIFFERS = ", settled by a person", ", maybe partly done", ", with other values than this row has"
 
-_EVERY_OUTCOME = (*OUTCOMES.values(), ASKING, REMOVED, UNKNOWN, PASSED_OVER)
+_EVERY_OUTCOME = (*OUTCOMES.values(), ASKING, REMOVED, NAME_TAKEN, UNKNOWN, PASSED_OVER)
 _OUR_WORDS = re.compile(f"({'|'.join(_EVERY_OUTCOME)})({SETTLED}|{PARTLY_DONE})?({DIFFERS})?")
 _FAILURES = (OUTCOMES[Status.FAILED_APPLICATION], OUTCOMES[Status.FAILED_BUSINESS])
 _NUMBERED = re.compile(r" \(\d+\)$")  # in an Excel table, a header that is taken gets a number

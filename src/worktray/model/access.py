@@ -157,6 +157,10 @@ class Caller(Struct, frozen=True):
         return self.principal is not None and self.principal.role == Role.APPROVER
 
     @property
+    def is_dispatcher(self) -> bool:
+        return self.principal is not None and self.principal.role == Role.DISPATCHER
+
+    @property
     def token(self) -> TokenInfo | None:
         return self.principal if isinstance(self.principal, TokenInfo) else None
 
@@ -175,9 +179,13 @@ class Caller(Struct, frozen=True):
         principal = self.principal
         return principal.id if principal and (principal.role != Role.ROBOT or principal.same_as) else None
 
+    @property
+    def own_ids(self) -> list[str]:
+        return [self.principal.id, *self.principal.same_as] if self.principal else []
+
     def counts_as(self, principal_id: str | None) -> bool:
         """Whether a stored id means this caller. Four eyes and every ownership are decided here."""
-        return self.principal is not None and principal_id in (self.principal.id, *self.principal.same_as)
+        return principal_id in self.own_ids
 
     @property
     def who(self) -> str:

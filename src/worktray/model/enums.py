@@ -50,6 +50,8 @@ RANKS = {priority: rank for rank, priority in enumerate(PRIORITIES)}
 
 
 class Role(Word):
+    DISPATCHER = "dispatcher"
+    """Hands work in, and sees only the items that it added. A route is closed to it unless it says otherwise."""
     APPROVER = "approver"
     """Sees only the items that wait for its groups. The right to approve comes from a group, never from a role."""
     VIEWER = "viewer"

@@ -19,7 +19,7 @@ CHANGES_OPEN_TO = {
         SucceedMany Fail
         Postpone Release Abandon StartWorkflow CloseWorkflow CreateMailbox DeleteMailbox Send Receive
         Unreceive RaiseAlert DismissAlert CheckIn StartRobot EndRobot
-        DiscardUpload Ask AskApproval SendAnswer BeginStep FinishStep FailStep AppendLog AddEvidence
+        Cancel DiscardUpload Ask AskApproval SendAnswer BeginStep FinishStep FailStep AppendLog AddEvidence
     """,
     "operator": """
         Retry Delete RetryAll SettleAll UpdateAll DeleteAll Pause Resume Forget DeleteWorkflow ReleaseAll
@@ -74,7 +74,8 @@ def test_a_route_needs_a_good_token_and_its_role(operation, staged, path, key):
             assert (refusal.status, refusal.headers["WWW-Authenticate"]) == (401, "Bearer")
         assert [api.send(call, tokens[role]).status for role in ROLES[:rank]] == [403] * rank
         assert contents(path) == before
-        allowed = [role for role in ROLES[rank:] if not (role == "robot" and isinstance(call, questions.Decision))]
+        needs_more = questions.Decision | items.Cancel
+        allowed = [role for role in ROLES[rank:] if not (role == "robot" and isinstance(call, needs_more))]
         first, *again = (api.send(call, tokens[role]) for role in allowed)
         assert first.status < 300, first.data
         assert not {401, 403, 500} & {answer.status for answer in again}

@@ -24,6 +24,7 @@ SECTIONS = {
         "import": "adding:import_file",
         "add": "adding:add",
         "wait": "reading:wait",
+        "cancel": "editing:cancel",
         "results": "adding:results",
         "export": "copying:export",
     },

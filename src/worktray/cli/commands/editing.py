@@ -128,6 +128,19 @@ def settle(target: str, outcome: str, note: str | None, filters: dict[str, Any],
     report_status(as_json, item)
 
 
+@command("worktray cancel 17 --note 'the order was withdrawn'")
+@click.argument("item_id", metavar="ID")
+@click.option("--note", required=True, help="Why it is cancelled.")
+@json_option
+def cancel(item_id: str, note: str, as_json: bool) -> None:
+    """Withdraw an item that still waits.
+
+    It ends as a settled business failure. An item whose work may have been done is refused.
+    """
+    item = open_tray().item(item_id).cancel(note)
+    output.report(as_json, item.to_dict(), f"Cancelled item {item.number}.")
+
+
 @command("worktray delete 17", "worktray delete invoices --status success --finished-to 90d", sets=[FILTERS])
 @target_argument
 @_force_option

@@ -1,5 +1,6 @@
 """A batch is the items of a queue that share a label."""
 
+from worktray.engine.access import own_items
 from worktray.engine.core import item_rows
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState, numbers
@@ -21,7 +22,12 @@ _EVERY_NUMBER = ("0", str(LARGEST_NUMBER))
 def require_known(ctx: Context, queue: QueueRow, label: str) -> str:
     """Returns the batch's full label, or raises if it has no items. A bare file name means its latest import."""
     label = file_batches.resolve(ctx.db, queue.id, label)
-    if not ctx.db.value(f"SELECT 1 FROM items WHERE {IN_BATCH} LIMIT 1", queue_number=queue.number, label=label):
+    batch = {"queue_number": queue.number, "label": label}
+    is_known = ctx.db.value(f"SELECT 1 FROM items WHERE {IN_BATCH} LIMIT 1", **batch)
+    of_others = f"SELECT 1 FROM items WHERE {IN_BATCH} AND NOT {own_items.visible(ctx.db)} LIMIT 1"
+    if ctx.caller.is_dispatcher and (not is_known or ctx.db.value(of_others, **batch)):
+        raise InvalidInput(f"The queue {queue.name!r} has no batch {label!r} whose items this token has all added.")
+    if not is_known:
         raise InvalidInput(f"The queue {queue.name!r} has no batch {label!r}. Add its items first.")
     return label
 

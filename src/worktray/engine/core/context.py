@@ -105,7 +105,8 @@ class Context:
 
 
 def _bind_limits(db: Transaction, caller: Caller) -> None:
-    """The parameters of `queue_rows.among_allowed`."""
+    """The parameters of `queue_rows.among_allowed` and `own_items.visible`."""
+    db.always["dispatcher_ids"] = json.encode(caller.own_ids).decode() if caller.is_dispatcher else None
     db.always["limiting_token"] = token_id = caller.token_id
     db.always["granted_queues"] = None if token_id or caller.queues is None else json.encode(caller.queues).decode()
 

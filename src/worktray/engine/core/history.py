@@ -20,6 +20,7 @@ LATE_REPORT = "late report refused"
 OWN_CLAIM = "\0"
 """In place of a claim, this stands for each item's own."""
 
+_WAS_SEIZED = "forced AND claim IS NOT NULL"
 _INSERT = "INSERT INTO events (origin, attempt, at, action, who, note, forced, claim, old_values, new_values)"
 
 
@@ -104,7 +105,7 @@ def with_unknown_outcome(ctx: Context, origins: list[int]) -> set[int]:
     in_doubt: set[int] = set()
     for origin, action, was_seized in ctx.db.rows(
         f"""
-        SELECT origin, action, forced AND claim IS NOT NULL FROM events
+        SELECT origin, action, {_WAS_SEIZED} FROM events
         WHERE origin = ANY(:origins) ORDER BY {NUMBER}
         """,
         origins=origins,
@@ -114,6 +115,12 @@ def with_unknown_outcome(ctx: Context, origins: list[int]) -> set[int]:
         elif action == Status.ABANDONED or was_seized:
             in_doubt.add(origin)
     return in_doubt
+
+
+def was_ever_in_doubt(ctx: Context, item: ItemState) -> bool:
+    """Whether any attempt was abandoned or taken from its robot by force, whatever has happened since."""
+    in_doubt = f"origin = :origin AND (action = '{Status.ABANDONED}' OR ({_WAS_SEIZED}))"
+    return bool(ctx.db.value(f"SELECT 1 FROM events WHERE {in_doubt} LIMIT 1", origin=item.origin))
 
 
 def has_events(ctx: Context, item: ItemState) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from functools import cache
 from typing import NamedTuple
 
+from worktray.engine.access import own_items
 from worktray.engine.batches import batches
 from worktray.engine.core import guesses, item_rows, phrases, queue_rows, status
 from worktray.engine.core.context import Context
@@ -103,7 +104,7 @@ def _lock_prerequisites(ctx: Context, added: Mapping[int, NewItem]) -> dict[str,
     item_ids = {item_id for item in added.values() for item_id in item.after or ()}
     if not item_ids:
         return {}
-    is_visible = queue_rows.item_is_allowed(ctx.is_limited)
+    is_visible = f"{queue_rows.item_is_allowed(ctx.is_limited)} AND {own_items.visible(ctx.db)}"
     origins: dict[int | str, int] = {}
     for column, keys in phrases.by_column(item_ids).items():
         origins |= ctx.db.pairs(

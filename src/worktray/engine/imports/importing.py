@@ -5,6 +5,7 @@ from operator import attrgetter
 
 from msgspec import structs
 
+from worktray.engine.access import own_items
 from worktray.engine.audit import audit
 from worktray.engine.core.context import Context
 from worktray.engine.core.phrases import IN_QUEUE, NUMBER, USE_LISTING_INDEX
@@ -45,7 +46,8 @@ _IF_RENAMED = (
 
 def import_rows(ctx: Context, queue: QueueRow, op: AddMany, pieces: Iterable[list[ImportedItem]]) -> Added:
     """The caller must have locked the queue."""
-    ours = {"queue": queue.number, "key": op.key}
+    # A dispatcher has keys of its own, because a known key answers with the batch and names of its import.
+    ours = {"queue": queue.number, "key": f"{ctx.caller.principal_id} {op.key}" if ctx.caller.is_dispatcher else op.key}
     is_known = "SELECT batch, why_left FROM import_keys WHERE queue_number = :queue AND key = :key"
     if op.key and (earlier := ctx.db.rows(is_known, **ours)):
         audit.skip(ctx)
@@ -79,6 +81,7 @@ class _Import:
         self._label = op.file and file_batches.new_label(ctx.db, queue.id, op.file)
         self._check = schemas.checker(queue, "payload", as_row=True)
         self._rows_seen = 0
+        self._names_sent: dict[int | None, str | None] = {}
         # These count only rows that no unique name identifies: unnamed ones, and all in a queue where names repeat.
         self._known_by_content = self._new_by_content = 0
 
@@ -86,10 +89,12 @@ class _Import:
         if any(row.row is None for row in rows):
             rows = [structs.replace(row, row=row.row or place) for place, row in enumerate(rows, self._rows_seen + 1)]
         self._rows_seen += len(rows)
+        if self._ctx.caller.is_dispatcher:
+            self._names_sent = {row.row: row.name for row in rows}
         by_id, origins = self._returned.sort(rows)
         self._aliases.matched |= origins
         new, same, changed = self._sort_by_name(self._aliases.respell(by_id.new))
-        self._added.duplicates += [row.name for row in by_id.same + same if row.name]
+        self._added.duplicates += [self._name_to_tell(row, row.name) for row in by_id.same + same if row.name]
         self._handle_changed(by_id.changed, has_id=True)
         self._handle_changed(changed, has_id=False)
         if self._op.again is None:
@@ -109,10 +114,16 @@ class _Import:
                 "new work. Pass `again=False` to add only the unknown rows, or `again=True` to add them all. "
                 "Either adds a corrected row as new work: to correct its item, change the row in the file's results."
             )
+        if self._ctx.caller.is_dispatcher:
+            self._added.duplicates.sort()  # their order would tell which rows differ from a hidden item
         if op.file and op.reading:
             after = self._before.followed_by(op.reading, self._recorded_to)
             past_imports.record(self._ctx, self._queue, after, op.file, op.reading, self._added, self._items_before)
         return self._added
+
+    def _name_to_tell(self, row: ImportedItem, of_its_item: str) -> str:
+        """A dispatcher is told the name that it sent, because a hidden item may have another."""
+        return self._names_sent.get(row.row) or ("" if self._ctx.caller.is_dispatcher else of_its_item)
 
     def _sort_by_name(self, rows: list[ImportedItem]) -> Sorted:
         new, same, changed = self._known.sort(rows, self._aliases.matched)
@@ -138,15 +149,20 @@ class _Import:
             self._problems.add(row.row or 0, reason, _IF_UNMATCHED)
 
     def _handle_renamed(self, renamed: list[tuple[ImportedItem, Match]]) -> None:
+        hidden = own_items.hidden(self._ctx, [match.origin for _, match in renamed])
         for row, match in renamed:
             if self._op.again is None:
-                reason = f"it has the values of item {match.origin} ({shown(match.name)}), under another name."
-                self._problems.add(row.row or 0, reason, _IF_RENAMED)
+                whose = "an item" if match.origin in hidden else f"item {match.origin} ({shown(match.name)})"
+                self._problems.add(row.row or 0, f"it has the values of {whose}, under another name.", _IF_RENAMED)
             else:
                 self._aliases.note_other_name(row, match.origin)
-                self._added.duplicates.append(match.name)
+                self._added.duplicates.append(self._name_to_tell(row, match.name))
 
     def _handle_changed(self, changed: list[tuple[ImportedItem, KnownRow]], has_id: bool) -> None:
+        if hidden := own_items.hidden(self._ctx, [known.origin for _, known in changed]):
+            # Even to say that a row differs would let a dispatcher try values until it has a hidden item's.
+            self._added.duplicates += [self._name_to_tell(row, "") for row, known in changed if known.origin in hidden]
+            changed = [(row, known) for row, known in changed if known.origin not in hidden]
         for difference in changed_rows.compare(self._ctx, changed) if changed else ():
             row, name = difference.row, difference.known.name
             if difference.item and not difference.cells:  # somebody has made the same correction by hand

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from worktray.engine.access import own_items
 from worktray.engine.core import queue_rows
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.phrases import IN_QUEUE, NUMBER, USE_LISTING_INDEX
@@ -52,6 +53,7 @@ def record(
         "queue_number": queue.number,
         "items_before": items_before,
         "added": added.added,
+        "added_by": ctx.caller.principal_id,
         "file": file,
         "digest": reading.digest,
         "batch": added.batch,
@@ -84,7 +86,7 @@ def get_past_imports(ctx: Context, op: GetPastImports) -> PastImports:
 
 
 def _readings(ctx: Context, queue: QueueRow, condition: str, **values: object) -> list[Reading]:
-    query = f"SELECT reading FROM imports WHERE {IN_QUEUE} AND {condition}"
+    query = f"SELECT reading FROM imports WHERE {IN_QUEUE} AND {own_items.visible(ctx.db)} AND {condition}"
     stored = ctx.db.column(query, queue=queue.number, **values)
     return [msgspec.json.decode(text, type=Reading) for text in stored]
 
@@ -94,7 +96,7 @@ def _columns_of_items(ctx: Context, queue: QueueRow, up_to: int | None) -> list[
     bound = f"AND {NUMBER} <= {up_to}" if up_to else ""
     last = f"SELECT number FROM items WHERE {IN_QUEUE} AND {USE_LISTING_INDEX} {bound} ORDER BY {NUMBER} DESC"
     for number in ctx.db.column(f"{last} LIMIT {_RECENT}", queue=queue.number):
-        is_row = "number = :number AND fingerprint IS NOT NULL"
+        is_row = f"number = :number AND fingerprint IS NOT NULL AND {own_items.visible(ctx.db)}"
         for imported, payload in ctx.db.rows(f"SELECT fingerprint, payload FROM items WHERE {is_row}", number=number):
             if fingerprint(cells := cells_of(decode(payload))) == imported:
                 return list(cells)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from worktray.engine.access import own_items
 from worktray.engine.core.context import Context
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.imports import known_rows, row_aliases
@@ -17,7 +18,8 @@ _IF_MISFIT = "If such a row is new work, clear its worktray ID and its Outcome. 
 
 def by_id(ctx: Context, queue: QueueRow, ids: Collection[str]) -> dict[str, KnownRow]:
     """The row that each id stands for, under the name with which it was imported. Unknown ids are left out."""
-    rows = known_rows.by_origin(ctx, set(filter(None, map(origin_in, ids))))
+    origins = set(filter(None, map(origin_in, ids)))
+    rows = known_rows.by_origin(ctx, origins - own_items.hidden(ctx, origins))
     # The checksum covers the queue, so another queue's item matches no id.
     found = {row_id(queue.id, row.origin, row.name): row for row in rows}
     return {each: found[each] for each in ids if each in found}
@@ -33,6 +35,9 @@ class ReturnedRows:
     def sort(self, rows: list[ImportedItem]) -> tuple[Sorted, set[int]]:
         """`new` has the rows with no known id, which must be found by name. The set has the others' origins."""
         known = by_id(self._ctx, self._queue, [row.row_id for row in rows if row.row_id])
+        if self._ctx.caller.is_dispatcher:  # it may be the id of a hidden item, whose row would be done twice
+            for row in (row for row in rows if row.row_id and row.row_id not in known):
+                self._refuse(row, "its worktray ID is of no item that this token has added.")
         if not known:
             return Sorted(rows, [], []), set()
         found, aliases = Sorted([], [], []), self._aliases_of_names(rows, known)
@@ -71,7 +76,8 @@ class ReturnedRows:
             else:
                 others = [other.origin] if (other := owners.get((name, content_hash(fingerprint_of(row))))) else []
             if others and item.origin not in others:
-                reason = f"it has the worktray ID of item {item.origin}, but the values of item {others[0]}."
+                whose = "another item" if own_items.hidden(self._ctx, others[:1]) else f"item {others[0]}"
+                reason = f"it has the worktray ID of item {item.origin}, but the values of {whose}."
                 self._refuse(row, f"{reason} Were only some columns sorted?")
 
     def _refuse(self, row: ImportedItem, reason: str) -> None:

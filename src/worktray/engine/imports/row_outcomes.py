@@ -2,6 +2,7 @@
 
 from msgspec import structs
 
+from worktray.engine.access import own_items
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.phrases import ATTEMPTS, ORIGIN, any_row
 from worktray.engine.core.queue_rows import QueueRow
@@ -33,6 +34,8 @@ def get_row_outcomes(ctx: Context, op: GetRowOutcomes) -> list[RowOutcome]:
     by_id = returned_rows.by_id(ctx, queue, op.row_ids or [])
     rows = [(each, row.origin, row.name, row.fingerprint) for each, row in by_id.items()]
     rows += _rows_named(ctx, queue, given, with_repeats=False) + _rows_named(ctx, queue, made, with_repeats=True)
+    hidden = own_items.hidden(ctx, {origin for _, origin, _, _ in rows})
+    rows = [row for row in rows if row[1] not in hidden]
     outcomes = {origin: RowOutcome("", fingerprint=fingerprint) for _, origin, _, fingerprint in rows}
     for origin, is_first, is_last, fingerprint, payload, batch, *last in ctx.db.rows(_ATTEMPTS, origins=list(outcomes)):
         outcome = outcomes[origin]
@@ -49,7 +52,10 @@ def get_row_outcomes(ctx: Context, op: GetRowOutcomes) -> list[RowOutcome]:
         for asked, origin, name, _ in rows
     }
     only_kept = names.taken(ctx, queue, set(given + made).difference(asked for _, asked in found))
-    return [*map(RowOutcome, only_kept), *(found[key] for key in sorted(found))]
+    return [
+        *(RowOutcome(name, is_hidden=ctx.caller.is_dispatcher) for name in only_kept),
+        *(found[key] for key in sorted(found)),
+    ]
 
 
 def _rows_named(

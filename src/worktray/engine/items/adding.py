@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NoReturn
 
+from worktray.engine.access import own_items
 from worktray.engine.core import guesses, item_rows
 from worktray.engine.core.context import Context, handles_sets
 from worktray.engine.core.queue_rows import QueueRow
@@ -29,7 +30,11 @@ def store(ctx: Context, ops: Sequence[Addition]) -> QueueRow:
     wanted = [op.name for op in ops if op.name] if queue.settings.unique_names else []
     # One statement, because an earlier try that commits between two would seem to be another item with this name.
     rows = guesses.no_rows(
-        ctx, _in_use(bool(wanted)), queue=queue.number, ids=[op.id for op in ops], names=item_rows.list_column(wanted)
+        ctx,
+        _in_use(bool(wanted), own_items.visible(ctx.db)),
+        queue=queue.number,
+        ids=[op.id for op in ops],
+        names=item_rows.list_column(wanted),
     )
     in_use = {(kind, value): home for kind, value, home in rows}
     new = []
@@ -49,9 +54,10 @@ def store(ctx: Context, ops: Sequence[Addition]) -> QueueRow:
 
 
 @cache
-def _in_use(with_names: bool) -> str:
+def _in_use(with_names: bool, is_visible: str) -> str:
+    """An id that is hidden from the caller has no home, and so is refused like that of another queue's item."""
     return f"""
-        SELECT 'id', id, queue_number FROM items WHERE id = ANY(:ids)
+        SELECT 'id', id, CASE WHEN {is_visible} THEN queue_number END FROM items WHERE id = ANY(:ids)
         UNION ALL SELECT 'spent', id, NULL FROM spent_ids WHERE id = ANY(:ids)
         {f"UNION ALL SELECT 'name', value, NULL FROM {names.TAKEN_NAMES}" if with_names else ""}
     """

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from worktray.engine import gate
+from worktray.engine.access import own_items
 from worktray.engine.core import guesses, item_rows, queue_rows, status
 from worktray.engine.core.context import Behind, Context
 from worktray.engine.core.item_rows import ItemState
@@ -77,6 +78,12 @@ def item(ctx: Context, item_id: str, claim: str | None = None) -> tuple[QueueRow
     return queues[found.queue_number], found
 
 
+def last_attempt(ctx: Context, item_id: str) -> tuple[QueueRow, ItemState]:
+    """Like `item`, for a write by somebody who knows the item that they added, and need not know of its retries."""
+    queue, addressed = item(ctx, item_id)
+    return queue, item_rows.lock_last_attempts(ctx, [addressed.origin])[0] if addressed.retried_as else addressed
+
+
 def items(ctx: Context, proofs: Sequence[tuple[str, str | None]]) -> tuple[dict[int, QueueRow], list[ItemState]]:
     """Like `item`, for several ids with their claims. The queues are by number."""
     if not proofs:
@@ -102,7 +109,7 @@ def items(ctx: Context, proofs: Sequence[tuple[str, str | None]]) -> tuple[dict[
                 _apply_due(ctx, home, [each.number for each in found if each.queue_number == home.number])
         found = _in_order(ids, item_rows.named(ctx, ids)())
     for each in found if ctx.caller.principal else ():
-        if not question_rows.may_see(ctx, queues[each.queue_number].name, each):
+        if own_items.hidden(ctx, [each.number]) or not question_rows.may_see(ctx, queues[each.queue_number].name, each):
             raise _not_found(ids[found.index(each)])
     return queues, found
 

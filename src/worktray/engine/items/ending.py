@@ -16,7 +16,7 @@ from worktray.engine.items.consequences import Outcome
 from worktray.engine.steps import open_steps
 from worktray.engine.steps.open_steps import OpenSteps
 from worktray.model.enums import WAITING, Status
-from worktray.model.errors import WrongStatus
+from worktray.model.errors import NotAllowed, WrongStatus
 from worktray.model.items import ItemData
 from worktray.model.parsing.json_text import NULL
 from worktray.protocol.operations.work import Abandon, Ending, Fail, Postpone, Release, Succeed
@@ -160,7 +160,9 @@ def _in_doubt(outcome: Outcome) -> str:
 
 
 def _may_release(ctx: Context, item: ItemState, op: Ending) -> bool:
-    """Anyone may release a parked item or a draft, except the robot from which a person took it by force."""
+    """Any robot may release a parked item or a draft, except the one from which a person took it by force."""
+    if ctx.caller.is_dispatcher and not item.draft:
+        raise NotAllowed(f"{item} is no draft, and a dispatcher releases only its drafts.")
     if not (isinstance(op, Release) and (item.is_parked or item.draft)):
         return False
     return op.claim is None or not any(forced for _, forced, _ in history.under_claim(ctx, item, op.claim))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from worktray.engine.access import own_items
 from worktray.engine.core import history, item_rows
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
@@ -71,15 +72,16 @@ def look_up(
 
 
 def duplicate(ctx: Context, queue: QueueRow, name: str) -> DuplicateName:
-    owners = item_rows.read_where(
-        ctx, f"queue_number = :queue AND name = :name ORDER BY {NUMBER} DESC LIMIT 1", queue=queue.number, name=name
-    )
+    has_name = f"queue_number = :queue AND name = :name AND {own_items.visible(ctx.db)}"
+    owners = item_rows.read_where(ctx, f"{has_name} ORDER BY {NUMBER} DESC LIMIT 1", queue=queue.number, name=name)
     if owners:
         return DuplicateName(
             f"The queue {queue.name!r} already has an item named {name!r}: item {owners[0].number}, "
             f"which is {owners[0].status}.",
             owners[0],
         )
+    if ctx.caller.is_dispatcher:
+        return DuplicateName(f"The name {name!r} is taken in {queue.name!r}.")
     return DuplicateName(
         f"The name {name!r} stays taken in {queue.name!r}, because an earlier item of that name may have been done, "
         "or was settled. To use it again, forget it first."

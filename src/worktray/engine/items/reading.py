@@ -1,5 +1,6 @@
 """Reading items without claiming them."""
 
+from worktray.engine.access import own_items
 from worktray.engine.batches import batches
 from worktray.engine.core import history, item_rows, paging, queue_rows
 from worktray.engine.core.context import Context, handles
@@ -44,6 +45,13 @@ def find(ctx: Context, op: Find) -> ItemPage:
     return ItemPage(read_page(ctx, page), total)
 
 
+def _visible_matches(ctx: Context, filters: Filters) -> Match:
+    match = Match(ctx.db, filters)
+    if ctx.caller.is_dispatcher:
+        match.terms.append(own_items.visible(ctx.db))
+    return match
+
+
 def read_page(ctx: Context, page: list[int]) -> list[ItemData]:
     """An oversized page is refused, not truncated, because a caller that pages by `offset` would miss the rest."""
     size = ctx.db.value(f"SELECT sum({item_rows.SIZE}) FROM items WHERE number = ANY(:page)", page=page) or 0
@@ -56,7 +64,7 @@ def read_page(ctx: Context, page: list[int]) -> list[ItemData]:
 
 
 def _page(ctx: Context, queue: QueueRow, op: Find) -> list[int]:
-    match = Match(ctx.db, op)
+    match = _visible_matches(ctx, op)
     if op.order not in _ORDERS:
         matches = f"items WHERE {match.in_queue(queue.number)} ORDER BY {_sorted_by_value(op.order, match)}"
         return ctx.db.column(f"SELECT number FROM {matches} LIMIT {op.limit} OFFSET {op.offset}", **match.parameters)
@@ -79,7 +87,7 @@ def count_items(ctx: Context, op: CountItems) -> int:
 
 
 def count(ctx: Context, queue: QueueRow, filters: Filters, up_to: int | None = None) -> int:
-    match = Match(ctx.db, filters)
+    match = _visible_matches(ctx, filters)
     total = sum(count_where(ctx, part, up_to, **match.parameters) for part in match.parts(queue.number))
     return min(total, up_to or total)
 
@@ -101,7 +109,7 @@ def count_where(ctx: Context, condition: str, up_to: int | None, /, **parameters
 @handles(Scan)
 def scan(ctx: Context, op: Scan) -> list[ItemData]:
     queue = catch_up.queue(ctx, op.queue)
-    match = Match(ctx.db, op)
+    match = _visible_matches(ctx, op)
     condition = match.in_order_of_number(queue.number)
     return _next_page(ctx, condition, op.after, **match.parameters)
 
@@ -117,9 +125,10 @@ def get_inputs(ctx: Context, op: GetInputs) -> list[ItemData]:
         origin=item.origin,
     )
     origins = [prerequisite for prerequisite, _, batch in needs if batch is None]
-    pages = [_next_page(ctx, f"{ATTEMPTS} AND retried_as IS NULL", op.after, origins=origins)]
+    is_wanted = f"retried_as IS NULL AND {own_items.visible(ctx.db)}"
+    pages = [_next_page(ctx, f"{ATTEMPTS} AND {is_wanted}", op.after, origins=origins)]
     pages += [
-        _next_page(ctx, f"{batches.IN_BATCH} AND retried_as IS NULL", op.after, queue_number=number, label=batch)
+        _next_page(ctx, f"{batches.IN_BATCH} AND {is_wanted}", op.after, queue_number=number, label=batch)
         for _, number, batch in needs
         if batch is not None
     ]

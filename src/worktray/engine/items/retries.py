@@ -13,7 +13,7 @@ from worktray.model.enums import WAITING, Status
 from worktray.model.ids import new_id
 
 _CARRIED = ", ".join(
-    [*item_rows.PLAIN_FIELDS, "queue_number, priority, tags, deadline, parent, secret, awaited, has_progress"]
+    [*item_rows.PLAIN_FIELDS, "queue_number, added_by, priority, tags, deadline, parent, secret, awaited, has_progress"]
 )
 
 

@@ -13,6 +13,7 @@ from worktray.files.result_columns import (
     DIFFERS,
     HEADERS,
     ID,
+    NAME_TAKEN,
     OUTCOME,
     OUTCOMES,
     PARTLY_DONE,
@@ -96,7 +97,7 @@ class Outcomes:
         if item is None:
             return dict.fromkeys(range(len(self.headers))) | {_OUTCOME: UNKNOWN}
         if item.status is None:  # what an earlier export wrote is all that is left of it
-            return {_OUTCOME: REMOVED, _ID: item.id}
+            return {_OUTCOME: NAME_TAKEN if item.is_hidden else REMOVED, _ID: item.id}
         outcome = _in_words(item, item.status) + (DIFFERS if differs else "")
         finished = item.finished_at and item.finished_at.astimezone(self._zone).replace(tzinfo=None, microsecond=0)
         results = map(_result_cells(item).get, self._keys)

@@ -7,7 +7,7 @@ from worktray.protocol.operations.base import Operation, route
 from worktray.protocol.operations.items import ByHolderOrOperator, OnItem
 
 
-@route("PUT /v1/items/{id}/files/{name}", Role.ROBOT, audit="file attached")
+@route("PUT /v1/items/{id}/files/{name}", Role.ROBOT, audit="file attached", dispatchers=True)
 class Attach(NewFile, ByHolderOrOperator, Operation[FileInfo], kw_only=True):
     """Attach a file, or replace the one of this name. Without a claim it needs the operator role."""
 
@@ -17,7 +17,7 @@ class Attach(NewFile, ByHolderOrOperator, Operation[FileInfo], kw_only=True):
     redo: Names | None = None
 
 
-@route("DELETE /v1/items/{id}/files/{name}", Role.ROBOT, audit="file removed")
+@route("DELETE /v1/items/{id}/files/{name}", Role.ROBOT, audit="file removed", dispatchers=True)
 class Detach(OnItem, ByHolderOrOperator, Operation[None], kw_only=True):
     """Remove an attached file. Without a claim it needs the operator role."""
 
@@ -27,12 +27,12 @@ class Detach(OnItem, ByHolderOrOperator, Operation[None], kw_only=True):
     redo: Names | None = None
 
 
-@route("GET /v1/items/{id}/files", Role.APPROVER)
+@route("GET /v1/items/{id}/files", Role.APPROVER, dispatchers=True)
 class ListFiles(OnItem, Operation[list[FileInfo]]):
     """The attached files, by name."""
 
 
-@route("GET /v1/items/{id}/files/{name}", Role.APPROVER)
+@route("GET /v1/items/{id}/files/{name}", Role.APPROVER, dispatchers=True)
 class ReadFile(OnItem, Operation[bytes], kw_only=True):
     """The content of an attached file."""
 

@@ -28,9 +28,16 @@ class Operation(Generic[Answer]):
     """Its action in the audit trail, or `ROUTINE`. A test requires one of the two for each operation that writes."""
     needs_all_queues: ClassVar[bool] = False
     """A token that is limited to some queues may not call it, whatever its role."""
+    for_dispatchers: ClassVar[bool]
+    """Whether a dispatcher may call it too. Its handler must then hide the items of others: see `own_items`."""
 
     def least_role(self) -> Role:
         return self.lowest_role
+
+    def suits_dispatcher(self) -> bool:
+        """Not if its arguments need an operator, or act for the item's holder."""
+        as_holder = getattr(self, "claim", None) or getattr(self, "by_token", False)
+        return self.for_dispatchers and Role.ROBOT.covers(self.least_role()) and not as_holder
 
     def audit_action(self) -> str | None:
         """This call's action in the audit trail, or None if it is not audited."""
@@ -60,13 +67,14 @@ Declared = TypeVar("Declared", bound=type[Operation[Any]])
 
 
 def route(
-    method_and_path: str, role: Role, *, created: bool = False, audit: str | None = None
+    method_and_path: str, role: Role, *, created: bool = False, audit: str | None = None, dispatchers: bool = False
 ) -> Callable[[Declared], Declared]:
     """Declares an operation. One that is not a GET may write."""
 
     def declare(operation: Declared) -> Declared:
         operation.method, operation.path = method_and_path.split()
         operation.lowest_role, operation.created, operation.audit = role, created, audit
+        operation.for_dispatchers = dispatchers
         operation.writes = operation.method != "GET"
         bases = (base for parent in operation.__mro__ for base in vars(parent).get("__orig_bases__", ()))
         (operation.answer_type,) = next(get_args(base) for base in bases if get_origin(base) is Operation)

@@ -60,12 +60,12 @@ class Addition(NewItem, kw_only=True):
             raise InvalidInput("A draft waits only for its release, so leave out after, after_batch and not_before.")
 
 
-@route("POST /v1/queues/{queue}/items", Role.ROBOT, created=True, audit=ROUTINE)
+@route("POST /v1/queues/{queue}/items", Role.ROBOT, created=True, audit=ROUTINE, dispatchers=True)
 class Add(Addition, Repeatable, Operation[ItemData]):
     """Add an item. A repeat with the same `id` adds nothing."""
 
 
-@route("POST /v1/queues/{queue}/add-many", Role.ROBOT, audit=ROUTINE)
+@route("POST /v1/queues/{queue}/add-many", Role.ROBOT, audit=ROUTINE, dispatchers=True)
 class AddMany(OnQueue, Operation[Added], kw_only=True):
     """Add all of the items or none, skipping duplicates. They are `items`, or the parts of an `upload`."""
 
@@ -95,7 +95,7 @@ class AddMany(OnQueue, Operation[Added], kw_only=True):
         return "imported" if self.file and not self.dry_run else None
 
 
-@route("GET /v1/queues/{queue}/items", Role.VIEWER)
+@route("GET /v1/queues/{queue}/items", Role.VIEWER, dispatchers=True)
 class Find(OnMatches, Operation[ItemPage], kw_only=True):
     """A page of the items that match. With `count_up_to`, the total stops there."""
 
@@ -105,43 +105,43 @@ class Find(OnMatches, Operation[ItemPage], kw_only=True):
     count_up_to: PositiveCount | None = None
 
 
-@route("GET /v1/queues/{queue}/scan", Role.VIEWER)
+@route("GET /v1/queues/{queue}/scan", Role.VIEWER, dispatchers=True)
 class Scan(OnMatches, Operation[list[ItemData]], kw_only=True):
     """The next page of matches, after the item number `after`. An empty list is the end."""
 
     after: Number = 0
 
 
-@route("GET /v1/queues/{queue}/count", Role.VIEWER)
+@route("GET /v1/queues/{queue}/count", Role.VIEWER, dispatchers=True)
 class CountItems(OnMatches, Operation[int]):
     """How many items match."""
 
 
-@route("GET /v1/items/{id}", Role.APPROVER)
+@route("GET /v1/items/{id}", Role.APPROVER, dispatchers=True)
 class GetItem(OnItem, Operation[ItemData]):
     """One item, by its GUID or number."""
 
 
-@route("GET /v1/items/{id}/outcome", Role.VIEWER)
+@route("GET /v1/items/{id}/outcome", Role.VIEWER, dispatchers=True)
 class GetOutcome(OnItem, Operation[ItemData | None], kw_only=True):
     """The item's last attempt, if it has finished. With `wait`, it waits for that."""
 
     wait: Duration | None = 0
 
 
-@route("GET /v1/items/{id}/history", Role.VIEWER)
+@route("GET /v1/items/{id}/history", Role.VIEWER, dispatchers=True)
 class GetHistory(OnItem, Operation[list[Event]]):
     """Who did what and when, across all attempts."""
 
 
-@route("GET /v1/items/{id}/inputs", Role.VIEWER)
+@route("GET /v1/items/{id}/inputs", Role.VIEWER, dispatchers=True)
 class GetInputs(OnItem, Operation[list[ItemData]], kw_only=True):
     """A page of the items that this one waited for, after the item number `after`."""
 
     after: Number = 0
 
 
-@route("PATCH /v1/items/{id}", Role.ROBOT, audit="updated")
+@route("PATCH /v1/items/{id}", Role.ROBOT, audit="updated", dispatchers=True)
 class Update(Changes, ByHolderOrOperator, Operation[ItemData], kw_only=True):
     """Change an item's fields. Without a claim it needs the operator role."""
 
@@ -169,7 +169,18 @@ class Retry(Changes, Operation[ItemData], kw_only=True):
             raise InvalidInput(f"The step {both[0]!r} is in both redo and done. Leave it out of one.")
 
 
-@route("DELETE /v1/items/{id}", Role.ROBOT, audit="deleted")
+@route("POST /v1/items/{id}/cancel", Role.ROBOT, audit="cancelled", dispatchers=True)
+class Cancel(OnItem, Operation[ItemData], kw_only=True):
+    """End a waiting item as a settled business failure. It needs an operator, or the token that added it."""
+
+    note: Text
+
+    def __post_init__(self) -> None:
+        if not self.note.strip():
+            raise InvalidInput("say why the item is cancelled.", field="note")
+
+
+@route("DELETE /v1/items/{id}", Role.ROBOT, audit="deleted", dispatchers=True)
 class Delete(OnItem, Operation[None], kw_only=True):
     """Delete an item with all its attempts and files. Unless it is a draft, that needs the operator role."""
 

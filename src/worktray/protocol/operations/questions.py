@@ -62,7 +62,7 @@ class AskApproval(Asking, Repeatable, Operation[ItemData], kw_only=True):
     of: Name
 
 
-@route("POST /v1/items/{id}/answer", Role.ROBOT, audit="answered")
+@route("POST /v1/items/{id}/answer", Role.ROBOT, audit="answered", dispatchers=True)
 class SendAnswer(OnItem, Operation[ItemData], kw_only=True):
     """Answer the message `name`. An answer that comes early is kept until the item asks."""
 

@@ -33,12 +33,12 @@ class Configure(SettingChanges, Operation[QueueData], kw_only=True):
     queue: NameOrGuid
 
 
-@route("GET /v1/queues/{queue}", Role.VIEWER)
+@route("GET /v1/queues/{queue}", Role.VIEWER, dispatchers=True)
 class GetQueue(OnQueue, Operation[QueueData]):
     """One queue, by its name or id."""
 
 
-@route("GET /v1/queues", Role.VIEWER)
+@route("GET /v1/queues", Role.VIEWER, dispatchers=True)
 class ListQueues(Checked, Operation[list[QueueData]]):
     """Every queue, by name."""
 
@@ -76,14 +76,14 @@ class GetStats(OnQueue, Operation[Stats], kw_only=True):
     count_up_to: PositiveCount | None = None
 
 
-@route("GET /v1/queues/{queue}/batch", Role.VIEWER)
+@route("GET /v1/queues/{queue}/batch", Role.VIEWER, dispatchers=True)
 class GetBatch(OnQueue, Operation[BatchData], kw_only=True):
     """A batch's progress."""
 
     label: Name
 
 
-@route("GET /v1/queues/{queue}/batch/done", Role.VIEWER)
+@route("GET /v1/queues/{queue}/batch/done", Role.VIEWER, dispatchers=True)
 class IsBatchDone(OnQueue, Operation[bool], kw_only=True):
     """Whether every item of a batch has finished. With `wait`, it waits for that."""
 

@@ -36,9 +36,11 @@ class RowOutcome(Struct, gc=False):
     """The payload, if a person or a corrected row has changed it."""
     id: str | None = None
     """Its `worktray ID`. None if only its name is kept."""
+    is_hidden: bool = False
+    """For a dispatcher: the name is taken, but by no item of its own."""
 
 
-@route("GET /v1/queues/{queue}/row-outcomes", Role.VIEWER)
+@route("GET /v1/queues/{queue}/row-outcomes", Role.VIEWER, dispatchers=True)
 class GetRowOutcomes(OnQueue, Operation[list[RowOutcome]], kw_only=True):
     """The outcomes of the items with these names or ids, oldest first. `made_names` match numbered repeats too."""
 
@@ -47,7 +49,7 @@ class GetRowOutcomes(OnQueue, Operation[list[RowOutcome]], kw_only=True):
     row_ids: Names | None = None
 
 
-@route("GET /v1/queues/{queue}/past-imports", Role.VIEWER)
+@route("GET /v1/queues/{queue}/past-imports", Role.VIEWER, dispatchers=True)
 class GetPastImports(OnQueue, Operation[PastImports], kw_only=True):
     """How a file was imported: the one with this `digest`, or else with these `row_ids`, or else with this name."""
 

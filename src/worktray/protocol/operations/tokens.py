@@ -37,6 +37,8 @@ def require_sound_rights(role: Role, queues: list[str] | None, groups: list[str]
         raise InvalidInput("name at least one, or leave it out for all queues.", field="queues")
     if groups and role == Role.ROBOT:
         raise InvalidInput("groups: a robot's token cannot have groups, because a robot must not approve its own work.")
+    if groups and role == Role.DISPATCHER:
+        raise InvalidInput("a dispatcher sees only its own items, and so could approve none.", field="groups")
     if not groups and role == Role.APPROVER:
         raise InvalidInput("an approver needs at least one, such as finance.", field="groups")
 
@@ -88,7 +90,7 @@ class RevokeToken(OnTokens, Operation[TokenInfo], kw_only=True):
     name: NameOrGuid
 
 
-@route("GET /v1/token", Role.VIEWER)
+@route("GET /v1/token", Role.VIEWER, dispatchers=True)
 class GetOwnToken(Checked, Operation[TokenInfo | None]):
     """The caller's own token: its name, role and queues."""
 
@@ -104,8 +106,8 @@ class SetGrant(OnTokens, Operation[Grant], kw_only=True):
     """The groups whose approvals it may give."""
 
     def __post_init__(self) -> None:
-        if self.role == Role.ROBOT:
-            raise InvalidInput("a grant is for people. Give a robot a token.", field="role")
+        if self.role in (Role.ROBOT, Role.DISPATCHER):
+            raise InvalidInput(f"a grant is for people. Give a {self.role} a token.", field="role")
         require_sound_rights(self.role, self.queues, self.groups)
 
 

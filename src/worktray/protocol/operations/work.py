@@ -120,7 +120,7 @@ class Postpone(Ending, Operation[ItemData]):
     """Put the item back until `not_before`, or park it until it is released."""
 
 
-@route("POST /v1/items/{id}/release", Role.ROBOT, audit="released")
+@route("POST /v1/items/{id}/release", Role.ROBOT, audit="released", dispatchers=True)
 class Release(Ending, Operation[ItemData]):
     """Put the item back as new. A parked item needs no claim."""
 

@@ -14,7 +14,7 @@ from worktray.server.api.arguments import Request, read_body
 from worktray.server.api.metrics import OPERATION
 from worktray.server.api.problems import problem
 from worktray.server.api.routing import Router, decoded
-from worktray.server.calls.dispatch import Dispatch, require_role
+from worktray.server.calls.dispatch import Dispatch, require_route
 
 _KEY, _METHOD, _TIMEOUT, _WORKER = (
     name.lower().encode() for name in (KEY_HEADER, METHOD_HEADER, TIMEOUT_HEADER, WORKER_HEADER)
@@ -62,7 +62,7 @@ class Api:
             return 200, await together.answer_all(self._dispatch, self._router, caller, body)
         route, in_path = self._router.find(method, path)
         scope[OPERATION] = route.operation.__name__
-        require_role(caller, route.operation.lowest_role)
+        require_route(caller, route.operation)
         body = await read_body(receive, length, route.body_limit)
         request = Request(route, caller, in_path, scope["query_string"], body, headers.get(_KEY))
         operation, receipt = await self._dispatch.database.in_thread_if_large(body, request.parse)

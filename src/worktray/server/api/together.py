@@ -16,7 +16,7 @@ from worktray.server.api.arguments import Request
 from worktray.server.api.problems import TooLarge, problem
 from worktray.server.api.routing import Router
 from worktray.server.calls.bearer import Bearer
-from worktray.server.calls.dispatch import Dispatch, require_role
+from worktray.server.calls.dispatch import Dispatch, require_route
 
 BODY_LIMIT = 8 * limits.MIB
 
@@ -53,7 +53,7 @@ def _read(body: bytes) -> list[CallPart]:
 def _parsed(part: CallPart, router: Router, caller: Bearer) -> Parsed:
     try:
         route, in_path = router.find(part.method, part.path)
-        require_role(caller, route.operation.lowest_role)
+        require_route(caller, route.operation)
         key = None if part.key is None else part.key.encode()
         operation, receipt = Request(route, caller, in_path, b"", bytes(part.body), key).parse()
         if not can_share_commit(operation) or operation.max_wait() != 0:

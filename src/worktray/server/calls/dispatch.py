@@ -79,10 +79,17 @@ def require_right(caller: Caller, operation: Operation[Any]) -> Caller:
     """
     role = operation.least_role()
     caller = caller.for_role(role)
-    require_role(caller, role)
+    if not (caller.is_dispatcher and operation.suits_dispatcher()):
+        require_role(caller, role)
     if operation.needs_all_queues:
         require_all_queues(caller)
     return caller
+
+
+def require_route(caller: Caller, operation: type[Operation[Any]]) -> None:
+    """The part of `require_right` that can be checked before a request's body is read."""
+    if not (caller.is_dispatcher and operation.for_dispatchers):
+        require_role(caller, operation.lowest_role)
 
 
 def require_role(caller: Caller, role: Role) -> None:

@@ -17,7 +17,7 @@ from worktray.server.api.arguments import read_body
 from worktray.server.api.metrics import OPERATION
 from worktray.server.api.problems import NoRoute, WrongMethod
 from worktray.server.api.routing import route_of
-from worktray.server.calls.dispatch import Dispatch, require_role
+from worktray.server.calls.dispatch import Dispatch, require_route
 from worktray.server.uipath import adding, assets, definitions, reading, transactions
 from worktray.server.uipath.errors import MEDIA_TYPE, error_response
 from worktray.server.uipath.request import Request
@@ -72,7 +72,7 @@ class OData:
         caller = await self._dispatch.identify(scope)
         endpoint, key = _find(scope["method"], scope["path"].rpartition(PREFIX)[2])
         scope[OPERATION] = f"uipath.{endpoint.handler.__name__}"
-        require_role(caller, endpoint.like.lowest_role)
+        require_route(caller, endpoint.like)
         body = await read_body(receive, headers.get(b"content-length", b""), route_of(endpoint.like).body_limit)
         is_from_sdk = headers.get(b"x-uipath-user-agent", b"").startswith(b"UiPath.Python.Sdk")
         answer = await endpoint.handler(

@@ -13,6 +13,7 @@ CREATE TABLE imports (
     digest           TEXT NOT NULL,
     batch            TEXT,
     reading          TEXT NOT NULL,
+    added_by         TEXT,
     naming           TEXT NOT NULL,   -- a hash of the columns that named the rows
     recorded_to      BIGINT NOT NULL, -- the items up to this number have their rows' values in row_aliases
     given_encoding   TEXT,

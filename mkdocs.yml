@@ -44,6 +44,7 @@ nav:
       - guides/records.md
       - guides/databases.md
       - guides/server.md
+      - guides/dispatchers.md
       - guides/deployment.md
       - troubleshooting.md
   - From other products:

@@ -15,6 +15,13 @@ def test_filters_make_a_change_apply_to_every_match(cli, queue):
     assert queue.count() == 2
 
 
+def test_cancel_ends_a_waiting_item(cli, queue):
+    item = queue.add()
+    assert cli("cancel", item.id, "--note", "withdrawn").out == "Cancelled item 1.\n"
+    assert item.refresh().error == "Cancelled: withdrawn"
+    cli.refused("cancel", item.id, "--note", "again")
+
+
 def test_forget_frees_the_name_of_a_deleted_success(cli, queue):
     queue.take(id=queue.add(name="INV-1").id).succeed().delete()
     cli.refused("add", "invoices", "--name", "INV-1")

@@ -50,6 +50,16 @@ def test_settling_keeps_the_note_and_ends_the_call_for_a_person(admin, queue, fa
     assert "Nothing needs a person" in admin.open("").text
 
 
+def test_an_operator_cancels_a_waiting_item_but_not_one_that_a_robot_took_meanwhile(admin, signed_in, queue):
+    item, taken = queue.add(), queue.add()
+    assert "Cancel…" not in signed_in("robot").open(f"items/{item.id}").actions
+    page = admin.open(f"items/{item.id}").follow("Cancel").press("Cancel the item", note="Withdrawn")
+    assert ("Cancelled by chief" in page.text, item.refresh().error) == (True, "Cancelled: Withdrawn")
+    form = admin.open(f"items/{taken.id}/cancel")
+    queue.take()
+    assert (form.press("Cancel the item", note="Withdrawn").status, taken.refresh().status) == (409, "in_progress")
+
+
 def test_a_release_frees_a_waiting_item_but_not_one_that_a_robot_took_meanwhile(admin, queue):
     queue.add(name="parked")
     queue.take().postpone()

@@ -19,7 +19,7 @@ from worktray.protocol.operations import all_operations
 from worktray.server.calls.dispatch import require_right
 from worktray.server.console import PAGES
 
-GRANTED = [role for role in Role if role != Role.ROBOT]
+GRANTED = [role for role in Role if role not in (Role.DISPATCHER, Role.ROBOT)]
 ACTIONS = ["retry", "settle", "edit", "release"]
 # The least role that opens a page. A page that is missing here is still compared.
 OPENED_BY = {
@@ -99,7 +99,16 @@ def addresses(tray):
             yield page, page.path.format_map(parts)
 
 
-@pytest.mark.parametrize("role", Role)
+def test_a_dispatcher_cannot_sign_in_and_a_session_that_it_is_left_with_opens_no_page(staged, path):
+    shutil.copy(staged[0], path)
+    with worktray.connect(path) as tray, serve(path) as server:
+        assert "is for a program" in Person(server.url).sign_in(tray.tokens.create("shop", "dispatcher")).text
+        visitor = Person(server.url).sign_in(tray.tokens.create("mine", "viewer")).person
+        tray.tokens.update("mine", role="dispatcher")
+        assert [address for _, address in addresses(tray) if visitor.open(address).status not in (400, 403, 404)] == []
+
+
+@pytest.mark.parametrize("role", [*GRANTED, Role.ROBOT])
 def test_a_token_and_a_grant_open_the_same_pages_and_a_reader_sends_no_form(staged, path, role):
     shutil.copy(staged[0], path)
     least = {page: Role(each) for each, pages in OPENED_BY.items() for page in pages.split()}

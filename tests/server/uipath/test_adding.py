@@ -16,6 +16,22 @@ def failures(response):
     return [(failure["Ordinal"], failure["ErrorCode"]) for failure in answer["FailedItems"]]
 
 
+def test_a_dispatcher_adds_and_sees_only_its_own_items(caller, queue):
+    theirs, shop = queue.add(name="theirs"), caller("dispatcher")
+    mine = shop.add(Reference="mine").json()["Id"]
+    rows = [{"Reference": "theirs"}, {"Reference": "more"}]
+    assert failures(shop.bulk("ProcessAllIndependently", rows)) == [(1, "DuplicateReference")]
+    assert shop.listed() == shop.listed(orderby="CreationTime") == (["mine", "more"], 2)
+    assert refusal(shop.get(f"QueueItems({theirs.number})"))[0] == 404
+    refused = [
+        shop.start(),
+        shop.start(SpecificContent={"a": 1}),
+        shop.progress(mine, "x"),
+        shop.result(mine, IsSuccessful=True),
+    ]
+    assert ([each.status for each in refused], queue.count(status="new")) == ([403] * 4, 3)
+
+
 def test_an_item_is_stored_and_shown_in_orchestrators_words(robot, queue):
     content = {"Amount": 10**20, "amount": None, "lines": [{"é": 1}]}
     response = robot.add(

@@ -99,7 +99,8 @@ def _entry(operation: type[Any], arguments: Schema, answer: Schema) -> Schema:
     entry = {
         "operationId": operation.__name__,
         "summary": summary(operation),
-        "description": f"Least role: {operation.lowest_role}." + " Also open to a dispatcher." * operation.for_dispatchers,
+        "description": f"Least role: {operation.lowest_role}."
+        + " Also open to a dispatcher." * operation.for_dispatchers,
         "tags": [operation.__module__.rpartition(".")[2]],
         "parameters": parameters,
         "responses": {**_successes(operation, answer), "default": _REFUSAL},

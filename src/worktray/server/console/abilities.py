@@ -27,7 +27,7 @@ _SAMPLES: dict[str, Operation[Any]] = {
     "settle": work.Succeed(id="", force=True),
     "release": work.Release(id="", force=True),
     "abandon": work.Abandon(id="", error="", force=True),
-    "cancel": items.Cancel(id="", note="any"),
+    "cancel": items.Update(id=""),  # like an edit: only an operator may cancel an item that others added
     "edit": items.Update(id=""),
     "delete": items.Delete(id=""),
     "read evidence": evidence.ReadEvidence(id="", name=""),

@@ -14,6 +14,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from worktray.engine.receipts import Receipt
 from worktray.model.access import Caller
+from worktray.model.enums import Role
 from worktray.model.errors import Error, InvalidInput, Unavailable, did_you_mean
 from worktray.model.settings import QueueData
 from worktray.protocol.operations.base import Answer, Operation
@@ -152,7 +153,7 @@ class PageRequest:
         abilities.require(self.caller, ability, self._own_queue)
 
     def sections(self) -> list[navigation.Section]:
-        if not hasattr(self, "caller") or self.caller.is_approver:
+        if not hasattr(self, "caller") or not self.caller.has_role(Role.VIEWER):
             return []
         return navigation.sections(self.path, partial(abilities.has, self.caller), self._has_workflows)
 

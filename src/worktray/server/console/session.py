@@ -19,7 +19,7 @@ from cryptography.fernet import Fernet, InvalidToken
 from worktray.engine.access import sessions
 from worktray.engine.access.tokens import hashed
 from worktray.model.access import Caller, Person, Principal
-from worktray.model.errors import NotAllowed, Unavailable
+from worktray.model.errors import InvalidInput, NotAllowed, Unavailable
 from worktray.server.api.problems import NotAuthenticated
 from worktray.server.calls.bearer import Bearer
 from worktray.server.calls.dispatch import Dispatch
@@ -46,9 +46,11 @@ class Sessions:
 
     async def start(self, token: str, key: str) -> str:
         """The new session's cookie."""
-        token_id = (await self._dispatch.authenticate(token)).token_id or ""
+        caller = await self._dispatch.authenticate(token)
+        if caller.is_dispatcher:
+            raise InvalidInput("A dispatcher's token is for a program, and opens no page. Use one with another role.")
         cookie = f"{token_hex()}.{_seal(key or token, token)}"
-        await self._run(cookie, Mode.WRITE, partial(sessions.start, token_id=token_id))
+        await self._run(cookie, Mode.WRITE, partial(sessions.start, token_id=caller.token_id or ""))
         return cookie
 
     async def start_person(self, answer: "Answer", key: str, old_cookies: list[str]) -> str | None:

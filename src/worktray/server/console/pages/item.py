@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
-from worktray.model.enums import RETRYABLE, Status
+from worktray.model.enums import RETRYABLE, WAITING, Status
 from worktray.model.items import ItemData
 from worktray.protocol.operations.attachments import ListFiles, ReadFile
 from worktray.protocol.operations.base import Operation
 from worktray.protocol.operations.bulk import parse_outcome
-from worktray.protocol.operations.items import GetHistory, GetItem, Retry, Update
+from worktray.protocol.operations.items import Cancel, GetHistory, GetItem, Retry, Update
 from worktray.protocol.operations.work import Abandon, Fail, Release, Succeed
 from worktray.server.console import attached_files, edits
 from worktray.server.console.page_request import PageRequest
@@ -96,6 +96,10 @@ def _abandon(request: PageRequest, item: ItemData, arguments: dict[str, object])
     return Abandon.parse(arguments | {"error": "A person found that its robot had stopped.", "force": True})
 
 
+def _cancel(request: PageRequest, item: ItemData, arguments: dict[str, object]) -> Cancel:
+    return Cancel.parse(arguments)
+
+
 def _settle(request: PageRequest, item: ItemData, arguments: dict[str, object]) -> Succeed | Fail:
     outcome = parse_outcome(request.form.text("outcome"))
     if outcome == Status.SUCCESS:
@@ -134,5 +138,6 @@ _ACTIONS = {
     ),
     "abandon": _Action(_abandon, _RELEASABLE, "Abandoned. Now retry or settle it.", suits=_is_in_a_step),
     "settle": _Action(_settle, frozenset(Status) - {Status.SUCCESS}, "Settled."),
+    "cancel": _Action(_cancel, WAITING, "Cancelled.", suits=lambda item: not item.open_steps),
     "edit": _Action(_edit, frozenset(Status) - {Status.IN_PROGRESS}, "Saved."),
 }

@@ -158,7 +158,8 @@ class Model:
         if may_retry and status in self.settings["retry_on"] and item.attempt <= self.settings["max_retries"]:
             self.retry(item, max(self.settings["retry_delay"], LEASE if by == "time" else 0))
         elif is_news and status in EVENTS:
-            self.events.append(("abandoned" if item.step == "open" else EVENTS[status], item.name))
+            is_in_doubt = item.step == "open" and not item.is_settled
+            self.events.append(("abandoned" if is_in_doubt else EVENTS[status], item.name))
         self.count_for_breaker(item, reported if by == "robot" else None)
 
     def ask(self, item, question):

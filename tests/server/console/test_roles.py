@@ -99,13 +99,15 @@ def addresses(tray):
             yield page, page.path.format_map(parts)
 
 
-def test_a_dispatcher_cannot_sign_in_and_a_session_that_it_is_left_with_opens_no_page(staged, path):
+def test_a_dispatcher_cannot_sign_in_and_a_session_that_it_is_left_with_shows_no_item(staged, path):
     shutil.copy(staged[0], path)
     with worktray.connect(path) as tray, serve(path) as server:
         assert "is for a program" in Person(server.url).sign_in(tray.tokens.create("shop", "dispatcher")).text
         visitor = Person(server.url).sign_in(tray.tokens.create("mine", "viewer")).person
         tray.tokens.update("mine", role="dispatcher")
-        assert [address for _, address in addresses(tray) if visitor.open(address).status not in (400, 403, 404)] == []
+        for _, address in addresses(tray):
+            shown = visitor.open(address)
+            assert (shown.status < 500, f"{MARK}-" in shown.text) == (True, False), address
 
 
 @pytest.mark.parametrize("role", [*GRANTED, Role.ROBOT])

@@ -111,6 +111,7 @@ class QuestionsAndSteps:
                 real.update(name=f"{item.name} renamed", redo=redo)
                 self.queue.forget(item.name)
                 real.update(name=item.name)
+                self.queue.forget(f"{item.name} renamed")
             else:
                 real.attach("invoice.pdf", content=b"%d" % len(self.steps), redo=redo)
             item.is_approved = item.has_check = False

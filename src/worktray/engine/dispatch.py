@@ -148,7 +148,7 @@ class Engine:
         except Outdated:
             assert self._memory is not None
             guesses.note_wrong_guess(self._memory)
-            return self._handle_in(step, calls, self._memory)
+            return self._handle_in(step, calls, None)
 
     def _write_together(self, calls: Sequence[Call]) -> list[Any]:
         if len(_sets(calls, range(len(calls)))) == 1:
@@ -197,7 +197,7 @@ class Engine:
             try:
                 answers = [_handle(ctx, calls[0])] if len(calls) == 1 else _handle_set(ctx, calls)
             except Error:
-                if ctx.is_guessing:
+                if memory:
                     db.flush()  # the error may come from a wrong guess
                 raise
             self._extend_leases(ctx, began)

@@ -10,7 +10,7 @@ from typing import Any, get_origin
 import msgspec
 from msgspec.structs import replace
 
-from worktray.engine.core import history, item_rows
+from worktray.engine.core import guesses, history, item_rows
 from worktray.engine.core.context import Context
 from worktray.engine.core.phrases import no_index
 from worktray.engine.items import catch_up, holding
@@ -49,11 +49,10 @@ class Receipt(msgspec.Struct, frozen=True):
 def once(ctx: Context, operation: Operation[Any], receipt: Receipt, handle: Callable[[], Any]) -> Any:
     key = f"{ctx.caller.principal_id or ''} {receipt.key}"
     ctx.db.lock(key)
-    cutoff = ctx.db.now() - KEPT_SECONDS
     # A repeat locks the receipt, so that its commit waits for the standby. The first commit may not have reached it.
-    is_recent = f"{no_index('created_at')} > :cutoff"
+    is_recent = f"{no_index('created_at')} > :now - {KEPT_SECONDS}"
     earlier = f"SELECT fingerprint, answer FROM receipts WHERE key = :key AND {is_recent} FOR KEY SHARE"
-    for fingerprint, stored in ctx.db.rows(earlier, key=key, cutoff=cutoff):
+    for fingerprint, stored in guesses.no_earlier_try(ctx, earlier, key=key):
         if fingerprint != receipt.fingerprint:
             raise InvalidInput("This Idempotency-Key was used for another request. Use a new key for each.")
         return _answer_again(
@@ -61,7 +60,7 @@ def once(ctx: Context, operation: Operation[Any], receipt: Receipt, handle: Call
         )
     answer = handle()
     if operation.is_final(answer) or not receipt.will_look_again:
-        _store(ctx, key, receipt.fingerprint, answer, cutoff)
+        _store(ctx, key, receipt.fingerprint, answer)
     return answer
 
 
@@ -75,7 +74,7 @@ def _answer_again(ctx: Context, operation: Operation[Any], stored: Any) -> Any:
     return answer
 
 
-def _store(ctx: Context, key: str, fingerprint: str, answer: Any, cutoff: float) -> None:
+def _store(ctx: Context, key: str, fingerprint: str, answer: Any) -> None:
     ctx.db.run(
         """
         INSERT INTO receipts VALUES (:key, :now, :fingerprint, :answer) ON CONFLICT (key)
@@ -86,12 +85,12 @@ def _store(ctx: Context, key: str, fingerprint: str, answer: Any, cutoff: float)
         answer=wire.encode(_each_part(answer, _without_content)).decode(),
     )
     ctx.db.run(
-        """
+        f"""
         DELETE FROM receipts WHERE key = ANY(ARRAY(
-            SELECT key FROM receipts WHERE created_at <= :cutoff ORDER BY created_at LIMIT 10 FOR UPDATE SKIP LOCKED
+            SELECT key FROM receipts WHERE created_at <= :now - {KEPT_SECONDS}
+            ORDER BY created_at LIMIT 10 FOR UPDATE SKIP LOCKED
         ))
-        """,
-        cutoff=cutoff,
+        """
     )
 
 

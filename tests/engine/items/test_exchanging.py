@@ -5,6 +5,8 @@ import asyncio
 import pytest
 
 import worktray
+from worktray.engine.core import guesses
+from worktray.protocol.operations.steps import BeginStep, FinishStep
 from worktray.protocol.operations.work import Exchange
 from worktray.storage.postgres_pipeline import Pipeline
 
@@ -105,3 +107,21 @@ def test_settings_that_another_process_has_just_changed_count(queue, other_tray,
     queue.configure(payload_schema={"type": "integer"}).add(1)
     other_tray.queue(queue.name).configure(payload_schema=None).pause()
     assert queue.take() is None if call == "take" else queue.add("text")
+
+
+@pytest.mark.on("postgres")
+@pytest.mark.plain_only
+def test_a_step_a_question_and_a_slow_robots_exchange_need_two_round_trips_each(tray, queue, round_trips, monkeypatch):
+    monkeypatch.setattr(guesses, "_FRESH_SECONDS", -1)
+    queue.configure(max_retries=1).add_many([{}] * 9)
+    held = queue.take_many(5)
+    step = {"id": held[0].id, "claim": held[0].claim, "name": "pay"}
+    calls = {
+        "begin a step": lambda: tray._link.call(BeginStep.parse(step)),
+        "finish it": lambda: tray._link.call(FinishStep.parse(step)),
+        "message": lambda: held[1].ask("reply"),
+        "approval": lambda: held[2].ask_approval("amount", "Pay?", of="finance"),
+        "failure with a retry": lambda: held[3].fail("down"),
+        "exchange": lambda: tray._link.call(exchange_of(held[4:])),
+    }
+    assert {name: round_trips(call) for name, call in calls.items()} == dict.fromkeys(calls, 2)

@@ -4,6 +4,7 @@ A slot never waits inside a take. One that gets nothing sleeps, and the crew wat
 """
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AbstractContextManager, suppress
 from functools import partial
@@ -26,6 +27,7 @@ Run = Coroutine[Any, Any, None]
 
 _SIGNAL_SECONDS = 0.25
 _CANCEL_SECONDS = 1
+_QUICK_SECONDS = 0.01
 _TAKE_SECONDS = 0.01
 """How long a woken slot gets for its take, before the crew checks the queue again."""
 
@@ -33,7 +35,7 @@ _TAKE_SECONDS = 0.01
 def run_on_loop(robot: RobotLoop, slots: list[Slot], first: Run) -> None:
     """Uses the caller's loop under `worktray.aio`, and else one of its own. `first` is the first slot's run."""
     if backend := robot.link.on_loop():
-        backend.wait(Crew(robot, slots, backend).run(first))
+        backend.wait(Crew(robot, slots, backend, has_own_loop=False).run(first))
     elif _is_loop_running():
         error = InvalidInput("process needs an event loop here, and this thread already runs one. Use worktray.aio.")
         robot.stop_with(error)
@@ -53,7 +55,7 @@ def _is_loop_running() -> bool:
 async def _run_with_own_backend(robot: RobotLoop, slots: list[Slot], first: Run) -> None:
     backend, ticking = LoopBackend(robot.link), asyncio.create_task(_tick())
     try:
-        await Crew(robot, slots, backend).run(first)
+        await Crew(robot, slots, backend, has_own_loop=True).run(first)
         await backend.finish()
     finally:
         ticking.cancel()
@@ -71,12 +73,20 @@ async def _tick() -> None:
 
 
 class _Exchanges(SharedCommits[Turn]):
-    def __init__(self, robot: RobotLoop, backend: LoopBackend) -> None:
+    def __init__(self, robot: RobotLoop, backend: LoopBackend, has_own_loop: bool) -> None:
         super().__init__(backend.threads)
-        self._robot = robot
+        self._robot, self._has_own_loop, self._was_quick = robot, has_own_loop, False
+
+    def commit_on_loop(self, batch: list[Waiting[Turn]]) -> None:
+        """If all slots wait for this exchange, it holds up none of them, and a thread would only cost time."""
+        if self._has_own_loop and self._was_quick and len(batch) == self._robot.limits.concurrency:
+            for waiting, error in zip(batch, self.commit(batch), strict=True):
+                waiting.settle(error)
 
     def commit(self, batch: list[Waiting[Turn]]) -> list[Any]:
+        began = time.monotonic()
         errors = self._robot.turns.run([waiting.call for waiting in batch])
+        self._was_quick = time.monotonic() - began < _QUICK_SECONDS
         for waiting in batch:
             if waiting.answer.cancelled() and waiting.call.next:  # its slot no longer waits for it
                 put_back(waiting.call.next, self._robot.take.parked)
@@ -86,9 +96,9 @@ class _Exchanges(SharedCommits[Turn]):
 class Crew:
     """The slots of one robot, on an event loop."""
 
-    def __init__(self, robot: RobotLoop, slots: list[Slot], backend: LoopBackend) -> None:
+    def __init__(self, robot: RobotLoop, slots: list[Slot], backend: LoopBackend, has_own_loop: bool) -> None:
         self.robot, self.backend = robot, backend
-        self.exchanges = _Exchanges(robot, backend)
+        self.exchanges = _Exchanges(robot, backend, has_own_loop)
         self._is_interrupted = False
         self._slots = slots
         self._seats: list[Seat] = []

@@ -57,9 +57,14 @@ _QUEUE_IS_AS_GUESSED = [
 
 def remember_queue(ctx: Context, row: QueueRow) -> QueueRow:
     is_steady = not (row.is_behind or row.paused or row.failures_in_row or row.breaker_until)
-    if ctx.memory and is_steady and (now := time.monotonic()) > ctx.memory.wrong_at + _PAUSE_SECONDS:
-        ctx.memory.queues.update(dict.fromkeys((row.number, row.name, row.id), (structs.replace(row), now)))
+    if ctx.memory and is_steady and _may_guess(ctx.memory):
+        seen = structs.replace(row), time.monotonic()
+        ctx.memory.queues.update(dict.fromkeys((row.number, row.name, row.id), seen))
     return row
+
+
+def _may_guess(memory: Memory) -> bool:
+    return time.monotonic() > memory.wrong_at + _PAUSE_SECONDS
 
 
 def queue_or_read(ctx: Context, name_or_id: str, lock: str = "") -> QueueRow:
@@ -125,10 +130,29 @@ def remember_held(memory: Memory, home: QueueRow, items: Iterable[ItemState], ve
     memory.held.update({item.claim or "": (item, take) for item in items})
 
 
+def forget_held(ctx: Context, items: Sequence[ItemState]) -> None:
+    """For a call that may change these items."""
+    if ctx.memory:
+        for item in items:
+            ctx.memory.held.pop(item.claim or "", None)
+
+
+def has_no_secrets(ctx: Context, home: QueueRow) -> bool:
+    """Whether none of the items that this process has taken from the queue had a secret."""
+    return ctx.memory is not None and _may_guess(ctx.memory) and home.number not in ctx.memory.queues_with_secrets
+
+
 def no_rows(ctx: Context, query: str, /, **parameters: object) -> list[Row]:
     """Runs a query that seldom finds anything. A call that is guessing already guesses that it finds nothing."""
-    if not ctx.is_guessing:
-        return ctx.db.query(query, parameters)
+    return _assume_none(ctx, query, parameters) if ctx.is_guessing else ctx.db.query(query, parameters)
+
+
+def no_earlier_try(ctx: Context, query: str, /, **parameters: object) -> list[Row]:
+    """Like `no_rows`, for a query that only finds something after a lost answer. Any call may guess that."""
+    return _assume_none(ctx, query, parameters) if ctx.memory else ctx.db.query(query, parameters)
+
+
+def _assume_none(ctx: Context, query: str, parameters: dict[str, Any]) -> list[Row]:
     ctx.db.send(f"SELECT assume((SELECT 1 FROM ({query}) AS found LIMIT 1) IS NULL)", parameters)
     return []
 

@@ -14,7 +14,7 @@ from worktray.model.enums import PRIORITIES, Status
 from worktray.model.items import OWN_FIELDS, ItemData
 from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.times import stamp, to_datetime_or_none
-from worktray.storage.base import Mode, Row
+from worktray.storage.base import Mode, Reply, Row
 
 IS_SETTLED = "(settled AND status <> 'abandoned')"
 """A person set the item's outcome. An item that a person abandoned still has no outcome."""
@@ -87,23 +87,34 @@ def list_column(texts: list[str] | None) -> str | None:
 
 
 def read_where(ctx: Context, condition: str, /, **parameters: object) -> list[ItemData]:
-    return _with_progress(ctx, ctx.db.query(f"SELECT {_WITH_CODE_VERSION} FROM items WHERE {condition}", parameters))
+    rows = ctx.db.query(f"SELECT {_WITH_CODE_VERSION} FROM items WHERE {condition}", parameters)
+    return _with_progress(ctx, rows, None)
 
 
-def read_later(ctx: Context, condition: str, /, **parameters: object) -> Callable[[], list[ItemData]]:
-    """Sends the query, and returns a function that waits for the items. The commit can be sent in between."""
+def read_later(
+    ctx: Context, condition: str, with_progress: list[int], /, **parameters: object
+) -> Callable[[], list[ItemData]]:
+    """Sends the query, and returns a function that waits for the items. The commit can be sent in between.
+
+    `with_progress` are the origins of all those that have any, or empty if they are not known.
+    """
     reply = ctx.db.send(f"SELECT {PUBLIC} FROM items WHERE {condition}", parameters)
-    return lambda: _with_progress(ctx, reply.rows)
+    progress = progress_rows.send_queries(ctx, with_progress) if with_progress else None
+    return lambda: _with_progress(ctx, reply.rows, progress)
 
 
-def _with_progress(ctx: Context, rows: list[Row]) -> list[ItemData]:
+def origins_with_progress(items: Iterable["ItemState"]) -> list[int]:
+    return [item.origin for item in items if item.has_progress]
+
+
+def _with_progress(ctx: Context, rows: list[Row], progress: tuple[Reply, Reply] | None) -> list[ItemData]:
     items = [public(ctx, row, ItemData, with_progress=False) for row in rows]
     by_origin = defaultdict(list)  # to read the progress of all at once
     for row, item in zip(rows, items, strict=True):
         if origin := row[_PROGRESS]:
             by_origin[origin].append(item)
     if by_origin:
-        progress_rows.fill_in(ctx, by_origin)
+        progress_rows.fill_in(ctx, by_origin, progress)
     return items
 
 

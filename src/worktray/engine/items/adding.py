@@ -17,7 +17,7 @@ from worktray.protocol.operations.items import Add, Addition
 @handles_sets(Add, alike=lambda op: None if op.after or op.after_batch else (op.queue, op.parent, op.draft))
 def add_each(ctx: Context, ops: list[Add]) -> list[ItemData]:
     store(ctx, ops)
-    read = item_rows.read_later(ctx, "id = ANY(:ids)", ids=[op.id for op in ops])
+    read = item_rows.read_later(ctx, "id = ANY(:ids)", [], ids=[op.id for op in ops])
     ctx.commit_early()
     by_id = {item.id: item for item in read()}
     return [by_id.get(op.id) or _raise_removed(op.id) for op in ops]

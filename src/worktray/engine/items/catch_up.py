@@ -4,7 +4,7 @@ Very many items may come due at once, and no robot should wait for all of them. 
 of them plus those that it needs itself, and a read frees them all in many short commits.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec import structs
 
@@ -72,9 +72,12 @@ def _needs_skipped_items(ctx: Context, queue: QueueRow, op: Taking, due_at: floa
     return not (gate.room(ctx, queue, 1) and choosing.any_ready(ctx, queue, op))
 
 
-def item(ctx: Context, item_id: str, claim: str | None = None) -> tuple[QueueRow, ItemState]:
-    """An item and its queue. In a call that writes, the item is locked. Its `claim` may save a read."""
-    queues, (found,) = items(ctx, [(item_id, claim)])
+def item(ctx: Context, item_id: str, then_send: Callable[[], None] | None = None) -> tuple[QueueRow, ItemState]:
+    """An item and its queue. In a call that writes, the item is locked.
+
+    `then_send` sends a query about the item, which then shares this round trip. It is called again after a catch-up.
+    """
+    queues, (found,) = items(ctx, [(item_id, None)], then_send)
     return queues[found.queue_number], found
 
 
@@ -84,17 +87,22 @@ def last_attempt(ctx: Context, item_id: str) -> tuple[QueueRow, ItemState]:
     return queue, item_rows.lock_last_attempts(ctx, [addressed.origin])[0] if addressed.retried_as else addressed
 
 
-def items(ctx: Context, proofs: Sequence[tuple[str, str | None]]) -> tuple[dict[int, QueueRow], list[ItemState]]:
-    """Like `item`, for several ids with their claims. The queues are by number."""
+def items(
+    ctx: Context, proofs: Sequence[tuple[str, str | None]], then_send: Callable[[], None] | None = None
+) -> tuple[dict[int, QueueRow], list[ItemState]]:
+    """Like `item`, for several ids. Their claims let it guess. The queues are by number."""
     if not proofs:
         return {}, []
     ids = [item_id for item_id, _ in proofs]
     queues, found = guesses.held(ctx, proofs) or ({}, [])
     if not found:
         states = item_rows.named(ctx, ids)
+        if then_send:
+            then_send()
         if first := queue_rows.of_item(ctx, ids[0]):  # in the same round trip
             queues[first.number] = guesses.remember_queue(ctx, first)
         found = _in_order(ids, states())
+        guesses.forget_held(ctx, found)
     for number, own in {each.queue_number: each for each in found}.items():
         home = queues.get(number) or guesses.queue_by_number(ctx, number)
         if home is None or not queue_rows.is_allowed(ctx, home.name):
@@ -107,6 +115,8 @@ def items(ctx: Context, proofs: Sequence[tuple[str, str | None]]) -> tuple[dict[
             queues[home.number], has_more = step(ctx, home, skip_locked=True)
             if has_more:
                 _apply_due(ctx, home, [each.number for each in found if each.queue_number == home.number])
+        if then_send:
+            then_send()
         found = _in_order(ids, item_rows.named(ctx, ids)())
     for each in found if ctx.caller.principal else ():
         if own_items.hidden(ctx, [each.number]) or not question_rows.may_see(ctx, queues[each.queue_number].name, each):

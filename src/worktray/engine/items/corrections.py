@@ -110,7 +110,7 @@ def mark_done(ctx: Context, item: ItemState, results: Mapping[str, JsonText]) ->
     for name, result in results.items():
         if steps[name] in WITH_RESULT:
             raise WrongStatus(f"{item} has finished the step {name!r}, and its result stays. Only redo changes that.")
-        step_rows.require_room_for_value(ctx, item, result)
+        step_rows.require_room_for_value(step_rows.bytes_of(ctx, item), result)
         step_rows.change(ctx, item, [name], StepState.DONE, result)
         (shown,) = redaction.hidden_in_values(ctx, item, result.value())
         history.record(ctx, [item], "step marked done", name, changes=({}, {"result": shown}))

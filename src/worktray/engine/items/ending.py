@@ -38,8 +38,9 @@ def _can_end_with_others(op: Ending) -> bool | None:
 
 @handles_sets(Succeed, Fail, Postpone, Release, Abandon, alike=_can_end_with_others)
 def report_each(ctx: Context, ops: list[Ending]) -> list[ItemData]:
-    numbers = item_rows.numbers(end(ctx, ops).items)
-    read = item_rows.read_later(ctx, "number = ANY(:numbers)", numbers=numbers)
+    items = end(ctx, ops).items
+    numbers = item_rows.numbers(items)
+    read = item_rows.read_later(ctx, "number = ANY(:numbers)", item_rows.origins_with_progress(items), numbers=numbers)
     ctx.commit_early()
     by_number = {item.number: item for item in read()}
     return [by_number[number] for number in numbers]
@@ -121,7 +122,8 @@ def _complete_success(
     if op.result is not UNSET and _result_goes_with_status(ctx, queue, item, op):
         results[item.number] = op.result
     if outcome.status == Status.SUCCESS:
-        _check_result(ctx, queue, item, op)
+        if queue.settings.result_schema is not None:
+            _check_result(ctx, queue, item, op)
         if op.then:
             _add_follow_ons(ctx, item, op)
 

@@ -65,7 +65,7 @@ def take(
     earlier = [[]] * len(ops) if after_endings else _taken_before(ctx, queue, ops)
     fresh = [op for op, items in zip(ops, earlier, strict=True) if not items]
     queue, room = gate.admit(ctx, queue, wanted * len(fresh)) if fresh and choosing.can_match(first) else (queue, 0)
-    has_no_secrets = ctx.is_guessing and ctx.memory is not None and queue.number not in ctx.memory.queues_with_secrets
+    has_no_secrets = (ctx.is_guessing or after_endings) and guesses.has_no_secrets(ctx, queue)
     started = [_start(ctx, queue, op, min(wanted, room), has_no_secrets) for op in fresh[:room]]
     if gate.counts_takes(queue) and (numbers := [row[_NUMBER] for rows in started for row in rows()]):
         gate.note_take(ctx, queue, numbers)
@@ -154,7 +154,9 @@ def _taken_before(ctx: Context, queue: QueueRow, ops: Sequence[Taking]) -> list[
     claims = [(stem := _claim_stem(op), stem if isinstance(op, Take) else f"{stem}~") for op in ops]
     claimed = "SELECT number FROM items WHERE queue_number = :queue AND claim >= :low AND claim <= :high AND status ="
     held_or_lapsed = f"{claimed} 'in_progress' UNION ALL {claimed} 'abandoned'"
-    found = [guesses.no_rows(ctx, held_or_lapsed, queue=queue.number, low=low, high=high) for low, high in claims]
+    found = [
+        guesses.no_earlier_try(ctx, held_or_lapsed, queue=queue.number, low=low, high=high) for low, high in claims
+    ]
     return [_resume(ctx, queue, rows, *span) if rows else [] for rows, span in zip(found, claims, strict=True)]
 
 

@@ -47,8 +47,9 @@ def _is_decided(question: QuestionRow, item: ItemState) -> bool:
 def _store_early_answer(ctx: Context, item: ItemState, op: SendAnswer) -> None:
     if item.status == Status.SUCCESS:
         raise WrongStatus(f"{item} has succeeded, so it will not ask for {op.name!r}.")
-    step_rows.require_room_for_name(ctx, item, "questions", f"state = '{QuestionState.EARLY}'")
-    step_rows.require_room_for_value(ctx, item, op.value)
+    early = f"SELECT count(*) FROM questions WHERE origin = :origin AND state = '{QuestionState.EARLY}'"
+    step_rows.require_room_for_name(item, "questions", ctx.db.value(early, origin=item.origin))
+    step_rows.require_room_for_value(step_rows.bytes_of(ctx, item), op.value)
     given = {"value": op.value, "answered_by": ctx.caller.who, "answered_at": ctx.db.now()}
     question_rows.add(ctx, item, op.name, QuestionState.EARLY, note=redaction.hidden(ctx, [item], op.note), **given)
     _record(ctx, item, "answered early", op.name, op.value, op.note)
@@ -59,7 +60,7 @@ def _accept(
 ) -> None:
     if sealed := forms.accept(ctx, item, question, op.value):
         question_rows.change(ctx, question, sealed_value=sealed)
-    step_rows.require_room_for_value(ctx, item, op.value)
+    step_rows.require_room_for_value(step_rows.bytes_of(ctx, item), op.value)
     question_rows.close(ctx, [item], QuestionState.ANSWERED, value=op.value, by=ctx.caller.who, note=op.note)
     _record(ctx, item, action, question.name, op.value, op.note, question.text)
     question_rows.resume(ctx, queue, [item])

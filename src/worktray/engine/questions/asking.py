@@ -21,9 +21,10 @@ from worktray.protocol.operations.questions import Ask, AskApproval
 @handles(Ask, AskApproval)
 def ask(ctx: Context, op: Ask | AskApproval) -> ItemData:
     queue, item = catch_up.item(ctx, op.id)
+    ctx.is_guessing = ctx.memory is not None
     said = f"{op.name}, of {op.of}: {op.text}" if isinstance(op, AskApproval) else op.name
     event = (history.ASKED, False, history.stored_note(ctx, [item], said))
-    if op.claim and event in history.under_claim(ctx, item, op.claim):
+    if op.claim and op.claim != item.claim and event in history.under_claim(ctx, item, op.claim):
         return item_rows.read(ctx, item.number)  # the call was sent again
     if not holding.may_end(ctx, item, op.claim, is_done=False):
         holding.refuse(ctx, item, op.claim, f"{history.ASKED} {said}")
@@ -31,16 +32,19 @@ def ask(ctx: Context, op: Ask | AskApproval) -> ItemData:
         schemas.compile_schema(op.form.value(), "form")
     open_steps.require_none(ctx, item)
     logs.store_one(ctx, queue, item, op.log)
-    _void_earlier_answer(ctx, item, op)
+    if item.has_progress:
+        _void_earlier_answer(ctx, item, op)
     outcome = consequences.Outcome(status=Status.POSTPONED, asks=True, note=said, claim=op.claim)
     consequences.end(ctx, queue, [item], outcome)
-    if isinstance(op, Ask) and _accept_early_answer(ctx, item, op):
+    if isinstance(op, Ask) and item.has_progress and _accept_early_answer(ctx, item, op):
         question_rows.resume(ctx, queue, [item])
     else:
-        _open_question(ctx, item, op)
+        _open_question(ctx, item, op, queue.now)
         of = op.of if isinstance(op, AskApproval) else None
         events.tell(ctx, queue, EventType.ASKING, [events.about(item) | {"question": op.name, "of": of}])
-    return item_rows.read(ctx, item.number)
+    read = item_rows.read_later(ctx, "number = :number", [item.origin], number=item.number)
+    ctx.commit_early()
+    return read()[0]
 
 
 def _void_earlier_answer(ctx: Context, item: ItemState, op: Ask | AskApproval) -> None:
@@ -63,9 +67,8 @@ def _accept_early_answer(ctx: Context, item: ItemState, op: Ask) -> bool:
     return True
 
 
-def _open_question(ctx: Context, item: ItemState, op: Ask | AskApproval) -> None:
+def _open_question(ctx: Context, item: ItemState, op: Ask | AskApproval, now: float) -> None:
     """Stores the question, and blocks the item until it is answered or times out."""
-    now = ctx.db.now()
     timeout_at = None if op.timeout is None else now + op.timeout
     columns: dict[str, object] = {**forms.columns(ctx, item, op.form), "asked_at": now, "timeout_at": timeout_at}
     if isinstance(op, AskApproval):
@@ -73,7 +76,7 @@ def _open_question(ctx: Context, item: ItemState, op: Ask | AskApproval) -> None
         columns |= {
             "approvers": op.of,
             "text": redaction.hidden(ctx, [item], op.text),
-            "earlier": what_changed.earlier_decision(ctx, item, op.name),
+            "earlier": what_changed.earlier_decision(ctx, item, op.name) if item.has_progress else None,
             "other_values": what_changed.other_values(ctx, item),
         }
     elif op.default is not UNSET:

@@ -11,6 +11,7 @@ from worktray.model.items import ItemData
 from worktray.model.parsing.times import to_datetime, to_datetime_or_none
 from worktray.model.progress import Answer, EarlierDecision, OtherValues, Question
 from worktray.protocol import wire
+from worktray.storage.base import Reply, Row
 
 NO_GROUP = ""
 """The `approvers` of a question that waits for a message instead of an approval."""
@@ -69,13 +70,27 @@ def stored_bytes(origin: str) -> str:
     )
 
 
-def fill_in(ctx: Context, attempts_by_origin: dict[int, list[ItemData]]) -> None:
-    """Gives the items their `Progress` fields."""
-    _fill_in_questions(ctx, attempts_by_origin)
-    for origin, name, state, result, has_check in ctx.db.rows(
-        "SELECT origin, name, state, result, has_check FROM steps WHERE origin = ANY(:origins) ORDER BY begun_at, name",
-        origins=list(attempts_by_origin),
-    ):
+def send_queries(ctx: Context, origins: list[int]) -> tuple[Reply, Reply]:
+    # Early answers are left out: a robot that saw one would never ask, so its form would never be checked.
+    questions = f"""
+        SELECT origin, name, approvers, state, value, answered_by, answered_at, note,
+            text, form, asked_at, timeout_at, changed_at, version, earlier, other_values
+        FROM questions WHERE origin = ANY(:origins) AND state IN ('{QuestionState.OPEN}', '{QuestionState.ANSWERED}')
+        ORDER BY answered_at, version
+    """
+    steps = """
+        SELECT origin, name, state, result, has_check FROM steps WHERE origin = ANY(:origins) ORDER BY begun_at, name
+    """
+    return ctx.db.run(questions, origins=origins), ctx.db.run(steps, origins=origins)
+
+
+def fill_in(
+    ctx: Context, attempts_by_origin: dict[int, list[ItemData]], replies: tuple[Reply, Reply] | None = None
+) -> None:
+    """Gives the items their `Progress` fields. `replies` are from `send_queries`, if that was called already."""
+    questions, steps = replies or send_queries(ctx, list(attempts_by_origin))
+    _fill_in_questions(ctx, attempts_by_origin, questions.rows)
+    for origin, name, state, result, has_check in steps.rows:
         for item in attempts_by_origin[origin]:
             if state in WITH_RESULT:
                 item.steps[name] = ctx.read_json(result)
@@ -87,17 +102,7 @@ def fill_in(ctx: Context, attempts_by_origin: dict[int, list[ItemData]]) -> None
                     item.steps_to_check.append(name)
 
 
-def _fill_in_questions(ctx: Context, attempts_by_origin: dict[int, list[ItemData]]) -> None:
-    # Early answers are left out: a robot that saw one would never ask, so its form would never be checked.
-    rows = ctx.db.rows(
-        f"""
-        SELECT origin, name, approvers, state, value, answered_by, answered_at, note,
-            text, form, asked_at, timeout_at, changed_at, version, earlier, other_values
-        FROM questions WHERE origin = ANY(:origins) AND state IN ('{QuestionState.OPEN}', '{QuestionState.ANSWERED}')
-        ORDER BY answered_at, version
-        """,
-        origins=list(attempts_by_origin),
-    )
+def _fill_in_questions(ctx: Context, attempts_by_origin: dict[int, list[ItemData]], rows: list[Row]) -> None:
     for origin, name, group, state, value, by, at, note, *asked in rows:
         for item in attempts_by_origin[origin]:
             if state == QuestionState.ANSWERED:

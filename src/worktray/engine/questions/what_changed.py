@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import UNSET
 
 from worktray.engine.audit import differences
-from worktray.engine.core import history, redaction
+from worktray.engine.core import guesses, history, redaction
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.phrases import NUMBER
@@ -98,7 +98,8 @@ def other_values(ctx: Context, item: ItemState) -> str | None:
 
 
 def _last_row(ctx: Context, item: ItemState) -> tuple[Any, ...] | None:
-    rows = ctx.db.rows(
+    rows = guesses.no_rows(
+        ctx,
         f"""
         SELECT note, at, old_values, new_values FROM events WHERE origin = :origin AND action = '{_ROW_DIFFERS}'
         ORDER BY {NUMBER} DESC LIMIT 1

@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
-from worktray.engine.core import cipher, redaction
+from worktray.engine.core import cipher, phrases, redaction
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.questions import four_eyes
 from worktray.engine.questions.progress_rows import StepState, stored_bytes
 from worktray.model import limits
 from worktray.model.errors import InvalidInput
+from worktray.storage.base import Reply
 
 
 def states(ctx: Context, items: Sequence[ItemState]) -> dict[int, dict[str, str]]:
@@ -39,18 +41,35 @@ class StepRow(NamedTuple):
     """Whether the item's present run began the step, or got its result."""
     check_at: float | None = None
     """From when a check may settle the step, if it is open. None if only a person can."""
+    has_other_open: bool = False
+    """Whether another of the item's steps is open."""
+    steps: int = 0
+    stored_bytes: int = 0
+    """The number of the item's steps, and the size of all its results and answers."""
 
 
-def read(ctx: Context, item: ItemState, name: str, is_holder: bool) -> StepRow:
-    """Only the holder gets a result that quotes the item's secret as it was given."""
-    its_row = """
-        SELECT state, result, sealed, claim, CASE WHEN has_check THEN check_at END FROM steps
-        WHERE origin = :origin AND name = :name
+def send_query(ctx: Context, item_id: str, name: str) -> Reply:
+    is_the_item, item = phrases.naming(item_id)
+    return ctx.db.run(_one_step(is_the_item), item=item, name=name)
+
+
+@cache
+def _one_step(is_the_item: str) -> str:
+    others = "steps AS others WHERE others.origin = own.origin"
+    return f"""
+        SELECT state, result, sealed, claim, CASE WHEN has_check THEN check_at END,
+            {phrases.any_row(f"{others} AND others.state = '{StepState.OPEN}' AND others.name <> :name")},
+            (SELECT count(*) FROM {others}), {stored_bytes("own.origin")}
+        FROM (SELECT {phrases.ORIGIN} AS origin FROM items WHERE {is_the_item}) AS own
+        LEFT JOIN steps AS step ON step.origin = own.origin AND step.name = :name
     """
-    for state, result, sealed, claim, check_at in ctx.db.rows(its_row, origin=item.origin, name=name):
-        result = cipher.unseal(sealed).decode() if sealed and is_holder else result
-        return StepRow(state, result, claim is not None and claim == item.claim, check_at)
-    return StepRow()
+
+
+def read(item: ItemState, reply: Reply, is_holder: bool) -> StepRow:
+    """Reads the reply of `send_query`. Only the holder gets a result that quotes the item's secret as it was given."""
+    ((state, result, sealed, claim, *rest),) = reply.rows
+    result = cipher.unseal(sealed).decode() if sealed and is_holder else result
+    return StepRow(state, result, claim is not None and claim == item.claim, *rest)
 
 
 def claim(ctx: Context, item: ItemState, name: str) -> None:
@@ -112,15 +131,19 @@ def listed(names: Sequence[str]) -> str:
     return f"the step{'s' if len(names) > 1 else ''} {', '.join(map(repr, names))}"
 
 
-def require_room_for_name(ctx: Context, item: ItemState, table: str, condition: str = "TRUE") -> None:
-    count = ctx.db.value(f"SELECT count(*) FROM {table} WHERE origin = :origin AND {condition}", origin=item.origin)
+def require_room_for_name(item: ItemState, table: str, count: int) -> None:
     if count >= limits.STEPS:
         raise InvalidInput(f"{item} has {count:,} {table} already, which is the limit. Split it into several items.")
 
 
-def require_room_for_value(ctx: Context, item: ItemState, value: str) -> None:
+def bytes_of(ctx: Context, item: ItemState) -> int:
+    """The size of all the item's results and answers."""
+    return int(ctx.db.value(f"SELECT {stored_bytes(':origin')}", origin=item.origin))
+
+
+def require_room_for_value(stored: int, value: str) -> None:
     """Each take sends all of an item's results and answers, so together they have a limit."""
-    if ctx.db.value(f"SELECT {stored_bytes(':origin')}", origin=item.origin) + len(value.encode()) > limits.STEP_BYTES:
+    if stored + len(value.encode()) > limits.STEP_BYTES:
         raise InvalidInput(
             f"The results and answers of one item are limited to {limits.STEP_BYTES // limits.MIB} MiB. Attach a file."
         )

@@ -8,20 +8,30 @@ from worktray.engine.items import catch_up, holding
 from worktray.engine.questions.progress_rows import WITH_RESULT, StepState
 from worktray.engine.steps import open_steps, step_rows
 from worktray.engine.steps.step_rows import StepRow
+from worktray.model.enums import Status
 from worktray.model.errors import InvalidInput, WrongStatus
 from worktray.model.parsing.json_text import NULL
 from worktray.model.progress import Step
 from worktray.protocol.operations.steps import BeginStep, FailStep, FinishStep, OnStep
+from worktray.storage.base import Reply
 
 
 def _held_step(ctx: Context, op: OnStep, report: str) -> tuple[ItemState, StepRow]:
-    queue, item = catch_up.item(ctx, op.id)
+    replies: list[Reply] = []
+
+    def send_query() -> None:
+        replies.append(step_rows.send_query(ctx, op.id, op.name))
+
+    queue, item = catch_up.item(ctx, op.id, send_query)
+    has_lapsed = item.status != Status.IN_PROGRESS
     # Before a step begins, no work is at risk of being repeated, so a person's retry need not give way.
     is_safe_to_repeat = isinstance(op, BeginStep) or (isinstance(op, FinishStep) and op.remember)
     if op.claim is None or not holding.may_go_on(ctx, queue, item, op.claim, has_begun=not is_safe_to_repeat):
         holding.refuse(ctx, item, op.claim, report)
     logs.store_one(ctx, queue, item, op.log)
-    return item, step_rows.read(ctx, item, op.name, is_holder=True)
+    if has_lapsed:  # resuming the item may have reopened its steps
+        send_query()
+    return item, step_rows.read(item, replies[-1], is_holder=True)
 
 
 def answer_again(ctx: Context, op: OnStep, first: Step) -> Step | None:
@@ -32,7 +42,8 @@ def answer_again(ctx: Context, op: OnStep, first: Step) -> Step | None:
         return first
     is_the_item, key = phrases.naming(op.id)
     for item in item_rows.states(ctx, is_the_item, item=key):
-        step = step_rows.read(ctx, item, op.name, is_holder=item.is_claimed and item.claim == op.claim)
+        is_holder = item.is_claimed and item.claim == op.claim
+        step = step_rows.read(item, step_rows.send_query(ctx, op.id, op.name), is_holder)
         return Step(True, ctx.read_json(step.result or NULL))
     return None
 
@@ -49,7 +60,7 @@ def begin(ctx: Context, op: BeginStep) -> Step:
     if op.remember:
         return Step(False)
     # New code may have renamed the open step. Only one that its check has just found not done is surely another.
-    if not step.is_own and (earlier := open_steps.of_item(ctx, item).of_earlier_runs):
+    if step.has_other_open and not step.is_own and (earlier := open_steps.of_item(ctx, item).of_earlier_runs):
         raise WrongStatus(
             f"{item} cannot begin {op.name!r}, since an earlier run left {step_rows.listed(earlier)} open."
         )
@@ -64,7 +75,7 @@ def finish(ctx: Context, op: FinishStep) -> Step:
         if op.remember:
             return _stored_result(ctx, item, op.name, step)
         return Step(True, ctx.read_json(step.result or NULL))
-    step_rows.require_room_for_value(ctx, item, op.result)
+    step_rows.require_room_for_value(step.stored_bytes, op.result)
     if op.remember:
         if step.state == StepState.OPEN:
             raise _still_open(item, op.name)
@@ -90,7 +101,7 @@ def fail(ctx: Context, op: FailStep) -> None:
 
 def _start(ctx: Context, item: ItemState, name: str, step: StepRow, has_check: bool) -> None:
     if step.state is None:
-        step_rows.require_room_for_name(ctx, item, "steps")
+        step_rows.require_room_for_name(item, "steps", step.steps)
     ctx.db.run(
         f"""
         INSERT INTO steps (origin, name, state, begun_at, claim, has_check)

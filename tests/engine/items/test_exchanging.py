@@ -125,3 +125,19 @@ def test_a_step_a_question_and_a_slow_robots_exchange_need_two_round_trips_each(
         "exchange": lambda: tray._link.call(exchange_of(held[4:])),
     }
     assert {name: round_trips(call) for name, call in calls.items()} == dict.fromkeys(calls, 2)
+
+
+@pytest.mark.on("postgres")
+@pytest.mark.plain_only
+@pytest.mark.usefixtures("key")
+def test_secrets_that_come_late_spoil_only_one_guess(tray, queue, round_trips):
+    queue.add_many([{}, *[{"secret": "PIN"}] * 4])
+    held = [queue.take()]
+
+    def go_on():
+        exchange = exchange_of(held[-1:], items=[{"id": held[-1].id, "claim": held[-1].claim}])
+        held.extend(tray._link.call(exchange).taken)
+
+    spoiled, *later = (round_trips(go_on) for _ in range(4))
+    assert max(later) < spoiled
+    assert [item.secret for item in held] == [None, *["PIN"] * 4]

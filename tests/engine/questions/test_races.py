@@ -72,7 +72,7 @@ def test_an_edit_and_an_approval_never_leave_the_edit_approved(queue, other_tray
     edits = {"payload": lambda: item.update(payload=9), "file": lambda: item.attach("a.pdf", content=b"9")}
     calls = [edits[edit], other_tray.item(item.id).approve]
     error = race(*(calls if edit_is_first else reversed(calls)))
-    assert "has changed since you looked" in str(error) if edit_is_first else error is None
+    assert "was withdrawn" in str(error) if edit_is_first else error is None
     assert item.refresh().approvals == {}
 
 
@@ -95,8 +95,7 @@ def test_of_two_that_begin_one_step_under_one_claim_only_one_runs_it(queue, othe
             second_has_ended.set()
 
     def first():
-        with pytest.raises(worktray.NotHolder):
-            held.once("pay", lambda: second_has_ended.wait(20) and runs.append(1))
+        held.once("pay", lambda: second_has_ended.wait(20) and runs.append(1))
 
     assert isinstance(race(first, second), worktray.WrongStatus)
     assert runs == [1]

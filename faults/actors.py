@@ -24,6 +24,7 @@ NO_NEW_WORK, GO_HOME = "no-new-work", "go-home"
 """Files by which the run ends."""
 _BACKLOG = 2000
 _BATCH = 200
+_log = logging.getLogger("robot")
 
 
 class User:
@@ -139,9 +140,11 @@ class Robot(User):
         def handle(item):
             with self.ledger.call("take", wanted=1) as call:
                 call.got = [item.id]
-            self.pay()
             mark, status = self.ledger.new_mark(), self.dice.choice(["success", "success", "failed_business"])
-            endings.append(self.ledger.ask("end", _blind_ending(item, status, mark)))
+            _log.info("%s %s begins", item.id, mark)
+            self.pay()
+            _log.info("%s %s ends", item.id, mark)
+            endings.append(self.ledger.ask("end with a log", _blind_ending(item, status, mark)))
             if status != "success":
                 raise worktray.BusinessError(mark)
             return mark
@@ -173,11 +176,13 @@ class Robot(User):
                 call.got = [item.id]
             cancel_soon(asyncio.current_task(), 0.05)
             mark = self.ledger.new_mark()
+            _log.info("%s %s begins", item.id, mark)
             await asyncio.sleep(self.dice.choice([0, 0, 0.005]))
             if self.dice.random() < 0.3:
                 with self.ledger.call("checkpoint", [f"checkpoint {item.id} {mark}"]):
                     await item.update(remarks=f"{item.id} {mark}")
-            endings[item.id] = self.ledger.ask("end", _blind_ending(item, "success", mark))
+            _log.info("%s %s ends", item.id, mark)
+            endings[item.id] = self.ledger.ask("end with a log", _blind_ending(item, "success", mark))
             return mark
 
         def note(item):
@@ -259,6 +264,8 @@ class Robot(User):
 
     def fail(self, item):
         mark, status = self.ledger.new_mark(), self.dice.choice(["failed_application", "failed_business"])
+        with self.ledger.call("keep", [f"kept {item.id} {mark}"]):
+            item.add_evidence(mark, content=bytes(5000))
         with self.ledger.call("end", [f"{status} {item.id} {mark}"]):
             item.fail(mark, business=status == "failed_business")
 
@@ -336,6 +343,8 @@ class Workflow(User):
 if __name__ == "__main__":
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("worktray").addFilter(lambda record: "CancelledError" not in str(record.exc_info))
+    _log.setLevel(logging.INFO)
+    _log.propagate = False
     orders = read_orders()
     roles = {"dispatcher": Dispatcher, "robot": Robot, "batch-robot": BatchRobot, "clerk": Clerk, "workflow": Workflow}
     roles[orders["role"]](orders).live()

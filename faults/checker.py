@@ -12,7 +12,18 @@ _FAIR_ERRORS = ("Unavailable", "NotHolder", "WorkflowNotRunning")
 
 
 def complaints(evidence):
-    checks = [_effects, _handing_out, _steps, _approvals, _retries, _receiving, _nothing_is_stuck, _errors, _integrity]
+    checks = [
+        _effects,
+        _handing_out,
+        _steps,
+        _approvals,
+        _retries,
+        _receiving,
+        _logs,
+        _nothing_is_stuck,
+        _errors,
+        _integrity,
+    ]
     return [complaint for check in checks for complaint in check(evidence)]
 
 
@@ -29,6 +40,8 @@ def _facts(evidence):
         yield f"{action} {id} {note}"
     for name, value in evidence.answers:
         yield f"answered {name} {value}"
+    for id, name in evidence.files:
+        yield f"kept {id} {name}"
     for message in evidence.messages:
         yield f"sent {message.workflow_id} {message.body}"
 
@@ -115,6 +128,17 @@ def _steps(evidence):
     for item, result in (call.got for call in evidence.calls if call.verb == "step" and call.got):
         if item not in stored or stored[item].result != result:
             yield f"Lost: the result of the step of {item}"
+
+
+def _logs(evidence):
+    """A line is stored once, with its own attempt, and at the latest with that attempt's ending."""
+    lines = Counter(evidence.lines)
+    yield from (f"Logged twice: {text}" for (_, text), times in lines.items() if times > 1)
+    yield from (f"On another item: {id} has the line {text}" for id, text in lines if not text.startswith(id))
+    logged = {effect for call in evidence.calls if call.verb == "end with a log" for effect in call.effects}
+    for _, id, mark in map(str.split, logged.intersection(_facts(evidence))):
+        if not all((id, f"{id} {mark} {word}") in lines for word in ("begins", "ends")):
+            yield f"Lost: the log of {id}"
 
 
 def _approvals(evidence):

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import logging
 import statistics
 import threading
 import time
@@ -11,6 +12,7 @@ from faults.orders import read_orders
 
 PAYLOAD = {"vendor": "Acme", "lines": [{"sku": f"A-{line}", "amount": 120} for line in range(20)]}
 FLOW_SECONDS = 30
+_log = logging.getLogger("robot")
 
 
 def paced(per_second):
@@ -33,15 +35,18 @@ class Load:
             self.add_seconds.append(time.perf_counter() - began)
 
     def work(self):
-        while True:
-            with self.queue.take(wait=None, lease=5) as item:
-                if item.type == "odd" and item.attempt == 1:
-                    item.attach("screen.png", content=bytes(20_000))
-                    item.update(stage="seen")
-                    item.fail("the target system was busy")
-                else:
-                    item.succeed({"receipt": item.number})
-                    self.done += 1
+        self.queue.process(self.handle, wait=None, lease=5, max_failures=None)
+
+    def handle(self, item):
+        for line in item.payload["lines"][:10]:
+            _log.info("Entered %s", line["sku"])
+        if item.type == "odd" and item.attempt == 1:
+            item.attach("form.pdf", content=bytes(20_000))
+            item.add_evidence("screen.png", content=bytes(20_000))
+            item.update(stage="seen")
+            raise TimeoutError("the target system was busy")
+        self.done += 1
+        return {"receipt": item.number}
 
     def converse_and_watch(self):
         while True:
@@ -56,6 +61,8 @@ class Load:
 
 
 def main(orders):
+    _log.setLevel(logging.INFO)
+    logging.getLogger("worktray").setLevel(logging.CRITICAL)  # it would print each failure
     load = Load(worktray.connect(orders["url"], token=orders["token"]), orders)
     jobs = [threading.Thread(target=job, daemon=True) for job in (load.dispatch, load.work, load.converse_and_watch)]
     for job in jobs:

@@ -70,6 +70,10 @@ class Evidence:
     checks: int
     """How many open steps a check has settled."""
     messages: list[Message]
+    lines: list[tuple[str, str]]
+    """The attempt's id, and a line of its log."""
+    files: list[tuple[str, str]]
+    """The attempt's id, and the name of a file of its evidence."""
     corruption: list[str]
     logs: dict[str, str]
 
@@ -98,6 +102,8 @@ def gather(folder, database):
     steps = query(database, f"SELECT number, payload, state, steps.result FROM {with_items}")
     ((checks,),) = query(database, "SELECT count(*) FROM events WHERE substr(action, 1, 11) = 'check found'")
     messages = query(database, f"SELECT {', '.join(Message._fields)} FROM messages")
+    of_attempts = f"JOIN (SELECT number, id FROM items WHERE {_IN_LEDGERS}) AS attempts ON number = item"
+    logs = query(database, f"SELECT id, log FROM evidence {of_attempts} WHERE log IS NOT NULL")
     return Evidence(
         read_calls(folder),
         [_decoded(Attempt(*row), "payload", "result") for row in attempts],
@@ -107,6 +113,8 @@ def gather(folder, database):
         Bank(folder).payments(),
         checks,
         [_decoded(Message(*row), "body") for row in messages],
+        [(id, text) for id, log in logs for *_, text in json.loads(log)[0]],
+        query(database, f"SELECT id, name FROM evidence_files {of_attempts}"),
         corruption(database),
         {path.name: path.read_text(errors="replace") for path in folder.glob("*.log")},
     )

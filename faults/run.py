@@ -120,6 +120,8 @@ def _figures(found):
         "answers": len(found.answers),
         "transfers paid": sum(call.verb.startswith("pay ") for call in found.calls),
         "approvals refused": sum(call.verb.startswith("approve ") and bool(call.error) for call in found.calls),
+        "lines logged": len(found.lines),
+        "files of evidence": len(found.files),
         "messages": len(found.messages),
         "calls that returned": outcomes[Outcome.DONE],
         "calls refused": outcomes[Outcome.REFUSED],

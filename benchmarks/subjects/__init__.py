@@ -12,6 +12,7 @@ IN_ORDER = [
     "crowds",
     "questions",
     "assets",
+    "evidence",
     "notifications",
     "reading",
     "records",

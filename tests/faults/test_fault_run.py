@@ -55,6 +55,10 @@ IN_THE_DATABASE = {
         f"INSERT INTO steps (origin, name, begun_at, state) SELECT number, 'pay', 0, 'open' FROM items WHERE {PAID}",
         "Passed over",
     ),
+    "a log is lost": ("DELETE FROM evidence", "Lost: the log of"),
+    "a line is stored twice": ("UPDATE evidence SET log = replace(log, 'ends', 'begins')", "Logged twice"),
+    "a log is on another item": ("UPDATE evidence SET log = (SELECT max(log) FROM evidence)", "On another item"),
+    "a file of evidence is lost": ("DELETE FROM evidence_files", "Lost: .*lacks kept"),
     "a message is lost": (f"DELETE FROM messages WHERE {FIRST}", "Lost: .*lacks sent"),
     "a receive is undone": (f"UPDATE messages SET state = 'unread' WHERE {FIRST}", "Lost: the receiving"),
     "a message is stuck": (f"UPDATE messages SET state = 'unread' WHERE {FIRST}", "Stuck: .* is unread"),
@@ -70,6 +74,7 @@ def honest_work(tmp_path_factory):
             AND EXISTS (SELECT 1 FROM items WHERE remarks NOTNULL)
             AND EXISTS (SELECT 1 FROM events WHERE action = 'released' AND note NOTNULL)
             AND (SELECT count(*) FROM messages) > 4
+            AND (SELECT count(log) FROM evidence) > 4 AND EXISTS (SELECT 1 FROM evidence_files)
             AND EXISTS (SELECT 1 FROM steps WHERE state = 'done' AND result LIKE '"robot%')
             AND EXISTS (SELECT 1 FROM steps WHERE state = 'done' AND result LIKE '"payer%')
             AND EXISTS (SELECT 1 FROM questions WHERE state = 'answered' AND answered_by LIKE 'clerk%')

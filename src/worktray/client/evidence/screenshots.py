@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Iterator, Mapping
 from importlib.util import find_spec
-from typing import Any, Literal, get_args
+from typing import Any, Literal, cast, get_args
 
 from worktray.model.errors import InvalidInput
 from worktray.model.parsing.checked import parse_argument, parse_choice
@@ -34,14 +34,11 @@ def of_desktop() -> bytes:
 
 def of_browser(session: object) -> bytes | Awaitable[bytes]:
     """Call it in the thread that opened the browser."""
-    picture: bytes | Awaitable[bytes]
     for candidate in _candidates(session):
         if hasattr(candidate, "get_screenshot_as_png"):
-            picture = candidate.get_screenshot_as_png()
-            return picture
+            return bytes(candidate.get_screenshot_as_png())
         if page := _open_page(candidate):
-            picture = page.screenshot(timeout=_TIMEOUT_MS)
-            return picture
+            return cast(bytes | Awaitable[bytes], page.screenshot(timeout=_TIMEOUT_MS))
     raise InvalidInput(f"The session gave a {type(session).__name__}, with no open Playwright page or Selenium driver.")
 
 

@@ -36,7 +36,7 @@ class Link:
     def __init__(self, backend: Backend, worker: str | None) -> None:
         self.backend = backend
         self.leases = Leases(self.call)
-        self.log_folder: str | None = None
+        self.log_folder = supervised.current.folder if supervised.current else None
         """Where `run` and `up` have a copy of each held item's log kept, in case the robot dies."""
         self._worker = worker or supervised.robot_name()
 

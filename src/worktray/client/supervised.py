@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from worktray.model import hiding
 from worktray.model.errors import NotAllowed
 from worktray.model.items import HeldData
 
@@ -31,6 +32,8 @@ class Supervision(msgspec.Struct):
     folder: str
     queue_id: str = ""
     robot: str | None = None
+    secrets: tuple[str, ...] = ()
+    """The `${…}` values of the robot's table, which the program hides in what it logs."""
     handed_item: str | None = None
     """The id of the item that the program was handed. None if it takes its own."""
 
@@ -56,6 +59,8 @@ class Supervision(msgspec.Struct):
 
 
 current = msgspec.json.decode(os.environ[VARIABLE], type=Supervision) if os.environ.get(VARIABLE) else None
+if current and current.secrets:
+    hiding.remember(list(current.secrets))
 
 
 def robot_name() -> str | None:

@@ -1,5 +1,6 @@
 """What a robot logged and saw in one attempt."""
 
+import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -20,6 +21,8 @@ SCREENSHOT = "screenshot.png"
 
 _LEAST_LINE_BYTES = 16  # so that empty lines fill a log too
 _LATEST_TIME = 32_000_000_000
+_LONGEST_SECRET = 8192
+_CUT = re.compile(r"\[\.\.\. (\d[\d,]{0,20}) characters are missing \.\.\.\]")
 
 
 class LogLine(Struct):
@@ -100,7 +103,19 @@ def shortened(text: str) -> str:
     if len(text) <= limits.LOG_LINE_LENGTH:
         return text
     half = limits.LOG_LINE_LENGTH // 2 - 50
-    return f"{text[:half]}[... {len(text) - 2 * half:,} characters are missing ...]{text[-half:]}"
+    return _cut_out(text, half, len(text) - half)
+
+
+def with_wider_cut(text: str) -> str:
+    """For a line that was shortened by a robot which did not know all secrets. A piece of one may border on the cut."""
+    found = _CUT.search(text)
+    return _cut_out(text, max(found.start() - _LONGEST_SECRET, 0), found.end() + _LONGEST_SECRET) if found else text
+
+
+def _cut_out(text: str, start: int, end: int) -> str:
+    middle = text[start:end]
+    missing = len(middle) + sum(int(earlier[1].replace(",", "")) - len(earlier[0]) for earlier in _CUT.finditer(middle))
+    return f"{text[:start]}[... {missing:,} characters are missing ...]{text[end:]}"
 
 
 def within_limit(lines: list[Line]) -> list[Line]:

@@ -1,6 +1,7 @@
 """What `worktray run` adds to an item's evidence, and the commands that show it."""
 
 import json
+import re
 import sys
 
 import pytest
@@ -114,3 +115,46 @@ def test_up_logs_the_starters_line(cli, queue, tray, up, tmp_path):
     item = tray.queue(name).add({"Amount": 1})
     assert eventually(item.read_log)[0].text == "The row has 1 cells."
     running.stop()
+
+
+def test_a_line_without_end_is_counted_and_keeps_no_piece_of_an_asset_that_only_the_tray_knows(key, cli, tray, queue):
+    tray.assets.set("erp", "Q" * 40, queues="invoices")
+    item = queue.add()
+    program = "import sys; sys.stderr.write('x' * 15_930 + 'Q' * 40 + 'x' * 1_000_000 + 'Q' * 40 + 'x' * 15_930)"
+    cli("run", "invoices", "--", sys.executable, "-c", program)
+    head, missing, tail = re.fullmatch(
+        r"(x+)\[... ([\d,]+) characters are missing ...](x+)", lines(item)[0][1]
+    ).groups()
+    assert len(head + tail) + int(missing.replace(",", "")) == 1_031_940
+
+
+@pytest.mark.parametrize("end", ["Fail    Posting period 12 is locked", "Evaluate    psutil.Process().kill()"])
+def test_a_suite_under_up_leaves_its_messages_and_files_without_its_password(queue, up, write, monkeypatch, end):
+    pytest.importorskip("robot")
+    monkeypatch.setenv("ERP_PASSWORD", "tiger-lily-7")
+    good, bad = queue.add(), queue.add()
+    suite = f"""
+        *** Settings ***
+        Library    worktray.blocks.Keywords
+        Library    OperatingSystem
+
+        *** Tasks ***
+        Book
+            ${{got}} =    Pick Work Item    invoices
+            Update Work Item    ${{got.work_item_id}}    status=success
+            Pick Work Item    invoices
+            Create File    %{{WORKTRAY_EVIDENCE}}/page.txt    locked
+            Log    Logging in with %{{PASSWORD}}
+            {end}
+    """
+    running = up(f"""
+        name = "finance"
+        [queues.invoices.robot]
+        program = ['{sys.executable}', '-m', 'robot', '{write("suite.robot", suite)}']
+        takes_items = true
+        env = {{PASSWORD = "${{ERP_PASSWORD}}"}}
+    """)
+    eventually(lambda: bad.evidence() and bad.refresh().finished_at, 40)
+    running.stop()
+    assert ("INFO", "Logging in with [secret]") in lines(bad)
+    assert (good.refresh().status, good.evidence(), bad.read_evidence("page.txt")) == ("success", [], b"locked")

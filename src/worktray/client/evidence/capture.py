@@ -8,11 +8,10 @@ from contextvars import ContextVar
 from functools import cache
 
 from worktray.client.held_item import HeldItem
-from worktray.model import limits
+from worktray.model import evidence, limits
 from worktray.model.parsing.error_texts import safe_text
 from worktray.support import this_process
 
-_LONGEST_SECRET = 8192
 _formatter = logging.Formatter()
 
 
@@ -37,11 +36,8 @@ class Capture:
         if not self.is_open:
             return
         *lines, rest = (self._unfinished.pop(stream, "") + text).split("\n")
-        if len(rest) > limits.LOG_LINE_LENGTH:
-            # The end stays, because it may be the start of a secret.
-            rest = self._link.log_of(self._claim, self._number, self._secret).hidden(rest)
-            lines.append(rest[:-_LONGEST_SECRET])
-            rest = rest[-_LONGEST_SECRET:]
+        if len(rest) > 2 * limits.LOG_LINE_LENGTH:
+            rest = evidence.shortened(self._link.log_of(self._claim, self._number, self._secret).hidden(rest))
         if rest:
             self._unfinished[stream] = rest
         for line in lines:

@@ -88,9 +88,10 @@ class HeldLog:
 
 
 def left_behind(folder: str, number: int) -> Iterator[LogPart]:
-    """The lines that a dead robot had logged for this item."""
+    """The lines that a dead robot had logged for this item. Each copy is deleted once its lines are taken."""
     for path in Path(folder).glob(f"log-{number}-*"):
         with suppress(OSError, msgspec.DecodeError):
             whole_lines = path.read_bytes().rpartition(b"\n")[0]
             if lines := msgspec.json.Decoder(Line).decode_lines(whole_lines):
                 yield LogPart(path.name.rpartition("-")[2], lines)
+            path.unlink()

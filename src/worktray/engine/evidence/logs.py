@@ -52,7 +52,8 @@ def decode(stored: str | None) -> StoredLog:
 def store(ctx: Context, parts: Sequence[tuple[QueueRow, ItemState, LogPart]]) -> None:
     """The caller has locked the items, each of which is named once, and has checked that it has held them."""
     numbers = [item.number for _, item, _ in parts]
-    stored = dict(guesses.no_rows(ctx, "SELECT item, log FROM evidence WHERE item = ANY(:numbers)", numbers=numbers))
+    rows = guesses.no_rows(ctx, "SELECT item, log FROM evidence WHERE item = ANY(:numbers)", numbers=numbers)
+    stored = {row[0]: row[1] for row in rows}
     new = []
     for queue, item, part in parts:
         log = decode(stored.get(item.number))
@@ -87,4 +88,7 @@ def _hidden(ctx: Context, item: ItemState, lines: list[Line]) -> list[Line]:
     texts = redaction.hidden(ctx, [item], joined).split(_BETWEEN_LINES)
     if len(texts) != len(lines):  # the secret cannot be decrypted, and one text says so
         lines = lines[-len(texts) :]
-    return [msgspec.structs.replace(line, text=text) for line, text in zip(lines, texts, strict=False)]
+    return [
+        msgspec.structs.replace(line, text=evidence.with_wider_cut(text))
+        for line, text in zip(lines, texts, strict=False)
+    ]

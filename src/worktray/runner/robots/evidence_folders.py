@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from worktray import Error, HeldItem, InvalidInput
+from worktray import Error, InvalidInput, Item
 from worktray.client.evidence import held_logs
 from worktray.model import limits
 from worktray.model.attachments import read_attachment
@@ -14,25 +14,27 @@ from worktray.protocol.operations.evidence import AddEvidence, AppendLog
 from worktray.support.log import log
 
 VARIABLE = "WORKTRAY_EVIDENCE"
+OF_ALL_ITEMS = 0
+"""Stands for the item's number in the folder of a program that takes its own items."""
 _MOST_LOOKED_AT = 10_000
 
 
-def make(robots_folder: str, item: HeldItem) -> str | None:
+def make(robots_folder: str, number: int) -> str | None:
     """An empty folder for the item's program. None if the disk has no room even for that."""
     with suppress(OSError):
         Path(robots_folder).mkdir(mode=0o700, exist_ok=True)  # the system may have cleared its temporary files
-        return tempfile.mkdtemp(prefix=f"evidence-{item.number}-", dir=robots_folder)
+        return tempfile.mkdtemp(prefix=f"evidence-{number}-", dir=robots_folder)
     return None
 
 
-def keep(folder: str | None, item: HeldItem) -> None:
+def keep(folder: str | None, item: Item, claim: str) -> None:
     """Stores the folder's files with the item, and removes it. What cannot be kept is logged, and never raised."""
     if folder is None:
         return
     try:
         files = _smallest_first(Path(folder))
         for path in files[: limits.EVIDENCE_FILES]:
-            _keep_file(item, path, name="_".join(path.relative_to(folder).parts))
+            _keep_file(item, claim, path, name="_".join(path.relative_to(folder).parts))
         if len(files) > limits.EVIDENCE_FILES:
             raise InvalidInput(f"An attempt keeps {limits.EVIDENCE_FILES} files, and there were {len(files):,}.")
     except (Error, OSError) as error:
@@ -47,17 +49,21 @@ def _smallest_first(folder: Path) -> list[Path]:
     return sorted((path for path in paths if path.is_file() and not path.is_symlink()), key=lambda p: p.stat().st_size)
 
 
-def _keep_file(item: HeldItem, path: Path, name: str) -> None:
+def _keep_file(item: Item, claim: str, path: Path, name: str) -> None:
     try:
-        item._link.call(AddEvidence.parse(read_attachment(path) | {"id": item.id, "claim": item.claim, "name": name}))
+        item._link.call(AddEvidence.parse(read_attachment(path) | {"id": item.id, "claim": claim, "name": name}))
     except InvalidInput as error:
         log().warning("The file %s of item %s was not kept. %s", name, item.number, str(error).replace(str(path), "It"))
 
 
-def rescue(robots_folder: str, item: HeldItem) -> None:
+def rescue(robots_folder: str, item: Item, claim: str) -> None:
     """Stores what a dead robot had not sent yet."""
     with suppress(Error):
         for part in held_logs.left_behind(robots_folder, item.number):
-            item._link.call(AppendLog(id=item.id, claim=item.claim, log=part))
-    for folder in Path(robots_folder).glob(f"evidence-{item.number}-*"):
-        keep(str(folder), item)
+            item._link.call(AppendLog(id=item.id, claim=claim, log=part))
+    for folder in left_behind(robots_folder, item.number):
+        keep(folder, item, claim)
+
+
+def left_behind(robots_folder: str, number: int) -> list[str]:
+    return list(map(str, Path(robots_folder).glob(f"evidence-{number}-*")))

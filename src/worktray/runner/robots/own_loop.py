@@ -5,10 +5,11 @@ worktray's client inside the program notes each item that it takes: see `client/
 
 import logging
 import math
+import shutil
 import subprocess
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 
 import msgspec
@@ -26,7 +27,7 @@ from worktray import (
 )
 from worktray.client.supervised import Supervision, Taken
 from worktray.model.durations import span
-from worktray.runner.robots import processes
+from worktray.runner.robots import evidence_folders, processes
 from worktray.runner.robots.board import Board
 from worktray.runner.robots.plan import Plan
 from worktray.runner.robots.program import Launcher, ProgramFails
@@ -34,6 +35,7 @@ from worktray.runner.robots.program import Launcher, ProgramFails
 _WATCH_SECONDS = 0.1
 _POLL_SECONDS = 0.5
 _IDS_IN_A_CALL = 1000
+_WENT_WRONG = (Status.IN_PROGRESS, Status.ABANDONED, Status.FAILED_APPLICATION, Status.FAILED_BUSINESS)
 _OUR_STREAMS = (subprocess.DEVNULL, 1, 2)
 
 _log = logging.getLogger("worktray")
@@ -87,13 +89,14 @@ class OwnLoop:
     def _run_program(self, first: Item) -> str:
         """Returns how it ended, such as "exited with status 1"."""
         place, ending = self._board.first_place(), "was stopped"
+        evidence = evidence_folders.make(self._supervision.folder, evidence_folders.OF_ALL_ITEMS)
         try:
             with self._launcher.running(
-                place, self._supervision, _OUR_STREAMS, WORKTRAY_INPUT_QUEUE=self._queue.name
+                place, self._supervision, _OUR_STREAMS, evidence, WORKTRAY_INPUT_QUEUE=self._queue.name
             ) as process:
                 ending = self._watch(process, first)
         finally:
-            for item in self._taken.abandon_held(f"Its program {ending}, and did not say how the item ended."):
+            for item in self._taken.wind_up(f"Its program {ending}, and did not say how the item ended."):
                 _log.warning("The program %s. Item %s is abandoned.", ending, item.name or item.number)
             self._count_endings()
             self._taken.forget_all()
@@ -136,10 +139,12 @@ class TakenItems:
     """Follows the items that a program has taken, from any queue, until they end."""
 
     def __init__(self, supervision: Supervision, tray: Tray) -> None:
-        self._file, self._tray = supervision.takes_file, tray
+        self._folder, self._file, self._tray = supervision.folder, supervision.takes_file, tray
         self._read_up_to = 0
         self._claims: set[str] = set()
         self._held: dict[str, Taken] = {}
+        self._gets_files: tuple[Item, str] | None = None
+        """With its claim: the last item that the program did not finish well, or else its last one."""
         self.count = 0
 
     @property
@@ -148,25 +153,43 @@ class TakenItems:
 
     def newly_ended(self) -> list[Item]:
         """The items that have ended since the last call, in the order of their endings."""
-        items = list(self._look_up())
+        items = self._look_up()
+        ended = [item for item in items if item.status != Status.IN_PROGRESS]
+        for item in ended:
+            self._note_evidence(item)
         self._held = {item.id: self._held[item.id] for item in items if item.status == Status.IN_PROGRESS}
-        ended = (item for item in items if item.id not in self._held)
-        return sorted(ended, key=lambda item: item.finished_at or item.created_at)
+        return ended
 
-    def abandon_held(self, reason: str) -> list[Item]:
-        abandoned: list[Item] = []
-        for item in list(self._look_up()):
+    def wind_up(self, reason: str) -> list[Item]:
+        """After the program's end: stores its evidence, and abandons and returns what it still held."""
+        items, abandoned = self._look_up(), list[Item]()
+        for item in items:
+            self._note_evidence(item)
+        for folder in evidence_folders.left_behind(self._folder, evidence_folders.OF_ALL_ITEMS):
+            if self._gets_files:
+                evidence_folders.keep(folder, *self._gets_files)
+            shutil.rmtree(folder, ignore_errors=True)
+        for item in items:
             if item.status == Status.IN_PROGRESS:
                 with suppress(NotHolder, ItemNotFound, WrongStatus):  # it was put back, and another robot has it now
                     abandoned.append(self._tray.item(item.id, self._held[item.id].claim).abandon(reason))
         return abandoned
 
+    def _note_evidence(self, item: Item) -> None:
+        claim = self._held[item.id].claim
+        if item.status in (Status.IN_PROGRESS, Status.ABANDONED):
+            evidence_folders.rescue(self._folder, item, claim)
+        if item.status in _WENT_WRONG or not (self._gets_files and self._gets_files[0].status in _WENT_WRONG):
+            self._gets_files = item, claim
+
     def forget_all(self) -> None:
         self._file.unlink(missing_ok=True)
-        self._read_up_to, self._claims, self._held = 0, set(), {}
+        self._read_up_to, self._claims, self._held, self._gets_files = 0, set(), {}, None
 
-    def _look_up(self) -> Iterator[Item]:
+    def _look_up(self) -> list[Item]:
+        """In the order of their endings, with those that are still held last."""
         self._read_new_lines()
+        found: list[Item] = []
         by_queue = defaultdict(list)
         for taken in self._held.values():
             by_queue[taken.queue].append(taken.id)
@@ -174,7 +197,8 @@ class TakenItems:
             with suppress(QueueNotFound):  # the program also uses another tray
                 queue = self._tray.queue(name)
                 for start in range(0, len(ids), _IDS_IN_A_CALL):
-                    yield from queue.scan(id=ids[start : start + _IDS_IN_A_CALL], all_attempts=True)
+                    found += queue.scan(id=ids[start : start + _IDS_IN_A_CALL], all_attempts=True)
+        return sorted(found, key=lambda item: (item.status == Status.IN_PROGRESS, item.finished_at or item.created_at))
 
     def _read_new_lines(self) -> None:
         with suppress(FileNotFoundError), self._file.open("rb") as file:

@@ -101,14 +101,14 @@ class Program:
         self._before_start(item)
         streams = _Streams(lambda: item.secret is None and not self._supervision.secret_file.exists())
         supervision = structs.replace(self._supervision, handed_item=item.id)
-        evidence = evidence_folders.make(supervision.folder, item)
+        evidence = evidence_folders.make(supervision.folder, item.number)
         try:
             with self._launcher.running(self._board.place_of(item), supervision, _PIPES, evidence) as process:
                 streams.connect(process, f"{wire.ascii_json(held_fields(item))}\n".encode())
                 status = process.wait()
             streams.finish()
         finally:
-            evidence_folders.keep(evidence, item)
+            evidence_folders.keep(evidence, item, item.claim)
         if supervision.refusal_file.exists():
             raise ProgramTakesItems(f"The program was handed an item, and tried to take one too. {supervised.ADVICE}")
         if has_ended_elsewhere(item):

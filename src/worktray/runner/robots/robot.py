@@ -25,6 +25,7 @@ from worktray.client.supervised import Supervision
 from worktray.model import hiding
 from worktray.model.assets import value_label
 from worktray.model.parsing.digits import keeping_digits
+from worktray.model.parsing.error_texts import storable
 from worktray.protocol.operations.machines import StartRobot
 from worktray.runner.connection import call
 from worktray.runner.robots import processes
@@ -122,7 +123,8 @@ class RobotProcess(logging.Handler):
     def _run_program(self, tray: Tray, launcher: Launcher) -> None:
         """A program is read from the disk each time that it starts, so its version can change while the robot runs."""
         plan, queue = self._plan, tray.queue(self._plan.queue)
-        supervision, check_at = Supervision(self._folder, queue.id, tray.worker), 0.0
+        supervision = Supervision(self._folder, queue.id, tray.worker, tuple(map(storable, plan.secrets)))
+        check_at = 0.0
 
         def check_version(item: HeldItem | None = None) -> None:
             nonlocal check_at

@@ -152,7 +152,7 @@ class Supervisor:
                 if place.phase == Phase.TAKEN:
                     put_back(item, child.plan.parked)
                     return f"Item {item.name or item.number} was not begun, and is put back."
-                evidence_folders.rescue(child.folder, item)
+                evidence_folders.rescue(child.folder, item, item.claim)
                 if item.status == Status.IN_PROGRESS:
                     item.abandon(f"Its robot {child.death or 'stopped'} in the middle of the work.")
         except Error as error:
@@ -166,7 +166,7 @@ class Supervisor:
         try:
             with self._connection.open() as tray:
                 reason = f"Its robot {child.death or 'stopped'} in the middle of the work."
-                abandoned = TakenItems(Supervision(child.folder), tray).abandon_held(reason)
+                abandoned = TakenItems(Supervision(child.folder), tray).wind_up(reason)
         except Error as error:
             return [f"Its items could not be given up now. {error}"]
         for item in abandoned:

@@ -40,7 +40,7 @@ from worktray.model.machines import MachineQueue, MachineRobot
 from worktray.model.notifications import EventType, Subscription
 from worktray.model.progress import Answer, Question
 from worktray.model.records import AuditEntry, ReportRow
-from worktray.model.reports import BatchProgress, Explanation, Forecast, Robot, Stats
+from worktray.model.reports import BatchProgress, Explanation, Forecast, Robot, SequenceData, Stats
 from worktray.model.schedules import Schedule
 from worktray.model.settings import Settings
 from worktray.model.workflows import Message, MessageState, WorkflowInfo
@@ -93,6 +93,7 @@ __all__ = [
     "Robot",
     "Role",
     "Schedule",
+    "SequenceData",
     "Settings",
     "SkippedRow",
     "Stats",

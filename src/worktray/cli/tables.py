@@ -87,6 +87,7 @@ def _item_row(item: Item) -> dict[str, object]:
         "priority": item.priority,
         "attempt": item.attempt,
         "stage": item.stage,
+        "sequence": item.sequence,
         "deadline": item.deadline,
         "error": brief(item.error),
     }

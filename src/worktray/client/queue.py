@@ -22,7 +22,7 @@ from worktray.model.filters import FilterArguments, FiltersButStatus
 from worktray.model.items import Added
 from worktray.model.keyword_arguments import ChangeArguments, NewItemArguments, ScheduleArguments, SingleAddArguments
 from worktray.model.parsing.times import DurationLike, TimeLike
-from worktray.model.reports import BatchProgress, Explanation, Forecast, Stats
+from worktray.model.reports import BatchProgress, Explanation, Forecast, SequenceData, Stats
 from worktray.model.schedules import Missed, Schedule
 from worktray.model.setting_arguments import SettingArguments
 from worktray.model.settings import QueueData, Settings
@@ -218,6 +218,12 @@ class Queue(QueueFiles):
     def batches(self, *, limit: int = 100, offset: int = 0) -> list[BatchProgress]:
         """The progress of each batch, the latest first."""
         return self._link.call(insights.ListBatches.parse({"queue": self.name, "limit": limit, "offset": offset}))
+
+    def sequences(
+        self, *, limit: int = 100, count_up_to: int | None = None, **filters: Unpack[FilterArguments]
+    ) -> list[SequenceData]:
+        """The sequences in which a matching item has the turn. Those in which most items wait come first."""
+        return self._link.call(queues.ListSequences.parse(self._with(filters, limit=limit, count_up_to=count_up_to)))
 
     def failures(self, *, limit: int = 10) -> insights.Failures:
         """The failed and abandoned items that wait for a person, with up to `limit` causes for each status."""

@@ -34,6 +34,7 @@ RowNumbers = Annotated[list[int], one_or_several(_parse_row_number)]
 class ImportOptions(Checked, kw_only=True):
     name: Annotated[NamePattern, NamePattern] | None = None
     batch: Label | None = None
+    sequence: Annotated[NamePattern, NamePattern] | None = None
     sheet: Label | None = None
     header: Header | None = None
     encoding: Label | None = None
@@ -47,9 +48,8 @@ class ImportOptions(Checked, kw_only=True):
 
     def to_remember(self) -> dict[str, Any]:
         """The options that decide how rows are read and named, as fields of a `Reading`."""
-        return {"name": self.name and self.name.text, "plain": self.plain} | {
-            option: getattr(self, option) for option in (*_OF_THE_TABLE, *_OF_ROWS)
-        }
+        patterns = {"name": self.name and self.name.text, "sequence": self.sequence and self.sequence.text}
+        return patterns | {option: getattr(self, option) for option in ("plain", *_OF_THE_TABLE, *_OF_ROWS)}
 
     def completed_by(self, reading: Reading, same_rows: bool) -> "ImportOptions":
         """Takes the options that are not given from an earlier import. Row numbers hold only for the very same file."""
@@ -57,6 +57,8 @@ class ImportOptions(Checked, kw_only=True):
         taken = {option: getattr(reading, option) for option in wanted if getattr(self, option) is None}
         if not (self.name or self.plain):
             taken |= {"name": reading.name and NamePattern(reading.name), "plain": reading.plain}
+        if reading.sequence and not self.sequence:
+            taken["sequence"] = NamePattern(reading.sequence)
         return structs.replace(self, **taken)
 
 

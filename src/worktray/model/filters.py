@@ -54,6 +54,7 @@ class Filters(Checked, kw_only=True):
     stage: Name | None = None
     tags: Annotated[list[str], parse_tag_filter] | None = None
     batch: Name | None = None
+    sequence: Name | None = None
     worker: Name | None = None
     code_version: Name | None = None
     created_from: StartTime | None = None
@@ -92,6 +93,7 @@ class FiltersButStatus(TypedDict, total=False):
     stage: str | None
     tags: str | Iterable[str] | None
     batch: str | None
+    sequence: str | int | None
     worker: str | None
     code_version: str | None
     created_from: TimeLike | None

@@ -47,6 +47,7 @@ class Reading(Checked, kw_only=True):
     is_guess: bool = False
     given_encoding: Label | None = None
     name: Text | None = None
+    sequence: Text | None = None
     sheet: Label | None = None
     header: Header | None = None
     day_first: bool | None = None

@@ -61,6 +61,7 @@ class NewItem(RedactedRepr, Checked, kw_only=True):
     not_before: Time | None = None
     remarks: Text | None = None
     batch: Label | None = None
+    sequence: Label | None = None
     secret: Annotated[JsonText, _parse_secret] | None = None
     files: list[NewFile] | None = None
     after: ItemIds | None = None
@@ -141,6 +142,7 @@ class ItemData(Progress, kw_only=False, gc=False):
     retried_as: str | None
     parent: str | None
     batch: str | None
+    sequence: str | None
     worker: str | None
     code_version: str | None
     """That of its robot, under `run` or `up`. The answer to a take or an ending leaves it out."""
@@ -148,7 +150,7 @@ class ItemData(Progress, kw_only=False, gc=False):
     started_at: datetime | None
     finished_at: datetime | None
     blocked: bool
-    """It is postponed until other items are done, its draft is released, or its question is answered."""
+    """It waits until other items are done, its turn comes, its draft is released, or its question is answered."""
     draft: bool
     settled: bool
     """Whether a person set its outcome."""

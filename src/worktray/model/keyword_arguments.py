@@ -25,6 +25,7 @@ class CreationArguments(LabelsButName, total=False):
     """What both an add and a schedule can give a new item."""
 
     batch: str | None
+    sequence: str | int | None
     secret: Any
     files: Iterable[str | os.PathLike[str]] | None
     after: Any
@@ -51,6 +52,7 @@ class SingleAddArguments(AddArguments, total=False):
 class ImportArguments(TypedDict, total=False):
     name: str | None
     batch: str | None
+    sequence: str | None
     sheet: str | None
     header: int | bool | None
     encoding: str | None

@@ -35,6 +35,35 @@ class BatchProgress(BatchData):
     done_at: datetime | None
 
 
+_STATES_IN_WORDS = {
+    "new": "is ready to be taken",
+    "held": "is in progress",
+    "postponed": "is postponed",
+    "blocked": "waits for other items",
+    "asking": "waits for an approval or an answer",
+    "parked": "is parked",
+    "draft": "is a draft",
+    "abandoned": "needs a person, because its outcome is unknown",
+}
+
+
+class SequenceData(Struct):
+    """A sequence, with the item whose turn it is."""
+
+    sequence: str
+    item_id: str
+    item_number: int
+    item_name: str | None
+    state: Literal["new", "held", "postponed", "blocked", "asking", "parked", "draft", "abandoned"]
+    """That of the item. A failure with an open step counts as abandoned."""
+    waiting: int
+    """How many items wait for it."""
+
+    @property
+    def state_in_words(self) -> str:
+        return _STATES_IN_WORDS[self.state]
+
+
 Cause = Literal[
     "moved",
     "paused",
@@ -44,6 +73,7 @@ Cause = Literal[
     "rate_limited",
     "next_due",
     "waiting_for",
+    "sequence",
     "asking",
     "parked",
     "draft",

@@ -85,6 +85,7 @@ FILTERS = [
     one("--stage", TEXT, "The stage."),
     several("--tags", ";", "'+eu;-vip' needs eu and rules out vip.", "TAG"),
     one("--batch", TEXT, "The batch's label.", "LABEL"),
+    one("--sequence", TEXT, "The sequence.", "NAME"),
     one("--worker", TEXT, "Who took the item.", "NAME"),
     one("--code-version", TEXT, "The version of the code that worked on it.", "VERSION"),
     one("--created-from", PAST_TIME, "Added at this time or later."),
@@ -102,6 +103,7 @@ FILTERS = [
 IMPORTING = [
     one("--name", TEXT, "Names each item from its row, such as '{Vendor}/{Invoice No}'.", "PATTERN"),
     one("--batch", TEXT, "The items' batch. Default: the file's name and the time.", "LABEL"),
+    one("--sequence", TEXT, "Puts each item into a sequence from its row, such as '{Account}'.", "PATTERN"),
     one("--sheet", TEXT, "The sheet to read.", "NAME"),
     one("--header", HEADER, "Whether there is a header, or the number of its row."),
     one("--encoding", TEXT, "Such as windows-1250.", "NAME"),
@@ -123,6 +125,7 @@ ITEM_FIELDS = [
     one("--not-before", TIME, "Postpone it until then."),
     one("--remarks", TEXT, "Free text."),
     one("--batch", TEXT, "The batch that it belongs to.", "LABEL"),
+    one("--sequence", TEXT, "Its sequence, whose items are worked one at a time and in order.", "NAME"),
     repeated("--file", "files", "Attach a file. May be repeated.", "FILE"),
     one("--secret", VALUE_FILE, "A file with a value that only its holder may see, or - for standard input."),
     several("--after", ",", "Hold it back until these items have succeeded.", "ID"),

@@ -125,8 +125,11 @@ class Transaction(ABC):
     def continue_numbers(self, table: str, after: int) -> None: ...
 
     @abstractmethod
-    def lock(self, key: str) -> None:
-        """Takes a named lock until the transaction ends. In SQL, `hold_lock(key)` does the same."""
+    def lock(self, key: str, shared: bool = False) -> None:
+        """Takes a named lock until the transaction ends. In SQL, `hold_lock(key)` does the same.
+
+        Any number of transactions can have it `shared`, while none has it to itself.
+        """
 
     @abstractmethod
     def tables(self) -> list[str]: ...

@@ -158,8 +158,9 @@ class PostgresTransaction(Transaction):
     def continue_numbers(self, table: str, after: int) -> None:
         self.run("SELECT setval(pg_get_serial_sequence(:table, 'number'), :next, false)", table=table, next=after + 1)
 
-    def lock(self, key: str) -> None:
-        self.run("SELECT hold_lock(:key)", key=key)
+    def lock(self, key: str, shared: bool = False) -> None:
+        lock = "pg_advisory_xact_lock_shared(hashtextextended(:key, 0))" if shared else "hold_lock(:key)"
+        self.run(f"SELECT {lock}", key=key)
 
     def tables(self) -> list[str]:
         # Raises a permission error if the role cannot use the schema. Later statements would only report no table.

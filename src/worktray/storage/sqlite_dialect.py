@@ -137,7 +137,7 @@ class SqliteTransaction(Transaction):
         self.run("DELETE FROM sqlite_sequence WHERE name = :table", table=table)
         self.run("INSERT INTO sqlite_sequence VALUES (:table, :after)", table=table, after=after)
 
-    def lock(self, key: str) -> None:
+    def lock(self, key: str, shared: bool = False) -> None:
         """Nothing to do: a writer has already locked the whole file."""
 
     def tables(self) -> list[str]:

@@ -15,6 +15,7 @@ SECTIONS = {
         "explain": "watching:explain",
         "forecast": "watching:forecast",
         "batch": "watching:batch",
+        "sequences": "watching:sequences",
         "batches": "watching:batches",
         "machines": "machines:machines",
         "robots": "watching:robots",

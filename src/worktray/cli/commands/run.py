@@ -23,7 +23,7 @@ from worktray.runner.robots.program_io import find_program
 from worktray.support.plurals import counted
 
 _LOOP = OptionSet("loop", "The robots' loop", options.LOOP)
-_ALSO_FILTERS = ("name", "batch")
+_ALSO_FILTERS = ("name", "batch", "sequence")
 
 
 @command(
@@ -55,7 +55,8 @@ def run(
     """Run robots on a queue, each in its own process.
 
     A robot is a Python function that takes the item, or a program in any language. The first Ctrl-C or SIGTERM lets
-    each finish its item, and a second Ctrl-C abandons the items. Without --load, --name and --batch are filters.
+    each finish its item, and a second Ctrl-C abandons the items. Without --load, --name, --batch and --sequence
+    are filters.
     """
     if not robots:
         raise click.UsageError("--robots must be 1 or more.")

@@ -11,7 +11,7 @@ from worktray.cli.tables import brief, say_counts, say_list, say_table
 from worktray.cli.values import NUMBER, PAST_TIME, WAIT
 from worktray.model.filters import FilterArguments
 from worktray.model.parsing.times import TimeLike
-from worktray.model.reports import BatchProgress
+from worktray.model.reports import BatchProgress, SequenceData
 
 
 @command("worktray stats", "worktray stats invoices --json")
@@ -118,6 +118,28 @@ def explain(queue: str, filters: FilterArguments, as_json: bool) -> None:
     """Say why a take would get nothing."""
     explanation = open_queue(queue).explain(**filters)
     output.report(as_json, explanation, "\n".join(reason.text for reason in explanation.reasons))
+
+
+@command("worktray sequences invoices --status abandoned", sets=[FILTERS])
+@click.argument("queue")
+@click.option("--limit", type=NUMBER, default=100, help="How many to list. Default: 100.")
+@json_option
+def sequences(queue: str, filters: FilterArguments, limit: int, as_json: bool) -> None:
+    """List the sequences: which item has the turn, and how many wait for it.
+
+    The filters apply to the item that has the turn.
+    """
+    say_list(open_queue(queue).sequences(limit=limit, **filters), _sequence_row, as_json, "No sequences.")
+
+
+def _sequence_row(found: SequenceData) -> dict[str, object]:
+    return {
+        "sequence": found.sequence,
+        "item": found.item_number,
+        "name": found.item_name,
+        "state": found.state,
+        "waiting": found.waiting,
+    }
 
 
 @command("worktray forecast invoices")

@@ -52,7 +52,7 @@ SIZE = f"""
 """
 """The size of an item's large values in bytes. Neither database reads the values to compute it."""
 
-PLAIN_FIELDS = ("payload", "name", "type", "stage", "remarks", "batch")
+PLAIN_FIELDS = ("payload", "name", "type", "stage", "remarks", "batch", "sequence")
 """The fields of a new item that go into the column of their name as they are."""
 
 _STATUSES = {status.value: status for status in Status}
@@ -156,6 +156,9 @@ class ItemState(msgspec.Struct, gc=False):
     created_by: str | None
     worker: str | None
     finished_at: float | None
+    sequence: str | None
+    has_turn: bool | None
+    """See `engine/sequences/`."""
 
     @property
     def is_parked(self) -> bool:

@@ -42,7 +42,7 @@ class Match:
         self.terms: list[str] = []
         self.parameters: dict[str, Any] = {}
         self.has_own_index = False
-        """Whether an index on its id, name or batch finds the matches."""
+        """Whether an index on its id, name, batch or sequence finds the matches."""
         self.is_new = IS_NEW
         """SQL for "the item is new", written so that the planner picks the best index for these filters."""
         self.needed_tags: list[str] = []
@@ -127,6 +127,10 @@ class Match:
         self.terms.append(f"batch = {self.bind(self.batch)}")
         self.has_own_index = True
 
+    def _in_sequence(self, _: str, sequence: str) -> None:
+        self.terms.append(f"sequence = {self.bind(sequence)}")
+        self.has_own_index = True
+
     def _priorities(self, _: str, priorities: list[Any]) -> None:
         self.terms.append(_one_of("priority", (str(RANKS[priority]) for priority in priorities)))
 
@@ -193,6 +197,7 @@ _COMPILERS: dict[str, Callable[[Match, str, Any], None]] = {
     "priority": Match._priorities,
     "stage": Match._equal,
     "batch": Match._in_batch,
+    "sequence": Match._in_sequence,
     "worker": Match._equal,
     "code_version": Match._code_version,
     **dict.fromkeys(_TIME_BOUNDS, Match._time),

@@ -8,11 +8,12 @@ from collections.abc import Mapping, Sequence
 
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState, numbers
-from worktray.engine.core.phrases import NEVER
+from worktray.engine.core.phrases import HAS_OPEN_NEED, IS_ITS_TURN, IS_PARKED, NEVER
 from worktray.model.enums import Status
 from worktray.protocol import wire
 from worktray.storage.base import Reply
 
+IS_WAITING = "status IN ('new', 'postponed')"
 _RESULTS_IN_A_STATEMENT = 100  # SQLite searches them one by one for each item
 _TIME_LIMIT = "(SELECT time_limit FROM queues WHERE queues.number = queue_number)"
 
@@ -64,6 +65,8 @@ def finish(
     changes = ["error = NULL" if status == Status.SUCCESS else "error = coalesce(:error, error)"]
     if settled or any(item.status != Status.IN_PROGRESS for item in items):
         changes.append("blocked = FALSE, draft = FALSE, settled = :settled")
+    if status == Status.SUCCESS and any(item.sequence for item in items):
+        changes.append("has_turn = NULL")
     if not keep_claim:
         changes.append("claim = NULL")
     if results:
@@ -114,14 +117,40 @@ def block(ctx: Context, item_numbers: Sequence[int]) -> None:
 
 
 def schedule(ctx: Context, item_numbers: Sequence[int]) -> None:
-    """Makes waiting items new, or postponed if their `not_before` lies ahead."""
+    """Makes waiting items new, or postponed if their `not_before` lies ahead. Before its turn, one stays blocked."""
     ctx.db.run(
-        """
-        UPDATE items SET blocked = FALSE,
-            status = CASE WHEN not_before > :moment THEN 'postponed' ELSE 'new' END,
-            wake_at = CASE WHEN not_before > :moment THEN not_before END
+        f"""
+        UPDATE items SET blocked = NOT ({IS_ITS_TURN}),
+            status = CASE WHEN not_before > :moment OR NOT has_turn THEN 'postponed' ELSE 'new' END,
+            wake_at = CASE WHEN not_before > :moment AND {IS_ITS_TURN} THEN not_before END
         WHERE number = ANY(:numbers)
         """,
         moment=ctx.db.now(),
         numbers=item_numbers,
+    )
+
+
+def give_turn(ctx: Context, condition: str, /, **parameters: object) -> None:
+    """Gives locked items their sequence's turn, and schedules those that waited for nothing else."""
+    is_free = f"blocked AND NOT draft AND NOT asking AND NOT {HAS_OPEN_NEED}"
+    ctx.db.run(
+        f"""
+        UPDATE items SET has_turn = TRUE, blocked = blocked AND NOT ({is_free}),
+            status = CASE WHEN {is_free} AND coalesce(not_before, 0) <= :now THEN 'new' ELSE status END,
+            wake_at = CASE WHEN {is_free} AND not_before > :now THEN not_before ELSE wake_at END
+        WHERE {condition}
+        """,
+        **parameters,
+    )
+
+
+def wait_for_turn(ctx: Context, condition: str, /, **parameters: object) -> None:
+    """Makes waiting items wait for their turn as well. A parked one stays parked, and a question keeps its timeout."""
+    ctx.db.run(
+        f"""
+        UPDATE items SET has_turn = FALSE, status = 'postponed', blocked = NOT ({IS_PARKED}),
+            wake_at = CASE WHEN asking THEN wake_at END
+        WHERE {condition}
+        """,
+        **parameters,
     )

@@ -34,29 +34,39 @@ def batch_is_awaited(queue_number: str, label: str) -> str:
     return phrases.any_row(f"needs WHERE queue_number = {queue_number} AND batch = {label} AND is_final = FALSE")
 
 
-def note_add(ctx: Context, queue: QueueRow, labels: Collection[str], waiting: Mapping[int, NewItem]) -> None:
-    """Call it after an add. `labels` are the batches joined, and `waiting` the items stored as blocked, by number."""
+def note_add(
+    ctx: Context, queue: QueueRow, labels: Collection[str], waiting: Mapping[int, NewItem], in_sequences: set[str]
+) -> None:
+    """Call it after an add. `labels` are the batches joined, and `waiting` the items that have needs, by number.
+
+    `in_sequences` are the batches that items of sequences have joined. Those items wait too, for their turn.
+    """
     in_batches = {item.batch for item in waiting.values() if item.batch}
-    if in_batches:
-        cycles.lock(ctx)
+    if in_batches or in_sequences:
+        cycles.lock(ctx, shared=not (in_batches or _awaited(ctx, queue, in_sequences)))
     block_again(ctx, queue, labels)
     if waiting:
         _store_needs(ctx, queue, waiting)
-        cycles.refuse(ctx, queue, in_batches)
+    cycles.refuse(ctx, queue, in_batches | _awaited(ctx, queue, in_sequences))
+    if waiting:
         freeing.free(ctx, list(waiting))
+
+
+def _awaited(ctx: Context, queue: QueueRow, labels: Collection[str]) -> set[str]:
+    if not labels:
+        return set()
+    each_awaited = f"SELECT value FROM json_elements(:labels) WHERE {batch_is_awaited(':queue', 'value')}"
+    rows = guesses.no_rows(ctx, each_awaited, queue=queue.number, labels=item_rows.list_column(list(labels)))
+    return {label for (label,) in rows}
 
 
 def block_again(ctx: Context, queue: QueueRow, labels: Collection[str]) -> None:
     """Blocks the items that were freed when one of these batches finished, unless a robot has taken them already."""
-    each_awaited = f"SELECT value FROM json_elements(:labels) WHERE {batch_is_awaited(':queue', 'value')}"
-    awaited = labels and guesses.no_rows(
-        ctx, each_awaited, queue=queue.number, labels=item_rows.list_column(list(labels))
-    )
-    if not awaited:
+    if not (awaited := _awaited(ctx, queue, labels)):
         return
     batches.lock_awaited(ctx, queue.number)
     was_met = f"{batches.IN_BATCH} AND is_final = FALSE AND met = TRUE"
-    for (label,) in awaited:
+    for label in sorted(awaited):
         batch = {"queue_number": queue.number, "label": label}
         freed = item_rows.lock(ctx, phrases.numbered(f"SELECT dependant FROM needs WHERE {was_met}"), **batch)
         if not (freed and (unfinished := batches.await_batch(ctx, queue.number, label))):

@@ -51,8 +51,7 @@ def note_ending(ctx: Context, items: Sequence[ItemState], succeeded: bool) -> No
 
 def free(ctx: Context, blocked: list[int]) -> None:
     """Releases those of these locked items that have no open need."""
-    has_open_need = phrases.any_row("needs WHERE dependant = items.number AND met = FALSE")
-    freed = item_rows.states(ctx, f"number = ANY(:numbers) AND NOT {has_open_need}", numbers=blocked)
+    freed = item_rows.states(ctx, f"number = ANY(:numbers) AND NOT {phrases.HAS_OPEN_NEED}", numbers=blocked)
     if freed:
         status.schedule(ctx, item_rows.numbers(freed))
     for number in {item.queue_number for item in freed}:

@@ -81,15 +81,17 @@ def compare(ctx: Context, changed: Sequence[tuple[ImportedItem, KnownRow]]) -> l
         was = known.fingerprint or fingerprint(in_columns_of(cells_of(decode(known.payload or "null")), new))
         is_as_imported = fingerprint(old) == was
         cells = differences(old if is_as_imported else in_columns_of(old, new), new)
-        found.append(ChangedRow(row, known, item, cells, _why_left(item, is_as_imported, is_untouched)))
+        found.append(ChangedRow(row, known, item, cells, _why_left(item, row, is_as_imported, is_untouched)))
     return found
 
 
-def _why_left(item: ItemState, is_as_imported: bool, is_untouched: bool) -> str | None:
+def _why_left(item: ItemState, row: ImportedItem, is_as_imported: bool, is_untouched: bool) -> str | None:
     if item.status in _NOT_CORRECTABLE:
         return _NOT_CORRECTABLE[item.status]
     if not is_untouched:
         return "work on it has begun, or a person has settled it"
+    if item.sequence not in (None, row.sequence):
+        return "the import does not put the row into its item's sequence, which cannot be changed"
     return None if is_as_imported else "its item was edited after the import"
 
 

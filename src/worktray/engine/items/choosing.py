@@ -11,6 +11,7 @@ from worktray.engine.core.matching import Match, has_conditions
 from worktray.engine.core.phrases import (
     DUE,
     IN_QUEUE,
+    IS_ITS_TURN,
     IS_NEW,
     IS_PARKED,
     QUEUE_ORDER,
@@ -46,6 +47,8 @@ def take_filter(ctx: Context, op: Taking | GetTurn) -> tuple[TakeFilter, dict[st
     if not has_conditions(op):
         return TakeFilter(parked=op.parked), {}
     match = Match(ctx.db, op)
+    if op.sequence:  # lets the index go straight to the one item that can be taken
+        match.terms.append("has_turn = TRUE")
     is_new = IS_NEW if match.has_own_index else match.is_new
     ranges = ["TRUE"]
     if (op.deadline_from or op.deadline_to or op.overdue is not None) and not (
@@ -91,7 +94,8 @@ def any_ready(ctx: Context, queue: QueueRow, op: Taking | GetTurn) -> bool:
 
 def _next_in_line(asked: TakeFilter, index_range: str, columns: str, limit: int, lock: str) -> list[str]:
     """Queries for the next items in one range, in order. Each leaves the planner only one index to choose."""
-    can_be_taken = f"{IS_PARKED if asked.parked else asked.is_new} AND {index_range}"
+    is_ready = f"{IS_PARKED} AND {IS_ITS_TURN}" if asked.parked else asked.is_new
+    can_be_taken = f"{is_ready} AND {index_range}"
     in_line = f"{IN_QUEUE} AND {can_be_taken} ORDER BY {QUEUE_ORDER}"
     first = f"LIMIT {limit} {lock}"
     if asked.has_own_index:

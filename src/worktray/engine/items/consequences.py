@@ -13,12 +13,13 @@ from worktray.engine.core import history, queue_rows, redaction, status
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.queue_rows import QueueRow
-from worktray.engine.dependencies import blocking, freeing
+from worktray.engine.dependencies import blocking, cycles, freeing
 from worktray.engine.gate import breaker
 from worktray.engine.items import retries
 from worktray.engine.notifications import events
 from worktray.engine.questions import question_rows
 from worktray.engine.questions.progress_rows import QuestionState
+from worktray.engine.sequences import turns
 from worktray.engine.steps import open_steps
 from worktray.engine.steps.open_steps import OpenSteps
 from worktray.model.enums import FINISHED, WAITING, Status
@@ -110,6 +111,7 @@ def _end_group(
         freeing.note_ending(ctx, items, succeeded=outcome.status == Status.SUCCESS)
         events.tell_endings(ctx, queue, items, Status.ABANDONED if steps.names else outcome.status)
         batch_events.note_ending(ctx, queue, items)
+    (turns.note_leaving if outcome.status == Status.SUCCESS else turns.note_change)(ctx, queue, items)
     if outcome.status in WAITING or steps.names:
         open_steps.wait_for_checks(ctx, items)
     if outcome.status not in FINISHED:
@@ -136,4 +138,6 @@ def reopen_batches(ctx: Context, queue: QueueRow, items: Sequence[ItemState]) ->
     if finished := [item.number for item in items if item.status in FINISHED]:
         labels = ctx.db.column("SELECT DISTINCT batch FROM items WHERE number = ANY(:finished)", finished=finished)
         blocking.block_again(ctx, queue, list(filter(None, labels)))
+        if any(item.sequence for item in items):
+            cycles.refuse(ctx, queue, list(filter(None, labels)))
         batch_events.watch(ctx, queue, labels)

@@ -11,7 +11,9 @@ from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.questions import four_eyes, outdating
 from worktray.engine.questions.progress_rows import WITH_RESULT, StepState
+from worktray.engine.sequences import turns
 from worktray.engine.steps import step_rows
+from worktray.model.enums import FINISHED
 from worktray.model.errors import InvalidInput, WrongStatus, did_you_mean
 from worktray.model.items import Changes
 from worktray.model.parsing.json_text import JsonText
@@ -98,6 +100,7 @@ def _run_again(ctx: Context, queue: QueueRow, items: Sequence[ItemState], names:
     steps = step_rows.states(ctx, items)
     items = [item for item in items if not steps[item.origin].keys().isdisjoint(names)]
     step_rows.redo(ctx, [item.origin for item in items], names)
+    turns.note_change(ctx, queue, [item for item in items if item.status in FINISHED])  # it may be in doubt no more
     history.record(ctx, items, "steps to redo", ", ".join(names))
     audit.add_items(ctx, items, {item.number: ({}, {"redo": names}) for item in items})
     outdating.drop_approvals(ctx, queue, items, "steps are to run again")

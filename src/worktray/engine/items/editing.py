@@ -16,6 +16,7 @@ from worktray.engine.dependencies.needed_items import NeededItems
 from worktray.engine.evidence import logs
 from worktray.engine.gate import breaker
 from worktray.engine.items import catch_up, consequences, corrections, holding, names, removal, retries, schemas
+from worktray.engine.sequences import turns
 from worktray.engine.steps import open_steps
 from worktray.model.enums import RANKS, RETRYABLE, WAITING, Status
 from worktray.model.errors import WrongStatus
@@ -160,6 +161,7 @@ def require_last(item: ItemState) -> None:
 def retry_by_hand(ctx: Context, queue: QueueRow, items: Sequence[ItemState], note: str | None) -> None:
     history.record(ctx, items, "retried", note)
     retries.add(ctx, items, by=ctx.caller.who)
+    turns.note_change(ctx, queue, items)
     consequences.reopen_batches(ctx, queue, items)
     queue_rows.wake_robots(ctx, queue)
 
@@ -167,6 +169,7 @@ def retry_by_hand(ctx: Context, queue: QueueRow, items: Sequence[ItemState], not
 def delete_by_hand(ctx: Context, queue: QueueRow, items: Sequence[ItemState], maybe_paid: bool = False) -> None:
     audit.add_items(ctx, items, {item.number: ({"name": item.name, "status": item.status}, {}) for item in items})
     removal.remove(ctx, items, maybe_paid)
+    turns.note_leaving(ctx, queue, items)
     batch_events.note_ending(ctx, queue, items)
 
 

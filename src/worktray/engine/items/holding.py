@@ -11,6 +11,7 @@ from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.evidence import logs
 from worktray.engine.items import catch_up, retries
 from worktray.engine.questions import progress_rows
+from worktray.engine.sequences import turns
 from worktray.engine.workflows.instances import renew_workflows
 from worktray.model.enums import Role, Status
 from worktray.model.errors import ItemNotFound, NotAllowed, NotHolder
@@ -37,7 +38,7 @@ def may_go_on(ctx: Context, queue: QueueRow, item: ItemState, claim: str | None,
     if item.status == Status.IN_PROGRESS:
         return item.claim == claim
     is_in_time = ctx.db.now() < (item.started_at or 0) + queue.settings.time_limit
-    if not (is_in_time and may_end(ctx, item, claim, is_done=has_begun)):
+    if not (is_in_time and turns.may_resume(ctx, item) and may_end(ctx, item, claim, is_done=has_begun)):
         return False
     ctx.db.run(f"{status.hold_until(':now + lease')} WHERE number = :number", number=item.number)
     history.record(ctx, [item], "resumed", "Its robot was only cut off.")

@@ -10,6 +10,7 @@ from worktray.engine.core.context import Context
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.dependencies import blocking
 from worktray.engine.items import file_rows, schemas
+from worktray.engine.sequences import turns
 from worktray.model.enums import RANKS, Priority, Status
 from worktray.model.errors import InvalidInput
 from worktray.model.items import NewItem
@@ -43,6 +44,7 @@ def insert(
         name: values for name, values in fields.items() if values[0] is not None or values.count(None) < len(values)
     }
     has_needs = "after" in used or "after_batch" in used
+    sequences = list(filter(None, used.get("sequence", ())))
     needs_time = has_needs or draft or queue.settings.sla or "deadline" in used or "not_before" in used
     now: Any = ctx.db.now() if needs_time else NOW
     same: dict[str, object] = {"queue_number": queue.number, "created_at": now, "created_by": ctx.caller.who}
@@ -57,8 +59,11 @@ def insert(
     )
     if draft:
         same["draft"] = True
-    if has_needs or draft or "not_before" in columns:
-        blocked = [draft or bool(item.after or item.after_batch) for item in items]
+    if sequences:
+        turns.lock(ctx, queue, sequences)  # before the items get their numbers, which are their order
+        columns["has_turn"] = [False if item.sequence else None for item in items]
+    if has_needs or draft or sequences or "not_before" in columns:
+        blocked = [draft or bool(item.after or item.after_batch or item.sequence) for item in items]
         columns |= _waiting(columns.get("not_before") or [None] * len(items), blocked, now)
     columns |= more or {}
     ctx.db.load("items", same, {"id": ids, **columns})
@@ -68,7 +73,10 @@ def insert(
             file_rows.store_all(ctx, number, item.files)
     waiting = {number: item for number, item in stored.items() if item.after or item.after_batch}
     labels = set(columns.get("batch", ())) - {None}
-    blocking.note_add(ctx, queue, labels, waiting)
+    pairs = zip(columns.get("batch", ()), used.get("sequence", ()), strict=False)
+    blocking.note_add(ctx, queue, labels, waiting, {label for label, sequence in pairs if label and sequence})
+    if sequences:
+        turns.pass_on(ctx, queue, sequences)
     batch_events.watch(ctx, queue, labels)
     queue_rows.wake_robots(ctx, queue)
 

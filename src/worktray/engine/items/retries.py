@@ -12,9 +12,8 @@ from worktray.engine.steps import step_rows
 from worktray.model.enums import WAITING, Status
 from worktray.model.ids import new_id
 
-_CARRIED = ", ".join(
-    [*item_rows.PLAIN_FIELDS, "queue_number, added_by, priority, tags, deadline, parent, secret, awaited, has_progress"]
-)
+_ALSO_CARRIED = "queue_number, added_by, priority, tags, deadline, parent, secret, awaited, has_progress, has_turn"
+_CARRIED = ", ".join([*item_rows.PLAIN_FIELDS, _ALSO_CARRIED])
 
 
 def add(ctx: Context, items: Sequence[ItemState], delay: float = 0, by: str | None = None) -> None:
@@ -72,9 +71,11 @@ def withdraw(ctx: Context, item: ItemState, also_by_hand: bool = True) -> bool:
     _drop_history(ctx, retry)
     # Whoever began to wait for the retry now waits for this attempt.
     item.retried_as, item.awaited = None, bool(item.awaited or retry.awaited)
+    item.has_turn = None if retry.has_turn is None else bool(retry.has_turn)
     ctx.db.run(
-        "UPDATE items SET retried_as = NULL, awaited = :awaited WHERE number = :number",
+        "UPDATE items SET retried_as = NULL, awaited = :awaited, has_turn = :has_turn WHERE number = :number",
         awaited=item.awaited,
+        has_turn=item.has_turn,
         number=item.number,
     )
     if retry.has_progress:

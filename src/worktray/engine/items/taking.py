@@ -46,7 +46,10 @@ def add_and_take(ctx: Context, op: AddAndTake) -> HeldData:
     queue = adding.store(ctx, [op])
     (taken,) = take(ctx, queue, [Take(queue=op.queue, id=[op.id], lease=op.lease, claim=op.claim)])
     if not taken:
-        raise WrongStatus("Nothing was added, because it could not be taken: it is not due, or the queue is stopped.")
+        raise WrongStatus(
+            "Nothing was added, because it could not be taken: it is not due, it is not its turn in its sequence, "
+            "or the queue is stopped."
+        )
     return taken[0]
 
 

@@ -4,9 +4,10 @@ from worktray.engine import gate
 from worktray.engine.core import item_rows
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.matching import Match
-from worktray.engine.core.phrases import IS_PARKED
+from worktray.engine.core.phrases import IS_ITS_TURN, IS_PARKED
 from worktray.engine.core.queue_rows import QueueRow, among_allowed
 from worktray.engine.items import catch_up, choosing, reading
+from worktray.engine.sequences import listing
 from worktray.model.enums import Status
 from worktray.model.filters import Filters
 from worktray.model.parsing.times import to_datetime, utc_text
@@ -63,10 +64,11 @@ def _why_none_ready(ctx: Context, queue: QueueRow, match: Match) -> list[Reason]
     if queue.scheduled_at is not None:
         due = to_datetime(queue.scheduled_at)
         reasons.append(Reason("next_due", f"The next scheduled time is {utc_text(queue.scheduled_at)}.", due))
-    waits = f"{postponed} AND blocked AND NOT draft AND NOT asking"
+    waits = f"{postponed} AND blocked AND NOT draft AND NOT asking AND {IS_ITS_TURN}"
     if blocked := ctx.db.column(f"SELECT number FROM items WHERE {waits} LIMIT {_COUNT_UP_TO}", **match.parameters):
         example = f"item {blocked[0]} is waiting for {_awaited_by(ctx, blocked[0])}"
         reasons.append(Reason("waiting_for", f"{_items(len(blocked))} must wait for others: {example}."))
+    reasons += _waiting_for_turn(ctx, postponed, match)
     if asking := reading.count_where(ctx, f"{postponed} AND asking", _COUNT_UP_TO, **match.parameters):
         reasons.append(Reason("asking", f"{_items(asking)} must wait for an approval or an answer."))
     is_parked = f"{postponed} AND {IS_PARKED}"
@@ -75,6 +77,18 @@ def _why_none_ready(ctx: Context, queue: QueueRow, match: Match) -> list[Reason]
     if drafts := reading.count_where(ctx, f"{postponed} AND draft", _COUNT_UP_TO, **match.parameters):
         reasons.append(Reason("draft", f"{_items(drafts)} must be released first (added as a draft)."))
     return reasons or [Reason("empty", "No item is waiting.")]
+
+
+def _waiting_for_turn(ctx: Context, postponed: str, match: Match) -> list[Reason]:
+    waits = f"SELECT number FROM items WHERE {postponed} AND has_turn = FALSE LIMIT {_COUNT_UP_TO}"
+    if not (behind := ctx.db.column(waits, **match.parameters)):
+        return []
+    (item,) = item_rows.states(ctx, "number = :number", number=min(behind))
+    head = listing.of_item(ctx, item, _COUNT_UP_TO)
+    example = f"in {item.sequence!r}, item {item.number} is waiting"
+    if head:
+        example += f" for item {head.item_number}, which {head.state_in_words}"
+    return [Reason("sequence", f"{_items(len(behind))} must wait for others of the same sequence: {example}.")]
 
 
 def _awaited_by(ctx: Context, dependant: int) -> str:

@@ -16,6 +16,7 @@ from worktray.model import limits
 from worktray.model.bad_rows import Problems, bad_row
 from worktray.model.enums import Priority
 from worktray.model.errors import InvalidInput, shown
+from worktray.model.imports import usual_letters
 from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.text import parse_label, parse_tags
 from worktray.model.parsing.times import parse_end_time, parse_time
@@ -42,6 +43,7 @@ class Fields(NamedTuple):
     deadlines: list[Any] | None
     not_befores: list[Any] | None
     tags: list[Any] | None
+    sequences: list[str] | None
 
 
 class FieldReader:
@@ -76,7 +78,23 @@ class FieldReader:
             *(marks, usual_names(now.given_names, chunk.texts, self._options.name)),
             *((self._numbered(former), former.fingerprints) if former else (None, None)),
             *(self._field(chunk, column) for column in self._parsers),
+            self._sequences(chunk),
         )
+
+    def _sequences(self, chunk: Chunk) -> list[str] | None:
+        if (pattern := self._options.sequence) is None:
+            return None
+        try:
+            columns = pattern.columns_among(chunk.texts)
+        except InvalidInput as error:
+            raise bad_row(chunk.numbers[0], f"`sequence`: {error}") from None
+        sequences = list(map(usual_letters, pattern.fill(columns, chunk.texts)))
+        for number, sequence in zip(chunk.numbers, sequences, strict=True):
+            if not sequence:  # in no sequence, it could be worked beside another row of its account
+                self._problems.add(number, f"its `sequence` needs a value in {' and '.join(map(shown, columns))}.")
+        if max(map(len, sequences)) > limits.NAME_LENGTH:
+            self._parse_each(chunk, sequences, parse_label, "its sequence", "Choose another with `sequence`.")
+        return sequences
 
     def _refuse_exported_items(self, chunk: Chunk) -> None:
         columns = {folded(column).removesuffix(" (utc)") for column in chunk.texts}

@@ -143,6 +143,8 @@ class Spool(Collection[ImportedItem]):
             )
             for row, payload, name, is_made, fingerprint, was_named, was, priority, deadline, not_before, tags in rows
         ]
+        for item, sequence in zip(items, fields.sequences or (), strict=False):
+            item.sequence = sequence
         for item, usual in zip(items, fields.usual_names or (), strict=False):
             item.usual_name = usual if usual and usual != item.name else None
         for item, mark in zip(items, fields.marks or (), strict=False):

@@ -3,8 +3,8 @@
 from worktray.model.enums import Role
 from worktray.model.filters import Filters
 from worktray.model.parsing.checked import Checked
-from worktray.model.parsing.fields import Duration, Name, NameOrGuid, Names, PositiveCount, Time
-from worktray.model.reports import BatchData, Explanation, Forecast, Robot, Stats
+from worktray.model.parsing.fields import Duration, Name, NameOrGuid, Names, PageSize, PositiveCount, Time
+from worktray.model.reports import BatchData, Explanation, Forecast, Robot, SequenceData, Stats
 from worktray.model.settings import QueueData, SettingChanges
 from worktray.protocol.operations.base import Operation, route
 
@@ -94,6 +94,14 @@ class IsBatchDone(OnQueue, Operation[bool], kw_only=True):
 @route("GET /v1/queues/{queue}/explain", Role.VIEWER)
 class Explain(OnMatches, Operation[Explanation]):
     """Why a take with these filters would get nothing."""
+
+
+@route("GET /v1/queues/{queue}/sequences", Role.VIEWER)
+class ListSequences(OnMatches, Operation[list[SequenceData]], kw_only=True):
+    """The sequences in which a matching item has the turn. Those in which most items wait come first."""
+
+    limit: PageSize = 100
+    count_up_to: PositiveCount | None = None
 
 
 @route("GET /v1/queues/{queue}/turn", Role.VIEWER)

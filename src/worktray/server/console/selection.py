@@ -14,6 +14,7 @@ LABELS = {
     "stage": "Stage",
     "tags": "Tags",
     "batch": "Batch",
+    "sequence": "Sequence",
     "worker": "Robot",
     "code_version": "Code version",
     "payload": "Payload has",

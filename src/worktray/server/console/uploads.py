@@ -20,6 +20,7 @@ _ASK = {"": "Ask if unclear"}
 OPTIONS: dict[str, tuple[str, dict[str, str], str]] = {
     "name": ("Name", {}, "Headers in braces make each item's name."),
     "batch": ("Batch", {}, "If empty, the file's name and the time."),
+    "sequence": ("Sequence", {}, "Headers in braces. Rows with the same value are worked one at a time."),
     "sheet": ("Sheet", {}, "If a workbook has several."),
     "header": ("Header", {}, "The number of its row, or 0 for none."),
     "skip": ("Rows to skip", {}, "Their numbers, such as 2, 7. The last is -1."),

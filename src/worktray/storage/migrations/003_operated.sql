@@ -67,6 +67,12 @@ WHERE approvers <> '' AND state IN ('open', 'answered')
 UPDATE items SET asking = FALSE, blocked = FALSE, status = 'new', wake_at = NULL
 WHERE asking AND coalesce(origin, number) NOT IN (SELECT origin FROM questions WHERE state = 'open');
 
+-- Sequences.
+ALTER TABLE items ADD COLUMN sequence TEXT;
+ALTER TABLE items ADD COLUMN has_turn BOOLEAN; -- null unless it is an unfinished item of a sequence
+CREATE INDEX items_by_sequence ON items (queue_number, sequence, has_turn, (coalesce(origin, number)))
+    WHERE sequence IS NOT NULL;
+
 -- Principals. Who may approve an item and who owns a workflow go by an id, where format 2 went by a token's name.
 ALTER TABLE items ADD COLUMN added_by TEXT;
 CREATE TABLE authors ( -- who else gave an item its data, and so may not approve it

@@ -13,7 +13,9 @@ from worktray.server.console import uploads
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.pages.exporting import file_download
 
-_OPTIONS = {name: option for name, option in uploads.OPTIONS.items() if name not in ("batch", "changed", "again")}
+_OPTIONS = {
+    name: option for name, option in uploads.OPTIONS.items() if name not in ("batch", "sequence", "changed", "again")
+}
 
 
 def show(request: PageRequest) -> Response:

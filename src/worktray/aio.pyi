@@ -51,6 +51,7 @@ from worktray import (
     Robot,
     Role,
     Schedule,
+    SequenceData,
     Settings,
     SkippedRow,
     Stats,
@@ -139,6 +140,7 @@ __all__ = [
     "Robot",
     "Role",
     "Schedule",
+    "SequenceData",
     "Settings",
     "SkippedRow",
     "Stats",
@@ -607,6 +609,11 @@ class Queue:
 
     async def batches(self, *, limit: int = 100, offset: int = 0) -> list[BatchProgress]:
         """The progress of each batch, the latest first."""
+
+    async def sequences(
+        self, *, limit: int = 100, count_up_to: int | None = None, **filters: Unpack[FilterArguments]
+    ) -> list[SequenceData]:
+        """The sequences in which a matching item has the turn. Those in which most items wait come first."""
 
     async def failures(self, *, limit: int = 10) -> insights.Failures:
         """The failed and abandoned items that wait for a person, with up to `limit` causes for each status."""

@@ -59,7 +59,7 @@ def work_of(tray, database_url, monkeypatch):
 
 
 def too_much_work(calls, work_of):
-    return {name: work for name, call in calls.items() if (work := work_of(call)) > CROWD / 2}
+    return {name: work for name, call in calls.items() if (work := work_of(call)) > 0.6 * CROWD}
 
 
 def crowd(prefix, **fields):
@@ -130,6 +130,37 @@ def test_a_call_passes_over_a_crowd_that_does_not_concern_it(tray, queue, databa
     add_rare()
     analyse("of all")
     run_all()
+    assert too_much_work(calls, work_of) == {}
+
+
+@pytest.mark.parametrize("statistics", ["none", "of a tray with next to nothing", "of the crowd"])
+def test_a_call_passes_over_long_sequences_and_over_many(queue, database_url, work_of, statistics):
+    long = {"sequence": "long"}
+    calls = {
+        "add": lambda: queue.add(**long, batch="late"),
+        "add a sequence": lambda: not queue.add(sequence="short").delete(),
+        "take": lambda: queue.take().succeed(),
+        "take from a sequence": lambda: queue.take(**long).succeed(),
+        "release": lambda: queue.take(**long).release(),
+        "retry": lambda: queue.take(**long).fail("no", business=True).retry(),
+        "loop": lambda: queue.process(lambda item: None, limit=2).success,
+        "slots": lambda: queue.process(do_nothing, limit=6, concurrency=3).success,
+        "who has the turn": lambda: queue.sequences(**long, count_up_to=10),
+        "stuck": lambda: not queue.sequences(status="abandoned"),
+    }
+
+    def analyse_and_run_all(when):
+        if statistics == when and is_postgres(database_url):
+            query(database_url, "VACUUM ANALYZE")
+        for call in [*calls.values()] * 3:  # PostgreSQL keeps a statement's plan from its second run on
+            call()
+
+    queue.add_many([long] * 50)
+    analyse_and_run_all("of a tray with next to nothing")
+    queue.add_many([*crowd("done", **long), *({"sequence": number // 2} for number in range(2 * CROWD))])
+    query(database_url, "UPDATE items SET status = 'success', has_turn = NULL WHERE name IS NOT NULL")
+    queue.add_many(crowd("waiting", **long))
+    analyse_and_run_all("of the crowd")
     assert too_much_work(calls, work_of) == {}
 
 

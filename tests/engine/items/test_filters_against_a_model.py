@@ -30,6 +30,7 @@ def fill(rng, queue, other_queue):
             "type": rng.choice([None, *LABELS]),
             "stage": rng.choice([None, *LABELS]),
             "batch": rng.choice([None, *LABELS]),
+            "sequence": rng.choice(LABELS) if rng.random() < 0.25 else None,
             "tags": rng.sample(LABELS, rng.randint(0, 5)),
             "priority": rng.choice(list(Priority)),
             "deadline": rng.choice([None, "2020-01-01", "2040-01-01", "2041-01-01"]),
@@ -73,7 +74,9 @@ def some_filters(rng, items):
         "priority": [item.priority, rng.choice(list(Priority))],
         "stage": item.stage or "a",
         "batch": item.batch or "a",
+        "sequence": item.sequence or "a",
         "worker": item.worker or "robot-1",
+        "code_version": item.code_version or "a",
         "tags": ";".join([*item.tags[: rng.randint(0, 2)], rng.choice("+--") + rng.choice(LABELS)]),
         "payload": dict(members[: rng.randint(1, 2)]),
         "search": (item.error or item.name or some_text(rng))[: rng.randint(1, 3)].swapcase(),
@@ -108,7 +111,7 @@ def matches(item, name, wanted, filters):
             return fits(wanted, getattr(item, name))
         case "status" | "priority":
             return getattr(item, name) in wanted
-        case "stage" | "batch" | "worker":
+        case "stage" | "batch" | "sequence" | "worker" | "code_version":
             return getattr(item, name) == wanted
         case "settled":
             return item.settled == wanted

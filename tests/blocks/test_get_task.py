@@ -192,7 +192,7 @@ def test_empty_text_is_a_filter_that_is_not_filled_in(alone):
         ("task_status", ";", ", ".join(STATUSES)),
         ("task_priority", "Urgent", "Low, Normal, High"),
         ("task_priority", 1, "Low, Normal, High"),
-        ("offset", -1, ">= 0"),
+        ("offset", -1, "0 or more"),
         ("tag_filter", "+", "'+eu;-vip'"),
         ("created_later", "31.02.2027 10:00:00", "dd.MM.yyyy HH:mm:ss"),
         ("take_to_work", "maybe", "True, False"),

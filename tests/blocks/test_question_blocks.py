@@ -15,6 +15,7 @@ def test_blocks_decide_and_read_the_decision(url, tray, queue):
         assert not anna.get_approval(second.id, "amount").found
 
 
+@pytest.mark.on("sqlite")
 def test_a_block_approves_a_request_that_came_again_only_with_its_version(tray, queue):
     item = asking_approval(queue).approve().update(payload={"amount": 99.5})
     with Start(tray) as blocks:

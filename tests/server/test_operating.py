@@ -24,8 +24,8 @@ GUIDE = Path(__file__).parents[2] / "docs/guides/server.md"
 def start(path):
     with ExitStack() as stack:
 
-        def start_serving(*options):
-            command = [sys.executable, "-m", "worktray", "--url", path, "serve", "--port", "0", *options]
+        def start_serving(*options, port=0):
+            command = [sys.executable, "-m", "worktray", "--url", path, "serve", "--port", str(port), *options]
             process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
             stack.enter_context(process)
             stack.callback(process.kill)
@@ -73,7 +73,7 @@ def test_serve_refuses_what_is_unsafe_or_cannot_work(start, served, tmp_path):
     empty = str(tmp_path / "empty.pem")
     refusals = {
         "--behind-proxy": start("--host", "0.0.0.0"),
-        "Cannot listen": start("--port", str(served.port)),
+        "Cannot listen": start(port=served.port),
         "both": start("--cert", empty),
         "as a certificate": start("--cert", empty, "--key", empty),
     }

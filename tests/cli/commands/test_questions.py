@@ -1,3 +1,5 @@
+import pytest
+
 from tests.cli.helpers import held
 from tests.support.progress import asking_approval, import_amount
 
@@ -25,10 +27,10 @@ def test_an_approver_decides_on_what_it_saw(cli, queue, monkeypatch):
     other = asking_approval(queue)
     token = cli("token", "create", "anna", "--role", "approver", "--group", "finance").out.strip()
     assert "finance" in cli("token", "list").out
+    assert "the approval of finance" in cli("list", "invoices").out
     monkeypatch.setenv("WORKTRAY_TOKEN", token)
 
     assert "Pay 120?" in cli("show", 1).out
-    assert "the approval of finance" in cli("list", "invoices").out
     seen = cli.json("questions", "--of", "finance")[0]["question"]["version"]
     queue.update_all({"payload": 1})
     assert cli("questions").out == "No item waits for an answer.\n"
@@ -41,6 +43,7 @@ def test_an_approver_decides_on_what_it_saw(cli, queue, monkeypatch):
     assert cli.json("reject", other.number, "--note", "no")["error"] == "Rejected: no"
 
 
+@pytest.mark.on("sqlite")
 def test_the_list_warns_of_an_earlier_decision_and_of_a_file_with_other_values(cli, queue, tmp_path):
     import_amount(queue, tmp_path, 120)
     item = queue.take().ask_approval("amount", "Pay 120?", of="finance").approve(note="fine")

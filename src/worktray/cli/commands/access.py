@@ -125,7 +125,7 @@ def _person_row(each: PersonInfo) -> dict[str, object]:
     return {**names, "signed in": each.signed_in_at, "sessions": each.sessions}
 
 
-@command("worktray people sign-out anna@example.com", under=people)
+@command("worktray people sign-out anna@example.com", under=people, name="sign-out")
 @click.argument("person")
 def sign_out(person: str) -> None:
     """End all sessions of the person with this email, subject, id or name."""

@@ -9,19 +9,22 @@ import inspect
 import itertools
 import pkgutil
 import re
-import textwrap
 from pathlib import Path
 from typing import get_args, get_type_hints
 
+from msgspec import Struct
+
 from tests.cli import reference as command_line
 from tests.server import reference as http
+from worktray.model.keyword_arguments import ImportArguments, LabelsButName
 from worktray.model.settings import SETTINGS
 
 ARGUMENTS = Path(__file__).parents[1] / "src" / "worktray" / "model" / "setting_arguments.py"
 FOLDER = Path(__file__).parents[1] / "docs" / "reference"
 PART = re.compile(r"^(<!-- (\w+): (.+) -->\n)(?s:.*?)(?=^<!-- end -->)", re.M)
-# These keyword arguments have a section of their own. All others are spelt out.
+# These keyword arguments are explained once, under one name. All others are spelt out.
 SETS = {"filters", "settings"}
+SUBSETS = {"labels": get_type_hints(LabelsButName).keys(), "options": get_type_hints(ImportArguments).keys()}
 
 
 def find(name):
@@ -53,7 +56,10 @@ def parameters(function):
 
 
 def spelt_out(unpacked):
-    return [f"{name}=..." for name in get_type_hints(get_args(unpacked)[0])]
+    names = get_type_hints(get_args(unpacked)[0]).keys()
+    subsets = {title: members for title, members in SUBSETS.items() if members <= names}
+    own = [name for name in names if not any(name in members for members in subsets.values())]
+    return [*(f"{name}=..." for name in own), *(f"**{title}" for title in subsets)]
 
 
 def default(value):
@@ -63,16 +69,15 @@ def default(value):
 
 
 def call(function, prefix="", owner=None):
-    name = prefix + function.__name__
     returned = type_name(inspect.signature(function).return_annotation, owner)
-    # Wrapped with the return type in one piece.
-    arrow = "" if returned == "None" else f" -> {returned}".replace(" ", "\0")
-    signature = textwrap.fill(f"{name}({', '.join(parameters(function))}){arrow}", 80, subsequent_indent="    ")
-    return "\n\n".join([f"### {name}", f"```py\n{signature}\n```".replace("\0", " "), described(function)])
+    arrow = "" if returned == "None" else f" -> {returned}"
+    return (
+        f"- **`{prefix}{function.__name__}`**`({', '.join(parameters(function))}){arrow}`<br>\n  {described(function)}"
+    )
 
 
 def described(member):
-    return inspect.cleandoc(member.__doc__ or "")
+    return " ".join((member.__doc__ or "").split())
 
 
 def public(cls, kind):
@@ -80,14 +85,15 @@ def public(cls, kind):
 
 
 def functions(*names):
-    return [call(find(name)) for name in names]
+    return ["\n".join(call(find(name)) for name in names)]
 
 
 def methods(name, prefix=None):
     """Those that the class itself defines, as they are called on an object named `prefix`."""
     cls = find(name)
     documented = (each for each in public(cls, type(call)).values() if each.__doc__)  # an override has none
-    return [call(each, f"{prefix}." if prefix else "", cls.__name__) for each in documented]
+    owner = "Item" if prefix == "item" else cls.__name__  # not the name of a mixin
+    return ["\n".join(call(each, f"{prefix}." if prefix else "", owner) for each in documented)]
 
 
 def own_fields(cls):
@@ -107,13 +113,20 @@ def table(heads, rows):
 
 
 def fields(name):
-    rows = [
-        (f"`{field}`", kind.replace("[", "\\[").replace(" | ", " or "), note)
-        for field, kind, note in own_fields(find(name))
-    ]
-    if any(note for *_, note in rows):
-        return [table(["Field", "Type", "Notes"], rows)]
-    return [f"Fields: {', '.join(f'{field} ({kind})' for field, kind, _ in rows)}."]
+    """The fields that need no words in one line, and then the others as a list."""
+    bases = (base for base in reversed(find(name).__mro__) if base.__module__.startswith("worktray."))
+    inherited = bases if issubclass(find(name), Struct) else [find(name)]
+    found = {
+        field: (f"`{field}` ({short_type(kind)})", " ".join(note.split()))
+        for base in inherited
+        for field, kind, note in own_fields(base)
+    }
+    plain = ", ".join(field for field, note in found.values() if not note)
+    return [plain and f"Fields: {plain}.", "\n".join(f"- {field}: {note}" for field, note in found.values() if note)]
+
+
+def short_type(kind):
+    return kind.replace(" | None", "?").replace("[", "\\[").replace(" | ", " or ")
 
 
 def classes(*names):

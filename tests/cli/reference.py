@@ -1,11 +1,12 @@
 """docs/reference/command-line.md, as the commands give it."""
 
-import inspect
+from collections import Counter
 from pathlib import Path
 
 import click
 
 from worktray.cli.app import root
+from worktray.cli.commands import SECTIONS
 from worktray.cli.declaring import help_records
 
 PAGE = Path(__file__).parents[2] / "docs" / "reference" / "command-line.md"
@@ -15,7 +16,7 @@ HEAD = """\
 # Command line
 
 `worktray [OPTIONS] COMMAND`, or `python -m worktray`. Every command works on a file, on PostgreSQL and on a server,
-and has `--help`. These options stand before the command:
+and its `--help` has examples. These options stand before the command:
 
 {options}
 
@@ -46,6 +47,15 @@ Only `queue create`, `import --create`, `run --load`, `token create`, `serve` an
 characters in it are escaped."""
 
 
+# Another page explains these, under their names in Python.
+EXPLAINED_ELSEWHERE = {
+    "Filters": "python.md#filters",
+    "Queue settings": "python.md#settings",
+    "Import options": "../guides/files.md#options",
+    "Audit filters": "../guides/records.md#who-changed-what",
+}
+
+
 def commands(group=root, path="worktray"):
     """Every command and group, with its context."""
     context = click.Context(group, info_name=path)
@@ -56,49 +66,52 @@ def commands(group=root, path="worktray"):
             yield from commands(command, f"{path} {name}")
 
 
-def escaped(text):
-    return text.replace("|", "\\|")
+def records(context, options):
+    for flags, text in help_records(context, options):
+        yield f"`{flags}`", text.replace("*", "\\*").replace("  [required]", " Required.")
 
 
-def choices(flags):
-    """Markdown readers disagree on a bar within code in a table, so each choice is code of its own."""
-    return " or ".join(f"`{choice}`" for choice in flags.replace("[", "").replace("]", "").split("|"))
-
-
-def option_table(context, options):
-    rows = [(choices(flags), escaped(text).replace("*", "\\*")) for flags, text in help_records(context, options)]
-    return "\n".join(["| Option | Meaning |", "|---|---|", *(f"| {flags} | {text} |" for flags, text in rows)])
+def option_list(records, indent=""):
+    return "\n".join(f"{indent}- {flags}: {text}" for flags, text in records)
 
 
 def link(title):
     return f"[{title.lower()}](#{title.lower().replace(' ', '-').replace(chr(39), '')})"
 
 
-def section(context):
+def entry(context, common):
     command = context.command
-    yield f"### {context.info_name.removeprefix('worktray ')}"
-    yield f"`{' '.join([context.info_name, *command.collect_usage_pieces(context)])}`"
-    yield inspect.cleandoc(command.help)
-    if options := [option for option in command.own_options() if option.help != "Print JSON."]:
-        yield option_table(context, options)
-    others = [link(each.title) for each in command.option_sets]
-    if len(options) < len(command.own_options()):
-        others.append("`--json`")
-    if others:
-        yield f"It {'also ' * bool(options)}takes: {', '.join(others)}."
-    yield f"```sh\n{command.epilog}\n```"
+    usage = " ".join([context.info_name.removeprefix("worktray "), *command.collect_usage_pieces(context)[1:]])
+    own = list(records(context, command.own_options()))
+    others = [f"`{flags.strip('`').split()[0]}`" for flags, text in own if (flags, text) in common]
+    others += [link(each.title) for each in command.option_sets]
+    takes = f" Takes {', '.join(others)}." if others else ""
+    head = f"- **`{usage.strip()}`**<br>\n  {' '.join(command.help.split())}{takes}"
+    return f"{head}\n{option_list([each for each in own if each not in common], '    ')}".rstrip()
+
+
+def option_sets(context):
+    shared = {}
+    for each in commands():
+        for option_set in each.command.option_sets:
+            shared[option_set.title] = max(shared.get(option_set.title, []), option_set.options, key=len)
+    for title, options in shared.items():
+        yield f"### {title}"
+        if title in EXPLAINED_ELSEWHERE:
+            names = ", ".join(flags.replace(" / ", "/") for flags, _ in records(context, options))
+            yield f"[As in Python]({EXPLAINED_ELSEWHERE[title]}): {names}."
+        else:
+            yield option_list(records(context, options))
 
 
 def page():
     context = click.Context(root)
-    parts = [HEAD.format(options=option_table(context, root.own_options())), "## Commands"]
-    shared = {}
-    for each in commands():
-        if not isinstance(each.command, click.Group):
-            parts += section(each)
-        for option_set in each.command.option_sets:
-            shared[option_set.title] = max(shared.get(option_set.title, []), option_set.options, key=len)
-    parts.append("## Sets of options")
-    for title, options in shared.items():
-        parts += [f"### {title}", option_table(context, options)]
+    leaves = [each for each in commands() if not isinstance(each.command, click.Group)]
+    uses = Counter(record for each in leaves for record in records(each, each.command.own_options()))
+    common = [record for record, count in uses.items() if count > 2]
+    parts = [HEAD.format(options=option_list(records(context, root.own_options())))]
+    for title, words in SECTIONS.items():
+        entries = (entry(each, common) for each in leaves if each.info_name.split()[1] in words)
+        parts += [f"## {title}", "\n".join(entries)]
+    parts += ["## Options of several commands", option_list(common), *option_sets(context)]
     return "\n\n".join(parts) + "\n"

@@ -32,11 +32,11 @@ class Up:
         except AssertionError:
             pytest.fail(f"{text!r} is not {times} times in the log:\n{self.log}")
 
-    def stop(self):
+    def stop(self, with_traceback=False):
         press("Ctrl-C", self.process)
         assert self.process.wait(40) == 0, self.log
         self._reader.join()
-        assert "Traceback" not in self.log
+        assert ("Traceback" in self.log) == with_traceback, self.log
 
 
 @pytest.fixture

@@ -120,7 +120,7 @@ def test_each_role_against_each_asset(tray, queue, database_url):
             return [name for name, call in calls.items() if is_allowed(*call)]
 
     with serve(database_url) as served:
-        assert rights("approver", groups="finance") == []
+        assert rights("approver", groups="finance") == rights("dispatcher") == []
         assert rights("viewer") == rights("operator") == rights("admin", "invoices") == ["plain", "for all"]
         assert rights("admin") == ["plain", "for all", "list", "set"]
         assert rights("robot") == rights("robot", ["orders", "invoices"]) == ["secret", "plain", "for all"]

@@ -13,6 +13,16 @@ from worktray.protocol.operations.assets import RotateKey
 from worktray.storage.base import Mode
 
 PASSWORD = "tiger-lily-7"
+DIES_WITHIN_A_STEP = """
+    import itertools, psutil
+    from worktray.engine.core import cipher
+
+    def encrypt_or_die(old, encrypt=cipher.under_first_key, calls=itertools.count(1)):
+        return encrypt(old) if next(calls) < 507 else psutil.Process().kill()  # at the last item
+
+    cipher.under_first_key = encrypt_or_die
+    worktray.connect(sys.argv[1]).rotate_key()
+"""
 
 
 def fill(tray):
@@ -63,15 +73,13 @@ def test_every_column_that_is_named_as_sealed_is_rotated(tray):
 
 
 @pytest.mark.on("sqlite", "postgres")
-def test_a_rotation_that_stops_half_way_loses_nothing(tray, key, monkeypatch):
+def test_a_rotation_that_is_killed_half_way_loses_nothing(tray, key, monkeypatch, start_robot):
     fill(tray)
     monkeypatch.setenv("WORKTRAY_KEY", both := f"{(new := new_key())},{key}")
-    step = tray._link.call(RotateKey())
-    while step.encrypted < 500:
-        step = tray._link.call(RotateKey(after=step.next))
+    assert start_robot(DIES_WITHIN_A_STEP).wait(40) not in (0, 1)
 
     monkeypatch.setenv("WORKTRAY_KEY", new)
-    with pytest.raises(InvalidInput, match=r"opens some secrets: \d in items, 1 in steps.*Add the missing key"):
+    with pytest.raises(InvalidInput, match=r"opens some secrets: 3 in items, 1 in steps.*Add the missing key"):
         tray.rotate_key()
     monkeypatch.setenv("WORKTRAY_KEY", both)
     assert 0 < tray.rotate_key() < 10

@@ -18,7 +18,7 @@ def test_only_a_robot_of_its_queue_gets_a_credential(tray, caller, robot, key):
     assert [each["value"] for each in listed] == [[direct]] * 2
     assert (direct["CredentialUsername"], direct["CredentialPassword"]) == ("robot1", "tiger-lily-7")
 
-    for other in (caller("viewer"), caller("operator"), caller("admin"), caller("robot", "orders")):
+    for other in (*map(caller, ("dispatcher", "viewer", "operator", "admin")), caller("robot", "orders")):
         assert [(each.status, b"tiger" in each.data) for each in ways_to_read(other, "erp")] == [(403, False)] * 3
     assert [each.json()["errorCode"] for each in ways_to_read(robot, "crm")] == [1002] * 3
     assert robot.get("Assets").status == 400

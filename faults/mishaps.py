@@ -15,7 +15,7 @@ def one_round(site):
     """The faults that apply to this site. The cheap ones come more often."""
     faults = [kill_actor, freeze_actor] * 3 + [fill_disk]
     if site.office:
-        faults += [kill_up, freeze_up, kill_robot_of_up]
+        faults += [kill_up, freeze_up, kill_robot_of_up, drain_machine, restart_machine]
     if site.servers:
         faults += [kill_server, freeze_server]
     if site.proxies:
@@ -55,6 +55,14 @@ def kill_robot_of_up(site, dice):
     if robots := site.office.robots():
         with suppress(psutil.NoSuchProcess):
             dice.choice(robots).kill()
+
+
+def drain_machine(site, dice):
+    site.office.operator.drain_for_a_while(dice)
+
+
+def restart_machine(site, dice):
+    site.office.operator.restart(dice)
 
 
 def _freeze(process, dice):

@@ -13,7 +13,7 @@ from itertools import pairwise
 import psutil
 
 import worktray
-from faults import returns
+from faults import machines, returns
 from faults.actors import LEASE
 from faults.processes import PATIENCE, Process
 from tests.support.databases import query
@@ -27,6 +27,7 @@ _EVERY_BAD_FILE = 10
 # Names may repeat and known rows are added again, so that nothing but the inbox itself prevents a second import.
 _FILE = f"""
 name = "faults"
+machine = "{{machine}}"
 url = "{{url}}"
 token = "{{token}}"
 
@@ -78,10 +79,11 @@ class Office:
         with worktray.connect(site.database) as tray:
             token = tray.tokens.create("office", "admin")
         self.ups = []
-        for number in range(2):
-            file = self.folder / f"up-{number}.toml"
-            file.write_text(_FILE.format(url=site.urls[number % len(site.urls)], token=token) + returns.SETTINGS)
-            self.ups.append(stack.enter_context(Process(site.folder, f"up-{number}", "-m", "worktray", "up", file)))
+        self.operator = machines.Operator(site, token)
+        for number, name in enumerate(machines.NAMES):
+            file, url = self.folder / f"{name}.toml", site.urls[number % len(site.urls)]
+            file.write_text(_FILE.format(machine=name, url=url, token=token) + returns.SETTINGS)
+            self.ups.append(stack.enter_context(Process(site.folder, name, "-m", "worktray", "up", file)))
         self.dropped = {"good": [], "bad": []}
         """The marks in each file."""
         self._closing = threading.Event()
@@ -119,6 +121,7 @@ class Office:
     def wind_down(self):
         """A person settles what was abandoned, so that every file can get its last results."""
         self._stop_sending()
+        self.operator.resume_all()
         with worktray.connect(self._database) as tray, suppress(AssertionError):
 
             def is_busy(inbox):
@@ -156,6 +159,7 @@ class Office:
         yield from (f"Paid twice: {mark}" for mark, times in paid.items() if times > 1)
         yield from (f"Never paid: {mark}" for mark, status in items if status == "success" and not paid[mark])
         yield from self._wrong_ticks()
+        yield from self.operator.complaints()
         yield from self.owner.complaints(self._database)
 
     def _wrong_ticks(self):

@@ -54,7 +54,7 @@ def run(folder, kind, seed, items, faults, show_progress=lambda items, faults: N
     return Report(
         figures
         | {"answers lost": lost_answers, "events": len(events), "files": sum(map(len, office.dropped.values()))}
-        | {"results returned": office.owner.returned}
+        | {"results returned": office.owner.returned, "drains completed": len(office.operator.drained)}
         | _figures(found),
         problems + checker.complaints(found),
     )

@@ -18,6 +18,7 @@ IN_ORDER = [
     "records",
     "console",
     "processes",
+    "machines",
     "features",
     "unattended",
     "files",

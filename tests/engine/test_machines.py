@@ -9,7 +9,7 @@ from tests.support.server import serve
 from worktray import InvalidInput, MachineNotFound, NotAllowed, WrongStatus
 from worktray.delivery import digest
 from worktray.delivery.machine_watch import MachineWatch
-from worktray.protocol.operations.machines import EndRobot, StartRobot
+from worktray.protocol.operations.machines import EndRobot, StartRobot, WaitForWork
 from worktray.runner.connection import call
 from worktray.storage import open_storage
 
@@ -173,6 +173,7 @@ def test_each_attempt_has_the_version_that_its_robot_ran_then(url, tray, queue):
 
 def test_a_robot_that_holds_an_item_is_silent_when_its_machine_is_and_not_before(url, tray, up, queue, clock):
     queue.add()
+    check_in(up)
     with worktray.connect(url, worker="vm-1/invoices-1") as robot:
         robot.queue("invoices").take(lease=None)
         clock.advance(301)
@@ -180,3 +181,14 @@ def test_a_robot_that_holds_an_item_is_silent_when_its_machine_is_and_not_before
         assert not tray.robots()[0].silent
         clock.advance(121)
         assert tray.robots()[0].silent
+        check_in(up, robots=["v1"], process="after a reboot")
+        assert tray.robots()[0].silent
+
+
+def test_an_order_is_noticed_though_another_machine_was_removed_meanwhile(tray, up):
+    check_in(up, "spare")
+    check_in(up, "gone", has_stopped=True)
+    gone, mark = tray.machine("gone").drain(), call(up, WaitForWork()).order_mark
+    gone.remove()
+    tray.machine("spare").drain()
+    assert call(up, WaitForWork(order_mark=mark, wait=5)).order_mark != mark

@@ -145,6 +145,27 @@ def test_the_log_shows_a_failed_login_and_no_secret(key, cli, tray, queue, write
 
 
 @on_server
+def test_a_flood_of_long_lines_does_not_stop_the_check_ins(cli, tray, queue, write):
+    write("robot.py", "def pay(item): print(('word ' + chr(1) * 16_000 + '\\n') * 200)")
+    write("worktray.toml", FILE)
+    queue.add()
+    cli("up", "--once")
+    machine = tray.machine("vm-2")
+    assert (machine.state, machine.read_log()[100][20:]) == ("stopped", "vm-2/invoices-1: word [...]")
+
+
+@on_server
+def test_a_robot_reads_the_asset_that_is_set_for_its_machine(cli, tray, queue, write):
+    for machine in (None, "vm-1", "vm-2"):
+        tray.assets.set("user", f"user of {machine}", secret=False, machine=machine)
+    write("robot.py", "import worktray\ndef pay(item): return worktray.asset('user')")
+    write("worktray.toml", FILE)
+    item = queue.add()
+    cli("up", "--once")
+    assert item.refresh().result == "user of vm-2"
+
+
+@on_server
 def test_the_robots_token_lapses_an_hour_after_the_last_check_in(up, tray, queue, write, clock):
     def hours_left():
         (token,) = (each for each in tray.tokens.list() if each.role == "robot")

@@ -79,6 +79,8 @@ class Proxy:
             for end in (client, server):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
                 self._sockets.add(end)
+            if self._is_down:  # it was accepted just before
+                _hang_up(client, server)
             doomed = threading.Event()
             asking = threading.Thread(target=self._pass_requests, args=(client, server, doomed), daemon=True)
             asking.start()

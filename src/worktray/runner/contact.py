@@ -18,7 +18,7 @@ from worktray.runner.reporting import Log
 from worktray.runner.robots.pool import RobotPool
 from worktray.runner.robots.tokens import RobotToken
 
-_CHECK_IN_SECONDS = 40  # so that a machine must miss two to be silent
+CHECK_IN_SECONDS = 40  # so that a machine must miss two to be silent
 _NEWS_SECONDS = 2
 _BUSY_DISK_SECONDS, _IDLE_DISK_SECONDS = 5, 30
 _LONG_POLL_SECONDS = 3600
@@ -48,7 +48,7 @@ class CheckIns:
         if waited < _NEWS_SECONDS and not has_stopped and obeyed == self._sent.obeyed:
             return None
         state = structs.replace(self._state(file, pools), obeyed=obeyed, has_stopped=has_stopped)
-        is_due = waited > _CHECK_IN_SECONDS or state != self._sent or self._log.count > self._sent.logged
+        is_due = waited > CHECK_IN_SECONDS or state != self._sent or self._log.count > self._sent.logged
         return self._send(state) if is_due else None
 
     def _send(self, state: CheckIn) -> Orders:
@@ -87,22 +87,23 @@ class Lookout:
 
     def __init__(self, tray: Tray) -> None:
         self._tray, self.uses_long_polls = tray, False
-        self._orders_given: int | None = None
-        self._long_poll: threading.Thread | None = None
-        self._asked: list[str] = []
+        self._order_mark: int | None = None
+        self._long_polls: dict[tuple[str, ...], threading.Thread] = {}
+        """By the queues that they wait for. One cannot be cancelled, so it runs on when other queues are wanted."""
 
     def look(self, queues: list[str], count_up_to: int) -> tuple[list[Workload], bool]:
         """The work in these queues, and whether any machine has been given an order since the last look."""
-        if self._long_poll and self._long_poll.is_alive() and queues == self._asked:
+        self._long_polls = {asked: thread for asked, thread in self._long_polls.items() if thread.is_alive()}
+        if tuple(queues) in self._long_polls:
             return [], False
         question = WaitForWork(queues=queues, count_up_to=count_up_to)
         work = call(self._tray, question)
-        has_orders, self._orders_given = work.orders_given != self._orders_given, work.orders_given
-        if self.uses_long_polls and not work.workloads and not (self._long_poll and self._long_poll.is_alive()):
+        has_orders, self._order_mark = work.order_mark != self._order_mark, work.order_mark
+        if self.uses_long_polls and not work.workloads:
             # Any count shows that there is work. With the same one, more machines share a query on the server.
-            waiting = WaitForWork(queues=queues, count_up_to=1, orders_given=work.orders_given, wait=_LONG_POLL_SECONDS)
-            self._long_poll, self._asked = threading.Thread(target=self._wait, args=[waiting], daemon=True), queues
-            self._long_poll.start()
+            waiting = WaitForWork(queues=queues, count_up_to=1, order_mark=work.order_mark, wait=_LONG_POLL_SECONDS)
+            thread = self._long_polls[tuple(queues)] = threading.Thread(target=self._wait, args=[waiting], daemon=True)
+            thread.start()
         return work.workloads, has_orders
 
     def _wait(self, operation: WaitForWork) -> None:

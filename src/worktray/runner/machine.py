@@ -187,7 +187,8 @@ class RunningMachine:
         """Polls the tray and starts robots. Needed even with no robots: a poll makes schedules add their items."""
         try:
             self._deleted_queues.check_if_due(self._supervisor.tray)
-            found = self._work_for([] if self._obeyed.drain else [each for each in wanted if each.pool.most])
+            with_room = [each for each in wanted if len(each.pool.robots) < each.pool.most]
+            found = self._work_for([] if self._obeyed.drain else with_room)
             if orders := self._check_ins.send_if_due(self._file, self._pools, self._obeyed, has_stopped):
                 self._obey(orders)
             for robots, work in [] if self._obeyed.drain else found:

@@ -13,6 +13,7 @@ from worktray.model.machines import LOG_LINES
 from worktray.support import terminal
 
 _LEFT_OUT = "What it prints is left out here, because it has had a secret."
+_LONGEST_SENT_LINE = 4000  # so that a server accepts a check-in with 200 of them
 
 
 class Log(logging.Handler):
@@ -32,7 +33,7 @@ class Log(logging.Handler):
             if is_private:
                 is_said = self._latest and self._latest[-1].endswith(_LEFT_OUT)
                 lines = [] if is_said else [opening + _LEFT_OUT]
-            self._latest += lines
+            self._latest += map(_shortened, lines)
             self.count += len(lines)
 
     def printed(self, line: str, may_quote_secret: bool, who: str) -> None:
@@ -57,6 +58,11 @@ class Log(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         self(self.format(record))
+
+
+def _shortened(line: str) -> str:
+    """Cuts at a space, because the tray would not recognise a part of a secret, and so would not hide it."""
+    return line if len(line) <= _LONGEST_SENT_LINE else line[:_LONGEST_SENT_LINE].rpartition(" ")[0] + " [...]"
 
 
 class MachineAlerts:

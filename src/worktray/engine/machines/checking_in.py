@@ -30,6 +30,7 @@ def check_in(ctx: Context, op: CheckIn) -> Orders:
         UPDATE machines SET seen_at = :now, silent_at = CASE WHEN NOT :has_stopped THEN :now + {SILENT_AFTER} END,
             told_silent = FALSE, obeyed_drain = :drain, obeyed_restarts = :restarts, file_changed = :file_changed,
             twin_at = CASE WHEN :has_twin THEN :now ELSE twin_at END,
+            started_at = CASE WHEN process = :process THEN started_at ELSE :now END,
             process = :process, logged = :logged, version = :version, queues = :queues
         WHERE name = :name
         """,
@@ -62,8 +63,14 @@ def check_in(ctx: Context, op: CheckIn) -> Orders:
 
 def _lock_or_add(ctx: Context, op: CheckIn) -> MachineRow:
     while not (found := machine_rows.read(ctx, "name = :name FOR UPDATE", name=op.machine)):
-        add = "INSERT INTO machines (name, process, seen_at) VALUES (:name, :process, :now) ON CONFLICT DO NOTHING"
-        ctx.db.run(add, name=op.machine, process=op.process)
+        ctx.db.run(
+            """
+            INSERT INTO machines (name, process, started_at, seen_at) VALUES (:name, :process, :now, :now)
+            ON CONFLICT DO NOTHING
+            """,
+            name=op.machine,
+            process=op.process,
+        )
     return found[0]
 
 
@@ -76,4 +83,4 @@ def _add_to_log(ctx: Context, machine: str, lines: list[str], queues: list[str])
 @handles(WaitForWork)
 def wait_for_work(ctx: Context, op: WaitForWork) -> Work:
     workloads = workload.get_workload(ctx, GetWorkload(queues=op.queues, count_up_to=op.count_up_to))
-    return Work(workloads, int(ctx.db.value("SELECT sum(orders_given) FROM machines WHERE orders_given > 0") or 0))
+    return Work(workloads, int(ctx.db.value("SELECT sum(order_mark) FROM machines WHERE order_mark > 0") or 0))

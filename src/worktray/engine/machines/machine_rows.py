@@ -15,6 +15,7 @@ _decode_queues = msgspec.json.Decoder(list[MachineQueue]).decode
 
 class MachineRow(msgspec.Struct):
     name: str
+    started_at: float
     seen_at: float
     silent_at: float | None
     told_silent: bool

@@ -1,5 +1,7 @@
 """Looking at machines, and giving them orders. An order is stored, so a machine that is away finds it later."""
 
+import secrets
+
 from worktray.engine.audit import audit
 from worktray.engine.core.context import Context, handles
 from worktray.engine.machines import machine_rows
@@ -40,7 +42,9 @@ def restart(ctx: Context, op: ops.RestartMachine) -> MachineData:
 
 
 def _order(ctx: Context, op: ops.OnMachine, change: str) -> MachineData:
-    ctx.db.run(f"UPDATE machines SET {change}, orders_given = orders_given + 1 WHERE name = :name", name=op.machine)
+    # Machines watch the sum of the marks. With counts, removing a machine could cancel out an order.
+    mark = 1 + secrets.randbelow(2**31 - 1)
+    ctx.db.run(f"UPDATE machines SET {change}, order_mark = :mark WHERE name = :name", name=op.machine, mark=mark)
     audit.values(ctx, None, {"machine": op.machine})
     return get_machine(ctx, op)
 

@@ -73,19 +73,21 @@ def list_robots(ctx: Context, op: ListRobots) -> list[Robot]:
     for worker, at, held in lapses:
         if worker in robots and robots[worker].last_seen < to_datetime(at):
             robots[worker].left.append(held)
-    machine_is_up = _machines_of_robots(ctx) if robots else {}
+    machines = _machines_of_robots(ctx) if robots else {}
     for worker, robot in robots.items():
         is_quiet = worker in without_lease and robot.last_seen < to_datetime(now - _SILENT_AFTER)
-        if worker in machine_is_up:
-            is_quiet = bool(robot.holding) and not machine_is_up[worker]
+        if machine := machines.get(worker):
+            # After a crash, a new robot has the old one's name, but does not work on its item.
+            is_left_over = any(held.started_at < to_datetime(machine.started_at) for held in robot.holding)
+            is_quiet = bool(robot.holding) and (not machine.is_up or (is_left_over and worker in without_lease))
         robot.silent = is_quiet or bool(robot.left)
     return [robots[worker] for worker in sorted(robots)]
 
 
-def _machines_of_robots(ctx: Context) -> dict[str, bool]:
-    """For each robot that a machine last reported as running: whether that machine is still heard."""
+def _machines_of_robots(ctx: Context) -> dict[str, machine_rows.MachineRow]:
+    """The machine of each robot that was last reported as running."""
     machines = machine_rows.read(ctx, "silent_at IS NOT NULL")
-    return {robot.name: each.is_up for each in machines for queue in each.queues for robot in queue.robots}
+    return {robot.name: each for each in machines for queue in each.queues for robot in queue.robots}
 
 
 def _holdings(ctx: Context, queue: QueueRow, condition: str, columns: str) -> list[tuple[Any, ...]]:

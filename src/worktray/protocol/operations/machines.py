@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, field
 from worktray.model.enums import Role
 from worktray.model.machines import LOG_LINES, MachineData, MachineQueue, Orders, parse_machine_name
 from worktray.model.parsing.checked import Checked
-from worktray.model.parsing.fields import Count, Duration, ErrorText, ItemId, Name, Names, Number, PositiveCount
+from worktray.model.parsing.fields import Duration, ErrorText, ItemId, Name, Names, Number, PositiveCount
 from worktray.protocol.operations.applying import Workload
 from worktray.protocol.operations.base import ROUTINE, Operation, Repeatable, route
 from worktray.protocol.operations.queues import OnQueue
@@ -77,22 +77,22 @@ class CheckIn(OnMachine, Repeatable, Operation[Orders], kw_only=True):
 
 class Work(Struct):
     workloads: list[Workload]
-    orders_given: int
-    """How many orders all machines have been given. When this changes, a machine checks in."""
+    order_mark: int
+    """It changes when any machine is given an order. A machine then checks in."""
 
 
 @route("GET /v1/work", Role.VIEWER)
 class WaitForWork(Checked, Operation[Work], kw_only=True):
-    """For `worktray up`: wait until one of these queues has work, or `orders_given` changes."""
+    """For `worktray up`: wait until one of these queues has work, or `order_mark` changes."""
 
     # It names no machine, so that a server answers all machines with the same queues from one query.
     queues: Names = field(default_factory=list)
     count_up_to: PositiveCount = 1000
-    orders_given: Count | None = None
+    order_mark: Number | None = None
     wait: Duration = 0
 
     def is_final(self, answer: Any) -> bool:
-        return bool(answer.workloads or answer.orders_given != self.orders_given)
+        return bool(answer.workloads or answer.order_mark != self.order_mark)
 
 
 @route("POST /v1/queues/{queue}/robots/start", Role.ROBOT, audit=ROUTINE)

@@ -203,13 +203,14 @@ CREATE TABLE evidence_files (
     content  BYTEA NOT NULL,
     PRIMARY KEY (item, name)
 );
--- Machines. Operators write drain, restarts and orders_given, and `worktray up` writes the rest.
+-- Machines. Operators write drain, restarts and order_mark, and `worktray up` writes the rest.
 CREATE TABLE machines (
+    started_at      DOUBLE PRECISION NOT NULL, -- when its process first checked in
     seen_at         DOUBLE PRECISION NOT NULL,
     silent_at       DOUBLE PRECISION, -- null once it has stopped cleanly
     twin_at         DOUBLE PRECISION, -- when a second process last used its name
     logged          BIGINT NOT NULL DEFAULT 0,
-    orders_given    INTEGER NOT NULL DEFAULT 0,
+    order_mark      INTEGER NOT NULL DEFAULT 0, -- a random number, which each order replaces
     restarts        INTEGER NOT NULL DEFAULT 0,
     obeyed_restarts INTEGER NOT NULL DEFAULT 0,
     drain           BOOLEAN NOT NULL DEFAULT FALSE,
@@ -222,7 +223,7 @@ CREATE TABLE machines (
     queues          TEXT NOT NULL DEFAULT '[]',
     log             TEXT NOT NULL DEFAULT '[]'
 );
-CREATE INDEX machines_with_orders ON machines (orders_given) WHERE orders_given > 0;
+CREATE INDEX machines_with_orders ON machines (order_mark) WHERE order_mark > 0;
 
 -- The spans in which a robot of `run` or `up` ran one version of its code.
 CREATE TABLE robot_runs (

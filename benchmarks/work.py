@@ -36,16 +36,16 @@ def finish(queue, count):
         queue.succeed_many(queue.take_many(min(5000, count - done)))
 
 
-def rate(queue, count):
+def rate(queue, count, handler=lambda item: None):
     """How many items a second one robot takes and finishes."""
     handled, began = [], now()
-    counts = queue.process(lambda item: handled.append(item.id), limit=count)
+    counts = queue.process(lambda item: handled.append(item.id) or handler(item), limit=count)
     took = now() - began
     handled_once(handled, count, left=0)
     expect(counts.success, count, "successes")
     return count / took
 
 
-def topped_up_rate(queue, count):
+def topped_up_rate(queue, count, **options):
     queue.add_many(items(count))
-    return rate(queue, count)
+    return rate(queue, count, **options)

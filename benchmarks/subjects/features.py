@@ -46,7 +46,7 @@ def start(lab, setup):
         bare = partial(subprocess.run, [sys.executable, "-c", "import apsw, msgspec"], check=True)
         commands = {"take": partial(run_command, place, "take", work.QUEUE), "`import apsw, msgspec`": bare}
         lanes = {name: partial(milliseconds, command, times=1) for name, command in commands.items()}
-        yield Row("`worktray take`", "ms", alternate(lanes, 4 * lab.rounds), at_most=2.5)
+        yield Row("`worktray take`", "ms", alternate(lanes, 4 * lab.rounds), at_most=2.1)
 
 
 @benchmark("features.all", grid=True)

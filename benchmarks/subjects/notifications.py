@@ -22,7 +22,7 @@ def robot(lab, setup):
     """One robot whose items succeed, with a subscription against with none"""
     cases = {
         "A robot with the default events subscribed": (None, 0.95),
-        "A robot with its successes subscribed": ("success", 0.6),
+        "A robot with its successes subscribed": ("success", 0.7),
     }
 
     def rate(queue):

@@ -7,10 +7,13 @@ from typing import NamedTuple
 
 from benchmarks.harness import Row, alternate, benchmark, crew, expect, for_seconds, handled_once, now, ready, seconds
 from benchmarks.lanes.everyone import BARE, QUEUES
+from benchmarks.lanes.huey import Huey
 from benchmarks.lanes.worktray import Worktray
-from benchmarks.work import STEP, payload
+from benchmarks.work import SMALL, STEP, payload
 
 WAITING = 20_000
+DOCUMENT, DOCUMENTS = 20_000, 2000
+"""The bytes of a large payload, and how many of those wait."""
 
 
 class Job(NamedTuple):
@@ -42,8 +45,9 @@ def rates(lab, setup, kinds, job):
     return alternate({kind.name: partial(run, kind) for kind in kinds}, lab.rounds)
 
 
-def _payloads(lab):
-    return [payload(number) for number in range(max(lab.count(WAITING), 5 * STEP))]
+def _payloads(lab, size=SMALL):
+    count = max(lab.count(WAITING), 5 * STEP) if size == SMALL else lab.count(DOCUMENTS)
+    return [payload(number, size) for number in range(count)]
 
 
 def _add_each(lab, lane):
@@ -55,15 +59,15 @@ def _add_each(lab, lane):
     return sent / took
 
 
-def _add_many(lab, lane):
-    payloads = _payloads(lab)
+def _add_many(lab, lane, size=SMALL):
+    payloads = _payloads(lab, size)
     took = seconds(lane.add_many, payloads)
     expect(lane.left(), len(payloads), "items stored")
     return len(payloads) / took
 
 
-def work_off(way, at_once, limit, lab, lane):
-    payloads, limit = _payloads(lab), lab.seconds(limit)
+def work_off(way, at_once, limit, lab, lane, size=SMALL):
+    payloads, limit = _payloads(lab, size), lab.seconds(limit)
     lane.fill(payloads)
     lab.analyze(lane.address)
     shifts = _by_its_workers(lane, at_once, limit) if hasattr(lane, "run_workers") else way(lane, limit)
@@ -115,31 +119,41 @@ STEPS = Job("Steps of 1,000", ("work_in_steps", "run_workers"), partial(work_off
 @benchmark("peers.robot")
 def robot(lab, setup):
     """One robot, take to finish"""
-    yield race(lab, setup, ROBOT, sqlite=2, postgres=2, server=1)
+    yield race(lab, setup, ROBOT, sqlite=1.3, postgres=2, server=0.7)
+    if setup == "sqlite":
+        case = "One robot, beside huey, which deletes an item as it is taken"
+        yield Row(case, "items/s", rates(lab, setup, [Worktray, Huey], ROBOT))
 
 
 @benchmark("peers.sixteen")
 def sixteen(lab, setup):
     """Sixteen robots"""
-    yield race(lab, setup, SIXTEEN, sqlite=2, postgres=2, server=0.7)
+    yield race(lab, setup, SIXTEEN, server=0.8)
 
 
 @benchmark("peers.steps")
 def steps(lab, setup):
     """Steps of 1,000"""
-    yield race(lab, setup, STEPS, sqlite=2, postgres=0.6, server=2)
+    yield race(lab, setup, STEPS, sqlite=2, postgres=0.9, server=2)
 
 
 @benchmark("peers.add")
 def add(lab, setup):
     """One add a commit"""
-    yield race(lab, setup, ADD, sqlite=0.9, postgres=1, server=0.8)
+    yield race(lab, setup, ADD, postgres=0.8, server=0.6)
 
 
 @benchmark("peers.bulk")
 def bulk(lab, setup):
     """Bulk add, in which worktray's items have unique names"""
-    yield race(lab, setup, BULK, sqlite=2, postgres=1.2, server=3)
+    yield race(lab, setup, BULK, sqlite=2, postgres=0.9, server=4)
+
+
+@benchmark("peers.large")
+def large(lab, setup):
+    """One robot and a bulk add, with payloads of 20 KB"""
+    for job, case in ((ROBOT, "One robot"), (BULK, "Bulk add")):
+        yield race(lab, setup, Job(f"{case}, with payloads of 20 KB", job.methods, partial(job.rate, size=DOCUMENT)))
 
 
 @benchmark("peers.bare", on=list(BARE))

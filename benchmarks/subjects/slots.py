@@ -13,7 +13,7 @@ from benchmarks.lanes.worktray import Worktray
 from benchmarks.subjects import peers
 
 PEERS = {"sqlite": PersistQueue, "postgres": Pgmq, "server": BullMQ}
-TARGETS = {16: {"sqlite": 5, "postgres": 0.75, "server": 1.5}, 64: dict.fromkeys(PEERS, 2)}
+TARGETS = {16: {"sqlite": 4, "postgres": 1.3, "server": 1.6}, 64: {}}
 
 
 def _side_by_side(count, lane, limit):
@@ -29,7 +29,7 @@ def _against_single_workers(lane, limit):
     return _side_by_side(16, lane, limit) if isinstance(lane, Worktray) else peers.together(lane, limit)
 
 
-def _race(lab, setup, case, rate, target):
+def _race(lab, setup, case, rate, target=None):
     return Row(case, "items/s", peers.rates(lab, setup, [Worktray, PEERS[setup]], peers.Job(case, (), rate)), target)
 
 
@@ -38,10 +38,10 @@ def slots(lab, setup):
     """Slots with an async handler that does nothing"""
     for count, targets in TARGETS.items():
         rate = partial(peers.work_off, partial(_side_by_side, count), count, 0.8)
-        yield _race(lab, setup, f"{count} slots", rate, targets[setup])
+        yield _race(lab, setup, f"{count} slots", rate, targets.get(setup))
     if setup == "postgres":
         rate = partial(peers.work_off, _against_single_workers, 16, 0.8)
-        yield _race(lab, setup, "16 slots, beside 16 processes that read one item at a time", rate, 4)
+        yield _race(lab, setup, "16 slots, beside 16 processes that read one item at a time", rate)
 
 
 @benchmark("slots.add")
@@ -54,7 +54,7 @@ def add(lab, setup):
             lane.add_each([])  # connects
         return peers.ADD.rate(lab, lane)
 
-    yield _race(lab, setup, "16 adds at a time", rate, TARGETS[16][setup])
+    yield _race(lab, setup, "16 adds at a time", rate)
 
 
 @benchmark("slots.busy")

@@ -87,6 +87,23 @@ def rules(lab, setup):
         yield Row(case, "items/s", {each: rates[each] for each in (case, "plain")}, at_least=0.6)
 
 
+@benchmark("takes.handlers")
+def handlers(lab, setup):
+    """One robot whose handler returns a result or uses `once`, against one that does nothing"""
+    cases = {
+        "A robot that returns results": lambda item: work.payload(item.number),
+        "A robot that returns results of 20 KB": lambda item: work.payload(item.number, 20_000),
+        "A robot that uses `once`": lambda item: item.once("pay", lambda: item.number),
+        "plain": lambda item: None,
+    }
+    with lab.tray(setup) as place, place.connect() as tray:
+        queues = {case: tray.create_queue(f"queue {number}") for number, case in enumerate(cases)}
+        lanes = {case: partial(work.topped_up_rate, queues[case], 200, handler=cases[case]) for case in cases}
+        rates = alternate(lanes, 2 * lab.rounds)
+    for case in list(cases)[:-1]:
+        yield Row(case, "items/s", {each: rates[each] for each in (case, "plain")})
+
+
 def _failing_rate(queue, count):
     def fail(item):
         raise ConnectionError("The target system is down.")

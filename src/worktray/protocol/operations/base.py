@@ -49,7 +49,7 @@ class Operation(Generic[Answer]):
 
     def log_carriers(self) -> Sequence[object]:
         """Its parts that have a `claim` and a `log`, in which a held item's new lines can travel."""
-        return [self] if hasattr(self, "log") else ()
+        return [self] if hasattr(self, "log") and hasattr(self, "claim") else ()
 
     def max_wait(self) -> float | None:
         """How many seconds the caller will wait for a final answer. None means forever."""

@@ -4,7 +4,7 @@ from worktray.model.attachments import FileInfo, FileName, NewFile
 from worktray.model.enums import Role
 from worktray.model.evidence import AttemptEvidence, Log, LogLine
 from worktray.model.parsing.fields import ItemId, Number, PositiveCount, Text
-from worktray.protocol.operations.base import ROUTINE, Operation, Repeatable, route
+from worktray.protocol.operations.base import ROUTINE, Operation, route
 from worktray.protocol.operations.items import OnItem
 
 
@@ -28,7 +28,7 @@ class ReadLog(OnItem, Operation[list[LogLine]], kw_only=True):
 
 
 @route("PUT /v1/items/{id}/evidence/{name}", Role.ROBOT, audit=ROUTINE)
-class AddEvidence(NewFile, Repeatable, Operation[FileInfo], kw_only=True):
+class AddEvidence(NewFile, Operation[FileInfo], kw_only=True):
     """Keep a file with an attempt that you hold or have held, or replace the one of this name."""
 
     id: ItemId

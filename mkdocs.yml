@@ -45,6 +45,7 @@ nav:
       - guides/databases.md
       - guides/server.md
       - guides/dispatchers.md
+      - guides/people.md
       - guides/deployment.md
       - troubleshooting.md
   - From other products:

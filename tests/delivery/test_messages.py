@@ -227,8 +227,8 @@ def digest_of_every_event(console_url=None):
 def test_each_link_in_a_digest_leads_to_a_page_of_the_console():
     _, text = digest_of_every_event("https://tray.example.org/")
     paths = set(re.findall(r"https://tray.example.org/([^\s?]*)", text))
-    assert "approvals" in paths
-    assert paths <= {page.path.replace("{queue}", "pay") for page in PAGES}
+    assert "approvals/1" in paths
+    assert paths <= {page.path.replace("{queue}", "pay").replace("{id}", "1") for page in PAGES}
 
 
 def test_a_digest_has_words_for_every_event_and_the_most_urgent_first():

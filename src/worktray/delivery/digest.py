@@ -136,7 +136,8 @@ def _asking(items: list[Data]) -> Part:
         for of, asked in by_group.items()
     ]
     headline = f"{counted(len(items))} in {{queue}} {'waits' if len(items) == 1 else 'wait'} for a decision"
-    page = "approvals" if any(by_group) else "queues/{queue}"
+    inbox = f"approvals/{items[0]['number']}" if len(items) == 1 else "approvals"
+    page = inbox if any(by_group) else "queues/{queue}"
     return Part(headline, lines, "The work goes on once they are answered.", page)
 
 

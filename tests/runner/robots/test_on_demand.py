@@ -213,6 +213,7 @@ def test_robots_sit_out_an_hours_outage_unless_told_otherwise(cli, queue, write,
 def test_robots_get_a_robots_token_and_none_of_the_files_variables(cli, tray, queue, write, monkeypatch):
     monkeypatch.setenv("ADMIN_TOKEN", admin := os.environ["WORKTRAY_TOKEN"])
     monkeypatch.setenv("OTHER", "kept")
+    monkeypatch.setenv("WORKTRAY_OIDC_SECRET", admin)
     write(
         "robot.py",
         "import os, worktray\ndef pay(item): return worktray.connect().tokens.current().role, dict(os.environ)",

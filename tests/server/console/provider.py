@@ -35,6 +35,7 @@ class Provider(ThreadingHTTPServer):
         """The claims of each subject."""
         self.key = self.signing_key = new_key()
         self.wrong_claims, self.wrong_metadata = {}, {}
+        self.only_in_userinfo = []
         self.scopes = ["openid", "profile", "email", "offline_access"]
         self.is_down = False
         self.may_answer, self.asked = threading.Event(), []
@@ -81,7 +82,8 @@ class Provider(ThreadingHTTPServer):
             return None
         now, subject = int(time.time()), asked["sub"]
         claims = {"iss": self.url, "sub": subject, "aud": CLIENT, "iat": now, "exp": now + 300, "nonce": asked["nonce"]}
-        claims |= self.accounts[subject] | self.wrong_claims
+        claims |= {name: value for name, value in self.accounts[subject].items() if name not in self.only_in_userinfo}
+        claims |= self.wrong_claims
         tokens = {"id_token": jwt.encode({"alg": "ES256", "kid": self.key.kid}, claims, self.signing_key)}
         self.access_tokens[tokens.setdefault("access_token", token_hex())] = subject
         if "offline_access" in asked["scope"]:

@@ -164,6 +164,15 @@ def test_a_claim_may_be_an_email_a_text_or_inside_another(provider, server, tray
     assert is_in(provider.sign_in(server.url, "bob").person)
 
 
+@pytest.mark.parametrize("left_out", ["groups", "name", "email_verified"])
+def test_a_claim_that_the_id_token_lacks_is_asked_for(provider, server, tray, left_out):
+    provider.only_in_userinfo, provider.wrong_metadata = [left_out], {"claims_supported": [left_out]}
+    provider.sign_in(server.url, "anna")
+    assert [(each.name, each.email, each.member_of) for each in tray.people.list()] == [
+        ("Anna", "anna@example.com", ["AP"])
+    ]
+
+
 def test_a_change_of_a_grant_and_an_admins_sign_out_hold_at_once(provider, server, tray, queue, anna, admin):
     open_page = anna.open("queues/invoices")
     admin.open("people").follow("Change AP").press("Save the grant", role="viewer")

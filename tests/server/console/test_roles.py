@@ -1,7 +1,6 @@
 """Each role, from a token and from a grant, against every route and page. Both lists come from the server itself."""
 
 import shutil
-from collections import defaultdict
 
 import pytest
 
@@ -20,19 +19,34 @@ from worktray.server.calls.dispatch import require_right
 from worktray.server.console import PAGES
 
 GRANTED = [role for role in Role if role not in (Role.DISPATCHER, Role.ROBOT)]
-ACTIONS = ["retry", "settle", "edit", "release"]
-# The least role that opens a page. A page that is missing here is still compared.
+ACTIONS = {"items": ["retry", "settle", "edit"], "queues": ["retry", "settle", "edit"], "machines": ["drain"]}
+# The least role that opens a page. A new page fails here until it has been given one.
 OPENED_BY = {
-    "approver": "approvals approvals/{id} items/{id} items/{id}/file sign-out",
-    "viewer": "queues/{queue} queues/{queue}/items queues/{queue}/settings queues/{queue}/export report workflows",
+    "approver": "/ approvals approvals/{id} items/{id} items/{id}/file sign-out",
+    "viewer": """
+        queues/{queue} queues/{queue}/items queues/{queue}/settings queues/{queue}/export queues/{queue}/alerts
+        queues/{queue}/batches queues/{queue}/schedules queues/{queue}/results items/{id}/log
+        report report/export workflows workflows/{id} machines machines/{name} robots
+    """,
     "robot": "queues/{queue}/import",
     "operator": """
         audit audit/export items/{id}/{action} queues/{queue}/bulk/{action} queues/{queue}/pause workflows/{id}/delete
+        items/{id}/evidence machines/{name}/{action}
     """,
     "admin": """
-        new-queue queues/{queue}/delete queues/{queue}/schedule subscriptions remove-subscription
+        new-queue queues/{queue}/delete queues/{queue}/schedule queues/{queue}/remove-schedule
+        subscriptions edit-subscription remove-subscription assets assets/edit assets/delete
         tokens tokens/{id}/change tokens/{id}/revoke people people/{id}/sign-out remove-grant
     """,
+}
+QUERIES = {
+    "items/{id}/file": "name=a.txt",
+    "items/{id}/evidence": "name=a.txt",
+    "queues/{queue}/remove-schedule": "name=yearly",
+    "edit-subscription": "name=told",
+    "remove-subscription": "name=told",
+    "assets/delete": "name=address",
+    "remove-grant": "member=staff",
 }
 
 
@@ -88,15 +102,28 @@ def test_the_admin_of_one_queue_gets_no_more_in_another_than_its_grant_there_giv
         assert bool(answered) == (role == Role.VIEWER)
 
 
+def with_every_button(page, visitor, proof):
+    """Sends the forms of somebody else's page as the visitor."""
+    page.person = visitor
+    filled = {"name": MARK, "member": "staff", "paused": "true", "outcome": "success", "note": "x", "checked": "on"}
+    for form in page.forms:
+        for button in form.buttons.keys() - {"Sign out", ""} if form.method == "post" else ():
+            yield page.press(button, filled, proof=proof)
+
+
 def addresses(tray):
     """One address for each page, and for each action of a page that has some."""
     person = next(each for each in tray.people.list() if each.subject == "7")
     ids = {"tokens": tray.tokens.list()[0].id, "people": person.id, "workflows": tray.workflows()[0].id}
-    item = tray.questions()[0].id
+    queue, asking = tray.queue(MARK), tray.questions()[0].id
+    (failed,), (held, *_) = queue.find(status="failed_application"), queue.find(status="in_progress")
+    items = {"items/{id}/{action}": failed.id, "items/{id}/evidence": held.id}
     for page in (page for page in PAGES if not page.is_public):
-        for action in ACTIONS if "{action}" in page.path else [""]:
-            parts = defaultdict(lambda: MARK, action=action, id=ids.get(page.path.partition("/")[0], item))
-            yield page, page.path.format_map(parts)
+        section = page.path.partition("/")[0]
+        for action in ACTIONS[section] if "{action}" in page.path else [""]:
+            id = items.get(page.path) or ids.get(section, asking)
+            address = page.path.format(queue=MARK, name="vm-1", action=action, id=id)
+            yield page, f"{address}?{QUERIES.get(page.path, '')}"
 
 
 def test_a_dispatcher_cannot_sign_in_and_a_session_that_it_is_left_with_shows_no_item(staged, path):
@@ -113,8 +140,8 @@ def test_a_dispatcher_cannot_sign_in_and_a_session_that_it_is_left_with_shows_no
 @pytest.mark.parametrize("role", [*GRANTED, Role.ROBOT])
 def test_a_token_and_a_grant_open_the_same_pages_and_a_reader_sends_no_form(staged, path, role):
     shutil.copy(staged[0], path)
-    least = {page: Role(each) for each, pages in OPENED_BY.items() for page in pages.split()}
-    assert least.keys() <= {page.path for page in PAGES}
+    least = {page.strip("/"): Role(each) for each, pages in OPENED_BY.items() for page in pages.split()}
+    assert least.keys() == {page.path for page in PAGES if not page.is_public}
     groups = None if role == Role.ROBOT else GROUP
     with worktray.connect(path) as tray, Provider() as provider, serve(path, **provider.options) as server:
         visitors = [Person(server.url).sign_in(tray.tokens.create("mine", role, groups=groups))]
@@ -123,17 +150,16 @@ def test_a_token_and_a_grant_open_the_same_pages_and_a_reader_sends_no_form(stag
             tray.grants.set("mine", role, groups=groups)
             visitors.append(provider.sign_in(server.url, "anna"))
         proofs = {each.person: each.form_with("Sign out").values["proof"][0] for each in visitors}
+        admin = Person(server.url).sign_in(server.token).person
         before = contents(path)
         for page, address in addresses(tray):
             assert "Sign in" in Person(server.url).open(address).actions, address
-            (status,) = {visitor.open(address).status for visitor in proofs}
-            assert status < 500, address
-            if page.path in least:
-                assert (status != 403) == role.covers(least[page.path]), address
-            if page.submit and page.path != "sign-out" and not role.covers(Role.ROBOT):
-                filled = {"name": MARK, "member": "staff", "role": "admin", "paused": "true", "outcome": "success"}
+            statuses = {visitor.open(address).status for visitor in proofs}
+            assert statuses <= ({200} if role.covers(least[page.path]) else {403, 404}), address
+            if page.submit and least[page.path] != Role.APPROVER and not role.covers(Role.ROBOT):
                 for visitor, proof in proofs.items():
-                    assert visitor.open(address, [("proof", proof), *filled.items()]).status >= 400, address
+                    for refusal in with_every_button(admin.open(address), visitor, proof):
+                        assert refusal.status >= 400, address
         assert contents(path) == before
 
 

@@ -72,7 +72,7 @@ def _rights(each: TokenInfo | Grant) -> dict[str, object]:
 
 
 def _token_row(each: TokenInfo) -> dict[str, object]:
-    person = each.person_name or (each.person and f"{each.person} (has not signed in)")
+    person = each.person_name or (each.person and f"{each.person} (matches no sign-in)")
     times = {"created": each.created_at, "used": each.last_used_at, "expires": each.expires, "revoked": each.revoked_at}
     return {"name": each.name, **_rights(each), "person": "(missing)" if each.lacks_person else person, **times}
 

@@ -159,7 +159,7 @@ def _withheld_from_robots(top: Table) -> set[str]:
     for queue in top.given["queues"].values():
         if isinstance(queue, dict):
             places += [queue.get("schedules"), isinstance(robot := queue.get("robot"), dict) and robot.get("env")]
-    return private_names_in(places)
+    return private_names_in(places) | {"WORKTRAY_OIDC_SECRET"}
 
 
 def _machine_name(path: Path, file_name: str | None) -> str:

@@ -90,10 +90,11 @@ class Provider:
         return {"aud": {"essential": True, "values": [self._client_id]}}
 
     async def _answer(self, client: Any, token: Mapping[str, Any], claims: dict[str, Any], renewal: _Renewal) -> Answer:
-        # Some providers leave a claim out of the ID token, and give it only here.
-        if (
-            _look_up(claims, self._claim) is None or "name" not in claims
-        ) and "userinfo_endpoint" in client.server_metadata:
+        # Some providers, such as Okta, leave claims out of the ID token, and give them only here.
+        metadata, wanted = client.server_metadata, [self._claim, "name"]
+        if self._claim == "email" or "email_verified" in metadata.get("claims_supported", ()):
+            wanted.append("email_verified")
+        if "userinfo_endpoint" in metadata and any(_look_up(claims, name) is None for name in wanted):
             more = await client.userinfo(token={**token, "userinfo": claims})
             if more.get("email") != claims.get("email", more.get("email")):
                 more.pop("email_verified", None)  # it speaks of another address

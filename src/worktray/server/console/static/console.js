@@ -52,6 +52,14 @@ function clearPreview() {
   byId("preview").querySelectorAll(":scope > :not(input)").forEach((part) => part.remove());
 }
 
+// An update must not lead away to the sign-in while something is typed. Sending the form does, and keeps it.
+let hasTyped = false;
+document.addEventListener("input", ({ target }) => (hasTyped ||= target.form?.method === "post"));
+document.addEventListener("htmx:after:request", (event) => {
+  const { sourceElement, response } = event.detail.ctx;
+  if (hasTyped && sourceElement.id === "live" && response.headers.has("HX-Redirect")) event.preventDefault();
+});
+
 // A refusal that htmx does not swap in means that the page's queue or item is gone. The reload says so.
 document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
   const status = ctx.response.status;

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-from faults import transfers
+from faults import accounts, transfers
 from faults.actors import QUEUES
 from faults.bank import has_check
 from faults.ledger import Outcome
@@ -17,6 +17,7 @@ def complaints(evidence):
         _handing_out,
         _steps,
         _approvals,
+        _sequences,
         _retries,
         _receiving,
         _logs,
@@ -143,6 +144,11 @@ def _logs(evidence):
 
 def _approvals(evidence):
     return transfers.complaints(evidence.calls)
+
+
+def _sequences(evidence):
+    yield from accounts.complaints(evidence.calls)
+    yield from (f"Stranded: item {number} still waits in its sequence" for number in evidence.stranded)
 
 
 def _retries(evidence):

@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 from psycopg import errors
 
-from faults import office, returns, transfers
+from faults import accounts, office, returns, transfers
 from faults.bank import Bank
 from faults.ledger import Call, read_calls
 from tests.support.databases import is_postgres, query
 
 _IN_LEDGERS = f"""queue_number IN (
     SELECT number FROM queues WHERE name
-        NOT IN ('{office.QUEUE}', '{office.TICKS}', '{returns.QUEUE}', '{transfers.QUEUE}')
+        NOT IN ('{office.QUEUE}', '{office.TICKS}', '{returns.QUEUE}', '{transfers.QUEUE}', '{accounts.QUEUE}')
 )"""
+_WAITING_IN_SEQUENCES = "SELECT number FROM items WHERE sequence IS NOT NULL AND status IN ('new', 'postponed')"
 _OPEN_STEP = "It stopped inside the step 'pay'. "
 
 
@@ -74,6 +75,8 @@ class Evidence:
     """The attempt's id, and a line of its log."""
     files: list[tuple[str, str]]
     """The attempt's id, and the name of a file of its evidence."""
+    stranded: list[int]
+    """The numbers of the items that still wait in a sequence."""
     corruption: list[str]
     logs: dict[str, str]
 
@@ -115,6 +118,7 @@ def gather(folder, database):
         [_decoded(Message(*row), "body") for row in messages],
         [(id, text) for id, log in logs for *_, text in json.loads(log)[0]],
         query(database, f"SELECT id, name FROM evidence_files {of_attempts}"),
+        [number for (number,) in query(database, _WAITING_IN_SEQUENCES)],
         corruption(database),
         {path.name: path.read_text(errors="replace") for path in folder.glob("*.log")},
     )

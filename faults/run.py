@@ -119,6 +119,7 @@ def _figures(found):
         "steps checked": found.checks,
         "answers": len(found.answers),
         "transfers paid": sum(call.verb.startswith("pay ") for call in found.calls),
+        "turns in sequences": sum(call.verb.startswith("post ") for call in found.calls),
         "approvals refused": sum(call.verb.startswith("approve ") and bool(call.error) for call in found.calls),
         "lines logged": len(found.lines),
         "files of evidence": len(found.files),

@@ -1,7 +1,7 @@
 """All that one run is made of, on loopback: the database, the servers, the proxies between them, and the actors."""
 
 import worktray
-from faults import actors, transfers
+from faults import accounts, actors, transfers
 from faults.listener import Listener
 from faults.processes import Actor, Server, reserve_port
 from faults.replicas import Replicas, url_of_both
@@ -9,6 +9,8 @@ from tests.support.proxy import Proxy
 
 KINDS = ("sqlite", "postgres", "server-sqlite", "server-postgres")
 _CAST = {"dispatcher": 2, "robot": 3, "batch-robot": 1, "clerk": 2, "workflow": 3, "payer": 2, "approver": 1}
+_CAST |= {"teller": 2}
+_MODULES = dict.fromkeys(transfers.ROLES, "faults.transfers") | {"teller": "faults.accounts"}
 
 
 class Site:
@@ -34,7 +36,7 @@ class Site:
             for number in range(count):
                 orders = {"role": role, "number": number, "url": urls[number % len(urls)], "token": tokens[role]}
                 orders |= {"seed": seed, "items_a_second": items_a_second}
-                module = "faults.transfers" if role in transfers.ROLES else "faults.actors"
+                module = _MODULES.get(role, "faults.actors")
                 actor = Actor(folder, f"{role}-{number}", module, **orders)
                 self.actors.append(stack.enter_context(actor))
 
@@ -56,6 +58,7 @@ class Site:
         with worktray.connect(self.database) as tray:
             for name, settings in (actors.QUEUES | {transfers.QUEUE: transfers.SETTINGS}).items():
                 tray.create_queue(name, **settings)
+            tray.create_queue(accounts.QUEUE, **accounts.SETTINGS)
             for instance in actors.INSTANCES:
                 with tray.start_workflow(id=instance) as flow:
                     flow.create_mailbox(actors.MAILBOX)

@@ -10,6 +10,7 @@ IN_ORDER = [
     "takes",
     "times",
     "crowds",
+    "sequences",
     "questions",
     "assets",
     "evidence",

@@ -47,6 +47,12 @@ class Work:
     has_check: bool = False
     check_at: float = 0
     is_settled: bool = False
+    sequence: str | None = None
+    is_behind: bool = False
+    """Another item of its sequence has the turn."""
+    has_turn: bool = False
+    claims: dict[int, bool] = field(default_factory=dict)
+    """By attempt, whether it lapsed and its robot still has a valid claim."""
     was_in_doubt: bool = False
     """Whether it was ever abandoned, or taken by force from a robot that could still report."""
 
@@ -58,6 +64,15 @@ class Work:
     def is_finished(self):
         is_in_doubt = self.status != "success" and self.step == "open" and not self.is_settled
         return self.status in FINISHED and not is_in_doubt
+
+    @property
+    def may_be_at_work(self):
+        return self.status not in ("new", "postponed") or self.step == "open" or self.claims.get(self.attempt - 1)
+
+    @property
+    def shows_blocked(self):
+        waits_for_turn = self.is_behind and self.status == "postponed" and not self.parked
+        return self.blocked or bool(self.question) or waits_for_turn
 
     @property
     def blocked(self):
@@ -143,7 +158,7 @@ class Model:
                 item.check_at, item.has_check = self.now + LEASE, item.has_check and by != "person"
             if status in ("failed_business", "abandoned"):
                 reported = "failed_application"
-        item.is_settled = by == "person"
+        item.is_settled, item.claims[item.attempt] = by == "person", by == "time"
         item.was_in_doubt |= status == "abandoned" or (by == "person" and item.status == "in_progress")
         is_news = status != item.status
         if is_news:  # a failure that a person confirms keeps its time
@@ -224,7 +239,9 @@ class Model:
         return True
 
     def may_be_deleted(self, item):
-        return not any(other.blocked and other.reads(item) for other in self.items.values())
+        return not any(
+            other.shows_blocked and not other.question and other.reads(item) for other in self.items.values()
+        )
 
     def may_be_tidied(self, item):
         keep_for = self.settings["keep_for"]
@@ -246,3 +263,15 @@ class Model:
                 item.open_batch = None
             if not (item.blocked or item.parked or item.question or item.not_before > self.now):
                 item.status = "new"
+        for sequence in {item.sequence for item in self.items.values()} - {None}:
+            self.pass_turn([item for item in self.items.values() if item.sequence == sequence])
+
+    def pass_turn(self, members):
+        """The earliest unfinished item gets it, unless work may be under way on the one that has it."""
+        line = [item for item in members if not item.is_finished]
+        busy = [item for item in line if item.has_turn and item.may_be_at_work]
+        for item in members:
+            item.has_turn = bool(line) and item is (busy or line)[0]
+            item.is_behind = not (item.has_turn or item.is_finished)
+            if item.is_behind and item.status == "new":
+                item.status = "postponed"

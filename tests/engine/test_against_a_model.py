@@ -81,8 +81,7 @@ class Run(QuestionsAndSteps, Exchanges):
         for item in tidied:
             self.forget(item)
         assert {name: (item.status, item.attempt, item.blocked) for name, item in self.seen.items()} == {
-            name: (item.status, item.attempt, item.blocked or bool(item.question))
-            for name, item in self.model.items.items()
+            name: (item.status, item.attempt, item.shows_blocked) for name, item in self.model.items.items()
         }
         assert not any("password" in (item.error or "") for item in self.seen.values())
         assert all(item.result in (None, f"receipt of {name}") for name, item in self.seen.items())
@@ -103,13 +102,18 @@ class Run(QuestionsAndSteps, Exchanges):
         item = Work(next(self.names), self.random.choice(PRIORITIES), self.sometimes(self.pick(BATCHES), 0.6))
         item.after = self.sometimes(self.random.sample(known, min(len(known), self.random.randint(1, 2)))) or []
         item.after_batch = self.sometimes(self.pick(BATCHES))
+        self.vary(item)
         item.not_before = self.sometimes(self.model.now + DELAY, 0.15) or 0
         item.secret = self.sometimes(f"password of {item.name}", 0.15)
         arguments = {name: getattr(item, name) for name in ("name", "priority", "batch", "after_batch", "secret")}
+        arguments["sequence"] = item.sequence
         arguments["after"] = [self.seen[name] for name in item.after]
         arguments["not_before"] = timedelta(seconds=DELAY) if item.not_before else None
         self.steps.append(f"new {item}")
         return item, arguments
+
+    def vary(self, item):
+        pass
 
     def add(self):
         item, arguments = self.new_work()
@@ -232,8 +236,8 @@ class Run(QuestionsAndSteps, Exchanges):
         for settled in (False, True):
             self.queue.retry_all(["failed_application", "failed_business", "abandoned"], settled=settled)
         for _ in range(2):  # a delayed item is freed in the first round, and comes due for the second
-            self.queue.process(lambda item: None, parked=True)
-            self.queue.process(lambda item: None)
+            while sum(self.queue.process(lambda item: None, parked=parked).total for parked in (True, False)):
+                pass
             self.clock.advance(1000)
         assert [item for item in self.queue.scan() if item.status != "success" or self.model.settings["keep_for"]] == []
 
@@ -257,6 +261,36 @@ class AskingRun(Run):
     def add(self):
         self.model.add(item := Work(next(self.names)))
         self.queue.add(name=item.name)
+
+
+class SequenceRun(Run):
+    """Most items are in one of three sequences."""
+
+    def weights(self):
+        usual = super().weights() | {self.take: 9, self.step_in: 4, self.run_step: 2, self.pause_or_resume: 0}
+        return usual | {self.run_loop: 1, self.succeed_many: 0.5, self.end_together: 1, self.take_together: 1}
+
+    def vary(self, item):
+        item.sequence, item.after_batch = self.sometimes(self.pick("abc"), 0.9), None
+
+    def compare(self):
+        super().compare()
+        held = [item.sequence for item in self.seen.values() if item.sequence and item.status == "in_progress"]
+        assert len(held) == len(set(held))
+        items = list(self.model.items.values())
+        assert {each.sequence: (each.item_name, each.waiting) for each in self.queue.sequences()} == {
+            head.sequence: (head.name, sum(item.is_behind and item.sequence == head.sequence for item in items))
+            for head in items
+            if head.has_turn
+        }
+
+
+@pytest.mark.on("sqlite", "postgres")
+@pytest.mark.timeout(30 * RUNS)
+def test_the_items_of_a_sequence_go_in_order_are_never_held_at_once_and_none_is_stranded(url, clock):
+    no_gate = dict.fromkeys(["breaker_failures", "hours", "rate"])
+    for seed in range(RUNS // 2):
+        play(url, clock, seed, SequenceRun, **no_gate)
 
 
 @pytest.mark.on("sqlite", "postgres")

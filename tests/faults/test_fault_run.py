@@ -59,6 +59,7 @@ IN_THE_DATABASE = {
     "a line is stored twice": ("UPDATE evidence SET log = replace(log, 'ends', 'begins')", "Logged twice"),
     "a log is on another item": ("UPDATE evidence SET log = (SELECT max(log) FROM evidence)", "On another item"),
     "a file of evidence is lost": ("DELETE FROM evidence_files", "Lost: .*lacks kept"),
+    "a sequence is stranded": ("UPDATE items SET status = 'postponed' WHERE sequence NOTNULL", "Stranded"),
     "a message is lost": (f"DELETE FROM messages WHERE {FIRST}", "Lost: .*lacks sent"),
     "a receive is undone": (f"UPDATE messages SET state = 'unread' WHERE {FIRST}", "Lost: the receiving"),
     "a message is stuck": (f"UPDATE messages SET state = 'unread' WHERE {FIRST}", "Stuck: .* is unread"),
@@ -74,6 +75,7 @@ def honest_work(tmp_path_factory):
             AND EXISTS (SELECT 1 FROM items WHERE remarks NOTNULL)
             AND EXISTS (SELECT 1 FROM events WHERE action = 'released' AND note NOTNULL)
             AND (SELECT count(*) FROM messages) > 4
+            AND EXISTS (SELECT 1 FROM items WHERE sequence NOTNULL AND status = 'success')
             AND (SELECT count(log) FROM evidence) > 4 AND EXISTS (SELECT 1 FROM evidence_files)
             AND EXISTS (SELECT 1 FROM steps WHERE state = 'done' AND result LIKE '"robot%')
             AND EXISTS (SELECT 1 FROM steps WHERE state = 'done' AND result LIKE '"payer%')
@@ -105,6 +107,15 @@ def rewrite(folder, call, **changes):
     """The last line about a call is the one that counts."""
     with (folder / "zzz.jsonl").open("ab") as ledger:
         ledger.write(msgspec.json.encode(msgspec.structs.replace(call, **changes)) + b"\n")
+
+
+@pytest.mark.parametrize(("hold", "complaint"), [("1 1 1", "Held at once"), ("0 1 1e10", "Out of order")])
+def test_a_broken_sequence_is_found(folder, hold, complaint):
+    call = largest(folder, "post ")
+    account = call.verb.split()[1]
+    rewrite(folder, call, serial=-2, verb=f"post {account} 1 1 9e9", at=9e9)
+    rewrite(folder, call, serial=-1, verb=f"post {account} {hold}", at=2e10)
+    assert complaint in verdict(folder)
 
 
 def test_honest_work_passes_also_with_a_line_cut_short(folder):

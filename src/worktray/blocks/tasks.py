@@ -80,10 +80,13 @@ class TaskBlocks(Session):
         deadline: TimeLike | None = None,
         postpone: TimeLike | None = None,
         comment: str | None = None,
+        sequence: str | int | None = None,
         **levels: Unpack[Levels],
     ) -> AddedTask:
         """Adds a task, whose `parameters` are text, a table or a dictionary. Outputs: `task_guid`."""
-        fields = filled(name=name, tags=tags, deadline=deadline, not_before=postpone, remarks=comment)
+        fields = filled(
+            name=name, tags=tags, deadline=deadline, not_before=postpone, remarks=comment, sequence=sequence
+        )
         item = self._queue(queue).add(parameters, priority=PRIORITIES.read("priority", priority), **fields)
         return AddedTask(task_guid=item.id)
 

@@ -35,6 +35,7 @@ class WorkItem(Outputs, kw_only=True):
     locked: bool = False
     exception_type: str = ""
     stage: str = ""
+    sequence: str = ""
     sla: datetime | None = None
     deferred_till: datetime | None = None
     remarks: str = ""
@@ -87,6 +88,7 @@ def show(item: Item, kind: type[Shown]) -> Shown:
         locked=status is Status.IN_PROGRESS,
         exception_type=_EXCEPTION_TYPES.get(status, ""),
         stage=item.stage or "",
+        sequence=item.sequence or "",
         sla=item.deadline,
         deferred_till=item.not_before,
         remarks=item.remarks or "",

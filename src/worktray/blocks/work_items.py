@@ -51,6 +51,7 @@ class WorkItemBlocks(Session):
         priority: str = "High",
         stage: str | None = None,
         sla: TimeLike | None = None,
+        sequence: str | int | None = None,
         **levels: Unpack[Levels],
     ) -> CreatedWorkItem:
         """Adds a work item whose content is text.
@@ -60,7 +61,8 @@ class WorkItemBlocks(Session):
         """
         if not isinstance(request_content, str):
             raise InvalidInput(f"request_content: {shown(request_content)} is not text. Use create_json_work_item.")
-        return self._create(queue, request_content, priority, filled(name=name, type=type, stage=stage, deadline=sla))
+        fields = filled(name=name, type=type, stage=stage, deadline=sla, sequence=sequence)
+        return self._create(queue, request_content, priority, fields)
 
     @block(**_NEW_FIELDS)
     def create_json_work_item(
@@ -73,6 +75,7 @@ class WorkItemBlocks(Session):
         priority: str = "High",
         stage: str | None = None,
         sla: TimeLike | None = None,
+        sequence: str | int | None = None,
         **levels: Unpack[Levels],
     ) -> CreatedWorkItem:
         """Adds a work item whose content is JSON text, a dictionary or a list.
@@ -81,7 +84,8 @@ class WorkItemBlocks(Session):
         Outputs: `work_item_id`, `is_name_exists`.
         """
         content = parse_argument("request_content", parse_json_content, request_content)
-        return self._create(queue, content, priority, filled(name=name, type=type, stage=stage, deadline=sla))
+        fields = filled(name=name, type=type, stage=stage, deadline=sla, sequence=sequence)
+        return self._create(queue, content, priority, fields)
 
     @block()
     def get_work_items(

@@ -105,7 +105,7 @@ class Forecast(Struct, kw_only=True):
 
     summary: str
     backlog: int
-    """The items that are new or in progress."""
+    """The items that are new or in progress, and those that wait for one of them in a sequence."""
     complete: bool = True
     """False if only a part of a large backlog was looked at. Counts and `done_at` are then lower bounds."""
     enough_history: bool

@@ -5,7 +5,17 @@ from collections import Counter
 
 from worktray.engine import gate
 from worktray.engine.core.context import Context, handles
-from worktray.engine.core.phrases import DUE, IN_QUEUE, NEVER, NUMBER, QUEUE_ORDER, USE_LISTING_INDEX, numbered
+from worktray.engine.core.phrases import (
+    DUE,
+    IN_QUEUE,
+    NEVER,
+    NUMBER,
+    QUEUE_ORDER,
+    USE_LISTING_INDEX,
+    any_row,
+    numbered,
+    unindexed,
+)
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.gate.rule import Outlook
 from worktray.engine.items import catch_up, reading
@@ -14,6 +24,7 @@ from worktray.engine.reports.forecast_words import summary
 from worktray.engine.reports.projection import Backlog, NotInLine, Projection, StartLimit, Stretch
 from worktray.engine.reports.robots import REPORTED
 from worktray.engine.reports.working_time import WorkingTime
+from worktray.engine.sequences import turns
 from worktray.model.enums import RANKS
 from worktray.model.parsing.times import to_datetime
 from worktray.model.reports import Forecast
@@ -60,7 +71,7 @@ def with_late_items(ctx: Context, queue: QueueRow, count_up_to: int | None = Non
         projection = _in_working_time(Projection(backlog, handling_time, arrivals or {}), working_time, outlook, now)
         forecast.robots_needed = projection.robots_needed()
         if robots and not outlook.stopped:
-            at_once = min(robots, outlook.capacity or robots)
+            at_once = min(robots, outlook.capacity or robots, backlog.most_at_once or robots)
             late = _project(ctx, forecast, projection, at_once)
             done_in = projection.done_in(at_once)
             # Held items finish even while the queue is closed.
@@ -76,15 +87,17 @@ def _in_working_time(projection: Projection, time: WorkingTime, outlook: Outlook
         projection = projection._replace(limit=limit)
     if outlook.open_spans is None and time.opens_at == now:
         return projection
-    line, held, postponed = projection.backlog
-    line = [
-        each._replace(deadlines=[(number, time.until(now + due)) for number, due in each.deadlines]) for each in line
-    ]
+
+    def until(due: float) -> float:
+        return time.until(now + due) if due < math.inf else due
+
+    line, held, postponed, sequences = projection.backlog
+    line = [each._replace(deadlines=[(number, until(due)) for number, due in each.deadlines]) for each in line]
     postponed = [
         NotInLine(number, time.until(now + starts), due and time.until(now + due)) for number, starts, due in postponed
     ]
     arrivals = {rank: rate / time.open_share() for rank, rate in projection.arrivals.items()}
-    return projection._replace(backlog=Backlog(line, held, postponed), arrivals=arrivals)
+    return projection._replace(backlog=Backlog(line, held, postponed, sequences), arrivals=arrivals)
 
 
 def _project(ctx: Context, forecast: Forecast, projection: Projection, robots: int) -> list[int]:
@@ -181,7 +194,29 @@ def _backlog(ctx: Context, queue: QueueRow, now: float, count_up_to: int | None)
         if size:
             line.append(Stretch(_rank(priority, has_deadline), size, deadlines))
             complete &= size != count_up_to and (size == len(deadlines) or not has_deadline)
-    return Backlog(line, held, postponed), complete
+    behind = _behind_in_sequences(ctx, queue, now, len(postponed))
+    if behind:
+        # They are spread over the ranks. Taking them last errs on the safe side.
+        deadlines = [(number, math.inf if due is None else due) for number, _, due in sorted(behind)]
+        has_deadlines = any(due is not None for _, _, due in behind)
+        line.append(Stretch(line[-1].rank if line else 0, len(behind), deadlines if has_deadlines else ()))
+        in_line = {number for number, _, _ in behind}
+        postponed = [item for item in postponed if item.number not in in_line]
+    return Backlog(line, held, postponed, list(Counter(sequence for _, sequence, _ in behind).values())), complete
+
+
+def _behind_in_sequences(ctx: Context, queue: QueueRow, now: float, most: int) -> list[tuple[int, str, float | None]]:
+    """The number, sequence and deadline of the items that wait for an item which is ready or held."""
+    is_moving = unindexed("status IN ('new', 'in_progress')")
+    waiting = f"""
+        SELECT number, sequence AS own, deadline FROM items
+        WHERE {IN_QUEUE} AND sequence IS NOT NULL AND has_turn = FALSE LIMIT {most}
+    """
+    rows = f"""
+        SELECT number, own, deadline - :moment FROM ({waiting}) AS waiting
+        WHERE {any_row(f"items WHERE {turns.with_turn('own', True)} AND {is_moving}")}
+    """
+    return ctx.db.rows(rows, queue=queue.number, moment=now) if most else []
 
 
 def _order_of_taking(queue: QueueRow) -> list[tuple[int, bool, str]]:

@@ -26,6 +26,12 @@ class Backlog(NamedTuple):
     line: list[Stretch]
     held: list[NotInLine]
     postponed: list[NotInLine]
+    sequences: Sequence[int] = ()
+    """How many items wait for their turn in each sequence. They are a part of `line`."""
+
+    @property
+    def most_at_once(self) -> int:
+        return self.size - sum(self.sequences)
 
     @property
     def size(self) -> int:
@@ -62,6 +68,7 @@ class Projection(NamedTuple):
         """Seconds until the backlog is done. Infinite if overtaking arrivals leave the robots no time for it."""
         ends = [self._end_of(item) for item in self.backlog.held]
         ends += [self._end(ahead + stretch.size, inflow, robots) for stretch, ahead, inflow in self._stretches()]
+        ends += [(waiting + 1) * self.handling_time for waiting in self.backlog.sequences]
         return max(ends, default=0.0)
 
     def late(self, robots: int) -> list[int]:
@@ -80,7 +87,7 @@ class Projection(NamedTuple):
         needs = (
             min(place, (place + slack * inflow) / (1 + slack / self.handling_time))
             for _, deadline, place, inflow in self._places()
-            if (slack := deadline - self.handling_time) >= self._wait_for_rate(place, inflow)
+            if deadline < math.inf and (slack := deadline - self.handling_time) >= self._wait_for_rate(place, inflow)
         )
         most = max(needs, default=None)
         return None if most is None else math.ceil(most)

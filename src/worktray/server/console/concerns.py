@@ -11,6 +11,7 @@ from worktray.model.notifications import Subscription
 from worktray.protocol.operations.alerts import ListAlerts
 from worktray.protocol.operations.queues import ListRobots
 from worktray.protocol.operations.subscriptions import ListSubscriptions
+from worktray.server.console import sequences
 from worktray.server.console.formats import counted, cut, number
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.queue_summary import QueueSummary
@@ -37,6 +38,19 @@ def _abandoned(request: PageRequest, summary: QueueSummary) -> Concern | None:
     title = f"{counted(summary.abandoned, up_to=summary.failures_up_to)} abandoned"
     text = "The robot stopped midway, so nobody knows whether the work was done."
     return Concern("abandoned", "unknown", title, text, "Review", queue_link(summary.queue))
+
+
+def _stuck_sequences(request: PageRequest, summary: QueueSummary) -> Concern | None:
+    if not (stuck := summary.stuck):
+        return None
+    longest, total = stuck[0], sum(each.waiting for each in stuck)
+    is_more = len(stuck) >= sequences.MOST_LISTED or longest.waiting >= sequences.MOST_COUNTED
+    title = f"{counted(total, up_to=total if is_more else None)} held up"
+    title += f" in {counted(len(stuck), 'sequence', sequences.MOST_LISTED)}"
+    head = cut(longest.item_name or f"item {longest.item_number}", 60)
+    text = f"“{cut(longest.sequence, 60)}” waits for {head}, which {longest.state_in_words}."
+    heads = ",".join(str(each.item_number) for each in stuck[: sequences.MOST_LISTED])
+    return Concern("late sequences", "clock", title, text, "View", queue_link(summary.queue, "items", id=heads))
 
 
 def _alerts(
@@ -113,6 +127,7 @@ def _paused(request: PageRequest, summary: QueueSummary) -> Concern | None:
 # The most serious first.
 _KINDS: list[Callable[[PageRequest, QueueSummary], Concern | None]] = [
     _abandoned,
+    _stuck_sequences,
     partial(_alerts, "login_refused", lambda _: "The login was refused"),
     partial(_alerts, "robot_failing", lambda _: "Robots are failing"),
     partial(_alerts, "restart_refused", lambda _: "A restart was refused"),

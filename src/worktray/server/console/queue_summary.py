@@ -1,19 +1,19 @@
 """A queue's state, as the overview and the queue's own page both need it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from worktray.model.alerts import Alert
 from worktray.model.enums import Status
 from worktray.model.progress import Awaited
-from worktray.model.reports import Forecast, Stats, deadlines_at_risk
+from worktray.model.reports import Forecast, SequenceData, Stats, deadlines_at_risk
 from worktray.model.settings import QueueData
 from worktray.protocol.operations.alerts import ListAlerts
 from worktray.protocol.operations.insights import Failures, GetFailures, GetTrend, Period
 from worktray.protocol.operations.items import Find
 from worktray.protocol.operations.questions import ListAwaited
 from worktray.protocol.operations.queues import GetForecast, GetStats
-from worktray.server.console import charts
+from worktray.server.console import charts, sequences
 from worktray.server.console.page_request import PageRequest
 
 _FIRST_LOAD_FAILURES = 100  # low, because each failure is read and compared, not just counted
@@ -28,6 +28,7 @@ class QueueSummary(NamedTuple):
     parked: int
     awaited: list[Awaited]
     alerts: list[Alert]
+    stuck: Sequence[SequenceData] = ()
 
     def total(self, statuses: Iterable[Status]) -> int:
         return sum(self.stats.counts[status] for status in statuses)
@@ -58,7 +59,7 @@ def read(request: PageRequest, queue: QueueData, causes: int, **trend: object) -
     request.bound_counts()
     bounded = {"queue": queue.id, "count_up_to": request.count_up_to}
     failures_up_to = request.count_up_to and _FIRST_LOAD_FAILURES
-    return QueueSummary(
+    found = QueueSummary(
         queue,
         request.call(GetStats.parse(bounded)),
         request.call(GetFailures.parse(bounded | {"limit": causes, "count_up_to": failures_up_to})),
@@ -68,3 +69,6 @@ def read(request: PageRequest, queue: QueueData, causes: int, **trend: object) -
         request.call(ListAwaited.parse(bounded)),
         request.call(ListAlerts(queue=queue.id)),
     )
+    asking = any(each.of for each in found.awaited)
+    stuck = sequences.stuck(request, queue.id, abandoned=found.abandoned > 0, parked=found.parked > 0, asking=asking)
+    return found._replace(stuck=stuck)

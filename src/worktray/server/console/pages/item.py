@@ -14,7 +14,7 @@ from worktray.protocol.operations.base import Operation
 from worktray.protocol.operations.bulk import parse_outcome
 from worktray.protocol.operations.items import Cancel, GetHistory, GetItem, Retry, Update
 from worktray.protocol.operations.work import Abandon, Fail, Release, Succeed
-from worktray.server.console import attached_files, edits
+from worktray.server.console import attached_files, edits, sequences
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.pages import evidence
 
@@ -36,6 +36,7 @@ def show(request: PageRequest) -> Response:
         files=request.call(ListFiles.parse({"id": item.id})),
         evidence=evidence.of_attempts(request, item),
         attempts=[(attempt, list(events)) for attempt, events in groupby(history, attrgetter("attempt"))],
+        **sequences.around(request, item),
     )
 
 
@@ -57,6 +58,7 @@ def show_action(request: PageRequest, typed_payload: object = None) -> Response:
         members=[] if is_whole else edits.members(item.payload),
         typed_payload=typed_payload,
         may_be_done=not _MAY_BE_DONE.isdisjoint(seen.counts()),
+        **sequences.around(request, item),
     )
 
 
@@ -129,13 +131,7 @@ _MAY_BE_DONE = frozenset({Status.IN_PROGRESS, Status.ABANDONED})
 _RELEASABLE = frozenset({Status.IN_PROGRESS, Status.POSTPONED})
 _ACTIONS = {
     "retry": _Action(_retry, RETRYABLE, "Retried. This is the new attempt.", runs_again=True),
-    "release": _Action(
-        _release,
-        _RELEASABLE,
-        "Released. The next robot can take it.",
-        runs_again=True,
-        suits=lambda item: not _is_in_a_step(item),
-    ),
+    "release": _Action(_release, _RELEASABLE, "Released.", runs_again=True, suits=lambda item: not _is_in_a_step(item)),
     "abandon": _Action(_abandon, _RELEASABLE, "Abandoned. Now retry or settle it.", suits=_is_in_a_step),
     "settle": _Action(_settle, frozenset(Status) - {Status.SUCCESS}, "Settled."),
     "cancel": _Action(_cancel, WAITING, "Cancelled.", suits=lambda item: not item.open_steps),

@@ -12,7 +12,7 @@ from worktray.model.errors import InvalidInput, shown
 from worktray.model.items import ItemData, ItemPage
 from worktray.protocol.operations.insights import ListLastChanges
 from worktray.protocol.operations.items import Find
-from worktray.server.console import selection
+from worktray.server.console import selection, sequences
 from worktray.server.console.formats import is_number, plain
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.rendering import queue_link
@@ -55,6 +55,8 @@ def show(request: PageRequest) -> Response:
         picks=selection.picks(request),
         columns=[_column(found.items, key) for key in columns],
         keys=list(dict.fromkeys(keys + columns)),
+        holding_up=sequences.waiting_for(request, queue.id, found.items),
+        most_counted=sequences.MOST_COUNTED,
         last_changes=request.call(ListLastChanges(queue=queue.id, id=[item.id for item in found.items])),
     )
 

@@ -1,6 +1,7 @@
 """What the console's pages tell of sequences."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from worktray.model.enums import WAITING
 from worktray.model.items import ItemData
@@ -17,7 +18,7 @@ def _find(request: PageRequest, queue: str, **filters: object) -> list[SequenceD
     return request.call(ListSequences.parse({"queue": queue, **bounds, **filters}))
 
 
-def around(request: PageRequest, item: ItemData) -> dict[str, object]:
+def around(request: PageRequest, item: ItemData) -> dict[str, Any]:
     """The values for `parts/turn.html`."""
     found = _find(request, item.queue, sequence=item.sequence) if item.sequence else []
     turn = found[0] if found else None

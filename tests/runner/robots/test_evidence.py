@@ -67,6 +67,7 @@ def test_a_program_keeps_its_errors_and_its_folder_but_no_huge_file(cli, queue, 
         assert not list(folder.iterdir())
         (folder / "shots").mkdir()
         (folder / "shots" / "1.png").write_bytes(b"picture")
+        (folder / ("shots_1.png" if os.name == "nt" else "shots:1.png")).write_bytes(b"another picture")
         (folder / "log.html").write_text("steps")
         with open(folder / "huge.bin", "wb") as file:
             file.truncate(65 << 20)
@@ -77,7 +78,7 @@ def test_a_program_keeps_its_errors_and_its_folder_but_no_huge_file(cli, queue, 
     """
     item = queue.add()
     cli("run", "invoices", "--", sys.executable, write("program.py", program), status=int(status == "abandoned"))
-    assert (item.refresh().status, item.evidence()) == (status, ["log.html", "shots_1.png"])
+    assert (item.refresh().status, set(item.evidence())) == (status, {"log.html", "shots_1.png", "_shots_1.png"})
     assert lines(item)[0] == ("STDERR", "Période 12")
     assert status == "abandoned" or "huge.bin of item 1 was not kept" in lines(item)[1][1]
 

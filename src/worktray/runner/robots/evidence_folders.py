@@ -1,5 +1,6 @@
 """The evidence that is on this machine's disk: what a program leaves in its folder, and what a dead robot left."""
 
+import re
 import shutil
 import tempfile
 from contextlib import suppress
@@ -17,6 +18,9 @@ VARIABLE = "WORKTRAY_EVIDENCE"
 OF_ALL_ITEMS = 0
 """Stands for the item's number in the folder of a program that takes its own items."""
 _MOST_LOOKED_AT = 10_000
+_NOT_IN_A_NAME = re.compile(
+    r'[/\\:<>"|?*\x00-\x1f\ud800-\udfff]'
+)  # screenshots are often named for a time, with colons
 
 
 def make(robots_folder: str, number: int) -> str | None:
@@ -33,8 +37,13 @@ def keep(folder: str | None, item: Item, claim: str) -> None:
         return
     try:
         files = _smallest_first(Path(folder))
+        names: set[str] = set()
         for path in files[: limits.EVIDENCE_FILES]:
-            _keep_file(item, claim, path, name="_".join(path.relative_to(folder).parts))
+            name = _NOT_IN_A_NAME.sub("_", str(path.relative_to(folder)))
+            while name in names:
+                name = f"_{name}"
+            names.add(name)
+            _keep_file(item, claim, path, name)
         if len(files) > limits.EVIDENCE_FILES:
             raise InvalidInput(f"An attempt keeps {limits.EVIDENCE_FILES} files, and there were {len(files):,}.")
     except (Error, OSError) as error:

@@ -22,32 +22,35 @@ markdown_extensions:
 nav:
   - Overview: index.md
   - tutorial.md
-  - Guides:
-      - guides/queues.md
-      - guides/files.md
+  - Build a robot:
       - guides/robots.md
+      - guides/secrets.md
+      - guides/steps.md
+      - guides/questions.md
+      - guides/evidence.md
       - guides/asyncio.md
       - guides/shell-robots.md
-      - guides/up.md
-      - guides/machines.md
-      - guides/steps.md
-      - guides/evidence.md
-      - guides/questions.md
-      - guides/larger-processes.md
       - guides/messages.md
-      - guides/secrets.md
-  - Operations:
-      - guides/console.md
-      - guides/operating.md
+  - Run a process:
+      - guides/up.md
+      - guides/files.md
+      - guides/queues.md
+      - guides/dispatchers.md
       - guides/times.md
+      - guides/larger-processes.md
       - guides/notifications.md
+  - Operate it:
+      - guides/console.md
+      - guides/failures.md
+      - guides/operating.md
+      - guides/machines.md
       - guides/records.md
+      - troubleshooting.md
+  - Administer it:
       - guides/databases.md
       - guides/server.md
-      - guides/dispatchers.md
       - guides/people.md
       - guides/deployment.md
-      - troubleshooting.md
   - From other products:
       - guides/from-uipath.md
       - guides/from-robocorp.md
@@ -58,6 +61,8 @@ nav:
   - Reference:
       - Python: reference/python.md
       - Command line: reference/command-line.md
+      - reference/worktray-toml.md
+      - reference/files.md
       - reference/http.md
       - Blocks: reference/blocks.md
       - guarantees.md

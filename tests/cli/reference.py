@@ -30,7 +30,8 @@ machine can see a command's arguments, so put a URL that holds a password in `WO
 | 2 | Wrong usage |
 | 3 | Nothing came in time: `take`, `wait`, `batch --wait` |
 
-Only `queue create`, `import --create`, `run --load`, `token create`, `serve` and `up` make a database that is missing.
+Only `queue create`, `import --create`, `run --load`, `token create`, `grant set`, `asset set`, `serve` and `up` make a
+database that is missing.
 
 | Value | Written as |
 |---|---|
@@ -51,7 +52,7 @@ characters in it are escaped."""
 EXPLAINED_ELSEWHERE = {
     "Filters": "python.md#filters",
     "Queue settings": "python.md#settings",
-    "Import options": "../guides/files.md#options",
+    "Import options": "files.md#options",
     "Audit filters": "../guides/records.md#who-changed-what",
 }
 

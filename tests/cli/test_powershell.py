@@ -1,4 +1,4 @@
-"""The guide's recipes, in PowerShell 7 with the encodings of Windows PowerShell 5.1."""
+"""The scripts in examples/powershell, in PowerShell 7 with the encodings of Windows PowerShell 5.1."""
 
 import os
 import re
@@ -13,12 +13,12 @@ from tests.support.needs import missing
 
 pytestmark = pytest.mark.on("sqlite")
 
-GUIDE = (Path(__file__).parents[2] / "docs/guides/shell-robots.md").read_text(encoding="utf-8")
+EXAMPLES = Path(__file__).parents[2] / "examples/powershell"
 LIKE_WINDOWS = """
 $global:OutputEncoding = [Text.Encoding]::ASCII
 [Console]::OutputEncoding = [Text.Encoding]::GetEncoding(437)
 """
-AS_ROBOT = re.search(r"^worktray run .* pay\.ps1$", GUIDE, re.M)[0]
+AS_ROBOT = re.search(r"worktray run .* pay\.ps1", (EXAMPLES / "README.md").read_text(encoding="utf-8"))[0]
 AS_LOOP = "pwsh -NoProfile -File loop.ps1"
 INVOICE = {"amount": 120, "vendor": "Müller 東京 😀"}
 PAID = {"paid": 120, "to": INVOICE["vendor"]}
@@ -26,14 +26,15 @@ PAID = {"paid": 120, "to": INVOICE["vendor"]}
 
 @pytest.fixture
 def run(url, tmp_path):
-    """Runs a command beside the guide's scripts, in which `work` pays the invoice. It gives the exit status."""
+    """Runs a command beside the examples' scripts, in which `work` pays the invoice. It gives the exit status."""
     if not shutil.which("pwsh"):
         missing("PowerShell", "Install conda-forge's package powershell.")
     path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
 
     def run_command(command, work=""):
-        for name, code in re.findall(r"<!-- file: (\w+\.ps1) -->\n```powershell\n(.*?)^```", GUIDE, re.S | re.M):
-            (tmp_path / name).write_text(LIKE_WINDOWS + code.replace("# Pay the invoice here.", work))
+        for script in EXAMPLES.glob("*.ps1"):
+            code = script.read_text(encoding="utf-8").replace("# Pay the invoice here.", work)
+            (tmp_path / script.name).write_text(LIKE_WINDOWS + code)
         settings = {"PATH": path, "WORKTRAY_URL": url, "POWERSHELL_TELEMETRY_OPTOUT": "1"}
         return subprocess.call(command, shell=True, cwd=tmp_path, env=os.environ | settings, stdin=subprocess.DEVNULL)
 

@@ -17,7 +17,12 @@ from tests.support.needs import eventually, missing
 from tests.support.proxy import Proxy
 from tests.support.server import Served, serve
 
-GUIDE = Path(__file__).parents[2] / "docs/guides/server.md"
+ROOT = Path(__file__).parents[2]
+GUIDE = (ROOT / "docs/guides/shell-robots.md").read_text(encoding="utf-8")
+HTTP_ROBOTS = {
+    "robot.sh": re.search(r"<!-- file: robot.sh -->\n```sh\n(.*?)^```", GUIDE, re.S | re.M)[1],
+    "robot.ps1": (ROOT / "examples/powershell/http.ps1").read_text(encoding="utf-8"),
+}
 
 
 @pytest.fixture
@@ -98,8 +103,7 @@ def test_the_guides_robots_work_although_an_answer_is_lost(script, program, serv
         missing("PowerShell", "Install conda-forge's package powershell.")
     if program == "sh" and not all(map(shutil.which, ("sh", "curl", "jq"))):
         missing("sh, curl or jq", "Debian: apt-get install curl jq")
-    code = re.search(rf"<!-- file: {script} -->\n```\w+\n(.*?)^```", GUIDE.read_text(encoding="utf-8"), re.S | re.M)[1]
-    (tmp_path / script).write_text(code.replace("30", "0"), encoding="utf-8")
+    (tmp_path / script).write_text(HTTP_ROBOTS[script].replace("30", "0"), encoding="utf-8")
     queue = remote.create_queue("invoices")
     queue.add_many([{"payload": {"amount": 120}}, {"payload": {"amount": -1}}])
     with Proxy(served.url) as proxy:

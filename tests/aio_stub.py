@@ -8,11 +8,12 @@ import sys
 from pathlib import Path
 
 import worktray
+from worktray import aio
 from worktray.client.awaiting import views
 
 STUB = Path(worktray.__file__).with_name("aio.pyi")
 HEAD = "# Generated from the plain classes by `python -m tests.aio_stub`. Do not edit."
-OWN = [*views.CLASSES, "Page", "asset", "connect"]
+OWN = [*aio.CLASSES, "Page", "asset", "connect"]
 
 
 def tree(source):
@@ -61,7 +62,7 @@ def members(plain_class, definition):
 
 def sources(plain_class):
     """The class and its mixins, but not the bases that have an awaited form of their own."""
-    inherited = {each for base in plain_class.__mro__[1:] if base in views.PLAIN_CLASSES for each in base.__mro__}
+    inherited = {each for base in plain_class.__mro__[1:] if base in aio.PLAIN_CLASSES for each in base.__mro__}
     return [each for each in plain_class.__mro__ if each not in inherited and each.__module__.startswith("worktray.")]
 
 
@@ -92,14 +93,14 @@ def ruff(text, *arguments):
 
 
 def text():
-    modules = {inspect.getmodule(each) for plain_class in views.PLAIN_CLASSES for each in sources(plain_class)}
+    modules = {inspect.getmodule(each) for plain_class in aio.PLAIN_CLASSES for each in sources(plain_class)}
     lines = {line for module in modules for line in imports(module)}
     lines |= {"from collections.abc import AsyncIterator, Coroutine", f"from {views.__name__} import Opening"}
     exported = [f"from worktray import {name}" for name in worktray.__all__ if name not in OWN]
     by_name = {line.split()[-1]: line for line in [*sorted(lines), *exported]}
     parts = [HEAD, *by_name.values(), f"__all__ = {worktray.__all__!r}"]
     parts += [ast.unparse(signature(tree(function).body[0])) for function in (worktray.connect, worktray.asset)]
-    parts += map(class_stub, views.PLAIN_CLASSES)
+    parts += map(class_stub, aio.PLAIN_CLASSES)
     parts.append(inspect.getsource(worktray.Page))
     return ruff(ruff("\n".join(parts), "check", "--fix", "--unsafe-fixes"), "format")
 

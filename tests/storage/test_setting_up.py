@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
+from functools import partial
 
 import apsw
 import psycopg
@@ -80,6 +81,19 @@ def test_a_newer_format_is_refused(empty_url):
     with pytest.raises(InvalidInput, match=r"newer worktray.*999.*Upgrade"):
         worktray.connect(empty_url)
     assert query(empty_url, "SELECT version FROM worktray_format") == [(999,)]
+
+
+def test_a_connected_process_stops_when_a_newer_one_has_migrated_the_tray(empty_url):
+    with worktray.connect(empty_url) as tray:
+        queue = tray.create_queue("invoices")
+        queue.add_many([{}] * 3)
+        held, paid = queue.take(), []
+        query(empty_url, "UPDATE worktray_format SET version = 999")
+        for call in (queue.take, queue.add, partial(held.once, "pay", lambda: paid.append(1)), held.succeed):
+            with pytest.raises(InvalidInput, match="newer worktray"):
+                call()
+    assert paid == []
+    assert query(empty_url, "SELECT status FROM items ORDER BY number") == [("in_progress",), ("new",), ("new",)]
 
 
 def assert_refused_untouched(path, message):

@@ -8,7 +8,7 @@ from mypy import api
 
 import worktray
 from tests import aio_stub
-from worktray.client.awaiting.views import PLAIN_CLASSES
+from worktray.aio import PLAIN_CLASSES
 
 PROGRAM = """
     import worktray

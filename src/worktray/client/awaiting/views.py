@@ -2,27 +2,19 @@
 
 import inspect
 from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Iterable, Iterator
-from functools import partial, wraps
+from functools import cache, partial, wraps
 from inspect import CORO_CREATED, CORO_SUSPENDED
 from types import TracebackType
-from typing import Any, ClassVar, Generic, TypeVar, get_origin
+from typing import Any, Generic, TypeVar, get_origin
 
-from worktray.client.assets import Assets
 from worktray.client.awaiting.backend import LoopBackend
-from worktray.client.batch import Batch
-from worktray.client.held_item import HeldItem, OutcomeUnknown
+from worktray.client.held_item import OutcomeUnknown
 from worktray.client.item import Item
-from worktray.client.machines import Machine
-from worktray.client.queue import Queue
-from worktray.client.tokens import Grants, People, Tokens
-from worktray.client.tray import Tray
-from worktray.client.workflow import Workflow
+from worktray.client.link import Link
 from worktray.model.errors import DuplicateName, InvalidInput
 
 Opened = TypeVar("Opened")
 
-PLAIN_CLASSES = (Tray, Tokens, Grants, People, Assets, Queue, Batch, Item, HeldItem, Workflow, Machine)
-"""The classes whose methods call the tray. A base class comes before its subclass."""
 NOT_AWAITED = {"to_dict"}
 AWAITED_PROPERTIES = {"counts", "done"}
 OPENING = {"start_workflow"}
@@ -37,13 +29,12 @@ class NeverAwaited(InvalidInput, OutcomeUnknown):
 class View:
     _plain: Any
     _backend: LoopBackend
-    _classes: ClassVar[dict[type, type["View"]]] = {}
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
         value = getattr(self._plain, name)
-        return view_of(value, self._backend) if type(value) in self._classes else value
+        return view_of(value, self._backend) if _calls_tray(value) else value
 
     def __dir__(self) -> Iterable[str]:
         return {*super().__dir__(), *(name for name in dir(self._plain) if not name.startswith("_"))}
@@ -133,17 +124,22 @@ class Opening(Coroutine[Any, Any, Opened], Generic[Opened]):
 
 def view_of(value: Any, backend: LoopBackend) -> Any:
     """The async view of a plain object, or of a list of them. Anything else is returned unchanged."""
-    if isinstance(value, list) and value and type(value[0]) in View._classes:
+    if isinstance(value, list) and value and _calls_tray(value[0]):
         value[:] = [view_of(each, backend) for each in value]
-    if (kind := View._classes.get(type(value))) is None:
+    if not _calls_tray(value):
         return value
-    if isinstance(value, Tray) and backend.tray_view:
+    is_tray = value is value._link.tray
+    if is_tray and backend.tray_view:
         return backend.tray_view
-    view = kind()
+    view = view_class(type(value))()
     view._plain, view._backend = value, backend
-    if isinstance(value, Tray):
+    if is_tray:
         backend.tray_view = view
     return view
+
+
+def _calls_tray(value: object) -> bool:
+    return isinstance(getattr(value, "_link", None), Link)
 
 
 def is_stream(method: Callable[..., Any]) -> bool:
@@ -180,7 +176,9 @@ def _awaited_property(name: str, about: str | None) -> property:
     return property(lambda self: self._run(partial(getattr, self._plain, name)), doc=about)
 
 
-def _view_class(plain: type, by_hand: type[View]) -> type[View]:
+@cache
+def view_class(plain: type) -> type[View]:
+    by_hand = _BY_HAND.get(plain.__name__, View)
     members: dict[str, Any] = {"__doc__": plain.__doc__, "__module__": "worktray.aio"}
     for name, member in inspect.getmembers(plain):
         is_call = inspect.isfunction(member) and (name in RENAMED or not name.startswith("_"))
@@ -188,12 +186,8 @@ def _view_class(plain: type, by_hand: type[View]) -> type[View]:
             members[RENAMED.get(name, name)] = _awaited(member, plain)
         elif name in AWAITED_PROPERTIES:
             members[name] = _awaited_property(name, member.__doc__)
-    parents = [View._classes[base] for base in plain.__mro__[1:] if base in View._classes]
+    parents = [view_class(Item)] if Item in plain.__bases__ else []
     return type(plain.__name__, (*parents, by_hand), members)
 
 
-_BY_HAND: dict[type, type[View]] = {Item: ItemView, HeldItem: HeldItemView, Queue: QueueView}
-for _plain in PLAIN_CLASSES:
-    View._classes[_plain] = _view_class(_plain, _BY_HAND.get(_plain, View))
-
-CLASSES = {plain.__name__: view for plain, view in View._classes.items()}
+_BY_HAND: dict[str, type[View]] = {"Item": ItemView, "HeldItem": HeldItemView, "Queue": QueueView}

@@ -70,7 +70,8 @@ from worktray import (
 from worktray.client.applying import Declared
 from worktray.client.awaiting.views import Opening
 from worktray.client.evidence.screenshots import Screenshots
-from worktray.client.machines import _Fields
+from worktray.client.item import _Fields
+from worktray.client.machines import _MachineFields
 from worktray.client.queue_files import Progress
 from worktray.client.tray import PathLike
 from worktray.client.workflow import MessageType
@@ -916,7 +917,7 @@ class Workflow:
     ) -> Message | None:
         """Receives the oldest unread message, which nobody else then gets. A Python `type` converts the body to it."""
 
-class Machine(_Fields):
+class Machine(_MachineFields):
     """One running `worktray up`, as it was when it was last read. An order takes effect within five seconds."""
 
     def to_dict(self) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from tests.support.needs import IS_WINE, eventually
 from tests.support.server import serve
 from worktray.client.backends import resending
 from worktray.engine.core.context import HANDLERS
-from worktray.protocol.http_format import HEALTHY
+from worktray.protocol.http_format import HEALTHY, VERSION_ANSWER
 from worktray.protocol.operations.queues import Pause
 from worktray.server.api.problems import problem
 
@@ -110,17 +110,45 @@ def test_no_error_shows_a_token(served):
         assert tray.queues() == []
 
 
+def test_an_older_server_is_sent_no_call():
+    with stranger((200, HEALTHY)) as (url, seen), pytest.raises(worktray.InvalidInput, match="older worktray. Upgrade"):
+        worktray.connect(url, token="t")
+    assert len(seen) == 1
+
+
+def test_a_client_of_0_2_adds_and_ends_items_but_takes_none_and_calls_no_step_undone(api, remote):
+    def as_old_client(path, body=None):
+        return api("POST", f"/v1/{path}", body, headers={"User-Agent": "worktray"})
+
+    assert [as_old_client("queues/invoices/items").status for _ in range(2)] == [201, 201]
+    held = remote.queue("invoices").take()
+    step = {"claim": held.claim, "name": "pay"}
+    assert as_old_client(f"items/{held.id}/steps/begin", step).status == 200
+    for refused in (as_old_client("queues/invoices/take"), as_old_client(f"items/{held.id}/steps/fail", step)):
+        assert (refused.status, "Upgrade worktray" in refused.json()["detail"]) == (410, True)
+    (part,) = as_old_client("together", [{"method": "POST", "path": "/v1/queues/invoices/take"}]).json()
+    assert part["status"] == 410
+    assert as_old_client(f"items/{held.id}/fail", {"claim": held.claim, "error": "timeout"}).status == 200
+    assert [(item.status, item.open_steps) for item in remote.queue("invoices").scan()] == [
+        ("abandoned", ["pay"]),
+        ("new", []),
+    ]
+
+
 def test_a_stranger_gets_no_token_and_a_redirect_is_not_followed():
     with stranger((200, b"<html>")) as (url, seen), pytest.raises(worktray.InvalidInput):
         worktray.connect(url, token="t")
-    assert seen == [("/healthz", None)]
-    with stranger((200, HEALTHY), (307, b"")) as (url, seen), pytest.raises(worktray.InvalidInput, match="redirects"):
+    assert seen == [("/healthz?version", None)]
+    with (
+        stranger((200, VERSION_ANSWER), (307, b"")) as (url, seen),
+        pytest.raises(worktray.InvalidInput, match="redirects"),
+    ):
         worktray.connect(f"{url}/tray/", token="t").queues()
-    assert seen == [("/tray/healthz", None), ("/tray/v1/queues", "Bearer t")]
+    assert seen == [("/tray/healthz?version", None), ("/tray/v1/queues", "Bearer t")]
 
 
 def test_a_proxys_troubles_are_sat_out_and_a_garbled_answer_is_no_success():
-    answers = [(200, HEALTHY), (502, b"<html>"), (429, b""), (200, b"[]"), (200, b"<html>")]
+    answers = [(200, VERSION_ANSWER), (502, b"<html>"), (429, b""), (200, b"[]"), (200, b"<html>")]
     with stranger(*answers) as (url, _), worktray.connect(url, token="t") as tray:
         assert tray.queues() == []
         with pytest.raises(worktray.Unavailable, match="cannot be read") as error:
@@ -132,7 +160,7 @@ def test_a_proxys_troubles_are_sat_out_and_a_garbled_answer_is_no_success():
 @pytest.mark.parametrize("retry_after", ["5", "Fri, 01 Jan 2100 00:00:00 GMT"])
 def test_nothing_is_sent_before_retry_after(status, retry_after):
     with (
-        stranger((200, HEALTHY), (status, b"", ("Retry-After", retry_after)), (200, b"[]")) as (url, seen),
+        stranger((200, VERSION_ANSWER), (status, b"", ("Retry-After", retry_after)), (200, b"[]")) as (url, seen),
         pytest.raises(worktray.Unavailable, match=f"{status}. The call changed nothing"),
     ):
         worktray.connect(url, token="t", timeout=0.05).queues()
@@ -140,7 +168,7 @@ def test_nothing_is_sent_before_retry_after(status, retry_after):
 
 
 def test_connecting_waits_out_a_rate_limit():
-    answers = [(429, b"", ("Retry-After", "soon")), (429, b"", ("Retry-After", "1")), (200, HEALTHY)]
+    answers = [(429, b"", ("Retry-After", "soon")), (429, b"", ("Retry-After", "1")), (200, VERSION_ANSWER)]
     began = time.monotonic()
     with stranger(*answers) as (url, _), worktray.connect(url):
         assert time.monotonic() - began >= 1
@@ -149,7 +177,7 @@ def test_connecting_waits_out_a_rate_limit():
 def test_an_error_says_one_thing_of_what_the_call_changed():
     locked = problem(worktray.Unavailable("The file is locked. The call changed nothing, so try again.")).body
     with (
-        stranger((200, HEALTHY), (502, b""), (503, locked, ("Retry-After", "60"))) as (url, _),
+        stranger((200, VERSION_ANSWER), (502, b""), (503, locked, ("Retry-After", "60"))) as (url, _),
         pytest.raises(worktray.Unavailable, match=r": The file is locked\. The call may have taken effect\.$"),
     ):
         worktray.connect(url, token="t", timeout=0.3).tokens.revoke("r")

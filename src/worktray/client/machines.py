@@ -9,12 +9,12 @@ from worktray.model.machines import MachineData
 from worktray.protocol.operations import machines as ops
 
 if TYPE_CHECKING:
-    _Fields = MachineData  # __init__ copies these fields, so editors should offer them
+    _MachineFields = MachineData  # __init__ copies these fields, so editors should offer them
 else:
-    _Fields = object
+    _MachineFields = object
 
 
-class Machine(_Fields):
+class Machine(_MachineFields):
     """One running `worktray up`, as it was when it was last read. An order takes effect within five seconds."""
 
     def __init__(self, link: Link, data: MachineData) -> None:

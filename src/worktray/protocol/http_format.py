@@ -18,6 +18,9 @@ TIMEOUT_HEADER = "Worktray-Timeout"
 KEY_HEADER = "Idempotency-Key"
 METHOD_HEADER = "X-HTTP-Method-Override"
 HEALTH_PATH, HEALTHY = "/healthz", b'{"worktray":"ok"}'
+VERSION_PATH, VERSION_ANSWER = f"{HEALTH_PATH}?version", b'{"worktray":"ok","api":3}'
+"""A server before 0.3 ignores the query, and answers with `HEALTHY`."""
+USER_AGENT, USER_AGENT_OF_0_2 = "worktray/3", b"worktray"
 BACKUP_PATH = "/v1/backup"
 TOGETHER_PATH = "/v1/together"
 PROBLEM_TYPE = "urn:worktray:"

@@ -52,6 +52,15 @@ def test_it_finishes_its_batch_and_frees_no_item_that_needs_its_success(queue):
     assert (needs_success.refresh().blocked, report.refresh().status) == (True, "new")
 
 
+def test_a_sequence_goes_on_without_its_cancelled_items(queue):
+    first, second, third, fourth = (queue.add(sequence="account-17") for _ in range(4))
+    third.cancel("withdrawn")
+    assert queue.count(status="new") == 1
+    first.cancel("withdrawn")
+    (held,) = queue.take_many(4)
+    assert (held.succeed(), queue.take_many(4)) == (second, [fourth])
+
+
 def test_only_a_waiting_item_is_cancelled_and_only_with_a_note(queue):
     item = queue.add()
     for note in (None, " "):
@@ -145,3 +154,11 @@ def test_a_cancel_that_waited_for_a_robot_sees_the_step_that_it_left(queue, race
     held.once("pay", lambda: "R-1")
     with pytest.raises(WrongStatus, match="may have been done"):
         race(lambda: held.fail("down"), lambda: item.cancel("withdrawn"))
+
+
+@pytest.mark.on("postgres")
+@pytest.mark.parametrize("order", [1, -1], ids=["success first", "cancel first"])
+def test_a_sequences_turn_passes_an_item_that_is_cancelled_at_that_moment(queue, race, order):
+    _, second, third = (queue.add(sequence="account-17") for _ in range(3))
+    race(*[queue.take().succeed, lambda: second.cancel("withdrawn")][::order])
+    assert (second.refresh().status, queue.take_many(3)) == ("failed_business", [third])

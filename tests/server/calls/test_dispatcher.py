@@ -154,6 +154,14 @@ def test_it_changes_and_releases_only_its_drafts(queue, shop):
     assert draft.refresh().parked
 
 
+def test_it_joins_a_sequence_but_not_with_a_draft(queue, shop):
+    theirs = queue.add(name="theirs", sequence="account-17")
+    refusal(NotAllowed, shop.add, sequence="account-17", draft=True)
+    mine = shop.add(sequence="account-17")
+    assert (mine.blocked, mine.inputs(), list(shop.find(sequence="account-17"))) == (True, [], [mine])
+    assert (queue.take().succeed(), queue.take()) == (theirs, mine)
+
+
 def test_an_item_is_cancelled_by_an_operator_or_by_the_token_that_added_it(tray, shop, connect_as):
     robot, operator = connect_as("robot", "robot"), connect_as("anna", "operator")
     of_shop, of_robot, third = shop.add(), robot.add(), shop.add()

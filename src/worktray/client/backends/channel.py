@@ -13,7 +13,7 @@ from typing import Any
 import pycurl
 
 from worktray.client.backends.network import Route
-from worktray.protocol.http_format import Request
+from worktray.protocol.http_format import USER_AGENT, Request
 
 CONNECT_SECONDS = 10
 _BROKEN = "the connection broke before a whole answer came"
@@ -59,7 +59,7 @@ class Channel:
             pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
             pycurl.NOSIGNAL: True,
             pycurl.PATH_AS_IS: True,
-            pycurl.USERAGENT: "worktray",
+            pycurl.USERAGENT: USER_AGENT,
             pycurl.CONNECTTIMEOUT: CONNECT_SECONDS,
             pycurl.PREREQFUNCTION: self._sends.allow_one,
             pycurl.HEADERFUNCTION: self.head.append,

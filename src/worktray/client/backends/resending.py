@@ -8,7 +8,7 @@ from msgspec import structs
 from worktray.client.backends.channel import NoAnswer, NotSent, TimedOut
 from worktray.client.backends.connections import Connections, Response, Sink
 from worktray.model.errors import InvalidInput, Unavailable, unavailable
-from worktray.protocol.http_format import HEALTH_PATH, HEALTHY, TIMEOUT_HEADER, Request, error_in
+from worktray.protocol.http_format import HEALTH_PATH, HEALTHY, TIMEOUT_HEADER, VERSION_PATH, Request, error_in
 
 _TRY_LATER = (408, 429)
 _GATEWAY_ERRORS = (502, 503, 504)
@@ -95,15 +95,17 @@ class Outage:
 
 def check_server(connections: Connections, timeout: float) -> None:
     """Checks the URL before any token is sent. A mistyped one fails at once; only a 408 or 429 is retried."""
-    outage = Outage(connections, timeout, writes=False)
+    outage, request = Outage(connections, timeout, writes=False), Request("GET", VERSION_PATH, {})
     try:
-        while (response := connections.exchange(_HEALTH, _FIRST_CHECK_SECONDS)).status in _TRY_LATER:
+        while (response := connections.exchange(request, _FIRST_CHECK_SECONDS)).status in _TRY_LATER:
             outage.refused(response)
     except (NotSent, NoAnswer) as error:
         raise Unavailable(
             f"Cannot reach {connections.url}: {str(error).rstrip('.')}. Check the URL, and that the server runs."
         ) from None
-    if response.body != HEALTHY and not isinstance(error_in(response.body), Unavailable):
+    if response.body == HEALTHY:  # it would give out items in answers that this version cannot read
+        raise InvalidInput(f"The server at {connections.url} runs an older worktray. Upgrade it before its clients.")
+    if not response.body.startswith(HEALTHY[:-1]) and not isinstance(error_in(response.body), Unavailable):
         kind = Unavailable if response.status >= 500 else InvalidInput
         raise kind(_not_worktray(connections, response.status))
 

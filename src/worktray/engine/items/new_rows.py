@@ -12,7 +12,7 @@ from worktray.engine.dependencies import blocking
 from worktray.engine.items import file_rows, schemas
 from worktray.engine.sequences import turns
 from worktray.model.enums import RANKS, Priority, Status
-from worktray.model.errors import InvalidInput
+from worktray.model.errors import InvalidInput, NotAllowed
 from worktray.model.items import NewItem
 from worktray.storage.base import NOW
 
@@ -45,6 +45,8 @@ def insert(
     }
     has_needs = "after" in used or "after_batch" in used
     sequences = list(filter(None, used.get("sequence", ())))
+    if draft and sequences and ctx.caller.is_dispatcher:
+        raise NotAllowed("A dispatcher adds no draft to a sequence, because the items of others would wait for it.")
     needs_time = has_needs or draft or queue.settings.sla or "deadline" in used or "not_before" in used
     now: Any = ctx.db.now() if needs_time else NOW
     same: dict[str, object] = {"queue_number": queue.number, "created_at": now, "created_by": ctx.caller.who}

@@ -8,7 +8,14 @@ from starlette.types import Receive, Scope, Send
 from worktray.model.parsing.checked import parse_argument
 from worktray.model.parsing.times import parse_duration
 from worktray.protocol import wire
-from worktray.protocol.http_format import KEY_HEADER, METHOD_HEADER, TIMEOUT_HEADER, TOGETHER_PATH, WORKER_HEADER
+from worktray.protocol.http_format import (
+    KEY_HEADER,
+    METHOD_HEADER,
+    TIMEOUT_HEADER,
+    TOGETHER_PATH,
+    USER_AGENT_OF_0_2,
+    WORKER_HEADER,
+)
 from worktray.server.api import together
 from worktray.server.api.arguments import Request, read_body
 from worktray.server.api.metrics import OPERATION
@@ -52,6 +59,8 @@ class Api:
         if _TIMEOUT in headers:
             timeout = parse_argument(TIMEOUT_HEADER, parse_duration, headers[_TIMEOUT].decode("latin-1"))
             caller = structs.replace(caller, timeout=timeout)
+        if headers.get(b"user-agent") == USER_AGENT_OF_0_2:
+            caller = structs.replace(caller, is_old_client=True)
         method = scope["method"]
         if _METHOD in headers and method == "POST":
             method = headers[_METHOD].decode("latin-1")

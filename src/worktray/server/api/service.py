@@ -18,7 +18,7 @@ from worktray.model.access import Caller
 from worktray.model.enums import Role
 from worktray.model.errors import Unavailable
 from worktray.model.limits import MIB
-from worktray.protocol.http_format import BACKUP_PATH, HEALTH_PATH, HEALTHY
+from worktray.protocol.http_format import BACKUP_PATH, HEALTH_PATH, HEALTHY, VERSION_ANSWER
 from worktray.server.api import openapi
 from worktray.server.api.metrics import Metrics
 from worktray.server.calls.dispatch import Dispatch, require_all_queues, require_role
@@ -30,12 +30,12 @@ _HEALTH_SECONDS = 2
 
 
 def routes(dispatch: Dispatch, metrics: Metrics) -> list[Route]:
-    async def health(_: Request) -> Response:
+    async def health(request: Request) -> Response:
         try:
             await asyncio.wait_for(dispatch.database.recognise(""), _HEALTH_SECONDS)
         except TimeoutError:
             raise Unavailable("The server's database does not answer.") from None
-        return Response(HEALTHY, media_type="application/json")
+        return Response(VERSION_ANSWER if "version" in request.query_params else HEALTHY, media_type="application/json")
 
     async def figures(request: Request) -> Response:
         caller = await dispatch.identify(request.scope)

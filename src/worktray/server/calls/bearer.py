@@ -11,6 +11,7 @@ class Bearer(Caller, frozen=True, kw_only=True):
     """The raw token, which is never stored. A long poll keeps checking that it is still valid."""
     timeout: float = math.inf
     """How long its request may wait for a database that is locked or down, if that is less than the server would."""
+    is_old_client: bool = False
 
     def __repr__(self) -> str:
         return f"Bearer({self.who!r})"

@@ -14,8 +14,10 @@ from worktray.model.errors import NotAllowed
 from worktray.model.parsing.checked import parse_argument
 from worktray.model.parsing.text import parse_label
 from worktray.protocol.operations.base import Answer, Operation
+from worktray.protocol.operations.steps import FailStep
+from worktray.protocol.operations.work import AddAndTake, Taking
 from worktray.protocol.seen import Seen
-from worktray.server.api.problems import NotAuthenticated
+from worktray.server.api.problems import NotAuthenticated, OldClient
 from worktray.server.calls.bearer import Bearer
 from worktray.server.calls.database import Database
 from worktray.server.calls.polls import Gone, Polls
@@ -90,6 +92,9 @@ def require_route(caller: Caller, operation: type[Operation[Any]]) -> None:
     """The part of `require_right` that can be checked before a request's body is read."""
     if not (caller.is_dispatcher and operation.for_dispatchers):
         require_role(caller, operation.lowest_role)
+    # It could not report on what it took, and calls a step not done after any error, so that a retry would pay again.
+    if isinstance(caller, Bearer) and caller.is_old_client and issubclass(operation, Taking | AddAndTake | FailStep):
+        raise OldClient("This server gives no work to worktray 0.2. Upgrade worktray on this machine.")
 
 
 def require_role(caller: Caller, role: Role) -> None:

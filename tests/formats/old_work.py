@@ -37,7 +37,7 @@ def run_up(url, folder):
 
 
 def fill_inbox(tray, url, folder):
-    """Leaves a file with partial results, one with none, one whose import was cut off, and one that has only arrived."""
+    """Leaves files with partial results and with none, one whose import was cut off, and one that has only arrived."""
 
     def arrive(name):
         (folder / "inbox" / f"{name}.csv").write_text(f"Vendor;No\n{name};1\n{name};2\n")

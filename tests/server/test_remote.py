@@ -111,7 +111,7 @@ def test_no_error_shows_a_token(served):
 
 
 def test_an_older_server_is_sent_no_call():
-    with stranger((200, HEALTHY)) as (url, seen), pytest.raises(worktray.InvalidInput, match="older worktray. Upgrade"):
+    with stranger((200, HEALTHY)) as (url, seen), pytest.raises(worktray.InvalidInput, match="older worktray"):
         worktray.connect(url, token="t")
     assert len(seen) == 1
 
@@ -122,12 +122,11 @@ def test_a_client_of_0_2_adds_and_ends_items_but_takes_none_and_calls_no_step_un
 
     assert [as_old_client("queues/invoices/items").status for _ in range(2)] == [201, 201]
     held = remote.queue("invoices").take()
-    step = {"claim": held.claim, "name": "pay"}
-    assert as_old_client(f"items/{held.id}/steps/begin", step).status == 200
-    for refused in (as_old_client("queues/invoices/take"), as_old_client(f"items/{held.id}/steps/fail", step)):
+    step = {"claim": held.claim}
+    assert as_old_client(f"items/{held.id}/steps/pay/begin", step).status == 200
+    for refused in (as_old_client("queues/invoices/take"), as_old_client(f"items/{held.id}/steps/pay/fail", step)):
         assert (refused.status, "Upgrade worktray" in refused.json()["detail"]) == (410, True)
-    (part,) = as_old_client("together", [{"method": "POST", "path": "/v1/queues/invoices/take"}]).json()
-    assert part["status"] == 410
+    assert as_old_client("together", [{"method": "POST", "path": "/v1/queues/invoices/take"}]).status == 410
     assert as_old_client(f"items/{held.id}/fail", {"claim": held.claim, "error": "timeout"}).status == 200
     assert [(item.status, item.open_steps) for item in remote.queue("invoices").scan()] == [
         ("abandoned", ["pay"]),

@@ -69,7 +69,7 @@ def test_a_download_that_is_not_whole_counts_as_lost(answer):
 def test_a_request_names_its_sender_and_asks_for_no_compression():
     with answering(WHOLE) as (connections, served):
         connections.exchange(REQUEST, 30)
-    assert {b"User-Agent: worktray", b"Accept-Encoding: identity"} < set(served[0].result().splitlines())
+    assert {b"User-Agent: worktray/3", b"Accept-Encoding: identity"} < set(served[0].result().splitlines())
 
 
 def test_ctrl_c_in_the_middle_of_an_answer_passes_through():

@@ -37,8 +37,9 @@ class Importer:
     ) -> None:
         """`claim` moves the file from `path` into its ticket. Each later step can be repeated after a crash."""
         queue, options = self._tray.queue(self._plan.queue), self._plan.options
+        target = ImportedTo(queue.name, queue._link.call)
         try:
-            refusals.check_row_numbers(path, ImportedTo(queue.name, queue._link.call), options)
+            refusals.check_row_numbers(path, target, options)
             added = queue.import_file(path, key=ticket.key, before_commit=claim, progress=progress, **options)
         except InvalidInput as error:
             if isinstance(error.__cause__ or error.__context__, OSError):  # the file is not at fault
@@ -53,7 +54,9 @@ class Importer:
             self._report_uncorrected(queue, ticket, added.why_left)
         publish(ticket.file, self._plan.folder / "done" / ticket.stamped_name)
         self._dismiss_refusals(queue, ticket, is_imported=True)
-        results.begin(ticket, queue, added.batch)
+        # This call may only have repeated an import by worktray 0.2, which recorded no options.
+        is_on_record = added.added or target.past_imports(file=error_text(path.name)).reading
+        results.begin(ticket, queue, added.batch, {} if is_on_record else options)
         ticket.write("imported", added.batch or "")
         if self._plan.results is None:
             ticket.close()

@@ -40,9 +40,9 @@ class _Written(Struct):
     """Only for a file that worktray 0.2 imported. The queue remembers the options of any other."""
 
 
-def begin(ticket: Ticket, queue: Queue, batch: str | None) -> None:
+def begin(ticket: Ticket, queue: Queue, batch: str | None, options: dict[str, Any]) -> None:
     if ticket.read("results") is None:
-        _store(ticket, _Written(queue.id, batch))
+        _store(ticket, _Written(queue.id, batch, options=options))
 
 
 class ResultsFolder:

@@ -161,7 +161,7 @@ def _machines(changes: list[Data]) -> Part:
     lines = [f"{_plain(name)} is {'back' if back else 'silent'}" for name, back in is_back.items()]
     if not (silent := list(is_back.values()).count(False)):
         return Part(f"{counted(len(lines), 'machine')} came back", lines, "", "machines")
-    advice = "A silent machine has not been heard for two minutes. Check that it runs, and 'worktray up' on it."
+    advice = "A silent machine has not been heard for two minutes. Check that 'worktray up' runs on it."
     return Part(f"{counted(silent, 'machine')} went silent", lines, advice, "machines")
 
 

@@ -17,7 +17,10 @@ def robot(url, queue):
 
 def test_an_operator_reads_a_machines_log_and_gives_orders_and_a_viewer_only_reads(signed_in, tray, queue):
     check_in(tray, "vm 1?", log=["<b>SAP</b> refuses the login"], logged=1, file_changed=True)
-    page = signed_in("operator").open("machines").follow("vm 1?")
+    queue.alert("robot_failing", "vm 1?", "A robot cannot log in.")
+    page = signed_in("operator").open("machines")
+    assert "invoices: A robot cannot log in." in page.text
+    page = page.follow("vm 1?")
     assert ("<b>SAP</b> refuses the login" in page.text, "Its file has changed" in page.text) == (True, True)
     page = page.follow("Drain").press("Drain").follow("Restart").press("Restart")
     assert ("Draining" in page.text, "Resume vm 1?" in page.actions) == (True, True)

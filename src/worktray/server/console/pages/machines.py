@@ -35,9 +35,8 @@ def show_all(request: PageRequest) -> Response:
 
 def show(request: PageRequest) -> Response:
     machine = _machine(request)
-    alerts = [alert for alert in request.call(ListAlerts()) if alert.subject == machine.name]
     log = request.call(ops.GetMachineLog(machine=machine.name))
-    return _page(request, "machine.html", [machine], machine=machine, alerts=alerts, log=log)
+    return _page(request, "machine.html", [machine], machine=machine, log=log)
 
 
 def _machine(request: PageRequest) -> MachineData:
@@ -46,7 +45,11 @@ def _machine(request: PageRequest) -> MachineData:
 
 def _page(request: PageRequest, template: str, machines: list[MachineData], /, **values: Any) -> Response:
     queues = {queue.name: queue for queue in request.call(ListQueues())}
-    return request.page(template, machines=machines, robots=_robots(request, machines), queues=queues, **values)
+    alerts = defaultdict(list)
+    for alert in request.call(ListAlerts()):
+        alerts[alert.subject].append(alert)
+    robots = _robots(request, machines)
+    return request.page(template, machines=machines, robots=robots, queues=queues, alerts=alerts, **values)
 
 
 def _robots(request: PageRequest, machines: list[MachineData]) -> dict[str | None, list[RobotRow]]:

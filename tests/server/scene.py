@@ -7,6 +7,7 @@ from worktray.engine.access import people
 from worktray.model.access import Identity
 from worktray.model.ids import new_id
 from worktray.protocol.operations.attachments import Attach
+from worktray.protocol.operations.machines import StartRobot
 from worktray.protocol.operations.steps import BeginStep
 from worktray.protocol.operations.workflows import CreateMailbox, StartWorkflow
 from worktray.storage.base import Mode
@@ -38,6 +39,7 @@ class Scene:
         tray.send("replies", "hello", to=flow.id)
         queue.alert("robot_failing", MARK, MARK)
         check_in(tray, "vm-1", [MARK], log=[MARK], logged=1)
+        tray._link.call(StartRobot(queue=MARK, code_version="0"))
         check_in(tray, "gone", [MARK], has_stopped=True)
         tray.create_queue("events")
         tray.subscribe("told", "queue:events", on="file_refused")
@@ -87,7 +89,8 @@ class Scene:
             "to": "queue:events",
             "outcome": "success",
             "machine": "vm-1",
-            **dict.fromkeys(["process", "version", "code_version", "worker"], "1"),
+            **dict.fromkeys(["process", "version", "code_version"], "1"),
+            "worker": tray.worker,
         }
         as_runner = {"claim": flow.claim}
         self._by_operation = {

@@ -34,6 +34,7 @@ def test_an_operator_reads_a_machines_log_and_gives_orders_and_a_viewer_only_rea
 
 def test_a_silent_machine_and_its_robots_item_need_a_person_until_it_is_back(admin, tray, queue, robot, clock):
     queue.add(name="INV-1")
+    check_in(tray, "vm 1?")
     robot.queue("invoices").take(lease=None)
     check_in(tray, "vm 1?", robots=["bad1234"])
     assert "Nothing needs a person" in admin.open("").text

@@ -32,10 +32,10 @@ def tell(ctx: Context, queue: QueueRow, event: EventType, details: Sequence[Mapp
 
 def tell_once(ctx: Context, queues: Sequence[QueueRow], event: EventType, details: Mapping[str, object]) -> None:
     """For an event that concerns several queues. A subscription gets it once, for the first queue that it covers."""
-    first = {each: queue for queue in reversed(queues) for each in queue.subscribers.get(event, ())}
-    for (subscription, target_queue), queue in first.items():
+    first = {each.name: (each, queue) for queue in reversed(queues) for each in queue.subscribers.get(event, ())}
+    for subscriber, queue in first.values():
         data = [{"queue": queue.name, **details}]
-        send(ctx, subscription, target_queue, event, data, queue.now, is_due=queue.copied_at is None)
+        send(ctx, subscriber.name, subscriber.target_queue, event, data, queue.now, is_due=queue.copied_at is None)
 
 
 def send(

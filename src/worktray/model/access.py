@@ -61,13 +61,15 @@ class Grant(Struct):
     groups: list[str]
     """The groups whose approvals it may give, in those queues."""
 
-    def applies_to(self, values: Iterable[str]) -> bool:
-        return any(is_same_member(self.member, value) for value in values)
 
-
-def is_same_member(one: str, other: str) -> bool:
+def member_key(member: str) -> str:
     """Mail addresses match in any letter case. Only ASCII ones, because other letters can fold into them."""
-    return one == other or ("@" in one and (one + other).isascii() and one.lower() == other.lower())
+    return member.lower() if "@" in member and member.isascii() else member
+
+
+def grants_for(values: Iterable[str], grants: list[Grant]) -> list[Grant]:
+    keys = set(map(member_key, values))
+    return [grant for grant in grants if member_key(grant.member) in keys]
 
 
 class SignInRequest(Struct):

@@ -188,6 +188,14 @@ def test_a_change_of_a_grant_and_an_admins_sign_out_hold_at_once(provider, serve
     assert [entry.who for entry in tray.audit(action="sessions ended")] == ["chief"]
 
 
+def test_a_slip_in_the_form_neither_replaces_a_grant_nor_widens_it(tray, queue, admin):
+    assert "has a grant already" in admin.open("people").press("Save the grant", member="AP", role="viewer").text
+    tray.grants.set("HR", "viewer", queues=tray.create_queue("payroll").name)
+    tray.queue("payroll").delete()
+    assert "were deleted. Tick" in admin.open("people").follow("Change HR").press("Save the grant", role="admin").text
+    assert [(each.role, each.queues) for each in tray.grants.list()] == [("operator", None), ("viewer", [])]
+
+
 @pytest.mark.on("sqlite", "postgres")
 def test_the_provider_is_asked_again_unseen_and_once_and_a_leaver_is_out_within_the_hour(provider, anna, queue, clock):
     open_page = anna.open("queues/invoices")

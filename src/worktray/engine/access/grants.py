@@ -5,7 +5,7 @@ from msgspec.structs import asdict
 from worktray.engine.audit import audit
 from worktray.engine.core import item_rows
 from worktray.engine.core.context import Context, handles
-from worktray.model.access import Grant, is_same_member
+from worktray.model.access import Grant, grants_for
 from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput, did_you_mean
 from worktray.model.parsing.json_text import decode
@@ -25,7 +25,7 @@ def read_all(db: Transaction) -> list[Grant]:
 
 def _remove(ctx: Context, member: str) -> Grant | None:
     ctx.db.lock("grants")
-    grant = next((each for each in read_all(ctx.db) if is_same_member(each.member, member)), None)
+    grant = next(iter(grants_for([member], read_all(ctx.db))), None)
     if grant:
         ctx.db.run("DELETE FROM grants WHERE member = :member", member=grant.member)
     return grant

@@ -3,7 +3,7 @@
 from worktray.engine.access import grants
 from worktray.engine.audit import audit
 from worktray.engine.core.context import Context, handles
-from worktray.model.access import Identity, Person, PersonInfo, is_same_member
+from worktray.model.access import Identity, Person, PersonInfo, grants_for, member_key
 from worktray.model.errors import InvalidInput, did_you_mean
 from worktray.model.ids import new_id
 from worktray.model.parsing.json_text import decode
@@ -28,8 +28,7 @@ def _read(db: Transaction, condition: str = "TRUE", /, **parameters: object) -> 
 def principal(db: Transaction, person_id: str) -> Person | None:
     """The person with their present rights, or None if no grant applies to them."""
     for name, member_of in db.rows("SELECT name, member_of FROM people WHERE id = :id", id=person_id):
-        values = decode(member_of)
-        if theirs := [grant for grant in grants.read_all(db) if grant.applies_to(values)]:
+        if theirs := grants_for(decode(member_of), grants.read_all(db)):
             return Person.with_grants(person_id, name, ids_of(db, person_id), theirs)
     return None
 
@@ -45,7 +44,7 @@ def record(db: Transaction, said: Identity) -> str | None:
     db.lock("people")
     is_them = "issuer = :issuer AND subject = :subject"
     known = db.value(f"SELECT id FROM people WHERE {is_them}", issuer=said.issuer, subject=said.subject)
-    if not (known or any(grant.applies_to(said.member_of) for grant in grants.read_all(db))):
+    if not (known or grants_for(said.member_of, grants.read_all(db))):
         return None
     person_id: str = known or new_id()
     # The history shows only names, so two people must not share one.
@@ -69,7 +68,7 @@ def record(db: Transaction, said: Identity) -> str | None:
 
 
 def _is_called(person: Identity, text: str) -> bool:
-    return text == person.subject or is_same_member(text, person.email or "")
+    return text == person.subject or member_key(text) == member_key(person.email or "")
 
 
 def _find(db: Transaction, text: str) -> PersonInfo | None:

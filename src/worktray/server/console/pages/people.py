@@ -2,7 +2,7 @@
 
 from starlette.responses import Response
 
-from worktray.model.access import Grant, PersonInfo
+from worktray.model.access import Grant, PersonInfo, grants_for
 from worktray.model.errors import InvalidInput
 from worktray.protocol.operations.queues import ListQueues
 from worktray.protocol.operations.tokens import DeleteGrant, EndSessions, ListGrants, ListPeople, SetGrant
@@ -18,7 +18,7 @@ def show(request: PageRequest) -> Response:
     return request.page(
         "people.html",
         grants=grants,
-        people=[(person, [grant for grant in grants if grant.applies_to(person.member_of)]) for person in people],
+        people=[(person, grants_for(person.member_of, grants)) for person in people],
         queues={name: name for name in names},
         edited=edited,
         known_values=dict.fromkeys(sorted({value for person in people for value in person.member_of}), ""),
@@ -26,8 +26,14 @@ def show(request: PageRequest) -> Response:
 
 
 def set_grant(request: PageRequest) -> Response:
-    member = request.query.get("member") or request.form.text("member")
-    grant = request.change(SetGrant.parse({"member": member} | rights_in(request.form)))
+    edited = request.query.get("member")
+    new = SetGrant.parse({"member": edited or request.form.text("member")} | rights_in(request.form))
+    for old in grants_for([new.member], request.call(ListGrants())):
+        if not edited and old != Grant(new.member, new.role, new.queues, new.groups):
+            raise InvalidInput("it has a grant already, and can have only one. Change that one.", field="member")
+        if old.queues == [] and new.queues is None:  # nothing was unticked, so nobody chose all queues
+            raise InvalidInput("its queues were deleted. Tick others, or remove the grant.", field="queues")
+    grant = request.change(new)
     return request.redirect("people", f"Members of {grant.member} have the role {grant.role}.")
 
 

@@ -101,7 +101,7 @@ def test_take_imports_nothing_heavy(bare_cli, tmp_path_factory, monkeypatch):
     item, modules = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
     assert "claim" in item
     heavy = {"rich", "psutil", "multiprocessing", "psycopg", "http", "cryptography", "starlette", "worktray.files"}
-    heavy |= {"hashlib", "pycurl", "shutil", "ssl"}
+    heavy |= {"hashlib", "pycurl", "shutil", "ssl", "calendar", "worktray.engine.copying"}
     assert heavy.intersection(modules.split()) == set()
 
 

@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import Any
 
 from worktray.client.blocking import new_event, off_loop
-from worktray.engine import copying, waiting
+from worktray.engine import waiting
 from worktray.engine.dispatch import Call, Engine
 from worktray.model.access import Caller
 from worktray.protocol.operations.base import Answer, Operation
@@ -42,6 +42,8 @@ class LocalBackend:
         return operation.is_final(self.call(operation, worker))
 
     def copy_to(self, url: str, worker: str, move_id: str | None = None) -> None:
+        from worktray.engine import copying  # seldom needed, and slows every start
+
         with closing(open_storage(url, timeout=self.engine.storage.timeout)) as target:
             copying.copy(self.engine.storage, target, Caller(worker), move_id)
 

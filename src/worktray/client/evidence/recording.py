@@ -72,6 +72,8 @@ class _Recording:
         try:
             while is_awaitable(result):
                 result = await result
+                if is_awaitable(result) and result in view._calls:  # never awaited, which the slot reports
+                    break
             return result
         except BaseException as raised:
             error = raised

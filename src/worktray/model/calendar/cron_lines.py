@@ -5,7 +5,6 @@ can read, and each rule says which of cronsim's days count.
 """
 
 import re
-from calendar import SATURDAY, monthrange
 from collections.abc import Callable, Iterator
 from datetime import UTC, date, datetime
 from functools import lru_cache
@@ -59,6 +58,8 @@ class MonthDay(NamedTuple):
 
     def in_month_of(self, some_day: date, is_holiday: Callable[[date], bool]) -> date | None:
         """A working day is the nearest one in the month, and of two as near, the earlier."""
+        from calendar import SATURDAY, monthrange  # slow to load
+
         days = range(1, monthrange(some_day.year, some_day.month)[1] + 1)
         wanted = self.day if self.day > 0 else len(days) + self.day
         if wanted not in days:

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import time
 
 import pytest
 
@@ -77,6 +78,23 @@ async def test_a_block_that_is_cancelled_abandons_its_item(invoices, queue):
     with pytest.raises(asyncio.CancelledError):
         await asyncio.create_task(work())
     assert attempts(queue) == [(1, "abandoned")]
+
+
+async def test_a_slot_that_is_cancelled_during_its_exchange_works_on_no_item_that_was_put_back(invoices, queue):
+    queue.add_many({"name": name} for name in "AB")
+    loop, handled = asyncio.get_running_loop(), []
+
+    def cancel_and_stall(slot):
+        slot.cancel()
+        time.sleep(0.2)  # the exchange ends in its thread, before the slot has seen the cancellation
+
+    async def handle(item):
+        handled.append(item.name)
+        if item.name == "A":
+            loop.call_soon(loop.call_soon, cancel_and_stall, asyncio.current_task())
+
+    await invoices.process(handle)
+    assert handled == ["A", "B"]
 
 
 async def test_a_cancelled_robot_abandons_the_items_of_its_slots(invoices, queue):

@@ -4,11 +4,14 @@ A slot never waits inside a take. One that gets nothing sleeps, and the crew wat
 """
 
 import asyncio
+import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AbstractContextManager, suppress
 from functools import partial
 from typing import Any
+
+from msgspec import field
 
 from worktray.client.awaiting import views
 from worktray.client.awaiting.backend import LoopBackend
@@ -72,24 +75,32 @@ async def _tick() -> None:
         await asyncio.sleep(_SIGNAL_SECONDS)
 
 
-class _Exchanges(SharedCommits[Turn]):
+class _SentTurn(Turn):
+    """A slot's turn, in the hands of an exchange that runs in another thread."""
+
+    first: threading.Lock = field(default_factory=threading.Lock)
+    """The exchange takes it when it is done, and a cancelled slot when it stops waiting. If the slot comes first, the
+    exchange puts the next item back. Otherwise that item is the slot's. So it never goes both ways."""
+
+
+class _Exchanges(SharedCommits[_SentTurn]):
     def __init__(self, robot: RobotLoop, backend: LoopBackend, has_own_loop: bool) -> None:
         super().__init__(backend.threads)
         self._robot, self._has_own_loop, self._was_quick = robot, has_own_loop, False
 
-    def commit_on_loop(self, batch: list[Waiting[Turn]]) -> None:
+    def commit_on_loop(self, batch: list[Waiting[_SentTurn]]) -> None:
         """If all slots wait for this exchange, it holds up none of them, and a thread would only cost time."""
         if self._has_own_loop and self._was_quick and len(batch) == self._robot.limits.concurrency:
             for waiting, error in zip(batch, self.commit(batch), strict=True):
                 waiting.settle(error)
 
-    def commit(self, batch: list[Waiting[Turn]]) -> list[Any]:
+    def commit(self, batch: list[Waiting[_SentTurn]]) -> list[Any]:
         began = time.monotonic()
         errors = self._robot.turns.run([waiting.call for waiting in batch])
         self._was_quick = time.monotonic() - began < _QUICK_SECONDS
-        for waiting in batch:
-            if waiting.answer.cancelled() and waiting.call.next:  # its slot no longer waits for it
-                put_back(waiting.call.next, self._robot.take.parked)
+        for turn in [waiting.call for waiting in batch if not waiting.call.first.acquire(blocking=False)]:
+            if turn.next:
+                put_back(turn.next, self._robot.take.parked)
         return errors
 
 
@@ -224,7 +235,7 @@ class Seat(Host):
 
     async def take_turn(self, turn: Turn, wait: float = 0) -> None:
         self._backend.require_open()
-        waiting = self._crew.exchanges.submit(turn)
+        waiting = self._crew.exchanges.submit(sent := _SentTurn(turn.wants_next, turn.ending))
         try:
             await waiting.answer
         except asyncio.CancelledError:
@@ -232,6 +243,9 @@ class Seat(Host):
                 with suppress(Exception):
                     await within(_CANCEL_SECONDS, waiting.ask_again())
             raise
+        finally:
+            if not sent.first.acquire(blocking=False):
+                turn.next = sent.next
 
     async def find_item(self, new_turn: Callable[[], AbstractContextManager[Turn]]) -> bool:
         async def take() -> bool:

@@ -63,7 +63,8 @@ def _machine(lifetime, tray, number):
     """Returns when it learnt that it is to drain."""
     queue = MachineQueue(name=f"{work.QUEUE}-{number % _QUEUES}", most_robots=2, code_version="3f2a9c1")
     check_in = CheckIn(machine=f"vm-{number}", process="only", version="1", queues=[queue])
-    lookout, drained_at = Lookout(tray), None
+    call(tray, check_in)
+    lookout, drained_at = Lookout(tray, check_in.machine), None
     lookout.uses_long_polls = True
     due_at = now() + random.uniform(0, CHECK_IN_SECONDS)  # real machines do not start together
     for _ in for_seconds(lifetime):

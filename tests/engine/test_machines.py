@@ -1,10 +1,12 @@
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
 import worktray
 from tests.support.machines import check_in
+from tests.support.needs import eventually
 from tests.support.server import serve
 from worktray import InvalidInput, MachineNotFound, NotAllowed, WrongStatus
 from worktray.delivery import digest
@@ -185,10 +187,19 @@ def test_a_robot_that_holds_an_item_is_silent_when_its_machine_is_and_not_before
         assert tray.robots()[0].silent
 
 
-def test_an_order_is_noticed_though_another_machine_was_removed_meanwhile(tray, up):
-    check_in(up, "spare")
-    check_in(up, "gone", has_stopped=True)
-    gone, mark = tray.machine("gone").drain(), call(up, WaitForWork()).order_mark
-    gone.remove()
-    tray.machine("spare").drain()
-    assert call(up, WaitForWork(order_mark=mark, wait=5)).order_mark != mark
+@pytest.mark.on("sqlite", "postgres")
+def test_an_order_ends_only_its_own_machines_wait_though_they_share_a_line(tray, queue, database_url):
+    with (
+        serve(database_url) as served,
+        ThreadPoolExecutor() as threads,
+        worktray.connect(served.url, token=served.new_token("robot")) as up,
+    ):
+        waits = {}
+        for name in ("first", "second"):
+            check_in(tray, name)
+            waits[name] = threads.submit(call, up, WaitForWork(machine=name, queues=["invoices"], wait=60))
+            eventually(lambda: served.polls == len(waits))
+        tray.machine("second").drain()
+        assert (waits["second"].result(20).ordered, waits["first"].done()) == (["second"], False)
+        queue.add()
+        assert waits["first"].result(20).workloads[0].ready == 1

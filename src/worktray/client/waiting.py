@@ -21,5 +21,5 @@ def time_left(wait: float | None) -> Iterator[float]:
 def waiting_key(operation: Any) -> Hashable:
     """A key that is equal for operations which wait for the same thing, so that they can share one waiting line."""
     key = "receipt" if hasattr(operation, "receipt") else "claim"  # new for each call, so left out of the key
-    own = {key: ""} if hasattr(operation, key) else {}
+    own = {name: "" for name in (key, "machine") if hasattr(operation, name)}
     return operation.path, wire.encode(structs.replace(operation, wait=0, **own))

@@ -85,23 +85,22 @@ class CheckIns:
 class Lookout:
     """Finds work, and notices that orders were given. While there is neither, a server is asked in one long poll."""
 
-    def __init__(self, tray: Tray) -> None:
-        self._tray, self.uses_long_polls = tray, False
-        self._order_mark: int | None = None
+    def __init__(self, tray: Tray, machine: str) -> None:
+        self._tray, self._machine, self.uses_long_polls = tray, machine, False
         self._long_polls: dict[tuple[str, ...], threading.Thread] = {}
         """By the queues that they wait for. One cannot be cancelled, so it runs on when other queues are wanted."""
 
     def look(self, queues: list[str], count_up_to: int) -> tuple[list[Workload], bool]:
-        """The work in these queues, and whether any machine has been given an order since the last look."""
+        """The work in these queues, and whether the machine has an order."""
         self._long_polls = {asked: thread for asked, thread in self._long_polls.items() if thread.is_alive()}
         if tuple(queues) in self._long_polls:
             return [], False
         question = WaitForWork(queues=queues, count_up_to=count_up_to)
         work = call(self._tray, question)
-        has_orders, self._order_mark = work.order_mark != self._order_mark, work.order_mark
-        if self.uses_long_polls and not work.workloads:
+        has_orders = self._machine in work.ordered
+        if self.uses_long_polls and not (work.workloads or has_orders):
             # Any count shows that there is work. With the same one, more machines share a query on the server.
-            waiting = WaitForWork(queues=queues, count_up_to=1, order_mark=work.order_mark, wait=_LONG_POLL_SECONDS)
+            waiting = WaitForWork(queues=queues, count_up_to=1, machine=self._machine, wait=_LONG_POLL_SECONDS)
             thread = self._long_polls[tuple(queues)] = threading.Thread(target=self._wait, args=[waiting], daemon=True)
             thread.start()
         return work.workloads, has_orders

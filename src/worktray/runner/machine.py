@@ -67,7 +67,7 @@ class RunningMachine:
         self._tray, self._supervisor, self._log, self._token = tray, supervisor, log, token
         self._alerts = MachineAlerts(file.machine, log)
         self._check_ins = CheckIns(supervisor.tray, file.machine, log, token)
-        self._lookout = Lookout(supervisor.tray)
+        self._lookout = Lookout(supervisor.tray, file.machine)
         self._robots: list[OnDemandRobots] = []
         self._inboxes: list[Inbox] = []
         self._inbox_threads: dict[Inbox, threading.Thread] = {}

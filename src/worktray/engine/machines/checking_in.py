@@ -12,6 +12,7 @@ from worktray.protocol.operations.applying import GetWorkload
 from worktray.protocol.operations.machines import CheckIn, WaitForWork, Work
 
 _LONGEST_LINE = 1000
+_HAS_ORDERS = "drain <> obeyed_drain OR restarts <> obeyed_restarts"  # as in its index
 
 
 @handles(CheckIn)
@@ -83,4 +84,5 @@ def _add_to_log(ctx: Context, machine: str, lines: list[str], queues: list[str])
 @handles(WaitForWork)
 def wait_for_work(ctx: Context, op: WaitForWork) -> Work:
     workloads = workload.get_workload(ctx, GetWorkload(queues=op.queues, count_up_to=op.count_up_to))
-    return Work(workloads, int(ctx.db.value("SELECT sum(order_mark) FROM machines WHERE order_mark > 0") or 0))
+    ordered = machine_rows.visible(ctx, f"({_HAS_ORDERS}) AND silent_at > :now")
+    return Work(workloads, [machine.name for machine in ordered])

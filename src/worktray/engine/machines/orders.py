@@ -1,7 +1,5 @@
 """Looking at machines, and giving them orders. An order is stored, so a machine that is away finds it later."""
 
-import secrets
-
 from worktray.engine.audit import audit
 from worktray.engine.core.context import Context, handles
 from worktray.engine.machines import machine_rows
@@ -42,9 +40,7 @@ def restart(ctx: Context, op: ops.RestartMachine) -> MachineData:
 
 
 def _order(ctx: Context, op: ops.OnMachine, change: str) -> MachineData:
-    # Machines watch the sum of the marks. With counts, removing a machine could cancel out an order.
-    mark = 1 + secrets.randbelow(2**31 - 1)
-    ctx.db.run(f"UPDATE machines SET {change}, order_mark = :mark WHERE name = :name", name=op.machine, mark=mark)
+    ctx.db.run(f"UPDATE machines SET {change} WHERE name = :name", name=op.machine)
     audit.values(ctx, None, {"machine": op.machine})
     return get_machine(ctx, op)
 

@@ -77,22 +77,22 @@ class CheckIn(OnMachine, Repeatable, Operation[Orders], kw_only=True):
 
 class Work(Struct):
     workloads: list[Workload]
-    order_mark: int
-    """It changes when any machine is given an order. A machine then checks in."""
+    ordered: list[str]
+    """The machines that have an order to carry out, which they get by checking in."""
 
 
 @route("GET /v1/work", Role.VIEWER)
 class WaitForWork(Checked, Operation[Work], kw_only=True):
-    """For `worktray up`: wait until one of these queues has work, or `order_mark` changes."""
+    """For `worktray up`: wait until one of these queues has work, or the machine has an order."""
 
-    # It names no machine, so that a server answers all machines with the same queues from one query.
     queues: Names = field(default_factory=list)
     count_up_to: PositiveCount = 1000
-    order_mark: Number | None = None
+    machine: Name | None = None
+    """It decides only when the wait ends, so one query serves all machines that have the same queues."""
     wait: Duration = 0
 
     def is_final(self, answer: Any) -> bool:
-        return bool(answer.workloads or answer.order_mark != self.order_mark)
+        return bool(answer.workloads or self.machine in answer.ordered)
 
 
 @route("POST /v1/queues/{queue}/robots/start", Role.ROBOT, audit=ROUTINE)

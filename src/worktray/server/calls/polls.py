@@ -14,6 +14,7 @@ from msgspec import structs
 from worktray.client.waiting import time_left, waiting_key
 from worktray.engine import waiting
 from worktray.engine.dispatch import Call
+from worktray.protocol.operations.base import Operation
 from worktray.server.api.problems import HungUp
 from worktray.server.calls.database import Database
 
@@ -26,13 +27,24 @@ _PAUSE_FURTHER_BACK = 300
 
 class Line:
     def __init__(self) -> None:
-        self.alarms: list[asyncio.Event] = []
+        self.alarms: dict[asyncio.Event, Operation[Any]] = {}
+        """One for each poll, in the order of their coming."""
         self.subscription = ExitStack()
         self._loop = asyncio.get_running_loop()
 
+    @property
+    def first(self) -> asyncio.Event | None:
+        return next(iter(self.alarms), None)
+
     def wake_first(self) -> None:
-        if self.alarms:
-            self.alarms[0].set()
+        if first := self.first:
+            first.set()
+
+    def wake_those_answered_by(self, answer: object) -> None:
+        """Machines share a line, and the first one's query may show an order for another."""
+        for alarm, operation in self.alarms.items():
+            if operation.is_final(answer):
+                alarm.set()
 
     def wake_from_any_thread(self) -> None:
         with suppress(RuntimeError):  # the loop has closed
@@ -78,7 +90,7 @@ class Polls:
         with self._in_line(call, alarm) as line:
             for left in time_left(operation.max_wait()):
                 if left and not self._is_draining:
-                    pause = await self._prepare(call, is_first=line.alarms[0] is alarm)
+                    pause = await self._prepare(call, is_first=line.first is alarm)
                     with suppress(TimeoutError):
                         async with asyncio.timeout(min(pause, left)):
                             await alarm.wait()
@@ -88,6 +100,8 @@ class Polls:
                 answer = await self._look(not_the_last if left else call)
                 if operation.is_final(answer):
                     break
+                if answer:
+                    line.wake_those_answered_by(answer)
         return answer
 
     async def _prepare(self, call: Call, is_first: bool) -> float:
@@ -107,12 +121,12 @@ class Polls:
             news = self._database.storage.wakeups.subscribe(waiting.topic(call.operation), line.wake_from_any_thread)
             line.subscription.enter_context(news)
             alarm.set()  # something may have come since the first query
-        line.alarms.append(alarm)
+        line.alarms[alarm] = call.operation
         try:
             yield line
         finally:
-            was_first = line.alarms[0] is alarm
-            line.alarms.remove(alarm)
+            was_first = line.first is alarm
+            del line.alarms[alarm]
             if not line.alarms:
                 del self._lines[key]
                 line.subscription.close()

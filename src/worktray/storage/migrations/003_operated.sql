@@ -210,7 +210,6 @@ CREATE TABLE machines (
     silent_at       DOUBLE PRECISION, -- null once it has stopped cleanly
     twin_at         DOUBLE PRECISION, -- when a second process last used its name
     logged          BIGINT NOT NULL DEFAULT 0,
-    order_mark      INTEGER NOT NULL DEFAULT 0, -- a random number, which each order replaces
     restarts        INTEGER NOT NULL DEFAULT 0,
     obeyed_restarts INTEGER NOT NULL DEFAULT 0,
     drain           BOOLEAN NOT NULL DEFAULT FALSE,
@@ -223,7 +222,7 @@ CREATE TABLE machines (
     queues          TEXT NOT NULL DEFAULT '[]',
     log             TEXT NOT NULL DEFAULT '[]'
 );
-CREATE INDEX machines_with_orders ON machines (order_mark) WHERE order_mark > 0;
+CREATE INDEX machines_with_orders ON machines (name) WHERE drain <> obeyed_drain OR restarts <> obeyed_restarts;
 
 -- The spans in which a robot of `run` or `up` ran one version of its code.
 CREATE TABLE robot_runs (

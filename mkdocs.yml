@@ -37,6 +37,7 @@ nav:
       - guides/queues.md
       - guides/dispatchers.md
       - guides/times.md
+      - guides/sequences.md
       - guides/larger-processes.md
       - guides/notifications.md
   - Operate it:

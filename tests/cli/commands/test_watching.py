@@ -36,3 +36,11 @@ def test_batches_and_causes_lead_to_their_items(cli, queue):
     (key,) = (line.split()[2] for line in cli("failures", "invoices").out.splitlines() if "HTTP 409" in line)
     assert [item["name"] for item in cli.json("list", "invoices", "--cause", key)] == ["B"]
     assert [item["name"] for item in cli.json("list", "invoices", "--at-risk", "--order", "-name")] == ["C"]
+
+
+def test_sequences_show_whose_turn_it_is(cli, queue):
+    for name in "AB":
+        cli("add", "invoices", "--name", name, "--sequence", "17")
+    assert cli("sequences", "invoices").out.splitlines()[1].split() == ["17", "1", "A", "new", "1"]
+    assert cli.json("sequences", "invoices", "--status", "abandoned") == []
+    assert [item["sequence"] for item in cli.json("list", "invoices", "--sequence", "17")] == ["17", "17"]

@@ -104,3 +104,16 @@ def test_a_file_that_worktray_0_2_left_waiting_gets_its_results(outbox, queue, w
     write(f"{ticket}/.imported", queue.import_file(write(f"{ticket}/a.csv", ROWS)).batch)
     queue.process(lambda item: None)
     assert outbox() == {"": ["Succeeded"] * 2}
+
+
+@on_sqlite
+def test_the_files_of_two_days_join_one_sequence(cli, queue, write, names_in):
+    write("worktray.toml", INBOX + "sequence = '{Account}'")
+    for day in "12":
+        write(f"inbox/{day}.csv", f"Reference,Account\nA{day},17\nB{day},17\n")
+        cli("up", "--once")
+    worked = []
+    queue.process(lambda item: worked.append((item.name, queue.count(status="new"))))
+    assert worked == [("A1", 0), ("B1", 0), ("A2", 0), ("B2", 0)]
+    cli("up", "--once")
+    assert len([name for name in names_in("outbox") if "partial" not in name]) == 2

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from robot.libdocpkg import LibraryDocumentation
 
 import worktray
@@ -56,6 +57,12 @@ def test_a_keyword_checks_the_step_that_an_earlier_run_left_open(url, queue, clo
     clock.advance(3600)
     run_suites(url, tmp_path, suites=SUITES.with_name("checking.robot"))
     assert [item.steps["pay"] for item in queue.scan()] == ["R-120", "NotDone: no such payment"]
+
+
+@pytest.mark.on("sqlite")
+def test_a_suite_adds_to_a_sequence(url, queue, tmp_path):
+    run_suites(url, tmp_path, suites=SUITES.with_name("sequence.robot"))
+    assert queue.take().name == "pay"
 
 
 def test_a_dry_run_opens_no_database(tmp_path):

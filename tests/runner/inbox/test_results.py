@@ -106,7 +106,7 @@ def test_a_file_that_worktray_0_2_left_waiting_gets_its_results(outbox, queue, w
     assert outbox() == {"": ["Succeeded"] * 2}
 
 
-@on_sqlite
+@pytest.mark.on("sqlite")
 def test_the_files_of_two_days_join_one_sequence(cli, queue, write, names_in):
     write("worktray.toml", INBOX + "sequence = '{Account}'")
     for day in "12":

@@ -12,7 +12,7 @@ from tests.support.needs import eventually
 from tests.support.server import serve
 
 CARELESS = """
-    import contextlib, logging, sys, worktray
+    import contextlib, logging, os, sys, worktray
 
     @contextlib.contextmanager
     def erp():
@@ -22,6 +22,7 @@ CARELESS = """
 
     def pay(item, password):
         print(password, file=sys.stderr)
+        os.write(1, f"As a program that it starts would print {password}\\n".encode())
         logging.warning("Sending %r", {"password": password})
         item.add_evidence("page.html", content=password.encode())
         item.remember("login", lambda: {"sent": password})

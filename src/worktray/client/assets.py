@@ -3,7 +3,7 @@
 import builtins
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -19,6 +19,8 @@ robots_link: ContextVar[Link | None] = ContextVar("robots_link", default=None)
 """The link of the robot whose session or handler is running."""
 last_read: dict[str, AssetValue] = {}
 """The value that this process's robots last read of each asset. `up` asks after a refused login."""
+on_new_secret: list[Callable[[Any], None]] = []
+"""Each gets a secret value before the robot's code does."""
 
 
 class Assets:
@@ -75,6 +77,8 @@ def read(link: Link, name: str, by_robot: bool = True) -> Any:
         if found.secret and getattr(last_read.get(found.name), "version", None) != found.version:
             hiding.remember(found.value)
             supervised.note_secret_read()
+            for tell in on_new_secret:
+                tell(found.value)
         last_read[found.name] = found
     return found.value
 

@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from worktray.client.supervised import Supervision
+from worktray.model import hiding
 from worktray.runner.connection import changed_environment
 from worktray.runner.robots import processes, robot
 from worktray.runner.robots.board import Board, Phase
@@ -40,12 +41,15 @@ class Child:
         """For what the robot shares with its programs, and for the evidence that must outlive it."""
         self._pipe, theirs = _SPAWN.Pipe()
         self._reader: threading.Thread | None = None
+        self._hidden: frozenset[str] = frozenset()
         with theirs, ExitStack() as stack:
             output = None
             if on_output:
                 reading, writing = os.pipe()
                 stack.callback(os.close, writing)
-                output = processes.PassedDescriptor(writing)
+                secrets, their_secrets = _SPAWN.Pipe()
+                output = robot.Output(processes.PassedDescriptor(writing), stack.enter_context(their_secrets))
+                threading.Thread(target=self._learn_secrets, args=(secrets,), daemon=True).start()
                 self._reader = threading.Thread(target=self._read_lines, args=(reading, on_output), daemon=True)
                 self._reader.start()
             self.process = _SPAWN.Process(target=robot.main, args=(plan, self.board, theirs, output, self.folder))
@@ -99,7 +103,13 @@ class Child:
         with os.fdopen(descriptor, encoding="utf-8", errors="backslashreplace") as pipe:
             for line in iter(partial(pipe.readline, _LONGEST_LINE), ""):
                 has_secret = has_secret or self._has_had_secret()
-                on_output(line.rstrip("\n"), has_secret)
+                on_output(hiding.without(self._hidden, line.rstrip("\n")), has_secret)
+
+    def _learn_secrets(self, pipe: processes.Pipe) -> None:
+        with suppress(EOFError, OSError), pipe:
+            while True:
+                self._hidden |= pipe.recv()
+                pipe.send(None)
 
     def _has_had_secret(self) -> bool:
         if self.plan.takes_items:

@@ -12,9 +12,9 @@ import time
 import traceback
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from worktray import BusinessError, Error, HeldItem, NotHolder, Queue, TooManyFailures, Tray, Unavailable, WrongStatus
 from worktray.client import assets
@@ -48,9 +48,19 @@ _TROUBLES = {
 }
 
 
-def main(plan: Plan, board: Board, supervisor: processes.Pipe, print_to: int | None, folder: str) -> None:
-    if print_to is not None:
-        _redirect_output(print_to)
+class Output(NamedTuple):
+    """Where a robot prints, if the supervisor reads that."""
+
+    descriptor: int
+    secrets: processes.Pipe
+    """For the secrets to hide in it. The programs that a handler starts write to the descriptor directly."""
+
+
+def main(plan: Plan, board: Board, supervisor: processes.Pipe, output: Output | None, folder: str) -> None:
+    if output:
+        _redirect_output(output.descriptor)
+        assets.on_new_secret.append(partial(_have_hidden, output.secrets, threading.Lock()))
+        processes.after_fork(assets.on_new_secret.clear)
     RobotProcess(plan, board, supervisor, folder).run()
 
 
@@ -267,6 +277,13 @@ def _redirect_output(descriptor: int) -> None:
         os.dup2(descriptor, standard)
     os.close(descriptor)
     sys.stdout, sys.stderr = (os.fdopen(each, "w", buffering=1, encoding="utf-8", closefd=False) for each in (1, 2))
+
+
+def _have_hidden(pipe: processes.Pipe, one_at_a_time: threading.Lock, secret: object) -> None:
+    """Returns once the supervisor knows the secret, so that no line with it can get there first."""
+    with one_at_a_time, suppress(EOFError, OSError):
+        pipe.send(hiding.spellings(secret))
+        pipe.recv()
 
 
 def _notice_of(error: Exception) -> Notice:

@@ -131,7 +131,8 @@ def view_of(value: Any, backend: LoopBackend) -> Any:
     is_tray = value is value._link.tray
     if is_tray and backend.tray_view:
         return backend.tray_view
-    view = view_class(type(value))()
+    kind: type = type(value)
+    view = view_class(kind)()
     view._plain, view._backend = value, backend
     if is_tray:
         backend.tray_view = view

@@ -73,12 +73,22 @@ class FieldReader:
             self.columns |= dict.fromkeys(column[: limits.NAME_LENGTH] for column in chunk.texts)
         if max(map(len, now.given_names)) > limits.NAME_LENGTH:
             self._parse_each(chunk, now.given_names, parse_label, "its name", "Choose another with `name`.")
+        priorities, deadlines, not_befores, tags = (self._field(chunk, column) for column in self._parsers)
         return Fields(
-            *(chunk.numbers, chunk.payloads, now.names(), [not name for name in now.given_names], now.fingerprints),
-            *(marks, usual_names(now.given_names, chunk.texts, self._options.name)),
-            *((self._numbered(former), former.fingerprints) if former else (None, None)),
-            *(self._field(chunk, column) for column in self._parsers),
-            self._sequences(chunk),
+            numbers=chunk.numbers,
+            payloads=chunk.payloads,
+            names=now.names(),
+            is_made=[not name for name in now.given_names],
+            fingerprints=now.fingerprints,
+            marks=marks,
+            usual_names=usual_names(now.given_names, chunk.texts, self._options.name),
+            former_names=self._numbered(former) if former else None,
+            former_fingerprints=former.fingerprints if former else None,
+            priorities=priorities,
+            deadlines=deadlines,
+            not_befores=not_befores,
+            tags=tags,
+            sequences=self._sequences(chunk),
         )
 
     def _sequences(self, chunk: Chunk) -> list[str] | None:

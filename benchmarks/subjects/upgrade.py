@@ -69,9 +69,8 @@ def _add_approvals(db):
     names = [f"user {number}" for number in range(_TOKENS)]
     db.load("tokens", {"role": "operator", "created_at": 0.0}, {"id": new_ids(_TOKENS), "name": names, "hash": names})
     asking = "FROM items WHERE batch = 'march'"
-    db.run(
-        "UPDATE items SET status = 'postponed', blocked = TRUE, asking = TRUE, has_progress = TRUE WHERE batch = 'march'"
-    )
+    waiting = "status = 'postponed', blocked = TRUE, asking = TRUE, has_progress = TRUE"
+    db.run(f"UPDATE items SET {waiting} WHERE batch = 'march'")
     db.run(
         f"""
         INSERT INTO questions (origin, version, queue_number, asked_at, state, name, approvers, text)

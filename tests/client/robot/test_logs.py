@@ -79,7 +79,7 @@ def test_a_lone_robot_also_gets_the_lines_of_its_threads(queue):
 @on_sqlite
 def test_odd_records_are_kept_and_change_no_outcome(queue, monkeypatch):
     monkeypatch.setattr(logging, "raiseExceptions", False)
-    monkeypatch.setattr(logging.root, "handlers", [])  # pytest's own handlers cannot report such text
+    monkeypatch.setattr(log, "handlers", [])  # pytest's own handlers cannot report such text
     item = queue.add()
 
     def handle(item):

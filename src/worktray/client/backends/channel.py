@@ -19,7 +19,11 @@ CONNECT_SECONDS = 10
 _BROKEN = "the connection broke before a whole answer came"
 _LONGEST_SLEEP = 0.25  # on Windows, Python sees Ctrl-C only between two sleeps
 _FIXED_HEADERS = ["Accept-Encoding: identity", "Expect:"]  # an empty value leaves the header out
-_Selector = selectors.SelectSelector if sys.platform == "win32" else selectors.PollSelector
+
+if sys.platform == "win32":
+    _Selector = selectors.SelectSelector
+else:
+    _Selector = selectors.PollSelector
 
 
 class NotSent(Exception):

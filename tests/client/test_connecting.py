@@ -9,6 +9,7 @@ import worktray
 from tests.support.items import names
 from tests.support.postgres import free_port
 from worktray import InvalidInput, Unavailable
+from worktray.client import link
 
 
 @pytest.fixture
@@ -33,14 +34,19 @@ def test_a_tray_stays_where_it_was_opened(folder, monkeypatch):
     assert list(Path().iterdir()) == []
 
 
-def test_the_worker_defaults_to_the_user_the_host_and_the_process_id(url, queue, monkeypatch):
+@pytest.fixture
+def user_is_asked_again(monkeypatch):
+    monkeypatch.setattr(link, "_user_at_host", link._user_at_host.__wrapped__)
+
+
+def test_the_worker_defaults_to_the_user_the_host_and_the_process_id(url, queue, monkeypatch, user_is_asked_again):
     monkeypatch.setenv("LOGNAME", "ann")
     queue.add()
     with worktray.connect(url) as tray:
         assert tray.queue("invoices").take().worker == tray.worker == f"ann@{platform.node()}:{os.getpid()}"
 
 
-def test_the_worker_of_an_account_with_no_name_is_the_host_and_the_process_id(monkeypatch):
+def test_the_worker_of_an_account_with_no_name_is_the_host_and_the_process_id(monkeypatch, user_is_asked_again):
     monkeypatch.setattr("getpass.getuser", lambda: {}["uid not found"])
     with worktray.connect(":memory:") as tray:
         assert tray.worker == f"{platform.node()}:{os.getpid()}"

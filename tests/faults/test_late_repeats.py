@@ -12,6 +12,7 @@ from tests.faults.test_lost_answers import CALLER, scenes  # noqa: F401
 from tests.support.races import Race
 from worktray.engine.dispatch import Call, Engine
 from worktray.engine.receipts import Receipt
+from worktray.protocol.operations.machines import EndRobot
 from worktray.protocol.operations.steps import BeginStep
 from worktray.protocol.operations.uploads import DiscardUpload, UploadPart
 from worktray.protocol.operations.work import Take, TakeMany
@@ -42,7 +43,8 @@ def test_no_repeat_is_answered_before_the_standby_has_the_first_commit(scenes, p
                 Engine(storage).call(call, CALLER, None if call.is_repeatable() else Receipt("key"))
             if not wrote[-1]:
                 hasty.append(type(call))
-    assert set(hasty) == {UploadPart, DiscardUpload}  # parts have no effect until an add, which does wait
+    # Parts have no effect until an add, which does wait. A robot's end is only shown: nothing acts on it.
+    assert set(hasty) == {UploadPart, DiscardUpload, EndRobot}
 
 
 @pytest.mark.parametrize("noticed", [False, True])

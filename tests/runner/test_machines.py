@@ -167,16 +167,16 @@ def test_a_robot_reads_the_asset_that_is_set_for_its_machine(cli, tray, queue, w
 
 @on_server
 def test_the_robots_token_lapses_an_hour_after_the_last_check_in(up, tray, queue, write, clock):
-    def hours_left():
+    def minutes():
         (token,) = (each for each in tray.tokens.list() if each.role == "robot")
-        return round((token.expires - token.created_at).total_seconds() / 3600)
+        return round((token.expires - token.created_at).total_seconds() / 60)
 
     write("robot.py", "def pay(item): pass")
     up(FILE)
-    assert hours_left() == 1
-    clock.advance(7200)
-    tray.machine("vm-2").drain()
-    eventually(lambda: hours_left() == 3)
+    assert minutes() == 60
+    clock.advance(60)
+    tray.machine("vm-2").drain()  # so that it checks in now
+    eventually(lambda: minutes() == 61)
 
 
 @on_sqlite

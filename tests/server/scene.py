@@ -41,6 +41,7 @@ class Scene:
         check_in(tray, "vm-1", [MARK], log=[MARK], logged=1)
         tray._link.call(StartRobot(queue=MARK, code_version="0"))
         check_in(tray, "gone", [MARK], has_stopped=True)
+        tray.machine("gone").drain()
         tray.create_queue("events")
         tray.subscribe("told", "queue:events", on="file_refused")
         tray.tokens.create("spare", "viewer")
@@ -105,7 +106,7 @@ class Scene:
             **{name: {**holding, "name": "begun"} for name in ("FinishStep", "FailStep")},
             **{name: {"name": "told"} for name in ("EditSubscription", "Unsubscribe", "SendTest", "Resend")},
             **{name: {"name": "address"} for name in ("GetAsset", "DeleteAsset")},
-            "RemoveMachine": {"machine": "gone"},
+            **{name: {"machine": "gone"} for name in ("RemoveMachine", "ResumeMachine")},
             "SetAsset": {"secret": False},
             "Exchange": {"items": [holding], "n": 1},
             "BeginStep": holding,

@@ -38,6 +38,7 @@ LISTED = {
     "Apply.schedules": {"schedules": [{"queue": MARK, "schedule": "yearly", "cron": "0 0 * * *", "time_zone": "UTC"}]},
     "Apply.subscriptions": {"subscriptions": [{"name": "new", "to": "queue:events"}]},
     **{f"Subscribe.{name}": {name: new_signing_secret()} for name in ("secret", "spare_secret")},
+    "CheckIn.log": {"log": ["started"], "logged": 1},
     "Exchange.wait": {},
     "SetAsset.merge": {"merge": True, "value": {}},
     "UpdateToken.role": {"role": "admin"},

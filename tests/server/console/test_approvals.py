@@ -70,7 +70,8 @@ def test_an_approver_sees_nothing_else_and_opening_a_link_changes_nothing(anna, 
     assert {page.url.split("/")[3].partition("?")[0] for page in anna.visit_everything()} == {"approvals"}
     for page in (each for each in console.PAGES if not each.is_public):
         for action in ("retry", "edit"):
-            opened = anna.open(page.path.format(queue="invoices", id=2, action=action) + "?decision=approve+1+1")
+            path = page.path.format(queue="invoices", id=2, action=action, name="vm-1")
+            opened = anna.open(path + "?decision=approve+1+1")
             assert opened.status in (400, 403, 404) or opened.url.split("/")[3].startswith("approvals")
             assert "payroll" not in opened.text
     assert anna.open("items/1?decision=approve+1+1").url.endswith("/approvals/1")

@@ -120,7 +120,7 @@ def test_a_killed_robot_is_silent_and_only_successes_count_as_done(admin, queue,
     abandon("INV-1")
     text = admin.open("machines").text
     assert "robot-1 Silent INV-1 taken" in text
-    assert "and left unfinished invoices 0 1 " in text
+    assert "and left unfinished – invoices 0 1 " in text
 
 
 def test_a_message_names_its_sender(admin, tray):

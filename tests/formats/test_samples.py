@@ -12,7 +12,7 @@ from tests.server.calling import contents
 from tests.support.databases import query
 from worktray.storage import schema, transfer
 
-VERSIONS = range(1, schema.FORMAT_VERSION)
+VERSIONS = range(1, schema.FORMAT_VERSION + 1)
 NAMES_AND_STATUSES = {
     "paid": "success",
     "refused": "failed_business",

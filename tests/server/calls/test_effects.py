@@ -39,6 +39,7 @@ LISTED = {
     "Apply.subscriptions": {"subscriptions": [{"name": "new", "to": "queue:events"}]},
     **{f"Subscribe.{name}": {name: new_signing_secret()} for name in ("secret", "spare_secret")},
     "CheckIn.log": {"log": ["started"], "logged": 1},
+    "CheckIn.queues": {"queues": [{"name": MARK}]},
     "Exchange.wait": {},
     "SetAsset.merge": {"merge": True, "value": {}},
     "UpdateToken.role": {"role": "admin"},

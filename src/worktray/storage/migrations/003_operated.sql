@@ -164,9 +164,11 @@ CREATE TABLE form_drafts ( -- forms that wait, encrypted, while their person is 
     sealed  TEXT NOT NULL,
     kept_at DOUBLE PRECISION NOT NULL
 );
+
+-- Notifications.
 ALTER TABLE subscriptions ADD COLUMN approvers TEXT; -- the only groups whose approvals it gets
--- Notifications: hashes of the recipients who have an event that others have refused.
-ALTER TABLE deliveries ADD COLUMN reached TEXT;
+ALTER TABLE deliveries ADD COLUMN reached TEXT;      -- hashes of the recipients who have it, while others refuse it
+
 -- Copies of settings, which nothing reads any more. Each take, add and ending of format 2 names one of them, so a
 -- process of that format fails before it changes an item. Later formats are checked whenever a queue is read.
 ALTER TABLE queues DROP COLUMN plain_adds;
@@ -185,6 +187,7 @@ ALTER TABLE queues DROP COLUMN rate_starts;
 ALTER TABLE queues DROP COLUMN open_from;
 ALTER TABLE queues DROP COLUMN open_until;
 ALTER TABLE queues DROP COLUMN tidy_at;
+
 -- Evidence. It goes by attempt, where attached files go by origin.
 CREATE TABLE evidence ( -- a row for each attempt that has a log or files
     item         BIGINT NOT NULL PRIMARY KEY,
@@ -203,7 +206,8 @@ CREATE TABLE evidence_files (
     content  BYTEA NOT NULL,
     PRIMARY KEY (item, name)
 );
--- Machines. Operators write drain, restarts and order_mark, and `worktray up` writes the rest.
+
+-- Machines. Operators write drain and restarts, and `worktray up` writes the rest.
 CREATE TABLE machines (
     started_at      DOUBLE PRECISION NOT NULL, -- when its process first checked in
     seen_at         DOUBLE PRECISION NOT NULL,

@@ -1,7 +1,7 @@
 """Fills README.md and docs/performance.md from saved results.
 
 What stands between `<!-- figures: NAMES -->` and `<!-- end -->` is replaced. NAMES are beginnings of benchmarks' names,
-or `machine`. With `NAMES | WORDS`, only the cases that contain the words are shown.
+or `machine`. With `NAMES | PATTERN`, only the cases in which the regular expression finds a match are shown.
 """
 
 import re
@@ -26,10 +26,10 @@ def rewrite(saved):
         page.write_text(_PLACE.sub(fill, page.read_text(encoding="utf-8")), encoding="utf-8")
 
 
-def _table(saved, beginnings, words):
+def _table(saved, beginnings, pattern):
     names = [name for beginning in beginnings for name in BENCHMARKS if name.startswith(beginning)]
     found = [(name, setup, saved[name][setup]) for name in names for setup in SETUPS if setup in saved.get(name, {})]
-    rows = [(setup, row) for _, setup, result in found for row in result.rows if words in row.case]
+    rows = [(setup, row) for _, setup, result in found for row in result.rows if re.search(pattern, row.case)]
     failed = [f"\n\n`{name}` failed on {SETUPS[setup]}." for name, setup, result in found if not result.is_whole]
     if not rows:
         return "Not measured." + "".join(failed)

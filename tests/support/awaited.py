@@ -51,13 +51,11 @@ class Blocking:
 
         return call
 
-    def once(self, name, function):
-        """The test's function may make blocking calls, so it must not run on the loop."""
+    def once(self, name, function, *, check=None):
+        return self.__getattr__("once")(name, _off_the_loop(function), check=_off_the_loop(check))
 
-        async def in_thread():
-            return (await asyncio.to_thread(Outcome.of, function)).unwrap()
-
-        return self.__getattr__("once")(name, in_thread if callable(function) else function)
+    def remember(self, name, function):
+        return self.__getattr__("remember")(name, _off_the_loop(function))
 
     def __enter__(self):
         self.__getattr__("__aenter__")()
@@ -74,6 +72,15 @@ class Blocking:
 
     def __repr__(self):
         return repr(self._view)
+
+
+def _off_the_loop(function):
+    """A test's function may make blocking calls, so it must not run on the loop."""
+
+    async def in_thread():
+        return (await asyncio.to_thread(Outcome.of, function)).unwrap()
+
+    return in_thread if callable(function) else function
 
 
 def _awaited(value):

@@ -27,7 +27,7 @@ def test_every_dependency_has_a_wheel_for_arm(platform):
 @pytest.mark.parametrize(
     ("call", "advice"),
     [
-        ("queue.import_file('old.csv')", "give the file's encoding"),
+        ("tray.create_queue('other').import_file('old.csv')", "give the file's encoding"),
         ("queue.configure(holidays='DE', time_zone='UTC')", "through a server"),
     ],
 )
@@ -35,8 +35,10 @@ def test_what_needs_more_than_a_pinned_version_says_so(python, call, advice):
     script = f"""
         import pathlib, worktray
         pathlib.Path("old.csv").write_bytes("vendor\\nM\\xfcller".encode("cp1252"))
-        queue = worktray.connect("work.db").create_queue("invoices")
+        tray = worktray.connect("work.db")
+        queue = tray.create_queue("invoices")
         assert queue.import_file("old.csv", encoding="cp1252").added == 1
+        assert queue.import_file("old.csv").added == 0
         {call}
     """
     assert advice in python("template", "-c", script, status=1).stderr

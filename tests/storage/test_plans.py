@@ -164,6 +164,37 @@ def test_a_call_passes_over_long_sequences_and_over_many(queue, database_url, wo
     assert too_much_work(calls, work_of) == {}
 
 
+@pytest.mark.parametrize("statistics", ["none", "of a tray with next to nothing", "of the crowd"])
+def test_a_file_that_comes_back_passes_over_a_crowd(tray, queue, database_url, work_of, statistics, tmp_path):
+    small, fresh, sent, back = tray.create_queue("small"), iter(range(1000)), tmp_path / "in.csv", tmp_path / "out.csv"
+
+    def correct_a_result():
+        sent.write_text(f"Mark,Amount\nrow {next(fresh)},wrong\n")
+        small.import_file(sent)
+        small.take().fail("no amount", business=True)
+        small.export_results(sent, back)
+        back.write_bytes(back.read_bytes().replace(b"wrong", b"5"))
+        return small.import_file(back, changed="update").updated and small.take().succeed()
+
+    def import_what_was_added_by_hand():
+        name = small.add({"Amount": 1}, name=f"hand-{next(fresh)}").name
+        sent.write_text(f"Name,Amount\n{name},1\n")
+        return small.import_file(sent, name="{Name}").duplicates and small.take().succeed()
+
+    def analyse_and_run_all(when):
+        if statistics == when and is_postgres(database_url):
+            query(database_url, "VACUUM ANALYZE")
+        for call in [*calls.values()] * 3:  # PostgreSQL keeps a statement's plan from its second run on
+            call()
+
+    calls = {"correct": correct_a_result, "known": import_what_was_added_by_hand}
+    analyse_and_run_all("of a tray with next to nothing")
+    queue.add_many(crowd("edited"))
+    queue.update_all({"priority": "high"})
+    analyse_and_run_all("of the crowd")
+    assert too_much_work(calls, work_of) == {}
+
+
 def test_a_call_that_reads_the_whole_crowd_is_noticed(queue, work_of):
     queue.add_many(crowd("new"))
     assert work_of(lambda: not queue.find(search="no such text")) > CROWD / 2

@@ -6,10 +6,14 @@ from worktray.model.errors import InvalidInput
 
 
 def require_version(library: str, installed: str, least: str, otherwise: str) -> None:
-    if _numbers(installed) < _numbers(least):
+    if is_older(installed, least):
         raise InvalidInput(
             f"This needs {library} {least} or later, and {installed} is installed. Upgrade it, or {otherwise}."
         )
+
+
+def is_older(installed: str, least: str) -> bool:
+    return _numbers(installed) < _numbers(least)
 
 
 def _numbers(version: str) -> list[int]:

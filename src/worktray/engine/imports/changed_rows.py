@@ -18,12 +18,13 @@ from worktray.model.items import Changes, ImportedItem
 from worktray.model.parsing.json_text import decode
 from worktray.model.rows import FIELD_COLUMNS, cells_of, differences, fingerprint, folded
 
-_UPDATED_WHILE_HELD = """EXISTS (
-    SELECT 1 FROM events JOIN items AS held ON held.attempt = events.attempt
-    WHERE events.origin = coalesce(items.origin, items.number) AND action = 'updated'
-        AND (held.number = events.origin OR (held.origin = events.origin AND held.origin IS NOT NULL))
-        AND events.at > held.started_at AND events.at <= held.finished_at
-)"""
+_WAS_HELD_THEN = any_row("""
+    items AS held WHERE (held.number = events.origin OR (held.origin = events.origin AND held.origin IS NOT NULL))
+    AND held.attempt = events.attempt AND events.at > held.started_at AND events.at <= held.finished_at
+""")
+_UPDATED_WHILE_HELD = any_row(
+    f"events WHERE events.origin = coalesce(items.origin, items.number) AND action = 'updated' AND {_WAS_HELD_THEN}"
+)
 _HAS_MESSAGES = any_row(
     f"questions WHERE questions.origin = coalesce(items.origin, items.number) AND approvers = '{NO_GROUP}'"
 )

@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 from msgspec import Struct, structs
 
 from worktray.engine.core.context import Context
+from worktray.engine.core.phrases import any_row
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.items import names
 from worktray.model.items import ImportedItem
 from worktray.model.parsing.json_text import decode
 from worktray.model.rows import MADE_NAME, cells_of, content_hash, differences, fingerprint, folded
 
-_PAYLOAD_WAS_EDITED = """EXISTS (
-    SELECT 1 FROM events
-    WHERE events.origin = items.number AND events.attempt = 1 AND action = 'updated' AND note LIKE 'payload%'
-)"""
+_PAYLOAD_WAS_EDITED = any_row(
+    "events WHERE events.origin = items.number AND events.attempt = 1 AND action = 'updated' AND note LIKE 'payload%'"
+)
 
 
 class KnownRow(Struct, gc=False):

@@ -11,7 +11,7 @@ from unicodedata import normalize
 
 from worktray.files.sizes import LONGEST_ROW
 from worktray.model.errors import InvalidInput, shown
-from worktray.model.libraries import require_version
+from worktray.model.libraries import is_older, require_version
 
 SURE = 0.25
 """The detector's confidence stayed under 0.2 in each wrong guess on 73,000 generated files in 31 languages."""
@@ -28,6 +28,7 @@ _MARKS = {
 }
 _CELL_ENDS = re.compile(rb'[\r\n;,\t"]')
 _MAY_BE_UTF8 = re.compile(rb"[\xc2-\xf4][\x80-\xbf]")
+_LEAST_CHARDET = "7.8"
 _SAMPLE_LINES = 2000
 
 
@@ -76,11 +77,11 @@ def choose_encoding(path: Path, given: str | None, ask_earlier: Callable[[], Ear
         return Encoding("utf-8", other=None if is_unicode(given or "utf-8") else given)
     if given and (is_unicode(given) or given == "ascii"):
         return Encoding(given)
-    guess, confidence = detect(sample)
-    if 0 in sample:  # UTF-16 with no byte order mark, or no text at all
-        return Encoding(guess if guess.startswith("utf-16") else given or guess)
     earlier = ask_earlier()
     settled = given or earlier.of_this_file or earlier.given
+    guess, confidence = detect(sample, settled)
+    if 0 in sample:  # UTF-16 with no byte order mark, or no text at all
+        return Encoding(guess if guess.startswith("utf-16") else given or guess)
     _refuse_if_mixed(path, settled or guess)
     if settled:
         others = (each for each in (earlier.given, earlier.guessed, guess) if each and each != settled)
@@ -92,11 +93,13 @@ def choose_encoding(path: Path, given: str | None, ask_earlier: Callable[[], Ear
     return Encoding(expected, is_guess=True, other=_MISTAKEN_FOR.get(expected))
 
 
-def detect(sample: bytes) -> tuple[str, float]:
-    """The detector's guess, and its confidence."""
+def detect(sample: bytes, settled: str | None = None) -> tuple[str, float]:
+    """The detector's guess, and its confidence. If the encoding is settled, a detector that is too old is no error."""
     import chardet
 
-    require_version("chardet", chardet.__version__, "7.8", otherwise="save the file as UTF-8")
+    if settled and is_older(chardet.__version__, _LEAST_CHARDET):
+        return settled, 0
+    require_version("chardet", chardet.__version__, _LEAST_CHARDET, otherwise="give the file's encoding")
     found = chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)
     guess = codecs.lookup(found["encoding"] or "utf-8").name
     # The two Greek code pages differ in so few letters that the detector is as sure of the wrong one.

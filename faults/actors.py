@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
+from traceback import format_exception_only
 
 import worktray
 from faults.bank import Bank, has_check
@@ -103,11 +104,15 @@ class Robot(User):
 
     def work_on(self, item):
         with item:
-            if not (item.open_steps or self.dice.random() < 0.6):
-                self.pay()
-            elif not self.pay_once(item):
-                return
-            self.dice.choice([self.succeed, self.hand_on, self.fail, self.put_back, self.ask])(item)
+            try:
+                if not (item.open_steps or self.dice.random() < 0.6):
+                    self.pay()
+                elif not self.pay_once(item):
+                    return
+                self.dice.choice([self.succeed, self.hand_on, self.fail, self.put_back, self.ask])(item)
+            except worktray.Unavailable as error:  # the block then tries to fail the item with this error
+                self.ledger.ask("end", [f"failed_application {item.id} {format_exception_only(error)[0].strip()}"])
+                raise
 
     def take_many(self, queue, lease=LEASE):
         with self.ledger.call("take", wanted=self.dice.randint(1, _BATCH)) as call:

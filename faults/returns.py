@@ -8,6 +8,7 @@ from faults.actors import LEASE
 from tests.support.databases import query
 
 QUEUE = "refunds"
+_BACKLOG = 5
 SETTINGS = f"""
 [queues.{QUEUE}.inbox]
 folder = "refunds"
@@ -38,6 +39,9 @@ class Owner:
         (folder / "refunded.txt").touch()
 
     def send_new_rows(self):
+        """Not while the inbox is behind, or a run on a busy machine would never end."""
+        if len(list(self._folder.glob("refunds/*.csv"))) >= _BACKLOG:
+            return
         good, bad = marks = [f"refund {len(self._marks) + row}" for row in range(2)]
         self._send(f"{good}.csv", [["Mark", "Amount"], [good, "5"], [bad, ""]])
         self._marks += marks

@@ -43,6 +43,7 @@ def run(folder, kind, seed, items, faults, show_progress=lambda items, faults: N
                 show_progress(_wait_for_items(site, items * min(suffered.total() / faults, 1)), suffered.total())
         except TimeoutError as error:
             problems.append(f"Stuck: {error}")
+        site.tell_actors(actors.NO_NEW_WORK)  # so that the office gets its share of the cores
         office.wind_down()
         wind_down(site)
         problems += office.complaints()

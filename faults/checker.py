@@ -133,7 +133,8 @@ def _steps(evidence):
 
 def _logs(evidence):
     """A line is stored once, with its own attempt, and at the latest with that attempt's ending."""
-    lines = Counter(evidence.lines)
+    # A process with one slot also keeps worktray's own warnings of an outage.
+    lines = Counter((id, text) for id, text in evidence.lines if text.endswith((" begins", " ends")))
     yield from (f"Logged twice: {text}" for (_, text), times in lines.items() if times > 1)
     yield from (f"On another item: {id} has the line {text}" for id, text in lines if not text.startswith(id))
     logged = {effect for call in evidence.calls if call.verb == "end with a log" for effect in call.effects}

@@ -36,7 +36,8 @@ def run_file(file: ProcessFile, log: Log, once: bool) -> bool:
         server = None
         if file.serve is not None and not once:
             server = stack.enter_context(prepared_server(file.connection.url, **file.serve))
-        tray = stack.enter_context(file.connection.open(create=not file.has_only_robots))
+        as_machine = file.connection._replace(worker=file.connection.worker or file.machine)
+        tray = stack.enter_context(as_machine.open(create=not file.has_only_robots))
         token = stack.enter_context(closing(RobotToken(tray, file.name)))
         _put_into_effect(file, tray, token, log)
         if server:

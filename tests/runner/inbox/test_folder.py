@@ -59,6 +59,14 @@ def test_results_come_when_nothing_is_ready_and_again_when_all_is_done(cli, queu
 
 
 @on_sqlite
+def test_a_row_is_added_by_the_machine(cli, queue, write):
+    write("worktray.toml", f"machine = 'office'\n{INBOX}")
+    write("inbox/a.csv", ROWS)
+    cli("up", "--once")
+    assert {item.history()[0].who for item in queue.find()} == {"office"}
+
+
+@on_sqlite
 def test_the_same_name_on_two_days_is_two_files(cli, queue, write, names_in):
     write("worktray.toml", INBOX + AGAIN)
     for _ in range(2):

@@ -200,6 +200,7 @@ def test_whoever_added_an_item_or_changed_its_payload_cannot_approve_it(served, 
         "ending": lambda: queue.add() and own.take().release(payload=1),
         "retry": lambda: queue.add() and own.take().fail("down").retry(payload=1),
         "a step's result": done,
+        "a new file": lambda: author.item(queue.add().id).attach("a.pdf", content=b"99999"),
         "a replaced file": lambda: with_a_file().attach("a.pdf", content=b"99999"),
         "a removed file": lambda: with_a_file().detach("a.pdf"),
     }

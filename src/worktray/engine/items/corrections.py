@@ -58,10 +58,10 @@ def note_file_change(ctx: Context, queue: QueueRow, item: ItemState, op: Attach 
             name=op.name,
         )
         if isinstance(op, Detach) or not is_same:
-            if is_same is not None:  # the file is replaced or removed
-                four_eyes.note_author(ctx, [item])
-                if op.claim is None and op.redo is None:
-                    _require_no_finished_steps(ctx, [item])
+            four_eyes.note_author(ctx, [item])
+            was_there = is_same is not None
+            if was_there and op.claim is None and op.redo is None:
+                _require_no_finished_steps(ctx, [item])
             has_voided = _note_change(ctx, queue, [item], f"the file {op.name} changed", op.claim is not None)
     if op.redo:
         _run_again(ctx, queue, [item], op.redo)

@@ -8,6 +8,8 @@ from faults.actors import QUEUES
 from faults.bank import has_check
 from faults.ledger import Outcome
 
+_ORPHANED_AT_ITS_START = "reduction.pickle.load(from_parent)"
+"""In the traceback that Python prints for a robot whose `up` was killed while it started it."""
 _FAIR_ERRORS = ("Unavailable", "NotHolder", "WorkflowNotRunning")
 
 
@@ -183,7 +185,9 @@ def _errors(evidence):
         )
         if call.error and not call.error.startswith(fair):
             yield f"Wrong error: {call} raised {call.error}"
-    yield from (f"Wrong error: {name} has a traceback" for name, log in evidence.logs.items() if "Traceback" in log)
+    for name, log in evidence.logs.items():
+        if log.count("Traceback") > log.count(_ORPHANED_AT_ITS_START):
+            yield f"Wrong error: {name} has a traceback"
 
 
 def _integrity(evidence):

@@ -38,7 +38,9 @@ class Payer(User):
     def correct(self, queue):
         if self.makes_work and (items := queue.find(status=["new", "postponed", "in_progress"], limit=_BACKLOG)):
             item, mark = self.dice.choice(items), self.ledger.new_mark()
-            item.update(**self.dice.choice([{"name": mark}, {"payload": item.payload | {"amount": mark}}]), force=True)
+            change = self.dice.choice([{"name": mark}, {"payload": item.payload | {"amount": mark}}])
+            with suppress(worktray.ItemNotFound):  # a retry is withdrawn when the robot that was cut off comes back
+                item.update(**change, force=True)
 
     def take(self, queue):
         if item := queue.take(lease=LEASE):

@@ -136,7 +136,7 @@ def _run_keyword(item: HeldItem, name: str, arguments: tuple[Any, ...]) -> Any:
         if not isinstance(error, ExecutionFailed) or _CUT_SHORT.search(message):
             raise _Stopped from error
         # A step inside this one has said so already. Its words must not count for this step too.
-        if (kind := _SAYS_NOT_DONE.get(message.partition(":")[0])) and message != str(item._not_done_error):
+        if kind := _SAYS_NOT_DONE.get(message.partition(":")[0]):
             raise kind(message) from error
         raise
 

@@ -50,8 +50,8 @@ class HeldItem(Item):
     """Why a success could not be stored."""
     _lost_hold_error: Error | None = None
     """The error of the latest call that failed because the hold was lost or the tray was unreachable."""
-    _not_done_error: Exception | None = None
-    """The error with which the latest step said that it was not done."""
+    _steps_not_done = 0
+    """How many steps have raised `NotDone` or `BusinessError`."""
 
     def __init__(self, link: Link, data: HeldData) -> None:
         super().__init__(link, data)
@@ -85,11 +85,13 @@ class HeldItem(Item):
         If it raises anything else or is cut off, the step stays open until a person says whether it was done, or
         `check` does in a retry: that returns the step's result, or raises `NotDone`.
         """
-        return steps.run_once(self, name, function, check)
+        with steps.counted_if_not_done(self):
+            return steps.run_once(self, name, function, check)
 
     def remember(self, name: str, function: Callable[[], Any]) -> Any:
         """Like `once`, for work that is safe to repeat. It is never open, and a correction drops its result."""
-        return steps.remember(self, name, function)
+        with steps.counted_if_not_done(self):
+            return steps.remember(self, name, function)
 
     def add_evidence(self, path: str | os.PathLike[str], *, content: bytes | None = None) -> FileInfo:
         """Keeps a file with this attempt, or replaces one with the same name. With `content`, `path` is only the name.

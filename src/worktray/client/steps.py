@@ -1,8 +1,8 @@
 """Runs a step at most once for an item, even if the robot crashes."""
 
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from inspect import iscoroutinefunction
 from typing import TYPE_CHECKING, Any
@@ -20,12 +20,21 @@ if TYPE_CHECKING:
 _LONGEST_PAUSE = 5
 
 
+@contextmanager
+def counted_if_not_done(item: "HeldItem") -> Iterator[None]:
+    """Goes round each step, so that a step round that one can tell this error from its own."""
+    try:
+        yield
+    except (NotDone, BusinessError):
+        item._steps_not_done += 1
+        raise
+
+
 def run_once(item: "HeldItem", name: str, function: Callable[[], Any], check: Callable[[], Any] | None) -> Any:
     begin = _beginning(item, name, function, check=check is not None)
     if check is not None and not callable(check):
         raise InvalidInput("check: give the function itself, such as lambda: find(invoice), and not its result.")
     step = _begin(item, begin)
-    item._not_done_error = None
     while check and step.check_in is not None:
         if step.check_in:  # a retry is postponed until then, so a person must have brought the item forward
             new_event().wait(min(step.check_in, _LONGEST_PAUSE))
@@ -68,9 +77,12 @@ def _begin(item: "HeldItem", begin: BeginStep) -> Step:
 
 def _check(item: "HeldItem", begin: BeginStep, check: Callable[[], Any]) -> Any:
     """What the check found, or None once the step is recorded as not done."""
+    before = item._steps_not_done
     try:
         found = resolved(check())
     except NotDone:
+        if item._steps_not_done != before:  # it comes from a step inside the check
+            raise
         _mark_not_done(item, begin)
         return None
     if not found:  # as from a search that forgot to raise: taking it for either answer could lose or repeat the work
@@ -83,12 +95,12 @@ def _check(item: "HeldItem", begin: BeginStep, check: Callable[[], Any]) -> Any:
 
 def _run(item: "HeldItem", begin: BeginStep, function: Callable[[], Any]) -> Any:
     """Any other exception leaves the step open. The engine sees that when the item ends."""
+    before = item._steps_not_done
     try:
         return resolved(function())
-    except (NotDone, BusinessError) as error:
+    except (NotDone, BusinessError):
         # One that comes from a step inside this one says nothing of what this function did before.
-        if item.is_held and error is not item._not_done_error:
-            item._not_done_error = error
+        if item.is_held and item._steps_not_done == before:
             with suppress(Error):  # the step then stays open, which is safe
                 _mark_not_done(item, begin)
         raise

@@ -163,6 +163,10 @@ class Caller(Struct, frozen=True):
         return self.principal is not None and self.principal.role == Role.DISPATCHER
 
     @property
+    def is_operator(self) -> bool:
+        return self.principal is not None and self.principal.role == Role.OPERATOR
+
+    @property
     def token(self) -> TokenInfo | None:
         return self.principal if isinstance(self.principal, TokenInfo) else None
 

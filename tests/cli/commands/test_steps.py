@@ -29,6 +29,16 @@ def test_a_program_runs_until_it_has_succeeded_once(cli, queue):
 
 
 @pytest.mark.on("sqlite")
+@pytest.mark.parametrize("options", [[], ["--remember"]])
+def test_a_step_that_is_not_done_leaves_the_one_round_it_open(cli, queue, url, options):
+    item = queue.add()
+    item_id, *claim = held(cli)
+    inner = ["--url", url, "once", item_id, "mail", *claim, *options, "--", *python("raise SystemExit(75)")]
+    cli("once", item_id, "pay", *claim, "--", sys.executable, "-m", "worktray", *inner, status=1)
+    assert item.refresh().open_steps == ["pay"]
+
+
+@pytest.mark.on("sqlite")
 def test_any_other_failure_leaves_the_step_open(cli, queue):
     item = queue.configure(max_retries=2).add()
     holding = held(cli)

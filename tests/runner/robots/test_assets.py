@@ -94,3 +94,25 @@ def test_a_program_that_prints_its_asset_is_not_quoted(start, tray, queue, write
     assert item.refresh().error.startswith("[secret] is wrong")
     assert "[secret] is wrong" in said
     assert "tiger" not in said
+
+
+def test_a_refused_login_does_not_quote_the_secret_of_the_item_before(cli, tray, queue, write):
+    robot = """
+        import contextlib, worktray
+        cards = []
+
+        @contextlib.contextmanager
+        def erp():
+            if cards:
+                raise worktray.BusinessError(f"The page still shows {cards[0]}")
+            yield
+
+        def pay(item, session):
+            cards.append(item.secret)
+            raise TimeoutError
+    """
+    write("robot.py", robot)
+    write("worktray.toml", ROBOT.replace("robots = 3", "robots = 1"))
+    queue.add_many([{"secret": "4111111111111111"}] * 2)
+    assert "4111" not in cli("up", "--once", status=1).err
+    assert [alert.text for alert in tray.alerts()] == ["The page still shows [secret]"]

@@ -15,11 +15,14 @@ from worktray.cli import output
 from worktray.cli.connection import open_tray
 from worktray.cli.declaring import command
 from worktray.cli.options import item_argument
+from worktray.runner.connection import changed_environment
 from worktray.runner.robots import processes
 from worktray.runner.robots.program_io import BUSINESS_FAILURE, find_program, read_result
 from worktray.runner.values import READ_LIMIT
 
 NOT_DONE = 75
+_INSIDE_A_STEP = "WORKTRAY_INSIDE_STEP"
+"""Holds the claim, while a step's program runs."""
 
 
 class _Failed(Exception):
@@ -59,11 +62,13 @@ def once(item_id: str, name: str, program: tuple[str, ...], claim: str, check: s
     look = None if check is None else _prepare(_words(check))
     item = open_tray().item(item_id, claim)
     try:
-        output.say_json(item.remember(name, work) if remember else item.once(name, work, check=look))
-    except BusinessError:
-        return BUSINESS_FAILURE
-    except NotDone:
-        return NOT_DONE
+        with changed_environment({_INSIDE_A_STEP: claim}):
+            output.say_json(item.remember(name, work) if remember else item.once(name, work, check=look))
+    except (BusinessError, NotDone) as error:
+        if os.environ.get(_INSIDE_A_STEP) == claim:  # the step round this one would take the status for its own
+            output.complain(f"The step {name!r} was not done. That says nothing of the step that it is inside.")
+            return 1
+        return NOT_DONE if isinstance(error, NotDone) else BUSINESS_FAILURE
     except _Failed as failure:
         if isinstance(failure, _CutOff) and not remember:
             output.complain(f"Item {item.number} is abandoned. {item.abandon(str(failure)).error}")

@@ -16,6 +16,7 @@ from worktray.model.parsing.times import to_datetime
 
 TAKEN = "taken"
 ASKED = "asked"
+RESUMED = "resumed"
 LATE_REPORT = "late report refused"
 OWN_CLAIM = "\0"
 """In place of a claim, this stands for each item's own."""
@@ -101,19 +102,19 @@ def was_ever_taken(ctx: Context, item: ItemState) -> bool:
 
 
 def with_unknown_outcome(ctx: Context, origins: list[int]) -> set[int]:
-    """The origins that were abandoned or taken from their robot by force, and have had no outcome since."""
+    """The origins that were abandoned or taken from their robot by force, and neither resumed nor settled since."""
     in_doubt: set[int] = set()
-    for origin, action, was_seized in ctx.db.rows(
+    for origin, action, forced, was_seized in ctx.db.rows(
         f"""
-        SELECT origin, action, {_WAS_SEIZED} FROM events
+        SELECT origin, action, forced, {_WAS_SEIZED} FROM events
         WHERE origin = ANY(:origins) ORDER BY {NUMBER}
         """,
         origins=origins,
     ):
-        if action in FINISHED:
-            in_doubt.discard(origin)
-        elif action == Status.ABANDONED or was_seized:
+        if action == Status.ABANDONED or was_seized:
             in_doubt.add(origin)
+        elif action == RESUMED or (action in FINISHED and forced):  # a later robot's failure says nothing of it
+            in_doubt.discard(origin)
     return in_doubt
 
 

@@ -31,13 +31,13 @@ def hidden(ctx: Context, items: Iterable[StoredItem], text: Text) -> Text:
     """Redacts these items' secrets from a note, an error or a remark, which every viewer can read."""
     if not text:
         return text
-    hide = ctx.hide_secrets or _hider(ctx, _with_secrets(items))
+    hide = ctx.hide_secrets or _note_hider(ctx, _with_secrets(items))
     return hide(text)
 
 
 def hide_for_all(ctx: Context, numbers: Sequence[int]) -> None:
     """Redacts the secrets of all these items for the rest of the call, because a bulk change gives all one note."""
-    hider = cache(lambda: cache(_hider(ctx, numbers)))
+    hider = cache(lambda: cache(_note_hider(ctx, numbers)))
     ctx.hide_secrets = lambda text: hider()(text)
 
 
@@ -47,6 +47,20 @@ def hidden_in_values(ctx: Context, item: StoredItem, *values: Any) -> list[Any]:
         return list(values)
     hide = _hider(ctx, [item.number], shortest_of_assets=hiding.LONG)
     return [_each_value(value, hide) for value in values]
+
+
+def check_unquoted(ctx: Context, item: StoredItem, check: Callable[[str], None], text: str) -> None:
+    """Checks JSON text as it was given, and raises the error that it gets once its secrets are hidden.
+
+    To hide them in the error would miss one that the error has cut short.
+    """
+    try:
+        check(text)
+    except InvalidInput:
+        if not item.has_secret:
+            raise
+        check(wire.encode(_each_value(decode_stored(text.encode()), _hider(ctx, [item.number]))).decode())
+        raise InvalidInput("A value breaks the schema in a way that cannot be told without a secret.") from None
 
 
 def shown_and_sealed(ctx: Context, items: Iterable[StoredItem], result: str) -> tuple[str, str | None]:
@@ -97,7 +111,8 @@ def without_payload(text: str, payload: str, name: str | None) -> str:
 
 def for_queues(ctx: Context, numbers: Sequence[int]) -> Callable[[str], str]:
     """A function that redacts these queues' secret assets from a text."""
-    return partial(hiding.without, _asset_spellings(ctx.db.column(_ASSETS_OF_QUEUES, numbers=numbers), shortest=1))
+    stored = [] if ctx.caller.is_dispatcher else ctx.db.column(_ASSETS_OF_QUEUES, numbers=numbers)
+    return partial(hiding.without, _asset_spellings(stored, _shortest_in_notes(ctx)[1]))
 
 
 def may_quote_assets(ctx: Context, queue: QueueRow, result: str) -> bool:
@@ -133,7 +148,9 @@ def _spellings(ctx: Context, numbers: Sequence[int], shortest: int = 1, shortest
     """What to hide for these items. Raises `InvalidInput` if an item's own secret cannot be decrypted."""
     rows = ctx.db.rows(_SEALED_FOR_ITEMS, numbers=numbers) if numbers else []
     own = [decode(cipher.unseal(sealed)) for sealed, is_asset in rows if not is_asset]
-    of_assets = _asset_spellings((sealed for sealed, is_asset in rows if is_asset), shortest_of_assets)
+    # A dispatcher knows no asset, and could try passwords in its drafts until one came back hidden.
+    assets = [] if ctx.caller.is_dispatcher else [sealed for sealed, is_asset in rows if is_asset]
+    of_assets = _asset_spellings(assets, shortest_of_assets)
     return of_assets | hiding.spellings(own, shortest) if own else of_assets
 
 
@@ -148,8 +165,21 @@ def _of_one_asset(sealed: str, shortest: int, keys: object) -> set[str]:
     return hiding.spellings(decode(cipher.unseal_if_able(sealed) or b"null"), shortest)
 
 
-def _hider(ctx: Context, numbers: Sequence[int], shortest_of_assets: int = 1) -> Callable[[str], str]:
+def _shortest_in_notes(ctx: Context) -> tuple[int, int]:
+    """For an item's secret, and for assets. One note holds every PIN, so who may not read one could find it out."""
+    if ctx.caller.is_approver:
+        return hiding.LONG, hiding.LONG
+    return 1, hiding.LONG if ctx.caller.is_operator else 1
+
+
+def _note_hider(ctx: Context, numbers: Sequence[int]) -> Callable[[str], str]:
+    return _hider(ctx, numbers, *_shortest_in_notes(ctx))
+
+
+def _hider(
+    ctx: Context, numbers: Sequence[int], shortest: int = 1, shortest_of_assets: int = 1
+) -> Callable[[str], str]:
     try:
-        return partial(hiding.without, _spellings(ctx, numbers, 1, shortest_of_assets))
+        return partial(hiding.without, _spellings(ctx, numbers, shortest, shortest_of_assets))
     except InvalidInput:  # reporting a failure must not fail
         return lambda _: "[hidden, because it may quote the item's secret and WORKTRAY_KEY cannot open that]"

@@ -44,13 +44,13 @@ def note_changes(ctx: Context, queue: QueueRow, items: Sequence[ItemState], chan
 
 
 def note_file_change(ctx: Context, queue: QueueRow, item: ItemState, op: Attach | Detach) -> bool:
-    """Call it before the change. Returns whether it voids an approval or a step's result.
+    """Call it before the change. Returns whether a robot may be relying on what it replaces or voids.
 
     Attaching the same content is no change, and no step can have read a new file.
     """
     _require_steps(ctx, [item], op.redo)
-    has_voided = False
-    if item.has_progress or ctx.caller.author_id:
+    is_relied_on = False
+    if item.has_progress or ctx.caller.author_id or op.claim is None:
         is_same = ctx.db.value(
             "SELECT content = :content FROM files WHERE origin = :origin AND name = :name",
             content=op.content if isinstance(op, Attach) else b"",
@@ -62,10 +62,11 @@ def note_file_change(ctx: Context, queue: QueueRow, item: ItemState, op: Attach 
             was_there = is_same is not None
             if was_there and op.claim is None and op.redo is None:
                 _require_no_finished_steps(ctx, [item])
-            has_voided = _note_change(ctx, queue, [item], f"the file {op.name} changed", op.claim is not None)
+            is_relied_on = _note_change(ctx, queue, [item], f"the file {op.name} changed", op.claim is not None)
+            is_relied_on |= was_there
     if op.redo:
         _run_again(ctx, queue, [item], op.redo)
-    return has_voided or bool(op.redo)
+    return is_relied_on or bool(op.redo)
 
 
 def _require_steps(ctx: Context, items: Sequence[ItemState], redo: list[str] | None) -> None:

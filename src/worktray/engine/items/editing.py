@@ -16,6 +16,7 @@ from worktray.engine.dependencies.needed_items import NeededItems
 from worktray.engine.evidence import logs
 from worktray.engine.gate import breaker
 from worktray.engine.items import catch_up, consequences, corrections, holding, names, removal, retries, schemas
+from worktray.engine.questions import four_eyes
 from worktray.engine.sequences import turns
 from worktray.engine.steps import open_steps
 from worktray.model.enums import RANKS, RETRYABLE, WAITING, Status
@@ -75,6 +76,8 @@ def _write_fields(ctx: Context, queue: QueueRow, items: Sequence[ItemState], fie
         values["tags"] = item_rows.list_column(fields["tags"])
     if "remarks" in values:
         values["remarks"] = redaction.hidden(ctx, items, fields["remarks"])
+    if "result" in values or "stage" in values:
+        four_eyes.note_author(ctx, items)
     if "result" in values:
         values["result"], values["sealed_result"] = redaction.shown_and_sealed(ctx, items, fields["result"])
     assignments = ", ".join(f"{column} = :{column}" for column in values)
@@ -99,11 +102,8 @@ def change_by_hand(
     """A person's edit. A robot that holds the item, or may resume it, has the old fields, so it loses its claim."""
     claimed = [item for item in items if item.is_claimed]
     renamed = [item for item in claimed if changes.name not in (UNSET, item.name)]
-    if force or changes.redo or changes.payload is not UNSET:
-        to_revoke = claimed
-    else:
-        to_revoke = [item for item in renamed if item.has_progress]  # its approvals and steps were for the old name
-    if to_revoke and renamed:
+    to_revoke = claimed if force or changes.redo or changes.payload is not UNSET else renamed
+    if renamed:
         names.keep(ctx, renamed)
     apply_changes(ctx, queue, items, changes, note)
     revoke_claims(ctx, queue, to_revoke)
@@ -168,6 +168,7 @@ def retry_by_hand(ctx: Context, queue: QueueRow, items: Sequence[ItemState], not
 
 def delete_by_hand(ctx: Context, queue: QueueRow, items: Sequence[ItemState], maybe_paid: bool = False) -> None:
     audit.add_items(ctx, items, {item.number: ({"name": item.name, "status": item.status}, {}) for item in items})
+    removal.keep_ids_that_asked(ctx, items)
     removal.remove(ctx, items, maybe_paid)
     turns.note_leaving(ctx, queue, items)
     batch_events.note_ending(ctx, queue, items)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from msgspec import UNSET
+from msgspec import UNSET, structs
 
 from worktray.engine.audit import audit
 from worktray.engine.core import history, item_rows, queue_rows, redaction
@@ -93,6 +93,7 @@ def _accept(ctx: Context, queue: QueueRow, item: ItemState, op: Ending) -> Outco
     elif _is_repeat(ctx, item, outcome):
         return None
     elif _may_release(ctx, item, op):
+        op = structs.replace(op, claim=None, by_token=False)  # nobody holds it, so a change is a correction
         audit.record_as(ctx, outcome.action)
         if item.draft or op.redo or op.changed():
             holding.require_draft_or_operator(ctx, item)
@@ -190,11 +191,14 @@ def _check_result(ctx: Context, queue: QueueRow, item: ItemState, op: Succeed) -
     check = schemas.checker(queue, "result")
     # A person who settles an item often has no result to give.
     if check and not (op.force and op.result is UNSET):
-        check(op.result or redaction.result_as_given(ctx, item) or NULL)
+        result = op.result or redaction.result_as_given(ctx, item) or NULL
+        redaction.check_unquoted(ctx, item, check, result)
 
 
 def _add_follow_ons(ctx: Context, item: ItemState, op: Succeed) -> None:
     for name, items in (op.then or {}).items():
+        for each in items:
+            each.remarks = redaction.hidden(ctx, [item], each.remarks)
         added = adding_many.add_all(ctx, queue_rows.get(ctx, name, "FOR KEY SHARE"), items, parent=item.id)
         if added.duplicates:
             history.record(ctx, [item], "follow-on skipped", f"These names were taken: {', '.join(added.duplicates)}")

@@ -59,6 +59,9 @@ def insert(
     columns = {name: used[name] for name in item_rows.PLAIN_FIELDS if name in used} | _converted(
         used, queue, now, len(items)
     )
+    if "remarks" in columns and queue.assets_version:
+        hide = redaction.for_queues(ctx, [queue.number])
+        columns["remarks"] = [remarks and hide(remarks) for remarks in columns["remarks"]]
     if draft:
         same["draft"] = True
     if sequences:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from worktray.engine.core import item_rows
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
-from worktray.engine.core.phrases import any_row
+from worktray.engine.core.phrases import ATTEMPTS, NEVER, any_row
 from worktray.engine.dependencies import freeing
 from worktray.engine.evidence import expiry
 from worktray.engine.items import names
@@ -24,6 +24,19 @@ def remove(ctx: Context, items: Sequence[ItemState], maybe_paid: bool = False) -
         is_kept = any_row("kept_rows WHERE kept_rows.origin = row_aliases.origin AND keeps_name")
         ctx.db.run(f"DELETE FROM row_aliases WHERE origin = ANY(:origins) AND NOT {is_kept}", origins=origins)
     erase(ctx, attempts)
+
+
+def keep_ids_that_asked(ctx: Context, items: Sequence[ItemState]) -> None:
+    """Keeps these items' ids taken for good, so that a decision on an old request cannot reach a new item."""
+    if origins := [item.origin for item in items if item.has_progress]:
+        has_asked = any_row("questions WHERE questions.origin = coalesce(items.origin, items.number)")
+        ctx.db.run(
+            f"""
+            INSERT INTO spent_ids SELECT id, {NEVER} FROM items WHERE {ATTEMPTS} AND {has_asked}
+            ON CONFLICT DO NOTHING
+            """,
+            origins=origins,
+        )
 
 
 def erase(ctx: Context, attempts: Sequence[ItemState]) -> None:

@@ -58,6 +58,13 @@ def add_automatic(ctx: Context, queue: QueueRow, items: Sequence[ItemState], sta
         add(ctx, list(alike), seconds)
 
 
+def has_corrected_retry(ctx: Context, item: ItemState) -> bool:
+    if item.retried_as is None:
+        return False
+    content = "SELECT name, payload FROM items WHERE id = ANY(:ids)"
+    return len(set(ctx.db.rows(content, ids=[item.id, item.retried_as]))) > 1
+
+
 def withdraw(ctx: Context, item: ItemState, also_by_hand: bool = True) -> bool:
     """Deletes the item's retry, if any. Returns False if the retry has already been taken or dealt with."""
     if item.retried_as is None:
@@ -67,6 +74,7 @@ def withdraw(ctx: Context, item: ItemState, also_by_hand: bool = True) -> bool:
         return False
     if not also_by_hand and (retry.created_by or history.has_events(ctx, retry)):
         return False
+    was_corrected = has_corrected_retry(ctx, item)
     ctx.db.run("DELETE FROM items WHERE number = :number", number=retry.number)
     _drop_history(ctx, retry)
     # Whoever began to wait for the retry now waits for this attempt.
@@ -81,7 +89,7 @@ def withdraw(ctx: Context, item: ItemState, also_by_hand: bool = True) -> bool:
     if retry.has_progress:
         item_rows.mark_progress(ctx, item)
         step_rows.reopen(ctx, item)
-    history.record(ctx, [item], "retry withdrawn")
+    history.record(ctx, [item], "retry withdrawn", "Its correction was dropped." if was_corrected else None)
     return True
 
 

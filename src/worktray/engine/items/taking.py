@@ -15,7 +15,7 @@ from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.phrases import ORIGIN, ROW_VERSION, numbered
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.items import adding, catch_up, choosing, holding
-from worktray.model.errors import WrongStatus
+from worktray.model.errors import NotAllowed, WrongStatus
 from worktray.model.items import HeldData
 from worktray.protocol import wire
 from worktray.protocol.operations.work import AddAndTake, Exchange, Take, TakeMany, Taking
@@ -65,6 +65,8 @@ def take(
         for op in ops:
             ctx.db.lock(op.claim)  # an earlier try of this call may still be committing
     queue = catch_up.for_take(ctx, queue, first, wanted * len(ops), may_start_over=not after_endings)
+    if queue.assets_version and ctx.caller.is_operator:  # a holder gets its steps and its result with nothing hidden
+        raise NotAllowed(f"{queue.name!r} has secret assets, so an operator takes no item. Use a robot's token.")
     earlier = [[]] * len(ops) if after_endings else _taken_before(ctx, queue, ops)
     fresh = [op for op, items in zip(ops, earlier, strict=True) if not items]
     queue, room = gate.admit(ctx, queue, wanted * len(fresh)) if fresh and choosing.can_match(first) else (queue, 0)

@@ -28,6 +28,8 @@ def ask(ctx: Context, op: Ask | AskApproval) -> ItemData:
         return item_rows.read(ctx, item.number)  # the call was sent again
     if not holding.may_end(ctx, item, op.claim, is_done=False):
         holding.refuse(ctx, item, op.claim, f"{history.ASKED} {said}")
+    if isinstance(op, AskApproval):
+        four_eyes.refuse_operator(ctx, "ask for an approval")
     if op.form is not None:
         schemas.compile_schema(op.form.value(), "form")
     open_steps.require_none(ctx, item)

@@ -23,13 +23,11 @@ def columns(ctx: Context, item: ItemState, form: JsonText | None) -> dict[str, s
 
 
 def check(ctx: Context, item: ItemState, name: str, form: str | None, value: str) -> None:
+    def check_against(schema: str) -> None:
+        schemas.check(schemas.compile_schema(decode(schema.encode()), "form"), value, "value", f"the form of {name!r}")
+
     if form is not None:
-        try:
-            schemas.check(
-                schemas.compile_schema(decode(form.encode()), "form"), value, "value", f"the form of {name!r}"
-            )
-        except InvalidInput as error:  # it may quote what the form allows
-            raise InvalidInput(redaction.hidden(ctx, [item], str(error))) from None
+        redaction.check_unquoted(ctx, item, check_against, form)
 
 
 def accept(ctx: Context, item: ItemState, question: QuestionRow, value: str) -> str | None:

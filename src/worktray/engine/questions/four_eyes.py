@@ -18,6 +18,12 @@ def bar(ctx: Context, origins: Iterable[int], principal_ids: Sequence[str]) -> N
         ctx.db.run_many("INSERT INTO authors VALUES (:origin, :principal) ON CONFLICT DO NOTHING", rows)
 
 
+def refuse_operator(ctx: Context, what: str) -> None:
+    """An operator may take an item, but must not choose who approves it, or what its robot finds afterwards."""
+    if ctx.caller.is_operator:
+        raise NotAllowed(f"An operator cannot {what}. Give the robot a token of the role robot.")
+
+
 def require_somebody_else(ctx: Context, item: ItemState) -> None:
     authors = ctx.db.column(
         """

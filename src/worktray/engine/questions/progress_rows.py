@@ -35,7 +35,7 @@ class StepState(StrEnum):
     DONE = "done"
     NOT_DONE = "not_done"
     TO_REDO = "to_redo"
-    """It was open, and a person has found that it did not take effect."""
+    """It was open or done, and a person has said that it is to run again."""
     REMEMBERED = "remembered"
     """Done, and safe to repeat."""
 

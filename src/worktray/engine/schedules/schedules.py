@@ -27,8 +27,9 @@ def set_schedule(ctx: Context, op: SetSchedule) -> Schedule:
     queue, now = _lock_for_change(ctx, op.queue), ctx.db.now()
     item = NewItem(**op.given(set(NewItem.__struct_fields__) - {"secret"}))
     _try_adding(ctx, queue, item)
-    if op.secret and item.remarks:
-        item.remarks = redaction.hidden_in(item.remarks, op.secret.value())
+    if item.remarks:
+        without_assets = redaction.for_queues(ctx, [queue.number])(item.remarks)
+        item.remarks = redaction.hidden_in(without_assets, op.secret and op.secret.value())
     holidays, fields = item_rows.list_column(op.holidays), wire.encode(item).decode()
     sealed = op.secret and cipher.seal(op.secret)
     schedule = ScheduleRow(

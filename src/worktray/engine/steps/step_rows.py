@@ -99,7 +99,8 @@ def redo(ctx: Context, origins: list[int], names: list[str]) -> None:
     ctx.db.run(
         f"""
         UPDATE steps SET result = NULL, sealed = NULL,
-            state = CASE WHEN state = '{StepState.OPEN}' THEN '{StepState.TO_REDO}' ELSE '{StepState.NOT_DONE}' END
+            state = CASE WHEN state IN ('{StepState.REMEMBERED}', '{StepState.NOT_DONE}') THEN '{StepState.NOT_DONE}'
+                ELSE '{StepState.TO_REDO}' END
         WHERE origin = ANY(:origins) AND name = ANY(:names)
         """,
         origins=origins,
@@ -122,7 +123,7 @@ def _drop_checks(ctx: Context, origins: list[int]) -> None:
 
 
 def reopen(ctx: Context, item: ItemState) -> None:
-    """Reopens the steps marked to redo, when their retry is withdrawn: the original robot may still be running one."""
+    """Reopens the steps marked to redo, when their retry is withdrawn. The redo was meant for that retry alone."""
     if names := having(ctx, [item], StepState.TO_REDO).get(item.origin):
         change(ctx, item, names, StepState.OPEN)
 

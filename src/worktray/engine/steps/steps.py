@@ -5,6 +5,7 @@ from worktray.engine.core.context import Context, handles
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.evidence import logs
 from worktray.engine.items import catch_up, holding
+from worktray.engine.questions import four_eyes, question_rows
 from worktray.engine.questions.progress_rows import WITH_RESULT, StepState
 from worktray.engine.steps import open_steps, step_rows
 from worktray.engine.steps.step_rows import StepRow
@@ -28,6 +29,8 @@ def _held_step(ctx: Context, op: OnStep, report: str) -> tuple[ItemState, StepRo
     is_safe_to_repeat = isinstance(op, BeginStep) or (isinstance(op, FinishStep) and op.remember)
     if op.claim is None or not holding.may_go_on(ctx, queue, item, op.claim, has_begun=not is_safe_to_repeat):
         holding.refuse(ctx, item, op.claim, report)
+    if ctx.caller.is_operator and question_rows.latest_approval(ctx, item):
+        four_eyes.refuse_operator(ctx, "run a step of an item that has asked for an approval")
     logs.store_one(ctx, queue, item, op.log)
     if has_lapsed:  # resuming the item may have reopened its steps
         send_query()

@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 import traceback
+from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial, wraps
@@ -38,6 +39,8 @@ from worktray.runner.robots.program import Launcher, Program, ProgramFails, Prog
 from worktray.support import terminal
 
 _INTERRUPT_EVERY_SECONDS = 0.05
+_SECRETS_KEPT = 100
+"""A login or a logout may quote the secret of an item that is over."""
 _LONGEST_LINE = 500
 _VERSION_CHECK_SECONDS = 1
 _TROUBLES = {
@@ -73,6 +76,7 @@ class RobotProcess(logging.Handler):
         self._launcher: Launcher | None = None
         self._is_abandoning = self._is_interruptible = False
         self._sending = threading.Lock()
+        self._latest_secrets = deque[object](maxlen=_SECRETS_KEPT)
 
     def run(self) -> None:
         self._set_up_process()
@@ -174,6 +178,7 @@ class RobotProcess(logging.Handler):
             self._board.move(item, Phase.WORKING)
             if item.secret is not None:
                 self._board.state.has_had_secret = True
+                self._latest_secrets.append(item.secret)
             try:
                 result = handler(item, *session)
             except ProgramFails as error:
@@ -244,7 +249,8 @@ class RobotProcess(logging.Handler):
         self._tell(Notice(_first_line(record.getMessage())))
 
     def _tell(self, notice: Notice) -> None:
-        notice = notice._replace(text=hiding.hide_known(notice.text))
+        hide = partial(hiding.without, hiding.spellings(list(self._latest_secrets)))
+        notice = notice._replace(text=hide(hiding.hide_known(notice.text)), cause=hide(notice.cause))
         with self._sending, suppress(OSError):
             self._supervisor.send(notice)
 

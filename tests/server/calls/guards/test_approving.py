@@ -1,6 +1,6 @@
 """Through a server, only a member of the group who did not write the item can approve it. Nothing else can."""
 
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 
 import pytest
 
@@ -8,30 +8,10 @@ import worktray
 from tests.server.calling import Http
 from tests.server.uipath.orchestrator import Orchestrator
 from tests.support.progress import asking, asking_approval
-from tests.support.server import serve
 from worktray.blocks import Start
 
 ROLES = ["approver", "viewer", "robot", "operator", "admin"]
 pytestmark = pytest.mark.on("sqlite", "postgres")
-
-
-@pytest.fixture
-def served(database_url, tray):
-    with serve(database_url) as server:
-        yield server
-
-
-@pytest.fixture
-def connect_as(served):
-    with ExitStack() as opened:
-
-        def open_tray(role, groups=(), worker=None, **options):
-            token = served.new_token(role, groups=groups, **options)
-            tray = opened.enter_context(worktray.connect(served.url, token=token, worker=worker))
-            tray.token = token
-            return tray
-
-        yield open_tray
 
 
 def ways_round(served, tray, id):
@@ -177,9 +157,6 @@ def test_whoever_added_an_item_or_changed_its_payload_cannot_approve_it(served, 
         held.once("read", lambda: 99_999)
         held.release()
 
-    def own_request():
-        own.take().ask_approval("amount", "Order pens?", of="finance").release(force=True)
-
     def with_a_file():
         return author.item(queue.add(files=[{"name": "a.pdf", "content": b"120"}]).id)
 
@@ -194,7 +171,8 @@ def test_whoever_added_an_item_or_changed_its_payload_cannot_approve_it(served, 
         "rename": lambda: author.item(queue.add().id).update(name="INV-2"),
         "a step of her own": lambda: queue.add() and own_step(),
         "an answer": lambda: author.item(queue.add().id).answer("iban", "XX00"),
-        "a request of her own": lambda: queue.add() and own_request(),
+        "a result": lambda: queue.add() and own.take().update(result={"iban": "XX00"}).release(),
+        "a stage": lambda: queue.add() and own.take().release(stage="checked"),
         "bulk update": lambda: queue.add() and own.update_all({"payload": 1}),
         "checkpoint": lambda: queue.add() and own.take().update(payload=1).release(),
         "ending": lambda: queue.add() and own.take().release(payload=1),

@@ -1,0 +1,108 @@
+"""A payment is made once, also when steps are nested, or a person acts while its robot is cut off."""
+
+from contextlib import suppress
+
+import pytest
+
+import worktray
+
+
+def refuse():
+    raise worktray.NotDone
+
+
+def not_done_before_another(item):
+    try:
+        item.once("mail", refuse)
+    finally:
+        item.once("archive", int)
+
+
+def raised_anew(item):
+    with suppress(worktray.NotDone):
+        item.once("mail", refuse)
+    refuse()
+
+
+@pytest.mark.parametrize("inside", [lambda item: item.remember("read", refuse), not_done_before_another, raised_anew])
+def test_a_step_that_is_not_done_leaves_the_one_round_it_open(queue, inside):
+    queue.configure(max_retries=2)
+    item, paid = queue.add(), []
+    queue.process(lambda held: held.once("pay", lambda: (paid.append(1), inside(held))))
+    assert (paid, item.refresh().status, item.open_steps) == ([1], "abandoned", ["pay"])
+
+
+def test_a_step_that_is_not_done_inside_a_check_is_no_answer_of_the_check(queue, clock):
+    queue.configure(max_retries=1)
+    item, paid = queue.add(), []
+
+    def handle(held):
+        held.once("pay", lambda: (paid.append(1), 1 / 0), check=lambda: held.remember("statement", refuse))
+
+    queue.process(handle, lease=60)
+    clock.advance(61)
+    assert queue.process(handle).failed_application == 1
+    assert (paid, item.refresh().open_steps) == ([1], ["pay"])
+
+
+def paid_and_to_redo(queue):
+    queue.add({"amount": 100})
+    held = queue.take()
+    held.once("pay", lambda: "R-1")
+    first = held.fail("booking failed")
+    return first, first.retry(payload={"amount": 20}, redo="pay")
+
+
+def test_a_redo_does_not_outlast_the_correction_that_it_came_with(queue):
+    first, _ = paid_and_to_redo(queue)
+    first.fail("not after all", business=True, force=True)
+    assert (first.refresh().payload, first.open_steps) == ({"amount": 100}, ["pay"])
+    assert ("retry withdrawn", "Its correction was dropped.") in [(each.action, each.note) for each in first.history()]
+    with pytest.raises(worktray.WrongStatus, match="never finished it"):
+        first.retry()
+
+
+def test_an_item_that_was_paid_once_cannot_be_cancelled_after_a_redo(queue):
+    _, retry = paid_and_to_redo(queue)
+    with pytest.raises(worktray.WrongStatus, match="may have been done"):
+        retry.cancel("not needed")
+
+
+CORRECTIONS = {
+    "a retry with a payload": lambda item: item.retry(payload="NEW"),
+    "a renamed retry": lambda item: item.retry().update(name="INV-2"),
+    "a new name": lambda item: item.update(name="INV-2"),
+    "a replaced file": lambda item: item.attach("invoice.pdf", content=b"NEW"),
+}
+
+
+@pytest.mark.parametrize("correction", CORRECTIONS)
+def test_a_robot_that_was_cut_off_does_not_go_on_with_what_was_corrected(queue, clock, correction):
+    item = queue.add("OLD", name="INV-1", files=[{"name": "invoice.pdf", "content": b"OLD"}])
+    held = queue.take(lease=60)
+    clock.advance(61)
+    CORRECTIONS[correction](item.refresh())
+    with pytest.raises(worktray.NotHolder):
+        held.update(stage="paying")
+
+
+def test_a_late_success_withdraws_even_a_corrected_retry(queue, clock):
+    item, held = queue.add("OLD"), queue.take(lease=60)
+    clock.advance(61)
+    item.refresh().retry(payload="NEW")
+    assert held.succeed().status == "success"
+    assert queue.take() is None
+
+
+@pytest.mark.parametrize("fails_again", [False, True])
+def test_the_name_of_an_item_that_was_taken_by_force_stays_taken(queue, fails_again):
+    item = queue.add(name="INV-1")
+    queue.take()
+    if fails_again:
+        item.release(force=True)
+        queue.take().fail("the portal is down")
+    else:
+        item.fail("stuck", force=True)
+    item.delete()
+    with pytest.raises(worktray.DuplicateName):
+        queue.add(name="INV-1")

@@ -1,0 +1,83 @@
+"""Whoever is no robot cannot steer an approval by acting as one, or find out a secret from how it is hidden."""
+
+import pytest
+
+import worktray
+from tests.server.calling import Http
+from tests.support.databases import query
+from tests.support.progress import asking_approval
+
+pytestmark = [pytest.mark.on("sqlite", "postgres"), pytest.mark.usefixtures("key")]
+
+PASSWORD = "tiger-lily-42"
+ALL_PINS = " ".join(f"{pin:04}" for pin in range(100))
+
+
+def test_an_operator_neither_asks_for_an_approval_nor_runs_a_step_after_one(queue, connect_as):
+    item = asking_approval(queue).approve()
+    held = connect_as("operator").queue("invoices").take()
+    for act in (
+        lambda: held.ask_approval("amount", "Coffee?", of="canteen"),
+        lambda: held.remember("read", lambda: 900_000),
+        lambda: held.once("pay", lambda: "R-1"),
+    ):
+        with pytest.raises(worktray.NotAllowed, match="role robot"):
+            act()
+    assert (list(item.refresh().approvals), item.steps) == (["amount"], {})
+
+
+def test_a_made_up_claim_does_not_spare_a_correction_its_consequences(served, queue, connect_as):
+    item, held = queue.add(900_000), queue.take()
+    held.remember("read", lambda: 900_000)
+    held.postpone()
+    api = Http(served.url, connect_as("operator").token)
+    api("POST", f"/v1/items/{item.id}/release", {"payload": 120, "claim": "made-up"})
+    assert (item.refresh().payload, item.steps) == (120, {})
+
+
+def test_the_id_of_a_deleted_request_is_never_used_again(queue, database_url):
+    item = asking_approval(queue)
+    query(database_url, "UPDATE items SET created_at = created_at - 3600")
+    item.delete()
+    queue.add().delete()  # which tidies the ids that have lapsed
+    with pytest.raises(worktray.ItemNotFound):
+        queue.add(900_000, id=item.id)
+
+
+def test_an_operator_takes_no_item_whose_steps_may_quote_an_asset(tray, queue, connect_as):
+    tray.assets.set("bank", PASSWORD, queues="invoices")
+    item = queue.add()
+    with pytest.raises(worktray.NotAllowed, match="has secret assets"):
+        connect_as("operator").queue("invoices").take()
+    assert item.refresh().status == "new"
+
+
+def test_a_note_does_not_tell_an_approver_the_pin(queue, connect_as):
+    queue.add(secret="0042")
+    item = queue.take().ask_approval("amount", "Pay?", of="finance")
+    assert connect_as("approver", "finance").item(item.id).approve(note=ALL_PINS).approvals["amount"].note == ALL_PINS
+
+
+@pytest.mark.parametrize(("role", "password"), [("operator", "[secret]"), ("dispatcher", PASSWORD)])
+def test_a_remark_does_not_tell_a_short_asset(tray, queue, connect_as, role, password):
+    tray.assets.set("bank", {"pin": "0042", "password": PASSWORD}, queues="invoices")
+    draft = connect_as(role).queue("invoices").add(remarks=f"{ALL_PINS} {PASSWORD}", draft=True)
+    assert draft.remarks == draft.update(remarks=f"{ALL_PINS} {PASSWORD}").remarks == f"{ALL_PINS} {password}"
+
+
+def test_the_remarks_of_new_items_hide_assets_and_the_parents_secret(tray, queue):
+    tray.assets.set("bank", PASSWORD, queues="invoices")
+    queue.add(secret="4111", remarks=f"first {PASSWORD}")
+    queue.take().succeed(then={"invoices": [{"remarks": f"next {PASSWORD} 4111"}]})
+    assert sorted(item.remarks for item in queue.find()) == ["first [secret]", "next [secret] [secret]"]
+
+
+def test_an_error_that_cuts_a_long_secret_short_shows_none_of_it(queue):
+    token = "eyJ" + "k7" * 200
+    queue.configure(result_schema={"type": "object"})
+    queue.add_many([{"secret": token}] * 2)
+    with pytest.raises(worktray.InvalidInput, match=r'"\[secret\]" is not of type'):
+        queue.take().succeed(token)
+    asked = queue.take().ask_approval("amount", "Pay?", of="finance", form={"const": token})
+    with pytest.raises(worktray.InvalidInput, match=r'"\[secret\]" was expected'):
+        asked.approve(value="other")

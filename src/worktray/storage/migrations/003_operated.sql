@@ -65,7 +65,9 @@ WHERE approvers <> '' AND state IN ('open', 'answered')
             AND (note LIKE 'name%' OR note LIKE '%, name%')
     ));
 UPDATE items SET asking = FALSE, blocked = FALSE, status = 'new', wake_at = NULL
-WHERE asking AND coalesce(origin, number) NOT IN (SELECT origin FROM questions WHERE state = 'open');
+WHERE asking AND NOT EXISTS (
+    SELECT 1 FROM questions WHERE questions.origin = coalesce(items.origin, items.number) AND state = 'open'
+);
 
 -- Sequences.
 ALTER TABLE items ADD COLUMN sequence TEXT;
@@ -82,16 +84,20 @@ CREATE TABLE authors ( -- who else gave an item its data, and so may not approve
 ) WITHOUT ROWID;
 -- A name was stored alone or as "worker (name)". Every token that has had it is barred.
 INSERT INTO authors
-SELECT DISTINCT origin, tokens.id
-FROM (
-    SELECT number AS origin, created_by AS who FROM items WHERE origin IS NULL
-    UNION ALL
-    SELECT origin, who FROM events
-    WHERE action IN ('changed by an approver', 'step marked done', 'step done', 'asked', 'answered', 'answered early')
-        OR (action = 'updated' AND (note LIKE 'payload%' OR note LIKE 'name%' OR note LIKE '%, name%'))
-) AS named
-JOIN tokens ON role <> 'robot' AND (who = name OR substr(who, length(who) - length(name) - 2) = ' (' || name || ')')
-WHERE origin IN (SELECT coalesce(origin, number) FROM items WHERE retried_as IS NULL AND status <> 'success');
+WITH named AS MATERIALIZED (
+    SELECT origin, who FROM (
+        SELECT number AS origin, created_by AS who FROM items WHERE origin IS NULL
+        UNION ALL
+        SELECT origin, who FROM events
+        WHERE action IN ('changed by an approver', 'step marked done', 'step done', 'asked', 'answered', 'answered early')
+            OR (action = 'updated' AND (note LIKE 'payload%' OR note LIKE 'name%' OR note LIKE '%, name%'))
+    ) AS of_all_items
+    WHERE origin IN (SELECT coalesce(origin, number) FROM items WHERE retried_as IS NULL AND status <> 'success')
+), meant AS MATERIALIZED (
+    SELECT who, tokens.id FROM (SELECT DISTINCT who FROM named) AS each_name
+    JOIN tokens ON role <> 'robot' AND (who = name OR substr(who, length(who) - length(name) - 2) = ' (' || name || ')')
+)
+SELECT DISTINCT origin, meant.id FROM named JOIN meant ON meant.who = named.who;
 UPDATE schedules SET authors = (
     SELECT '["' || string_agg(tokens.id, '","') || '"]' FROM json_elements(schedules.authors) AS named
     JOIN tokens ON value = name OR substr(value, length(value) - length(name) - 2) = ' (' || name || ')'

@@ -10,6 +10,9 @@ from tests.support.proxy import Proxy
 KINDS = ("sqlite", "postgres", "server-sqlite", "server-postgres")
 _CAST = {"dispatcher": 2, "robot": 3, "batch-robot": 1, "clerk": 2, "workflow": 3, "payer": 2, "approver": 1}
 _CAST |= {"teller": 2}
+_OPERATOR = {"role": "operator", "groups": actors.GROUP}
+_RIGHTS = {"robot": {"role": "robot"}, "payer": {"role": "admin"}}
+"""For those who ask for approvals, which no operator may."""
 _MODULES = dict.fromkeys(transfers.ROLES, "faults.transfers") | {"teller": "faults.accounts"}
 
 
@@ -62,4 +65,4 @@ class Site:
             for instance in actors.INSTANCES:
                 with tray.start_workflow(id=instance) as flow:
                     flow.create_mailbox(actors.MAILBOX)
-            return {role: tray.tokens.create(role, "operator", groups=actors.GROUP) for role in _CAST}
+            return {role: tray.tokens.create(role, **_RIGHTS.get(role, _OPERATOR)) for role in _CAST}

@@ -46,7 +46,7 @@ def test_a_step_that_is_not_done_inside_a_check_is_no_answer_of_the_check(queue,
 
 
 def paid_and_to_redo(queue):
-    queue.add({"amount": 100})
+    queue.add({"amount": 100}, name="INV-1")
     held = queue.take()
     held.once("pay", lambda: "R-1")
     first = held.fail("booking failed")
@@ -68,7 +68,21 @@ def test_an_item_that_was_paid_once_cannot_be_cancelled_after_a_redo(queue):
         retry.cancel("not needed")
 
 
+def test_a_redo_does_not_outlast_its_settled_retry(queue):
+    _, retry = paid_and_to_redo(queue)
+    assert retry.fail("a slip", business=True, force=True).open_steps == ["pay"]
+    with pytest.raises(worktray.WrongStatus, match="never finished it"):
+        retry.retry()
+
+
+def test_the_name_of_an_item_that_was_paid_stays_taken_after_a_redo(queue):
+    paid_and_to_redo(queue)[1].delete()
+    with pytest.raises(worktray.DuplicateName):
+        queue.add(name="INV-1")
+
+
 CORRECTIONS = {
+    "a retry with a payload and a redo": lambda item: item.retry(payload="NEW", redo="book"),
     "a retry with a payload": lambda item: item.retry(payload="NEW"),
     "a renamed retry": lambda item: item.retry().update(name="INV-2"),
     "a new name": lambda item: item.update(name="INV-2"),
@@ -80,6 +94,8 @@ CORRECTIONS = {
 def test_a_robot_that_was_cut_off_does_not_go_on_with_what_was_corrected(queue, clock, correction):
     item = queue.add("OLD", name="INV-1", files=[{"name": "invoice.pdf", "content": b"OLD"}])
     held = queue.take(lease=60)
+    if "redo" in correction:
+        held.once("book", int)
     clock.advance(61)
     CORRECTIONS[correction](item.refresh())
     with pytest.raises(worktray.NotHolder):
@@ -95,12 +111,14 @@ def test_a_late_success_withdraws_even_a_corrected_retry(queue, clock):
 
 
 @pytest.mark.parametrize("fails_again", [False, True])
-def test_the_name_of_an_item_that_was_taken_by_force_stays_taken(queue, fails_again):
+def test_the_name_of_an_item_that_was_taken_by_force_stays_taken(queue, clock, fails_again):
     item = queue.add(name="INV-1")
     queue.take()
     if fails_again:
         item.release(force=True)
-        queue.take().fail("the portal is down")
+        second = queue.take(lease=60)
+        clock.advance(61)
+        second.update(stage="resumed").fail("the portal is down")
     else:
         item.fail("stuck", force=True)
     item.delete()

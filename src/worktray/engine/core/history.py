@@ -1,6 +1,6 @@
 """An item's history. That an attempt was added, taken and succeeded is read from its row. The rest is in `events`."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from worktray.engine.audit import audit, differences
@@ -103,7 +103,7 @@ def was_ever_taken(ctx: Context, item: ItemState) -> bool:
 
 def with_unknown_outcome(ctx: Context, origins: list[int]) -> set[int]:
     """The origins that were abandoned or taken from their robot by force, and neither resumed nor settled since."""
-    in_doubt: set[int] = set()
+    runs_in_doubt = Counter[int]()
     for origin, action, forced, was_seized in ctx.db.rows(
         f"""
         SELECT origin, action, forced, {_WAS_SEIZED} FROM events
@@ -112,10 +112,12 @@ def with_unknown_outcome(ctx: Context, origins: list[int]) -> set[int]:
         origins=origins,
     ):
         if action == Status.ABANDONED or was_seized:
-            in_doubt.add(origin)
-        elif action == RESUMED or (action in FINISHED and forced):  # a later robot's failure says nothing of it
-            in_doubt.discard(origin)
-    return in_doubt
+            runs_in_doubt[origin] += 1
+        elif action == RESUMED:
+            runs_in_doubt[origin] -= 1
+        elif action in FINISHED and forced:  # a later robot's failure says nothing of those runs
+            runs_in_doubt[origin] = 0
+    return set(+runs_in_doubt)
 
 
 def was_ever_in_doubt(ctx: Context, item: ItemState) -> bool:

@@ -1,5 +1,6 @@
 """Hides an item's secret, and its queue's secret assets, in the notes, errors and results that people read."""
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache, partial
 from typing import Any, Protocol, TypeVar
@@ -45,21 +46,22 @@ def hidden_in_values(ctx: Context, item: StoredItem, *values: Any) -> list[Any]:
     """Redacts the item's secret from each text and number in these JSON values, and the long values of assets."""
     if not item.has_secret:
         return list(values)
-    hide = _hider(ctx, [item.number], shortest_of_assets=hiding.LONG)
+    hide = _hider(ctx, [item.number], shortest_of_assets=_shortest_asset_in_data(ctx))
     return [_each_value(value, hide) for value in values]
 
 
-def check_unquoted(ctx: Context, item: StoredItem, check: Callable[[str], None], text: str) -> None:
+def check_unquoted(ctx: Context, item: StoredItem, check: Callable[[str], None], text: str, is_callers: bool) -> None:
     """Checks JSON text as it was given, and raises the error that it gets once its secrets are hidden.
 
-    To hide them in the error would miss one that the error has cut short.
+    To hide them in the error would miss one that the error has cut short. `is_callers` says who wrote the text.
     """
     try:
         check(text)
     except InvalidInput:
         if not item.has_secret:
             raise
-        check(wire.encode(_each_value(decode_stored(text.encode()), _hider(ctx, [item.number]))).decode())
+        hide = (_note_hider if is_callers else _hider)(ctx, [item.number])
+        check(wire.encode(_each_value(decode_stored(text.encode()), hide)).decode())
         raise InvalidInput("A value breaks the schema in a way that cannot be told without a secret.") from None
 
 
@@ -69,7 +71,7 @@ def shown_and_sealed(ctx: Context, items: Iterable[StoredItem], result: str) -> 
     A result is data, such as an amount, so only long values are hidden: a short one would match by chance.
     """
     try:
-        spellings = _spellings(ctx, _with_secrets(items), hiding.LONG, hiding.LONG)
+        spellings = _spellings(ctx, _with_secrets(items), hiding.LONG, _shortest_asset_in_data(ctx))
     except InvalidInput:  # a process that has no key was not given the secret either
         return result, None
     if not spellings:
@@ -111,7 +113,7 @@ def without_payload(text: str, payload: str, name: str | None) -> str:
 
 def for_queues(ctx: Context, numbers: Sequence[int]) -> Callable[[str], str]:
     """A function that redacts these queues' secret assets from a text."""
-    stored = [] if ctx.caller.is_dispatcher else ctx.db.column(_ASSETS_OF_QUEUES, numbers=numbers)
+    stored = ctx.db.column(_ASSETS_OF_QUEUES, numbers=numbers)
     return partial(hiding.without, _asset_spellings(stored, _shortest_in_notes(ctx)[1]))
 
 
@@ -148,9 +150,7 @@ def _spellings(ctx: Context, numbers: Sequence[int], shortest: int = 1, shortest
     """What to hide for these items. Raises `InvalidInput` if an item's own secret cannot be decrypted."""
     rows = ctx.db.rows(_SEALED_FOR_ITEMS, numbers=numbers) if numbers else []
     own = [decode(cipher.unseal(sealed)) for sealed, is_asset in rows if not is_asset]
-    # A dispatcher knows no asset, and could try passwords in its drafts until one came back hidden.
-    assets = [] if ctx.caller.is_dispatcher else [sealed for sealed, is_asset in rows if is_asset]
-    of_assets = _asset_spellings(assets, shortest_of_assets)
+    of_assets = _asset_spellings((sealed for sealed, is_asset in rows if is_asset), shortest_of_assets)
     return of_assets | hiding.spellings(own, shortest) if own else of_assets
 
 
@@ -169,7 +169,13 @@ def _shortest_in_notes(ctx: Context) -> tuple[int, int]:
     """For an item's secret, and for assets. One note holds every PIN, so who may not read one could find it out."""
     if ctx.caller.is_approver:
         return hiding.LONG, hiding.LONG
+    if ctx.caller.is_dispatcher:  # it knows no asset, and could try any number of passwords in its drafts
+        return 1, sys.maxsize
     return 1, hiding.LONG if ctx.caller.is_operator else 1
+
+
+def _shortest_asset_in_data(ctx: Context) -> int:
+    return max(hiding.LONG, _shortest_in_notes(ctx)[1])
 
 
 def _note_hider(ctx: Context, numbers: Sequence[int]) -> Callable[[str], str]:

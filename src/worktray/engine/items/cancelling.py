@@ -30,7 +30,7 @@ def cancel(ctx: Context, op: Cancel) -> ItemData:
 def _require_undone(ctx: Context, item: ItemState) -> None:
     if item.status not in WAITING:
         raise WrongStatus(f"{item} is {item.status}. Only an item that waits can be cancelled.")
-    if steps := step_rows.having(ctx, [item], StepState.DONE, StepState.OPEN, StepState.TO_REDO).get(item.origin):
+    if steps := step_rows.having(ctx, [item], StepState.DONE, StepState.OPEN, StepState.TO_REPEAT).get(item.origin):
         raise WrongStatus(f"{item} cannot be cancelled, because its step {steps[0]!r} may have been done. {_INSTEAD}")
     if history.was_ever_in_doubt(ctx, item):
         raise WrongStatus(

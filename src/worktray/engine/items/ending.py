@@ -13,7 +13,8 @@ from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.evidence import logs
 from worktray.engine.items import adding_many, catch_up, consequences, editing, holding, retries, schemas
 from worktray.engine.items.consequences import Outcome
-from worktray.engine.steps import open_steps
+from worktray.engine.questions.progress_rows import StepState
+from worktray.engine.steps import open_steps, step_rows
 from worktray.engine.steps.open_steps import OpenSteps
 from worktray.model.enums import WAITING, Status
 from worktray.model.errors import NotAllowed, WrongStatus
@@ -89,7 +90,7 @@ def _accept(ctx: Context, queue: QueueRow, item: ItemState, op: Ending) -> Outco
     if op.by_token and op.claim:
         holding.accept_token(ctx, item, op.claim)
     if op.force:
-        _make_way_for_person(ctx, item)
+        _make_way_for_person(ctx, item, outcome)
     elif _is_repeat(ctx, item, outcome):
         return None
     elif _may_release(ctx, item, op):
@@ -180,11 +181,13 @@ def _is_repeat(ctx: Context, item: ItemState, outcome: Outcome) -> bool:
     return any(action in (outcome.action, _in_doubt(outcome)) and not forced for action, forced, _ in events)
 
 
-def _make_way_for_person(ctx: Context, item: ItemState) -> None:
+def _make_way_for_person(ctx: Context, item: ItemState, outcome: Outcome) -> None:
     if item.status == Status.SUCCESS:
         raise WrongStatus(f"{item} has succeeded, and that is final. To have it done again, add a new item.")
     if not retries.withdraw(ctx, item):
         raise WrongStatus(f"{item} was retried as {item.retried_as}, which has been taken. Use that attempt instead.")
+    if item.status in WAITING and outcome.status not in WAITING:
+        step_rows.reopen(ctx, item, StepState.TO_REPEAT)
 
 
 def _check_result(ctx: Context, queue: QueueRow, item: ItemState, op: Succeed) -> None:
@@ -192,7 +195,7 @@ def _check_result(ctx: Context, queue: QueueRow, item: ItemState, op: Succeed) -
     # A person who settles an item often has no result to give.
     if check and not (op.force and op.result is UNSET):
         result = op.result or redaction.result_as_given(ctx, item) or NULL
-        redaction.check_unquoted(ctx, item, check, result)
+        redaction.check_unquoted(ctx, item, check, result, is_callers=True)
 
 
 def _add_follow_ons(ctx: Context, item: ItemState, op: Succeed) -> None:

@@ -121,7 +121,7 @@ def _had_name(ctx: Context, item: ItemState, name: str) -> bool:
 def maybe_paid(ctx: Context, attempts: Sequence[ItemState]) -> set[int]:
     """The origins of the items whose work may have been done, in whole or in part."""
     paid = {attempt.origin for attempt in attempts if attempt.status in _MAYBE_PAID}
-    paid |= step_rows.having(ctx, attempts, StepState.DONE, StepState.OPEN).keys()
+    paid |= step_rows.having(ctx, attempts, StepState.DONE, StepState.OPEN, StepState.TO_REPEAT).keys()
     return paid | history.with_unknown_outcome(ctx, list({attempt.origin for attempt in attempts} - paid))
 
 

@@ -27,7 +27,7 @@ def check(ctx: Context, item: ItemState, name: str, form: str | None, value: str
         schemas.check(schemas.compile_schema(decode(schema.encode()), "form"), value, "value", f"the form of {name!r}")
 
     if form is not None:
-        redaction.check_unquoted(ctx, item, check_against, form)
+        redaction.check_unquoted(ctx, item, check_against, form, is_callers=False)
 
 
 def accept(ctx: Context, item: ItemState, question: QuestionRow, value: str) -> str | None:

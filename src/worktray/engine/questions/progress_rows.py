@@ -35,7 +35,9 @@ class StepState(StrEnum):
     DONE = "done"
     NOT_DONE = "not_done"
     TO_REDO = "to_redo"
-    """It was open or done, and a person has said that it is to run again."""
+    """It was open, and a person has found that it did not take effect."""
+    TO_REPEAT = "to_repeat"
+    """It was done, and a person wants it done again."""
     REMEMBERED = "remembered"
     """Done, and safe to repeat."""
 

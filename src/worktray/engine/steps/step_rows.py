@@ -99,8 +99,9 @@ def redo(ctx: Context, origins: list[int], names: list[str]) -> None:
     ctx.db.run(
         f"""
         UPDATE steps SET result = NULL, sealed = NULL,
-            state = CASE WHEN state IN ('{StepState.REMEMBERED}', '{StepState.NOT_DONE}') THEN '{StepState.NOT_DONE}'
-                ELSE '{StepState.TO_REDO}' END
+            state = CASE state WHEN '{StepState.OPEN}' THEN '{StepState.TO_REDO}'
+                WHEN '{StepState.DONE}' THEN '{StepState.TO_REPEAT}'
+                WHEN '{StepState.REMEMBERED}' THEN '{StepState.NOT_DONE}' ELSE state END
         WHERE origin = ANY(:origins) AND name = ANY(:names)
         """,
         origins=origins,
@@ -122,9 +123,9 @@ def _drop_checks(ctx: Context, origins: list[int]) -> None:
     ctx.db.run("UPDATE steps SET has_check = FALSE WHERE origin = ANY(:origins) AND has_check", origins=origins)
 
 
-def reopen(ctx: Context, item: ItemState) -> None:
-    """Reopens the steps marked to redo, when their retry is withdrawn. The redo was meant for that retry alone."""
-    if names := having(ctx, [item], StepState.TO_REDO).get(item.origin):
+def reopen(ctx: Context, item: ItemState, *wanted: StepState) -> None:
+    """Reopens steps that were to run again, when their retry will not run. The redo was meant for that retry alone."""
+    if names := having(ctx, [item], *wanted).get(item.origin):
         change(ctx, item, names, StepState.OPEN)
 
 

@@ -81,3 +81,18 @@ def test_an_error_that_cuts_a_long_secret_short_shows_none_of_it(queue):
     asked = queue.take().ask_approval("amount", "Pay?", of="finance", form={"const": token})
     with pytest.raises(worktray.InvalidInput, match=r'"\[secret\]" was expected'):
         asked.approve(value="other")
+
+
+def test_a_forms_error_shows_a_dispatcher_no_asset(tray, queue, connect_as):
+    tray.assets.set("bank", PASSWORD, queues="invoices")
+    item = connect_as("dispatcher").queue("invoices").add()
+    queue.take().ask("reply", form={"enum": [PASSWORD, "no"]})
+    with pytest.raises(worktray.InvalidInput, match=r'not one of "\[secret\]"'):
+        item.answer("reply", "yes")
+
+
+def test_a_results_error_does_not_tell_an_operator_a_short_asset(tray, queue, connect_as):
+    tray.assets.set("bank", {"pin": "4711"}, queues="invoices")
+    item = queue.configure(result_schema={"type": "object"}).add()
+    with pytest.raises(worktray.InvalidInput, match="4710 4711 4712"):
+        connect_as("operator").item(item.id).succeed("4710 4711 4712", force=True)

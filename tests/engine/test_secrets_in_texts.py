@@ -1,5 +1,6 @@
 """No text that is stored beside an item holds its secret."""
 
+import re
 from contextlib import suppress
 
 import pytest
@@ -31,6 +32,21 @@ def test_no_note_error_or_remark_stores_a_secret(tray, queue, database_url):
     assert sum("[secret]" in (event.note or "") for event in retry.history()) == 9
     retry.delete(note=TEXT)
     assert [entry.note for entry in tray.audit(action="deleted")] == ["It said [secret]."]
+
+
+@pytest.mark.parametrize("is_late", [False, True])
+def test_a_long_error_is_not_cut_so_that_a_piece_of_a_secret_stays(queue, database_url, is_late):
+    for shift in range(0, 10, 3):
+        item = queue.add(secret=SECRET)
+        held = queue.take()
+        if is_late:
+            item.abandon("Stuck.", force=True)
+        with suppress(NotHolder):
+            held.fail(f"Refused{'.' * shift}{'tiger-lily' * 20_000}{'.' * shift}")
+
+    stored = repr(contents(database_url))
+    assert stored.count("characters are missing") >= 4
+    assert set(re.findall(r"\[secret]([a-z-]*)\[\.\.\.|\.\.\.]([a-z-]*)\[secret]", stored)) <= {("", "")}
 
 
 def test_a_bulk_note_stores_no_items_secret_in_another_items_history(queue, database_url, monkeypatch):

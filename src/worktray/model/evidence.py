@@ -1,6 +1,5 @@
 """What a robot logged and saw in one attempt."""
 
-import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -21,8 +20,6 @@ SCREENSHOT = "screenshot.png"
 
 _LEAST_LINE_BYTES = 16  # so that empty lines fill a log too
 _LATEST_TIME = 32_000_000_000
-_LONGEST_SECRET = 8192
-_CUT = re.compile(r"\[\.\.\. (\d[\d,]{0,20}) characters are missing \.\.\.\]")
 
 
 class LogLine(Struct):
@@ -96,26 +93,6 @@ Log = Annotated[LogPart, parse_log]
 
 def size_of(text: str) -> int:
     return max(len(text) if text.isascii() else len(text.encode()), _LEAST_LINE_BYTES)
-
-
-def shortened(text: str) -> str:
-    """Takes the middle out of a very long line. Hide secrets first, or a piece of one could remain."""
-    if len(text) <= limits.LOG_LINE_LENGTH:
-        return text
-    half = limits.LOG_LINE_LENGTH // 2 - 50
-    return _cut_out(text, half, len(text) - half)
-
-
-def with_wider_cut(text: str) -> str:
-    """For a line that was shortened by a robot which did not know all secrets. A piece of one may border on the cut."""
-    found = _CUT.search(text)
-    return _cut_out(text, max(found.start() - _LONGEST_SECRET, 0), found.end() + _LONGEST_SECRET) if found else text
-
-
-def _cut_out(text: str, start: int, end: int) -> str:
-    middle = text[start:end]
-    missing = len(middle) + sum(int(earlier[1].replace(",", "")) - len(earlier[0]) for earlier in _CUT.finditer(middle))
-    return f"{text[:start]}[... {missing:,} characters are missing ...]{text[end:]}"
 
 
 def within_limit(lines: list[Line]) -> list[Line]:

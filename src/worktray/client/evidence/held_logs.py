@@ -11,7 +11,7 @@ from typing import IO
 
 import msgspec
 
-from worktray.model import evidence, hiding, limits
+from worktray.model import evidence, hiding, limits, shortening
 from worktray.model.evidence import Line, LogPart
 from worktray.model.parsing.error_texts import storable
 
@@ -41,7 +41,7 @@ class HeldLog:
         return hiding.hide_known(hiding.without(self._secret, text) if self._secret else text)
 
     def add(self, at: float, level: str, text: str) -> None:
-        text = storable(evidence.shortened(self.hidden(text)))
+        text = storable(shortening.shortened(self.hidden(text)))
         with self._lock:
             self._count += 1
             self._lines.append(line := Line(self._count, at, level, text))

@@ -58,7 +58,7 @@ def record(
 
 
 def stored_note(ctx: Context, items: Sequence[ItemState], note: str | None) -> str | None:
-    return note and error_text(redaction.hidden(ctx, items, note))
+    return note and error_text(redaction.hidden_in_error(ctx, items, note))
 
 
 def record_update(

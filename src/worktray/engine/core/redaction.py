@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 from worktray.engine.core import cipher
 from worktray.engine.core.context import Context
 from worktray.engine.core.queue_rows import QueueRow
-from worktray.model import hiding
+from worktray.model import hiding, shortening
 from worktray.model.errors import InvalidInput
 from worktray.model.parsing.digits import decode_stored
 from worktray.model.parsing.json_text import decode
@@ -34,6 +34,12 @@ def hidden(ctx: Context, items: Iterable[StoredItem], text: Text) -> Text:
         return text
     hide = ctx.hide_secrets or _note_hider(ctx, _with_secrets(items))
     return hide(text)
+
+
+def hidden_in_error(ctx: Context, items: Sequence[StoredItem], error: Text) -> Text:
+    """A long error was shortened on its way here, perhaps in the middle of a secret."""
+    error = hidden(ctx, items, error)
+    return shortening.with_wider_cut(error) if error and _with_secrets(items) else error
 
 
 def hide_for_all(ctx: Context, numbers: Sequence[int]) -> None:

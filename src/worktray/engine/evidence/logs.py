@@ -9,7 +9,7 @@ from worktray.engine.core import guesses, redaction
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.queue_rows import QueueRow
-from worktray.model import evidence
+from worktray.model import evidence, shortening
 from worktray.model.evidence import Line, LogPart
 from worktray.storage.base import NOW
 
@@ -35,7 +35,7 @@ class StoredLog(Struct, array_like=True, gc=False):
         for line in lines:
             if line.number > last:
                 last = line.number
-                self.lines.append(Line(last + shift, line.at, line.level, evidence.shortened(line.text)))
+                self.lines.append(Line(last + shift, line.at, line.level, shortening.shortened(line.text)))
         self.lines = evidence.within_limit(self.lines)
         if writer:
             self.writers = dict([*self.writers.items(), (writer, last)][-_MOST_WRITERS:])
@@ -89,6 +89,6 @@ def _hidden(ctx: Context, item: ItemState, lines: list[Line]) -> list[Line]:
     if len(texts) != len(lines):  # the secret cannot be decrypted, and one text says so
         lines = lines[-len(texts) :]
     return [
-        msgspec.structs.replace(line, text=evidence.with_wider_cut(text))
+        msgspec.structs.replace(line, text=shortening.with_wider_cut(text))
         for line, text in zip(lines, texts, strict=False)
     ]

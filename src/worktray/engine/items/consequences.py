@@ -102,7 +102,7 @@ def _end_group(
     else:
         # A lapsed claim stays valid, because its robot may only have lost its connection.
         keep_claim = outcome.lapsed or (outcome.status == Status.SUCCESS and not outcome.forced)
-        error = outcome.error if outcome.lapsed else redaction.hidden(ctx, items, outcome.error)
+        error = outcome.error if outcome.lapsed else redaction.hidden_in_error(ctx, items, outcome.error)
         reply = status.finish(
             ctx, items, outcome.status, error, settled=outcome.forced, keep_claim=keep_claim, results=outcome.results
         )

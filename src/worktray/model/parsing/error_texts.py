@@ -4,6 +4,7 @@ from types import TracebackType
 
 from worktray.model import hiding, limits
 from worktray.model.parsing.text import UNSTORABLE
+from worktray.model.shortening import shortened
 
 
 def safe_text(anything: object) -> str:
@@ -23,8 +24,8 @@ def error_text(error: object) -> str:
         frames = _from_users_code(error.__traceback__)
         error = f"{cause}\n\n{''.join(format_exception(type(error), error, frames))}" if frames else cause
     # Hide before cutting, which could leave half a secret. Cut first too, so that a huge text is not escaped whole.
-    text = _cut(hiding.hide_known(safe_text(error)))
-    return _cut(storable(text))
+    text = shortened(hiding.hide_known(safe_text(error)), limits.TEXT_LENGTH)
+    return shortened(storable(text), limits.TEXT_LENGTH)
 
 
 def storable(text: str) -> str:
@@ -37,10 +38,3 @@ def _from_users_code(frames: TracebackType | None) -> TracebackType | None:
     while frames and frames.tb_next and frames.tb_frame.f_globals.get("__name__", "").startswith("worktray."):
         frames = frames.tb_next
     return frames
-
-
-def _cut(text: str) -> str:
-    if len(text) <= limits.TEXT_LENGTH:
-        return text
-    half = limits.TEXT_LENGTH // 2 - 10
-    return f"{text[:half]}\n[... cut ...]\n{text[-half:]}"

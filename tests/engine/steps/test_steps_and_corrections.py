@@ -68,17 +68,60 @@ def test_an_item_that_was_paid_once_cannot_be_cancelled_after_a_redo(queue):
         retry.cancel("not needed")
 
 
-def test_a_redo_does_not_outlast_its_settled_retry(queue):
+def the_repeat_is_refused(queue):
+    queue.process(lambda item: item.once("pay", refuse))
+
+
+BEFORE_THE_REPEAT = {
+    "waiting": lambda queue: None,
+    "held": lambda queue: queue.take(),
+    "failed": lambda queue: queue.take().fail("the portal is down"),
+    "not done": the_repeat_is_refused,
+}
+
+
+@pytest.mark.parametrize("meanwhile", BEFORE_THE_REPEAT)
+def test_a_redo_does_not_outlast_its_settled_retry(queue, meanwhile):
     _, retry = paid_and_to_redo(queue)
+    BEFORE_THE_REPEAT[meanwhile](queue)
     assert retry.fail("a slip", business=True, force=True).open_steps == ["pay"]
     with pytest.raises(worktray.WrongStatus, match="never finished it"):
         retry.retry()
 
 
-def test_the_name_of_an_item_that_was_paid_stays_taken_after_a_redo(queue):
-    paid_and_to_redo(queue)[1].delete()
+def test_a_redo_does_not_outlast_a_rejection_or_a_bulk_settling(queue):
+    _, retry = paid_and_to_redo(queue)
+    assert queue.take().ask_approval("again", "Pay again?", of="finance").reject("No.").open_steps == ["pay"]
+    retry = retry.retry(redo="pay")
+    queue.take().fail("the portal is down")
+    assert queue.settle_all("failed_application", "failed_business") == 1
+    assert retry.refresh().open_steps == ["pay"]
+
+
+@pytest.mark.parametrize("is_refused", [False, True])
+def test_an_item_that_was_paid_keeps_its_name_and_cannot_be_cancelled_after_a_redo(queue, is_refused):
+    _, retry = paid_and_to_redo(queue)
+    if is_refused:
+        the_repeat_is_refused(queue)
+        retry = retry.retry()
+    with pytest.raises(worktray.WrongStatus, match="may have been done"):
+        retry.cancel("not needed")
+    retry.delete()
     with pytest.raises(worktray.DuplicateName):
         queue.add(name="INV-1")
+
+
+def test_a_file_does_not_correct_an_item_that_was_paid_before_a_redo(queue, tmp_path):
+    file = tmp_path / "invoices.csv"
+    file.write_text("Reference,amount\nINV-1,100\n")
+    queue.import_file(file)
+    held = queue.take()
+    held.once("pay", lambda: "R-1")
+    retry = held.fail("booking failed").retry(redo="pay")
+    queue.take().fail("the portal is down")
+    file.write_text("Reference,amount\nINV-1,900\n")
+    queue.import_file(file, changed="update")
+    assert (retry.refresh().payload["amount"], queue.take()) == ("100", None)
 
 
 CORRECTIONS = {
@@ -110,11 +153,14 @@ def test_a_late_success_withdraws_even_a_corrected_retry(queue, clock):
     assert queue.take() is None
 
 
-@pytest.mark.parametrize("fails_again", [False, True])
-def test_the_name_of_an_item_that_was_taken_by_force_stays_taken(queue, clock, fails_again):
+@pytest.mark.parametrize("then", ["nothing", "a failure", "a rejection"])
+def test_the_name_of_an_item_that_was_taken_by_force_stays_taken(queue, clock, then):
     item = queue.add(name="INV-1")
     queue.take()
-    if fails_again:
+    if then == "a rejection":
+        item.release(force=True)
+        queue.take().ask_approval("amount", "Pay?", of="finance").reject("No.")
+    elif then == "a failure":
         item.release(force=True)
         second = queue.take(lease=60)
         clock.advance(61)

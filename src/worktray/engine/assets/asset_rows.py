@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from worktray.engine.core import cipher
 from worktray.engine.core.context import Context
+from worktray.engine.core.phrases import any_row
 from worktray.model.assets import Asset, value_label
 from worktray.model.ids import new_id
 from worktray.model.parsing.json_text import decode
@@ -14,6 +15,15 @@ from worktray.protocol import wire
 
 GENERAL = ""
 """The `machine` of the value that every other machine gets."""
+
+_ITS_ORIGIN = "origin = coalesce(items.origin, items.number)"
+_SEALED_IN_QUEUE = f"""
+    items WHERE items.queue_number = queues.number AND items.number > 0 AND (
+        sealed_result IS NOT NULL
+        OR {any_row(f"steps WHERE steps.{_ITS_ORIGIN} AND sealed IS NOT NULL")}
+        OR {any_row(f"questions WHERE questions.{_ITS_ORIGIN} AND sealed_form IS NOT NULL")}
+    )
+"""
 
 
 class AssetRow(Struct):
@@ -73,8 +83,13 @@ def mark_queues(ctx: Context, names: Iterable[str]) -> None:
     """Gives these queues a new `assets_version`, by which each process knows whether it has anything new to hide."""
     lock(ctx)
     has_secrets = "name IN (SELECT value FROM assets, json_elements(assets.queues) WHERE is_secret)"
+    # A queue that has lost its assets keeps a version while its items may quote them, so that no operator takes those.
+    may_quote = f"assets_version IS NOT NULL AND {any_row(_SEALED_IN_QUEUE)}"
     ctx.db.run(
-        f"UPDATE queues SET assets_version = CASE WHEN {has_secrets} THEN :version END WHERE name = ANY(:names)",
+        f"""
+        UPDATE queues SET assets_version = CASE WHEN {has_secrets} THEN :version WHEN {may_quote} THEN :version END
+        WHERE name = ANY(:names)
+        """,
         version=new_id(),
         names=list(names),
     )

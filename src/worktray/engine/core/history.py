@@ -17,6 +17,7 @@ from worktray.model.parsing.times import to_datetime
 TAKEN = "taken"
 ASKED = "asked"
 RESUMED = "resumed"
+REJECTED = "rejected"
 LATE_REPORT = "late report refused"
 OWN_CLAIM = "\0"
 """In place of a claim, this stands for each item's own."""
@@ -104,6 +105,7 @@ def was_ever_taken(ctx: Context, item: ItemState) -> bool:
 def with_unknown_outcome(ctx: Context, origins: list[int]) -> set[int]:
     """The origins that were abandoned or taken from their robot by force, and neither resumed nor settled since."""
     runs_in_doubt = Counter[int]()
+    just_rejected = set()
     for origin, action, forced, was_seized in ctx.db.rows(
         f"""
         SELECT origin, action, forced, {_WAS_SEIZED} FROM events
@@ -115,7 +117,11 @@ def with_unknown_outcome(ctx: Context, origins: list[int]) -> set[int]:
             runs_in_doubt[origin] += 1
         elif action == RESUMED:
             runs_in_doubt[origin] -= 1
-        elif action in FINISHED and forced:  # a later robot's failure says nothing of those runs
+        elif action == REJECTED:
+            just_rejected.add(origin)
+        elif action in FINISHED and origin in just_rejected:  # an approver has not looked for what those runs did
+            just_rejected.remove(origin)
+        elif action in FINISHED and forced:  # nor has a later robot that fails
             runs_in_doubt[origin] = 0
     return set(+runs_in_doubt)
 

@@ -9,6 +9,7 @@ from worktray.engine.core import cipher
 from worktray.engine.core.context import Context
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.model import hiding, shortening
+from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput
 from worktray.model.parsing.digits import decode_stored
 from worktray.model.parsing.json_text import decode
@@ -17,6 +18,7 @@ from worktray.protocol import wire
 Text = TypeVar("Text", str, str | None)
 
 MARKER = hiding.MARKER
+CANNOT_BE_TOLD = "A value breaks the schema in a way that cannot be told without a secret."
 _LEFT_OUT = "[...]"
 _MOST_CACHED = 1024
 _in_results: dict[object, set[str]] = {}
@@ -68,7 +70,7 @@ def check_unquoted(ctx: Context, item: StoredItem, check: Callable[[str], None],
             raise
         hide = (_note_hider if is_callers else _hider)(ctx, [item.number])
         check(wire.encode(_each_value(decode_stored(text.encode()), hide)).decode())
-        raise InvalidInput("A value breaks the schema in a way that cannot be told without a secret.") from None
+        raise InvalidInput(CANNOT_BE_TOLD) from None
 
 
 def shown_and_sealed(ctx: Context, items: Iterable[StoredItem], result: str) -> tuple[str, str | None]:
@@ -173,10 +175,10 @@ def _of_one_asset(sealed: str, shortest: int, keys: object) -> set[str]:
 
 def _shortest_in_notes(ctx: Context) -> tuple[int, int]:
     """For an item's secret, and for assets. One note holds every PIN, so who may not read one could find it out."""
-    if ctx.caller.is_approver:
-        return hiding.LONG, hiding.LONG
     if ctx.caller.is_dispatcher:  # it knows no asset, and could try any number of passwords in its drafts
         return 1, sys.maxsize
+    if not ctx.caller.has_role(Role.ROBOT):  # an approver, or a viewer who decides
+        return hiding.LONG, hiding.LONG
     return 1, hiding.LONG if ctx.caller.is_operator else 1
 
 

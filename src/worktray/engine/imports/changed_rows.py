@@ -11,7 +11,7 @@ from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.imports.known_rows import KnownRow, fingerprint_of, in_columns_of
 from worktray.engine.items import editing
 from worktray.engine.questions import what_changed
-from worktray.engine.questions.progress_rows import NO_GROUP, StepState, has_step
+from worktray.engine.questions.progress_rows import MAY_BE_DONE, NO_GROUP, has_step
 from worktray.model.enums import WAITING, Priority, Status
 from worktray.model.errors import shown
 from worktray.model.items import Changes, ImportedItem
@@ -30,7 +30,7 @@ _HAS_MESSAGES = any_row(
 )
 IS_UNTOUCHED = f"""
     NOT settled AND stage IS NULL AND NOT {_UPDATED_WHILE_HELD}
-    AND NOT {has_step(StepState.DONE, StepState.OPEN)} AND NOT (has_progress AND {_HAS_MESSAGES})
+    AND NOT {has_step(MAY_BE_DONE)} AND NOT (has_progress AND {_HAS_MESSAGES})
 """
 """No person has settled the item, and it has no checkpoint, message or `once` that would belong to the old row."""
 

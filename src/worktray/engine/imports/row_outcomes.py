@@ -9,7 +9,7 @@ from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.imports import known_rows, returned_rows, row_aliases
 from worktray.engine.items import catch_up, names
 from worktray.engine.notifications import events
-from worktray.engine.questions.progress_rows import COUNTS_AS, StepState, has_step
+from worktray.engine.questions.progress_rows import COUNTS_AS, MAY_BE_DONE, has_step
 from worktray.model.enums import Status
 from worktray.model.imports import row_id
 from worktray.model.parsing.json_text import decode
@@ -22,7 +22,7 @@ _WAS_EDITED = any_row(f"events WHERE events.origin = coalesce(items.origin, item
 _ATTEMPTS = f"""
     SELECT {ORIGIN}, origin IS NULL, retried_as IS NULL, fingerprint,
         CASE WHEN origin IS NULL AND fingerprint IS NULL THEN payload END, batch, {COUNTS_AS}, error, finished_at,
-        result, asking, settled, {has_step(StepState.DONE, StepState.OPEN)}, CASE WHEN {_WAS_EDITED} THEN payload END
+        result, asking, settled, {has_step(MAY_BE_DONE)}, CASE WHEN {_WAS_EDITED} THEN payload END
     FROM items WHERE {ATTEMPTS}
 """
 _WAS_RENAMED = "NOT keeps_name AND " + any_row("items WHERE items.number = kept_rows.origin")

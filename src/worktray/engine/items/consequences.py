@@ -20,7 +20,7 @@ from worktray.engine.notifications import events
 from worktray.engine.questions import question_rows
 from worktray.engine.questions.progress_rows import QuestionState
 from worktray.engine.sequences import turns
-from worktray.engine.steps import open_steps
+from worktray.engine.steps import open_steps, step_rows
 from worktray.engine.steps.open_steps import OpenSteps
 from worktray.model.enums import FINISHED, WAITING, Status
 from worktray.storage.base import Reply
@@ -62,6 +62,8 @@ def end(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcome: Outc
     """
     question_rows.close(ctx, items, QuestionState.WITHDRAWN)
     open_steps.end_runs(ctx, items, queue.settings.time_limit, forced=outcome.forced, lapsed=outcome.lapsed)
+    if outcome.forced and outcome.status in FINISHED:
+        step_rows.reopen(ctx, items, step_rows.TO_REPEAT)
     may_be_in_doubt = outcome.status == Status.ABANDONED or (outcome.error is not None and not outcome.forced)
     in_doubt = open_steps.of_items(ctx, items) if may_be_in_doubt else {}
     alike = defaultdict(list)

@@ -13,7 +13,6 @@ from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.evidence import logs
 from worktray.engine.items import adding_many, catch_up, consequences, editing, holding, retries, schemas
 from worktray.engine.items.consequences import Outcome
-from worktray.engine.questions.progress_rows import StepState
 from worktray.engine.steps import open_steps, step_rows
 from worktray.engine.steps.open_steps import OpenSteps
 from worktray.model.enums import WAITING, Status
@@ -186,8 +185,8 @@ def _make_way_for_person(ctx: Context, item: ItemState, outcome: Outcome) -> Non
         raise WrongStatus(f"{item} has succeeded, and that is final. To have it done again, add a new item.")
     if not retries.withdraw(ctx, item):
         raise WrongStatus(f"{item} was retried as {item.retried_as}, which has been taken. Use that attempt instead.")
-    if item.status in WAITING and outcome.status not in WAITING:
-        step_rows.reopen(ctx, item, StepState.TO_REPEAT)
+    if item.status in WAITING and outcome.status == Status.ABANDONED:
+        step_rows.reopen(ctx, [item], step_rows.TO_REPEAT)
 
 
 def _check_result(ctx: Context, queue: QueueRow, item: ItemState, op: Succeed) -> None:

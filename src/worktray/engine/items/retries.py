@@ -8,7 +8,6 @@ from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState, numbers
 from worktray.engine.core.phrases import ORIGIN
 from worktray.engine.core.queue_rows import QueueRow
-from worktray.engine.questions.progress_rows import StepState
 from worktray.engine.steps import step_rows
 from worktray.model.enums import WAITING, Status
 from worktray.model.ids import new_id
@@ -89,7 +88,7 @@ def withdraw(ctx: Context, item: ItemState, also_by_hand: bool = True) -> bool:
     )
     if retry.has_progress:
         item_rows.mark_progress(ctx, item)
-        step_rows.reopen(ctx, item, StepState.TO_REDO, StepState.TO_REPEAT)
+        step_rows.reopen(ctx, [item], step_rows.TO_RUN_AGAIN)
     history.record(ctx, [item], "retry withdrawn", "Its correction was dropped." if was_corrected else None)
     return True
 

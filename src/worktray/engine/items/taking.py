@@ -66,7 +66,9 @@ def take(
             ctx.db.lock(op.claim)  # an earlier try of this call may still be committing
     queue = catch_up.for_take(ctx, queue, first, wanted * len(ops), may_start_over=not after_endings)
     if queue.assets_version and ctx.caller.is_operator:  # a holder gets its steps and its result with nothing hidden
-        raise NotAllowed(f"{queue.name!r} has secret assets, so an operator takes no item. Use a robot's token.")
+        raise NotAllowed(
+            f"The items of {queue.name!r} may quote secret assets, so an operator takes none. Use a robot's token."
+        )
     earlier = [[]] * len(ops) if after_endings else _taken_before(ctx, queue, ops)
     fresh = [op for op, items in zip(ops, earlier, strict=True) if not items]
     queue, room = gate.admit(ctx, queue, wanted * len(fresh)) if fresh and choosing.can_match(first) else (queue, 0)

@@ -86,7 +86,7 @@ def reject(ctx: Context, op: Reject) -> ItemData:
     queue, item, question = _approval_to_decide(ctx, op)
     what_changed.keep_what_was_seen(ctx, item, question)
     question_rows.close(ctx, [item], QuestionState.REJECTED, by=ctx.caller.who, note=op.note)
-    _record(ctx, item, "rejected", question.name, NULL, op.note, question.text)
+    _record(ctx, item, history.REJECTED, question.name, NULL, op.note, question.text)
     outcome = consequences.Outcome(status=Status.FAILED_BUSINESS, error=f"Rejected: {op.note}", forced=True)
     consequences.end(ctx, queue, [item], outcome)
     return item_rows.read(ctx, item.number)

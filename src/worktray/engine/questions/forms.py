@@ -1,5 +1,6 @@
 """A question's form. People see it with the item's secret hidden, and answers are checked against the real one."""
 
+from functools import partial
 from typing import Any
 
 from worktray.engine.core import cipher, redaction
@@ -23,11 +24,12 @@ def columns(ctx: Context, item: ItemState, form: JsonText | None) -> dict[str, s
 
 
 def check(ctx: Context, item: ItemState, name: str, form: str | None, value: str) -> None:
-    def check_against(schema: str) -> None:
-        schemas.check(schemas.compile_schema(decode(schema.encode()), "form"), value, "value", f"the form of {name!r}")
-
     if form is not None:
-        redaction.check_unquoted(ctx, item, check_against, form, is_callers=False)
+        redaction.check_unquoted(ctx, item, partial(_check, name, value), form, is_callers=False)
+
+
+def _check(name: str, value: str, form: str) -> None:
+    schemas.check(schemas.compile_schema(decode(form.encode()), "form"), value, "value", f"the form of {name!r}")
 
 
 def accept(ctx: Context, item: ItemState, question: QuestionRow, value: str) -> str | None:
@@ -40,7 +42,11 @@ def accept(ctx: Context, item: ItemState, question: QuestionRow, value: str) -> 
     text = wire.encode(meant).decode()
     if redaction.MARKER in text:
         raise InvalidInput(f"{redaction.MARKER} stands for a hidden value. Give the value in full.", field="value")
-    check(ctx, item, question.name, form, text)
+    try:
+        _check(question.name, text, form)
+    except InvalidInput:
+        _check(question.name, value, question.form)  # this error quotes only what the caller has seen or sent
+        raise InvalidInput(redaction.CANNOT_BE_TOLD) from None
     return None if meant == given else cipher.seal(text)
 
 

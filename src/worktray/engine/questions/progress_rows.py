@@ -36,14 +36,14 @@ class StepState(StrEnum):
     NOT_DONE = "not_done"
     TO_REDO = "to_redo"
     """It was open, and a person has found that it did not take effect."""
-    TO_REPEAT = "to_repeat"
-    """It was done, and a person wants it done again."""
     REMEMBERED = "remembered"
     """Done, and safe to repeat."""
 
 
 WITH_RESULT = (StepState.DONE, StepState.REMEMBERED)
-
+IS_OPEN = f"state = '{StepState.OPEN}'"
+MAY_BE_DONE = f"state IN ('{StepState.DONE}', '{StepState.OPEN}') OR was_done"
+"""SQL on `steps`. A step that a person wants done again has still taken effect once."""
 
 _SEALED_RESULTS = "SELECT name, sealed FROM steps WHERE origin = :origin AND sealed IS NOT NULL"
 _SEALED_ANSWERS = (
@@ -51,14 +51,13 @@ _SEALED_ANSWERS = (
 )
 
 
-def has_step(*states: StepState) -> str:
-    """SQL on `items`: whether the item has a step in one of these states."""
-    listed = ", ".join(f"'{state}'" for state in states)
-    its_steps = f"steps WHERE steps.origin = coalesce(items.origin, items.number) AND state IN ({listed})"
+def has_step(condition: str) -> str:
+    """SQL on `items`: whether the item has such a step."""
+    its_steps = f"steps WHERE steps.origin = coalesce(items.origin, items.number) AND ({condition})"
     return f"(has_progress AND {any_row(its_steps)})"
 
 
-IS_IN_DOUBT = f"(status IN ('failed_application', 'failed_business') AND NOT settled AND {has_step(StepState.OPEN)})"
+IS_IN_DOUBT = f"(status IN ('failed_application', 'failed_business') AND NOT settled AND {has_step(IS_OPEN)})"
 """SQL on last attempts: it failed with an open step. It may have been paid, so it counts as abandoned."""
 COUNTS_AS = f"CASE WHEN {IS_IN_DOUBT} THEN 'abandoned' ELSE status END"
 """SQL for the status that a last attempt counts as."""

@@ -9,17 +9,22 @@ from worktray.engine.core import cipher, phrases, redaction
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.questions import four_eyes
-from worktray.engine.questions.progress_rows import StepState, stored_bytes
+from worktray.engine.questions.progress_rows import MAY_BE_DONE, StepState, stored_bytes
 from worktray.model import limits
 from worktray.model.errors import InvalidInput
 from worktray.storage.base import Reply
 
+TO_REPEAT = f"was_done AND state IN ('{StepState.NOT_DONE}', '{StepState.TO_REDO}')"
+TO_RUN_AGAIN = f"{TO_REPEAT} OR state = '{StepState.TO_REDO}'"
 
-def states(ctx: Context, items: Sequence[ItemState]) -> dict[int, dict[str, str]]:
+
+def states(ctx: Context, items: Sequence[ItemState], condition: str = "TRUE") -> dict[int, dict[str, str]]:
     """The state of each step, by origin and name."""
     found: dict[int, dict[str, str]] = defaultdict(dict)
     if origins := [item.origin for item in items if item.has_progress]:
-        in_order = "SELECT origin, name, state FROM steps WHERE origin = ANY(:origins) ORDER BY begun_at, name"
+        in_order = f"""
+            SELECT origin, name, state FROM steps WHERE origin = ANY(:origins) AND ({condition}) ORDER BY begun_at, name
+        """
         for origin, name, state in ctx.db.rows(in_order, origins=origins):
             found[origin][name] = state
     return found
@@ -32,6 +37,11 @@ def having(ctx: Context, items: Sequence[ItemState], *wanted: StepState) -> dict
         for origin, steps in states(ctx, items).items()
         if (names := [name for name, state in steps.items() if state in wanted])
     }
+
+
+def maybe_done(ctx: Context, items: Sequence[ItemState]) -> dict[int, list[str]]:
+    """Like `having`, for the steps that may have taken effect."""
+    return {origin: list(steps) for origin, steps in states(ctx, items, MAY_BE_DONE).items()}
 
 
 class StepRow(NamedTuple):
@@ -98,10 +108,9 @@ def change(ctx: Context, item: ItemState, names: list[str], state: StepState, re
 def redo(ctx: Context, origins: list[int], names: list[str]) -> None:
     ctx.db.run(
         f"""
-        UPDATE steps SET result = NULL, sealed = NULL,
-            state = CASE state WHEN '{StepState.OPEN}' THEN '{StepState.TO_REDO}'
-                WHEN '{StepState.DONE}' THEN '{StepState.TO_REPEAT}'
-                WHEN '{StepState.REMEMBERED}' THEN '{StepState.NOT_DONE}' ELSE state END
+        UPDATE steps SET result = NULL, sealed = NULL, was_done = was_done OR state = '{StepState.DONE}',
+            state = CASE WHEN state IN ('{StepState.OPEN}', '{StepState.TO_REDO}') THEN '{StepState.TO_REDO}'
+                ELSE '{StepState.NOT_DONE}' END
         WHERE origin = ANY(:origins) AND name = ANY(:names)
         """,
         origins=origins,
@@ -123,10 +132,11 @@ def _drop_checks(ctx: Context, origins: list[int]) -> None:
     ctx.db.run("UPDATE steps SET has_check = FALSE WHERE origin = ANY(:origins) AND has_check", origins=origins)
 
 
-def reopen(ctx: Context, item: ItemState, *wanted: StepState) -> None:
+def reopen(ctx: Context, items: Sequence[ItemState], condition: str) -> None:
     """Reopens steps that were to run again, when their retry will not run. The redo was meant for that retry alone."""
-    if names := having(ctx, [item], *wanted).get(item.origin):
-        change(ctx, item, names, StepState.OPEN)
+    if origins := [item.origin for item in items if item.has_progress]:
+        which = f"origin = ANY(:origins) AND ({condition})"
+        ctx.db.run(f"UPDATE steps SET state = '{StepState.OPEN}', has_check = FALSE WHERE {which}", origins=origins)
 
 
 def listed(names: Sequence[str]) -> str:

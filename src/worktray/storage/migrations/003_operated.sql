@@ -45,6 +45,7 @@ ALTER TABLE import_keys ADD COLUMN why_left TEXT;
 ALTER TABLE steps ADD COLUMN claim TEXT;                               -- of the run that began it or got its result
 ALTER TABLE steps ADD COLUMN has_check BOOLEAN NOT NULL DEFAULT FALSE; -- while open: a robot's check may settle it
 ALTER TABLE steps ADD COLUMN check_at DOUBLE PRECISION;                -- and not before this time
+ALTER TABLE steps ADD COLUMN was_done BOOLEAN NOT NULL DEFAULT FALSE;  -- before a person asked for it again
 
 -- Secrets that a result or a form quotes. People read the redacted column, and the item's robot gets the sealed one.
 ALTER TABLE items ADD COLUMN sealed_result TEXT;

@@ -47,7 +47,7 @@ def test_the_id_of_a_deleted_request_is_never_used_again(queue, database_url):
 def test_an_operator_takes_no_item_whose_steps_may_quote_an_asset(tray, queue, connect_as):
     tray.assets.set("bank", PASSWORD, queues="invoices")
     item = queue.add()
-    with pytest.raises(worktray.NotAllowed, match="has secret assets"):
+    with pytest.raises(worktray.NotAllowed, match="may quote secret assets"):
         connect_as("operator").queue("invoices").take()
     assert item.refresh().status == "new"
 
@@ -96,3 +96,37 @@ def test_a_results_error_does_not_tell_an_operator_a_short_asset(tray, queue, co
     item = queue.configure(result_schema={"type": "object"}).add()
     with pytest.raises(worktray.InvalidInput, match="4710 4711 4712"):
         connect_as("operator").item(item.id).succeed("4710 4711 4712", force=True)
+
+
+def test_the_error_for_one_field_of_a_form_does_not_quote_the_hidden_choice_of_another(queue, connect_as):
+    queue.add(secret=PASSWORD)
+    form = {"properties": {"account": {"enum": [PASSWORD, "other"]}, "centre": {"enum": ["IT", "Sales"]}}}
+    queue.take().ask_approval("amount", "Pay?", of="finance", form=form)
+    (asked,) = connect_as("approver", groups=["finance"]).questions("finance")
+    with pytest.raises(worktray.InvalidInput, match=r"value\.centre") as raised:
+        asked.approve(value={"account": "[secret]", "centre": "HR"})
+    assert "tiger" not in str(raised.value)
+
+
+def test_a_viewer_who_decides_does_not_find_a_pin_by_how_a_note_is_hidden(tray, queue, connect_as):
+    tray.assets.set("bank", {"pin": "0017"}, queues="invoices")
+    item = queue.add(secret={"pin": "0042"})
+    queue.take().ask_approval("amount", "Pay?", of="finance")
+    approved = connect_as("viewer", groups=["finance"]).item(item.id).approve(note=ALL_PINS)
+    assert approved.approvals["amount"].note == ALL_PINS
+
+
+@pytest.mark.parametrize("is_quoted", [False, True])
+def test_a_queue_that_lost_its_asset_is_closed_to_operators_if_a_step_quotes_it(tray, queue, connect_as, is_quoted):
+    tray.create_queue("orders")
+    tray.assets.set("bank", PASSWORD, queues=["invoices", "orders"])
+    item, held = queue.add(), queue.take()
+    held.remember("login", lambda: PASSWORD if is_quoted else "ok")
+    held.release()
+    tray.assets.set("bank", PASSWORD, queues="orders")
+    operators = connect_as("operator").queue("invoices")
+    if is_quoted:
+        with pytest.raises(worktray.NotAllowed, match="may quote secret assets"):
+            operators.take()
+    else:
+        assert operators.take().id == item.id

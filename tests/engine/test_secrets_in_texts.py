@@ -1,5 +1,6 @@
 """No text that is stored beside an item holds its secret."""
 
+import random
 import re
 from contextlib import suppress
 
@@ -47,6 +48,14 @@ def test_a_long_error_is_not_cut_so_that_a_piece_of_a_secret_stays(queue, databa
     stored = repr(contents(database_url))
     assert stored.count("characters are missing") >= 4
     assert set(re.findall(r"\[secret]([a-z-]*)\[\.\.\.|\.\.\.]([a-z-]*)\[secret]", stored)) <= {("", "")}
+
+
+@pytest.mark.parametrize("length", [900, 12_000, 34_000, 100_000])
+def test_no_piece_of_a_long_secret_stays_where_an_error_is_cut(queue, length):
+    certificate = random.Random(length).randbytes(length // 2).hex()
+    queue.add(secret=certificate)
+    error = queue.take().fail(f"{'.' * 25_000}{certificate} {certificate}{'.' * 25_000}").error
+    assert not re.search("[0-9a-f]{8}", error)
 
 
 def test_a_bulk_note_stores_no_items_secret_in_another_items_history(queue, database_url, monkeypatch):

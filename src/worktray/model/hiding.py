@@ -8,6 +8,7 @@ SHORT = 3
 """A value of up to this length only matches as a whole word: it occurs inside too many others."""
 LONG = 8
 """A value of at least this length does not match by chance, so it is hidden in data too."""
+_PIECE = 512
 
 _known: frozenset[str] = frozenset()
 
@@ -36,14 +37,22 @@ def spellings(secret: object, shortest: int = 1) -> set[str]:
     whole = [value for value in values(secret) if value.strip() and len(value) >= shortest]
     # A log takes a private key line by line.
     lines = [line for value in whole if "\n" in value for line in value.splitlines() if len(line.strip()) >= LONG]
+    # A long text is cut in the middle, perhaps inside a long value.
+    pieces = [piece for value in whole if len(value) >= 2 * _PIECE for piece in _pieces(value)]
     return {
         spelling
-        for value in whole + lines
+        for value in whole + lines + pieces
         for spelling in (
             *(value, quote(value), quote(value, safe=""), quote_plus(value), repr(value)[1:-1]),
             *(json.dumps(value, ensure_ascii=in_ascii)[1:-1] for in_ascii in (True, False)),
         )
     }
+
+
+def _pieces(value: str) -> list[str]:
+    """The last one takes the rest, so that none is short enough to match by chance."""
+    starts = range(0, len(value) - _PIECE + 1, _PIECE)
+    return [value[start : start + _PIECE] for start in starts[:-1]] + [value[starts[-1] :]]
 
 
 def without(spellings: Set[str], text: str, marker: str = MARKER) -> str:

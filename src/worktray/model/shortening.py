@@ -4,7 +4,7 @@ import re
 
 from worktray.model import limits
 
-_LONGEST_SECRET = 8192
+_MARGIN = 8192  # more than a piece of a secret takes: see `hiding.spellings`
 _CUT = re.compile(r"\[\.\.\. (\d[\d,]{0,20}) characters are missing \.\.\.\]")
 
 
@@ -20,7 +20,7 @@ def with_wider_cut(text: str) -> str:
     """For a text that was shortened before all secrets were known. A piece of one may border on the cut."""
     if not (cuts := list(_CUT.finditer(text))):
         return text
-    return _cut_out(text, max(cuts[0].start() - _LONGEST_SECRET, 0), cuts[-1].end() + _LONGEST_SECRET)
+    return _cut_out(text, max(cuts[0].start() - _MARGIN, 0), cuts[-1].end() + _MARGIN)
 
 
 def _cut_out(text: str, start: int, end: int) -> str:

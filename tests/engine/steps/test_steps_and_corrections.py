@@ -89,6 +89,12 @@ def test_a_redo_does_not_outlast_its_settled_retry(queue, meanwhile):
         retry.retry()
 
 
+def test_the_redo_of_an_open_step_does_not_outlast_its_settled_retry(queue):
+    item = queue.add()
+    queue.process(lambda held: held.once("pay", lambda: 1 / 0))
+    assert item.retry(redo="pay").fail("It was paid after all.", business=True, force=True).open_steps == ["pay"]
+
+
 def test_a_redo_does_not_outlast_a_rejection_or_a_bulk_settling(queue):
     _, retry = paid_and_to_redo(queue)
     assert queue.take().ask_approval("again", "Pay again?", of="finance").reject("No.").open_steps == ["pay"]

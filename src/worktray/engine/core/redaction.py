@@ -158,6 +158,8 @@ def _spellings(ctx: Context, numbers: Sequence[int], shortest: int = 1, shortest
     """What to hide for these items. Raises `InvalidInput` if an item's own secret cannot be decrypted."""
     rows = ctx.db.rows(_SEALED_FOR_ITEMS, numbers=numbers) if numbers else []
     own = [decode(cipher.unseal(sealed)) for sealed, is_asset in rows if not is_asset]
+    if ctx.caller.is_operator and len(own) < len(rows):  # with assets it takes no item, so it may not find a PIN either
+        shortest = max(shortest, hiding.LONG)
     of_assets = _asset_spellings((sealed for sealed, is_asset in rows if is_asset), shortest_of_assets)
     return of_assets | hiding.spellings(own, shortest) if own else of_assets
 

@@ -63,7 +63,7 @@ def end(ctx: Context, queue: QueueRow, items: Sequence[ItemState], outcome: Outc
     question_rows.close(ctx, items, QuestionState.WITHDRAWN)
     open_steps.end_runs(ctx, items, queue.settings.time_limit, forced=outcome.forced, lapsed=outcome.lapsed)
     if outcome.forced and outcome.status in FINISHED:
-        step_rows.reopen(ctx, items, step_rows.TO_REPEAT)
+        step_rows.reopen(ctx, items)
     may_be_in_doubt = outcome.status == Status.ABANDONED or (outcome.error is not None and not outcome.forced)
     in_doubt = open_steps.of_items(ctx, items) if may_be_in_doubt else {}
     alike = defaultdict(list)

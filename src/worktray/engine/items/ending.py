@@ -186,7 +186,7 @@ def _make_way_for_person(ctx: Context, item: ItemState, outcome: Outcome) -> Non
     if not retries.withdraw(ctx, item):
         raise WrongStatus(f"{item} was retried as {item.retried_as}, which has been taken. Use that attempt instead.")
     if item.status in WAITING and outcome.status == Status.ABANDONED:
-        step_rows.reopen(ctx, [item], step_rows.TO_REPEAT)
+        step_rows.reopen(ctx, [item])
 
 
 def _check_result(ctx: Context, queue: QueueRow, item: ItemState, op: Succeed) -> None:

@@ -88,7 +88,7 @@ def withdraw(ctx: Context, item: ItemState, also_by_hand: bool = True) -> bool:
     )
     if retry.has_progress:
         item_rows.mark_progress(ctx, item)
-        step_rows.reopen(ctx, [item], step_rows.TO_RUN_AGAIN)
+        step_rows.reopen(ctx, [item])
     history.record(ctx, [item], "retry withdrawn", "Its correction was dropped." if was_corrected else None)
     return True
 

@@ -14,9 +14,6 @@ from worktray.model import limits
 from worktray.model.errors import InvalidInput
 from worktray.storage.base import Reply
 
-TO_REPEAT = f"was_done AND state IN ('{StepState.NOT_DONE}', '{StepState.TO_REDO}')"
-TO_RUN_AGAIN = f"{TO_REPEAT} OR state = '{StepState.TO_REDO}'"
-
 
 def states(ctx: Context, items: Sequence[ItemState], condition: str = "TRUE") -> dict[int, dict[str, str]]:
     """The state of each step, by origin and name."""
@@ -132,11 +129,17 @@ def _drop_checks(ctx: Context, origins: list[int]) -> None:
     ctx.db.run("UPDATE steps SET has_check = FALSE WHERE origin = ANY(:origins) AND has_check", origins=origins)
 
 
-def reopen(ctx: Context, items: Sequence[ItemState], condition: str) -> None:
+def reopen(ctx: Context, items: Sequence[ItemState]) -> None:
     """Reopens steps that were to run again, when their retry will not run. The redo was meant for that retry alone."""
     if origins := [item.origin for item in items if item.has_progress]:
-        which = f"origin = ANY(:origins) AND ({condition})"
-        ctx.db.run(f"UPDATE steps SET state = '{StepState.OPEN}', has_check = FALSE WHERE {which}", origins=origins)
+        ctx.db.run(
+            f"""
+            UPDATE steps SET state = '{StepState.OPEN}', has_check = FALSE
+            WHERE origin = ANY(:origins)
+                AND (state = '{StepState.TO_REDO}' OR was_done AND state = '{StepState.NOT_DONE}')
+            """,
+            origins=origins,
+        )
 
 
 def listed(names: Sequence[str]) -> str:

@@ -108,11 +108,12 @@ def test_the_error_for_one_field_of_a_form_does_not_quote_the_hidden_choice_of_a
     assert "tiger" not in str(raised.value)
 
 
-def test_a_viewer_who_decides_does_not_find_a_pin_by_how_a_note_is_hidden(tray, queue, connect_as):
+@pytest.mark.parametrize("role", ["viewer", "operator"])
+def test_who_decides_does_not_find_a_pin_by_how_a_note_is_hidden(tray, queue, connect_as, role):
     tray.assets.set("bank", {"pin": "0017"}, queues="invoices")
     item = queue.add(secret={"pin": "0042"})
     queue.take().ask_approval("amount", "Pay?", of="finance")
-    approved = connect_as("viewer", groups=["finance"]).item(item.id).approve(note=ALL_PINS)
+    approved = connect_as(role, groups=["finance"]).item(item.id).approve(note=ALL_PINS)
     assert approved.approvals["amount"].note == ALL_PINS
 
 

@@ -30,7 +30,9 @@ PAID = f"""number = (
     WHERE status = 'success' AND attempt = 1 AND name IS NULL AND number NOT IN (SELECT origin FROM events)
         AND finished_at IN (SELECT finished_at FROM items GROUP BY finished_at HAVING count(*) > {actors.SLOTS})
 )"""
-RETRY = "number = (SELECT min(number) FROM items WHERE attempt = 2 AND payload NOT LIKE '{%')"
+# A retry that still waits may be withdrawn, and those of other queues are in no ledger.
+IS_RETRY = "attempt = 2 AND finished_at NOTNULL AND queue_number = (SELECT number FROM queues WHERE name = 'lookups')"
+RETRY = f"number = (SELECT min(number) FROM items WHERE {IS_RETRY})"
 FIRST = "number = (SELECT min(number) FROM messages)"
 ITEM = "INSERT INTO items (id, queue_number, created_at, payload)"
 
@@ -70,8 +72,8 @@ IN_THE_DATABASE = {
 def honest_work(tmp_path_factory):
     """The ledgers and database of real actors, who worked until they had done each thing."""
     folder = tmp_path_factory.mktemp("run")
-    has_it_all = """
-        SELECT 1 FROM items WHERE attempt = 2 AND payload NOT LIKE '{%'
+    has_it_all = f"""
+        SELECT 1 FROM items WHERE {IS_RETRY}
             AND EXISTS (SELECT 1 FROM items WHERE remarks NOTNULL)
             AND EXISTS (SELECT 1 FROM events WHERE action = 'released' AND note NOTNULL)
             AND (SELECT count(*) FROM messages) > 4

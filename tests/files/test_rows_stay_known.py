@@ -180,3 +180,10 @@ class TestInTheInbox(Cases):
         load(save(ORDERS, "april.csv"), name=f"04/{BY_ORDER}")
         (march,) = Path("outbox").glob("march*")
         assert (march.read_text().count("Succeeded"), queue.count(status="new")) == (2, 3)
+
+
+@pytest.mark.parametrize("date", ["4 Mar 2027", "04-MAR-27", "4 March 2027", "04.03.2027"])
+def test_a_date_in_a_name_is_known_in_another_spelling(queue, save, date):
+    queue.import_file(save(f"Vendor;Date\nAcme;{date}\n"), name="{Vendor}/{Date}")
+    again = queue.import_file(save("Vendor;Date\nAcme;2027-03-04\n"), name="{Vendor}/{Date}", changed="skip")
+    assert (again.added, again.changed) == (0, [f"Acme/{date}"])

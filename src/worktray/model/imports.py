@@ -19,6 +19,8 @@ ROW_ID = re.compile(r"WT-([0-9]{1,18})-[0-9A-F]{8}")
 # Each of these matches a whole cell, in a text where NUL stands before and after every cell.
 _GROUPED_AMOUNT = re.compile(r"(?<=\0)-?\d{1,3}([., '\u2019])\d{3}(?:\1\d{3})*(?!\1)([.,]\d\d?)(?=\0)")
 _DATE = re.compile(r"(?<=\0)(\d\d?)([./])(\d\d?)\2(\d{4})(?=\0)")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_DATE_IN_WORDS = re.compile(rf"\0(\d\d?)[ -]({'|'.join(_MONTHS)})[a-z]{{0,6}}[ -](?:20)?(\d\d)(?=\0)", re.I | re.A)
 _DECIMALS = re.compile(r"(?<=\d)\.(\d\d?)(?=\0)")
 _DECIMALS_IN_A_NAME = re.compile(r"(?<=\d)\.(\d\d?)(?![\d.])")
 
@@ -96,7 +98,7 @@ def usual_letters(text: str) -> str:
 def usual_spellings(cells: Sequence[str]) -> Sequence[str]:
     """Each cell in one spelling for all file formats: `1.200,50` is `1200.5`, and `14.03.2027` is `2027-03-14`."""
     given = "\0" + "\0".join(cells) + "\0"
-    text = usual_letters(given)
+    text = _DATE_IN_WORDS.sub(_iso_date_from_words, usual_letters(given))
     if "." in text or "," in text or "/" in text:
         text = _GROUPED_AMOUNT.sub(lambda found: found[0].replace(found[1], ""), _DATE.sub(_iso_date, text))
         text = _DECIMALS.sub(_without_zeros, text.replace(",", "."))
@@ -111,6 +113,10 @@ def usual_name(name: str) -> str:
 
 def _without_zeros(decimals: re.Match[str]) -> str:
     return decimals[0].rstrip("0").removesuffix(".")
+
+
+def _iso_date_from_words(found: re.Match[str]) -> str:
+    return f"\0{2000 + int(found[3])}-{_MONTHS.index(found[2].lower()) + 1:02}-{int(found[1]):02}"
 
 
 def _iso_date(found: re.Match[str]) -> str:

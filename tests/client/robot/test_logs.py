@@ -114,6 +114,13 @@ def test_a_running_items_log_can_be_followed(queue, other_tray):
 
 
 @on_sqlite
+def test_each_line_of_a_secret_is_hidden(key, queue):
+    item = queue.add(secret={"tans": "481516\n234299", "pin": "tiger7\n"})
+    queue.process(lambda item: [log.info(line) for value in item.secret.values() for line in value.split()])
+    assert texts(item) == ["[secret]"] * 3
+
+
+@on_sqlite
 def test_the_items_secret_is_hidden_before_a_line_is_cut(key, queue):
     item = queue.add(secret="the-items-pin")
     queue.process(lambda item: log.info("%s%s%s", "x" * 15_945, item.secret, "x" * 40_000))

@@ -88,6 +88,15 @@ def test_output_past_the_limit_is_dropped_and_its_item_is_never_repeated(cli, qu
 
 
 @on_sqlite
+@pytest.mark.parametrize("stream", [1, 2])
+def test_a_long_output_is_not_cut_inside_a_secret(key, cli, queue, stream):
+    printing = f"os.write({stream}, (item['secret'] + '\\n').encode() * 2000 + b'Refused'); sys.exit(1)"
+    item = queue.add(printing, secret="correct-horse-battery")
+    cli("run", "invoices", *OBEY)
+    assert set(item.refresh().error.splitlines()) == {"Refused", "", "The program exited with status 1.", "[secret]"}
+
+
+@on_sqlite
 def test_a_secret_that_a_program_prints_as_an_error_is_not_shown(key, cli, queue):
     queue.add_many(
         {"payload": f"print('pin', item['secret'], file=sys.stderr); sys.exit({status})", "secret": "tiger-lily"}

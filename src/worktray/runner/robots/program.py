@@ -20,7 +20,7 @@ from worktray.protocol import wire
 from worktray.runner.robots import evidence_folders, processes
 from worktray.runner.robots.board import Board, Place
 from worktray.runner.robots.groups import Groups
-from worktray.runner.robots.program_io import BUSINESS_FAILURE, ERROR_BYTES, as_text, held_fields, read_result
+from worktray.runner.robots.program_io import BUSINESS_FAILURE, ERROR_BYTES, held_fields, last_lines, read_result
 from worktray.runner.values import READ_LIMIT
 from worktray.support import terminal
 
@@ -113,12 +113,12 @@ class Program:
             raise ProgramTakesItems(f"The program was handed an item, and tried to take one too. {supervised.ADVICE}")
         if has_ended_elsewhere(item):
             return None
-        ending, errors = f"The program {processes.describe_exit(status)}.", as_text(streams.errors)
+        ending, errors = f"The program {processes.describe_exit(status)}.", last_lines(streams.errors)
         if processes.was_killed(status):
             raise ItemAbandoned(item.abandon(f"{ending}\n\n{errors}".strip()).error)
         if status:
             # Put the program's last line first: it is usually the cause, and lists show only an error's first line.
-            said = errors or as_text(streams.result[-ERROR_BYTES:])
+            said = errors or last_lines(streams.result)
             earlier, _, cause = said.rpartition("\n")
             error = f"{cause}\n\n{ending}\n{said if earlier else ''}".strip()
             item.fail(error, business=status == BUSINESS_FAILURE)
@@ -156,7 +156,7 @@ class _Streams:
             self.result += piece
 
     def _pass_on(self, piece: bytes) -> None:
-        self.errors = (self.errors + piece)[-ERROR_BYTES:]
+        self.errors = (self.errors + piece)[-ERROR_BYTES - 1 :]  # one more shows that there was more
         self._log.write(piece)
         if self.shows_errors():
             with suppress(OSError):

@@ -30,9 +30,14 @@ def read_result(printed: bytearray) -> Any:
         text = printed.decode("utf-8-sig").rstrip("\r\n")
     except UnicodeDecodeError:
         # Programs on one Windows machine print in different code pages, and a wrong guess would store wrong letters.
-        start = as_text(printed[:ERROR_BYTES])
+        start = as_text(printed if len(printed) <= ERROR_BYTES else printed[:ERROR_BYTES].rpartition(b"\n")[0])
         raise InvalidInput(f"The output is not UTF-8. Have the program print UTF-8 or ASCII.\n\n{start}") from None
     return json_or_text(text) if text else None
+
+
+def last_lines(printed: bytearray) -> str:
+    """Whole lines only, because a piece of a secret would not be recognized and hidden."""
+    return as_text(printed if len(printed) <= ERROR_BYTES else printed[-ERROR_BYTES:].partition(b"\n")[2])
 
 
 def as_text(content: bytearray) -> str:

@@ -44,7 +44,6 @@ class Mark(NamedTuple):
 
     id: str | None
     outcome: str
-    has_id_column: bool = False
 
     @property
     def has_failed(self) -> bool:
@@ -73,7 +72,7 @@ class ResultColumns(NamedTuple):
         id_at, outcome_at = self.ours.get(ID), self.ours.get(OUTCOME)
         for number, row in enumerate(islice(grid, self.row, None), self.row + 1):
             given = ROW_ID.search(_text_at(row, id_at).upper())
-            yield number, Mark(given and given[0], _text_at(row, outcome_at), id_at is not None)
+            yield number, Mark(given and given[0], _text_at(row, outcome_at))
 
 
 def find_result_columns(

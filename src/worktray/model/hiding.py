@@ -9,6 +9,7 @@ SHORT = 3
 LONG = 8
 """A value of at least this length does not match by chance, so it is hidden in data too."""
 _PIECE = 512
+_CODE_PAGES = ("cp1252", "cp850", "cp437", "cp1250", "cp852", "cp1251", "cp866")
 
 _known: frozenset[str] = frozenset()
 
@@ -46,8 +47,18 @@ def spellings(secret: object, shortest: int = 1) -> set[str]:
         for spelling in (
             *(value, quote(value), quote(value, safe=""), quote_plus(value), repr(value)[1:-1]),
             *(json.dumps(value, ensure_ascii=in_ascii)[1:-1] for in_ascii in (True, False)),
+            *_as_bytes(value),
         )
     }
+
+
+def _as_bytes(value: str) -> list[str]:
+    """How letters outside ASCII read where a program prints bytes, or prints in one of Windows' code pages."""
+    if value.isascii():
+        return []
+    printed = (value.encode(page, "replace").decode("utf-8", "backslashreplace") for page in _CODE_PAGES)
+    # A code page that has none of the letters leaves only question marks, which would match by chance.
+    return [each for each in (repr(value.encode(errors="replace"))[2:-1], *printed) if each.strip("? ")]
 
 
 def _pieces(value: str) -> list[str]:

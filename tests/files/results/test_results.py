@@ -309,6 +309,6 @@ def test_a_paid_row_whose_name_a_spreadsheet_has_changed_is_not_paid_again(tray,
     with pytest.raises(InvalidInput, match="it is named '7', but its worktray ID is of a row imported as '007'"):
         queue.import_file(sent, again=False)
     sent.write_text(re.sub(r"WT-[\w-]+", "", sent.read_text()))
-    with pytest.raises(InvalidInput, match=r"imported. Row 2: its Outcome .*\n.*`again=False`"):
+    with pytest.raises(InvalidInput, match=r"Row 2: its Outcome .*\nRow 3: its Outcome .*\n.*`again=False`"):
         queue.import_file(sent)
     assert queue.import_file(sent, again=False).added == 2

@@ -119,9 +119,10 @@ def test_another_trays_id_falls_back_to_the_rows_name(worked, save, tmp_path):
 
 @on_sqlite
 @pytest.mark.parametrize("name", [None, "{Vendor}/{Amount}"])
-def test_a_corrected_row_that_finds_no_item_is_in_doubt_once_the_ids_are_deleted(queue, worked, name):
+@pytest.mark.parametrize("emptied", [[], [ID]])
+def test_a_corrected_row_that_finds_no_item_is_in_doubt_once_its_id_is_gone(queue, worked, name, emptied):
     sent = worked(UNNAMED, name=name)
-    back = write_table(sent, [read_table(sent)[1] | {"Amount": 20}], ["Vendor", "Amount", "Outcome"])
+    back = write_table(sent, [read_table(sent)[1] | {"Amount": 20, ID: ""}], ["Vendor", "Amount", "Outcome", *emptied])
     with pytest.raises(InvalidInput, match="no item matches it"):
         queue.import_file(back, name=name)
 

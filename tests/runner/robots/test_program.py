@@ -97,6 +97,14 @@ def test_a_long_output_is_not_cut_inside_a_secret(key, cli, queue, stream):
 
 
 @on_sqlite
+def test_a_secret_is_hidden_in_the_code_page_that_a_program_prints_it_in(key, cli, queue):
+    printing = "os.write(2, b' '.join(item['secret'].encode(page) for page in ('cp1252', 'cp850'))); sys.exit(1)"
+    item = queue.add(printing, secret="Grün-tiger-lily")
+    cli("run", "invoices", *OBEY)
+    assert item.refresh().error.splitlines()[0] == "[secret] [secret]"
+
+
+@on_sqlite
 def test_a_secret_that_a_program_prints_as_an_error_is_not_shown(key, cli, queue):
     queue.add_many(
         {"payload": f"print('pin', item['secret'], file=sys.stderr); sys.exit({status})", "secret": "tiger-lily"}

@@ -148,8 +148,8 @@ class Spool(Collection[ImportedItem]):
         for item, usual in zip(items, fields.usual_names or (), strict=False):
             item.usual_name = usual if usual and usual != item.name else None
         for item, mark in zip(items, fields.marks or (), strict=False):
-            # With no ids, a corrected row may not find its failed item, which may have been retried.
-            is_lost_failure = mark.has_failed and not mark.has_id_column
+            # With no id, a corrected row may not find its failed item, which may have been retried.
+            is_lost_failure = mark.has_failed and not mark.id
             item.row_id, item.has_outcome = mark.id, mark.is_done_or_waits or is_lost_failure
         return items
 

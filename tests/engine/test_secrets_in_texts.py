@@ -58,6 +58,12 @@ def test_no_piece_of_a_long_secret_stays_where_an_error_is_cut(queue, length):
     assert not re.search("[0-9a-f]{8}", error)
 
 
+@pytest.mark.parametrize("quoted", [r"""'{"password": "it\'s-tiger"}'""", r"pw='it'\''s-tiger'"])
+def test_a_secret_is_hidden_where_its_apostrophe_is_escaped(queue, quoted):
+    queue.add(secret="it's-tiger")
+    assert "tiger" not in queue.take().fail(quoted).error
+
+
 def test_a_bulk_note_stores_no_items_secret_in_another_items_history(queue, database_url, monkeypatch):
     monkeypatch.setattr("worktray.engine.core.item_rows._STEP", 1)
     plain = add_with_status(queue, "abandoned")

@@ -145,6 +145,22 @@ def test_the_log_shows_a_failed_login_and_no_secret(key, cli, tray, queue, write
 
 
 @on_server
+def test_the_log_shows_no_secret_of_an_item_that_a_handler_takes_itself(key, cli, tray, queue, write):
+    robot = """
+        def pay(item):
+            with item.tray.queue("cards").take() as card:
+                print("Paying with", card.secret)
+    """
+    write("robot.py", robot)
+    write("worktray.toml", FILE)
+    tray.create_queue("cards").add(secret="4111111111111111")
+    queue.add()
+    cli("up", "--once")
+    log = "\n".join(tray.machine("vm-2").read_log())
+    assert ("What it prints is left out" in log, "4111" in log) == (True, False)
+
+
+@on_server
 def test_a_flood_of_long_lines_does_not_stop_the_check_ins(cli, tray, queue, write):
     write("robot.py", "def pay(item): print(('word ' + chr(1) * 16_000 + '\\n') * 200)")
     write("worktray.toml", FILE)

@@ -62,6 +62,9 @@ current = msgspec.json.decode(os.environ[VARIABLE], type=Supervision) if os.envi
 if current and current.secrets:
     hiding.remember(list(current.secrets))
 
+secret_listeners: list[Callable[[object], None]] = []
+"""Each is told the secret of every item that this process takes, from whichever queue."""
+
 
 def robot_name() -> str | None:
     """The program acts under its robot's name."""
@@ -97,5 +100,7 @@ def note_held(item: HeldData) -> None:
         line = msgspec.json.encode(Taken(item.queue, item.id, item.claim)) + b"\n"
         with suppress(OSError), current.takes_file.open("ab", buffering=0) as file:  # else its lease ends the item
             file.write(line)
-        if item.secret is not None:
-            note_secret_read()
+    if item.secret is not None:
+        note_secret_read()
+        for listener in secret_listeners:
+            listener(item.secret)

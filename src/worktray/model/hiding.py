@@ -9,7 +9,7 @@ SHORT = 3
 LONG = 8
 """A value of at least this length does not match by chance, so it is hidden in data too."""
 _PIECE = 512
-_CODE_PAGES = ("cp1252", "cp850", "cp437", "cp1250", "cp852", "cp1251", "cp866")
+_CODE_PAGES = ("cp1252", "cp850", "cp437", "cp1250", "cp852", "cp1251", "cp866", "cp1253", "cp1254", "cp1257")
 
 _known: frozenset[str] = frozenset()
 
@@ -46,6 +46,7 @@ def spellings(secret: object, shortest: int = 1) -> set[str]:
         for value in whole + lines + pieces
         for spelling in (
             *(value, quote(value), quote(value, safe=""), quote_plus(value), repr(value)[1:-1]),
+            *(repr(f'"{value}')[2:-1], value.replace("'", r"'\''")),  # an apostrophe, in Python's and a shell's quotes
             *(json.dumps(value, ensure_ascii=in_ascii)[1:-1] for in_ascii in (True, False)),
             *_as_bytes(value),
         )

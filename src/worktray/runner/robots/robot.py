@@ -22,7 +22,7 @@ from worktray.client import assets
 from worktray.client.evidence import capture
 from worktray.client.held_item import put_back
 from worktray.client.steps import has_ended_elsewhere
-from worktray.client.supervised import Supervision
+from worktray.client.supervised import Supervision, secret_listeners
 from worktray.model import hiding
 from worktray.model.assets import value_label
 from worktray.model.parsing.digits import keeping_digits
@@ -107,9 +107,14 @@ class RobotProcess(logging.Handler):
         if self._plan.keeps_off_stdout:
             os.dup2(2, 1)
         hiding.remember(list(self._plan.secrets))
+        secret_listeners.append(self._note_secret)
         logging.getLogger().setLevel(logging.INFO)
         sys.stdout = sys.stdout and _RobotStream(sys.stdout, "STDOUT")
         sys.stderr = sys.stderr and _RobotStream(sys.stderr, "STDERR")
+
+    def _note_secret(self, secret: object) -> None:
+        self._board.state.has_had_secret = True
+        self._latest_secrets.append(secret)
 
     def _leave_forked_child(self, usual_handlers: dict[signal.Signals, Any]) -> None:
         """Resets a forked child's signals: a pool stops its workers with SIGTERM, which must not stop the robot."""
@@ -176,9 +181,6 @@ class RobotProcess(logging.Handler):
         def handle(item: HeldItem, *session: Any) -> Any:
             result = None
             self._board.move(item, Phase.WORKING)
-            if item.secret is not None:
-                self._board.state.has_had_secret = True
-                self._latest_secrets.append(item.secret)
             try:
                 result = handler(item, *session)
             except ProgramFails as error:

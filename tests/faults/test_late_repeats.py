@@ -13,7 +13,7 @@ from tests.support.races import Race
 from worktray.engine.dispatch import Call, Engine
 from worktray.engine.receipts import Receipt
 from worktray.protocol.operations.machines import EndRobot
-from worktray.protocol.operations.steps import BeginStep
+from worktray.protocol.operations.steps import BeginStep, FinishStep
 from worktray.protocol.operations.uploads import DiscardUpload, UploadPart
 from worktray.protocol.operations.work import Take, TakeMany
 from worktray.protocol.operations.workflows import Receive, Send
@@ -98,6 +98,21 @@ def test_a_repeated_begin_lets_a_step_run_only_if_nobody_has_dealt_with_its_item
     else:
         with pytest.raises(worktray.NotHolder):
             begin(Receipt("key"))
+
+
+@pytest.mark.on("sqlite", "postgres")
+@pytest.mark.parametrize("remember", [False, True])
+def test_a_repeated_finish_gets_no_result_once_a_correction_has_dropped_its_step(tray, queue, remember):
+    item = queue.add(120)
+    held = tray._link.call(Take(queue=queue.name, lease=10))
+    call, step = tray._link.backend.engine.call, {"id": held.id, "claim": held.claim, "name": "read"}
+    call(BeginStep.parse(step | {"remember": remember}), CALLER)
+    finish = partial(call, FinishStep.parse(step | {"remember": remember, "result": 120}), CALLER, Receipt("key"))
+    assert finish().result == finish().result == 120
+    item.update(payload=90, redo="read", force=True)
+
+    with pytest.raises(worktray.NotHolder):
+        finish()
 
 
 @pytest.mark.on("sqlite", "postgres")

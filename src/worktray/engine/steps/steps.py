@@ -11,7 +11,6 @@ from worktray.engine.steps import open_steps, step_rows
 from worktray.engine.steps.step_rows import StepRow
 from worktray.model.enums import Status
 from worktray.model.errors import InvalidInput, WrongStatus
-from worktray.model.parsing.json_text import NULL
 from worktray.model.progress import Step
 from worktray.protocol.operations.steps import BeginStep, FailStep, FinishStep, OnStep
 from worktray.storage.base import Reply
@@ -47,7 +46,9 @@ def answer_again(ctx: Context, op: OnStep, first: Step) -> Step | None:
     for item in item_rows.states(ctx, is_the_item, item=key):
         is_holder = item.is_claimed and item.claim == op.claim
         step = step_rows.read(item, step_rows.send_query(ctx, op.id, op.name), is_holder)
-        return Step(True, ctx.read_json(step.result or NULL))
+        if step.state in WITH_RESULT:
+            return _done(ctx, step)
+        _held_step(ctx, op, f"get the step {op.name!r}")  # a correction has dropped it, and taken the item away
     return None
 
 
@@ -77,7 +78,7 @@ def finish(ctx: Context, op: FinishStep) -> Step:
     if step.state in WITH_RESULT:
         if op.remember:
             return _stored_result(ctx, item, op.name, step)
-        return Step(True, ctx.read_json(step.result or NULL))
+        return _done(ctx, step)
     step_rows.require_room_for_value(step.stored_bytes, op.result)
     if op.remember:
         if step.state == StepState.OPEN:
@@ -128,7 +129,11 @@ def _stored_result(ctx: Context, item: ItemState, name: str, step: StepRow) -> S
             "Keep that result, or give each piece of work a name of its own, such as one with its line's number."
         )
     step_rows.claim(ctx, item, name)
-    return Step(True, ctx.read_json(step.result or NULL))
+    return _done(ctx, step)
+
+
+def _done(ctx: Context, step: StepRow) -> Step:
+    return Step(True, ctx.read_json(step.result or "null"))
 
 
 def _is_check(ctx: Context, item: ItemState, name: str, step: StepRow) -> bool:

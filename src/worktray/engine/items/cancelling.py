@@ -5,6 +5,7 @@ from worktray.engine.core import history, item_rows
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.items import catch_up, consequences
+from worktray.engine.questions.progress_rows import MAY_BE_DONE
 from worktray.engine.steps import step_rows
 from worktray.model.enums import WAITING, Role, Status
 from worktray.model.errors import NotAllowed, WrongStatus
@@ -29,7 +30,7 @@ def cancel(ctx: Context, op: Cancel) -> ItemData:
 def _require_undone(ctx: Context, item: ItemState) -> None:
     if item.status not in WAITING:
         raise WrongStatus(f"{item} is {item.status}. Only an item that waits can be cancelled.")
-    if steps := step_rows.maybe_done(ctx, [item]).get(item.origin):
+    if steps := step_rows.having(ctx, [item], MAY_BE_DONE).get(item.origin):
         raise WrongStatus(f"{item} cannot be cancelled, because its step {steps[0]!r} may have been done. {_INSTEAD}")
     if history.was_ever_in_doubt(ctx, item):
         raise WrongStatus(

@@ -10,7 +10,7 @@ from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.questions import four_eyes, outdating
-from worktray.engine.questions.progress_rows import WITH_RESULT, StepState
+from worktray.engine.questions.progress_rows import WITH_RESULT, StepState, step_is
 from worktray.engine.sequences import turns
 from worktray.engine.steps import step_rows
 from worktray.model.enums import FINISHED
@@ -77,7 +77,7 @@ def _require_steps(ctx: Context, items: Sequence[ItemState], redo: list[str] | N
 
 def _require_no_finished_steps(ctx: Context, items: Sequence[ItemState]) -> None:
     """A result may come from the data that is corrected, so a person must say which steps run again."""
-    if finished := step_rows.having(ctx, items, StepState.DONE):
+    if finished := step_rows.having(ctx, items, step_is(StepState.DONE)):
         item = next(item for item in items if item.origin in finished)
         raise InvalidInput(
             f"{item} has finished {step_rows.listed(finished[item.origin])}, so a correction needs redo: "
@@ -91,7 +91,7 @@ def _note_change(ctx: Context, queue: QueueRow, items: Sequence[ItemState], what
     if not items:
         return False
     outdating.mark_awaited_messages(ctx, items)
-    drops_steps = not by_holder and bool(step_rows.having(ctx, items, StepState.REMEMBERED))
+    drops_steps = not by_holder and bool(step_rows.having(ctx, items, step_is(StepState.REMEMBERED)))
     if not by_holder:
         step_rows.note_correction(ctx, items)
     return outdating.drop_approvals(ctx, queue, items, what) or drops_steps

@@ -11,7 +11,7 @@ from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.evidence import logs
 from worktray.engine.items import catch_up, retries
 from worktray.engine.questions import progress_rows
-from worktray.engine.questions.progress_rows import StepState
+from worktray.engine.questions.progress_rows import StepState, step_is
 from worktray.engine.sequences import turns
 from worktray.engine.steps import step_rows
 from worktray.engine.workflows.instances import renew_workflows
@@ -40,7 +40,8 @@ def may_go_on(ctx: Context, queue: QueueRow, item: ItemState, claim: str | None,
     if item.status == Status.IN_PROGRESS:
         return item.claim == claim
     # The robot has the old values, so a corrected retry yields only to a step that may be under way.
-    if retries.has_corrected_retry(ctx, item) and not step_rows.having(ctx, [item], StepState.OPEN, StepState.TO_REDO):
+    under_way = step_is(StepState.OPEN, StepState.TO_REDO)
+    if retries.has_corrected_retry(ctx, item) and not step_rows.having(ctx, [item], under_way):
         return False
     is_in_time = ctx.db.now() < (item.started_at or 0) + queue.settings.time_limit
     if not (is_in_time and turns.may_resume(ctx, item) and may_end(ctx, item, claim, is_done=has_begun)):

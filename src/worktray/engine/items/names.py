@@ -8,6 +8,7 @@ from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.phrases import NUMBER
 from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.questions.progress_rows import MAY_BE_DONE
 from worktray.engine.steps import step_rows
 from worktray.model.enums import Status
 from worktray.model.errors import DuplicateName
@@ -120,7 +121,7 @@ def _had_name(ctx: Context, item: ItemState, name: str) -> bool:
 def maybe_paid(ctx: Context, attempts: Sequence[ItemState]) -> set[int]:
     """The origins of the items whose work may have been done, in whole or in part."""
     paid = {attempt.origin for attempt in attempts if attempt.status in _MAYBE_PAID}
-    paid |= step_rows.maybe_done(ctx, attempts).keys()
+    paid |= step_rows.having(ctx, attempts, MAY_BE_DONE).keys()
     return paid | history.with_unknown_outcome(ctx, list({attempt.origin for attempt in attempts} - paid))
 
 

@@ -41,9 +41,17 @@ class StepState(StrEnum):
 
 
 WITH_RESULT = (StepState.DONE, StepState.REMEMBERED)
-IS_OPEN = f"state = '{StepState.OPEN}'"
-MAY_BE_DONE = f"state IN ('{StepState.DONE}', '{StepState.OPEN}') OR was_done"
-"""SQL on `steps`. A step that a person wants done again has still taken effect once."""
+
+
+def step_is(*states: StepState) -> str:
+    """SQL on `steps`."""
+    listed = ", ".join(f"'{state}'" for state in states)
+    return f"state IN ({listed})"
+
+
+STEP_IS_OPEN = step_is(StepState.OPEN)
+MAY_BE_DONE = f"{step_is(StepState.DONE, StepState.OPEN)} OR was_done"
+"""A step that a person wants done again has still taken effect once."""
 
 _SEALED_RESULTS = "SELECT name, sealed FROM steps WHERE origin = :origin AND sealed IS NOT NULL"
 _SEALED_ANSWERS = (
@@ -57,7 +65,7 @@ def has_step(condition: str) -> str:
     return f"(has_progress AND {any_row(its_steps)})"
 
 
-IS_IN_DOUBT = f"(status IN ('failed_application', 'failed_business') AND NOT settled AND {has_step(IS_OPEN)})"
+IS_IN_DOUBT = f"(status IN ('failed_application', 'failed_business') AND NOT settled AND {has_step(STEP_IS_OPEN)})"
 """SQL on last attempts: it failed with an open step. It may have been paid, so it counts as abandoned."""
 COUNTS_AS = f"CASE WHEN {IS_IN_DOUBT} THEN 'abandoned' ELSE status END"
 """SQL for the status that a last attempt counts as."""

@@ -12,7 +12,7 @@ from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.phrases import ATTEMPTS, ORIGIN, any_row, numbered, unindexed
 from worktray.engine.core.queue_rows import QueueRow
-from worktray.engine.questions.progress_rows import IS_OPEN, has_step
+from worktray.engine.questions.progress_rows import STEP_IS_OPEN, has_step
 
 _MOST_LOCKS = 64
 """PostgreSQL has room for only so many in each transaction. More items lock all the sequences of their queue."""
@@ -36,7 +36,7 @@ _ROBOT_MAY_RETURN = any_row(
     "items AS earlier WHERE earlier.id = items.retry_of AND earlier.status = 'abandoned' AND earlier.claim IS NOT NULL"
 )
 _MUST_GIVE_WAY = f"""
-    {status.IS_WAITING} AND NOT {has_step(IS_OPEN)} AND NOT {_ROBOT_MAY_RETURN}
+    {status.IS_WAITING} AND NOT {has_step(STEP_IS_OPEN)} AND NOT {_ROBOT_MAY_RETURN}
     AND {ORIGIN} > (SELECT ({_first_waiting(ORIGIN, "own")}) FROM (SELECT sequence AS own) AS head)
 """
 """An earlier item is back, and no work on this one can be under way."""

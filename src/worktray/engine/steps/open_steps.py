@@ -7,7 +7,7 @@ from typing import NamedTuple
 from worktray.engine.core import item_rows, status
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
-from worktray.engine.questions.progress_rows import IS_OPEN
+from worktray.engine.questions.progress_rows import STEP_IS_OPEN
 from worktray.engine.steps.step_rows import listed
 from worktray.model.enums import WAITING, Status
 from worktray.model.errors import WrongStatus
@@ -54,7 +54,7 @@ def of_items(ctx: Context, items: Sequence[ItemState]) -> dict[int, OpenSteps]:
     rows = defaultdict(list)
     in_order = f"""
         SELECT origin, name, has_check, claim FROM steps
-        WHERE origin = ANY(:origins) AND {IS_OPEN} ORDER BY begun_at, name
+        WHERE origin = ANY(:origins) AND {STEP_IS_OPEN} ORDER BY begun_at, name
     """
     for origin, name, has_check, claim in ctx.db.rows(in_order, origins=list(claims)):
         rows[origin].append((name, has_check, claim is not None and claim == claims[origin]))
@@ -105,7 +105,7 @@ def wait_for_checks(ctx: Context, items: Sequence[ItemState]) -> None:
     due = ctx.db.pairs(
         f"""
         SELECT origin, max(check_at) FROM steps
-        WHERE origin = ANY(:origins) AND {IS_OPEN} AND has_check AND check_at > :now GROUP BY origin
+        WHERE origin = ANY(:origins) AND {STEP_IS_OPEN} AND has_check AND check_at > :now GROUP BY origin
         """,
         origins=origins,
     )

@@ -9,7 +9,7 @@ from worktray.engine.core import cipher, phrases, redaction
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.questions import four_eyes
-from worktray.engine.questions.progress_rows import MAY_BE_DONE, StepState, stored_bytes
+from worktray.engine.questions.progress_rows import StepState, step_is, stored_bytes
 from worktray.model import limits
 from worktray.model.errors import InvalidInput
 from worktray.storage.base import Reply
@@ -27,18 +27,9 @@ def states(ctx: Context, items: Sequence[ItemState], condition: str = "TRUE") ->
     return found
 
 
-def having(ctx: Context, items: Sequence[ItemState], *wanted: StepState) -> dict[int, list[str]]:
-    """The names of the steps in these states, by the origins of the items that have any."""
-    return {
-        origin: names
-        for origin, steps in states(ctx, items).items()
-        if (names := [name for name, state in steps.items() if state in wanted])
-    }
-
-
-def maybe_done(ctx: Context, items: Sequence[ItemState]) -> dict[int, list[str]]:
-    """Like `having`, for the steps that may have taken effect."""
-    return {origin: list(steps) for origin, steps in states(ctx, items, MAY_BE_DONE).items()}
+def having(ctx: Context, items: Sequence[ItemState], condition: str) -> dict[int, list[str]]:
+    """The names of the steps that meet the condition, by the origins of the items that have any."""
+    return {origin: list(steps) for origin, steps in states(ctx, items, condition).items()}
 
 
 class StepRow(NamedTuple):
@@ -106,7 +97,7 @@ def redo(ctx: Context, origins: list[int], names: list[str]) -> None:
     ctx.db.run(
         f"""
         UPDATE steps SET result = NULL, sealed = NULL, was_done = was_done OR state = '{StepState.DONE}',
-            state = CASE WHEN state IN ('{StepState.OPEN}', '{StepState.TO_REDO}') THEN '{StepState.TO_REDO}'
+            state = CASE WHEN {step_is(StepState.OPEN, StepState.TO_REDO)} THEN '{StepState.TO_REDO}'
                 ELSE '{StepState.NOT_DONE}' END
         WHERE origin = ANY(:origins) AND name = ANY(:names)
         """,

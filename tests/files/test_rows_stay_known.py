@@ -3,6 +3,7 @@
 
 import json
 import shutil
+from datetime import date, datetime
 from pathlib import Path
 
 import pytest
@@ -182,8 +183,43 @@ class TestInTheInbox(Cases):
         assert (march.read_text().count("Succeeded"), queue.count(status="new")) == (2, 3)
 
 
-@pytest.mark.parametrize("date", ["4 Mar 2027", "04-MAR-27", "4 March 2027", "04.03.2027"])
-def test_a_date_in_a_name_is_known_in_another_spelling(queue, save, date):
-    queue.import_file(save(f"Vendor;Date\nAcme;{date}\n"), name="{Vendor}/{Date}")
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "4 Mar 2027",
+        "04-MAR-27",
+        "4 March 2027",
+        "04.03.2027",
+        "Mar 4, 2027",
+        "2027/03/04",
+        "2027 3 4",
+        "2027-03-04 00:00:00",
+    ],
+)
+def test_a_date_in_a_name_is_known_in_another_spelling(queue, save, typed):
+    queue.import_file(save(f"Vendor;Date\nAcme;{typed}\n"), name="{Vendor}/{Date}")
     again = queue.import_file(save("Vendor;Date\nAcme;2027-03-04\n"), name="{Vendor}/{Date}", changed="skip")
-    assert (again.added, again.changed) == (0, [f"Acme/{date}"])
+    assert (again.added, again.changed) == (0, [f"Acme/{typed}"])
+
+
+@pytest.mark.parametrize(
+    ("typed", "cell"),
+    [
+        ("1,500", 1500),
+        ("1 500", 1500),
+        ("-1'500", -1500),
+        ("1.500.000", 1_500_000),
+        ("03/14/2027", date(2027, 3, 14)),
+        ("14.03.2027 09:30", datetime(2027, 3, 14, 9, 30)),
+    ],
+)
+def test_a_name_from_text_is_known_when_it_comes_from_a_workbook(queue, save, tmp_path, typed, cell):
+    queue.import_file(save(f"Vendor;Key\nAcme;{typed}\n"), name="{Vendor}/{Key}")
+    workbook = write_xlsx(tmp_path / "work.xlsx", Work=[["Vendor", "Key"], ["Acme", cell]])
+    assert queue.import_file(workbook, name="{Vendor}/{Key}", changed="skip").added == 0
+
+
+@pytest.mark.parametrize(("one", "other"), [("03/04/2027", "04/03/2027"), ("0.500", "0500"), ("1.500", "15")])
+def test_names_that_only_look_alike_are_two_rows(queue, save, one, other):
+    for key in (one, other):
+        assert queue.import_file(save(f"Vendor;Key\nAcme;{key}\n"), name="{Vendor}/{Key}").added == 1

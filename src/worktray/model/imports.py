@@ -11,16 +11,15 @@ from worktray.model import limits
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.parsing.checked import Checked
 from worktray.model.parsing.fields import Label, Text
+from worktray.model.parsing.typed_dates import in_iso
 from worktray.model.rows import made_name
 
 ROW_ID = re.compile(r"WT-([0-9]{1,18})-[0-9A-F]{8}")
 """A `worktray ID`: the item's origin and a checksum. It begins with letters, so that Excel leaves it alone."""
 
 # Each of these matches a whole cell, in a text where NUL stands before and after every cell.
-_GROUPED_AMOUNT = re.compile(r"(?<=\0)-?\d{1,3}([., '\u2019])\d{3}(?:\1\d{3})*(?!\1)([.,]\d\d?)(?=\0)")
-_DATE = re.compile(r"(?<=\0)(\d\d?)([./])(\d\d?)\2(\d{4})(?=\0)")
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_DATE_IN_WORDS = re.compile(rf"\0(\d\d?)[ -]({'|'.join(_MONTHS)})[a-z]{{0,6}}[ -](?:20)?(\d\d)(?=\0)", re.I | re.A)
+_GROUPED_AMOUNT = re.compile(r"(?<=\0)-?[1-9]\d{0,2}([., '\u2019])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d\d?)?(?=\0)")
+_MAY_BE_DATE = re.compile(r"(?<=\0)(?:\d{1,4}[/. -]\w{1,9}[/. -]|[A-Za-z]{3,9}\.? \d\d?,? )\d{1,4}\b[^\0]{0,13}(?=\0)")
 _DECIMALS = re.compile(r"(?<=\d)\.(\d\d?)(?=\0)")
 _DECIMALS_IN_A_NAME = re.compile(r"(?<=\d)\.(\d\d?)(?![\d.])")
 
@@ -98,9 +97,9 @@ def usual_letters(text: str) -> str:
 def usual_spellings(cells: Sequence[str]) -> Sequence[str]:
     """Each cell in one spelling for all file formats: `1.200,50` is `1200.5`, and `14.03.2027` is `2027-03-14`."""
     given = "\0" + "\0".join(cells) + "\0"
-    text = _DATE_IN_WORDS.sub(_iso_date_from_words, usual_letters(given))
-    if "." in text or "," in text or "/" in text:
-        text = _GROUPED_AMOUNT.sub(lambda found: found[0].replace(found[1], ""), _DATE.sub(_iso_date, text))
+    text = _MAY_BE_DATE.sub(lambda found: in_iso(found[0]), usual_letters(given))
+    text = _GROUPED_AMOUNT.sub(lambda found: found[0].replace(found[1], ""), text)
+    if "." in text or "," in text:
         text = _DECIMALS.sub(_without_zeros, text.replace(",", "."))
     return cells if text == given else text[1:-1].split("\0")
 
@@ -113,16 +112,3 @@ def usual_name(name: str) -> str:
 
 def _without_zeros(decimals: re.Match[str]) -> str:
     return decimals[0].rstrip("0").removesuffix(".")
-
-
-def _iso_date_from_words(found: re.Match[str]) -> str:
-    return f"\0{2000 + int(found[3])}-{_MONTHS.index(found[2].lower()) + 1:02}-{int(found[1]):02}"
-
-
-def _iso_date(found: re.Match[str]) -> str:
-    day, month = int(found[1]), int(found[3])
-    if found[2] == "/" and day != month:
-        if max(day, month) <= 12:  # either may be the month
-            return found[0]
-        month, day = sorted((day, month))
-    return f"{found[4]}-{month:02}-{day:02}"

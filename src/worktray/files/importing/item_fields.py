@@ -7,7 +7,6 @@ from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 from worktray.files.cells import Chunk
-from worktray.files.importing.dates import find_order, read_typed_time
 from worktray.files.names import Identities, identify, naming_columns, usual_names
 from worktray.files.result_columns import Mark
 from worktray.files.sizes import MOST_COLUMNS
@@ -20,6 +19,7 @@ from worktray.model.imports import usual_letters
 from worktray.model.parsing.json_text import decode
 from worktray.model.parsing.text import parse_label, parse_tags
 from worktray.model.parsing.times import parse_end_time, parse_time
+from worktray.model.parsing.typed_dates import find_order, read_typed_time
 from worktray.model.rows import FIELD_COLUMNS, find_column, folded
 
 _REMEMBERED_CELLS = 4096

@@ -1,8 +1,9 @@
-"""Parses the date formats that people type into a Deadline or Postpone column."""
+"""Parses the date formats that people type into a cell."""
 
 import re
 from collections.abc import Callable, Iterable
 from datetime import date, datetime
+from functools import lru_cache
 
 from worktray.model.errors import InvalidInput, shown
 from worktray.model.parsing.times import When
@@ -27,16 +28,15 @@ def read_typed_time(
     """Parses a typed date. `given` says whether the day comes first; else `find` infers it from the column."""
     parts = _parts(text)
     if "one" in parts:
-        day_first = given
-        if given is None and len(parts["year"]) == 4:
-            day_first = _order(parts) if parts["one"].lstrip("0") != parts["two"].lstrip("0") else True
-            day_first = find() if day_first is None else day_first
+        day_first = _own_order(parts) if given is None else given
+        if day_first is None and len(parts["year"]) == 4:
+            day_first = find()
         if day_first is None:
             raise InvalidInput(
                 f"{shown(text)} can be read in two ways. "
                 "Pass `day_first=True` if the day comes first, or `day_first=False` if the month does."
             )
-        parts["day"], parts["month"] = (parts["one"], parts["two"]) if day_first else (parts["two"], parts["one"])
+        _put_in_order(parts, day_first)
     try:
         return parse(_moment(parts) if parts else text)
     except InvalidInput:
@@ -44,6 +44,20 @@ def read_typed_time(
     except ValueError:
         order = f" with `day_first={given}`" if "one" in parts and given is not None else ""
         raise InvalidInput(f"{shown(text)} is not a real date and time{order}.") from None
+
+
+@lru_cache(maxsize=4096)
+def in_iso(text: str) -> str:
+    """A date that has only one reading, as a workbook's cell is read. Any other text stays as it is."""
+    parts = _parts(text)
+    if "one" in parts:
+        if (day_first := _own_order(parts)) is None:
+            return text
+        _put_in_order(parts, day_first)
+    try:
+        return _moment(parts).isoformat().removesuffix("T00:00:00") if parts else text
+    except ValueError:
+        return text
 
 
 def find_order(texts: Iterable[str]) -> bool | None:
@@ -60,6 +74,17 @@ def _parts(text: str) -> dict[str, str]:
 
 def _order(parts: dict[str, str]) -> bool | None:
     return True if int(parts["one"]) > 12 else False if int(parts["two"]) > 12 else None
+
+
+def _own_order(parts: dict[str, str]) -> bool | None:
+    """Whether the day comes first, if this date alone shows it. A year of two digits may be the day."""
+    if len(parts["year"]) < 4:
+        return None
+    return _order(parts) if int(parts["one"]) != int(parts["two"]) else True
+
+
+def _put_in_order(parts: dict[str, str], day_first: bool) -> None:
+    parts["day"], parts["month"] = (parts["one"], parts["two"]) if day_first else (parts["two"], parts["one"])
 
 
 def _moment(parts: dict[str, str]) -> date:

@@ -11,7 +11,7 @@ KINDS = ("sqlite", "postgres", "server-sqlite", "server-postgres")
 _CAST = {"dispatcher": 2, "robot": 3, "batch-robot": 1, "clerk": 2, "workflow": 3, "payer": 2, "approver": 1}
 _CAST |= {"teller": 2}
 _OPERATOR = {"role": "operator", "groups": actors.GROUP}
-_RIGHTS = {"robot": {"role": "robot"}, "payer": {"role": "admin"}}
+_RIGHTS = {"batch-robot": {"role": "robot"}, "robot": {"role": "robot"}, "payer": {"role": "admin"}}
 """For those who ask for approvals, which no operator may."""
 _MODULES = dict.fromkeys(transfers.ROLES, "faults.transfers") | {"teller": "faults.accounts"}
 

@@ -10,6 +10,7 @@ In a robot's process:
     functions, program  The user's code: a Python function, or a program that is handed each item.
     code_versions       Naming the version of that code.
     own_loop            A program that takes its own items.
+    taken_items         Following what that program takes. The supervisor uses it too, after a robot's death.
 
 Between the two go a `Plan` and `Notice`s (plan), shared memory (board), and files (evidence_folders).
 """

@@ -5,37 +5,22 @@ worktray's client inside the program notes each item that it takes: see `client/
 
 import logging
 import math
-import shutil
 import subprocess
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 
-import msgspec
-
-from worktray import (
-    Item,
-    ItemNotFound,
-    NotHolder,
-    QueueNotFound,
-    Status,
-    TooManyFailures,
-    Tray,
-    Unavailable,
-    WrongStatus,
-)
-from worktray.client.supervised import Supervision, Taken
+from worktray import Item, Status, TooManyFailures, Tray, Unavailable
+from worktray.client.supervised import Supervision
 from worktray.model.durations import span
 from worktray.runner.robots import evidence_folders, processes
 from worktray.runner.robots.board import Board
 from worktray.runner.robots.plan import Plan
 from worktray.runner.robots.program import Launcher, ProgramFails
+from worktray.runner.robots.taken_items import TakenItems
 
 _WATCH_SECONDS = 0.1
 _POLL_SECONDS = 0.5
-_IDS_IN_A_CALL = 1000
-_WENT_WRONG = (Status.IN_PROGRESS, Status.ABANDONED, Status.FAILED_APPLICATION, Status.FAILED_BUSINESS)
 _OUR_STREAMS = (subprocess.DEVNULL, 1, 2)
 
 _log = logging.getLogger("worktray")
@@ -133,85 +118,3 @@ def _was_held_too_long(item: Item, limit: float) -> bool:
     if item.status != Status.ABANDONED or not (item.started_at and item.finished_at):
         return False
     return round((item.finished_at - item.started_at).total_seconds(), 3) >= limit
-
-
-class TakenItems:
-    """Follows the items that a program has taken, from any queue, until they end."""
-
-    def __init__(self, supervision: Supervision, tray: Tray) -> None:
-        self._folder, self._file, self._tray = supervision.folder, supervision.takes_file, tray
-        self._read_up_to = 0
-        self._claims: set[str] = set()
-        self._held: dict[str, Taken] = {}
-        self._gets_files: tuple[Item, str] | None = None
-        """With its claim: the last item that the program did not finish well, or else its last one."""
-        self.count = 0
-
-    @property
-    def holds_any(self) -> bool:
-        return bool(self._held)
-
-    def newly_ended(self) -> list[Item]:
-        """The items that have ended since the last call, in the order of their endings."""
-        items = self._look_up()
-        ended = [item for item in items if item.status != Status.IN_PROGRESS]
-        for item in ended:
-            self._note_evidence(item)
-        self._held = {item.id: self._held[item.id] for item in items if item.status == Status.IN_PROGRESS}
-        return ended
-
-    def wind_up(self, reason: str) -> list[Item]:
-        """After the program's end: stores its evidence, and abandons and returns what it still held."""
-        items, abandoned = self._look_up(), list[Item]()
-        for item in items:
-            self._note_evidence(item)
-        for folder in evidence_folders.left_behind(self._folder, evidence_folders.OF_ALL_ITEMS):
-            if self._gets_files:
-                evidence_folders.keep(folder, *self._gets_files)
-            shutil.rmtree(folder, ignore_errors=True)
-        for item in items:
-            if item.status == Status.IN_PROGRESS:
-                with suppress(NotHolder, ItemNotFound, WrongStatus):  # it was put back, and another robot has it now
-                    abandoned.append(self._tray.item(item.id, self._held[item.id].claim).abandon(reason))
-        return abandoned
-
-    def _note_evidence(self, item: Item) -> None:
-        claim = self._held[item.id].claim
-        if item.status in (Status.IN_PROGRESS, Status.ABANDONED):
-            evidence_folders.rescue(self._folder, item, claim)
-        if item.status in _WENT_WRONG or not (self._gets_files and self._gets_files[0].status in _WENT_WRONG):
-            self._gets_files = item, claim
-
-    def forget_all(self) -> None:
-        self._file.unlink(missing_ok=True)
-        self._read_up_to, self._claims, self._held, self._gets_files = 0, set(), {}, None
-
-    def _look_up(self) -> list[Item]:
-        """In the order of their endings, with those that are still held last."""
-        self._read_new_lines()
-        found: list[Item] = []
-        by_queue = defaultdict(list)
-        for taken in self._held.values():
-            by_queue[taken.queue].append(taken.id)
-        for name, ids in by_queue.items():
-            with suppress(QueueNotFound):  # the program also uses another tray
-                queue = self._tray.queue(name)
-                for start in range(0, len(ids), _IDS_IN_A_CALL):
-                    found += queue.scan(id=ids[start : start + _IDS_IN_A_CALL], all_attempts=True)
-        return sorted(found, key=lambda item: (item.status == Status.IN_PROGRESS, item.finished_at or item.created_at))
-
-    def _read_new_lines(self) -> None:
-        with suppress(FileNotFoundError), self._file.open("rb") as file:
-            file.seek(self._read_up_to)
-            for line in file:
-                if not line.endswith(b"\n"):  # it is still being written
-                    break
-                self._read_up_to += len(line)
-                with suppress(msgspec.DecodeError):  # on Windows, two processes' lines can overwrite each other
-                    self._add(msgspec.json.decode(line, type=Taken))
-
-    def _add(self, taken: Taken) -> None:
-        if taken.claim not in self._claims:  # each command that is given the claim notes it again
-            self._claims.add(taken.claim)
-            self._held[taken.id] = taken
-            self.count += 1

@@ -19,8 +19,8 @@ from worktray.runner.robots import evidence_folders, processes
 from worktray.runner.robots.board import Phase, Place
 from worktray.runner.robots.child import Child, OnOutput
 from worktray.runner.robots.groups import GRACE_SECONDS, Groups
-from worktray.runner.robots.own_loop import TakenItems
 from worktray.runner.robots.plan import Plan, Trouble
+from worktray.runner.robots.taken_items import TakenItems
 
 START_OR_EXIT_SECONDS = 600
 """How long a robot may take to import its file, to log out, or to exit."""
@@ -154,7 +154,7 @@ class Supervisor:
                     return f"Item {item.name or item.number} was not begun, and is put back."
                 evidence_folders.rescue(child.folder, item, item.claim)
                 if item.status == Status.IN_PROGRESS:
-                    item.abandon(f"Its robot {child.death or 'stopped'} in the middle of the work.")
+                    item.abandon(_why_abandoned(child))
         except Error as error:
             child.board.add_to_counts(Status.IN_PROGRESS)
             return f"Item {place.item} could not be given up now. {error}"
@@ -165,10 +165,13 @@ class Supervisor:
         """Abandons what a program with its own loop still held when its robot died."""
         try:
             with self._connection.open() as tray:
-                reason = f"Its robot {child.death or 'stopped'} in the middle of the work."
-                abandoned = TakenItems(Supervision(child.folder), tray).wind_up(reason)
+                abandoned = TakenItems(Supervision(child.folder), tray).wind_up(_why_abandoned(child))
         except Error as error:
             return [f"Its items could not be given up now. {error}"]
         for item in abandoned:
             child.board.add_ending(item)
         return [f"Item {item.name or item.number} is abandoned." for item in abandoned]
+
+
+def _why_abandoned(child: Child) -> str:
+    return f"Its robot {child.death or 'stopped'} in the middle of the work."

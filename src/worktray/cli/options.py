@@ -41,7 +41,9 @@ changes_option = click.option(
     callback=_read_changes,
     help=f"Replace one of {', '.join(CHANGEABLE)}, as a whole. An empty value clears it. May be repeated.",
 )
-claim_option = click.option("--claim", metavar="CLAIM", help="The proof that you hold the item, as take printed it.")
+CLAIM_HELP = "The proof that you hold the item, as take printed it."
+claim_option = click.option("--claim", metavar="CLAIM", help=CLAIM_HELP)
+required_claim_option = click.option("--claim", required=True, metavar="CLAIM", help=CLAIM_HELP)
 note_option = click.option("--note", help="Why, for the history.")
 parked_option = click.option("--parked", is_flag=True, help="Take parked items, not new ones.")
 item_argument = click.argument("item_id", metavar="ID")

@@ -9,7 +9,7 @@ from worktray.cli import output
 from worktray.cli.commands.attachments import write_out
 from worktray.cli.connection import open_tray
 from worktray.cli.declaring import Group, command, json_option
-from worktray.cli.options import item_argument
+from worktray.cli.options import item_argument, required_claim_option
 from worktray.model.enums import WAITING
 from worktray.model.evidence import AttemptEvidence
 from worktray.protocol.operations.evidence import ListEvidence
@@ -93,7 +93,7 @@ def get(item_id: str, name: str, path: str | None) -> None:
 @command("worktray evidence add 17 page.html --claim CLAIM", under=evidence)
 @item_argument
 @click.argument("path", metavar="FILE")
-@click.option("--claim", required=True, metavar="CLAIM", help="The proof that you hold the item, as take printed it.")
+@required_claim_option
 def add(item_id: str, path: str, claim: str) -> None:
     """Keep a file with the attempt that you hold."""
     item = open_tray().item(item_id, claim)

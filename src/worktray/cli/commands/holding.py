@@ -10,7 +10,7 @@ from worktray import Item
 from worktray.cli import output
 from worktray.cli.connection import open_queue, open_tray
 from worktray.cli.declaring import OptionSet, command, json_option
-from worktray.cli.options import FILTERS, changes_option, item_argument, parked_option
+from worktray.cli.options import CLAIM_HELP, FILTERS, changes_option, item_argument, parked_option
 from worktray.cli.targets import item_id_of, refuse_with_filters, report_count, report_status, target_argument
 from worktray.cli.values import NUMBER, TIME, VALUE, WAIT
 from worktray.client.held_item import put_back
@@ -24,7 +24,7 @@ _ENDING = OptionSet(
     "ending",
     "Ending options",
     [
-        one("--claim", values.TEXT, "The proof that you hold the item, as take printed it.", "CLAIM"),
+        one("--claim", values.TEXT, CLAIM_HELP, "CLAIM"),
         switch("--force", "Do it without the claim. A holder loses the item."),
         one("--note", values.TEXT, "Why, for the history."),
     ],

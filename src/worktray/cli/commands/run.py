@@ -19,7 +19,7 @@ from worktray.runner import options
 from worktray.runner.robots.fixed import FixedRobots
 from worktray.runner.robots.functions import Function
 from worktray.runner.robots.plan import Plan
-from worktray.runner.robots.program_io import find_program
+from worktray.runner.robots.program_io import with_program_path
 from worktray.support.plurals import counted
 
 _LOOP = OptionSet("loop", "The robots' loop", options.LOOP)
@@ -107,7 +107,7 @@ def _read_robot(words: tuple[str, ...], session: str | None) -> Function | list[
         raise click.UsageError("Name a Python robot as FILE.py:FUNCTION, or put -- before a program.")
     if session:
         raise click.UsageError("--session is for a Python robot.")
-    return [find_program(words[0]), *words[1:]]
+    return with_program_path(words)
 
 
 def _say_json(queue: Queue, added: Added | None, counts: Counts, seconds: float) -> None:

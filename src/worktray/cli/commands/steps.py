@@ -14,10 +14,10 @@ from worktray import BusinessError, InvalidInput, NotDone
 from worktray.cli import output
 from worktray.cli.connection import open_tray
 from worktray.cli.declaring import command
-from worktray.cli.options import item_argument
+from worktray.cli.options import item_argument, required_claim_option
 from worktray.runner.connection import changed_environment
 from worktray.runner.robots import processes
-from worktray.runner.robots.program_io import BUSINESS_FAILURE, find_program, read_result
+from worktray.runner.robots.program_io import BUSINESS_FAILURE, read_result, with_program_path
 from worktray.runner.values import READ_LIMIT
 
 NOT_DONE = 75
@@ -41,7 +41,7 @@ class _CutOff(_Failed):
 @item_argument
 @click.argument("name")
 @click.argument("program", nargs=-1, required=True, metavar="-- PROGRAM...")
-@click.option("--claim", required=True, metavar="CLAIM", help="The proof that you hold the item, as take printed it.")
+@required_claim_option
 @click.option(
     "--check",
     metavar="PROGRAM",
@@ -91,7 +91,7 @@ def _words(command_line: str) -> list[str]:
 
 def _prepare(words: list[str]) -> partial[Any]:
     """Looks for the program now, so that a misspelt name opens no step."""
-    return partial(_run, [find_program(words[0]), *words[1:]])
+    return partial(_run, with_program_path(words))
 
 
 def _run(arguments: list[str]) -> Any:

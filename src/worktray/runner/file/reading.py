@@ -28,7 +28,7 @@ from worktray.runner.inbox.expecting import Expected
 from worktray.runner.inbox.importing import InboxPlan
 from worktray.runner.robots.functions import Function
 from worktray.runner.robots.plan import Plan
-from worktray.runner.robots.program_io import find_program
+from worktray.runner.robots.program_io import with_program_path
 from worktray.support.hosts import is_web_address
 from worktray.support.plurals import counted
 
@@ -275,7 +275,7 @@ def _environment(table: object) -> dict[str, str]:
 def _program(words: object) -> list[str]:
     if not (isinstance(words, list) and words and all(isinstance(word, str) for word in words)):
         raise InvalidInput("write it as a list of words, such as ['pwsh', '-File', 'pay.ps1'].")
-    return [find_program(words[0]), *words[1:]]
+    return with_program_path(words)
 
 
 def _serve_options(connection: Connection, values: dict[str, Any]) -> dict[str, Any]:

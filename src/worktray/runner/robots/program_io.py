@@ -1,5 +1,6 @@
 """What a program gets and gives. `take` and `once` use this too, so it imports little."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from worktray import HeldItem, InvalidInput
@@ -9,13 +10,15 @@ BUSINESS_FAILURE = 65
 ERROR_BYTES = 16_384
 
 
-def find_program(name: str) -> str:
+def with_program_path(words: Sequence[str]) -> list[str]:
+    """A command line, with its first word replaced by the path at which that program is found."""
     import shutil
 
+    name, *arguments = words
     path = shutil.which(name)
     if path is None:
         raise InvalidInput(f"Cannot start {name}: there is no such program, or it is not executable.")
-    return path
+    return [path, *arguments]
 
 
 def held_fields(item: HeldItem) -> dict[str, Any]:

@@ -16,11 +16,12 @@ from worktray.engine.receipts import Receipt
 from worktray.model.access import Caller
 from worktray.model.enums import Role
 from worktray.model.errors import Error, InvalidInput, Unavailable, did_you_mean
+from worktray.model.items import ItemData
 from worktray.model.settings import QueueData
 from worktray.protocol.operations.base import Answer, Operation
 from worktray.protocol.operations.insights import ListVersions
 from worktray.protocol.operations.items import GetItem
-from worktray.protocol.operations.queues import GetQueue
+from worktray.protocol.operations.queues import GetQueue, ListQueues
 from worktray.protocol.operations.workflows import ListWorkflows
 from worktray.protocol.seen import Seen, Stale
 from worktray.server.calls.bearer import Bearer
@@ -133,13 +134,21 @@ class PageRequest:
     def queue(self, name: str | None = None) -> QueueData:
         return self.call(GetQueue.parse({"queue": name or self.parts["queue"]}))
 
+    def queues(self) -> dict[str, QueueData]:
+        """By name."""
+        return {queue.name: queue for queue in self.call(ListQueues())}
+
+    def item(self) -> ItemData:
+        """The item in the address."""
+        return self.call(GetItem.parse({"id": self.parts["id"]}))
+
     @cached_property
     def _own_queue(self) -> str | None:
         """The queue that this page is about. It is looked up only for a person, whose role may differ by queue."""
         if self.caller.token:
             return None
         if self.path.startswith("items/"):
-            return self.call(GetItem.parse({"id": self.parts["id"]})).queue
+            return self.item().queue
         return self.queue().name if "queue" in self.parts else None
 
     def may(self, ability: str) -> bool:

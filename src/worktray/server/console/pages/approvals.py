@@ -15,7 +15,6 @@ from worktray.model.items import ItemData
 from worktray.protocol.operations.attachments import ListFiles
 from worktray.protocol.operations.items import GetItem
 from worktray.protocol.operations.questions import Approve, ListAwaited, ListQuestions, Reject
-from worktray.protocol.operations.queues import ListQueues
 from worktray.server.api.problems import NotAuthenticated
 from worktray.server.console import answer_fields
 from worktray.server.console.answer_fields import AnswerField
@@ -57,7 +56,7 @@ def show(request: PageRequest, decided: str = "") -> Response:
         changed=_changed_since_shown(request.form, items),
         count=counted(sum(mine), up_to=_COUNT_UP_TO if _COUNT_UP_TO in mine else None),
         awaited=awaited,
-        queues={} if request.caller.is_approver else {queue.name: queue for queue in request.call(ListQueues())},
+        queues={} if request.caller.is_approver else request.queues(),
         up_to=_COUNT_UP_TO,
         earlier=max(page.offset - _PAGE, 0) if page.offset else None,
         later=page.offset + _PAGE if len(items) > _PAGE else None,
@@ -92,8 +91,7 @@ def _changed_since_shown(form: Form, items: list[ItemData]) -> set[int]:
 
 
 def show_one(request: PageRequest) -> Response:
-    item = request.call(GetItem.parse({"id": request.parts["id"]}))
-    return request.page("approval.html", card=_card(request, item))
+    return request.page("approval.html", card=_card(request, request.item()))
 
 
 def decide(request: PageRequest) -> Response:

@@ -6,7 +6,6 @@ from worktray.model.assets import Asset, typed_value, value_label
 from worktray.model.errors import AssetNotFound, InvalidInput
 from worktray.protocol import wire
 from worktray.protocol.operations.assets import DeleteAsset, ListAssets, SetAsset
-from worktray.protocol.operations.queues import ListQueues
 from worktray.server.console.forms import SECRET_PREFIX, Form
 from worktray.server.console.page_request import PageRequest
 
@@ -44,7 +43,7 @@ def _in_address(request: PageRequest, assets: list[Asset]) -> Asset:
 
 def show_form(request: PageRequest) -> Response:
     draft = _Draft(request)
-    queues = {*(queue.name for queue in request.call(ListQueues())), *((draft.like and draft.like.queues) or ())}
+    queues = {*request.queues(), *((draft.like and draft.like.queues) or ())}
     text = _as_typed(draft.old.value) if draft.old and not draft.is_secret else ""
     return request.page("asset.html", draft=draft, queues={name: name for name in sorted(queues)}, text=text)
 

@@ -6,7 +6,6 @@ from starlette.responses import Response
 from worktray.client.paging import walk
 from worktray.files.exporting.records import write_audit
 from worktray.model.errors import InvalidInput, QueueNotFound
-from worktray.protocol.operations.queues import ListQueues
 from worktray.protocol.operations.records import ListAudit, audit_actions
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.pages.exporting import as_download
@@ -39,7 +38,7 @@ def show(request: PageRequest) -> Response:
         has_older=has_older,
         unknown=[] if found or request.error else _on_no_entry(request),
         filters=_filters(request),
-        queues={queue.name: queue for queue in request.call(ListQueues())},
+        queues=request.queues(),
         actions=audit_actions(),
     )
 

@@ -5,7 +5,6 @@ from starlette.responses import Response
 from worktray.model.evidence import AttemptEvidence, LogLine
 from worktray.model.items import ItemData
 from worktray.protocol.operations.evidence import ListEvidence, ReadEvidence, ReadLog
-from worktray.protocol.operations.items import GetItem
 from worktray.server.console import attached_files
 from worktray.server.console.page_request import PageRequest
 
@@ -23,7 +22,7 @@ def of_attempts(request: PageRequest, item: ItemData) -> list[tuple[AttemptEvide
 
 
 def show_log(request: PageRequest) -> Response:
-    item = request.call(GetItem.parse({"id": request.parts["id"]}))
+    item = request.item()
     return request.page("log.html", item=item, queue=request.queue(item.queue), lines=request.call(ReadLog(id=item.id)))
 
 

@@ -12,19 +12,15 @@ from worktray.model.items import ItemData
 from worktray.protocol.operations.attachments import ListFiles, ReadFile
 from worktray.protocol.operations.base import Operation
 from worktray.protocol.operations.bulk import parse_outcome
-from worktray.protocol.operations.items import Cancel, GetHistory, GetItem, Retry, Update
+from worktray.protocol.operations.items import Cancel, GetHistory, Retry, Update
 from worktray.protocol.operations.work import Abandon, Fail, Release, Succeed
 from worktray.server.console import attached_files, edits, sequences
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.pages import evidence
 
 
-def _item(request: PageRequest) -> ItemData:
-    return request.call(GetItem.parse({"id": request.parts["id"]}))
-
-
 def show(request: PageRequest) -> Response:
-    item = _item(request)
+    item = request.item()
     if request.caller.in_queue(item.queue).is_approver:
         return request.redirect(f"approvals/{item.number}")
     history = sorted(request.call(GetHistory.parse({"id": item.id})), key=attrgetter("attempt"))
@@ -46,9 +42,9 @@ def download(request: PageRequest) -> Response:
 
 
 def show_action(request: PageRequest, typed_payload: object = None) -> Response:
-    action, item = request.action(_ACTIONS), _item(request)
+    action, item = request.action(_ACTIONS), request.item()
     seen = request.still_seen(request.seen_items(queue=item.queue, id=item.id, all_attempts=True))
-    item = _item(request)
+    item = request.item()  # again, so that the form shows nothing older than `seen`
     is_whole = typed_payload or "payload" in request.form.fields
     return request.page(
         f"item/{request.parts['action']}.html" if action.applies_to(item) else "item/moved_on.html",
@@ -63,7 +59,7 @@ def show_action(request: PageRequest, typed_payload: object = None) -> Response:
 
 
 def carry_out(request: PageRequest) -> Response:
-    action, item, form = request.action(_ACTIONS), _item(request), request.form
+    action, item, form = request.action(_ACTIONS), request.item(), request.form
     if form.text("as_json"):
         return show_action(request, edits.corrected_payload(form, item.payload))
     asks_about_steps = action.operation is _retry and item.open_steps

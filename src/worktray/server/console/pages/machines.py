@@ -9,7 +9,7 @@ from worktray.model.machines import MachineData
 from worktray.model.reports import Robot
 from worktray.protocol.operations import machines as ops
 from worktray.protocol.operations.alerts import ListAlerts
-from worktray.protocol.operations.queues import ListQueues, ListRobots
+from worktray.protocol.operations.queues import ListRobots
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.rendering import machine_link
 
@@ -44,7 +44,7 @@ def _machine(request: PageRequest) -> MachineData:
 
 
 def _page(request: PageRequest, template: str, machines: list[MachineData], /, **values: Any) -> Response:
-    queues = {queue.name: queue for queue in request.call(ListQueues())}
+    queues = request.queues()
     alerts = defaultdict(list)
     for alert in request.call(ListAlerts()):
         alerts[alert.subject].append(alert)

@@ -4,7 +4,6 @@ from starlette.responses import Response
 
 from worktray.model.access import Grant, PersonInfo, grants_for
 from worktray.model.errors import InvalidInput
-from worktray.protocol.operations.queues import ListQueues
 from worktray.protocol.operations.tokens import DeleteGrant, EndSessions, ListGrants, ListPeople, SetGrant
 from worktray.server.console.page_request import PageRequest
 from worktray.server.console.pages.tokens import rights_in
@@ -14,7 +13,7 @@ def show(request: PageRequest) -> Response:
     grants = request.call(ListGrants())
     people = sorted(request.call(ListPeople()), key=lambda person: not person.sessions)
     edited = _grant(request) if request.query.get("member") else None
-    names = [*(queue.name for queue in request.call(ListQueues())), *((edited and edited.queues) or ())]
+    names = [*request.queues(), *((edited and edited.queues) or ())]
     return request.page(
         "people.html",
         grants=grants,

@@ -4,7 +4,6 @@ from starlette.responses import Response
 
 from worktray.model.errors import InvalidInput, WrongStatus
 from worktray.model.notifications import DEFAULT_EVENTS, Subscription
-from worktray.protocol.operations.queues import ListQueues
 from worktray.protocol.operations.subscriptions import (
     EditSubscription,
     ListSubscriptions,
@@ -31,7 +30,7 @@ def show(request: PageRequest, made: Subscription | None = None) -> Response:
 
 
 def _queue_names(request: PageRequest) -> dict[str, str]:
-    return {queue.name: queue.name for queue in request.call(ListQueues())}
+    return {name: name for name in request.queues()}
 
 
 def _spare_secret(request: PageRequest) -> str:

@@ -4,7 +4,6 @@ from starlette.responses import Response
 
 from worktray.model.access import Caller, NewToken, TokenInfo
 from worktray.model.errors import InvalidInput
-from worktray.protocol.operations.queues import ListQueues
 from worktray.protocol.operations.tokens import CreateToken, ListPeople, ListTokens, RevokeToken, UpdateToken
 from worktray.server.console import abilities
 from worktray.server.console.forms import Form
@@ -15,7 +14,7 @@ _CHANGEABLE = ("person", "expires")
 
 def show(request: PageRequest, made: NewToken | None = None) -> Response:
     tokens = sorted(request.call(ListTokens()), key=lambda token: token.revoked_at is not None)
-    queues = {queue.name: queue.name for queue in request.call(ListQueues())}
+    queues = {name: name for name in request.queues()}
     return request.page("tokens.html", tokens=tokens, queues=queues, made=made, people=_people(request), token=None)
 
 

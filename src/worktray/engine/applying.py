@@ -8,7 +8,6 @@ from worktray.engine.core import queue_rows
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.phrases import IN_QUEUE
 from worktray.engine.core.queue_rows import QueueRow
-from worktray.engine.items import catch_up
 from worktray.engine.notifications import subscription_rows, subscriptions
 from worktray.engine.schedules import schedule_rows, schedules
 from worktray.model.enums import Role
@@ -72,7 +71,7 @@ def _release(ctx: Context, queue: QueueRow, names: list[str]) -> None:
 
 def _apply_schedule(ctx: Context, owner: str, declared: SetSchedule) -> Iterator[Change]:
     # Run any due time first, so that its effect on the schedule is not reported as a change.
-    queue = catch_up.apply(ctx, queue_rows.get(ctx, declared.queue, "FOR NO KEY UPDATE"))
+    queue = schedules.lock_for_change(ctx, declared.queue)
     before = schedule_rows.read(ctx, queue, "name = :name", name=declared.schedule)
     declared.owner = owner
     try:

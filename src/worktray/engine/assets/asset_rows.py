@@ -7,7 +7,7 @@ from msgspec import Struct
 from worktray.engine.core import cipher
 from worktray.engine.core.context import Context
 from worktray.engine.core.phrases import USE_LISTING_INDEX, any_row
-from worktray.engine.questions.progress_rows import has_step
+from worktray.engine.questions.progress_rows import has_question, has_step
 from worktray.model.assets import Asset, value_label
 from worktray.model.ids import new_id
 from worktray.model.parsing.json_text import decode
@@ -17,11 +17,9 @@ from worktray.protocol import wire
 GENERAL = ""
 """The `machine` of the value that every other machine gets."""
 
-_ITS_QUESTIONS = "questions WHERE questions.origin = coalesce(items.origin, items.number)"
 _SEALED_IN_QUEUE = f"""
     items WHERE items.queue_number = queues.number AND {USE_LISTING_INDEX} AND (
-        sealed_result IS NOT NULL OR {has_step("sealed IS NOT NULL")}
-        OR {any_row(f"{_ITS_QUESTIONS} AND sealed_form IS NOT NULL")}
+        sealed_result IS NOT NULL OR {has_step("sealed IS NOT NULL")} OR {has_question("sealed_form IS NOT NULL")}
     )
 """
 

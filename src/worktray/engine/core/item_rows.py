@@ -169,6 +169,9 @@ class ItemState(msgspec.Struct, gc=False):
         """Whether a robot holds it, or its lease has lapsed and the robot may still report."""
         return self.claim is not None and self.status in (Status.IN_PROGRESS, Status.ABANDONED)
 
+    def is_claimed_with(self, claim: str | None) -> bool:
+        return self.is_claimed and self.claim == claim
+
     def lease_ends_within(self, time_limit: float) -> bool:
         return self.lease_until is not None and self.lease_until < (self.started_at or 0) + time_limit
 

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache, partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, NoReturn, Protocol, TypeVar
 
 from worktray.engine.core import cipher
 from worktray.engine.core.context import Context
@@ -18,7 +18,6 @@ from worktray.protocol import wire
 Text = TypeVar("Text", str, str | None)
 
 MARKER = hiding.MARKER
-CANNOT_BE_TOLD = "A value breaks the schema in a way that cannot be told without a secret."
 _LEFT_OUT = "[...]"
 _MOST_CACHED = 1024
 _in_results: dict[object, set[str]] = {}
@@ -58,19 +57,29 @@ def hidden_in_values(ctx: Context, item: StoredItem, *values: Any) -> list[Any]:
     return [_each_value(value, hide) for value in values]
 
 
-def check_unquoted(ctx: Context, item: StoredItem, check: Callable[[str], None], text: str, is_callers: bool) -> None:
-    """Checks JSON text as it was given, and raises the error that it gets once its secrets are hidden.
+def check_without_leak(
+    ctx: Context, item: StoredItem, check: Callable[[str], None], text: str, by_caller: bool
+) -> None:
+    """Runs a schema check on JSON text, and keeps the item's secrets out of its error.
 
-    To hide them in the error would miss one that the error has cut short. `is_callers` says who wrote the text.
+    `by_caller` is true if the caller wrote the text, which is then redacted like a note.
     """
     try:
         check(text)
     except InvalidInput:
         if not item.has_secret:
             raise
-        hide = (_note_hider if is_callers else _hider)(ctx, [item.number])
-        check(wire.encode(_each_value(decode_stored(text.encode()), hide)).decode())
-        raise InvalidInput(CANNOT_BE_TOLD) from None
+        hide = (_note_hider if by_caller else _hider)(ctx, [item.number])
+        raise_redacted_error(check, wire.encode(_each_value(decode_stored(text.encode()), hide)).decode())
+
+
+def raise_redacted_error(check: Callable[[str], None], redacted: str) -> NoReturn:
+    """Repeats a failed check on the redacted text, to get an error that quotes no secret.
+
+    Redacting the first error would miss a secret that the error has cut short.
+    """
+    check(redacted)
+    raise InvalidInput("A value breaks the schema in a way that cannot be told without a secret.") from None
 
 
 def shown_and_sealed(ctx: Context, items: Iterable[StoredItem], result: str) -> tuple[str, str | None]:

@@ -194,7 +194,7 @@ def _check_result(ctx: Context, queue: QueueRow, item: ItemState, op: Succeed) -
     # A person who settles an item often has no result to give.
     if check and not (op.force and op.result is UNSET):
         result = op.result or redaction.result_as_given(ctx, item) or NULL
-        redaction.check_unquoted(ctx, item, check, result, is_callers=True)
+        redaction.check_without_leak(ctx, item, check, result, by_caller=True)
 
 
 def _add_follow_ons(ctx: Context, item: ItemState, op: Succeed) -> None:

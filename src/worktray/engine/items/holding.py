@@ -32,7 +32,7 @@ def may_end(ctx: Context, item: ItemState, claim: str | None, is_done: bool = Tr
     A retry that a person added is withdrawn only if `is_done`: the robot has done or begun the work, which the retry
     would repeat.
     """
-    return item.is_claimed and item.claim == claim and retries.withdraw(ctx, item, also_by_hand=is_done)
+    return item.is_claimed_with(claim) and retries.withdraw(ctx, item, also_by_hand=is_done)
 
 
 def may_go_on(ctx: Context, queue: QueueRow, item: ItemState, claim: str | None, has_begun: bool = True) -> bool:
@@ -46,10 +46,14 @@ def may_go_on(ctx: Context, queue: QueueRow, item: ItemState, claim: str | None,
     is_in_time = ctx.db.now() < (item.started_at or 0) + queue.settings.time_limit
     if not (is_in_time and turns.may_resume(ctx, item) and may_end(ctx, item, claim, is_done=has_begun)):
         return False
-    ctx.db.run(f"{status.hold_until(':now + lease')} WHERE number = :number", number=item.number)
+    _renew_lease(ctx, item)
     history.record(ctx, [item], history.RESUMED, "Its robot was only cut off.")
     item.status = Status.IN_PROGRESS
     return True
+
+
+def _renew_lease(ctx: Context, item: ItemState) -> None:
+    ctx.db.run(f"{status.hold_until(':now + lease')} WHERE number = :number", number=item.number)
 
 
 def require_right_to_change(
@@ -159,7 +163,7 @@ def _renew_late(ctx: Context, proof: Proof) -> bool:
         return False
     if not may_go_on(ctx, queue, item, proof.claim):
         return False
-    ctx.db.run(f"{status.hold_until(':now + lease')} WHERE number = :number", number=item.number)
+    _renew_lease(ctx, item)
     return True
 
 
@@ -178,7 +182,7 @@ def hold(ctx: Context, op: Hold) -> HeldData:
     _, item = catch_up.item(ctx, op.id)
     claim = op.claim
     # An invalid claim fails only when it is used, so that repeating an ending stays harmless.
-    is_holder = item.is_claimed and item.claim == claim
+    is_holder = item.is_claimed_with(claim)
     (row,) = ctx.db.rows(f"SELECT {PUBLIC} FROM items WHERE number = :number", number=item.number)
     return item_rows.public(
         ctx, row, HeldData, claim, item.lease if is_holder else None, secret_for(ctx, item.number, claim)

@@ -9,6 +9,7 @@ from worktray.engine.core.phrases import ATTEMPTS, NEVER, any_row
 from worktray.engine.dependencies import freeing
 from worktray.engine.evidence import expiry
 from worktray.engine.items import names
+from worktray.engine.questions.progress_rows import has_question
 from worktray.engine.reports import totals
 
 _RESEND_WINDOW_SECONDS = 900
@@ -28,11 +29,10 @@ def remove(ctx: Context, items: Sequence[ItemState], maybe_paid: bool = False) -
 
 def keep_ids_that_asked(ctx: Context, items: Sequence[ItemState]) -> None:
     """Keeps these items' ids taken for good, so that a decision on an old request cannot reach a new item."""
-    if origins := [item.origin for item in items if item.has_progress]:
-        has_asked = any_row("questions WHERE questions.origin = coalesce(items.origin, items.number)")
+    if origins := item_rows.origins_with_progress(items):
         ctx.db.run(
             f"""
-            INSERT INTO spent_ids SELECT id, {NEVER} FROM items WHERE {ATTEMPTS} AND {has_asked}
+            INSERT INTO spent_ids SELECT id, {NEVER} FROM items WHERE {ATTEMPTS} AND {has_question()}
             ON CONFLICT DO NOTHING
             """,
             origins=origins,

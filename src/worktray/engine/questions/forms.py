@@ -25,7 +25,7 @@ def columns(ctx: Context, item: ItemState, form: JsonText | None) -> dict[str, s
 
 def check(ctx: Context, item: ItemState, name: str, form: str | None, value: str) -> None:
     if form is not None:
-        redaction.check_unquoted(ctx, item, partial(_check, name, value), form, is_callers=False)
+        redaction.check_without_leak(ctx, item, partial(_check, name, value), form, by_caller=False)
 
 
 def _check(name: str, value: str, form: str) -> None:
@@ -45,8 +45,7 @@ def accept(ctx: Context, item: ItemState, question: QuestionRow, value: str) -> 
     try:
         _check(question.name, text, form)
     except InvalidInput:
-        _check(question.name, value, question.form)  # this error quotes only what the caller has seen or sent
-        raise InvalidInput(redaction.CANNOT_BE_TOLD) from None
+        redaction.raise_redacted_error(partial(_check, question.name, value), question.form)
     return None if meant == given else cipher.seal(text)
 
 

@@ -65,6 +65,11 @@ def has_step(condition: str) -> str:
     return f"(has_progress AND {any_row(its_steps)})"
 
 
+def has_question(condition: str = "TRUE") -> str:
+    """SQL on `items`: whether the item has such a question, open or not."""
+    return any_row(f"questions WHERE questions.origin = coalesce(items.origin, items.number) AND {condition}")
+
+
 IS_IN_DOUBT = f"(status IN ('failed_application', 'failed_business') AND NOT settled AND {has_step(STEP_IS_OPEN)})"
 """SQL on last attempts: it failed with an open step. It may have been paid, so it counts as abandoned."""
 COUNTS_AS = f"CASE WHEN {IS_IN_DOUBT} THEN 'abandoned' ELSE status END"

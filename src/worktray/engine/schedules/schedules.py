@@ -17,14 +17,14 @@ from worktray.protocol import wire
 from worktray.protocol.operations.schedules import ListSchedules, SetSchedule, Unschedule
 
 
-def _lock_for_change(ctx: Context, name: str) -> QueueRow:
+def lock_for_change(ctx: Context, name: str) -> QueueRow:
     """Locks the queue and runs its due schedules first, so that replacing a schedule loses no run."""
     return catch_up.apply(ctx, queue_rows.get(ctx, name, "FOR NO KEY UPDATE"))
 
 
 @handles(SetSchedule)
 def set_schedule(ctx: Context, op: SetSchedule) -> Schedule:
-    queue, now = _lock_for_change(ctx, op.queue), ctx.db.now()
+    queue, now = lock_for_change(ctx, op.queue), ctx.db.now()
     item = NewItem(**op.given(set(NewItem.__struct_fields__) - {"secret"}))
     _try_adding(ctx, queue, item)
     if item.remarks:
@@ -70,7 +70,7 @@ def _try_adding(ctx: Context, queue: QueueRow, item: NewItem) -> None:
 
 @handles(Unschedule)
 def unschedule(ctx: Context, op: Unschedule) -> None:
-    queue = _lock_for_change(ctx, op.queue)
+    queue = lock_for_change(ctx, op.queue)
     found = schedule_rows.read(ctx, queue, "name = :name", name=op.schedule)
     if not found:
         raise no_such_schedule(queue.name, op.schedule, (each.name for each in schedule_rows.read(ctx, queue)))

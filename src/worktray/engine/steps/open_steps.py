@@ -100,7 +100,7 @@ def end_runs(ctx: Context, items: Sequence[ItemState], time_limit: float, *, for
 
 def wait_for_checks(ctx: Context, items: Sequence[ItemState]) -> None:
     """Postpones items that were just retried or put back, until the checks of their open steps may run."""
-    if not (origins := [item.origin for item in items if item.has_progress]):
+    if not (origins := item_rows.origins_with_progress(items)):
         return
     due = ctx.db.pairs(
         f"""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from worktray.engine.core import cipher, phrases, redaction
 from worktray.engine.core.context import Context
-from worktray.engine.core.item_rows import ItemState
+from worktray.engine.core.item_rows import ItemState, origins_with_progress
 from worktray.engine.questions import four_eyes
 from worktray.engine.questions.progress_rows import StepState, step_is, stored_bytes
 from worktray.model import limits
@@ -18,7 +18,7 @@ from worktray.storage.base import Reply
 def states(ctx: Context, items: Sequence[ItemState], condition: str = "TRUE") -> dict[int, dict[str, str]]:
     """The state of each step, by origin and name."""
     found: dict[int, dict[str, str]] = defaultdict(dict)
-    if origins := [item.origin for item in items if item.has_progress]:
+    if origins := origins_with_progress(items):
         in_order = f"""
             SELECT origin, name, state FROM steps WHERE origin = ANY(:origins) AND ({condition}) ORDER BY begun_at, name
         """
@@ -109,7 +109,7 @@ def redo(ctx: Context, origins: list[int], names: list[str]) -> None:
 
 def note_correction(ctx: Context, items: Sequence[ItemState]) -> None:
     """Somebody other than the holder has changed the name, the payload or the files. Remembered steps run again."""
-    if origins := [item.origin for item in items if item.has_progress]:
+    if origins := origins_with_progress(items):
         is_remembered = f"origin = ANY(:origins) AND state = '{StepState.REMEMBERED}'"
         ctx.db.run(f"DELETE FROM steps WHERE {is_remembered}", origins=origins)
         _drop_checks(ctx, origins)
@@ -122,7 +122,7 @@ def _drop_checks(ctx: Context, origins: list[int]) -> None:
 
 def reopen(ctx: Context, items: Sequence[ItemState]) -> None:
     """Reopens steps that were to run again, when their retry will not run. The redo was meant for that retry alone."""
-    if origins := [item.origin for item in items if item.has_progress]:
+    if origins := origins_with_progress(items):
         ctx.db.run(
             f"""
             UPDATE steps SET state = '{StepState.OPEN}', has_check = FALSE

@@ -44,7 +44,7 @@ def answer_again(ctx: Context, op: OnStep, first: Step) -> Step | None:
         return first
     is_the_item, key = phrases.naming(op.id)
     for item in item_rows.states(ctx, is_the_item, item=key):
-        is_holder = item.is_claimed and item.claim == op.claim
+        is_holder = item.is_claimed_with(op.claim)
         step = step_rows.read(item, step_rows.send_query(ctx, op.id, op.name), is_holder)
         if step.state in WITH_RESULT:
             return _done(ctx, step)

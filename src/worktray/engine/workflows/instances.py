@@ -59,6 +59,12 @@ def find(ctx: Context, workflow_id: str, lock: str = "") -> Instance | None:
     return Instance(*rows[0]) if rows else None
 
 
+def get(ctx: Context, workflow_id: str, lock: str = "") -> Instance:
+    if (instance := find(ctx, workflow_id, lock)) is None:
+        raise WorkflowNotRunning(f"There is no workflow instance {workflow_id}.")
+    return instance
+
+
 def own(ctx: Context, workflow_id: str, claim: str | None) -> Instance:
     """The instance that the caller runs. As with items, a lapsed claim stays valid until somebody else acts."""
     instance = find(ctx, workflow_id, "FOR KEY SHARE")
@@ -131,9 +137,7 @@ def close(ctx: Context, op: CloseWorkflow) -> None:
 
 @handles(DeleteWorkflow)
 def delete(ctx: Context, op: DeleteWorkflow) -> None:
-    instance = find(ctx, op.workflow, "FOR UPDATE")
-    if instance is None:
-        raise WorkflowNotRunning(f"There is no workflow instance {op.workflow}.")
+    instance = get(ctx, op.workflow, "FOR UPDATE")
     require_access(ctx, instance, "Deleting it", Role.OPERATOR)
     if instance.is_running:
         raise WrongStatus(f"The workflow instance {op.workflow} is running on {instance.worker}. Close it first.")

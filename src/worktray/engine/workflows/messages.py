@@ -169,10 +169,7 @@ def _mark_expired(ctx: Context, address: dict[str, str]) -> None:
 
 @handles(ListMessages)
 def list_messages(ctx: Context, op: ListMessages) -> list[Message]:
-    instance = instances.find(ctx, op.workflow)
-    if instance is None:
-        raise WorkflowNotRunning(f"There is no workflow instance {op.workflow}.")
-    instances.require_access(ctx, instance, "Reading its messages", Role.VIEWER)
+    instances.require_access(ctx, instances.get(ctx, op.workflow), "Reading its messages", Role.VIEWER)
     page = paging.next_numbers(
         ctx,
         "messages",

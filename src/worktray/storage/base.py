@@ -126,9 +126,9 @@ class Transaction(ABC):
 
     @abstractmethod
     def lock(self, key: str, shared: bool = False) -> None:
-        """Takes a named lock until the transaction ends. In SQL, `hold_lock(key)` does the same.
+        """Takes a named lock until the transaction ends.
 
-        Any number of transactions can have it `shared`, while none has it to itself.
+        A `shared` lock blocks only those who want the lock exclusively.
         """
 
     @abstractmethod

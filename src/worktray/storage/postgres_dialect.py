@@ -65,7 +65,6 @@ _PARAMETER = re.compile(r"(?<![:\w]):([a-z_]\w*)")
 @lru_cache(maxsize=1000)
 def translate(sql: str) -> tuple[bytes, list[str]]:
     """The statement with numbered parameters, and their names in that order."""
-    sql = re.sub(r"hold_lock\((:?\w+)\)", r"(SELECT pg_advisory_xact_lock(hashtextextended(\1, 0)) IS NOT NULL)", sql)
     sql = re.sub(r"\bvalue_for\((\w+), (:\w+)\)", r"((SELECT CAST(\2 AS jsonb)) ->> CAST(\1 AS TEXT))", sql)
     sql = re.sub(r":now\b", "clock()", sql)
     names = list(dict.fromkeys(_PARAMETER.findall(sql)))
@@ -159,8 +158,8 @@ class PostgresTransaction(Transaction):
         self.run("SELECT setval(pg_get_serial_sequence(:table, 'number'), :next, false)", table=table, next=after + 1)
 
     def lock(self, key: str, shared: bool = False) -> None:
-        lock = "pg_advisory_xact_lock_shared(hashtextextended(:key, 0))" if shared else "hold_lock(:key)"
-        self.run(f"SELECT {lock}", key=key)
+        function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+        self.run(f"SELECT {function}(hashtextextended(:key, 0))", key=key)
 
     def tables(self) -> list[str]:
         # Raises a permission error if the role cannot use the schema. Later statements would only report no table.

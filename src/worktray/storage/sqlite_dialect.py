@@ -21,14 +21,12 @@ _LIST = re.compile(r"= ANY\(:(\w+)\)")
 _NUMBER = re.compile(r"-?[0-9]{1,100}(\.[0-9]{1,100})?")
 _REPLACEMENTS = {
     r"FOR (UPDATE|NO KEY UPDATE|SHARE|KEY SHARE)( OF \w+)?( SKIP LOCKED)?": "",  # a writer has the whole file
-    r"hold_lock\(:?\w+\)": "TRUE",
     r"\bvalue_for\((\w+), (:\w+)\)": r"(\2 ->> CAST(\1 AS TEXT))",
     _LIST.pattern: r"IN (SELECT value FROM json_each(:\1))",
     r"= ANY\((ARRAY)?\(": "IN (SELECT * FROM (",
     r"\bjson_elements\(": "json_each(",
     r"\brandom_text\(\)": "lower(hex(randomblob(8)))",
     r"\bleast\(": "min(",
-    r"\bgreatest\(": "max(",
     r"\bxmin\b": "NULL",
     r"\bstrpos\(": "instr(",
     " ~ ": " GLOB ",

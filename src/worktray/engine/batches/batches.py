@@ -1,4 +1,4 @@
-"""A batch is the items of a queue that share a label."""
+"""Counts a batch's items, and picks the one unfinished item to wait for."""
 
 from worktray.engine.access import own_items
 from worktray.engine.core import item_rows

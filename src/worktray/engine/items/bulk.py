@@ -9,7 +9,7 @@ from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.matching import Match
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.dependencies.needed_items import NeededItems
-from worktray.engine.items import catch_up, consequences, editing
+from worktray.engine.items import catch_up, consequences, deleting, editing
 from worktray.engine.steps import open_steps
 from worktray.model.enums import Status
 from worktray.model.filters import Filters
@@ -73,7 +73,7 @@ def delete_all(ctx: Context, op: DeleteAll) -> int:
 
     def delete(queue: QueueRow, items: list[ItemState]) -> int:
         free = needed_items.not_needed(items)
-        editing.delete_by_hand(ctx, queue, free)
+        deleting.delete_by_hand(ctx, queue, free)
         return len(free)
 
     return _for_matches(ctx, op, delete)

@@ -1,4 +1,4 @@
-"""Changing an item's fields, retrying it by hand, and deleting it."""
+"""Changing an item's fields, and retrying it by hand with corrections."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,15 +7,12 @@ from msgspec import UNSET
 
 from worktray.engine.audit import audit, differences
 from worktray.engine.audit.differences import Difference
-from worktray.engine.batches import batch_events
 from worktray.engine.core import history, item_rows, queue_rows, redaction, status
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.item_rows import ItemState, numbers
 from worktray.engine.core.queue_rows import QueueRow
-from worktray.engine.dependencies.needed_items import NeededItems
 from worktray.engine.evidence import logs
-from worktray.engine.gate import breaker
-from worktray.engine.items import catch_up, consequences, corrections, holding, names, removal, retries, schemas
+from worktray.engine.items import catch_up, consequences, corrections, holding, names, retries, schemas
 from worktray.engine.questions import four_eyes
 from worktray.engine.sequences import turns
 from worktray.engine.steps import open_steps
@@ -24,7 +21,7 @@ from worktray.model.errors import WrongStatus
 from worktray.model.items import Changes, ItemData
 from worktray.model.parsing.times import When
 from worktray.protocol import wire
-from worktray.protocol.operations.items import Delete, Retry, Update
+from worktray.protocol.operations.items import Retry, Update
 
 
 def apply_changes(
@@ -164,28 +161,3 @@ def retry_by_hand(ctx: Context, queue: QueueRow, items: Sequence[ItemState], not
     turns.note_change(ctx, queue, items)
     consequences.reopen_batches(ctx, queue, items)
     queue_rows.wake_robots(ctx, queue)
-
-
-def delete_by_hand(ctx: Context, queue: QueueRow, items: Sequence[ItemState], maybe_paid: bool = False) -> None:
-    audit.add_items(ctx, items, {item.number: ({"name": item.name, "status": item.status}, {}) for item in items})
-    removal.keep_ids_that_asked(ctx, items)
-    removal.remove(ctx, items, maybe_paid)
-    turns.note_leaving(ctx, queue, items)
-    batch_events.note_ending(ctx, queue, items)
-
-
-@handles(Delete)
-def delete(ctx: Context, op: Delete) -> None:
-    queue, item = catch_up.item(ctx, op.id)
-    (last,) = item_rows.lock_last_attempts(ctx, [item.origin])
-    holding.require_draft_or_operator(ctx, last)
-    is_held = last.status == Status.IN_PROGRESS
-    if is_held and not op.force and last.claim != op.claim:
-        holding.refuse(ctx, last, None, "delete")
-    if not NeededItems(ctx, last.queue_number).not_needed([last]):
-        raise WrongStatus(f"Another item waits for {item}. Delete that one first, or release it with force.")
-    # The robot that holds the item may still complete the work, so the name stays taken.
-    delete_by_hand(ctx, queue, [last], maybe_paid=is_held and last.claim != op.claim)
-    if is_held:
-        breaker.count_ending(ctx, queue, [last], None)
-        queue_rows.wake_robots(ctx, queue)

@@ -1,13 +1,12 @@
-"""Figures about a queue and its batches."""
+"""A queue's counts and times."""
 
-from worktray.engine.batches import batches
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.phrases import DUE, IN_QUEUE, NEVER, ORIGIN, QUEUE_ORDER, last_attempts
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.items import catch_up, reading
-from worktray.model.enums import FINISHED, RANKS, Status
-from worktray.model.reports import BatchData, Stats
-from worktray.protocol.operations.queues import GetBatch, GetStats, IsBatchDone
+from worktray.model.enums import FINISHED, RANKS
+from worktray.model.reports import Stats
+from worktray.protocol.operations.queues import GetStats
 
 _LATEST = 1000
 
@@ -72,18 +71,3 @@ def _mean_handling_time(ctx: Context, queue: QueueRow) -> float | None:
     )
     mean: float | None = ctx.db.value(f"SELECT avg(took) FROM ({latest}) AS attempts", queue=queue.number)
     return mean
-
-
-@handles(GetBatch)
-def get_batch(ctx: Context, op: GetBatch) -> BatchData:
-    queue = catch_up.queue(ctx, op.queue)
-    label = batches.require_known(ctx, queue, op.label)
-    found = batches.count(ctx, queue.number, label)
-    return BatchData(queue.name, label, {status: found.get(status, 0) for status in Status}, FINISHED.issuperset(found))
-
-
-@handles(IsBatchDone)
-def is_batch_done(ctx: Context, op: IsBatchDone) -> bool:
-    queue = catch_up.queue(ctx, op.queue)
-    label = batches.require_known(ctx, queue, op.label)
-    return batches.an_unfinished_item(ctx, queue.number, label) is None

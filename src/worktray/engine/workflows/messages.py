@@ -7,7 +7,7 @@ from msgspec import structs
 from worktray.engine.core import paging
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.phrases import NUMBER, USE_LISTING_INDEX
-from worktray.engine.workflows import instances
+from worktray.engine.workflows import instances, message_types
 from worktray.engine.workflows.instances import IS_RUNNING, IS_UNEXPIRED
 from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput, WorkflowNotRunning, WrongMessageType
@@ -139,7 +139,7 @@ def _receive_despite_obstacle(ctx: Context, op: Receive) -> Message | None:
         (oldest,) = found
         if oldest.state == MessageState.EXPIRED:
             _mark_expired(ctx, address)
-        elif not _is_of_type(oldest.type, op.type):
+        elif not message_types.matches(oldest.type, op.type):
             raise WrongMessageType(
                 f"The oldest message in {op.mailbox!r} is of type {oldest.type!r}, not {op.type!r}. It stays there: "
                 f"receive it as {oldest.type!r}, or with no type."
@@ -197,28 +197,3 @@ def unreceive(ctx: Context, op: Unreceive) -> None:
     )
     if is_back:
         ctx.db.wake(instances.topic(op.workflow))
-
-
-_DOT_NET_NAMES = {
-    "str": "String Char",
-    "int": "Byte SByte Int16 Int32 Int64 UInt16 UInt32 UInt64 Integer Long Short",
-    "float": "Single Double",
-    "bool": "Boolean",
-    "Decimal": "Decimal",
-    "datetime": "DateTime DateTimeOffset",
-    "timedelta": "TimeSpan",
-    "UUID": "Guid",
-    "list": "Array List",
-    "dict": "Dictionary Hashtable",
-    "object": "Object",
-}
-_PYTHON_NAMES = {name.lower(): python for python, names in _DOT_NET_NAMES.items() for name in names.split()}
-
-
-def _is_of_type(sent: str, wanted: str | None) -> bool:
-    """Python's and .NET's names for one type match."""
-    return wanted is None or _python_name(wanted) in ("object", _python_name(sent))
-
-
-def _python_name(name: str) -> str:
-    return _PYTHON_NAMES.get(name.lower().removeprefix("system."), name)

@@ -18,9 +18,10 @@ from worktray.runner.reporting import Log
 from worktray.runner.robots.pool import RobotPool
 from worktray.runner.robots.tokens import RobotToken
 
-CHECK_IN_SECONDS = 40  # so that a machine must miss two to be silent
-_NEWS_SECONDS = 2
-_BUSY_DISK_SECONDS, _IDLE_DISK_SECONDS = 5, 30
+CHECK_IN_SECONDS = 40  # so that a machine counts as silent only after it has missed two
+_LEAST_GAP_SECONDS = 2
+# How often the disk is checked for a changed worktray.toml, or another version of the code.
+_READ_DISK_SECONDS, _READ_DISK_WHEN_IDLE_SECONDS = 5, 30
 _LONG_POLL_SECONDS = 3600
 
 
@@ -33,6 +34,7 @@ class CheckIns:
         self._sent_at = self._file_read_at = -float("inf")
         self._file_changed = False
         self._on_disk: dict[str, tuple[object, float, str]] = {}
+        """By queue: the plan and the robots' versions at the last look, when that was, and the version found."""
 
     def make_due(self) -> None:
         self._sent_at = self._file_read_at = -float("inf")
@@ -45,7 +47,7 @@ class CheckIns:
     ) -> Orders | None:
         """Returns the machine's orders, if it checked in."""
         waited = time.monotonic() - self._sent_at
-        if waited < _NEWS_SECONDS and not has_stopped and obeyed == self._sent.obeyed:
+        if waited < _LEAST_GAP_SECONDS and not has_stopped and obeyed == self._sent.obeyed:
             return None
         state = structs.replace(self._state(file, pools), obeyed=obeyed, has_stopped=has_stopped)
         is_due = waited > CHECK_IN_SECONDS or state != self._sent or self._log.count > self._sent.logged
@@ -59,7 +61,7 @@ class CheckIns:
         return orders
 
     def _state(self, file: ProcessFile, pools: Sequence[RobotPool]) -> CheckIn:
-        if (now := time.monotonic()) > self._file_read_at + _BUSY_DISK_SECONDS:
+        if (now := time.monotonic()) > self._file_read_at + _READ_DISK_SECONDS:
             self._file_changed, self._file_read_at = file.has_changed(), now
         queues = {name: MachineQueue(name=name) for name in file.queues}
         queues |= {pool.plan.queue: self._describe(pool) for pool in pools if pool.most or pool.robots}
@@ -75,7 +77,7 @@ class CheckIns:
         """Asking git costs some milliseconds, so it is asked now and then, and when a robot shows another version."""
         situation = pool.plan, {child.board.code_version for child in pool.robots}
         before, read_at, found = self._on_disk.get(pool.plan.queue, (None, 0, ""))
-        is_old = time.monotonic() > read_at + (_BUSY_DISK_SECONDS if pool.robots else _IDLE_DISK_SECONDS)
+        is_old = time.monotonic() > read_at + (_READ_DISK_SECONDS if pool.robots else _READ_DISK_WHEN_IDLE_SECONDS)
         if is_old or situation != before:
             found = pool.plan.code_version()
             self._on_disk[pool.plan.queue] = situation, time.monotonic(), found
@@ -88,7 +90,7 @@ class Lookout:
     def __init__(self, tray: Tray, machine: str) -> None:
         self._tray, self._machine, self.uses_long_polls = tray, machine, False
         self._long_polls: dict[tuple[str, ...], threading.Thread] = {}
-        """By the queues that they wait for. One cannot be cancelled, so it runs on when other queues are wanted."""
+        """By the queues that they wait for. A poll cannot be cancelled, so an old one may run beside a new one."""
 
     def look(self, queues: list[str], count_up_to: int) -> tuple[list[Workload], bool]:
         """The work in these queues, and whether the machine has an order."""
@@ -99,7 +101,7 @@ class Lookout:
         work = call(self._tray, question)
         has_orders = self._machine in work.ordered
         if self.uses_long_polls and not (work.workloads or has_orders):
-            # Any count shows that there is work. With the same one, more machines share a query on the server.
+            # A count of 1 is enough to wake up, and machines that ask alike share one query on the server.
             waiting = WaitForWork(queues=queues, count_up_to=1, machine=self._machine, wait=_LONG_POLL_SECONDS)
             thread = self._long_polls[tuple(queues)] = threading.Thread(target=self._wait, args=[waiting], daemon=True)
             thread.start()

@@ -248,7 +248,7 @@ class RunningMachine:
             self._check_ins.make_due()
 
     def _report_refused_restart(self, error: str | None) -> None:
-        """An alert needs a queue, so this one goes to the file's first. None ends it."""
+        """An alert needs a queue, so this uses the file's first queue. None clears the alert."""
         for queue in list(self._file.queues)[:1]:
             if error:
                 self._alerts.report(queue, "restart_refused", error)
@@ -266,7 +266,7 @@ class RunningMachine:
                 time.sleep(min(left, _POLL_SECONDS))
 
     def _wait_for_robots(self) -> None:
-        """The machine goes on checking in, because an item may take longer than it may be silent."""
+        """The machine goes on checking in, or it would count as silent during a long item."""
         while self._supervisor.running:
             self._watch()
             if not (self._outage or self._supervisor.is_abandoning):

@@ -42,7 +42,7 @@ def apply_file(file: ProcessFile, tray: Tray, log: Log) -> None:
 
 
 class DeletedQueues:
-    """Makes a deleted queue again, as a restart would, because an alert needs a queue. It waits there for a person."""
+    """Makes a deleted queue again, as a restart would, but paused and with an alert, so that a person checks it."""
 
     def __init__(self, file: ProcessFile, log: Log) -> None:
         self._file, self._log = file, log

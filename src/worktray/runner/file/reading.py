@@ -241,7 +241,7 @@ def _folder(text: str) -> Path:
     return path
 
 
-def _add_robot(file: ProcessFile, queue: str, values: dict[str, Any], variables: set[str]) -> None:
+def _add_robot(file: ProcessFile, queue: str, values: dict[str, Any], private_names: set[str]) -> None:
     environment = parse_argument("env", _environment, values.pop("env", {}))
     most, takes_items = values.pop("robots", 1), values.pop("takes_items", False)
     version = values.pop("code_version", None)
@@ -257,7 +257,7 @@ def _add_robot(file: ProcessFile, queue: str, values: dict[str, Any], variables:
     if program and session:
         raise InvalidInput("session: it is for a Python robot.")
     plan.environment.update(environment)
-    secrets = (value for name in variables if len(value := os.environ.get(name, "")) > hiding.SHORT)
+    secrets = (value for name in private_names if len(value := os.environ.get(name, "")) > hiding.SHORT)
     file.robots.append((plan._replace(secrets=tuple(secrets)), most))
 
 

@@ -80,7 +80,7 @@ class Arrivals:
         return bool(self._seen)
 
     def in_order(self, paths: list[Path]) -> list[Arrival]:
-        """First come, first. Of files that came together, as when two are copied at once, the older is first.
+        """In order of arrival. Files that came together, as in one copy, go by their modification time.
 
         Raises `FileNotFoundError` if one has gone meanwhile.
         """

@@ -47,7 +47,7 @@ class Expectation:
                 queue.dismiss("file_missing", self._subject)
             self._store(watch := _Watch(min(last_arrival, now), True))
         times = Timetable(*self._expected, queue.settings.holidays)
-        # A file meets the first time after it.
+        # A file counts for the first expected time after its arrival, so skip that one.
         first_missed = next(islice(times.times_after(watch.since), int(watch.has_had_a_file), None), None)
         if first_missed is None or first_missed > now:
             return False

@@ -25,7 +25,7 @@ _OPEN_ELSEWHERE = 32
 """Windows' ERROR_SHARING_VIOLATION."""
 
 _Job = Path | str
-"""What is tried, and tried again: a file, or the name of a chore."""
+"""What is tried, and tried again: a file, or a name such as "importing"."""
 
 
 class _TryLater(Exception):
@@ -135,7 +135,7 @@ class Inbox:
         self._problems.pop(job, None)
 
     def _import_in_order(self, arrived: list[Path], claimed: dict[Path, Ticket]) -> None:
-        """No file passes an earlier one, which would later "correct" its rows back to the old values."""
+        """No file overtakes an earlier one, whose later import would "correct" the rows back to their old values."""
         new = {path for path in arrived if path not in self._arrivals}
         try:
             in_order = self._arrivals.in_order([*claimed, *arrived])

@@ -10,7 +10,7 @@ from worktray.files.target import ImportedTo
 from worktray.model.parsing.error_texts import error_text
 from worktray.runner.inbox import refusals, results
 from worktray.runner.inbox.expecting import Expected
-from worktray.runner.inbox.tickets import Ticket, first_name, publish
+from worktray.runner.inbox.tickets import Ticket, original_name, publish
 from worktray.runner.reporting import Log
 from worktray.support.plurals import counted
 
@@ -85,23 +85,23 @@ class Importer:
 
     def _dismiss_refusals(self, queue: Queue, ticket: Ticket, is_imported: bool) -> None:
         """Dismisses the alerts of the refused files that this one replaces."""
-        with suppress(NotAllowed):  # a robot's token may not, so the alert stays for an operator
+        with suppress(NotAllowed):  # a robot's token may not dismiss, so the alert stays for an operator
             if ticket.has_come_back:
                 queue.dismiss("file_refused", error_text(ticket.file.name))
             if not is_imported:
                 return
-            name = first_name(ticket.file.name)
+            wanted = queue.name, "file_refused", original_name(ticket.file.name)
             for alert in self._tray.alerts():
-                is_namesake = (alert.queue, alert.kind, first_name(alert.subject)) == (queue.name, "file_refused", name)
-                if is_namesake and self._is_mended(alert.subject, ticket):
+                has_same_name = (alert.queue, alert.kind, original_name(alert.subject)) == wanted
+                if has_same_name and self._is_replaced_by(alert.subject, ticket):
                     queue.dismiss("file_refused", alert.subject)
 
-    def _is_mended(self, refused: str, ticket: Ticket) -> bool:
-        """Where a name comes regularly, as daily.csv does, the next file is other work than the refused one."""
+    def _is_replaced_by(self, refused: str, ticket: Ticket) -> bool:
+        """Not if the name comes regularly, as daily.csv does: the next file is then new work, and no correction."""
         if not (self._plan.folder / "refused" / refused).exists():
             return True
         imported = (path.name for path in (self._plan.folder / "done").iterdir() if path.name != ticket.stamped_name)
-        return first_name(refused) not in map(first_name, imported)
+        return original_name(refused) not in map(original_name, imported)
 
 
 def _describe(added: Added) -> str:

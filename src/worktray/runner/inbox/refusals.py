@@ -72,10 +72,11 @@ def check_row_numbers(path: Path, target: ImportedTo, given: dict[str, Any]) -> 
     rows = _read(path, target, options)
     asked_to_skip = {row for row, why in rows.skipped.items() if why == ASKED_TO_SKIP}
     for number in options.skip or ():
-        with suppress(InvalidInput):  # the file is in doubt without this number, which is what `skip` is for
+        with suppress(InvalidInput):  # without this number the file is refused, so skipping the row is right
             others = [each for each in options.skip or () if each != number]
             without = _read(path, target, structs.replace(options, skip=others))
-            # Gaps mark a title or a trailer. A row above the end needs more, since work may have an empty cell too.
+            # Empty cells mark a title or a trailer, but work may have some too. A row that is counted from the end
+            # needs one, and any other must be half empty.
             enough_gaps = 1 if number < 0 else len(without.columns) / 2
             for row in asked_to_skip & without.work:
                 if without.gaps[row] < enough_gaps:

@@ -28,9 +28,9 @@ class _Written(Struct):
 
     queue_id: str
     batch: str | None
-    """That of the file's import, if it added any row."""
+    """The batch that the file's import made, if it added any row."""
     marks: list[tuple[str | None, str]] = []
-    """Each batch that holds a row of the file, with its mark just before the last export."""
+    """Each batch that holds a row of the file, with its `_mark` from just before the last export."""
     has_partial: bool = False
     complete: int = 0
     """How many complete results there have been."""
@@ -90,7 +90,7 @@ class ResultsFolder:
             statuses = {item.status for item in items}
             if statuses <= FINISHED:
                 last_finished = max((item.finished_at for item in items if item.finished_at), default=None)
-                if _is_news(last_finished, written):
+                if _has_new_ending(last_finished, written):
                     written.complete, written.last_finished = written.complete + 1, last_finished
                     number = f"-{written.complete}" if written.complete > 1 else ""
                     self._publish(ticket, draft, self._folder / f"{stem}{number}{draft.suffix}")
@@ -101,7 +101,7 @@ class ResultsFolder:
                 written.has_partial = True
         finally:
             draft.unlink(missing_ok=True)
-        # Rows that the queue already had are in older batches, which only the export tells.
+        # Rows that the queue already had are in older batches, which only the export reveals.
         written.marks = [(batch, marks.get(batch, "")) for batch in {item.batch for item in items}]
         if not statuses:  # all its items have been removed
             ticket.close()
@@ -118,8 +118,8 @@ class ResultsFolder:
         self._log(f"Wrote the results of {ticket.file.name} to {target.parent.name}/{target.name}.")
 
 
-def _is_news(last_finished: datetime | None, written: _Written) -> bool:
-    """Whether a row has ended since the last complete results. That items were removed is no news."""
+def _has_new_ending(last_finished: datetime | None, written: _Written) -> bool:
+    """Whether a row has ended since the last complete results. Removed items do not count."""
     if not written.complete:
         return True
     return last_finished is not None and (written.last_finished is None or last_finished > written.last_finished)

@@ -28,6 +28,8 @@ _STAMP = re.compile(r"(?<=.)_\d{4}(-\d\d){2}_(\d\d-){3}\d{3}(-partial|-\d+)?$")
 
 
 class Ticket:
+    """One file, and the folder of notes about it. A note is a small hidden file, such as `.imported`."""
+
     def __init__(self, file: Path, folder: Path | None = None) -> None:
         self.file, self.folder = file, folder or file.parent
 
@@ -76,8 +78,8 @@ class Ticket:
         """Its name in done/ or refused/."""
         if self.is_finished:
             return self.file.name
-        first = Path(first_name(self.file.name))
-        return f"{first.stem}_{self.folder.stem}{first.suffix}"
+        original = Path(original_name(self.file.name))
+        return f"{original.stem}_{self.folder.stem}{original.suffix}"
 
     def finished(self) -> "Ticket":
         """The ticket that follows this one, for the copy in done/."""
@@ -113,7 +115,7 @@ class Ticket:
         _remove_empty_ticket(self.folder)
 
 
-def first_name(name: str) -> str:
+def original_name(name: str) -> str:
     """A file's name without an inbox's timestamp, and short enough to take one."""
     path = Path(name)
     return os.fsencode(_STAMP.sub("", path.stem))[:_LONGEST_STEM_BYTES].decode(errors="ignore") + path.suffix

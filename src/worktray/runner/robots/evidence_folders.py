@@ -18,9 +18,8 @@ VARIABLE = "WORKTRAY_EVIDENCE"
 OF_ALL_ITEMS = 0
 """Stands for the item's number in the folder of a program that takes its own items."""
 _MOST_LOOKED_AT = 10_000
-_NOT_IN_A_NAME = re.compile(
-    r'[/\\:<>"|?*\x00-\x1f\ud800-\udfff]'
-)  # screenshots are often named for a time, with colons
+# These are replaced and not refused, because screenshots are often named for a time, with colons.
+_NOT_IN_A_NAME = re.compile(r'[/\\:<>"|?*\x00-\x1f\ud800-\udfff]')
 
 
 def make(robots_folder: str, number: int) -> str | None:

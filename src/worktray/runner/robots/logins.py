@@ -16,7 +16,7 @@ _ADVICE = "No robot starts until the asset changes, or the alert is dismissed."
 
 
 class Logins:
-    """The logins of one queue's robots. The tray knows of those that other machines were refused."""
+    """The logins of one queue's robots. The tray also knows of the refusals on other machines."""
 
     def __init__(self, pool: RobotPool, supervisor: Supervisor, alerts: MachineAlerts, log: Log) -> None:
         self._pool, self._supervisor, self._alerts, self._log = pool, supervisor, alerts, log

@@ -76,7 +76,7 @@ class Plan(NamedTuple):
         return cls(connection._replace(url=url), queue, work, session, loop, filters, environment, takes_items, given)
 
     def code_version(self) -> str:
-        """That of the code on the disk."""
+        """The version that was given, or else that of the code on the disk."""
         return self.given_version or code_versions.version_of(self.work)
 
     @property

@@ -90,7 +90,7 @@ class RobotPool:
             tally.limit = None
 
     def _count_failures(self, child: Child, tally: _Tally) -> None:
-        """Counts across robots, because a robot that dies is replaced, and a trickle gives each item a fresh one."""
+        """Counts across robots, because one that dies is replaced, and rare items each get a new robot."""
         board = child.board
         good, bad = board.good, board.bad
         if good > tally.good:

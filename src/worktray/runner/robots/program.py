@@ -156,7 +156,7 @@ class _Streams:
             self.result += piece
 
     def _pass_on(self, piece: bytes) -> None:
-        self.errors = (self.errors + piece)[-ERROR_BYTES - 1 :]  # one more shows that there was more
+        self.errors = (self.errors + piece)[-ERROR_BYTES - 1 :]  # one extra byte shows that the start was cut
         self._log.write(piece)
         if self.shows_errors():
             with suppress(OSError):

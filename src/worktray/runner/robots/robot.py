@@ -62,7 +62,7 @@ class Output(NamedTuple):
 def main(plan: Plan, board: Board, supervisor: processes.Pipe, output: Output | None, folder: str) -> None:
     if output:
         _redirect_output(output.descriptor)
-        assets.on_new_secret.append(partial(_have_hidden, output.secrets, threading.Lock()))
+        assets.on_new_secret.append(partial(_send_secret_to_hide, output.secrets, threading.Lock()))
         processes.after_fork(assets.on_new_secret.clear)
     RobotProcess(plan, board, supervisor, folder).run()
 
@@ -84,7 +84,7 @@ class RobotProcess(logging.Handler):
             self._is_interruptible = True
             self._work()
         except Exception as error:
-            # A handler's own BusinessError never gets here, and an item that has not begun waits for a login.
+            # A BusinessError here is the session's, not a handler's. While an item waits to begin, it is the login's.
             is_logging_in = any(place.phase == Phase.TAKEN for place in self._board.held())
             self._tell(_refusal(error) if isinstance(error, BusinessError) and is_logging_in else _notice_of(error))
         finally:
@@ -287,7 +287,7 @@ def _redirect_output(descriptor: int) -> None:
     sys.stdout, sys.stderr = (os.fdopen(each, "w", buffering=1, encoding="utf-8", closefd=False) for each in (1, 2))
 
 
-def _have_hidden(pipe: processes.Pipe, one_at_a_time: threading.Lock, secret: object) -> None:
+def _send_secret_to_hide(pipe: processes.Pipe, one_at_a_time: threading.Lock, secret: object) -> None:
     """Returns once the supervisor knows the secret, so that no line with it can get there first."""
     with one_at_a_time, suppress(EOFError, OSError):
         pipe.send(hiding.spellings(secret))

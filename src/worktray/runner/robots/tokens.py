@@ -26,7 +26,7 @@ def needs_a_new_token(tray: Tray) -> bool:
 
 
 class RobotToken:
-    """One that is made for the robots lapses unless check-ins renew it, and is revoked by `close`."""
+    """Makes a token for the robots if they need one. It expires unless check-ins renew it, and `close` revokes it."""
 
     def __init__(self, tray: Tray, file_name: str) -> None:
         self._tray = tray

@@ -67,9 +67,9 @@ class Leases(ResetByFork):
 
     @contextmanager
     def ending(self, claims: Collection[str]) -> Iterator[None]:
-        """Surrounds a call that ends these items, and its `let_go`.
+        """Wraps a call that ends these items, and the `let_go` after it.
 
-        A renewal that follows the ending may be answered before it, and would take the items for lost.
+        A renewal may run after the ending and yet be answered first. It must not report these items as lost.
         """
         self._ending.update(claims)
         try:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from worktray.client.tray import Tray
 
 _LOG_BYTES_IN_A_CALL = limits.MIB // 8
-"""More goes ahead by itself, so that a proxy never refuses an ending or a renewal for its size."""
+"""A log that does not fit is sent in its own call, so that no proxy refuses an ending or a renewal for its size."""
 
 
 class Link:
@@ -37,7 +37,7 @@ class Link:
         self.backend = backend
         self.leases = Leases(self.call)
         self.log_folder = supervised.current.folder if supervised.current else None
-        """Where `run` and `up` have a copy of each held item's log kept, in case the robot dies."""
+        """Under `run` and `up`, a copy of each held item's log is kept here, in case the robot dies."""
         self._worker = worker or supervised.robot_name()
 
     @property

@@ -22,7 +22,7 @@ _LONGEST_PAUSE = 5
 
 @contextmanager
 def counted_if_not_done(item: "HeldItem") -> Iterator[None]:
-    """Goes round each step, so that a step round that one can tell this error from its own."""
+    """Wraps each step, so that an outer step can tell an inner step's error from its own."""
     try:
         yield
     except (NotDone, BusinessError):
@@ -66,7 +66,7 @@ def _beginning(item: "HeldItem", name: str, function: object, **options: bool) -
 
 
 def _begin(item: "HeldItem", begin: BeginStep) -> Step:
-    """An answer that was long on its way may be out of date: another robot may have checked and done the step since."""
+    """Confirms the hold after a slow answer: the lease may have lapsed, and another robot may have done the step."""
     asked_at = time.monotonic()
     step = item._call(begin)
     while item.lease and time.monotonic() - asked_at > item.lease / 2:
@@ -99,7 +99,7 @@ def _run(item: "HeldItem", begin: BeginStep, function: Callable[[], Any]) -> Any
     try:
         return resolved(function())
     except (NotDone, BusinessError):
-        # One that comes from a step inside this one says nothing of what this function did before.
+        # An error from an inner step does not show that this function did nothing before it.
         if item.is_held and item._steps_not_done == before:
             with suppress(Error):  # the step then stays open, which is safe
                 _mark_not_done(item, begin)

@@ -44,7 +44,7 @@ def send(service: NotifyBase, title: str, text: str, reached: Recipients) -> Fai
 
 
 def _track_channels(service: Any, reached: Recipients) -> None:
-    """A service asks these two about each of its channels. Its own forget the answer when the call ends."""
+    """Replaces the service's record of which channels got the message, because Apprise forgets it after each call."""
 
     def mark_delivered(key: object, per_message: bool = False) -> None:
         if key is None or isinstance(key, str | int | tuple):  # any other key is Apprise's mark for the whole message
@@ -85,7 +85,7 @@ class _Adapter(BaseAdapter):
         self._sender.close()
 
 
-# Apprise makes a new session for each request, so the choice is made for all sessions. Other callers see no change.
+# Apprise makes a new session for each request, so the class is patched. Outside `send`, it acts as before.
 _ADAPTER: ContextVar[_Adapter | None] = ContextVar("worktray chat adapter", default=None)
 _usual_adapter = requests.Session.get_adapter
 requests.Session.get_adapter = lambda self, url: _ADAPTER.get() or _usual_adapter(self, url)  # type: ignore[method-assign]

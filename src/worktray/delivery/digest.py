@@ -17,7 +17,7 @@ _MOST_PARTS, _MOST_LINES, _EXAMPLES, _LONGEST_TEXT = 20, 5, 3, 200
 _MACHINE_SILENT = "machine_silent"
 _MOST_PIECES = 4  # Apprise pauses between two messages
 _CUT, _MARKUP_ROOM = "… The console has the rest.", 16
-# Discord finds its two words even after a letter. Other mail addresses stay whole, so that they can be copied.
+# An @ after a letter is left alone, so that mail addresses can be copied. But Discord finds @everyone and @here there.
 _MENTION = re.compile(r"(?<![^\W_])@|@(?=everyone|here|channel|all\b)", re.IGNORECASE)
 
 

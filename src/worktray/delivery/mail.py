@@ -1,4 +1,4 @@
-"""Sending mail. Apprise reads the address and writes the mail, but its own sending knows no CA file and no causes."""
+"""Sending mail. Apprise writes it, but its own sending takes no CA file and does not say why it failed."""
 
 import smtplib
 import ssl

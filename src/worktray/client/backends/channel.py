@@ -175,7 +175,7 @@ class Channel:
 
 
 class _Sends:
-    """Counts the sends of one request. On a connection that broke, libcurl would send it again without telling."""
+    """Allows one send of a request. On a connection that broke, libcurl would silently send it again."""
 
     def __init__(self, head: list[bytes]) -> None:
         self.count, self._head = 0, head

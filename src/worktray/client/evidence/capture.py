@@ -70,7 +70,7 @@ class Robots:
 
     running: list[object] = []  # noqa: RUF012
     lone_capture: Capture | None = None
-    """That of the only slot in the process. It also gets the lines of other threads."""
+    """The current item's capture, if the process has only one slot. It also gets the lines of other threads."""
 
 
 class _ThisThread(threading.local):

@@ -23,11 +23,11 @@ _encoder = msgspec.json.Encoder()
 class HeldLog:
     """The lines of one hold, in bounded memory. Any thread may add to it."""
 
-    def __init__(self, number: int, secret: object, on_news: Callable[[], None], folder: str | None) -> None:
-        """`on_news` is called when there are lines to send. With `folder`, a file there gets a copy of each line."""
+    def __init__(self, number: int, secret: object, on_unsent: Callable[[], None], folder: str | None) -> None:
+        """`on_unsent` is called when there are lines to send. With `folder`, a file there gets a copy of each line."""
         self.number, self._writer = number, os.urandom(8).hex()
         self._secret = None if secret is None else hiding.spellings(secret)
-        self._on_news = on_news
+        self._on_unsent = on_unsent
         self._lines: list[Line] = []
         self._size = self._count = self._sent = 0
         self._announced = False
@@ -50,9 +50,9 @@ class HeldLog:
                 self._cut()
             elif self._copy:
                 self._write_copy([line])
-            is_news, self._announced = not self._announced, True
-        if is_news:
-            self._on_news()
+            is_first_unsent, self._announced = not self._announced, True
+        if is_first_unsent:
+            self._on_unsent()
 
     def unsent(self) -> LogPart | None:
         with self._lock:

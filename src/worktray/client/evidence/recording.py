@@ -41,20 +41,20 @@ class _Recording:
     def handle(self, given: Any, *session: Any) -> Any:
         """For a plain handler, and for an async one behind a plain decorator."""
         item = given._plain if self._gets_views else given
-        lines, error, goes_on = Capture(item), None, False
+        lines, error, is_pending = Capture(item), None, False
         if self._is_lone:
             Robots.lone_capture = lines
         token = capture.of_handler.set(lines)
         try:
             result = self._handler(given, *session)
-            goes_on = self._gets_views and is_awaitable(result)
-            return self._awaited(given, session, lines, result) if goes_on else result
+            is_pending = self._gets_views and is_awaitable(result)
+            return self._awaited(given, session, lines, result) if is_pending else result
         except BaseException as raised:
             error = raised
             raise
         finally:
             capture.of_handler.reset(token)
-            if not goes_on:
+            if not is_pending:
                 if self._pictures and _has_failed(item, error):
                     with _noting_failure(lines):
                         self._keep_picture(item, self._take_picture(session))

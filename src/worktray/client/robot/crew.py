@@ -78,9 +78,9 @@ async def _tick() -> None:
 class _SentTurn(Turn):
     """A slot's turn, in the hands of an exchange that runs in another thread."""
 
-    first: threading.Lock = field(default_factory=threading.Lock)
-    """The exchange takes it when it is done, and a cancelled slot when it stops waiting. If the slot comes first, the
-    exchange puts the next item back. Otherwise that item is the slot's. So it never goes both ways."""
+    race: threading.Lock = field(default_factory=threading.Lock)
+    """Decides who owns the next item when the slot is cancelled. The exchange acquires it when it is done, and the slot
+    when it stops waiting. If the slot is first, the exchange puts the item back. Otherwise the slot keeps it."""
 
 
 class _Exchanges(SharedCommits[_SentTurn]):
@@ -98,7 +98,7 @@ class _Exchanges(SharedCommits[_SentTurn]):
         began = time.monotonic()
         errors = self._robot.turns.run([waiting.call for waiting in batch])
         self._was_quick = time.monotonic() - began < _QUICK_SECONDS
-        for turn in [waiting.call for waiting in batch if not waiting.call.first.acquire(blocking=False)]:
+        for turn in [waiting.call for waiting in batch if not waiting.call.race.acquire(blocking=False)]:
             if turn.next:
                 put_back(turn.next, self._robot.take.parked)
         return errors
@@ -223,11 +223,11 @@ class Seat(Host):
     async def call(self, function: Callable[[], Any]) -> Any:
         return await self._backend.run(function)
 
-    async def call_users(self, function: Callable[[], Any], on_loop: bool, is_logout: bool = False) -> Any:
+    async def call_user_code(self, function: Callable[[], Any], on_loop: bool, is_logout: bool = False) -> Any:
         if on_loop:
             return function()
         if not is_logout:
-            return await self.await_users(self._thread.run(function))
+            return await self.await_user_code(self._thread.run(function))
         if self._thread.is_stuck:
             # It runs once the handler has returned, which may be never.
             return await asyncio.wait([self._thread.start(function)], timeout=_CANCEL_SECONDS)
@@ -244,7 +244,7 @@ class Seat(Host):
                     await within(_CANCEL_SECONDS, waiting.ask_again())
             raise
         finally:
-            if not sent.first.acquire(blocking=False):
+            if not sent.race.acquire(blocking=False):
                 turn.next = sent.next
 
     async def find_item(self, new_turn: Callable[[], AbstractContextManager[Turn]]) -> bool:
@@ -265,7 +265,7 @@ class Seat(Host):
         is_cancelled_alone = isinstance(error, asyncio.CancelledError) and not self._crew.robot.is_stopping
         return (isinstance(error, Exception) or is_cancelled_alone) and not self._thread.is_stuck
 
-    async def await_users(self, awaitable: Awaitable[Any]) -> Any:
+    async def await_user_code(self, awaitable: Awaitable[Any]) -> Any:
         """Awaits the user's code. Only this is interruptible: anywhere else, a cancellation could lose an outcome."""
         self._is_interruptible = True
         try:
@@ -283,7 +283,7 @@ class Seat(Host):
         if robot.is_async:
             result = robot.handler(item, *session_values)
         else:
-            result = await self.call_users(partial(robot.handler, item, *session_values), on_loop=False)
+            result = await self.call_user_code(partial(robot.handler, item, *session_values), on_loop=False)
             if not robot.awaits_items:
                 return result
             robot.is_async = is_awaitable(result)
@@ -291,7 +291,7 @@ class Seat(Host):
                 raise forgotten
         while is_awaitable(result):  # again, for an async decorator that returns the handler's coroutine
             try:
-                result = await self.await_users(result)
+                result = await self.await_user_code(result)
             except Exception as error:
                 raise item._forgotten_calls(error) or error  # noqa: B904
             if item._calls and (forgotten := item._forgotten_calls(None)):

@@ -24,7 +24,7 @@ from worktray.protocol.operations.work import Take
 from worktray.support.log import log
 
 _STOP_CHECK_SECONDS = 0.5
-_TURN_MARGIN_SECONDS = 0.01
+_RATE_MARGIN_SECONDS = 0.01
 
 
 class Counts(msgspec.Struct):
@@ -123,8 +123,8 @@ class RobotLoop:
         """After its own `wait`, a robot keeps waiting if only the queue's rate holds an item back."""
         yield from time_left(self.take.wait)
         ask = GetTurn(**self.take.given(GetTurn.__struct_fields__))
-        while (turn_in := self.link.call(ask)) is not None:
-            yield from time_left(turn_in + _TURN_MARGIN_SECONDS)
+        while (until_allowed := self.link.call(ask)) is not None:
+            yield from time_left(until_allowed + _RATE_MARGIN_SECONDS)
 
     def note_ending(self, item: HeldItem, cause: BaseException | None) -> bool:
         """Counts and logs an ending. Returns whether it is an application failure, after which the slot logs out."""

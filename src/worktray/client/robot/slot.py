@@ -58,11 +58,11 @@ class Host:
         """Runs worktray's own code."""
         return function()
 
-    async def call_users(self, function: Callable[[], Any], on_loop: bool, is_logout: bool = False) -> Any:
+    async def call_user_code(self, function: Callable[[], Any], on_loop: bool, is_logout: bool = False) -> Any:
         """Runs a handler or a session's code, without awaiting what it returns."""
         return function()
 
-    async def await_users(self, awaitable: Awaitable[Any]) -> Any:
+    async def await_user_code(self, awaitable: Awaitable[Any]) -> Any:
         return await awaitable
 
     def as_given(self, item: HeldItem) -> Any:
@@ -147,17 +147,17 @@ class Slot:
 
     async def _log_in(self, session: Callable[[], Any]) -> None:
         on_loop = self._robot.is_async  # a plain session runs in the same thread as the handler
-        manager = await self.host.call_users(session, on_loop)
+        manager = await self.host.call_user_code(session, on_loop)
         if is_awaitable(manager) and not hasattr(manager, "__aenter__"):
             manager = await self._await(manager)
         clean = (None, None, None)  # always exit without an error, so that a logout after a bare yield runs
         if hasattr(manager, "__aenter__") and (on_loop or not hasattr(manager, "__enter__")):
             await self._require_loop()
-            self._session_values = (await self.host.await_users(manager.__aenter__()),)
+            self._session_values = (await self.host.await_user_code(manager.__aenter__()),)
             self._leave_session = partial(manager.__aexit__, *clean)
         elif hasattr(manager, "__enter__"):
-            self._session_values = (await self.host.call_users(manager.__enter__, on_loop),)
-            self._leave_session = partial(self.host.call_users, partial(manager.__exit__, *clean), on_loop, True)
+            self._session_values = (await self.host.call_user_code(manager.__enter__, on_loop),)
+            self._leave_session = partial(self.host.call_user_code, partial(manager.__exit__, *clean), on_loop, True)
         else:
             raise InvalidInput(f"session: it must return a context manager, not a {type(manager).__name__}.")
 
@@ -228,7 +228,7 @@ class Slot:
 
     async def _await(self, awaitable: Awaitable[Any]) -> Any:
         await self._require_loop()
-        return await self.host.await_users(awaitable)
+        return await self.host.await_user_code(awaitable)
 
     async def _require_loop(self) -> None:
         """Moves a lone slot onto an event loop, for a session or an `on_item` that is async."""

@@ -46,7 +46,7 @@ class Turns:
             if any(turn.wants_next for turn in turns):
                 self._unanswered.append(claim)
             if isinstance(error, Unavailable):
-                return [_left_unknown(turn, error) for turn in turns]
+                return [_note_outage(turn, error) for turn in turns]
             self.put_back_unanswered()
             if not isinstance(error, Exception):
                 raise
@@ -68,11 +68,11 @@ class Turns:
         return [HeldItem(self._link, data) for data in self._link.try_once(structs.replace(self._take, **changes))]
 
     def _take_alone(self, turn: Turn, turns: Sequence[Turn], error: Exception) -> Exception | None:
-        """The error of an exchange may be another turn's."""
+        """Repeats the take by itself if another turn's ending may have caused the error."""
         return self.run([turn])[0] if any(other.ending for other in turns) else error
 
     def put_back_unanswered(self) -> None:
-        """A repeat of a take that matches no new item finds what the first try got."""
+        """Repeats each unanswered claim with a filter that matches nothing, which returns only what it took before."""
         while self._unanswered:
             with suppress(Error, IndexError):  # another thread may have emptied the list
                 for item in self._take_many(claim=self._unanswered.pop(), id=[]):
@@ -91,7 +91,7 @@ def _end_alone(item: HeldItem, report: Report) -> Exception | None:
     return None
 
 
-def _left_unknown(turn: Turn, error: Unavailable) -> Unavailable:
+def _note_outage(turn: Turn, error: Unavailable) -> Unavailable:
     if turn.ending and turn.ending[1].error is UNSET:
         turn.ending[0]._store_error = error  # the work is done, so this must never be recorded as a failure
     return error

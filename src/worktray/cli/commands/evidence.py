@@ -34,9 +34,9 @@ def log(item_id: str, follow: bool, as_json: bool) -> None:
     item = open_tray().item(item_id)
     printed: dict[int, int] = {}
     while follow and _may_go_on(item):
-        _print_news(item, printed, as_json)
+        _print_new_lines(item, printed, as_json)
         time.sleep(_POLL_SECONDS)
-    _print_news(item, printed, as_json)
+    _print_new_lines(item, printed, as_json)
     if not printed and not as_json:
         output.remark(f"Item {item.number} has no log.")
 
@@ -48,7 +48,7 @@ def _may_go_on(item: Item) -> bool:
     return item.status in (*WAITING, Status.IN_PROGRESS)
 
 
-def _print_news(item: Item, printed: dict[int, int], as_json: bool) -> None:
+def _print_new_lines(item: Item, printed: dict[int, int], as_json: bool) -> None:
     """`printed` has the number of the last line that was printed of each attempt."""
     for each in _attempts(item):
         if each.lines > (after := printed.get(each.attempt, 0)):

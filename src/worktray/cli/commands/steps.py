@@ -65,7 +65,7 @@ def once(item_id: str, name: str, program: tuple[str, ...], claim: str, check: s
         with changed_environment({_INSIDE_A_STEP: claim}):
             output.say_json(item.remember(name, work) if remember else item.once(name, work, check=look))
     except (BusinessError, NotDone) as error:
-        if os.environ.get(_INSIDE_A_STEP) == claim:  # the step round this one would take the status for its own
+        if os.environ.get(_INSIDE_A_STEP) == claim:  # the outer step would take this exit status for its own
             output.complain(f"The step {name!r} was not done. That says nothing of the step that it is inside.")
             return 1
         return NOT_DONE if isinstance(error, NotDone) else BUSINESS_FAILURE

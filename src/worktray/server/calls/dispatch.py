@@ -92,7 +92,7 @@ def require_route(caller: Caller, operation: type[Operation[Any]]) -> None:
     """The part of `require_right` that can be checked before a request's body is read."""
     if not (caller.is_dispatcher and operation.for_dispatchers):
         require_role(caller, operation.lowest_role)
-    # It could not report on what it took, and calls a step not done after any error, so that a retry would pay again.
+    # A 0.2 client could not end what it took. It marks a step not done after any error, so a retry would pay again.
     if isinstance(caller, Bearer) and caller.is_old_client and issubclass(operation, Taking | AddAndTake | FailStep):
         raise OldClient("This server gives no work to worktray 0.2. Upgrade worktray on this machine.")
 

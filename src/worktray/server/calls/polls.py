@@ -21,14 +21,14 @@ from worktray.server.calls.database import Database
 Gone = Callable[[], Awaitable[object]]
 """Returns when the caller disconnects."""
 
-_LINES_A_STEP = 50
-_PAUSE_FURTHER_BACK = 300
+_LINES_PER_SLOWDOWN = 50
+_PAUSE_UNLESS_FIRST = 300
 
 
 class Line:
     def __init__(self) -> None:
         self.alarms: dict[asyncio.Event, Operation[Any]] = {}
-        """One for each poll, in the order of their coming."""
+        """The event that wakes each poll, in order of arrival."""
         self.subscription = ExitStack()
         self._loop = asyncio.get_running_loop()
 
@@ -108,9 +108,9 @@ class Polls:
         """How long the poll may sleep. Polls further back in line call it too, so that their robots count as seen."""
         database, caller = self._database, call.caller
         # A timed poll only guards against a lost wake-up, so poll less often when there are many lines.
-        longest = database.storage.wakeups.poll_seconds * min(1 + len(self._lines) // _LINES_A_STEP, 10)
+        longest = database.storage.wakeups.poll_seconds * min(1 + len(self._lines) // _LINES_PER_SLOWDOWN, 10)
         pause = await database.in_thread_for(caller, database.engine.prepare_to_wait, call.operation, caller, longest)
-        return pause if is_first else _PAUSE_FURTHER_BACK
+        return pause if is_first else _PAUSE_UNLESS_FIRST
 
     @contextmanager
     def _in_line(self, call: Call, alarm: asyncio.Event) -> Iterator[Line]:

@@ -168,7 +168,7 @@ def of_machines(request: PageRequest) -> list[Concern]:
         text = cut(f"Not heard for over two minutes: {', '.join(machines)}.", 200)
         address = machine_link(machines[0]) if len(machines) == 1 else "machines"
         found.append(Concern("failed machine_silent", "robot", title, text, "Look", address))
-    # Nobody was seen in the future, so this lists only the robots that hold items, which is quick.
+    # `since` is tomorrow, so this lists only the robots that hold items, which is quick.
     holders = request.call(ListRobots.parse({"since": timedelta(days=1)}))
     if robots := [robot for robot in holders if robot.silent and robot.holding]:
         title = f"{counted(sum(len(robot.holding) for robot in robots))} held by a silent robot"

@@ -41,7 +41,7 @@ class Provider:
     """`claim` names the values that grants are for."""
 
     timeout: float = 10
-    """The seconds that it has for each step of a sign-in."""
+    """The seconds that the provider has for each step of a sign-in."""
 
     def __init__(
         self,
@@ -58,7 +58,7 @@ class Provider:
         self._tls = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
     async def begin(self, redirect_uri: str, quietly: bool) -> tuple[str, SignInRequest]:
-        """Returns where to send the browser. With `quietly`, the provider shows no page, and refuses if it must."""
+        """Returns where to send the browser. With `quietly`, the provider refuses rather than show a page."""
         async with self._client() as client:
             offered = client.server_metadata.get("scopes_supported") or _USUAL_SCOPES[:2]
             scopes = self._scopes or [each for each in (*_USUAL_SCOPES, self._claim) if each in offered]

@@ -93,8 +93,8 @@ class Pages:
                 return request.redirect("sign-in")
             if page.takes_file and request.is_update:  # a file cannot pass through the sign-in form, so the page stays
                 return Response(status_code=401)
-            door = link("sign-in", next=request.here, again=isinstance(error, MustConfirm))
-            return request.redirect(door, with_form=is_form and not page.takes_file)
+            sign_in = link("sign-in", next=request.here, again=isinstance(error, MustConfirm))
+            return request.redirect(sign_in, with_form=is_form and not page.takes_file)
         except Error as error:
             request.error = error
             return await self._in_thread(partial(request.page, "error.html"))

@@ -26,7 +26,9 @@ class _Draft:
     def __init__(self, request: PageRequest) -> None:
         self.all, query = request.call(ListAssets()), request.query
         self.like = _in_address(request, self.all) if "name" in query else None
+        """The asset whose name, kind and fields the form has. None for a new asset."""
         self.old = None if "own" in query else self.like
+        """The value that is being changed. None if one is being added."""
         self.is_secret = self.like.secret if self.like else query.get("kind") != "setting"
         self.fields = self.like.fields if self.like else _LOGIN if query.get("kind") == "login" else []
         if "whole" in query or not self.is_secret:

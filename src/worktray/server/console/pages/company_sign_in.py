@@ -64,13 +64,13 @@ def _trip(request: PageRequest) -> Trip | None:
 def come_back(request: PageRequest) -> Response:
     if (trip := _trip(request)) is None:
         request.error = NotAllowed(_NOT_BEGUN_HERE)
-        return signing_in.door(request, "", "")
+        return signing_in.sign_in_page(request, "", "")
     draft = from_thread.run(request.sessions.draft, trip.request.code_verifier)
     if (refusal := request.query.get("error")) and not trip.is_quiet:
         reason = cut(request.query.get("error_description") or refusal, 300).removesuffix(".")
         request.error = NotAllowed(f"The provider did not sign you in: {reason}.")
     if refusal or request.error:
-        return _ending(request, signing_in.door(request, trip.next, draft))
+        return _forget_trip(request, signing_in.sign_in_page(request, trip.next, draft))
     return request.page("signed_in.html", draft=draft, key=token_hex())
 
 
@@ -91,9 +91,9 @@ def finish(request: PageRequest) -> Response:
     has_more = bool(request.form.text("draft") or request.form.text("carries_key"))
     response = request.redirect(trip.next, with_form=has_more)
     cookies.write(request.http, response, cookies.session_name(request.http), cookie)
-    return _ending(request, response)
+    return _forget_trip(request, response)
 
 
-def _ending(request: PageRequest, response: Response) -> Response:
+def _forget_trip(request: PageRequest, response: Response) -> Response:
     cookies.write(request.http, response, cookies.TRIP + request.query["state"], "")
     return response

@@ -18,11 +18,11 @@ def show(request: PageRequest) -> Response:
     draft, quietly = request.form.text("draft"), "again" in request.query and request.sessions.provider is not None
     if request.form.text("seen"):
         draft, request.error = request.form.to_draft(), None if quietly else NotAllowed(_SESSION_ENDED)
-    return door(request, request.query.get("next", ""), draft, quietly)
+    return sign_in_page(request, request.query.get("next", ""), draft, quietly)
 
 
-def door(request: PageRequest, next: str, draft: str, quietly: bool = False) -> Response:
-    """The sign-in page. With `quietly`, it goes on to the provider by itself."""
+def sign_in_page(request: PageRequest, next: str, draft: str, quietly: bool = False) -> Response:
+    """With `quietly`, the page goes on to the provider by itself."""
     request.cookie = request.cookie or token_hex(16)
     response = request.page("sign_in.html", next=next, draft=draft, quietly=quietly)
     cookies.write(request.http, response, cookies.VISITOR, request.cookie)

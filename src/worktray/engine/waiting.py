@@ -39,7 +39,7 @@ def topic(op: Operation[Any]) -> str:
 
 
 def pause_for_work(slowdown: float) -> float:
-    """A server with many different waits looks less often, but often enough for an order to be in time."""
+    """The pause between polls for `up`. A busy server polls less often, up to a limit that keeps orders prompt."""
     return min(_WORK_POLL_SECONDS * slowdown, _SLOWEST_WORK_POLL)
 
 

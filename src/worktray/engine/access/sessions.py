@@ -10,7 +10,7 @@ from worktray.storage.base import Reply, Transaction
 
 LASTS_SECONDS = 12 * 3600
 DRAFT_SECONDS = 15 * 60
-_MOST_DRAFTS = 200  # anybody can leave one, without signing in
+_MOST_DRAFTS = 200  # limited, because storing one needs no sign-in
 
 
 class Session(NamedTuple):
@@ -18,7 +18,7 @@ class Session(NamedTuple):
     unconfirmed_for: float
     """The seconds since the provider last vouched for the person. 0 for a token."""
     renewal: str | None
-    """What the provider is asked again with, encrypted."""
+    """The encrypted refresh token, for asking the provider again."""
 
 
 def start(db: Transaction, key: str, token_id: str) -> None:
@@ -67,7 +67,7 @@ def may_ask_provider(db: Transaction, key: str, renewal: str, pause: float) -> b
 
 
 def note_answer(db: Transaction, key: str, said: Identity | None, renewal: str | None) -> None:
-    """Stores what the provider said when it was asked again. If it would not vouch, the person must go there."""
+    """Stores the provider's answer to a refresh. If it refused, the person must sign in there again."""
     if said:
         people.record(db, said)
         _confirm(db, key, renewal)
@@ -96,7 +96,7 @@ def _record(db: Transaction, key: str, action: str, values: dict[str, str] | Non
 
 
 def keep_draft(db: Transaction, key: str, sealed: str) -> None:
-    """Keeps a form while its person is at the provider. It is too large for a cookie."""
+    """Keeps a filled-in form while the person signs in again at the provider. It is too large for a cookie."""
     newest = f"SELECT hash FROM form_drafts WHERE kept_at > :now - {DRAFT_SECONDS} ORDER BY kept_at DESC"
     db.run(f"DELETE FROM form_drafts WHERE hash NOT IN ({newest} LIMIT {_MOST_DRAFTS})")
     keeping = "INSERT INTO form_drafts VALUES (:hash, :sealed, :now) ON CONFLICT DO NOTHING"

@@ -78,7 +78,7 @@ def lock(ctx: Context) -> None:
 
 
 def mark_queues(ctx: Context, names: Iterable[str]) -> None:
-    """Gives these queues a new `assets_version`, by which each process knows whether it has anything new to hide."""
+    """Gives these queues a new `assets_version`, so that each process reloads the secrets that it redacts."""
     lock(ctx)
     has_secrets = "name IN (SELECT value FROM assets, json_elements(assets.queues) WHERE is_secret)"
     # A queue that has lost its assets keeps a version while its items may quote them, so that no operator takes those.

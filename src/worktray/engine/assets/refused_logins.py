@@ -38,7 +38,7 @@ def is_login_refused(ctx: Context, op: IsLoginRefused) -> bool:
 
 def _would_repeat(ctx: Context, machine: str | None, refused: list[AssetRow]) -> bool:
     own = set(ctx.db.column("SELECT name FROM assets WHERE machine = :machine", machine=machine))
-    # The secrets are the login. A machine's own download folder does not make it another one.
+    # Only the secrets identify a login. A machine's own download folder, say, does not make it a different one.
     deciding = [row for row in refused if row.is_secret] or refused
     return all(row.machine == machine if row.machine else row.name not in own for row in deciding)
 

@@ -60,7 +60,7 @@ def rotate(ctx: Context, op: RotateKey) -> Rotation:
         _rotate_row(ctx, sealed, key, done)
     if keys or index + 1 < len(SEALED):
         done.next = cipher.seal(wire.encode([index, keys[-1]] if keys else [index + 1, []]).decode())
-    if op.after:  # the first step stands for all
+    if op.after:  # a rotation gets one entry, at its first step
         audit.skip(ctx)
     return done
 
@@ -97,7 +97,7 @@ def _rotate_row(ctx: Context, sealed: Sealed, key: list[Any], done: Rotation) ->
     this_row = f"({sealed.key}) = {marks} AND {sealed.column} IS NOT NULL"
     for old in ctx.db.column(f"SELECT {sealed.column} FROM {sealed.table} WHERE {this_row} FOR UPDATE", **parameters):
         new = cipher.under_first_key(old)
-        if new is None and sealed.column != "sealed_before":  # that one is only kept to be hidden
+        if new is None and sealed.column != "sealed_before":  # an old value is kept only for redaction, so drop it
             done.unreadable[sealed.table] = done.unreadable.get(sealed.table, 0) + 1
         elif new != old:
             ctx.db.run(f"UPDATE {sealed.table} SET {sealed.column} = :new WHERE {this_row}", new=new, **parameters)

@@ -83,12 +83,12 @@ class Context:
         """The queues that were caught up just before this read, and are not checked again."""
         self.entry = _UNRECORDED
         self.memory: Memory | None = None
-        """Only where round trips cost time, and only for a call that has its transaction to itself."""
+        """Set only on PostgreSQL, and only for a call that has its transaction to itself. See `guesses.py`."""
         self.is_guessing = False
         self.hide_secrets: Callable[[str], str] | None = None
         """Set by a bulk change: see `redaction.hide_for_all`."""
         self.write_after_read: Callable[[Context], None] | None = None
-        """Set by a read that must go on record. Dispatch commits that before it gives the answer."""
+        """Set by a read that needs an audit entry. Dispatch commits that before it gives the answer."""
 
     def commit_early(self) -> None:
         """For a handler that has sent its last write. See `Transaction.commit_early`."""

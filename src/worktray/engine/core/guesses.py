@@ -21,7 +21,7 @@ from worktray.storage.base import Row
 _FRESH_SECONDS = 2
 """Older rows have probably changed, and a process that calls so seldom has time to read them."""
 _PAUSE_SECONDS = 1
-"""After a wrong guess. Each leaves a line in PostgreSQL's log."""
+"""How long to stop guessing after a wrong guess, because each one leaves a line in PostgreSQL's log."""
 _MOST_HELD = 20_000
 
 
@@ -107,12 +107,12 @@ def held(ctx: Context, proofs: Sequence[tuple[str, str | None]]) -> tuple[dict[i
     takes, oldest = {id(take): take for _, take in known}.values(), time.monotonic() - _FRESH_SECONDS
     if any(item.queue_number != items[0].queue_number for item in items) or any(take.at < oldest for take in takes):
         return None
-    home = queue(ctx, items[0].queue_number)
-    if home is None or any(take.queue_version != home.version for take in takes):
+    its_queue = queue(ctx, items[0].queue_number)
+    if its_queue is None or any(take.queue_version != its_queue.version for take in takes):
         return None
     numbers, versions = zip(*sorted((item.number, take.version) for item, take in known), strict=True)
     ctx.db.run(_ITEMS_ARE_AS_GUESSED, numbers=list(numbers), versions=" ".join(versions))
-    return {home.number: home}, items
+    return {its_queue.number: its_queue}, items
 
 
 _ITEMS_ARE_AS_GUESSED = f"""
@@ -122,11 +122,11 @@ _ITEMS_ARE_AS_GUESSED = f"""
 """
 
 
-def remember_held(memory: Memory, home: QueueRow, items: Iterable[ItemState], version: str) -> None:
+def remember_held(memory: Memory, its_queue: QueueRow, items: Iterable[ItemState], version: str) -> None:
     """For the items that one statement has written. Their rows have the same version."""
     if len(memory.held) > _MOST_HELD:  # other processes have ended them
         memory.held.clear()
-    take = _Taken(time.monotonic(), home.version, version)
+    take = _Taken(time.monotonic(), its_queue.version, version)
     memory.held.update({item.claim or "": (item, take) for item in items})
 
 
@@ -137,9 +137,9 @@ def forget_held(ctx: Context, items: Sequence[ItemState]) -> None:
             ctx.memory.held.pop(item.claim or "", None)
 
 
-def has_no_secrets(ctx: Context, home: QueueRow) -> bool:
+def has_no_secrets(ctx: Context, its_queue: QueueRow) -> bool:
     """Whether none of the items that this process has taken from the queue had a secret."""
-    return ctx.memory is not None and _may_guess(ctx.memory) and home.number not in ctx.memory.queues_with_secrets
+    return ctx.memory is not None and _may_guess(ctx.memory) and its_queue.number not in ctx.memory.queues_with_secrets
 
 
 def no_rows(ctx: Context, query: str, /, **parameters: object) -> list[Row]:

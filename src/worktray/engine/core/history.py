@@ -1,4 +1,4 @@
-"""An item's history. That an attempt was added, taken and succeeded is read from its row. The rest is in `events`."""
+"""An item's history. The events added, taken and success come from the attempt's row, and the rest from `events`."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -119,9 +119,9 @@ def with_unknown_outcome(ctx: Context, origins: list[int]) -> set[int]:
             runs_in_doubt[origin] -= 1
         elif action == REJECTED:
             just_rejected.add(origin)
-        elif action in FINISHED and origin in just_rejected:  # an approver has not looked for what those runs did
+        elif action in FINISHED and origin in just_rejected:  # a rejection settles no doubt about earlier runs
             just_rejected.remove(origin)
-        elif action in FINISHED and forced:  # nor has a later robot that fails
+        elif action in FINISHED and forced:  # a person has settled it; a robot's own ending is not enough
             runs_in_doubt[origin] = 0
     return set(+runs_in_doubt)
 

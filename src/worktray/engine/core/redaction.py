@@ -38,7 +38,7 @@ def hidden(ctx: Context, items: Iterable[StoredItem], text: Text) -> Text:
 
 
 def hidden_in_error(ctx: Context, items: Sequence[StoredItem], error: Text) -> Text:
-    """A long error was shortened on its way here, perhaps in the middle of a secret."""
+    """Like `hidden`, but also widens the cut in a shortened error, which may have split a secret."""
     error = hidden(ctx, items, error)
     return shortening.with_wider_cut(error) if error and _with_secrets(items) else error
 
@@ -135,7 +135,7 @@ def for_queues(ctx: Context, numbers: Sequence[int]) -> Callable[[str], str]:
 
 
 def may_quote_assets(ctx: Context, queue: QueueRow, result: str) -> bool:
-    """A quick test of a result's JSON text. It reads the assets only after they have changed."""
+    """Whether a result's JSON text contains one of the queue's secret assets. They are cached until they change."""
     key = queue.number, queue.assets_version, cipher.keys()
     if (spellings := _in_results.get(key)) is None:
         if len(_in_results) > _MOST_CACHED:
@@ -167,7 +167,8 @@ def _spellings(ctx: Context, numbers: Sequence[int], shortest: int = 1, shortest
     """What to hide for these items. Raises `InvalidInput` if an item's own secret cannot be decrypted."""
     rows = ctx.db.rows(_SEALED_FOR_ITEMS, numbers=numbers) if numbers else []
     own = [decode(cipher.unseal(sealed)) for sealed, is_asset in rows if not is_asset]
-    if ctx.caller.is_operator and len(own) < len(rows):  # with assets it takes no item, so it may not find a PIN either
+    # An operator cannot take items from a queue with secret assets, so it must not be able to guess their secrets.
+    if ctx.caller.is_operator and len(own) < len(rows):
         shortest = max(shortest, hiding.LONG)
     of_assets = _asset_spellings((sealed for sealed, is_asset in rows if is_asset), shortest_of_assets)
     return of_assets | hiding.spellings(own, shortest) if own else of_assets
@@ -185,7 +186,11 @@ def _of_one_asset(sealed: str, shortest: int, keys: object) -> set[str]:
 
 
 def _shortest_in_notes(ctx: Context) -> tuple[int, int]:
-    """For an item's secret, and for assets. One note holds every PIN, so who may not read one could find it out."""
+    """The shortest values to redact from this caller's notes: of an item's secret, and of assets.
+
+    A caller could find a short secret by listing every PIN in a note, and seeing which one is redacted. So short
+    values are redacted only for callers who may read them anyway.
+    """
     if ctx.caller.is_dispatcher:  # it knows no asset, and could try any number of passwords in its drafts
         return 1, sys.maxsize
     if not ctx.caller.has_role(Role.ROBOT):  # an approver, or a viewer who decides

@@ -16,7 +16,7 @@ from worktray.model.parsing.times import to_datetime
 from worktray.protocol.operations.evidence import AddEvidence, AppendLog, ListEvidence, ReadEvidence, ReadLog
 
 
-def _held_once(ctx: Context, op: AppendLog | AddEvidence) -> tuple[QueueRow, ItemState]:
+def _ever_held_item(ctx: Context, op: AppendLog | AddEvidence) -> tuple[QueueRow, ItemState]:
     """A robot may add evidence after its hold has ended, since evidence changes nothing about the item."""
     queue, item = catch_up.item(ctx, op.id)
     if not holding.has_held(ctx, item, op.claim):
@@ -26,7 +26,7 @@ def _held_once(ctx: Context, op: AppendLog | AddEvidence) -> tuple[QueueRow, Ite
 
 @handles(AppendLog)
 def append_log(ctx: Context, op: AppendLog) -> None:
-    logs.store_one(ctx, *_held_once(ctx, op), op.log)
+    logs.store_one(ctx, *_ever_held_item(ctx, op), op.log)
 
 
 @handles(ReadLog)
@@ -38,7 +38,7 @@ def read_log(ctx: Context, op: ReadLog) -> list[LogLine]:
 
 @handles(AddEvidence)
 def add_file(ctx: Context, op: AddEvidence) -> FileInfo:
-    (queue, item), now = _held_once(ctx, op), ctx.db.now()
+    (queue, item), now = _ever_held_item(ctx, op), ctx.db.now()
     others = [file.size for file in _files(ctx, [item.number])[item.number] if file.name != op.name]
     if len(others) >= limits.EVIDENCE_FILES or sum(others) + len(op.content) > limits.EVIDENCE_BYTES:
         most = f"{limits.EVIDENCE_FILES} files and {limits.EVIDENCE_BYTES // limits.MIB} MiB"

@@ -36,7 +36,7 @@ def store(ctx: Context, ops: Sequence[Addition]) -> QueueRow:
         ids=[op.id for op in ops],
         names=item_rows.list_column(wanted),
     )
-    in_use = {(kind, value): home for kind, value, home in rows}
+    in_use = {(kind, value): queue_number for kind, value, queue_number in rows}
     new = []
     for op in ops:
         if in_use.get(("id", op.id), queue.number) != queue.number:
@@ -55,7 +55,7 @@ def store(ctx: Context, ops: Sequence[Addition]) -> QueueRow:
 
 @cache
 def _in_use(with_names: bool, is_visible: str) -> str:
-    """An id that is hidden from the caller has no home, and so is refused like that of another queue's item."""
+    """SQL for the ids and names in use. An id hidden from the caller gets no queue number, so the add is refused."""
     return f"""
         SELECT 'id', id, CASE WHEN {is_visible} THEN queue_number END FROM items WHERE id = ANY(:ids)
         UNION ALL SELECT 'spent', id, NULL FROM spent_ids WHERE id = ANY(:ids)

@@ -90,7 +90,7 @@ def last_attempt(ctx: Context, item_id: str) -> tuple[QueueRow, ItemState]:
 def items(
     ctx: Context, proofs: Sequence[tuple[str, str | None]], then_send: Callable[[], None] | None = None
 ) -> tuple[dict[int, QueueRow], list[ItemState]]:
-    """Like `item`, for several ids. Their claims let it guess. The queues are by number."""
+    """Like `item`, for several (id, claim) pairs. With claims it can use `guesses.held`. The queues are by number."""
     if not proofs:
         return {}, []
     ids = [item_id for item_id, _ in proofs]

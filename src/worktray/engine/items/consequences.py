@@ -81,7 +81,7 @@ def _end_group(
         may_retry = outcome.may_retry and not steps.without_check
         outcome = msgspec.structs.replace(outcome, error=steps.explain(outcome.error or ""), may_retry=may_retry)
     note = "\n".join(filter(None, (outcome.note, outcome.error))) or None
-    if unusual := _not_told_by_row(ctx, items, outcome):
+    if unusual := _needing_event(ctx, items, outcome):
         history.record(
             ctx,
             unusual,
@@ -127,8 +127,8 @@ def _end_group(
     return reply
 
 
-def _not_told_by_row(ctx: Context, items: Sequence[ItemState], outcome: Outcome) -> Sequence[ItemState]:
-    """The items that need an event. That its own robot has succeeded in time is read from an item's row."""
+def _needing_event(ctx: Context, items: Sequence[ItemState], outcome: Outcome) -> Sequence[ItemState]:
+    """A plain success, reported in time by the item's holder, needs no event: the history reads it from the row."""
     if outcome.status != Status.SUCCESS or outcome.forced or outcome.note or outcome.changes:
         return items
     holder = (Status.IN_PROGRESS, ctx.caller.worker, ctx.caller.token_id)

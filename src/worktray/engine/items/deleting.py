@@ -17,10 +17,10 @@ from worktray.model.errors import WrongStatus
 from worktray.protocol.operations.items import Delete
 
 
-def delete_by_hand(ctx: Context, queue: QueueRow, items: Sequence[ItemState], maybe_paid: bool = False) -> None:
+def delete_by_hand(ctx: Context, queue: QueueRow, items: Sequence[ItemState], keep_names: bool = False) -> None:
     audit.add_items(ctx, items, {item.number: ({"name": item.name, "status": item.status}, {}) for item in items})
     removal.keep_ids_that_asked(ctx, items)
-    removal.remove(ctx, items, maybe_paid)
+    removal.remove(ctx, items, keep_names)
     turns.note_leaving(ctx, queue, items)
     batch_events.note_ending(ctx, queue, items)
 
@@ -36,7 +36,7 @@ def delete(ctx: Context, op: Delete) -> None:
     if not NeededItems(ctx, last.queue_number).not_needed([last]):
         raise WrongStatus(f"Another item waits for {item}. Delete that one first, or release it with force.")
     # The robot that holds the item may still complete the work, so the name stays taken.
-    delete_by_hand(ctx, queue, [last], maybe_paid=is_held and last.claim != op.claim)
+    delete_by_hand(ctx, queue, [last], keep_names=is_held and last.claim != op.claim)
     if is_held:
         breaker.count_ending(ctx, queue, [last], None)
         queue_rows.wake_robots(ctx, queue)

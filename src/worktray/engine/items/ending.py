@@ -73,13 +73,13 @@ def end(ctx: Context, ops: Sequence[Ending]) -> Ended:
             _complete_success(ctx, queues[item.queue_number], item, op, outcome, results)
         key = item.queue_number, outcome.key()
         alike.setdefault(key, (outcome, []))[1].append(item)
-    groups, may_have_marked = [], any(getattr(op, "then", None) for op in ops)
+    groups, must_reread = [], any(getattr(op, "then", None) for op in ops)
     for outcome, group in alike.values():
         # A follow-on, or a batch that waited for an item of an earlier group, may have begun to wait for these.
-        now = item_rows.states(ctx, "number = ANY(:all)", all=item_rows.numbers(group)) if may_have_marked else group
+        now = item_rows.states(ctx, "number = ANY(:all)", all=item_rows.numbers(group)) if must_reread else group
         outcome.results = results
         groups.append((outcome, group, consequences.end(ctx, queues[group[0].queue_number], now, outcome)))
-        may_have_marked = may_have_marked or any(item.awaited for item in now)
+        must_reread = must_reread or any(item.awaited for item in now)
     return Ended(queues, items, groups)
 
 
@@ -89,7 +89,7 @@ def _accept(ctx: Context, queue: QueueRow, item: ItemState, op: Ending) -> Outco
     if op.by_token and op.claim:
         holding.accept_token(ctx, item, op.claim)
     if op.force:
-        _make_way_for_person(ctx, item, outcome)
+        _prepare_forced_ending(ctx, item, outcome)
     elif _is_repeat(ctx, item, outcome):
         return None
     elif _may_release(ctx, item, op):
@@ -180,11 +180,12 @@ def _is_repeat(ctx: Context, item: ItemState, outcome: Outcome) -> bool:
     return any(action in (outcome.action, _in_doubt(outcome)) and not forced for action, forced, _ in events)
 
 
-def _make_way_for_person(ctx: Context, item: ItemState, outcome: Outcome) -> None:
+def _prepare_forced_ending(ctx: Context, item: ItemState, outcome: Outcome) -> None:
     if item.status == Status.SUCCESS:
         raise WrongStatus(f"{item} has succeeded, and that is final. To have it done again, add a new item.")
     if not retries.withdraw(ctx, item):
         raise WrongStatus(f"{item} was retried as {item.retried_as}, which has been taken. Use that attempt instead.")
+    # Unlike a settling (`consequences.end`), this reopens before the call's own changes, so that its `redo` stays.
     if item.status in WAITING and outcome.status == Status.ABANDONED:
         step_rows.reopen(ctx, [item])
 

@@ -39,7 +39,7 @@ def may_go_on(ctx: Context, queue: QueueRow, item: ItemState, claim: str | None,
     """Whether the claim is valid for more work. If the item had lapsed, it is put in progress again."""
     if item.status == Status.IN_PROGRESS:
         return item.claim == claim
-    # The robot has the old values, so a corrected retry yields only to a step that may be under way.
+    # The robot has the old values. So it may replace a corrected retry only to finish a step that is under way.
     under_way = step_is(StepState.OPEN, StepState.TO_REDO)
     if retries.has_corrected_retry(ctx, item) and not step_rows.having(ctx, [item], under_way):
         return False

@@ -13,7 +13,7 @@ from worktray.engine.steps import step_rows
 from worktray.model.enums import Status
 from worktray.model.errors import DuplicateName
 
-_MAYBE_PAID = (Status.SUCCESS, Status.ABANDONED)
+_MAY_BE_DONE_STATUSES = (Status.SUCCESS, Status.ABANDONED)
 _TABLES = ("items", "kept_names")
 
 
@@ -96,7 +96,7 @@ def rename(ctx: Context, queue: QueueRow, item: ItemState, name: str | None) -> 
         if taken(ctx, queue, [name]):
             raise duplicate(ctx, queue, name)
         owns_name = True
-    if item.name and (maybe_paid(ctx, [item]) or _is_held_row(ctx, item)):
+    if item.name and (may_be_done(ctx, [item]) or _is_imported_and_held(ctx, item)):
         keep(ctx, [item])
     else:
         record_rows(ctx, [item], keeps_name=False)
@@ -108,8 +108,8 @@ def rename(ctx: Context, queue: QueueRow, item: ItemState, name: str | None) -> 
     )
 
 
-def _is_held_row(ctx: Context, item: ItemState) -> bool:
-    """A robot that renames the item of a row is about to do it, and the file must not add that row again."""
+def _is_imported_and_held(ctx: Context, item: ItemState) -> bool:
+    """Its robot is about to do the work, so the old name must stay taken, or the next import would add it again."""
     is_imported = "SELECT 1 FROM items WHERE number = :number AND fingerprint IS NOT NULL"
     return item.status == Status.IN_PROGRESS and bool(ctx.db.value(is_imported, number=item.number))
 
@@ -118,11 +118,11 @@ def _had_name(ctx: Context, item: ItemState, name: str) -> bool:
     return any(attempt.name == name for attempt in item_rows.attempts(ctx, [item.origin]))
 
 
-def maybe_paid(ctx: Context, attempts: Sequence[ItemState]) -> set[int]:
+def may_be_done(ctx: Context, attempts: Sequence[ItemState]) -> set[int]:
     """The origins of the items whose work may have been done, in whole or in part."""
-    paid = {attempt.origin for attempt in attempts if attempt.status in _MAYBE_PAID}
-    paid |= step_rows.having(ctx, attempts, MAY_BE_DONE).keys()
-    return paid | history.with_unknown_outcome(ctx, list({attempt.origin for attempt in attempts} - paid))
+    done = {attempt.origin for attempt in attempts if attempt.status in _MAY_BE_DONE_STATUSES}
+    done |= step_rows.having(ctx, attempts, MAY_BE_DONE).keys()
+    return done | history.with_unknown_outcome(ctx, list({attempt.origin for attempt in attempts} - done))
 
 
 def keep(ctx: Context, items: Sequence[ItemState]) -> None:

@@ -15,13 +15,14 @@ from worktray.engine.reports import totals
 _RESEND_WINDOW_SECONDS = 900
 
 
-def remove(ctx: Context, items: Sequence[ItemState], maybe_paid: bool = False) -> None:
+def remove(ctx: Context, items: Sequence[ItemState], keep_names: bool = False) -> None:
+    """The name of an item whose work may have been done stays taken. With `keep_names`, every name does."""
     origins = [item.origin for item in items]
     attempts = item_rows.attempts(ctx, origins) if any(item.attempt > 1 or item.retried_as for item in items) else items
-    if paid := set(origins) if maybe_paid else names.maybe_paid(ctx, attempts):
-        names.keep(ctx, [attempt for attempt in attempts if attempt.origin in paid])
-    if unpaid := [attempt for attempt in attempts if attempt.origin not in paid]:
-        names.record_rows(ctx, unpaid, keeps_name=False)
+    if kept := set(origins) if keep_names else names.may_be_done(ctx, attempts):
+        names.keep(ctx, [attempt for attempt in attempts if attempt.origin in kept])
+    if freed := [attempt for attempt in attempts if attempt.origin not in kept]:
+        names.record_rows(ctx, freed, keeps_name=False)
         is_kept = any_row("kept_rows WHERE kept_rows.origin = row_aliases.origin AND keeps_name")
         ctx.db.run(f"DELETE FROM row_aliases WHERE origin = ANY(:origins) AND NOT {is_kept}", origins=origins)
     erase(ctx, attempts)

@@ -24,7 +24,7 @@ _FILE_BYTES = f"""
     (SELECT coalesce(sum(size), 0) FROM files WHERE origin = coalesce(items.origin, items.number))
     + {expiry.FILE_BYTES.format("items.number")}
 """
-# A failure with an open step may have been paid. Like an abandoned item, it stays until a person has looked.
+# A failure with an open step may have been done. Like an abandoned item, it stays until a person has looked.
 _OUTCOME_IS_KNOWN = phrases.unindexed(f"NOT {IS_IN_DOUBT}")
 # Each condition reads one index range, in order of `finished_at`.
 _FINISHED = [f"queue_number = :queue AND {finished}" for finished in phrases.last_attempts(FINISHED)]
@@ -67,7 +67,7 @@ def _remove(ctx: Context, queue: QueueRow, start: float, keep_for: float) -> tup
 
 
 def _keep_settled_names(ctx: Context, items: Sequence[ItemState]) -> None:
-    """Keeps the names of settled items taken. Otherwise a later import could pay an item that a person had refused."""
+    """Keeps the names of settled items taken. Otherwise a later import could add an item that a person had refused."""
     is_settled = "number = ANY(:numbers) AND settled"
     if settled := ctx.db.column(f"SELECT {ORIGIN} FROM items WHERE {is_settled}", numbers=item_rows.numbers(items)):
         names.keep(ctx, item_rows.attempts(ctx, settled))

@@ -1,6 +1,7 @@
 """Machines that are not heard. Their state and their alert follow from the clock, so any call sees them.
 
-The event needs a witness that the tray was there to hear the machine. That is the deliverer, which calls `watch`.
+An outage of the tray makes every machine look silent. So only the deliverer, which notices outages, raises the event:
+it calls `watch`.
 """
 
 from worktray.engine.core import queue_rows

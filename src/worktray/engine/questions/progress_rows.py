@@ -51,7 +51,7 @@ def step_is(*states: StepState) -> str:
 
 STEP_IS_OPEN = step_is(StepState.OPEN)
 MAY_BE_DONE = f"{step_is(StepState.DONE, StepState.OPEN)} OR was_done"
-"""A step that a person wants done again has still taken effect once."""
+"""SQL on `steps`: it may have taken effect. `was_done` covers a finished step that a person wants run again."""
 
 _SEALED_RESULTS = "SELECT name, sealed FROM steps WHERE origin = :origin AND sealed IS NOT NULL"
 _SEALED_ANSWERS = (
@@ -71,7 +71,7 @@ def has_question(condition: str = "TRUE") -> str:
 
 
 IS_IN_DOUBT = f"(status IN ('failed_application', 'failed_business') AND NOT settled AND {has_step(STEP_IS_OPEN)})"
-"""SQL on last attempts: it failed with an open step. It may have been paid, so it counts as abandoned."""
+"""SQL on last attempts: it failed with an open step. It may have been done, so it counts as abandoned."""
 COUNTS_AS = f"CASE WHEN {IS_IN_DOUBT} THEN 'abandoned' ELSE status END"
 """SQL for the status that a last attempt counts as."""
 

@@ -15,7 +15,7 @@ from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.questions.progress_rows import STEP_IS_OPEN, has_step
 
 _MOST_LOCKS = 64
-"""PostgreSQL has room for only so many in each transaction. More items lock all the sequences of their queue."""
+"""PostgreSQL's lock table is small. A change to more items than this locks all the sequences of their queue."""
 
 
 def with_turn(sequence: str, has_turn: bool) -> str:
@@ -39,7 +39,7 @@ _MUST_GIVE_WAY = f"""
     {status.IS_WAITING} AND NOT {has_step(STEP_IS_OPEN)} AND NOT {_ROBOT_MAY_RETURN}
     AND {ORIGIN} > (SELECT ({_first_waiting(ORIGIN, "own")}) FROM (SELECT sequence AS own) AS head)
 """
-"""An earlier item is back, and no work on this one can be under way."""
+"""SQL: the item must give up its turn, because an earlier one waits again and no work on this one is under way."""
 
 
 def lock(ctx: Context, queue: QueueRow, sequences: Collection[str]) -> None:

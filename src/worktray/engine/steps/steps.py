@@ -63,7 +63,7 @@ def begin(ctx: Context, op: BeginStep) -> Step:
         return Step(False, check_in=max(step.check_at - ctx.db.now(), 0))
     if op.remember:
         return Step(False)
-    # New code may have renamed the open step. Only one that its check has just found not done is surely another.
+    # This may be an open step of an earlier run, which new code has renamed. One that this run has checked is not.
     if step.has_other_open and not step.is_own and (earlier := open_steps.of_item(ctx, item).of_earlier_runs):
         raise WrongStatus(
             f"{item} cannot begin {op.name!r}, since an earlier run left {step_rows.listed(earlier)} open."

@@ -2,8 +2,10 @@
 """The ways in which done work could come again as new rows, through every interface that imports."""
 
 import json
+import random
 import shutil
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -15,6 +17,7 @@ from worktray import BusinessError, InvalidInput
 from worktray.cli import main
 
 BY_ORDER = "{Vendor}/{Order No}"
+BY_DATE = "{Vendor}/{Date}"
 ORDERS = "Vendor;Order No;Amount\nAcme;7;10\nBolt;8;-1\nCrane;9;30\n"
 
 
@@ -42,6 +45,12 @@ class Cases:
         load(tuesday, name=BY_ORDER, encoding="windows-1252")
         load(save(monday + "Müller GmbH;8;20\nCaffè;9;5\n", encoding="cp1252"), name=BY_ORDER)
         assert [item.name for item in queue.find()] == ["Peña S.L./7", "Müller GmbH/8", "Caffè/9"]
+
+    def test_a_date_with_two_readings_that_is_spelt_another_way_is_refused(self, queue, load, save):
+        load(save("Vendor;Date\nAcme;03/04/2027\n"), name=BY_DATE)
+        with pytest.raises(InvalidInput, match=r"may be item \d+ .*with the date written another way"):
+            load(save("Vendor;Date\nAcme;2027-04-03\nBolt;2027-04-03\n"), name=BY_DATE)
+        assert queue.count() == 1
 
     def test_a_utf8_file_that_gains_a_line_in_a_code_page_is_refused(self, queue, load, save):
         load(path := save("Vendor;Order No\nPeña;7\n"), name=BY_ORDER)
@@ -197,8 +206,8 @@ class TestInTheInbox(Cases):
     ],
 )
 def test_a_date_in_a_name_is_known_in_another_spelling(queue, save, typed):
-    queue.import_file(save(f"Vendor;Date\nAcme;{typed}\n"), name="{Vendor}/{Date}")
-    again = queue.import_file(save("Vendor;Date\nAcme;2027-03-04\n"), name="{Vendor}/{Date}", changed="skip")
+    queue.import_file(save(f"Vendor;Date\nAcme;{typed}\n"), name=BY_DATE)
+    again = queue.import_file(save("Vendor;Date\nAcme;2027-03-04\n"), name=BY_DATE, changed="skip")
     assert (again.added, again.changed) == (0, [f"Acme/{typed}"])
 
 
@@ -223,3 +232,54 @@ def test_a_name_from_text_is_known_when_it_comes_from_a_workbook(queue, save, tm
 def test_names_that_only_look_alike_are_two_rows(queue, save, one, other):
     for key in (one, other):
         assert queue.import_file(save(f"Vendor;Key\nAcme;{key}\n"), name="{Vendor}/{Key}").added == 1
+
+
+NOTATIONS = [
+    "{0:%d/%m/%Y}",
+    "{0.month}/{0.day}/{0.year}",
+    "{0:%d.%m.%y}",
+    "{0:%m-%d-%y}",
+    "{0:%Y-%m-%d}",
+    "{0:%d %b %Y}",
+]
+
+
+def table_of(rows, notation):
+    return "No;Date;Amount\n" + "".join(f"{number};{notation.format(day)};12,50\n" for number, day in rows)
+
+
+def test_no_date_in_a_name_becomes_new_work_in_another_notation(tray, save):
+    chance, pattern = random.Random(3), "{No}/{Date}/{Amount}"
+    for first, second in permutations(NOTATIONS, 2):
+        queue = tray.create_queue(f"q{chance.getrandbits(32)}")
+        days = [date(chance.choice([2027, 2030]), chance.randint(1, 12), chance.randint(1, 16)) for _ in range(12)]
+        rows = list(enumerate(days, 1))
+        assert queue.import_file(save(table_of(rows, first)), name=pattern).added == 12
+        again = save(table_of([*rows, (13, days[0])], second))
+        assert queue.import_file(again, name=pattern, changed="skip", again=False).added == 1, (first, second)
+
+
+@pytest.mark.parametrize("notation", NOTATIONS[:4])
+def test_dates_in_one_notation_are_never_in_doubt(queue, save, notation):
+    days = [date(2027, 1, 1) + timedelta(days) for days in range(130)]
+    for month in range(1, 6):
+        rows = [(number, day) for number in (1, 3, 10) for day in days if day.month == month]
+        assert queue.import_file(save(table_of(rows, notation)), name="{No}/{Date}").added == len(rows)
+
+
+@pytest.mark.parametrize(("again", "added"), [(False, 0), (True, 1)])
+def test_the_answer_to_a_date_in_doubt_is_remembered(queue, save, tmp_path, again, added):
+    queue.import_file(save("Vendor;Date\nAcme;03/04/2027 09:30\n"), name=BY_DATE)
+    queue.process(pay)
+    workbook = write_xlsx(tmp_path / "work.xlsx", Work=[["Vendor", "Date"], ["Acme", datetime(2027, 4, 3, 9, 30)]])
+    assert queue.import_file(workbook, name=BY_DATE, again=again).added == added
+    assert queue.import_file(workbook, name=BY_DATE, changed="skip").added == 0
+    assert queue.export_results(workbook, tmp_path / "results.xlsx")["new" if again else "success"] == 1
+
+
+def test_a_date_is_in_doubt_after_its_item_was_deleted(queue, save):
+    queue.import_file(save("Vendor;Date\nAcme;14.03.27\nBolt;2027-03-04\n"), name=BY_DATE)
+    queue.process(pay)
+    queue.delete_all(status="success")
+    with pytest.raises(InvalidInput, match=r"(?s)Row 2: it may be item.*Row 3: it may be item"):
+        queue.import_file(save("Vendor;Date\nAcme;2027-03-14\nBolt;3/4/27\n"), name=BY_DATE)

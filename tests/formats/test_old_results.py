@@ -1,5 +1,7 @@
 """What worktray 0.2.0 imported is still known, also in the results that it wrote."""
 
+import sqlite3
+from contextlib import closing
 from zipfile import ZipFile
 
 import pytest
@@ -53,3 +55,12 @@ def test_a_misread_file_is_refused_until_its_encoding_is_given(old_tray, tmp_pat
     assert old_tray.queue("misread").count(name="Peńa S.L./7") == 1
     with pytest.raises(InvalidInput, match="letters are in doubt"):
         old_tray.queue("misread").import_file(tmp_path / "misread.csv", **FILES["misread"][1])
+
+
+@pytest.mark.parametrize("name", ["Acme/7/03/04/27", "Acme/7/04.03.2027", "Acme/7/3/4/2027"])
+def test_an_old_name_with_a_date_is_not_new_work_in_another_spelling(old_tray, tmp_path, name):
+    with closing(sqlite3.connect(tmp_path / "tray.db")) as db, db:
+        db.execute("UPDATE items SET name = ? WHERE name = 'A'", [name])
+    (path := tmp_path / "dates.csv").write_text("Vendor;No;Date\nAcme;7;2027-03-04\nAcme;8;2027-03-04\n")
+    added = old_tray.queue("named").import_file(path, name="{Vendor}/{No}/{Date}", changed="skip", again=False)
+    assert added.added == 1

@@ -12,6 +12,7 @@ from worktray.model.bad_rows import bad_row
 from worktray.model.errors import InvalidInput, did_you_mean, shown
 from worktray.model.imports import usual_letters, usual_spellings
 from worktray.model.parsing.text import parse_text
+from worktray.model.parsing.typed_dates import has_two_readings, in_iso
 from worktray.model.rows import find_column, fingerprints, made_name
 
 _TOKEN = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[^{}]+|.")
@@ -93,6 +94,23 @@ def usual_names(names: list[str], texts: Texts, pattern: NamePattern | None) -> 
     if not all(map(str.isascii, usual)):
         usual = list(map(usual_letters, usual))
     return None if usual == names else usual
+
+
+def readings(texts: Texts, pattern: NamePattern | None) -> list[list[str]] | None:
+    """Each row's usual names with the day first and the month first, if its dates leave that open."""
+    columns = pattern.columns_among(texts) if pattern else []
+    dates = {cell for column in columns for cell in set(texts[column]) if has_two_readings(cell)}
+    if not (pattern and dates):
+        return None
+
+    def names(day_first: bool) -> list[str]:
+        iso = {date: in_iso(date, day_first) for date in dates}
+        cells = {column: [iso.get(cell, cell) for cell in texts[column]] for column in columns}
+        given = [name[: limits.NAME_LENGTH] for name in pattern.fill(columns, cells)]
+        return usual_names(given, cells, pattern) or given
+
+    rows = zip(names(True), names(False), zip(*(texts[column] for column in columns), strict=True), strict=True)
+    return [[one, other] if one and not dates.isdisjoint(cells) else [] for one, other, cells in rows]
 
 
 def identify(chunk: Chunk, pattern: NamePattern | None, plain: bool) -> tuple[Identities, Identities | None]:

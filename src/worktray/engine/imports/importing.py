@@ -12,6 +12,7 @@ from worktray.engine.core.phrases import IN_QUEUE, NUMBER, USE_LISTING_INDEX
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.imports import changed_rows, file_batches, past_imports
 from worktray.engine.imports.known_rows import KnownRow, KnownRows, Sorted, fingerprint_of
+from worktray.engine.imports.name_spellings import NameSpellings
 from worktray.engine.imports.returned_rows import ReturnedRows
 from worktray.engine.imports.row_aliases import Match, RowAliases, of_values
 from worktray.engine.items import new_rows, schemas
@@ -41,6 +42,10 @@ _IF_UNMATCHED = (
 _IF_RENAMED = (
     "Such rows were named by other columns before. Name them as then, or pass `again=False` to add only the other "
     "rows, corrected ones too, or `again=True` to add them all."
+)
+_IF_RESPELT = (
+    "If such rows are those items, pass `again=False` to add only the other rows. If they are new work, pass "
+    "`again=True`. If only some are, first remove the others from the file."
 )
 
 
@@ -73,7 +78,8 @@ class _Import:
         self._known = KnownRows(ctx, queue, op.file, self._items_before)
         self._returned = ReturnedRows(ctx, queue, self._problems, self._items_before)
         naming = past_imports.naming_of(op.reading) if op.reading else self._before.naming
-        self._aliases = RowAliases(ctx, queue, naming, has_pattern=bool(op.reading and op.reading.name))
+        self._aliases = RowAliases(ctx, queue, naming)
+        self._spellings = NameSpellings(ctx, queue, self._items_before, bool(op.reading and op.reading.name))
         self._recorded_to = self._before.recorded_to
         if naming != self._before.naming:
             self._aliases.record_earlier_rows(self._before.naming, after=self._recorded_to)
@@ -93,7 +99,7 @@ class _Import:
             self._names_sent = {row.row: row.name for row in rows}
         by_id, origins = self._returned.sort(rows)
         self._aliases.matched |= origins
-        new, same, changed = self._sort_by_name(self._aliases.respell(by_id.new))
+        new, same, changed = self._sort_by_name(self._spellings.respell(by_id.new))
         self._added.duplicates += [self._name_to_tell(row, row.name) for row in by_id.same + same if row.name]
         self._handle_changed(by_id.changed, has_id=True)
         self._handle_changed(changed, has_id=False)
@@ -130,7 +136,9 @@ class _Import:
         if not self._op.again:
             new, known_by_values, renamed = self._aliases.match_by_values(new)
             same += known_by_values
-            self._handle_renamed(renamed)
+            self._handle_doubts(renamed, "it has the values of {}, under another name.", _IF_RENAMED)
+            new, respelt = self._spellings.match_by_dates(new)
+            self._handle_doubts(respelt, "it may be {}, with the date written another way.", _IF_RESPELT)
         elif repeats := {id(row) for row in same if self._count_known_by_content([row])}:
             same, wanted = [row for row in same if id(row) not in repeats], set(map(id, new))
             new = [
@@ -148,12 +156,13 @@ class _Import:
             reason = "its Outcome says that it was imported, but no item matches it."
             self._problems.add(row.row or 0, reason, _IF_UNMATCHED)
 
-    def _handle_renamed(self, renamed: list[tuple[ImportedItem, Match]]) -> None:
-        hidden = own_items.hidden(self._ctx, [match.origin for _, match in renamed])
-        for row, match in renamed:
+    def _handle_doubts(self, doubts: list[tuple[ImportedItem, Match]], reason: str, advice: str) -> None:
+        """Refuses rows that may be known ones, or takes them for those if the caller has said so."""
+        hidden = own_items.hidden(self._ctx, [match.origin for _, match in doubts])
+        for row, match in doubts:
             if self._op.again is None:
                 whose = "an item" if match.origin in hidden else f"item {match.origin} ({shown(match.name)})"
-                self._problems.add(row.row or 0, f"it has the values of {whose}, under another name.", _IF_RENAMED)
+                self._problems.add(row.row or 0, reason.format(whose), advice)
             else:
                 self._aliases.note_other_name(row, match.origin)
                 self._added.duplicates.append(self._name_to_tell(row, match.name))
@@ -210,7 +219,7 @@ class _Import:
         numbers = self._ctx.db.column(
             f"SELECT number FROM items WHERE {is_new}", queue=self._queue.number, first=ids[0]
         )
-        self._aliases.store_spellings(rows, sorted(numbers))
+        self._spellings.store(rows, sorted(numbers))
         span = range(min(numbers), max(numbers) + 1)  # on PostgreSQL, other queues' adds may leave gaps in it
         audit.add_numbers(self._ctx, span if len(span) == len(numbers) else numbers)
         self._added.added += len(rows)

@@ -1,7 +1,8 @@
-"""Recognizes a row that comes under a name which no item has: respelt, corrected, or made from other columns.
+"""Recognizes a row that comes under a name which no item has: corrected, or made from other columns.
 
-An alias either stands for an item's row, or records that a row with certain values was named by certain columns (its
-naming). Values are recorded only once the naming changes, so a queue whose rows are named and spelt alike stores none.
+An alias stands for an item's row, or is one reading of a name whose date has two, or records that a row with certain
+values was named by certain columns (its naming). Values are recorded only once the naming changes, so a queue whose
+rows are named and spelt alike stores none.
 """
 
 import re
@@ -15,15 +16,19 @@ from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.imports import known_rows
 from worktray.engine.imports.known_rows import fingerprint_of, named
 from worktray.engine.items import names
-from worktray.model.imports import alias_of_values, usual_letters, usual_name
+from worktray.model.imports import alias_of_values, usual_name
 from worktray.model.items import ImportedItem
 from worktray.model.parsing.json_text import decode
+from worktray.model.parsing.typed_dates import readings_within
 from worktray.model.rows import MADE_NAME, cell_text, cells_of, fingerprint, made_name
 
 UNKNOWN_NAMING = "?"
 """The naming of rows that a version before 0.3 imported."""
 
-_SAME_ROW = "="
+SAME_ROW = "="
+ONE_READING = "~"
+"""These two stand in place of a naming, in the aliases that record none."""
+
 _PAGE = 5000
 
 
@@ -41,29 +46,32 @@ def of_values(row: ImportedItem) -> str:
 
 def same_rows(ctx: Context, queue: QueueRow, aliases: Collection[str]) -> dict[str, list[Match]]:
     """The items that these aliases stand for."""
+    return look_up(ctx, queue, aliases, SAME_ROW)
+
+
+def look_up(
+    ctx: Context, queue: QueueRow, aliases: Collection[str], naming: str | None = None
+) -> dict[str, list[Match]]:
     # As with names, new aliases mostly lie outside the range of the old ones.
     in_range = f"SELECT 1 FROM row_aliases WHERE {IN_QUEUE} AND name >= :low AND name <= :high LIMIT 1"
     if not aliases or not ctx.db.value(in_range, queue=queue.number, low=min(aliases), high=max(aliases)):
         return {}
-    return _look_up(ctx, queue, aliases, f"naming = '{_SAME_ROW}'")
-
-
-def _look_up(ctx: Context, queue: QueueRow, aliases: Collection[str], condition: str) -> dict[str, list[Match]]:
+    condition = f"naming = '{naming}'" if naming else "TRUE"
     found = names.look_up(ctx, queue, aliases, "origin || ' ' || naming", f"row_aliases WHERE {condition} AND")
     hits = sorted((int(hit[0]), hit[1], alias) for alias, each in found.items() for hit in map(str.split, each))
     rows = known_rows.by_origin(ctx, {origin for origin, _, _ in hits}, only_taken_names=True)
     name_of, matches = {row.origin: row.name for row in rows}, defaultdict(list)
-    for origin, naming, alias in hits:
+    for origin, its_naming, alias in hits:
         if name := name_of.get(origin):
-            matches[alias].append(Match(origin, name, naming))
+            matches[alias].append(Match(origin, name, its_naming))
     return matches
 
 
 class RowAliases:
     """The aliases as one import uses them."""
 
-    def __init__(self, ctx: Context, queue: QueueRow, naming: str, has_pattern: bool) -> None:
-        self._ctx, self._queue, self._naming, self._has_pattern = ctx, queue, naming, has_pattern
+    def __init__(self, ctx: Context, queue: QueueRow, naming: str) -> None:
+        self._ctx, self._queue, self._naming = ctx, queue, naming
         self.matched: set[int] = set()
         """The origins of the items that have their row. A second identical row is new work."""
         self._to_store: list[tuple[str, str, int]] = []
@@ -73,8 +81,10 @@ class RowAliases:
         for page in self._earlier_rows(naming, after):
             for origin, name, values in page:
                 self._to_store.append((made_name(values), naming, origin))
-                if naming == UNKNOWN_NAMING and (usual := usual_name(name)) != name:
-                    self.note_same_row(usual, origin)
+                if naming == UNKNOWN_NAMING:
+                    if (usual := usual_name(name)) != name:
+                        self.note_same_row(usual, origin)
+                    self._to_store += [(each, ONE_READING, origin) for each in readings_within(usual)]
             self.store()
 
     def _earlier_rows(self, naming: str, after: int) -> Iterator[list[tuple[int, str, str]]]:
@@ -98,23 +108,6 @@ class RowAliases:
                     if name and (values or payload)
                 ]
 
-    def respell(self, rows: list[ImportedItem]) -> list[ImportedItem]:
-        """Gives each row whose name is an alias, or only spelt another way, the name that its item has."""
-        usual = {row.name: row.usual_name or row.name for row in rows if row.name and not row.name_is_made}
-        aliases = same_rows(self._ctx, self._queue, set(usual.values()))
-        usual = {name: each for name, each in usual.items() if each != name or each in aliases}
-        taken, known = names.taken(self._ctx, self._queue, {*usual, *usual.values()}), {}
-        for name in usual.keys() - taken:
-            if usual[name] in taken:
-                known[name] = usual[name]
-            elif matches := [match for match in aliases.get(usual[name], ()) if self._fits(name, match.name)]:
-                known[name] = matches[-1].name
-        return [named(row, known[row.name]) if row.name in known else row for row in rows] if known else rows
-
-    def _fits(self, name: str, other: str) -> bool:
-        """Only a pattern's cells are taken for amounts: the references 1.1 and 1.10 are two rows."""
-        return self._has_pattern or usual_letters(name) == usual_letters(other) or usual_name(name) != usual_name(other)
-
     def match_by_values(
         self, new: list[ImportedItem]
     ) -> tuple[list[ImportedItem], list[ImportedItem], list[tuple[ImportedItem, Match]]]:
@@ -124,13 +117,13 @@ class RowAliases:
         if not new or not self._ctx.db.value(f"{has_values} LIMIT 1", queue=self._queue.number):
             return new, [], []
         keys = [(made_name(fingerprint_of(row)), self._own_values(row)) for row in new]
-        found = _look_up(self._ctx, self._queue, {key for pair in keys for key in pair if key}, "TRUE")
+        found = look_up(self._ctx, self._queue, {key for pair in keys for key in pair if key})
         if not found:
             return new, [], []
         fresh, same, renamed = [], [], []
         for row, (values, own) in zip(new, keys, strict=True):
-            earlier = [match for match in found.get(values, ()) if match.naming != _SAME_ROW]
-            if match := self._claim(each for each in found.get(own, ()) if each.naming == _SAME_ROW):
+            earlier = [match for match in found.get(values, ()) if match.naming != SAME_ROW]
+            if match := self._claim(each for each in found.get(own, ()) if each.naming == SAME_ROW):
                 same.append(named(row, match.name))
             elif not any(self._is_named_alike(row, each) for each in earlier) and (match := self._claim(earlier)):
                 renamed.append((row, match))
@@ -159,13 +152,7 @@ class RowAliases:
         return old != new and all(_shows(old, cell) == _shows(new, cell) for cell in cells)
 
     def note_same_row(self, alias: str, origin: int) -> None:
-        self._to_store.append((alias, _SAME_ROW, origin))
-
-    def store_spellings(self, added: list[ImportedItem], numbers: list[int]) -> None:
-        """Gives each new item whose name is spelt unusually the usual name as an alias."""
-        if usual := [(row.usual_name, number) for row, number in zip(added, numbers, strict=False) if row.usual_name]:
-            columns = dict(zip(("name", "origin"), zip(*usual, strict=True), strict=True))
-            self._ctx.db.load("row_aliases", {"queue_number": self._queue.number, "naming": _SAME_ROW}, columns)
+        self._to_store.append((alias, SAME_ROW, origin))
 
     def note_values(self, row: ImportedItem, origin: int) -> None:
         """Records that a row with these values has had this import's naming."""

@@ -7,7 +7,7 @@ from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 from worktray.files.cells import Chunk
-from worktray.files.names import Identities, identify, naming_columns, usual_names
+from worktray.files.names import Identities, identify, naming_columns, readings, usual_names
 from worktray.files.result_columns import Mark
 from worktray.files.sizes import MOST_COLUMNS
 from worktray.files.source import Source
@@ -37,6 +37,7 @@ class Fields(NamedTuple):
     fingerprints: list[str]
     marks: list[Mark] | None
     usual_names: list[str] | None
+    readings: list[list[str]] | None
     former_names: list[str] | None
     former_fingerprints: list[str] | None
     priorities: list[Any] | None
@@ -82,6 +83,7 @@ class FieldReader:
             fingerprints=now.fingerprints,
             marks=marks,
             usual_names=usual_names(now.given_names, chunk.texts, self._options.name),
+            readings=readings(chunk.texts, self._options.name),
             former_names=self._numbered(former) if former else None,
             former_fingerprints=former.fingerprints if former else None,
             priorities=priorities,

@@ -147,6 +147,8 @@ class Spool(Collection[ImportedItem]):
             item.sequence = sequence
         for item, usual in zip(items, fields.usual_names or (), strict=False):
             item.usual_name = usual if usual and usual != item.name else None
+        for item, readings in zip(items, fields.readings or (), strict=False):
+            item.readings = readings or None
         for item, mark in zip(items, fields.marks or (), strict=False):
             # With no id, a corrected row may not find its failed item, which may have been retried.
             is_lost_failure = mark.has_failed and not mark.id

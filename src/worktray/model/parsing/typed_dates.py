@@ -10,16 +10,18 @@ from worktray.model.parsing.times import When
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _CLOCK = r"(?:,? +(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))? ?(?P<half>[ap]m)?)?"
+_EITHER_WAY = r"(?P<one>\d\d?)[/.-](?P<two>\d\d?)[/.-](?P<year>\d{4}|\d\d)"
 _FORMS = [
     re.compile(form + _CLOCK, re.ASCII)
     for form in (
         r"(?P<year>\d{4})[/. -](?P<month>\d\d?)[/. -](?P<day>\d\d?)",
         r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})",
-        r"(?P<one>\d\d?)[/.-](?P<two>\d\d?)[/.-](?P<year>\d{4}|\d\d)",
+        _EITHER_WAY,
         r"(?P<day>\d\d?)[ -](?P<month>[a-z]{3,9})[ -](?P<year>\d{4}|\d\d)",
         r"(?P<month>[a-z]{3,9})\.? (?P<day>\d\d?),? (?P<year>\d{4})",
     )
 ]
+_EITHER_WAY_IN_TEXT = re.compile(rf"(?<!\d){_EITHER_WAY}{_CLOCK}(?!\d)", re.ASCII | re.IGNORECASE)
 
 
 def read_typed_time(
@@ -47,17 +49,36 @@ def read_typed_time(
 
 
 @lru_cache(maxsize=4096)
-def in_iso(text: str) -> str:
-    """A date that has only one reading, as a workbook's cell is read. Any other text stays as it is."""
+def in_iso(text: str, day_first: bool | None = None) -> str:
+    """A date as a workbook's cell is read. Other text stays as it is, and so does a date whose order is unknown."""
     parts = _parts(text)
     if "one" in parts:
-        if (day_first := _own_order(parts)) is None:
+        if day_first is None and (day_first := _own_order(parts)) is None:
             return text
         _put_in_order(parts, day_first)
     try:
         return _moment(parts).isoformat().removesuffix("T00:00:00") if parts else text
     except ValueError:
         return text
+
+
+def has_two_readings(text: str) -> bool:
+    """Whether it is a date that does not show by itself if the day or the month comes first."""
+    return bool(_EITHER_WAY_IN_TEXT.fullmatch(text)) and in_iso(text) == text
+
+
+def readings_within(text: str) -> set[str]:
+    """The text with its dates such as 03/04/27 in ISO form, once for each way to read them."""
+    found, start = set[str](), 0
+    while first := _EITHER_WAY_IN_TEXT.search(text, start):
+        before, rest = text[: first.start()], text[first.start() :]
+        found |= {before + _all_in_iso(rest, day_first) for day_first in (True, False)}
+        start = first.start() + 1  # in 7/03/04/27 the date may begin at the 7 or at the 03
+    return found - {text}
+
+
+def _all_in_iso(text: str, day_first: bool) -> str:
+    return _EITHER_WAY_IN_TEXT.sub(lambda found: in_iso(found[0], day_first), text)
 
 
 def find_order(texts: Iterable[str]) -> bool | None:

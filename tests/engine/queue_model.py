@@ -31,6 +31,9 @@ class Work:
     attempt: int = 1
     open_items: set[str] = field(default_factory=set)
     open_batch: str | None = None
+    missed_items: set[str] = field(default_factory=set)
+    missed_batch: str | None = None
+    """What it still waited for when a person ended it."""
     parked: bool = False
     is_past_batch: bool = False
     """It will not wait for its batch again."""
@@ -166,6 +169,10 @@ class Model:
         item.status, item.not_before = status, not_before
         item.parked = status == "postponed" and not not_before
         item.is_past_batch |= item.blocked
+        if item.blocked and status != "new":
+            item.missed_items, item.missed_batch = item.open_items, item.open_batch
+        elif status == "new":
+            item.missed_items, item.missed_batch = set(), None
         item.open_items, item.open_batch, item.question = set(), None, None
         may_retry &= not item.needs_person
         if status in ("new", "postponed") and not item.parked:
@@ -257,6 +264,10 @@ class Model:
     def free(self):
         """Whatever has happened frees the items that waited for it."""
         self.wait_again()
+        for item in self.items.values():
+            item.missed_items -= {other.name for other in self.having("success")}
+            if item.missed_batch and self.is_done(item.missed_batch):
+                item.missed_batch = None
         for item in self.having("postponed"):
             item.open_items = {name for name in item.open_items if self.items[name].status != "success"}
             if item.open_batch and self.is_done(item.open_batch):

@@ -183,7 +183,10 @@ class Run(QuestionsAndSteps, Exchanges):
         real, status = self.seen[item.name], self.random.choice(["success", "failed_business", "new"])
         self.steps.append(f"a person makes {item.name} {status}")
         self.cut_off.pop(item.name, None)
-        if status == "new" and item.status in (*FINISHED, "abandoned"):
+        if status == "new" and (item.missed_items or item.missed_batch):
+            with pytest.raises(worktray.WrongStatus, match="comes after other items"):
+                real.retry()
+        elif status == "new" and item.status in (*FINISHED, "abandoned"):
             self.go_on(item, real.retry)
             self.model.retry(item)
             return
@@ -227,9 +230,12 @@ class Run(QuestionsAndSteps, Exchanges):
             self.model.close_breaker()
 
     def finish_everything(self):
-        """With nothing forced, retries and patience bring every item to its success."""
+        """Retries and patience bring every item to its success. Only one that was ended as it waited needs force."""
         for batch in filter(self.model.members, BATCHES):
             assert self.queue.batch(batch).done == self.model.is_done(batch)
+        for item in self.model.items.values():
+            if item.status != "success" and (item.missed_items or item.missed_batch):
+                self.seen[item.name].release(force=True, note="what it came after may be gone")
         self.queue.resume().configure(hours=None, rate=None)
         self.clock.advance(1000)
         self.resolve_progress()

@@ -141,3 +141,30 @@ def test_waiting_for_an_item_gives_its_last_attempt(queue, database_url):
         assert asked.wait(0) is None
         unknown.succeed(42, force=True, note="it was done")
         assert (waiter.result().attempt, waiter.result().result) == (2, 42)
+
+
+@pytest.mark.parametrize("not_before", [None, timedelta(seconds=1)])
+def test_postponing_does_not_end_the_wait_for_other_items(queue, not_before):
+    payment = queue.add(after=[queue.add()])
+    with pytest.raises(worktray.WrongStatus, match="update its not_before"):
+        payment.postpone(not_before, force=True, note="later")
+    assert payment.refresh().blocked
+
+
+@pytest.mark.parametrize("waits_for_batch", [False, True])
+def test_a_cancelled_item_is_retried_only_once_what_it_came_after_is_done(queue, waits_for_batch):
+    order = queue.add(batch="march")
+    payment = queue.add(**({"after_batch": "march"} if waits_for_batch else {"after": [order]}))
+    payment.cancel("wrong amount")
+    with pytest.raises(worktray.WrongStatus, match="Retry it once they are"):
+        payment.retry()
+    assert queue.retry_all("failed_business", settled=True) == 0
+    queue.take().succeed()
+    assert (payment.refresh().status, payment.retry().status) == ("failed_business", "new")
+
+
+def test_force_lets_a_cancelled_item_go_for_good(queue):
+    payment = queue.add(type="payment", after=[queue.add()])
+    payment.cancel("wrong amount")
+    payment.release(force=True, note="go ahead")
+    assert queue.take(type="payment").fail("timeout").retry().status == "new"

@@ -65,7 +65,7 @@ def refuse(ctx: Context, queue: QueueRow, labels: Collection[str]) -> None:
 def _waiting_for(ctx: Context, nodes: set[Node]) -> Iterator[tuple[Node, int, Batch]]:
     """Each of the nodes, with an item that still waits for it and that item's own batch."""
     if items := [node for node in nodes if isinstance(node, int)]:
-        is_open = "prerequisite = ANY(:items) AND batch IS NULL AND NOT met"
+        is_open = "prerequisite = ANY(:items) AND batch IS NULL AND NOT met AND NOT is_final"
         for item, number, queue_number, label in ctx.db.rows(f"{_WAITING} WHERE {is_open}", items=items):
             yield item, number, (queue_number, label)
     for batch in (node for node in nodes if isinstance(node, tuple)):

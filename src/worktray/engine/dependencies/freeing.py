@@ -1,20 +1,42 @@
 """Releases blocked items once the items or the batch that they wait for are done."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 
 from worktray.engine.batches import batches
 from worktray.engine.core import item_rows, phrases, queue_rows, status
 from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState
+from worktray.model.enums import WAITING
+from worktray.model.errors import WrongStatus
 
 OUTCOMES = "\toutcomes"
 """The wake-up topic for callers who wait for an item or a batch. The tab keeps it apart from queue names."""
 
 
-def waive_needs(ctx: Context, items: Sequence[ItemState]) -> None:
-    """Permanently marks the needs of blocked items as met, when a person ends or releases them by force."""
-    if blocked := [item.origin for item in items if item.blocked]:
-        ctx.db.run("UPDATE needs SET met = TRUE, is_final = TRUE WHERE dependant = ANY(:blocked)", blocked=blocked)
+def stop_waiting(ctx: Context, items: Sequence[ItemState], waive: bool) -> None:
+    """For items that a person ends or releases. Unless `waive`, their open needs still bar a retry."""
+    if origins := [item.origin for item in items if item.blocked or (waive and item.status not in WAITING)]:
+        update = "UPDATE needs SET is_final = TRUE, met = met OR :waive WHERE dependant = ANY(:origins)"
+        ctx.db.run(update, origins=origins, waive=waive)
+
+
+def without_open_needs(ctx: Context, items: Sequence[ItemState]) -> list[ItemState]:
+    are_open = "SELECT dependant, queue_number, batch FROM needs WHERE dependant = ANY(:origins) AND met = FALSE"
+    # Once nothing is blocked on a batch, it can also become done by a deletion, which meets no need.
+    is_unfinished = cache(partial(batches.an_unfinished_item, ctx))
+    needs = ctx.db.rows(are_open, origins=[item.origin for item in items])
+    waiting = {origin for origin, queue_number, label in needs if not label or is_unfinished(queue_number, label)}
+    return [item for item in items if item.origin not in waiting]
+
+
+def require_no_open_need(ctx: Context, item: ItemState, advice: str) -> None:
+    """For a change that would let the item go before what it waits for, which only a forced release may do."""
+    if not without_open_needs(ctx, [item]):
+        raise WrongStatus(
+            f"{item} comes after other items, which are not done. {advice} "
+            "To let it go without them, release it by force."
+        )
 
 
 def note_ending(ctx: Context, items: Sequence[ItemState], succeeded: bool) -> None:

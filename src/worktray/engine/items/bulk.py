@@ -8,6 +8,7 @@ from worktray.engine.core.context import Context, handles
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.matching import Match
 from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.dependencies import freeing
 from worktray.engine.dependencies.needed_items import NeededItems
 from worktray.engine.items import catch_up, consequences, deleting, editing
 from worktray.engine.steps import open_steps
@@ -39,7 +40,7 @@ def _for_matches(ctx: Context, op: OnMatches, change: Callable[[QueueRow, list[I
 @handles(RetryAll)
 def retry_all(ctx: Context, op: RetryAll) -> int:
     def retry(queue: QueueRow, items: list[ItemState]) -> int:
-        safe = open_steps.safe_to_retry(ctx, items)
+        safe = freeing.without_open_needs(ctx, open_steps.safe_to_retry(ctx, items))
         editing.retry_by_hand(ctx, queue, safe, op.note)
         open_steps.wait_for_checks(ctx, safe)
         return len(safe)

@@ -96,7 +96,7 @@ def _end_group(
         audit.add_items(
             ctx, items, {item.number: ({"status": item.status}, {"status": outcome.status}) for item in items}
         )
-    freeing.waive_needs(ctx, items)
+    freeing.stop_waiting(ctx, items, waive=outcome.forced and outcome.status == Status.NEW)
     reply = None
     if outcome.status in WAITING:
         history.save_take_as_event(ctx, items)

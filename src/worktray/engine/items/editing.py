@@ -11,6 +11,7 @@ from worktray.engine.core import history, item_rows, queue_rows, redaction, stat
 from worktray.engine.core.context import Context, handles
 from worktray.engine.core.item_rows import ItemState, numbers
 from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.dependencies import freeing
 from worktray.engine.evidence import logs
 from worktray.engine.items import catch_up, consequences, corrections, holding, names, retries, schemas
 from worktray.engine.questions import four_eyes
@@ -140,6 +141,7 @@ def retry(ctx: Context, op: Retry) -> ItemData:
     if item.status not in RETRYABLE:
         raise WrongStatus(f"{item} is {item.status}. Only a failed or abandoned item can be retried.")
     require_last(item)
+    freeing.require_no_open_need(ctx, item, "Retry it once they are.")
     retry_by_hand(ctx, queue, [item], op.note)
     added = item_rows.lock_last_attempts(ctx, [item.origin])
     apply_changes(ctx, queue, added, op)

@@ -10,6 +10,7 @@ from worktray.engine.core import history, item_rows, queue_rows, redaction
 from worktray.engine.core.context import Context, handles_sets
 from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.dependencies import freeing
 from worktray.engine.evidence import logs
 from worktray.engine.items import adding_many, catch_up, consequences, editing, holding, retries, schemas
 from worktray.engine.items.consequences import Outcome
@@ -183,6 +184,8 @@ def _is_repeat(ctx: Context, item: ItemState, outcome: Outcome) -> bool:
 def _prepare_forced_ending(ctx: Context, item: ItemState, outcome: Outcome) -> None:
     if item.status == Status.SUCCESS:
         raise WrongStatus(f"{item} has succeeded, and that is final. To have it done again, add a new item.")
+    if outcome.status == Status.POSTPONED:
+        freeing.require_no_open_need(ctx, item, "To delay it too, update its not_before.")
     if not retries.withdraw(ctx, item):
         raise WrongStatus(f"{item} was retried as {item.retried_as}, which has been taken. Use that attempt instead.")
     # Unlike a settling (`consequences.end`), this reopens before the call's own changes, so that its `redo` stays.

@@ -224,8 +224,8 @@ def _succeed_many(link: Link, queue: str, items: list[HeldItem], results: list[A
     if results is not None and len(results) != len(items):
         raise InvalidInput(f"results: there are {len(results):,} of them for {len(items):,} items.")
     pid = this_process.pid
-    if stranger := next((item for item in items if not isinstance(item, HeldItem) or item._pid != pid), None):
-        raise NotHolder(f"{stranger!r} is not held here. Take it first.")
+    if strangers := [item for item in items if not isinstance(item, HeldItem) or item._pid != pid]:
+        raise NotHolder(f"{strangers[0]!r} is not held here. Take it first.")
     texts: list[Any] = [UNSET] * len(items) if results is None else parse_each(parse_json, results)
     reports = [Report(id=str(it.number), claim=it.claim, result=text) for it, text in zip(items, texts, strict=True)]
     exchange(link, Exchange(queue=queue, items=reports), items)

@@ -126,10 +126,12 @@ def _with_content(ctx: Context, operation: Any, part: Any) -> Any:
         return body and replace(part, body=ctx.read_json(body))
     if isinstance(part, ItemData):
         found = item_rows.read_where(ctx, "number = :number", number=part.number)
-        secret = {"secret": holding.secret_for(ctx, part.number, part.claim)} if isinstance(part, HeldData) else {}
-        if found and (isinstance(part, HeldData) or isinstance(operation, Update)):
-            holding.unhide_for_holder(ctx, found[0], part.claim if isinstance(part, HeldData) else operation.claim)
-        return replace(part, **{name: getattr(found[0], name) for name in _CONTENT}, **secret) if found else None
+        if not found:
+            return None
+        item = replace(part, **{name: getattr(found[0], name) for name in _CONTENT})
+        if isinstance(item, HeldData) or isinstance(operation, Update):
+            holding.unhide_for_holder(ctx, item, item.claim if isinstance(item, HeldData) else operation.claim)
+        return item
     return part
 
 

@@ -1,7 +1,8 @@
 """Finds the values of secrets in text, and hides them. The tray does that for what it stores, a robot for its log."""
 
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
+from functools import cache
 
 MARKER = "[secret]"
 SHORT = 3
@@ -26,8 +27,26 @@ def forget_all() -> None:
     _known = frozenset()
 
 
-def hide_known(text: str) -> str:
+def hide_known(text: str, own: Set[str] = frozenset()) -> str:
+    """Hides what this process has read, and then `own`, the spellings of an item's secret."""
+    if own:
+        return hider(_known, own)(text)
     return without(_known, text) if _known else text
+
+
+def hider(of_assets: Set[str], own: Set[str]) -> Callable[[str], str]:
+    """Hides assets, and then an item's own secret.
+
+    In the other order, whoever adds an item could choose a secret that cuts into a password, and read the rest of it.
+    """
+    # The item's secret may hold an asset's value, such as a user name, which is hidden by then.
+    own_as_left = cache(lambda: own | {without(of_assets, each) for each in own})
+
+    def hide(text: str) -> str:
+        text = without(of_assets, text)
+        return without(own_as_left() if MARKER in text else own, text)
+
+    return hide
 
 
 def spellings(secret: object, shortest: int = 1) -> set[str]:

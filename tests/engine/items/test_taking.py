@@ -92,7 +92,7 @@ def test_succeed_many_ends_none_if_one_is_not_held(tray, queue):
     add_named(queue, "AB")
     kept, lost = queue.take_many(2)
     tray.item(lost.id).release(force=True)
-    for stranger in (lost, tray.item(lost.id)):
+    for stranger in (lost, tray.item(lost.id), None):
         with pytest.raises(NotHolder):
             queue.succeed_many([kept, stranger])
     assert [item.status for item in queue.scan()] == ["in_progress", "new"]

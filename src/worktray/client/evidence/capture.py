@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from functools import cache
 
 from worktray.client.held_item import HeldItem
-from worktray.model import limits, shortening
+from worktray.model import hiding, limits, shortening
 from worktray.model.parsing.error_texts import safe_text
 from worktray.support import this_process
 
@@ -37,7 +37,7 @@ class Capture:
             return
         *lines, rest = (self._unfinished.pop(stream, "") + text).split("\n")
         if len(rest) > 2 * limits.LOG_LINE_LENGTH:
-            rest = shortening.shortened(self._link.log_of(self._claim, self._number, self._secret).hidden(rest))
+            rest = shortening.shortened(hiding.hide_known(rest))
         if rest:
             self._unfinished[stream] = rest
         for line in lines:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO
 
 import msgspec
+from msgspec.structs import replace
 
 from worktray.model import evidence, hiding, limits, shortening
 from worktray.model.evidence import Line, LogPart
@@ -26,7 +27,7 @@ class HeldLog:
     def __init__(self, number: int, secret: object, on_unsent: Callable[[], None], folder: str | None) -> None:
         """`on_unsent` is called when there are lines to send. With `folder`, a file there gets a copy of each line."""
         self.number, self._writer = number, os.urandom(8).hex()
-        self._secret = None if secret is None else hiding.spellings(secret)
+        self._secret = hiding.spellings(secret) if folder and secret is not None else None
         self._on_unsent = on_unsent
         self._lines: list[Line] = []
         self._size = self._count = self._sent = 0
@@ -37,11 +38,9 @@ class HeldLog:
             with suppress(OSError):
                 self._copy = Path(folder, f"log-{number}-{self._writer}").open("ab", buffering=0)  # noqa: SIM115
 
-    def hidden(self, text: str) -> str:
-        return hiding.hide_known(hiding.without(self._secret, text) if self._secret else text)
-
     def add(self, at: float, level: str, text: str) -> None:
-        text = storable(shortening.shortened(self.hidden(text)))
+        # The tray hides the item's secret, because that must come after all assets, which only the tray knows.
+        text = storable(shortening.shortened(hiding.hide_known(text)))
         with self._lock:
             self._count += 1
             self._lines.append(line := Line(self._count, at, level, text))
@@ -84,6 +83,8 @@ class HeldLog:
             if self._copy and replacing:
                 self._copy.truncate(0)
             if self._copy:
+                if secret := self._secret:
+                    lines = [replace(line, text=hiding.hide_known(line.text, secret)) for line in lines]
                 self._copy.write(_encoder.encode_lines(lines))
 
 

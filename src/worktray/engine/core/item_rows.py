@@ -76,8 +76,6 @@ def public(ctx: Context, row: Row, kind: type[Data], *more: Any, with_progress: 
     raw.finished_at = raw.finished_at and stamp(raw.finished_at, UTC)
     if row[_PROGRESS] and with_progress:
         progress_rows.fill_in(ctx, {row[_PROGRESS]: [raw]})
-    if more and raw.secret is not None:  # only the holder gets the secret
-        progress_rows.unhide(ctx, raw)
     item: Data = raw
     return item
 

@@ -11,6 +11,7 @@ from worktray.engine.core.queue_rows import QueueRow
 from worktray.model import hiding, shortening
 from worktray.model.enums import Role
 from worktray.model.errors import InvalidInput
+from worktray.model.items import NewItem
 from worktray.model.parsing.digits import decode_stored
 from worktray.model.parsing.json_text import decode
 from worktray.protocol import wire
@@ -88,13 +89,13 @@ def shown_and_sealed(ctx: Context, items: Iterable[StoredItem], result: str) -> 
     A result is data, such as an amount, so only long values are hidden: a short one would match by chance.
     """
     try:
-        spellings = _spellings(ctx, _with_secrets(items), hiding.LONG, _shortest_asset_in_data(ctx))
+        of_assets, own = _spellings(ctx, _with_secrets(items), hiding.LONG, _shortest_asset_in_data(ctx))
     except InvalidInput:  # a process that has no key was not given the secret either
         return result, None
-    if not spellings:
+    if not (of_assets or own):
         return result, None
     given = decode_stored(result.encode())
-    shown = _each_value(given, partial(hiding.without, spellings), also_keys=True)
+    shown = _each_value(given, hiding.hider(of_assets, own), also_keys=True)
     return (result, None) if shown == given else (wire.encode(shown).decode(), cipher.seal(result))
 
 
@@ -117,11 +118,6 @@ def _each_value(value: Any, hide: Callable[[str], str], also_keys: bool = False)
     return value if isinstance(value, bool | None) or text == str(value) else text
 
 
-def hidden_in(text: str, secret: object) -> str:
-    """Redacts the secret of an item that is not stored yet."""
-    return hiding.without(hiding.spellings(secret), text)
-
-
 def without_payload(text: str, payload: str, name: str | None) -> str:
     """Takes the payload's values out of an error that leaves the tray in an event. The item's name may stay."""
     values = [each for each in hiding.values(decode_stored(payload)) if each != name]
@@ -130,8 +126,29 @@ def without_payload(text: str, payload: str, name: str | None) -> str:
 
 def for_queues(ctx: Context, numbers: Sequence[int]) -> Callable[[str], str]:
     """A function that redacts these queues' secret assets from a text."""
-    stored = ctx.db.column(_ASSETS_OF_QUEUES, numbers=numbers)
-    return partial(hiding.without, _asset_spellings(stored, _shortest_in_notes(ctx)[1]))
+    return partial(hiding.without, _of_queues(ctx, numbers))
+
+
+def hidden_remarks(ctx: Context, queue: QueueRow, items: Sequence[NewItem]) -> list[str | None]:
+    """The remarks of items that are not stored yet, each without the queue's assets and its own secret."""
+    of_assets = _of_queues(ctx, [queue.number]) if queue.assets_version else set()
+    return [
+        item.remarks and hiding.hider(of_assets, hiding.spellings(item.secret and item.secret.value()))(item.remarks)
+        for item in items
+    ]
+
+
+def _of_queues(ctx: Context, numbers: Sequence[int]) -> set[str]:
+    return _asset_spellings(ctx.db.column(_ASSETS_OF_QUEUES, numbers=numbers), _shortest_in_notes(ctx)[1])
+
+
+def is_kept_from_caller(ctx: Context, number: int) -> bool:
+    """Whether the caller gets nothing unhidden of this item, even with its claim.
+
+    An operator takes no item from a queue with secret assets, but may find a robot's claim in a log.
+    """
+    has_assets = f"SELECT 1 FROM queues WHERE {_THEIR_QUEUES} AND assets_version IS NOT NULL"
+    return ctx.caller.is_operator and bool(ctx.db.value(has_assets, numbers=[number]))
 
 
 def may_quote_assets(ctx: Context, queue: QueueRow, result: str) -> bool:
@@ -163,15 +180,17 @@ _SEALED_FOR_ITEMS = f"""
 """
 
 
-def _spellings(ctx: Context, numbers: Sequence[int], shortest: int = 1, shortest_of_assets: int = 1) -> set[str]:
-    """What to hide for these items. Raises `InvalidInput` if an item's own secret cannot be decrypted."""
+def _spellings(
+    ctx: Context, numbers: Sequence[int], shortest: int = 1, shortest_of_assets: int = 1
+) -> tuple[set[str], set[str]]:
+    """Those of these items' assets, and of their own secrets. Raises `InvalidInput` if it cannot decrypt the latter."""
     rows = ctx.db.rows(_SEALED_FOR_ITEMS, numbers=numbers) if numbers else []
     own = [decode(cipher.unseal(sealed)) for sealed, is_asset in rows if not is_asset]
     # An operator cannot take items from a queue with secret assets, so it must not be able to guess their secrets.
     if ctx.caller.is_operator and len(own) < len(rows):
         shortest = max(shortest, hiding.LONG)
     of_assets = _asset_spellings((sealed for sealed, is_asset in rows if is_asset), shortest_of_assets)
-    return of_assets | hiding.spellings(own, shortest) if own else of_assets
+    return of_assets, hiding.spellings(own, shortest) if own else set()
 
 
 def _asset_spellings(stored: Iterable[str], shortest: int) -> set[str]:
@@ -210,6 +229,6 @@ def _hider(
     ctx: Context, numbers: Sequence[int], shortest: int = 1, shortest_of_assets: int = 1
 ) -> Callable[[str], str]:
     try:
-        return partial(hiding.without, _spellings(ctx, numbers, shortest, shortest_of_assets))
+        return hiding.hider(*_spellings(ctx, numbers, shortest, shortest_of_assets))
     except InvalidInput:  # reporting a failure must not fail
         return lambda _: "[hidden, because it may quote the item's secret and WORKTRAY_KEY cannot open that]"

@@ -1,10 +1,10 @@
 """Checks and renews claims. A robot whose lease lapsed gets its item back, unless somebody has acted on it since."""
 
 from collections.abc import Collection
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from worktray.engine.audit import audit
-from worktray.engine.core import cipher, history, item_rows, phrases, queue_rows, status
+from worktray.engine.core import cipher, history, item_rows, phrases, queue_rows, redaction, status
 from worktray.engine.core.context import Context, RefusedOnRecord, handles
 from worktray.engine.core.item_rows import PUBLIC, ItemState
 from worktray.engine.core.queue_rows import QueueRow
@@ -184,23 +184,17 @@ def hold(ctx: Context, op: Hold) -> HeldData:
     # An invalid claim fails only when it is used, so that repeating an ending stays harmless.
     is_holder = item.is_claimed_with(claim)
     (row,) = ctx.db.rows(f"SELECT {PUBLIC} FROM items WHERE number = :number", number=item.number)
-    return item_rows.public(
-        ctx, row, HeldData, claim, item.lease if is_holder else None, secret_for(ctx, item.number, claim)
-    )
-
-
-def secret_for(ctx: Context, number: int, claim: str) -> Any:
-    sealed = ctx.db.value(
-        """
-        SELECT secret FROM items
-        WHERE number = :number AND claim = :claim AND status <> 'success' AND retried_as IS NULL
-        """,
-        number=number,
-        claim=claim,
-    )
-    return sealed and ctx.read_json(cipher.unseal(sealed))
+    held = item_rows.public(ctx, row, HeldData, claim, item.lease if is_holder else None, None)
+    unhide_for_holder(ctx, held, claim)
+    return held
 
 
 def unhide_for_holder(ctx: Context, item: ItemData, claim: str | None) -> None:
-    if claim and secret_for(ctx, item.number, claim) is not None:
+    """If the claim is the item's, fills in its secret, and what everybody else reads as `[secret]`."""
+    if claim is None or redaction.is_kept_from_caller(ctx, item.number):
+        return
+    is_theirs = "number = :number AND claim = :claim AND status <> 'success' AND retried_as IS NULL"
+    for (sealed,) in ctx.db.rows(f"SELECT secret FROM items WHERE {is_theirs}", number=item.number, claim=claim):
+        if sealed and isinstance(item, HeldData):
+            item.secret = ctx.read_json(cipher.unseal(sealed))
         progress_rows.unhide(ctx, item)

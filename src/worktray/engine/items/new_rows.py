@@ -59,9 +59,8 @@ def insert(
     columns = {name: used[name] for name in item_rows.PLAIN_FIELDS if name in used} | _converted(
         used, queue, now, len(items)
     )
-    if "remarks" in columns and queue.assets_version:
-        hide = redaction.for_queues(ctx, [queue.number])
-        columns["remarks"] = [remarks and hide(remarks) for remarks in columns["remarks"]]
+    if "remarks" in used and (queue.assets_version or "secret" in used):
+        columns["remarks"] = redaction.hidden_remarks(ctx, queue, items)
     if draft:
         same["draft"] = True
     if sequences:
@@ -101,11 +100,6 @@ def _converted(used: dict[str, Any], queue: QueueRow, now: float, count: int) ->
         columns["not_before"] = [when and when.at(now) for when in used["not_before"]]
     if "secret" in used:
         columns["secret"] = [secret and cipher.seal(secret) for secret in used["secret"]]
-    if "secret" in used and "remarks" in used:
-        columns["remarks"] = [
-            redaction.hidden_in(remarks, secret.value()) if remarks and secret else remarks
-            for remarks, secret in zip(used["remarks"], used["secret"], strict=True)
-        ]
     return columns
 
 

@@ -15,6 +15,7 @@ from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.phrases import ORIGIN, ROW_VERSION, numbered
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.items import adding, catch_up, choosing, holding
+from worktray.engine.questions import progress_rows
 from worktray.model.errors import NotAllowed, WrongStatus
 from worktray.model.items import HeldData
 from worktray.protocol import wire
@@ -129,7 +130,7 @@ def _remembered(ctx: Context, queue: QueueRow, rows: list[Row]) -> list[Row]:
 def _hand_out(ctx: Context, queue: QueueRow, rows: list[Row]) -> list[HeldData]:
     if len(rows) > 1:
         rows.sort(key=_overdue_first if queue.settings.overdue_first else _queue_order)
-    return [_held(ctx, row) for row in rows]
+    return [_held(ctx, queue, row) for row in rows]
 
 
 def _queue_order(row: Row) -> tuple[Any, ...]:
@@ -142,9 +143,12 @@ def _overdue_first(row: Row) -> tuple[Any, ...]:
     return deadline is None or deadline >= now, _queue_order(row)
 
 
-def _held(ctx: Context, row: Row) -> HeldData:
+def _held(ctx: Context, queue: QueueRow, row: Row) -> HeldData:
     claim, lease, sealed = row[_SECRET - 2 : _SECRET + 1]
-    return item_rows.public(ctx, row, HeldData, claim, lease, sealed and ctx.read_json(cipher.unseal(sealed)))
+    item = item_rows.public(ctx, row, HeldData, claim, lease, sealed and ctx.read_json(cipher.unseal(sealed)))
+    if sealed or queue.assets_version:
+        progress_rows.unhide(ctx, item)
+    return item
 
 
 def _claim_stem(op: Taking) -> str:

@@ -70,7 +70,7 @@ def _accept(
 def approve(ctx: Context, op: Approve) -> ItemData:
     queue, item, question = _approval_to_decide(ctx, op)
     four_eyes.require_somebody_else(ctx, item)
-    if op.version is None and (question.other_values or question_rows.has_outdated_approval(ctx, item)):
+    if op.version is None and (question.other_values or question_rows.has_asked_before(ctx, queue.name, item)):
         why = "A file has other values for it" if question.other_values else "It has asked before"
         raise WrongStatus(
             f"{item} was not approved. {why}, so what you saw may be out of date. It now asks {shown(question.text)}. "

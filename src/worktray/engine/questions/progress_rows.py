@@ -144,16 +144,13 @@ def _question(ctx: Context, name: str, group: str, columns: list[Any]) -> Questi
 
 def unhide(ctx: Context, item: ItemData) -> None:
     """Gives the item's holder the results and answers in which everybody else reads `[secret]`."""
-    for origin, sealed in ctx.db.rows(
-        f"SELECT {ORIGIN}, sealed_result FROM items WHERE number = :number", number=item.number
-    ):
-        if sealed:
-            item.result = ctx.read_json(cipher.unseal(sealed))
-        if item.steps:
-            for name, result in ctx.db.rows(_SEALED_RESULTS, origin=origin):
-                item.steps[name] = ctx.read_json(cipher.unseal(result))
-        if item.answers or item.approvals:
-            for name, group, value in ctx.db.rows(_SEALED_ANSWERS, origin=origin):
-                (item.answers if group == NO_GROUP else item.approvals)[name].value = ctx.read_json(
-                    cipher.unseal(value)
-                )
+    if not (item.result or item.steps or item.answers or item.approvals):
+        return
+    its_row = f"SELECT {ORIGIN}, sealed_result FROM items WHERE number = :number"
+    origin, sealed = next(iter(ctx.db.rows(its_row, number=item.number)), (0, None))  # it may be deleted by now
+    if sealed:
+        item.result = ctx.read_json(cipher.unseal(sealed))
+    for name, result in ctx.db.rows(_SEALED_RESULTS, origin=origin) if item.steps else ():
+        item.steps[name] = ctx.read_json(cipher.unseal(result))
+    for name, group, value in ctx.db.rows(_SEALED_ANSWERS, origin=origin) if item.answers or item.approvals else ():
+        (item.answers if group == NO_GROUP else item.approvals)[name].value = ctx.read_json(cipher.unseal(value))

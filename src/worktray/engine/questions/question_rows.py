@@ -65,10 +65,14 @@ def _latest(ctx: Context, item: ItemState, condition: str, /, **parameters: obje
     return next(iter(_where(ctx, newest, origin=item.origin, **parameters)), None)
 
 
-def has_outdated_approval(ctx: Context, item: ItemState) -> bool:
-    """Whether the item has asked for an approval that is neither open nor valid any more."""
-    is_outdated = f"state NOT IN ('{QuestionState.OPEN}', '{QuestionState.ANSWERED}')"
-    return _latest(ctx, item, f"approvers <> '{NO_GROUP}' AND {is_outdated}") is not None
+def has_asked_before(ctx: Context, queue: str, item: ItemState) -> bool:
+    """Whether the caller could mean an earlier request: one that is outdated, or that was theirs to decide too."""
+    is_closed = f"approvers <> '{NO_GROUP}' AND state <> '{QuestionState.OPEN}'"
+    groups = ctx.caller.in_queue(queue).groups
+    return any(
+        each.state != QuestionState.ANSWERED or not ctx.caller.principal or each.approvers in groups
+        for each in _where(ctx, f"origin = :origin AND {is_closed}", origin=item.origin)
+    )
 
 
 def may_see(ctx: Context, queue: str, item: ItemState) -> bool:

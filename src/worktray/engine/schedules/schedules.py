@@ -27,9 +27,7 @@ def set_schedule(ctx: Context, op: SetSchedule) -> Schedule:
     queue, now = lock_for_change(ctx, op.queue), ctx.db.now()
     item = NewItem(**op.given(set(NewItem.__struct_fields__) - {"secret"}))
     _try_adding(ctx, queue, item)
-    if item.remarks:
-        without_assets = redaction.for_queues(ctx, [queue.number])(item.remarks)
-        item.remarks = redaction.hidden_in(without_assets, op.secret and op.secret.value())
+    (item.remarks,) = redaction.hidden_remarks(ctx, queue, [op])
     holidays, fields = item_rows.list_column(op.holidays), wire.encode(item).decode()
     sealed = op.secret and cipher.seal(op.secret)
     schedule = ScheduleRow(

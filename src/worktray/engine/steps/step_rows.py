@@ -63,10 +63,11 @@ def _one_step(is_the_item: str) -> str:
     """
 
 
-def read(item: ItemState, reply: Reply, is_holder: bool) -> StepRow:
+def read(ctx: Context, item: ItemState, reply: Reply, is_holder: bool) -> StepRow:
     """Reads the reply of `send_query`. Only the holder gets a result that quotes the item's secret as it was given."""
     ((state, result, sealed, claim, *rest),) = reply.rows
-    result = cipher.unseal(sealed).decode() if sealed and is_holder else result
+    if sealed and is_holder and not redaction.is_kept_from_caller(ctx, item.number):
+        result = cipher.unseal(sealed).decode()
     return StepRow(state, result, claim is not None and claim == item.claim, *rest)
 
 

@@ -33,7 +33,7 @@ def _held_step(ctx: Context, op: OnStep, report: str) -> tuple[ItemState, StepRo
     logs.store_one(ctx, queue, item, op.log)
     if has_lapsed:  # resuming the item may have reopened its steps
         send_query()
-    return item, step_rows.read(item, replies[-1], is_holder=True)
+    return item, step_rows.read(ctx, item, replies[-1], is_holder=True)
 
 
 def answer_again(ctx: Context, op: OnStep, first: Step) -> Step | None:
@@ -45,7 +45,7 @@ def answer_again(ctx: Context, op: OnStep, first: Step) -> Step | None:
     is_the_item, key = phrases.naming(op.id)
     for item in item_rows.states(ctx, is_the_item, item=key):
         is_holder = item.is_claimed_with(op.claim)
-        step = step_rows.read(item, step_rows.send_query(ctx, op.id, op.name), is_holder)
+        step = step_rows.read(ctx, item, step_rows.send_query(ctx, op.id, op.name), is_holder)
         if step.state in WITH_RESULT:
             return _done(ctx, step)
         _held_step(ctx, op, f"get the step {op.name!r}")  # a correction has dropped it, and taken the item away

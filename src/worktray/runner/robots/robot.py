@@ -251,8 +251,8 @@ class RobotProcess(logging.Handler):
         self._tell(Notice(_first_line(record.getMessage())))
 
     def _tell(self, notice: Notice) -> None:
-        hide = partial(hiding.without, hiding.spellings(list(self._latest_secrets)))
-        notice = notice._replace(text=hide(hiding.hide_known(notice.text)), cause=hide(notice.cause))
+        hide = partial(hiding.hide_known, own=hiding.spellings(list(self._latest_secrets)))
+        notice = notice._replace(text=hide(notice.text), cause=hide(notice.cause))
         with self._sending, suppress(OSError):
             self._supervisor.send(notice)
 

@@ -1,5 +1,7 @@
 """Whoever is no robot cannot steer an approval by acting as one, or find out a secret from how it is hidden."""
 
+import logging
+
 import pytest
 
 import worktray
@@ -131,3 +133,61 @@ def test_a_queue_that_lost_its_asset_is_closed_to_operators_if_a_step_quotes_it(
             operators.take()
     else:
         assert operators.take().id == item.id
+
+
+def test_an_operator_with_a_robots_claim_gets_nothing_unhidden(served, tray, queue, connect_as):
+    tray.assets.set("bank", PASSWORD, queues="invoices")
+    queue.add(secret="4111")
+    held, operator = queue.take(), connect_as("operator")
+    held.once("login", lambda: PASSWORD)
+    stolen = operator.item(held.id, claim=held.claim)
+    assert (stolen.secret, stolen.steps, stolen.update(stage="x").steps) == (None, *[{"login": "[secret]"}] * 2)
+    api, again = Http(served.url, operator.token), {"claim": held.claim, "result": 0}
+    assert api("POST", f"/v1/items/{held.id}/steps/login/finish", again).json()["result"] == "[secret]"
+
+
+def test_the_holder_gets_steps_that_quote_an_asset_whole(tray, queue):
+    tray.assets.set("bank", PASSWORD, queues="invoices")
+    item, first = queue.add(), queue.take()
+    first.once("login", lambda: PASSWORD)
+    first.release()
+    held = queue.take()
+    assert (
+        held.steps == tray.item(held.id, claim=held.claim).steps == held.update(stage="x").steps == {"login": PASSWORD}
+    )
+    assert item.refresh().steps == {"login": "[secret]"}
+
+
+@pytest.mark.parametrize(
+    ("secret", "said", "shown"),
+    [
+        (["with t", "with u"], f"with {PASSWORD}", "with [secret]"),
+        ({"year": "42"}, f"with {PASSWORD} in 42", "with [secret] in [secret]"),
+        ("acme-Zr81-pQ77x", "acme and acme-Zr81-pQ77x", "[secret] and [secret]"),
+    ],
+    ids=["overlapping", "inside the asset", "around the asset"],
+)
+@pytest.mark.parametrize("robot_has_read_it", [False, True])
+def test_one_secret_does_not_cut_another_into_pieces(tray, queue, secret, said, shown, robot_has_read_it):
+    tray.assets.set("bank", {"user": "acme", "password": PASSWORD}, queues="invoices")
+    if robot_has_read_it:
+        tray.assets.get("bank")
+    item = queue.add(secret=secret, remarks=said)
+
+    def quote_both(held):
+        logging.getLogger("robot").warning(said)
+        held.fail(said)
+
+    queue.process(quote_both)
+    assert [item.refresh().remarks, item.error, item.read_log()[0].text] == [shown] * 3
+
+
+def test_an_approval_with_no_version_is_not_taken_for_the_next_request(queue, connect_as):
+    approver, manager = connect_as("approver", "finance"), connect_as("approver", "managers")
+    seen = approver.item(asking_approval(queue).id).approve()
+    queue.take().ask_approval("account", "Pay to a new account?", of="finance")
+    with pytest.raises(worktray.WrongStatus, match="It has asked before"):
+        seen.approve()
+    seen.refresh().approve()
+    queue.take().ask_approval("large", "Pay so much?", of="managers")
+    assert list(manager.item(seen.id).approve(version=None).approvals) == ["amount", "account", "large"]

@@ -203,6 +203,8 @@ class TestInTheInbox(Cases):
         "2027/03/04",
         "2027 3 4",
         "2027-03-04 00:00:00",
+        "2027-03-04T00:00",
+        "2027-03-04T00:00:00.000Z",
     ],
 )
 def test_a_date_in_a_name_is_known_in_another_spelling(queue, save, typed):
@@ -256,7 +258,13 @@ def test_no_date_in_a_name_becomes_new_work_in_another_notation(tray, save):
         rows = list(enumerate(days, 1))
         assert queue.import_file(save(table_of(rows, first)), name=pattern).added == 12
         again = save(table_of([*rows, (13, days[0])], second))
-        assert queue.import_file(again, name=pattern, changed="skip", again=False).added == 1, (first, second)
+        orders = {each.startswith("{0:%d") for each in (first, second) if each in NOTATIONS[:4]}
+        if len(orders) > 1:  # no one order reads both files
+            with pytest.raises(InvalidInput, match="with the date written another way"):
+                queue.import_file(again, name=pattern, changed="skip", again=False)
+        else:
+            known = queue.import_file(again, name=pattern, changed="skip", day_first=True in orders)
+            assert known.added == 1, (first, second)
 
 
 @pytest.mark.parametrize("notation", NOTATIONS[:4])
@@ -267,14 +275,14 @@ def test_dates_in_one_notation_are_never_in_doubt(queue, save, notation):
         assert queue.import_file(save(table_of(rows, notation)), name="{No}/{Date}").added == len(rows)
 
 
-@pytest.mark.parametrize(("again", "added"), [(False, 0), (True, 1)])
-def test_the_answer_to_a_date_in_doubt_is_remembered(queue, save, tmp_path, again, added):
+@pytest.mark.parametrize(("answer", "added"), [({"day_first": True, "changed": "skip"}, 0), ({"again": True}, 1)])
+def test_the_answer_to_a_date_in_doubt_is_remembered(queue, save, tmp_path, answer, added):
     queue.import_file(save("Vendor;Date\nAcme;03/04/2027 09:30\n"), name=BY_DATE)
     queue.process(pay)
     workbook = write_xlsx(tmp_path / "work.xlsx", Work=[["Vendor", "Date"], ["Acme", datetime(2027, 4, 3, 9, 30)]])
-    assert queue.import_file(workbook, name=BY_DATE, again=again).added == added
+    assert queue.import_file(workbook, name=BY_DATE, **answer).added == added
     assert queue.import_file(workbook, name=BY_DATE, changed="skip").added == 0
-    assert queue.export_results(workbook, tmp_path / "results.xlsx")["new" if again else "success"] == 1
+    assert queue.export_results(workbook, tmp_path / "results.xlsx")["new" if added else "success"] == 1
 
 
 def test_a_date_is_in_doubt_after_its_item_was_deleted(queue, save):
@@ -283,3 +291,21 @@ def test_a_date_is_in_doubt_after_its_item_was_deleted(queue, save):
     queue.delete_all(status="success")
     with pytest.raises(InvalidInput, match=r"(?s)Row 2: it may be item.*Row 3: it may be item"):
         queue.import_file(save("Vendor;Date\nAcme;2027-03-14\nBolt;3/4/27\n"), name=BY_DATE)
+
+
+def test_day_first_gives_each_of_two_mirrored_dates_its_own_item_and_correction(queue, save):
+    queue.import_file(save("Vendor;Date;Amount\nAcme;04/03/2027;100\nAcme;03/04/2027;900\n"), name=BY_DATE)
+    corrected = save("Vendor;Date;Amount\nAcme;2027-04-03;950\nAcme;2027-03-04;100\n")
+    queue.import_file(corrected, name=BY_DATE, day_first=True, changed="update")
+    assert [(item.name, item.payload["Amount"]) for item in queue.find()] == [
+        ("Acme/04/03/2027", "100"),
+        ("Acme/03/04/2027", "950"),
+    ]
+
+
+@pytest.mark.parametrize(("known", "other"), [("04/03/2027", "2027-04-03"), ("14/03/27", "03/14/27")])
+def test_no_answer_but_again_makes_new_work_of_a_date_in_the_other_order(queue, save, known, other):
+    queue.import_file(save(f"Vendor;Date\nAcme;{known}\n"), name=BY_DATE)
+    for answer in ({}, {"again": False}, {"day_first": True}):
+        with pytest.raises(InvalidInput, match=r"may be item|differs from item"):
+            queue.import_file(save(f"Vendor;Date\nAcme;{other}\n"), name=BY_DATE, **answer)

@@ -62,5 +62,5 @@ def test_an_old_name_with_a_date_is_not_new_work_in_another_spelling(old_tray, t
     with closing(sqlite3.connect(tmp_path / "tray.db")) as db, db:
         db.execute("UPDATE items SET name = ? WHERE name = 'A'", [name])
     (path := tmp_path / "dates.csv").write_text("Vendor;No;Date\nAcme;7;2027-03-04\nAcme;8;2027-03-04\n")
-    added = old_tray.queue("named").import_file(path, name="{Vendor}/{No}/{Date}", changed="skip", again=False)
+    added = old_tray.queue("named").import_file(path, name="{Vendor}/{No}/{Date}", changed="skip", day_first=False)
     assert added.added == 1

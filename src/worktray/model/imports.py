@@ -19,7 +19,7 @@ ROW_ID = re.compile(r"WT-([0-9]{1,18})-[0-9A-F]{8}")
 
 # Each of these matches a whole cell, in a text where NUL stands before and after every cell.
 _GROUPED_AMOUNT = re.compile(r"(?<=\0)-?[1-9]\d{0,2}([., '\u2019])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d\d?)?(?=\0)")
-_MAY_BE_DATE = re.compile(r"(?<=\0)(?:\d{1,4}[/. -]\w{1,9}[/. -]|[A-Za-z]{3,9}\.? \d\d?,? )\d{1,4}\b[^\0]{0,13}(?=\0)")
+_MAY_BE_DATE = re.compile(r"(?<=\0)(?:\d{1,4}[/. -]\w{1,9}[/. -]|[A-Za-z]{3,9}\.? \d\d?,? )\d[^\0]{0,20}(?=\0)")
 _POINT = r"\.(?<=\d\.)(?<!\.\d\.)(?<!\.\d\d\.)"  # a decimal point, which the last one in 14.03.30 is not
 _DECIMALS = re.compile(rf"{_POINT}\d\d?(?=\0)")
 _DECIMALS_IN_A_NAME = re.compile(rf"{_POINT}\d\d?(?![\d.])")
@@ -113,7 +113,7 @@ def usual_name(name: str) -> str:
 
 
 def are_written_alike(name: str, other: str) -> bool:
-    """Whether only the order of their small numbers differs. One table may well hold both 03/04/27 and 04/03/27."""
+    """Whether only the order of their small numbers differs."""
     forms = [(_DAY_OR_MONTH.split(each), sorted(_DAY_OR_MONTH.findall(each))) for each in (name, other)]
     return forms[0] == forms[1]
 

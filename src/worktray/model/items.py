@@ -80,7 +80,7 @@ class ImportedItem(NewItem, kw_only=True):
     usual_name: Label | None = None
     """Its name with amounts, dates and accents in their usual spelling, if that differs."""
     readings: list[Label] | None = None
-    """The usual names that it may have, if its name holds a date such as 03/04/27."""
+    """Its usual name with the day first, and with the month first, if it holds a date such as 03/04/27."""
     row_id: Label | None = None
     """Its `worktray ID`, in results that have come back."""
     has_outcome: bool = False

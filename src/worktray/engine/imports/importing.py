@@ -44,8 +44,9 @@ _IF_RENAMED = (
     "rows, corrected ones too, or `again=True` to add them all."
 )
 _IF_RESPELT = (
-    "If such rows are those items, pass `again=False` to add only the other rows. If they are new work, pass "
-    "`again=True`. If only some are, first remove the others from the file."
+    "To match such rows with their items, pass `day_first=True` if the day comes first in dates such as 03/04/2027, "
+    "or `day_first=False` if the month does. If a row is still listed then, remove it, or pass `again=True` if it is "
+    "new work."
 )
 
 
@@ -79,7 +80,7 @@ class _Import:
         self._returned = ReturnedRows(ctx, queue, self._problems, self._items_before)
         naming = past_imports.naming_of(op.reading) if op.reading else self._before.naming
         self._aliases = RowAliases(ctx, queue, naming)
-        self._spellings = NameSpellings(ctx, queue, self._items_before, bool(op.reading and op.reading.name))
+        self._spellings = NameSpellings(ctx, queue, self._items_before, op.reading, self._aliases)
         self._recorded_to = self._before.recorded_to
         if naming != self._before.naming:
             self._aliases.record_earlier_rows(self._before.naming, after=self._recorded_to)
@@ -99,7 +100,10 @@ class _Import:
             self._names_sent = {row.row: row.name for row in rows}
         by_id, origins = self._returned.sort(rows)
         self._aliases.matched |= origins
-        new, same, changed = self._sort_by_name(self._spellings.respell(by_id.new))
+        respelt, in_doubt = self._spellings.match_by_dates(self._spellings.respell(by_id.new))
+        if not self._op.again:
+            self._refuse(in_doubt, "it may be {}, with the date written another way.", _IF_RESPELT)
+        new, same, changed = self._sort_by_name(respelt)
         self._added.duplicates += [self._name_to_tell(row, row.name) for row in by_id.same + same if row.name]
         self._handle_changed(by_id.changed, has_id=True)
         self._handle_changed(changed, has_id=False)
@@ -136,9 +140,7 @@ class _Import:
         if not self._op.again:
             new, known_by_values, renamed = self._aliases.match_by_values(new)
             same += known_by_values
-            self._handle_doubts(renamed, "it has the values of {}, under another name.", _IF_RENAMED)
-            new, respelt = self._spellings.match_by_dates(new)
-            self._handle_doubts(respelt, "it may be {}, with the date written another way.", _IF_RESPELT)
+            self._handle_renamed(renamed)
         elif repeats := {id(row) for row in same if self._count_known_by_content([row])}:
             same, wanted = [row for row in same if id(row) not in repeats], set(map(id, new))
             new = [
@@ -156,16 +158,20 @@ class _Import:
             reason = "its Outcome says that it was imported, but no item matches it."
             self._problems.add(row.row or 0, reason, _IF_UNMATCHED)
 
-    def _handle_doubts(self, doubts: list[tuple[ImportedItem, Match]], reason: str, advice: str) -> None:
-        """Refuses rows that may be known ones, or takes them for those if the caller has said so."""
-        hidden = own_items.hidden(self._ctx, [match.origin for _, match in doubts])
-        for row, match in doubts:
-            if self._op.again is None:
-                whose = "an item" if match.origin in hidden else f"item {match.origin} ({shown(match.name)})"
-                self._problems.add(row.row or 0, reason.format(whose), advice)
-            else:
-                self._aliases.note_other_name(row, match.origin)
-                self._added.duplicates.append(self._name_to_tell(row, match.name))
+    def _handle_renamed(self, renamed: list[tuple[ImportedItem, Match]]) -> None:
+        if self._op.again is None:
+            self._refuse(renamed, "it has the values of {}, under another name.", _IF_RENAMED)
+            return
+        for row, match in renamed:
+            self._aliases.note_other_name(row, match.origin)
+            self._added.duplicates.append(self._name_to_tell(row, match.name))
+
+    def _refuse(self, in_doubt: list[tuple[ImportedItem, Match]], reason: str, advice: str) -> None:
+        """`reason` has a place for the item that the row may be."""
+        hidden = own_items.hidden(self._ctx, [match.origin for _, match in in_doubt])
+        for row, match in in_doubt:
+            whose = "an item" if match.origin in hidden else f"item {match.origin} ({shown(match.name)})"
+            self._problems.add(row.row or 0, reason.format(whose), advice)
 
     def _handle_changed(self, changed: list[tuple[ImportedItem, KnownRow]], has_id: bool) -> None:
         if hidden := own_items.hidden(self._ctx, [known.origin for _, known in changed]):

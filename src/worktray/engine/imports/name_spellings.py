@@ -5,17 +5,20 @@ from collections import defaultdict
 from worktray.engine.core.context import Context
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.imports import known_rows, row_aliases
-from worktray.engine.imports.row_aliases import ONE_READING, SAME_ROW, Match
+from worktray.engine.imports.row_aliases import READING, SAME_ROW, Match, RowAliases
 from worktray.engine.items import names
-from worktray.model.imports import are_written_alike, usual_letters, usual_name
+from worktray.model.imports import Reading, are_written_alike, usual_letters, usual_name
 from worktray.model.items import ImportedItem
 
 
 class NameSpellings:
     """The spellings as one import uses them. It finds the items up to the number `items_before` in the queue."""
 
-    def __init__(self, ctx: Context, queue: QueueRow, items_before: int, has_pattern: bool) -> None:
-        self._ctx, self._queue, self._items_before, self._has_pattern = ctx, queue, items_before, has_pattern
+    def __init__(
+        self, ctx: Context, queue: QueueRow, items_before: int, reading: Reading | None, aliases: RowAliases
+    ) -> None:
+        self._ctx, self._queue, self._items_before, self._aliases = ctx, queue, items_before, aliases
+        self._has_pattern, self._day_first = (bool(reading.name), reading.day_first) if reading else (False, None)
 
     def respell(self, rows: list[ImportedItem]) -> list[ImportedItem]:
         """Gives each row whose name is an alias, or only spelt another way, the name that its item has."""
@@ -34,40 +37,63 @@ class NameSpellings:
         """Only a pattern's cells are taken for amounts: the references 1.1 and 1.10 are two rows."""
         return self._has_pattern or usual_letters(name) == usual_letters(other) or usual_name(name) != usual_name(other)
 
-    def match_by_dates(self, new: list[ImportedItem]) -> tuple[list[ImportedItem], list[tuple[ImportedItem, Match]]]:
-        """Splits off the rows that have an item's name only if a date such as 03/04/27 is read one of its two ways."""
-        if not (self._has_pattern and self._queue.settings.unique_names):
-            return new, []
-        meanings = [row.readings or [row.usual_name or row.name or ""] for row in new]
-        found = self._items_that_may_be(
-            {name for each in meanings for name in each}, {name for row in new for name in row.readings or ()}
-        )
-        if not found:
-            return new, []
-        fresh, in_doubt = [], []
-        for row, its_meanings in zip(new, meanings, strict=True):
-            earlier = (each for name in its_meanings for each in found[name] if each.origin <= self._items_before)
-            if matches := [each for each in earlier if not are_written_alike(row.name or "", each.name)]:
-                in_doubt.append((row, min(matches)))
-            else:
-                fresh.append(row)
-        return fresh, in_doubt
+    def match_by_dates(self, rows: list[ImportedItem]) -> tuple[list[ImportedItem], list[tuple[ImportedItem, Match]]]:
+        """Looks for items whose name is a row's if a date such as 03/04/27, in either, is read one of its two ways.
 
-    def _items_that_may_be(self, meanings: set[str], readings: set[str]) -> dict[str, list[Match]]:
-        """Of the `meanings`, only the `readings` can be an item's own name: the others have been looked up already."""
-        found = defaultdict(list, row_aliases.look_up(self._ctx, self._queue, meanings, ONE_READING))
+        Returns all the rows, with their item's name where `day_first` settles it, and those that stay in doubt.
+        """
+        if not (self._has_pattern and self._queue.settings.unique_names and (found := self._items_that_may_be(rows))):
+            return rows, []
+        taken = names.taken(self._ctx, self._queue, {name for row in rows for name in _names_of(row)})
+        all_rows, in_doubt = [], []
+        for row in rows:
+            meanings = _meanings(row) if taken.isdisjoint(_names_of(row)) else {}
+            matches = [(order, match) for order, name in meanings.items() for match in found.get(name, ())]
+            if sure := [match for order, match in matches if self._is_as_given(order, match)]:
+                self._aliases.note_same_row(row.usual_name or row.name or "", sure[-1].origin)
+                row = known_rows.named(row, sure[-1].name)
+            elif possible := [match for _, match in matches if not _is_another_day(row, match)]:
+                in_doubt.append((row, possible[0]))
+            all_rows.append(row)
+        return all_rows, in_doubt
+
+    def _items_that_may_be(self, rows: list[ImportedItem]) -> dict[str, list[Match]]:
+        """The earlier items that have these rows' meanings as a name, or as a reading of their name."""
+        readings = {name for row in rows for name in row.readings or ()}
+        meanings = readings | {row.usual_name or row.name or "" for row in rows}
+        found = defaultdict(list, row_aliases.look_up(self._ctx, self._queue, meanings, *READING.values()))
         for alias, matches in row_aliases.same_rows(self._ctx, self._queue, readings).items():
             found[alias] += matches
         taken = names.taken(self._ctx, self._queue, readings)
-        for name, rows in known_rows.by_name(self._ctx, self._queue, taken, self._items_before).items():
-            found[name] += [Match(row.origin, name, SAME_ROW) for row in rows]
-        return found
+        for name, known in known_rows.by_name(self._ctx, self._queue, taken, self._items_before).items():
+            found[name] += [Match(each.origin, name, SAME_ROW) for each in known]
+        return {name: [each for each in items if each.origin <= self._items_before] for name, items in found.items()}
+
+    def _is_as_given(self, order: bool, match: Match) -> bool:
+        return order is self._day_first and match.naming in (SAME_ROW, READING[order])
 
     def store(self, added: list[ImportedItem], numbers: list[int]) -> None:
         """Gives the new items the usual spellings and the readings of their names as aliases."""
         items = list(zip(added, numbers, strict=False))
         aliases = [(row.usual_name, SAME_ROW, number) for row, number in items if row.usual_name]
-        aliases += [(each, ONE_READING, number) for row, number in items if row.readings for each in set(row.readings)]
+        for row, number in items:
+            if row.readings:
+                aliases += [(name, READING[order], number) for order, name in _meanings(row).items()]
         if aliases:
             columns = dict(zip(("name", "naming", "origin"), zip(*aliases, strict=True), strict=True))
             self._ctx.db.load("row_aliases", {"queue_number": self._queue.number}, columns)
+
+
+def _names_of(row: ImportedItem) -> list[str]:
+    return list(filter(None, (row.name, row.former_name)))
+
+
+def _meanings(row: ImportedItem) -> dict[bool, str]:
+    """The row's usual name, by whether the day is read first."""
+    readings = row.readings or [row.usual_name or row.name or ""]
+    return {True: readings[0], False: readings[-1]}
+
+
+def _is_another_day(row: ImportedItem, match: Match) -> bool:
+    """One table may well hold both 03/04/27 and 04/03/27, but not both 14/03/27 and 03/14/27."""
+    return len(set(row.readings or ())) > 1 and are_written_alike(row.name or "", match.name)

@@ -26,8 +26,8 @@ UNKNOWN_NAMING = "?"
 """The naming of rows that a version before 0.3 imported."""
 
 SAME_ROW = "="
-ONE_READING = "~"
-"""These two stand in place of a naming, in the aliases that record none."""
+READING = {True: "~d", False: "~m"}
+"""By whether the day is read first. These and `SAME_ROW` stand in place of a naming, in aliases that record none."""
 
 _PAGE = 5000
 
@@ -49,21 +49,19 @@ def same_rows(ctx: Context, queue: QueueRow, aliases: Collection[str]) -> dict[s
     return look_up(ctx, queue, aliases, SAME_ROW)
 
 
-def look_up(
-    ctx: Context, queue: QueueRow, aliases: Collection[str], naming: str | None = None
-) -> dict[str, list[Match]]:
+def look_up(ctx: Context, queue: QueueRow, aliases: Collection[str], *namings: str) -> dict[str, list[Match]]:
     # As with names, new aliases mostly lie outside the range of the old ones.
     in_range = f"SELECT 1 FROM row_aliases WHERE {IN_QUEUE} AND name >= :low AND name <= :high LIMIT 1"
     if not aliases or not ctx.db.value(in_range, queue=queue.number, low=min(aliases), high=max(aliases)):
         return {}
-    condition = f"naming = '{naming}'" if naming else "TRUE"
+    condition = f"naming IN ({', '.join(map(repr, namings))})" if namings else "TRUE"
     found = names.look_up(ctx, queue, aliases, "origin || ' ' || naming", f"row_aliases WHERE {condition} AND")
     hits = sorted((int(hit[0]), hit[1], alias) for alias, each in found.items() for hit in map(str.split, each))
     rows = known_rows.by_origin(ctx, {origin for origin, _, _ in hits}, only_taken_names=True)
     name_of, matches = {row.origin: row.name for row in rows}, defaultdict(list)
-    for origin, its_naming, alias in hits:
+    for origin, naming, alias in hits:
         if name := name_of.get(origin):
-            matches[alias].append(Match(origin, name, its_naming))
+            matches[alias].append(Match(origin, name, naming))
     return matches
 
 
@@ -84,7 +82,8 @@ class RowAliases:
                 if naming == UNKNOWN_NAMING:
                     if (usual := usual_name(name)) != name:
                         self.note_same_row(usual, origin)
-                    self._to_store += [(each, ONE_READING, origin) for each in readings_within(usual)]
+                    for day_first, reading in READING.items():
+                        self._to_store += [(each, reading, origin) for each in readings_within(usual, day_first)]
             self.store()
 
     def _earlier_rows(self, naming: str, after: int) -> Iterator[list[tuple[int, str, str]]]:

@@ -9,7 +9,7 @@ from worktray.model.errors import InvalidInput, shown
 from worktray.model.parsing.times import When
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_CLOCK = r"(?:,? +(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))? ?(?P<half>[ap]m)?)?"
+_CLOCK = r"(?:(?:,? +|t)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))? ?(?P<half>[ap]m)?)?"
 _EITHER_WAY = r"(?P<one>\d\d?)[/.-](?P<two>\d\d?)[/.-](?P<year>\d{4}|\d\d)"
 _FORMS = [
     re.compile(form + _CLOCK, re.ASCII)
@@ -21,6 +21,7 @@ _FORMS = [
         r"(?P<month>[a-z]{3,9})\.? (?P<day>\d\d?),? (?P<year>\d{4})",
     )
 ]
+_EMPTY_ENDING = re.compile(r"(?<=:\d\d)(\.0+)?Z?$")  # as JSON exports write a time
 _EITHER_WAY_IN_TEXT = re.compile(rf"(?<!\d){_EITHER_WAY}{_CLOCK}(?!\d)", re.ASCII | re.IGNORECASE)
 
 
@@ -50,12 +51,16 @@ def read_typed_time(
 
 @lru_cache(maxsize=4096)
 def in_iso(text: str, day_first: bool | None = None) -> str:
-    """A date as a workbook's cell is read. Other text stays as it is, and so does a date whose order is unknown."""
-    parts = _parts(text)
+    """A date as a workbook's cell is read. Any other text stays as it is.
+
+    `day_first` is the order to assume if the date does not show it. Without one, such a date stays as it is too.
+    """
+    parts = _parts(_EMPTY_ENDING.sub("", text))
     if "one" in parts:
-        if day_first is None and (day_first := _own_order(parts)) is None:
+        order = _own_order(parts) if day_first is None else _order(parts)
+        if order is None and (order := day_first) is None:
             return text
-        _put_in_order(parts, day_first)
+        _put_in_order(parts, order)
     try:
         return _moment(parts).isoformat().removesuffix("T00:00:00") if parts else text
     except ValueError:
@@ -67,18 +72,14 @@ def has_two_readings(text: str) -> bool:
     return bool(_EITHER_WAY_IN_TEXT.fullmatch(text)) and in_iso(text) == text
 
 
-def readings_within(text: str) -> set[str]:
-    """The text with its dates such as 03/04/27 in ISO form, once for each way to read them."""
+def readings_within(text: str, day_first: bool) -> set[str]:
+    """The text with its dates such as 03/04/27 in ISO form, once for each place where they may begin."""
     found, start = set[str](), 0
     while first := _EITHER_WAY_IN_TEXT.search(text, start):
-        before, rest = text[: first.start()], text[first.start() :]
-        found |= {before + _all_in_iso(rest, day_first) for day_first in (True, False)}
+        rest = _EITHER_WAY_IN_TEXT.sub(lambda date: in_iso(date[0], day_first), text[first.start() :])
+        found.add(text[: first.start()] + rest)
         start = first.start() + 1  # in 7/03/04/27 the date may begin at the 7 or at the 03
     return found - {text}
-
-
-def _all_in_iso(text: str, day_first: bool) -> str:
-    return _EITHER_WAY_IN_TEXT.sub(lambda found: in_iso(found[0], day_first), text)
 
 
 def find_order(texts: Iterable[str]) -> bool | None:

@@ -9,6 +9,8 @@ import pytest
 import worktray
 from worktray import InvalidInput, QueueNotFound
 from worktray.blocks import Start
+from worktray.blocks.log_lines import MessageLevel, report_inputs
+from worktray.model import hiding
 
 BLOCKS = [name for name, member in inspect.getmembers(Start, inspect.isfunction) if name[0] != "_" and name != "close"]
 
@@ -120,3 +122,9 @@ def test_ignore_hides_neither_a_misspelt_parameter_nor_a_start_that_cannot_conne
         Start(tray, error_handling_level="Ignore").get_task_from_queue("invoices", tagfilter="eu")
     with pytest.raises(worktray.Error):
         Start(tmp_path / "missing" / "work.db", error_handling_level="Ignore")
+
+
+def test_a_long_input_is_cut_only_once_its_secrets_are_hidden(caplog):
+    hiding.remember(token := "tiger" * 200)
+    report_inputs("Post", {"body": "x" * 900 + token + "x" * 600 + token}, MessageLevel.DETAILED)
+    assert (caplog.text.count("[secret]"), "tiger" in caplog.text) == (2, False)

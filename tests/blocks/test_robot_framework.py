@@ -94,7 +94,8 @@ def test_a_secret_asset_stays_out_of_the_log(sqlite_url, tmp_path, key):
     with worktray.connect(sqlite_url) as tray:
         tray.assets.set("url", "https://erp.example.com", secret=False)
         tray.assets.set("key", "tiger" + "x" * 300, queues="tasks")
-        tray.assets.set("erp", {"user": "robot1", "password": "tiger-lily-7"}, queues="tasks")
+        tray.assets.set("erp", {"user": "robot1", "password": "tiger=lily-7"}, queues="tasks")
+        tray.create_queue("tasks").add({})
     ran = run_suites(sqlite_url, tmp_path, "--loglevel", "TRACE", suites=SUITES.with_name("asset.robot"), failures=1)
     log = (tmp_path / "output.xml").read_text(encoding="utf-8")
     assert "Sending [secret] to https://erp.example.com" in log

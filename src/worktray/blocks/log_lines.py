@@ -7,6 +7,9 @@ from enum import IntEnum
 
 from msgspec import Struct, structs
 
+from worktray.model import hiding
+from worktray.model.shortening import shortened
+
 log = logging.getLogger("worktray.blocks")
 if log.level == logging.NOTSET:
     log.setLevel(logging.INFO)  # the message level decides what is logged, not the root logger's level
@@ -47,7 +50,7 @@ def _listed(values: Mapping[str, object]) -> str:
 
 
 def _cut(text: str) -> str:
-    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..."
+    return shortened(hiding.hide_known(text), _LONGEST_VALUE)
 
 
 def _say(line: str) -> None:

@@ -16,12 +16,12 @@ from worktray.client import assets
 from worktray.client.held_item import HeldItem
 from worktray.model import hiding
 from worktray.model.errors import BusinessError, NotDone
-from worktray.model.parsing.text import parse_name
 
 # Robot Framework gives a listener only the text of a failure.
 _CUT_SHORT = re.compile(
     r"Execution terminated by signal|(Task|Test|Keyword) timeout .* exceeded|\b(Unavailable|Locked): "
 )
+_CUT_ASSIGNMENT = re.compile(r"([$@&]\{.+?\}\S* = ).*\.\.\.", re.DOTALL)
 _LEVELS = {"WARN": "WARNING", "FAIL": "ERROR"}
 _SAYS_NOT_DONE = {"NotDone": NotDone, "BusinessError": BusinessError}
 
@@ -57,7 +57,6 @@ class Keywords(Start):
     _connects_at_once = False  # libdoc, editors and dry runs also instantiate the library
     _held_before_task: Sequence[Hold] = ()
     _last_failure = ""
-    _is_returning_secret = False
 
     def get_keyword_names(self) -> list[str]:
         blocks = [name for name in dir(Start) if hasattr(getattr(Start, name), "is_block")]
@@ -69,20 +68,23 @@ class Keywords(Start):
 
     def get_asset(self, name: str) -> Any:
         """An asset's present value, such as ``${login}[password]``. From then on, the log hides a secret one."""
-        value = assets.read(self.tray._link, name)
-        self._is_returning_secret = assets.last_read[parse_name(name)].secret
-        return value
+        return assets.read(self.tray._link, name)
 
     def log_message(self, message: Any) -> None:
         """Hides secrets in Robot Framework's messages, and copies them to the log of the item that was taken last."""
-        # Robot Framework cuts a long value when it logs the assignment, so that it could not be found any more.
-        message.message = hiding.MARKER if self._is_returning_secret else hiding.hide_known(message.message)
-        if message.level not in ("TRACE", "DEBUG") and (item := self._holds.latest()):
+        item = self._holds.latest()
+        # Robot Framework cuts a long value when it logs the assignment, and a piece of a secret cannot be found.
+        has_secrets = hiding.knows_any() or (item and item.secret is not None)
+        if has_secrets and (cut := _CUT_ASSIGNMENT.fullmatch(message.message)):
+            message.message = f"{cut[1]}..."
+        message.message = hiding.hide_known(message.message)
+        if item and message.level not in ("TRACE", "DEBUG"):
             held_log = item._link.log_of(item.claim, item.number, item.secret)
             held_log.add(time.time(), _LEVELS.get(message.level, message.level), message.message)
 
     def end_keyword(self, data: object, result: Any) -> None:
-        self._is_returning_secret = False
+        if hiding.knows_any():  # a keyword that `Run Once` runs has values as its arguments, and not variables
+            result.args = list(map(_hidden_argument, result.args))
         result.message = hiding.hide_known(result.message)
 
     def start_test(self, data: object, result: object) -> None:
@@ -139,6 +141,13 @@ def _run_keyword(item: HeldItem, name: str, arguments: tuple[Any, ...]) -> Any:
         if kind := _SAYS_NOT_DONE.get(message.partition(":")[0]):
             raise kind(message) from error
         raise
+
+
+def _hidden_argument(argument: object) -> object:
+    from robot.utils import unescape
+
+    value = unescape(argument) if isinstance(argument, str) else str(argument)
+    return argument if (hidden := hiding.hide_known(value)) == value else hidden
 
 
 def _end_after_failure(hold: Hold, message: str) -> None:

@@ -12,7 +12,11 @@ LONG = 8
 _PIECE = 512
 _CODE_PAGES = ("cp1252", "cp850", "cp437", "cp1250", "cp852", "cp1251", "cp866", "cp1253", "cp1254", "cp1257")
 
+_MOST_AROUND = 1024
+
 _known: frozenset[str] = frozenset()
+_around: tuple[str, ...] = ()
+"""The spellings of the latest items' secrets that hold a known value, such as a password with a company's name."""
 
 
 def remember(secret: object) -> None:
@@ -22,15 +26,26 @@ def remember(secret: object) -> None:
         _known |= found
 
 
+def remember_if_cut(secret: object) -> None:
+    """An item's secret is left to the tray, unless `hide_known` would cut it, so that the tray could not find it."""
+    global _around
+    if _known and (cut := [each for each in spellings(secret) if without(_known, each) != each]):
+        _around = (*_around, *cut)[-_MOST_AROUND:]
+
+
+def knows_any() -> bool:
+    return bool(_known)
+
+
 def forget_all() -> None:
-    global _known
-    _known = frozenset()
+    global _known, _around
+    _known, _around = frozenset(), ()
 
 
 def hide_known(text: str, own: Set[str] = frozenset()) -> str:
     """Hides what this process has read, and then `own`, the spellings of an item's secret."""
-    if own:
-        return hider(_known, own)(text)
+    if own or _around:
+        return hider(_known, {*own, *_around})(text)
     return without(_known, text) if _known else text
 
 

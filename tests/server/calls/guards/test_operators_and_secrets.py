@@ -8,6 +8,7 @@ import worktray
 from tests.server.calling import Http
 from tests.support.databases import query
 from tests.support.progress import asking_approval
+from worktray.model import hiding
 
 pytestmark = [pytest.mark.on("sqlite", "postgres"), pytest.mark.usefixtures("key")]
 
@@ -191,3 +192,15 @@ def test_an_approval_with_no_version_is_not_taken_for_the_next_request(queue, co
     seen.refresh().approve()
     queue.take().ask_approval("large", "Pay so much?", of="managers")
     assert list(manager.item(seen.id).approve(version=None).approvals) == ["amount", "account", "large"]
+
+
+def test_a_value_that_only_the_robot_knows_does_not_cut_the_items_secret(queue):
+    hiding.remember("acme")  # as `up` does with a `${…}` value
+    item = queue.add(secret="acme-Zr81-pQ77x")
+
+    def quote(held):
+        logging.getLogger("robot").warning(held.secret)
+        held.fail(held.secret)
+
+    queue.process(quote)
+    assert [item.refresh().error, item.read_log()[0].text] == ["[secret]"] * 2

@@ -276,13 +276,13 @@ def test_dates_in_one_notation_are_never_in_doubt(queue, save, notation):
 
 
 @pytest.mark.parametrize(("answer", "added"), [({"day_first": True, "changed": "skip"}, 0), ({"again": True}, 1)])
-def test_the_answer_to_a_date_in_doubt_is_remembered(queue, save, tmp_path, answer, added):
-    queue.import_file(save("Vendor;Date\nAcme;03/04/2027 09:30\n"), name=BY_DATE)
+def test_results_follow_the_answer_to_a_date_in_doubt(queue, save, tmp_path, answer, added):
+    queue.import_file(save("Vendor;Date\nAcme;03/04/2027 09:30:00.000\n"), name=BY_DATE)
     queue.process(pay)
     workbook = write_xlsx(tmp_path / "work.xlsx", Work=[["Vendor", "Date"], ["Acme", datetime(2027, 4, 3, 9, 30)]])
     assert queue.import_file(workbook, name=BY_DATE, **answer).added == added
-    assert queue.import_file(workbook, name=BY_DATE, changed="skip").added == 0
-    assert queue.export_results(workbook, tmp_path / "results.xlsx")["new" if added else "success"] == 1
+    assert queue.export_results(workbook, out := tmp_path / "results.xlsx")["new" if added else "success"] == 1
+    assert queue.import_file(out, changed="skip").added == 0
 
 
 def test_a_date_is_in_doubt_after_its_item_was_deleted(queue, save):
@@ -309,3 +309,16 @@ def test_no_answer_but_again_makes_new_work_of_a_date_in_the_other_order(queue, 
     for answer in ({}, {"again": False}, {"day_first": True}):
         with pytest.raises(InvalidInput, match=r"may be item|differs from item"):
             queue.import_file(save(f"Vendor;Date\nAcme;{other}\n"), name=BY_DATE, **answer)
+
+
+@pytest.mark.parametrize(("other", "day_first"), [("2027-04-03", None), ("3/4/27", None), ("2027-03-04", False)])
+def test_two_spellings_of_one_date_in_a_file_are_one_name(queue, save, other, day_first):
+    with pytest.raises(InvalidInput, match="as row 2 has"):
+        queue.import_file(save(f"Vendor;Date\nAcme;03/04/2027\nAcme;{other}\n"), name=BY_DATE, day_first=day_first)
+
+
+def test_a_wrong_day_first_can_be_put_right(queue, save):
+    queue.import_file(save("Vendor;Date\nAcme;2027-04-03\n"), name=BY_DATE)
+    march = save("Vendor;Date\nAcme;04/03/2027\n")
+    assert queue.import_file(march, name=BY_DATE, day_first=False, changed="skip").added == 0
+    assert queue.import_file(march, name=BY_DATE, day_first=True, again=True).added == 1

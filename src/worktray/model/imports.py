@@ -92,6 +92,11 @@ def alias_of_values(fingerprint: str, name: str | None) -> str:
     return f"{made_name(fingerprint)} {name}"[: limits.NAME_LENGTH] if name else made_name(fingerprint)
 
 
+def alias_of_reading(usual_name: str, day_first: bool) -> str:
+    """The alias of a row that `day_first` matched with an item. It names the order, which may have been wrong."""
+    return f"{'day' if day_first else 'month'} first: {usual_name}"[: limits.NAME_LENGTH]
+
+
 def usual_letters(text: str) -> str:
     return text if text.isascii() else normalize("NFC", text).replace("\xa0", " ").replace("\u202f", " ")
 

@@ -7,7 +7,7 @@ from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.imports import known_rows, row_aliases
 from worktray.engine.imports.row_aliases import READING, SAME_ROW, Match, RowAliases
 from worktray.engine.items import names
-from worktray.model.imports import Reading, are_written_alike, usual_letters, usual_name
+from worktray.model.imports import Reading, alias_of_reading, are_written_alike, usual_letters, usual_name
 from worktray.model.items import ImportedItem
 
 
@@ -50,7 +50,8 @@ class NameSpellings:
             meanings = _meanings(row) if taken.isdisjoint(_names_of(row)) else {}
             matches = [(order, match) for order, name in meanings.items() for match in found.get(name, ())]
             if sure := [match for order, match in matches if self._is_as_given(order, match)]:
-                self._aliases.note_same_row(row.usual_name or row.name or "", sure[-1].origin)
+                alias = alias_of_reading(row.usual_name or row.name or "", bool(self._day_first))
+                self._aliases.note_same_row(alias, sure[-1].origin)  # by which its results find the item
                 row = known_rows.named(row, sure[-1].name)
             elif possible := [match for _, match in matches if not _is_another_day(row, match)]:
                 in_doubt.append((row, possible[0]))

@@ -9,7 +9,7 @@ from worktray.engine.imports import known_rows, row_aliases
 from worktray.engine.imports.known_rows import KnownRow, Sorted, fingerprint_of
 from worktray.model.bad_rows import Problems
 from worktray.model.errors import shown
-from worktray.model.imports import origin_in, row_id
+from worktray.model.imports import alias_of_reading, origin_in, row_id
 from worktray.model.items import ImportedItem
 from worktray.model.rows import MADE_NAME, content_hash, made_name
 
@@ -59,9 +59,9 @@ class ReturnedRows:
     def _aliases_of_names(self, rows: list[ImportedItem], known: dict[str, KnownRow]) -> dict[int | None, set[int]]:
         """For each row whose name is not its item's, the origins of the items that have this name as an alias."""
         misfits = [row for row in rows if row.row_id in known and not _has_name_of(row, known[row.row_id])]
-        wanted = {row.row: (row.usual_name or row.name or "", row_aliases.of_values(row)) for row in misfits}
-        found = row_aliases.same_rows(self._ctx, self._queue, {alias for pair in wanted.values() for alias in pair})
-        return {at: {match.origin for alias in pair for match in found.get(alias, ())} for at, pair in wanted.items()}
+        wanted = {row.row: _aliases_of(row) for row in misfits}
+        found = row_aliases.same_rows(self._ctx, self._queue, {alias for each in wanted.values() for alias in each})
+        return {at: {match.origin for alias in each for match in found.get(alias, ())} for at, each in wanted.items()}
 
     def _refuse_values_of_others(self, changed: list[tuple[ImportedItem, KnownRow]]) -> None:
         names = [made_name(fingerprint_of(row)) if row.name_is_made else row.name or "" for row, _ in changed]
@@ -82,6 +82,11 @@ class ReturnedRows:
 
     def _refuse(self, row: ImportedItem, reason: str) -> None:
         self._problems.add(row.row or 0, reason, _IF_MISFIT)
+
+
+def _aliases_of(row: ImportedItem) -> list[str]:
+    usual = row.usual_name or row.name or ""
+    return [usual, row_aliases.of_values(row), alias_of_reading(usual, True), alias_of_reading(usual, False)]
 
 
 def _has_name_of(row: ImportedItem, item: KnownRow) -> bool:

@@ -55,6 +55,9 @@ class Spool(Collection[ImportedItem]):
         names, indexes = fields.names, range(len(self), len(self) + len(fields.names))
         if fields.usual_names:
             names = [usual or name for usual, name in zip(fields.usual_names, names, strict=True)]
+        if fields.readings:
+            order = 1 if self._options.day_first is False else 0
+            names = [each[order] if each else name for each, name in zip(fields.readings, names, strict=True)]
         if fields.marks:
             # A row that was added to returned results is numbered after its twins with an id, wherever it stands.
             has_id = [bool(mark.id) for mark in fields.marks]

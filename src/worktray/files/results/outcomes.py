@@ -27,7 +27,7 @@ from worktray.files.sizes import MOST_COLUMNS
 from worktray.files.target import ImportedTo
 from worktray.model.enums import Status
 from worktray.model.errors import InvalidInput
-from worktray.model.imports import alias_of_values
+from worktray.model.imports import alias_of_reading, alias_of_values
 from worktray.model.rows import cells_of, fingerprint, folded
 from worktray.protocol.operations.results import RowOutcome
 from worktray.protocol.wire import encode
@@ -154,7 +154,11 @@ def _rows(chunk: Chunk, options: ImportOptions, unique_names: bool) -> Iterator[
     for names, given_names, fingerprints, usual_name in zip(*each, usual, strict=True):
         made = () if all(given_names) else tuple(name for name in names if name not in given_names)
         alias = alias_of_values(fingerprints[0], given_names[0]) if given_names[0] and not unique_names else None
-        yield _Row((*names, usual_name) if usual_name not in ("", *names) else names, fingerprints, made, alias)
+        if usual_name not in ("", *names):
+            names = (*names, usual_name)
+        if usual_name and options.name and options.day_first is not None:
+            names = (*names, alias_of_reading(usual_name, options.day_first))
+        yield _Row(names, fingerprints, made, alias)
 
 
 def _ask_for_all(rows: Iterable[_Row], queue: ImportedTo) -> dict[str, list[RowOutcome]]:

@@ -69,7 +69,7 @@ def in_iso(text: str, day_first: bool | None = None) -> str:
 
 def has_two_readings(text: str) -> bool:
     """Whether it is a date that does not show by itself if the day or the month comes first."""
-    return bool(_EITHER_WAY_IN_TEXT.fullmatch(text)) and in_iso(text) == text
+    return bool(_EITHER_WAY_IN_TEXT.match(text)) and in_iso(text) == text != in_iso(text, day_first=True)
 
 
 def readings_within(text: str, day_first: bool) -> set[str]:

@@ -102,6 +102,5 @@ def note_held(item: HeldData) -> None:
             file.write(line)
     if item.secret is not None:
         note_secret_read()
-        hiding.remember_if_cut(item.secret)
         for listener in secret_listeners:
             listener(item.secret)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Set
 from functools import cache
+from unicodedata import normalize
 
 MARKER = "[secret]"
 SHORT = 3
@@ -12,11 +13,8 @@ LONG = 8
 _PIECE = 512
 _CODE_PAGES = ("cp1252", "cp850", "cp437", "cp1250", "cp852", "cp1251", "cp866", "cp1253", "cp1254", "cp1257")
 
-_MOST_AROUND = 1024
 
 _known: frozenset[str] = frozenset()
-_around: tuple[str, ...] = ()
-"""The spellings of the latest items' secrets that hold a known value, such as a password with a company's name."""
 
 
 def remember(secret: object) -> None:
@@ -26,11 +24,9 @@ def remember(secret: object) -> None:
         _known |= found
 
 
-def remember_if_cut(secret: object) -> None:
-    """An item's secret is left to the tray, unless `hide_known` would cut it, so that the tray could not find it."""
-    global _around
-    if _known and (cut := [each for each in spellings(secret) if without(_known, each) != each]):
-        _around = (*_around, *cut)[-_MOST_AROUND:]
+def cut_by_known(secret: object) -> set[str]:
+    """The spellings of an item's secret that `hide_known` would cut into, so that the tray could not find them."""
+    return {each for each in spellings(secret) if without(_known, each) != each} if _known and secret else set()
 
 
 def knows_any() -> bool:
@@ -38,14 +34,14 @@ def knows_any() -> bool:
 
 
 def forget_all() -> None:
-    global _known, _around
-    _known, _around = frozenset(), ()
+    global _known
+    _known = frozenset()
 
 
 def hide_known(text: str, own: Set[str] = frozenset()) -> str:
     """Hides what this process has read, and then `own`, the spellings of an item's secret."""
-    if own or _around:
-        return hider(_known, {*own, *_around})(text)
+    if own:
+        return hider(_known, own)(text)
     return without(_known, text) if _known else text
 
 
@@ -83,6 +79,7 @@ def spellings(secret: object, shortest: int = 1) -> set[str]:
             *(repr(f'"{value}')[2:-1], value.replace("'", r"'\''")),  # an apostrophe, in Python's and a shell's quotes
             *(json.dumps(value, ensure_ascii=in_ascii)[1:-1] for in_ascii in (True, False)),
             *_as_bytes(value),
+            normalize("NFC", value),
         )
     }
 

@@ -28,6 +28,7 @@ class HeldLog:
         """`on_unsent` is called when there are lines to send. With `folder`, a file there gets a copy of each line."""
         self.number, self._writer = number, os.urandom(8).hex()
         self._secret = hiding.spellings(secret) if folder and secret is not None else None
+        self._cut_by_known = hiding.cut_by_known(secret)
         self._on_unsent = on_unsent
         self._lines: list[Line] = []
         self._size = self._count = self._sent = 0
@@ -40,7 +41,7 @@ class HeldLog:
 
     def add(self, at: float, level: str, text: str) -> None:
         # The tray hides the item's secret, because that must come after all assets, which only the tray knows.
-        text = storable(shortening.shortened(hiding.hide_known(text)))
+        text = storable(shortening.shortened(hiding.hide_known(text, self._cut_by_known)))
         with self._lock:
             self._count += 1
             self._lines.append(line := Line(self._count, at, level, text))

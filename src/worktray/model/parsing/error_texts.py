@@ -14,8 +14,8 @@ def safe_text(anything: object) -> str:
         return f"an unprintable {type(anything).__name__}"
 
 
-def error_text(error: object) -> str:
-    """Any error as text that can be stored. It is cut and escaped, never refused."""
+def error_text(error: object, secret: object = None) -> str:
+    """Any error as text that can be stored. It is cut and escaped, never refused. `secret` is that of its item."""
     if isinstance(error, BaseException):
         from traceback import format_exception, format_exception_only
 
@@ -24,7 +24,7 @@ def error_text(error: object) -> str:
         frames = _from_users_code(error.__traceback__)
         error = f"{cause}\n\n{''.join(format_exception(type(error), error, frames))}" if frames else cause
     # Hide before cutting, which could leave half a secret. Cut first too, so that a huge text is not escaped whole.
-    text = shortened(hiding.hide_known(safe_text(error)), limits.TEXT_LENGTH)
+    text = shortened(hiding.hide_known(safe_text(error), hiding.cut_by_known(secret)), limits.TEXT_LENGTH)
     return shortened(storable(text), limits.TEXT_LENGTH)
 
 

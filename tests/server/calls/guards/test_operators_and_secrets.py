@@ -200,7 +200,24 @@ def test_a_value_that_only_the_robot_knows_does_not_cut_the_items_secret(queue):
 
     def quote(held):
         logging.getLogger("robot").warning(held.secret)
-        held.fail(held.secret)
+        raise worktray.BusinessError(held.secret)
 
     queue.process(quote)
     assert [item.refresh().error, item.read_log()[0].text] == ["[secret]"] * 2
+
+
+def test_one_items_secret_does_not_cut_that_of_a_later_item(queue):
+    hiding.remember("robot1")
+    queue.add(secret="robot1, card 5")
+    item = queue.add(secret="5500666677778888")
+
+    def quote(held):
+        raise worktray.BusinessError(f"robot1, card {held.secret}")
+
+    queue.process(quote)
+    assert item.refresh().error == "[secret], card [secret]"
+
+
+def test_an_asset_is_hidden_with_its_accents_composed(tray, queue):
+    tray.assets.set("bank", "tiger-cafe\u0301-lily", queues="invoices")
+    assert queue.add(remarks="tiger-caf\u00e9-lily").remarks == "[secret]"

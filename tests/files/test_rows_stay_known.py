@@ -311,7 +311,9 @@ def test_no_answer_but_again_makes_new_work_of_a_date_in_the_other_order(queue, 
             queue.import_file(save(f"Vendor;Date\nAcme;{other}\n"), name=BY_DATE, **answer)
 
 
-@pytest.mark.parametrize(("other", "day_first"), [("2027-04-03", None), ("3/4/27", None), ("2027-03-04", False)])
+@pytest.mark.parametrize(
+    ("other", "day_first"), [("2027-04-03", None), ("3/4/27", None), ("2027-03-04", None), ("2027-03-04", False)]
+)
 def test_two_spellings_of_one_date_in_a_file_are_one_name(queue, save, other, day_first):
     with pytest.raises(InvalidInput, match="as row 2 has"):
         queue.import_file(save(f"Vendor;Date\nAcme;03/04/2027\nAcme;{other}\n"), name=BY_DATE, day_first=day_first)

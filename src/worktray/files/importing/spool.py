@@ -31,6 +31,7 @@ class Spool(Collection[ImportedItem]):
         self.reading: Reading | None = None
         self._end = 0
         self._repeats = Repeats()
+        self._has_two_orders = False  # whether its names' dates may also be read with the month first
         self._with_no_id: list[tuple[str, int]] = []
         self._is_made = bytearray()
         self._counts = array("I")  # each unnamed row's ordinal among identical ones; empty if none repeats
@@ -52,12 +53,9 @@ class Spool(Collection[ImportedItem]):
         return operation
 
     def append(self, fields: Fields) -> None:
-        names, indexes = fields.names, range(len(self), len(self) + len(fields.names))
-        if fields.usual_names:
-            names = [usual or name for usual, name in zip(fields.usual_names, names, strict=True)]
-        if fields.readings:
-            order = 1 if self._options.day_first is False else 0
-            names = [each[order] if each else name for each, name in zip(fields.readings, names, strict=True)]
+        names = _names_to_compare(fields, day_first=self._options.day_first is not False)
+        indexes = range(len(self), len(self) + len(names))
+        self._has_two_orders |= bool(fields.readings) and self._options.day_first is None
         if fields.marks:
             # A row that was added to returned results is numbered after its twins with an id, wherever it stands.
             has_id = [bool(mark.id) for mark in fields.marks]
@@ -75,7 +73,11 @@ class Spool(Collection[ImportedItem]):
         """Numbers identical rows that have no name, and reports rows that share a given name."""
         firsts = array("I")
         self._repeats.add((name for name, _ in self._with_no_id), (at for _, at in self._with_no_id))
-        for index, first, count in self._repeats:
+        month_first = Repeats()
+        for start, fields in self._read() if self._has_two_orders else ():
+            month_first.add(_names_to_compare(fields, day_first=False), range(start, start + len(fields.names)))
+        with_given_name = (each for each in month_first if not self._is_made[each[0]])
+        for index, first, count in chain(self._repeats, with_given_name):
             if self._is_made[index] and self._is_made[first]:
                 self._counts = self._counts or array("I", [0]) * len(self)
                 self._counts[index] = count
@@ -157,6 +159,17 @@ class Spool(Collection[ImportedItem]):
             is_lost_failure = mark.has_failed and not mark.id
             item.row_id, item.has_outcome = mark.id, mark.is_done_or_waits or is_lost_failure
         return items
+
+
+def _names_to_compare(fields: Fields, day_first: bool) -> list[str]:
+    """The rows' names in one spelling."""
+    names = fields.names
+    if fields.usual_names:
+        names = [usual or name for usual, name in zip(fields.usual_names, names, strict=True)]
+    if fields.readings:
+        order = 0 if day_first else 1
+        names = [each[order] if each else name for each, name in zip(fields.readings, names, strict=True)]
+    return names
 
 
 _BUCKETS = 256

@@ -19,7 +19,7 @@ from worktray.model.errors import BusinessError, Error, InvalidInput, ItemNotFou
 from worktray.model.items import HeldData, ItemData
 from worktray.model.keyword_arguments import NewItemArguments, SucceedArguments
 from worktray.model.parsing.checked import parse_each
-from worktray.model.parsing.error_texts import safe_text
+from worktray.model.parsing.error_texts import error_text, safe_text
 from worktray.model.parsing.json_text import JsonText, parse_json
 from worktray.protocol.operations.base import Answer, Operation
 from worktray.protocol.operations.evidence import AddEvidence
@@ -137,11 +137,11 @@ class HeldItem(Item):
         elif error is self._lost_hold_error:
             return  # the work did not fail and may be done, so let the lease lapse
         elif isinstance(error, OutcomeUnknown):
-            self.abandon(str(error), retry=False)
+            self.abandon(error_text(str(error), self.secret), retry=False)
         elif isinstance(error, BusinessError):
-            fail(safe_text(error) or "BusinessError", business=True)
+            fail(error_text(safe_text(error) or "BusinessError", self.secret), business=True)
         elif isinstance(error, Exception):
-            fail(error)
+            fail(error_text(error, self.secret))
         else:
             self.abandon(f"The robot was stopped by {type(error).__name__} in the middle of the work.")
 

@@ -24,11 +24,6 @@ def remember(secret: object) -> None:
         _known |= found
 
 
-def cut_by_known(secret: object) -> set[str]:
-    """The spellings of an item's secret that `hide_known` would cut into, so that the tray could not find them."""
-    return {each for each in spellings(secret) if without(_known, each) != each} if _known and secret else set()
-
-
 def knows_any() -> bool:
     return bool(_known)
 
@@ -43,6 +38,13 @@ def hide_known(text: str, own: Set[str] = frozenset()) -> str:
     if own:
         return hider(_known, own)(text)
     return without(_known, text) if _known else text
+
+
+def hide_known_for_item(text: str, secret: object) -> str:
+    """Leaves the item's secret to the tray, unless a known value is inside it: the tray could not find the rest."""
+    if (hidden := hide_known(text)) == text or secret is None:
+        return hidden
+    return hide_known(text, {each for each in spellings(secret) if without(_known, each) != each})
 
 
 def hider(of_assets: Set[str], own: Set[str]) -> Callable[[str], str]:

@@ -37,7 +37,7 @@ class Capture:
             return
         *lines, rest = (self._unfinished.pop(stream, "") + text).split("\n")
         if len(rest) > 2 * limits.LOG_LINE_LENGTH:
-            rest = shortening.shortened(hiding.hide_known(rest))
+            rest = shortening.shortened(hiding.hide_known_for_item(rest, self._secret))
         if rest:
             self._unfinished[stream] = rest
         for line in lines:

@@ -27,8 +27,8 @@ class HeldLog:
     def __init__(self, number: int, secret: object, on_unsent: Callable[[], None], folder: str | None) -> None:
         """`on_unsent` is called when there are lines to send. With `folder`, a file there gets a copy of each line."""
         self.number, self._writer = number, os.urandom(8).hex()
-        self._secret = hiding.spellings(secret) if folder and secret is not None else None
-        self._cut_by_known = hiding.cut_by_known(secret)
+        self._secret = secret
+        self._not_for_the_copy = hiding.spellings(secret) if folder and secret is not None else None
         self._on_unsent = on_unsent
         self._lines: list[Line] = []
         self._size = self._count = self._sent = 0
@@ -41,7 +41,7 @@ class HeldLog:
 
     def add(self, at: float, level: str, text: str) -> None:
         # The tray hides the item's secret, because that must come after all assets, which only the tray knows.
-        text = storable(shortening.shortened(hiding.hide_known(text, self._cut_by_known)))
+        text = storable(shortening.shortened(hiding.hide_known_for_item(text, self._secret)))
         with self._lock:
             self._count += 1
             self._lines.append(line := Line(self._count, at, level, text))
@@ -84,7 +84,7 @@ class HeldLog:
             if self._copy and replacing:
                 self._copy.truncate(0)
             if self._copy:
-                if secret := self._secret:
+                if secret := self._not_for_the_copy:
                     lines = [replace(line, text=hiding.hide_known(line.text, secret)) for line in lines]
                 self._copy.write(_encoder.encode_lines(lines))
 

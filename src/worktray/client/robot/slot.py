@@ -209,7 +209,7 @@ class Slot:
         robot = self._robot
         is_harmless = business and not item.open_steps
         wants_next = (is_harmless or not (self._leave_session or robot.stops_at_next_failure())) and robot.may_take()
-        report = Report(id=str(item.number), claim=item.claim, error=error_text(error, item.secret), business=business)
+        report = Report(id=str(item.number), claim=item.claim, error=error_text(error), business=business)
         with self._turn(wants_next, (item, report)) as turn:
             resolved(self.host.take_turn(turn))
 

@@ -24,7 +24,7 @@ def error_text(error: object, secret: object = None) -> str:
         frames = _from_users_code(error.__traceback__)
         error = f"{cause}\n\n{''.join(format_exception(type(error), error, frames))}" if frames else cause
     # Hide before cutting, which could leave half a secret. Cut first too, so that a huge text is not escaped whole.
-    text = shortened(hiding.hide_known(safe_text(error), hiding.cut_by_known(secret)), limits.TEXT_LENGTH)
+    text = shortened(hiding.hide_known_for_item(safe_text(error), secret), limits.TEXT_LENGTH)
     return shortened(storable(text), limits.TEXT_LENGTH)
 
 

@@ -1,6 +1,7 @@
 """Whoever is no robot cannot steer an approval by acting as one, or find out a secret from how it is hidden."""
 
 import logging
+from contextlib import suppress
 
 import pytest
 
@@ -195,15 +196,18 @@ def test_an_approval_with_no_version_is_not_taken_for_the_next_request(queue, co
 
 
 def test_a_value_that_only_the_robot_knows_does_not_cut_the_items_secret(queue):
-    hiding.remember("acme")  # as `up` does with a `${…}` value
-    item = queue.add(secret="acme-Zr81-pQ77x")
+    item, other = (queue.add(secret="acme-Zr81-pQ77x") for _ in range(2))
 
     def quote(held):
+        logging.getLogger("robot").warning("starting")
+        hiding.remember("acme")  # as when it reads another queue's asset
         logging.getLogger("robot").warning(held.secret)
         raise worktray.BusinessError(held.secret)
 
-    queue.process(quote)
-    assert [item.refresh().error, item.read_log()[0].text] == ["[secret]"] * 2
+    queue.process(quote, limit=1)
+    with suppress(worktray.BusinessError), queue.take() as held:
+        quote(held)
+    assert [item.refresh().error, item.read_log()[1].text, other.refresh().error] == ["[secret]"] * 3
 
 
 def test_one_items_secret_does_not_cut_that_of_a_later_item(queue):

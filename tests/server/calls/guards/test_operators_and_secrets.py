@@ -225,3 +225,9 @@ def test_one_items_secret_does_not_cut_that_of_a_later_item(queue):
 def test_an_asset_is_hidden_with_its_accents_composed(tray, queue):
     tray.assets.set("bank", "tiger-cafe\u0301-lily", queues="invoices")
     assert queue.add(remarks="tiger-caf\u00e9-lily").remarks == "[secret]"
+
+
+@pytest.mark.parametrize("pasted", [f"{PASSWORD} ", f"\t{PASSWORD}\xa0"])
+def test_a_secret_is_hidden_without_the_white_space_around_it(queue, pasted):
+    queue.add(secret=pasted)
+    assert queue.take().fail(ValueError(f"Refused: {pasted.strip()}")).error == "ValueError: Refused: [secret]"

@@ -68,8 +68,9 @@ def spellings(secret: object, shortest: int = 1) -> set[str]:
     from urllib.parse import quote, quote_plus
 
     whole = [value for value in values(secret) if value.strip() and len(value) >= shortest]
-    # A log takes a private key line by line, and many texts drop the white space that was pasted with a value.
-    lines = [line.strip() for value in whole for line in value.splitlines() if line.strip() != value]
+    # Many texts drop the white space that was pasted with a value, and a log takes a private key line by line.
+    whole += [bare for value in whole if (bare := value.strip()) != value and len(bare) >= shortest]
+    lines = [line.strip() for value in whole if "\n" in value for line in value.splitlines()]
     lines = [line for line in lines if len(line) >= max(shortest, SHORT + 1)]
     # A long text is cut in the middle, perhaps inside a long value.
     pieces = [piece for value in whole if len(value) >= 2 * _PIECE for piece in _pieces(value)]

@@ -73,8 +73,8 @@ def _open_question(ctx: Context, item: ItemState, op: Ask | AskApproval, now: fl
     """Stores the question, and blocks the item until it is answered or times out."""
     timeout_at = None if op.timeout is None else now + op.timeout
     columns: dict[str, object] = {**forms.columns(ctx, item, op.form), "asked_at": now, "timeout_at": timeout_at}
+    four_eyes.note_author(ctx, [item])  # whoever asks chooses the text and the group, or the default answer
     if isinstance(op, AskApproval):
-        four_eyes.note_author(ctx, [item])  # whoever asks chooses the text and the group
         columns |= {
             "approvers": op.of,
             "text": redaction.hidden(ctx, [item], op.text),

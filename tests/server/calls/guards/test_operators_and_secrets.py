@@ -227,7 +227,16 @@ def test_an_asset_is_hidden_with_its_accents_composed(tray, queue):
     assert queue.add(remarks="tiger-caf\u00e9-lily").remarks == "[secret]"
 
 
-@pytest.mark.parametrize("pasted", [f"{PASSWORD} ", f"\t{PASSWORD}\xa0"])
+@pytest.mark.parametrize("pasted", [f"{PASSWORD} ", f"\t{PASSWORD}\xa0", "737 "])
 def test_a_secret_is_hidden_without_the_white_space_around_it(queue, pasted):
     queue.add(secret=pasted)
     assert queue.take().fail(ValueError(f"Refused: {pasted.strip()}")).error == "ValueError: Refused: [secret]"
+
+
+def test_whoever_gave_a_question_its_default_cannot_approve(queue, connect_as, clock):
+    item, eva = queue.add(), connect_as("operator", "finance")
+    eva.queue("invoices").take().ask("iban", default="XX99", timeout=60)
+    clock.advance(100)
+    queue.take().ask_approval("amount", "Pay?", of="finance")
+    with pytest.raises(worktray.NotAllowed):
+        eva.item(item.id).approve()

@@ -70,11 +70,11 @@ def spellings(secret: object, shortest: int = 1) -> set[str]:
     whole = [value for value in values(secret) if value.strip() and len(value) >= shortest]
     # Many texts drop the white space that was pasted with a value, and a log takes a private key line by line.
     whole += [bare for value in whole if (bare := value.strip()) != value and len(bare) >= shortest]
-    lines = [line.strip() for value in whole if "\n" in value for line in value.splitlines()]
+    lines = [line.strip() for value in whole for line in value.splitlines() if line != value]
     lines = [line for line in lines if len(line) >= max(shortest, SHORT + 1)]
     # A long text is cut in the middle, perhaps inside a long value.
     pieces = [piece for value in whole if len(value) >= 2 * _PIECE for piece in _pieces(value)]
-    return {
+    found = {
         spelling
         for value in whole + lines + pieces
         for spelling in (
@@ -85,6 +85,8 @@ def spellings(secret: object, shortest: int = 1) -> set[str]:
             normalize("NFC", value),
         )
     }
+    # A text that quotes one may itself be a string in JSON, as in a refused report.
+    return found | {json.dumps(each, ensure_ascii=False)[1:-1] for each in found if "\\" in each}
 
 
 def _as_bytes(value: str) -> list[str]:

@@ -176,3 +176,13 @@ def test_the_name_of_an_item_that_was_taken_by_force_stays_taken(queue, clock, t
     item.delete()
     with pytest.raises(worktray.DuplicateName):
         queue.add(name="INV-1")
+
+
+def test_a_robot_that_was_cut_off_does_not_go_on_past_a_retry_with_redo(queue, clock):
+    item, held = queue.add(), queue.take()
+    held.remember("read", lambda: "misread")
+    clock.advance(1000)
+    retry = item.refresh().retry(redo=["read"])
+    with pytest.raises(worktray.NotHolder):
+        held.once("pay", lambda: "R-77")
+    assert (retry.refresh().status, retry.steps) == ("new", {})

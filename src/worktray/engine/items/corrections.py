@@ -102,7 +102,7 @@ def _run_again(ctx: Context, queue: QueueRow, items: Sequence[ItemState], names:
     items = [item for item in items if not steps[item.origin].keys().isdisjoint(names)]
     step_rows.redo(ctx, [item.origin for item in items], names)
     turns.note_change(ctx, queue, [item for item in items if item.status in FINISHED])  # it may be in doubt no more
-    history.record(ctx, items, "steps to redo", ", ".join(names))
+    history.record(ctx, items, history.REDO, ", ".join(names))
     audit.add_items(ctx, items, {item.number: ({}, {"redo": names}) for item in items})
     outdating.drop_approvals(ctx, queue, items, "steps are to run again")
 
@@ -111,14 +111,16 @@ def mark_done(ctx: Context, item: ItemState, results: Mapping[str, JsonText]) ->
     """Marks open steps as done, for a person who has checked that they took effect."""
     steps = step_rows.states(ctx, [item])[item.origin]
     _require_known("done", list(results), set(steps))
+    shown = {}
     for name, result in results.items():
         if steps[name] in WITH_RESULT:
             raise WrongStatus(f"{item} has finished the step {name!r}, and its result stays. Only redo changes that.")
         step_rows.require_room_for_value(step_rows.bytes_of(ctx, item), result)
         step_rows.change(ctx, item, [name], StepState.DONE, result)
-        (shown,) = redaction.hidden_in_values(ctx, item, result.value())
-        history.record(ctx, [item], "step marked done", name, changes=({}, {"result": shown}))
-    audit.add_items(ctx, [item], {item.number: ({}, {"done": {name: each.value() for name, each in results.items()}})})
+        as_stored, _ = redaction.shown_and_sealed(ctx, [item], result)  # which hides keys too
+        (shown[name],) = redaction.hidden_in_values(ctx, item, JsonText(as_stored).value())
+        history.record(ctx, [item], "step marked done", name, changes=({}, {"result": shown[name]}))
+    audit.add_items(ctx, [item], {item.number: ({}, {"done": shown})})
 
 
 def _require_known(argument: str, names: list[str], known: set[str]) -> None:

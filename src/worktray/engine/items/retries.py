@@ -59,8 +59,12 @@ def add_automatic(ctx: Context, queue: QueueRow, items: Sequence[ItemState], sta
 
 
 def has_corrected_retry(ctx: Context, item: ItemState) -> bool:
+    """Whether its retry has another name or payload, or is to run steps again."""
     if item.retried_as is None:
         return False
+    has_redo = "SELECT 1 FROM events WHERE origin = :origin AND attempt = :attempt AND action = :action LIMIT 1"
+    if ctx.db.value(has_redo, origin=item.origin, attempt=item.attempt + 1, action=history.REDO):
+        return True
     content = "SELECT name, payload FROM items WHERE id = ANY(:ids)"
     return len(set(ctx.db.rows(content, ids=[item.id, item.retried_as]))) > 1
 

@@ -36,6 +36,7 @@ def ask(ctx: Context, op: Ask | AskApproval) -> ItemData:
     logs.store_one(ctx, queue, item, op.log)
     if item.has_progress:
         _void_earlier_answer(ctx, item, op)
+    four_eyes.note_author(ctx, [item])  # whoever asks chooses the text, the group, the form or the default
     outcome = consequences.Outcome(status=Status.POSTPONED, asks=True, note=said, claim=op.claim)
     consequences.end(ctx, queue, [item], outcome)
     if isinstance(op, Ask) and item.has_progress and _accept_early_answer(ctx, item, op):
@@ -73,7 +74,6 @@ def _open_question(ctx: Context, item: ItemState, op: Ask | AskApproval, now: fl
     """Stores the question, and blocks the item until it is answered or times out."""
     timeout_at = None if op.timeout is None else now + op.timeout
     columns: dict[str, object] = {**forms.columns(ctx, item, op.form), "asked_at": now, "timeout_at": timeout_at}
-    four_eyes.note_author(ctx, [item])  # whoever asks chooses the text and the group, or the default answer
     if isinstance(op, AskApproval):
         columns |= {
             "approvers": op.of,

@@ -1,5 +1,6 @@
 """Whoever is no robot cannot steer an approval by acting as one, or find out a secret from how it is hidden."""
 
+import json
 import logging
 from contextlib import suppress
 
@@ -233,10 +234,34 @@ def test_a_secret_is_hidden_without_the_white_space_around_it(queue, pasted):
     assert queue.take().fail(ValueError(f"Refused: {pasted.strip()}")).error == "ValueError: Refused: [secret]"
 
 
-def test_whoever_gave_a_question_its_default_cannot_approve(queue, connect_as, clock):
+@pytest.mark.parametrize("is_answered_early", [False, True])
+def test_whoever_asked_a_question_cannot_approve(queue, connect_as, clock, is_answered_early):
     item, eva = queue.add(), connect_as("operator", "finance")
+    if is_answered_early:
+        item.answer("iban", "XX99")
     eva.queue("invoices").take().ask("iban", default="XX99", timeout=60)
     clock.advance(100)
     queue.take().ask_approval("amount", "Pay?", of="finance")
     with pytest.raises(worktray.NotAllowed):
         eva.item(item.id).approve()
+
+
+def test_each_line_of_a_secret_is_hidden_whatever_ends_it(queue):
+    queue.add(secret="first-line\rsecond-line")
+    assert queue.take().fail("Bad key: second-line").error == "Bad key: [secret]"
+
+
+def test_a_refused_report_hides_a_secret_in_the_json_text_of_its_result(queue):
+    item, held = queue.add(secret='Gr\u00fc"e-tiger-lily'), queue.take()
+    item.release(force=True, note="taken away")
+    with pytest.raises(worktray.NotHolder):
+        held.succeed({"response": json.dumps({"password": held.secret})})
+    assert ("[secret]" in item.history()[-1].note, "tiger" in item.history()[-1].note) == (True, False)
+
+
+def test_a_step_that_is_marked_done_hides_a_secret_among_its_keys(tray, queue):
+    item = queue.add(secret=PASSWORD)
+    queue.process(lambda held: held.once("pay", lambda: 1 / 0))
+    retry = item.refresh().retry(done={"pay": {PASSWORD: "R-77"}})
+    on_record = repr([*retry.history(), *tray.audit()])
+    assert ("R-77" in on_record, PASSWORD in on_record) == (True, False)

@@ -64,7 +64,6 @@ def hider(of_assets: Set[str], own: Set[str]) -> Callable[[str], str]:
 
 def spellings(secret: object, shortest: int = 1) -> set[str]:
     """Each value of the secret, as it is and in the escaped forms that programs print."""
-    import json
     from urllib.parse import quote, quote_plus
 
     whole = [value for value in values(secret) if value.strip() and len(value) >= shortest]
@@ -78,15 +77,21 @@ def spellings(secret: object, shortest: int = 1) -> set[str]:
         spelling
         for value in whole + lines + pieces
         for spelling in (
-            *(value, quote(value), quote(value, safe=""), quote_plus(value), repr(value)[1:-1]),
-            *(repr(f'"{value}')[2:-1], value.replace("'", r"'\''")),  # an apostrophe, in Python's and a shell's quotes
-            *(json.dumps(value, ensure_ascii=in_ascii)[1:-1] for in_ascii in (True, False)),
+            *(value, normalize("NFC", value), quote(value), quote(value, safe=""), quote_plus(value)),
+            *_in_quotes(value),
             *_as_bytes(value),
-            normalize("NFC", value),
         )
     }
-    # A text that quotes one may itself be a string in JSON, as in a refused report.
-    return found | {json.dumps(each, ensure_ascii=False)[1:-1] for each in found if "\\" in each}
+    # A text that quotes one may be quoted in turn, as a response's body is in an error or in a refused report.
+    return found.union(*(_in_quotes(each) for each in found if "\\" in each))
+
+
+def _in_quotes(value: str) -> list[str]:
+    """As JSON, Python and a shell escape it. Python escapes an apostrophe only in a text with both kinds of quote."""
+    import json
+
+    in_json = [json.dumps(value, ensure_ascii=in_ascii)[1:-1] for in_ascii in (True, False)]
+    return [*in_json, repr(value)[1:-1], repr(f'"{value}')[2:-1], value.replace("'", r"'\''")]
 
 
 def _as_bytes(value: str) -> list[str]:

@@ -186,3 +186,14 @@ def test_a_robot_that_was_cut_off_does_not_go_on_past_a_retry_with_redo(queue, c
     with pytest.raises(worktray.NotHolder):
         held.once("pay", lambda: "R-77")
     assert (retry.refresh().status, retry.steps) == ("new", {})
+
+
+def test_a_step_that_an_earlier_run_began_does_not_let_a_cut_off_robot_drop_a_correction(queue, clock):
+    item = queue.add(9000)
+    queue.process(lambda held: held.once("pay", lambda: 1 / 0))
+    second, held = item.refresh().retry(redo=["pay"]), queue.take()
+    clock.advance(1000)
+    corrected = second.refresh().retry(payload=90)
+    with pytest.raises(worktray.NotHolder):
+        held.update(stage="form")
+    assert (corrected.refresh().status, corrected.payload) == ("new", 90)

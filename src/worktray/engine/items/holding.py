@@ -40,7 +40,8 @@ def may_go_on(ctx: Context, queue: QueueRow, item: ItemState, claim: str | None,
     if item.status == Status.IN_PROGRESS:
         return item.claim == claim
     # The robot has the old values. So it may replace a corrected retry only to finish a step that is under way.
-    under_way = step_is(StepState.OPEN, StepState.TO_REDO)
+    is_its_own = f"claim = (SELECT claim FROM items WHERE number = {item.number})"
+    under_way = f"{step_is(StepState.OPEN, StepState.TO_REDO)} AND {is_its_own}"
     if retries.has_corrected_retry(ctx, item) and not step_rows.having(ctx, [item], under_way):
         return False
     is_in_time = ctx.db.now() < (item.started_at or 0) + queue.settings.time_limit

@@ -265,3 +265,11 @@ def test_a_step_that_is_marked_done_hides_a_secret_among_its_keys(tray, queue):
     retry = item.refresh().retry(done={"pay": {PASSWORD: "R-77"}})
     on_record = repr([*retry.history(), *tray.audit()])
     assert ("R-77" in on_record, PASSWORD in on_record) == (True, False)
+
+
+@pytest.mark.parametrize("secret", ['tiger"lily', "tiger'lily\"", "tiger\\lily-\u00fc"])
+def test_a_secret_is_hidden_under_two_layers_of_quotes(queue, secret):
+    queue.add(secret=secret)
+    layers = [json.dumps, repr]
+    error = queue.take().fail(" ".join(outer(inner(secret)) for outer in layers for inner in layers)).error
+    assert (error.count("[secret]"), "tiger" in error) == (4, False)

@@ -11,6 +11,7 @@ SHORT = 3
 LONG = 8
 """A value of at least this length does not match by chance, so it is hidden in data too."""
 _PIECE = 512
+_NEEDS_NO_ESCAPE = re.compile(r"[\w .,:@=-]*", re.ASCII)
 _CODE_PAGES = ("cp1252", "cp850", "cp437", "cp1250", "cp852", "cp1251", "cp866", "cp1253", "cp1254", "cp1257")
 
 
@@ -77,21 +78,41 @@ def spellings(secret: object, shortest: int = 1) -> set[str]:
         spelling
         for value in whole + lines + pieces
         for spelling in (
-            *(value, normalize("NFC", value), quote(value), quote(value, safe=""), quote_plus(value)),
-            *_in_quotes(value),
-            *_as_bytes(value),
+            value,
+            normalize("NFC", value),
+            quote(value),
+            quote(value, safe=""),
+            quote_plus(value),
+            *_quoted(value),
         )
     }
     # A text that quotes one may be quoted in turn, as a response's body is in an error or in a refused report.
-    return found.union(*(_in_quotes(each) for each in found if "\\" in each))
+    return found.union(*(_quoted(each) for each in found if "\\" in each))
 
 
-def _in_quotes(value: str) -> list[str]:
-    """As JSON, Python and a shell escape it. Python escapes an apostrophe only in a text with both kinds of quote."""
+def _quoted(value: str) -> tuple[str, ...]:
+    if _NEEDS_NO_ESCAPE.fullmatch(value):
+        return ()
+    in_python = repr(value)[1:-1], repr(f'"{value}')[2:-1]  # it escapes an apostrophe only beside a double quote
+    in_a_shell = value.replace("'", r"'\''"), value.replace("'", """'"'"'""")
+    return *in_python, *in_a_shell, *_in_json(value), *_as_bytes(value)
+
+
+def _in_json(value: str) -> list[str]:
+    """As Python and JavaScript write it, and as PHP, Go and .NET do, which escape more."""
     import json
 
-    in_json = [json.dumps(value, ensure_ascii=in_ascii)[1:-1] for in_ascii in (True, False)]
-    return [*in_json, repr(value)[1:-1], repr(f'"{value}')[2:-1], value.replace("'", r"'\''")]
+    plain, in_ascii = (json.dumps(value, ensure_ascii=only_ascii)[1:-1] for only_ascii in (False, True))
+    in_go = re.sub("[&<>]", lambda found: f"\\u{ord(found[0]):04x}", plain)
+    in_dotnet = re.sub(r"""[&<>'+`]|\\(?:u....|.)""", _as_dotnet_escapes, in_ascii)
+    return [plain, in_ascii, in_ascii.replace("/", r"\/"), in_go, in_dotnet]
+
+
+def _as_dotnet_escapes(found: re.Match[str]) -> str:
+    text = found[0]
+    if text.startswith("\\u"):
+        return f"\\u{text[2:].upper()}"
+    return f"\\u{ord(text[-1]):04X}" if len(text) == 1 or text == '\\"' else text
 
 
 def _as_bytes(value: str) -> list[str]:

@@ -273,3 +273,18 @@ def test_a_secret_is_hidden_under_two_layers_of_quotes(queue, secret):
     layers = [json.dumps, repr]
     error = queue.take().fail(" ".join(outer(inner(secret)) for outer in layers for inner in layers)).error
     assert (error.count("[secret]"), "tiger" in error) == (4, False)
+
+
+@pytest.mark.parametrize(
+    "escaped",
+    [
+        r"""tiger&l\u00fcly\/4+'2""",
+        "tiger\\u0026l\u00fcly/4+'2",
+        r"tiger\u0026l\u00FCly/4\u002B\u00272",
+        """tiger&l\u00fcly/4+'"'"'2""",
+    ],
+    ids=["PHP", "Go", ".NET", "shlex"],
+)
+def test_a_secret_is_hidden_as_other_languages_escape_it(queue, escaped):
+    queue.add(secret="tiger&l\u00fcly/4+'2")
+    assert queue.take().fail(f"Sent {escaped}").error == "Sent [secret]"

@@ -80,3 +80,11 @@ def test_renaming_does_not_free_the_name_of_what_may_have_been_paid(queue):
         add_with_status(queue, status, name=status).update(name=f"was {status}", force=True)
         with pytest.raises(DuplicateName):
             queue.add(name=status)
+
+
+@pytest.mark.parametrize("with_its_ending", [False, True])
+def test_a_robot_that_renames_its_item_leaves_the_old_name_taken(queue, with_its_ending):
+    queue.add(name="INV-1")
+    held = queue.take()
+    held.succeed(name="DOC-7") if with_its_ending else held.update(name="DOC-7")
+    assert queue.add_many([{"name": "INV-1"}]).duplicates == ["INV-1"]

@@ -96,7 +96,8 @@ def rename(ctx: Context, queue: QueueRow, item: ItemState, name: str | None) -> 
         if taken(ctx, queue, [name]):
             raise duplicate(ctx, queue, name)
         owns_name = True
-    if item.name and (may_be_done(ctx, [item]) or _is_imported_and_held(ctx, item)):
+    # A robot that renames its item is about to do it, and whoever added it must not add it again.
+    if item.name and (item.status == Status.IN_PROGRESS or may_be_done(ctx, [item])):
         keep(ctx, [item])
     else:
         record_rows(ctx, [item], keeps_name=False)
@@ -106,12 +107,6 @@ def rename(ctx: Context, queue: QueueRow, item: ItemState, name: str | None) -> 
         owns_name=owns_name,
         number=item.number,
     )
-
-
-def _is_imported_and_held(ctx: Context, item: ItemState) -> bool:
-    """Its robot is about to do the work, so the old name must stay taken, or the next import would add it again."""
-    is_imported = "SELECT 1 FROM items WHERE number = :number AND fingerprint IS NOT NULL"
-    return item.status == Status.IN_PROGRESS and bool(ctx.db.value(is_imported, number=item.number))
 
 
 def _had_name(ctx: Context, item: ItemState, name: str) -> bool:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Iterator, Set
 from functools import cache
-from unicodedata import normalize
+
+from worktray.model.escaped_forms import escaped_forms
 
 MARKER = "[secret]"
 SHORT = 3
@@ -11,8 +12,6 @@ SHORT = 3
 LONG = 8
 """A value of at least this length does not match by chance, so it is hidden in data too."""
 _PIECE = 512
-_NEEDS_NO_ESCAPE = re.compile(r"[\w .,:@=-]*", re.ASCII)
-_CODE_PAGES = ("cp1252", "cp850", "cp437", "cp1250", "cp852", "cp1251", "cp866", "cp1253", "cp1254", "cp1257")
 
 
 _known: frozenset[str] = frozenset()
@@ -65,8 +64,6 @@ def hider(of_assets: Set[str], own: Set[str]) -> Callable[[str], str]:
 
 def spellings(secret: object, shortest: int = 1) -> set[str]:
     """Each value of the secret, as it is and in the escaped forms that programs print."""
-    from urllib.parse import quote, quote_plus
-
     whole = [value for value in values(secret) if value.strip() and len(value) >= shortest]
     # Many texts drop the white space that was pasted with a value, and a log takes a private key line by line.
     whole += [bare for value in whole if (bare := value.strip()) != value and len(bare) >= shortest]
@@ -74,54 +71,7 @@ def spellings(secret: object, shortest: int = 1) -> set[str]:
     lines = [line for line in lines if len(line) >= max(shortest, SHORT + 1)]
     # A long text is cut in the middle, perhaps inside a long value.
     pieces = [piece for value in whole if len(value) >= 2 * _PIECE for piece in _pieces(value)]
-    found = {
-        spelling
-        for value in whole + lines + pieces
-        for spelling in (
-            value,
-            normalize("NFC", value),
-            quote(value),
-            quote(value, safe=""),
-            quote_plus(value),
-            *_quoted(value),
-        )
-    }
-    # A text that quotes one may be quoted in turn, as a response's body is in an error or in a refused report.
-    return found.union(*(_quoted(each) for each in found if "\\" in each))
-
-
-def _quoted(value: str) -> tuple[str, ...]:
-    if _NEEDS_NO_ESCAPE.fullmatch(value):
-        return ()
-    in_python = repr(value)[1:-1], repr(f'"{value}')[2:-1]  # it escapes an apostrophe only beside a double quote
-    in_a_shell = value.replace("'", r"'\''"), value.replace("'", """'"'"'""")
-    return *in_python, *in_a_shell, *_in_json(value), *_as_bytes(value)
-
-
-def _in_json(value: str) -> list[str]:
-    """As Python and JavaScript write it, and as PHP, Go and .NET do, which escape more."""
-    import json
-
-    plain, in_ascii = (json.dumps(value, ensure_ascii=only_ascii)[1:-1] for only_ascii in (False, True))
-    in_go = re.sub("[&<>]", lambda found: f"\\u{ord(found[0]):04x}", plain)
-    in_dotnet = re.sub(r"""[&<>'+`]|\\(?:u....|.)""", _as_dotnet_escapes, in_ascii)
-    return [plain, in_ascii, in_ascii.replace("/", r"\/"), in_go, in_dotnet]
-
-
-def _as_dotnet_escapes(found: re.Match[str]) -> str:
-    text = found[0]
-    if text.startswith("\\u"):
-        return f"\\u{text[2:].upper()}"
-    return f"\\u{ord(text[-1]):04X}" if len(text) == 1 or text == '\\"' else text
-
-
-def _as_bytes(value: str) -> list[str]:
-    """How letters outside ASCII read where a program prints bytes, or prints in one of Windows' code pages."""
-    if value.isascii():
-        return []
-    printed = (value.encode(page, "replace").decode("utf-8", "backslashreplace") for page in _CODE_PAGES)
-    # A code page that has none of the letters leaves only question marks, which would match by chance.
-    return [each for each in (repr(value.encode(errors="replace"))[2:-1], *printed) if each.strip("? ")]
+    return set().union(*map(escaped_forms, whole + lines + pieces))
 
 
 def _pieces(value: str) -> list[str]:

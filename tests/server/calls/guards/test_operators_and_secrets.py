@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shlex
 from contextlib import suppress
 
 import pytest
@@ -267,12 +268,12 @@ def test_a_step_that_is_marked_done_hides_a_secret_among_its_keys(tray, queue):
     assert ("R-77" in on_record, PASSWORD in on_record) == (True, False)
 
 
-@pytest.mark.parametrize("secret", ['tiger"lily', "tiger'lily\"", "tiger\\lily-\u00fc"])
+@pytest.mark.parametrize("secret", ['tiger"lily', "tiger'lily", "tiger'lily\"", "tiger\\lily-\u00fc"])
 def test_a_secret_is_hidden_under_two_layers_of_quotes(queue, secret):
     queue.add(secret=secret)
-    layers = [json.dumps, repr]
+    layers = [json.dumps, repr, shlex.quote]
     error = queue.take().fail(" ".join(outer(inner(secret)) for outer in layers for inner in layers)).error
-    assert (error.count("[secret]"), "tiger" in error) == (4, False)
+    assert (error.count("[secret]"), "tiger" in error) == (9, False)
 
 
 @pytest.mark.parametrize(
@@ -288,3 +289,9 @@ def test_a_secret_is_hidden_under_two_layers_of_quotes(queue, secret):
 def test_a_secret_is_hidden_as_other_languages_escape_it(queue, escaped):
     queue.add(secret="tiger&l\u00fcly/4+'2")
     assert queue.take().fail(f"Sent {escaped}").error == "Sent [secret]"
+
+
+@pytest.mark.parametrize("escaped", ["Tiger!%20lily%2F42", "Tiger!%20lily/42", "Tiger!+lily%2f42"])
+def test_a_secret_is_hidden_whatever_a_urls_encoder_leaves_of_it(queue, escaped):
+    queue.add(secret="Tiger! lily/42")
+    assert queue.take().fail(f"?pw={escaped}&x=1").error == "?pw=[secret]&x=1"

@@ -24,6 +24,7 @@ def _in_a_url(value: str) -> set[str]:
     that_matter = {"".join(filter(value.__contains__, left)) for left in _LEFT_IN_A_URL}
     found = {quote(value, safe=left) for left in that_matter}
     found |= {each.replace("%20", "+") for each in found}
+    found |= {each.replace("~", "%7E") for each in found}
     return found | {re.sub("%..", lambda escape: escape[0].lower(), each) for each in found}
 
 

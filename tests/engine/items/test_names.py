@@ -88,3 +88,17 @@ def test_a_robot_that_renames_its_item_leaves_the_old_name_taken(queue, with_its
     held = queue.take()
     held.succeed(name="DOC-7") if with_its_ending else held.update(name="DOC-7")
     assert queue.add_many([{"name": "INV-1"}]).duplicates == ["INV-1"]
+
+
+def test_settling_as_a_success_under_a_new_name_leaves_the_old_one_taken(queue):
+    queue.add(name="INV-1")
+    queue.take().fail("timeout").succeed(force=True, note="paid by hand", name="DOC-7")
+    assert queue.add_many([{"name": "INV-1"}]).duplicates == ["INV-1"]
+
+
+def test_a_corrected_name_stays_taken_when_a_late_success_withdraws_its_retry(queue, clock):
+    item, held = queue.add(name="INV-l"), queue.take()
+    clock.advance(1000)
+    item.refresh().retry(name="INV-1")
+    held.succeed()
+    assert queue.add_many([{"name": "INV-1"}]).duplicates == ["INV-1"]

@@ -12,7 +12,7 @@ from worktray.engine.core.item_rows import ItemState
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.dependencies import freeing
 from worktray.engine.evidence import logs
-from worktray.engine.items import adding_many, catch_up, consequences, editing, holding, retries, schemas
+from worktray.engine.items import adding_many, catch_up, consequences, editing, holding, names, retries, schemas
 from worktray.engine.items.consequences import Outcome
 from worktray.engine.steps import open_steps, step_rows
 from worktray.engine.steps.open_steps import OpenSteps
@@ -91,6 +91,8 @@ def _accept(ctx: Context, queue: QueueRow, item: ItemState, op: Ending) -> Outco
         holding.accept_token(ctx, item, op.claim)
     if op.force:
         _prepare_forced_ending(ctx, item, outcome)
+        if op.name not in (UNSET, item.name) and outcome.status in (Status.SUCCESS, Status.ABANDONED):
+            names.keep(ctx, [item])  # the renaming comes first, when the item does not yet look done
     elif _is_repeat(ctx, item, outcome):
         return None
     elif _may_release(ctx, item, op):

@@ -8,6 +8,7 @@ from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState, numbers
 from worktray.engine.core.phrases import ORIGIN
 from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.items import names
 from worktray.engine.steps import step_rows
 from worktray.model.enums import WAITING, Status
 from worktray.model.ids import new_id
@@ -79,6 +80,8 @@ def withdraw(ctx: Context, item: ItemState, also_by_hand: bool = True) -> bool:
     if not also_by_hand and (retry.created_by or history.has_events(ctx, retry)):
         return False
     was_corrected = has_corrected_retry(ctx, item)
+    if retry.name != item.name:  # the work that goes on, or is done, is known by that name too
+        names.keep(ctx, [retry])
     ctx.db.run("DELETE FROM items WHERE number = :number", number=retry.number)
     _drop_history(ctx, retry)
     # Whoever began to wait for the retry now waits for this attempt.

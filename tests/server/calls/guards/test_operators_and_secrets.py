@@ -291,7 +291,7 @@ def test_a_secret_is_hidden_as_other_languages_escape_it(queue, escaped):
     assert queue.take().fail(f"Sent {escaped}").error == "Sent [secret]"
 
 
-@pytest.mark.parametrize("escaped", ["Tiger!%20lily%2F42", "Tiger!%20lily/42", "Tiger!+lily%2f42"])
+@pytest.mark.parametrize("escaped", ["Tiger!%20lily%2F~42", "Tiger!%20lily/~42", "Tiger!+lily%2f%7e42"])
 def test_a_secret_is_hidden_whatever_a_urls_encoder_leaves_of_it(queue, escaped):
-    queue.add(secret="Tiger! lily/42")
+    queue.add(secret="Tiger! lily/~42")
     assert queue.take().fail(f"?pw={escaped}&x=1").error == "?pw=[secret]&x=1"

@@ -96,9 +96,18 @@ def test_settling_as_a_success_under_a_new_name_leaves_the_old_one_taken(queue):
     assert queue.add_many([{"name": "INV-1"}]).duplicates == ["INV-1"]
 
 
-def test_a_corrected_name_stays_taken_when_a_late_success_withdraws_its_retry(queue, clock):
+@pytest.mark.parametrize("changes", [{}, {"name": "INV-1"}])
+def test_a_corrected_name_stays_taken_when_a_late_success_withdraws_its_retry(queue, clock, changes):
     item, held = queue.add(name="INV-l"), queue.take()
     clock.advance(1000)
     item.refresh().retry(name="INV-1")
-    held.succeed()
+    assert held.succeed(**changes).status == "success"
     assert queue.add_many([{"name": "INV-1"}]).duplicates == ["INV-1"]
+
+
+def test_a_mistyped_name_is_free_again_when_its_retry_is_withdrawn_with_nothing_done(queue):
+    queue.add(name="INV-1")
+    failed = queue.take().fail("no order", business=True)
+    failed.retry(name="INV-2")
+    failed.refresh().fail("no order", business=True, force=True)
+    assert queue.add_many([{"name": "INV-2"}]).added == 1

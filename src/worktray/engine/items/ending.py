@@ -91,7 +91,7 @@ def _accept(ctx: Context, queue: QueueRow, item: ItemState, op: Ending) -> Outco
         holding.accept_token(ctx, item, op.claim)
     if op.force:
         _prepare_forced_ending(ctx, item, outcome)
-        if op.name not in (UNSET, item.name) and outcome.status in (Status.SUCCESS, Status.ABANDONED):
+        if op.name not in (UNSET, item.name) and outcome.status in names.MAY_BE_DONE_STATUSES:
             names.keep(ctx, [item])  # the renaming comes first, when the item does not yet look done
     elif _is_repeat(ctx, item, outcome):
         return None
@@ -188,7 +188,7 @@ def _prepare_forced_ending(ctx: Context, item: ItemState, outcome: Outcome) -> N
         raise WrongStatus(f"{item} has succeeded, and that is final. To have it done again, add a new item.")
     if outcome.status == Status.POSTPONED:
         freeing.require_no_open_need(ctx, item, "To delay it too, update its not_before.")
-    if not retries.withdraw(ctx, item):
+    if not retries.withdraw(ctx, item, keeps_name=outcome.status in names.MAY_BE_DONE_STATUSES):
         raise WrongStatus(f"{item} was retried as {item.retried_as}, which has been taken. Use that attempt instead.")
     # Unlike a settling (`consequences.end`), this reopens before the call's own changes, so that its `redo` stays.
     if item.status in WAITING and outcome.status == Status.ABANDONED:

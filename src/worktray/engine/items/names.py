@@ -12,8 +12,9 @@ from worktray.engine.questions.progress_rows import MAY_BE_DONE
 from worktray.engine.steps import step_rows
 from worktray.model.enums import Status
 from worktray.model.errors import DuplicateName
+from worktray.model.parsing.json_text import decode
 
-_MAY_BE_DONE_STATUSES = (Status.SUCCESS, Status.ABANDONED)
+MAY_BE_DONE_STATUSES = (Status.SUCCESS, Status.ABANDONED)
 _TABLES = ("items", "kept_names")
 
 
@@ -110,12 +111,16 @@ def rename(ctx: Context, queue: QueueRow, item: ItemState, name: str | None) -> 
 
 
 def _had_name(ctx: Context, item: ItemState, name: str) -> bool:
-    return any(attempt.name == name for attempt in item_rows.attempts(ctx, [item.origin]))
+    """Whether one of its attempts has the name, or a withdrawn retry has left it taken."""
+    if any(attempt.name == name for attempt in item_rows.attempts(ctx, [item.origin])):
+        return True
+    withdrawn = "SELECT old_values FROM events WHERE origin = :origin AND action = :action AND old_values IS NOT NULL"
+    return {"name": name} in map(decode, ctx.db.column(withdrawn, origin=item.origin, action=history.RETRY_WITHDRAWN))
 
 
 def may_be_done(ctx: Context, attempts: Sequence[ItemState]) -> set[int]:
     """The origins of the items whose work may have been done, in whole or in part."""
-    done = {attempt.origin for attempt in attempts if attempt.status in _MAY_BE_DONE_STATUSES}
+    done = {attempt.origin for attempt in attempts if attempt.status in MAY_BE_DONE_STATUSES}
     done |= step_rows.having(ctx, attempts, MAY_BE_DONE).keys()
     return done | history.with_unknown_outcome(ctx, list({attempt.origin for attempt in attempts} - done))
 

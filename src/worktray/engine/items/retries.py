@@ -70,8 +70,11 @@ def has_corrected_retry(ctx: Context, item: ItemState) -> bool:
     return len(set(ctx.db.rows(content, ids=[item.id, item.retried_as]))) > 1
 
 
-def withdraw(ctx: Context, item: ItemState, also_by_hand: bool = True) -> bool:
-    """Deletes the item's retry, if any. Returns False if the retry has already been taken or dealt with."""
+def withdraw(ctx: Context, item: ItemState, also_by_hand: bool = True, keeps_name: bool = True) -> bool:
+    """Deletes the item's retry, if any. Returns False if the retry has already been taken or dealt with.
+
+    With `keeps_name`, a new name that the retry had stays taken, because the work may be done.
+    """
     if item.retried_as is None:
         return True
     (retry,) = item_rows.lock(ctx, "id = :id", id=item.retried_as)
@@ -80,7 +83,8 @@ def withdraw(ctx: Context, item: ItemState, also_by_hand: bool = True) -> bool:
     if not also_by_hand and (retry.created_by or history.has_events(ctx, retry)):
         return False
     was_corrected = has_corrected_retry(ctx, item)
-    if retry.name != item.name:  # the work that goes on, or is done, is known by that name too
+    renaming = ({"name": retry.name}, {"name": item.name}) if keeps_name and retry.name != item.name else None
+    if renaming:
         names.keep(ctx, [retry])
     ctx.db.run("DELETE FROM items WHERE number = :number", number=retry.number)
     _drop_history(ctx, retry)
@@ -96,7 +100,8 @@ def withdraw(ctx: Context, item: ItemState, also_by_hand: bool = True) -> bool:
     if retry.has_progress:
         item_rows.mark_progress(ctx, item)
         step_rows.reopen(ctx, [item])
-    history.record(ctx, [item], "retry withdrawn", "Its correction was dropped." if was_corrected else None)
+    note = "Its correction was dropped." if was_corrected else None
+    history.record(ctx, [item], history.RETRY_WITHDRAWN, note, changes=renaming)
     return True
 
 

@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from datetime import datetime, timedelta
+from glob import glob
 from itertools import pairwise
 
 import psutil
@@ -171,7 +172,9 @@ class Office:
                 yield f"{'Done twice' if later == earlier else 'Lost'}: a scheduled time after {earlier}"
 
     def _files(self, pattern):
-        return [path for path in self.folder.glob(pattern) if not path.name.startswith(".")]
+        # Unlike `Path.glob`, this passes over a folder that `up` removes meanwhile.
+        found = (self.folder / name for name in glob(pattern, root_dir=self.folder, include_hidden=True))  # noqa: PTH207
+        return [path for path in found if not path.name.startswith(".")]
 
 
 def _marks_in(path):

@@ -111,3 +111,17 @@ def test_a_mistyped_name_is_free_again_when_its_retry_is_withdrawn_with_nothing_
     failed.retry(name="INV-2")
     failed.refresh().fail("no order", business=True, force=True)
     assert queue.add_many([{"name": "INV-2"}]).added == 1
+
+
+def test_a_withdrawn_retrys_name_stays_taken_after_a_payment_until_it_is_forgotten(tray, queue):
+    queue.add(name="INV-1O")
+    held = queue.take()
+    held.once("pay", lambda: "R-77")
+    failed = tray.item(held.fail("timeout").id)
+    failed.retry(name="INV-10")
+    failed.refresh().fail("settled", business=True, force=True)
+    assert queue.add_many([{"name": "INV-10"}]).duplicates == ["INV-10"]
+    queue.forget(["INV-10"])
+    queue.add(name="INV-10")
+    with pytest.raises(DuplicateName):
+        failed.retry(name="INV-10")

@@ -188,7 +188,7 @@ def _prepare_forced_ending(ctx: Context, item: ItemState, outcome: Outcome) -> N
         raise WrongStatus(f"{item} has succeeded, and that is final. To have it done again, add a new item.")
     if outcome.status == Status.POSTPONED:
         freeing.require_no_open_need(ctx, item, "To delay it too, update its not_before.")
-    if not retries.withdraw(ctx, item, keeps_name=outcome.status in names.MAY_BE_DONE_STATUSES):
+    if not retries.withdraw(ctx, item, is_settled_as_done=outcome.status in names.MAY_BE_DONE_STATUSES):
         raise WrongStatus(f"{item} was retried as {item.retried_as}, which has been taken. Use that attempt instead.")
     # Unlike a settling (`consequences.end`), this reopens before the call's own changes, so that its `redo` stays.
     if item.status in WAITING and outcome.status == Status.ABANDONED:

@@ -93,7 +93,7 @@ def rename(ctx: Context, queue: QueueRow, item: ItemState, name: str | None) -> 
     if name == item.name:
         return
     owns_name = None
-    if name is not None and queue.settings.unique_names and not _had_name(ctx, item, name):
+    if name is not None and queue.settings.unique_names and not _had_name(ctx, queue, item, name):
         if taken(ctx, queue, [name]):
             raise duplicate(ctx, queue, name)
         owns_name = True
@@ -110,10 +110,12 @@ def rename(ctx: Context, queue: QueueRow, item: ItemState, name: str | None) -> 
     )
 
 
-def _had_name(ctx: Context, item: ItemState, name: str) -> bool:
+def _had_name(ctx: Context, queue: QueueRow, item: ItemState, name: str) -> bool:
     """Whether one of its attempts has the name, or a withdrawn retry has left it taken."""
     if any(attempt.name == name for attempt in item_rows.attempts(ctx, [item.origin])):
         return True
+    if first_attempts(ctx, queue, [name]):  # somebody has forgotten it, and added another item
+        return False
     withdrawn = "SELECT old_values FROM events WHERE origin = :origin AND action = :action AND old_values IS NOT NULL"
     return {"name": name} in map(decode, ctx.db.column(withdrawn, origin=item.origin, action=history.RETRY_WITHDRAWN))
 

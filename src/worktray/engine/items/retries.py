@@ -70,10 +70,10 @@ def has_corrected_retry(ctx: Context, item: ItemState) -> bool:
     return len(set(ctx.db.rows(content, ids=[item.id, item.retried_as]))) > 1
 
 
-def withdraw(ctx: Context, item: ItemState, also_by_hand: bool = True, keeps_name: bool = True) -> bool:
+def withdraw(ctx: Context, item: ItemState, also_by_hand: bool = True, is_settled_as_done: bool = False) -> bool:
     """Deletes the item's retry, if any. Returns False if the retry has already been taken or dealt with.
 
-    With `keeps_name`, a new name that the retry had stays taken, because the work may be done.
+    A new name that the retry had stays taken if the work may be done.
     """
     if item.retried_as is None:
         return True
@@ -83,8 +83,9 @@ def withdraw(ctx: Context, item: ItemState, also_by_hand: bool = True, keeps_nam
     if not also_by_hand and (retry.created_by or history.has_events(ctx, retry)):
         return False
     was_corrected = has_corrected_retry(ctx, item)
-    renaming = ({"name": retry.name}, {"name": item.name}) if keeps_name and retry.name != item.name else None
-    if renaming:
+    renaming = None
+    if retry.name != item.name and (is_settled_as_done or names.may_be_done(ctx, [item])):
+        renaming = {"name": retry.name}, {"name": item.name}
         names.keep(ctx, [retry])
     ctx.db.run("DELETE FROM items WHERE number = :number", number=retry.number)
     _drop_history(ctx, retry)

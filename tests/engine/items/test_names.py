@@ -122,6 +122,14 @@ def test_a_withdrawn_retrys_name_stays_taken_after_a_payment_until_it_is_forgott
     failed.refresh().fail("settled", business=True, force=True)
     assert queue.add_many([{"name": "INV-10"}]).duplicates == ["INV-10"]
     queue.forget(["INV-10"])
-    queue.add(name="INV-10")
+    queue.add(name="INV-10").succeed(force=True, note="paid by hand").delete()
     with pytest.raises(DuplicateName):
         failed.retry(name="INV-10")
+
+
+def test_a_withdrawn_retrys_name_stays_taken_if_its_step_is_open_again(queue):
+    item = queue.add(name="INV-1O")
+    queue.process(lambda held: held.once("pay", lambda: 1 / 0, check=lambda: None))
+    item.refresh().retry(name="INV-10", redo=["pay"])
+    item.refresh().fail("it was paid after all", business=True, force=True)
+    assert queue.add_many([{"name": "INV-10"}]).duplicates == ["INV-10"]

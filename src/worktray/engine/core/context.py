@@ -68,6 +68,7 @@ class Context:
         "is_limited",
         "memory",
         "read_json",
+        "withdrawn_names",
         "write_after_read",
     )
 
@@ -87,6 +88,8 @@ class Context:
         self.is_guessing = False
         self.hide_secrets: Callable[[str], str] | None = None
         """Set by a bulk change: see `redaction.hide_for_all`."""
+        self.withdrawn_names: tuple[tuple[int, str | None], ...] = ()
+        """The origin and name of each retry that this call has withdrawn. The call may give its item that name."""
         self.write_after_read: Callable[[Context], None] | None = None
         """Set by a read that needs an audit entry. Dispatch commits that before it gives the answer."""
 

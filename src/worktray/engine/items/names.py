@@ -12,7 +12,6 @@ from worktray.engine.questions.progress_rows import MAY_BE_DONE
 from worktray.engine.steps import step_rows
 from worktray.model.enums import Status
 from worktray.model.errors import DuplicateName
-from worktray.model.parsing.json_text import decode
 
 MAY_BE_DONE_STATUSES = (Status.SUCCESS, Status.ABANDONED)
 _TABLES = ("items", "kept_names")
@@ -93,7 +92,7 @@ def rename(ctx: Context, queue: QueueRow, item: ItemState, name: str | None) -> 
     if name == item.name:
         return
     owns_name = None
-    if name is not None and queue.settings.unique_names and not _had_name(ctx, queue, item, name):
+    if name is not None and queue.settings.unique_names and not _had_name(ctx, item, name):
         if taken(ctx, queue, [name]):
             raise duplicate(ctx, queue, name)
         owns_name = True
@@ -110,14 +109,9 @@ def rename(ctx: Context, queue: QueueRow, item: ItemState, name: str | None) -> 
     )
 
 
-def _had_name(ctx: Context, queue: QueueRow, item: ItemState, name: str) -> bool:
-    """Whether one of its attempts has the name, or a withdrawn retry has left it taken."""
-    if any(attempt.name == name for attempt in item_rows.attempts(ctx, [item.origin])):
-        return True
-    if first_attempts(ctx, queue, [name]):  # somebody has forgotten it, and added another item
-        return False
-    withdrawn = "SELECT old_values FROM events WHERE origin = :origin AND action = :action AND old_values IS NOT NULL"
-    return {"name": name} in map(decode, ctx.db.column(withdrawn, origin=item.origin, action=history.RETRY_WITHDRAWN))
+def _had_name(ctx: Context, item: ItemState, name: str) -> bool:
+    attempts = item_rows.attempts(ctx, [item.origin])
+    return (item.origin, name) in ctx.withdrawn_names or any(attempt.name == name for attempt in attempts)
 
 
 def may_be_done(ctx: Context, attempts: Sequence[ItemState]) -> set[int]:

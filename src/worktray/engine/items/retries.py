@@ -83,10 +83,12 @@ def withdraw(ctx: Context, item: ItemState, also_by_hand: bool = True, is_settle
     if not also_by_hand and (retry.created_by or history.has_events(ctx, retry)):
         return False
     was_corrected = has_corrected_retry(ctx, item)
-    renaming = None
+    if retry.has_progress:
+        item_rows.mark_progress(ctx, item)
+        step_rows.reopen(ctx, [item])
     if retry.name != item.name and (is_settled_as_done or names.may_be_done(ctx, [item])):
-        renaming = {"name": retry.name}, {"name": item.name}
         names.keep(ctx, [retry])
+        ctx.withdrawn_names += ((item.origin, retry.name),)
     ctx.db.run("DELETE FROM items WHERE number = :number", number=retry.number)
     _drop_history(ctx, retry)
     # Whoever began to wait for the retry now waits for this attempt.
@@ -98,11 +100,7 @@ def withdraw(ctx: Context, item: ItemState, also_by_hand: bool = True, is_settle
         has_turn=item.has_turn,
         number=item.number,
     )
-    if retry.has_progress:
-        item_rows.mark_progress(ctx, item)
-        step_rows.reopen(ctx, [item])
-    note = "Its correction was dropped." if was_corrected else None
-    history.record(ctx, [item], history.RETRY_WITHDRAWN, note, changes=renaming)
+    history.record(ctx, [item], "retry withdrawn", "Its correction was dropped." if was_corrected else None)
     return True
 
 

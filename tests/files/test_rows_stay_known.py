@@ -324,3 +324,12 @@ def test_a_wrong_day_first_can_be_put_right(queue, save):
     march = save("Vendor;Date\nAcme;04/03/2027\n")
     assert queue.import_file(march, name=BY_DATE, day_first=False, changed="skip").added == 0
     assert queue.import_file(march, name=BY_DATE, day_first=True, again=True).added == 1
+
+
+def test_a_correction_that_was_withdrawn_with_its_retry_can_be_imported_again(queue, save):
+    queue.import_file(save("Reference;Amount\nX7;9000\n"))
+    failed = queue.take().fail("too much", business=True)
+    queue.import_file(corrected := save("Reference;Amount\nX7;90\n"), changed="update")
+    failed.refresh().release(force=True, note="the wrong attempt")
+    assert queue.import_file(corrected, changed="update").updated == ["X7"]
+    assert [item.payload["Amount"] for item in queue.find()] == ["90"]

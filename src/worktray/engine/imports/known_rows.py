@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct, structs
 
 from worktray.engine.core.context import Context
+from worktray.engine.core.item_rows import ItemState, numbers
 from worktray.engine.core.phrases import any_row
 from worktray.engine.core.queue_rows import QueueRow
 from worktray.engine.items import names
@@ -86,6 +87,17 @@ def _of_items(ctx: Context, numbers: list[int]) -> list[KnownRow]:
     payload = f"CASE WHEN fingerprint IS NULL AND NOT {_PAYLOAD_WAS_EDITED} THEN payload END"
     query = f"SELECT name, number, fingerprint, {payload}, batch FROM items WHERE number = ANY(:numbers)"
     return [KnownRow(*row) for row in ctx.db.rows(query, numbers=numbers)]
+
+
+def undo_correction(ctx: Context, item: ItemState, retry: ItemState) -> None:
+    """Call it before a retry is withdrawn. If an import had corrected that, its row must count as changed again.
+
+    A row with no unique name is left alone, because with another fingerprint it could become new work.
+    """
+    payloads = ctx.db.pairs("SELECT number, payload FROM items WHERE number = ANY(:both)", both=numbers([item, retry]))
+    old, new = (fingerprint(cells_of(decode(payloads[each.number]))) for each in (item, retry))
+    restore = "UPDATE items SET fingerprint = :old WHERE number = :origin AND fingerprint = :new AND owns_name"
+    ctx.db.run(restore, old=old, new=new, origin=item.origin)
 
 
 def named(row: ImportedItem, name: str) -> ImportedItem:

@@ -8,6 +8,7 @@ from worktray.engine.core.context import Context
 from worktray.engine.core.item_rows import ItemState, numbers
 from worktray.engine.core.phrases import ORIGIN
 from worktray.engine.core.queue_rows import QueueRow
+from worktray.engine.imports import known_rows
 from worktray.engine.items import names
 from worktray.engine.steps import step_rows
 from worktray.model.enums import WAITING, Status
@@ -82,7 +83,8 @@ def withdraw(ctx: Context, item: ItemState, also_by_hand: bool = True, is_settle
         return False
     if not also_by_hand and (retry.created_by or history.has_events(ctx, retry)):
         return False
-    was_corrected = has_corrected_retry(ctx, item)
+    if was_corrected := has_corrected_retry(ctx, item):
+        known_rows.undo_correction(ctx, item, retry)
     if retry.has_progress:
         item_rows.mark_progress(ctx, item)
         step_rows.reopen(ctx, [item])

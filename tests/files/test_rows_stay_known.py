@@ -333,3 +333,15 @@ def test_a_correction_that_was_withdrawn_with_its_retry_can_be_imported_again(qu
     failed.refresh().release(force=True, note="the wrong attempt")
     assert queue.import_file(corrected, changed="update").updated == ["X7"]
     assert [item.payload["Amount"] for item in queue.find()] == ["90"]
+
+
+@pytest.mark.parametrize("amount", [9000, 90])
+@pytest.mark.parametrize("is_corrected_by_hand_first", [False, True])
+def test_no_version_of_a_corrected_row_is_new_work_under_another_name(queue, save, amount, is_corrected_by_hand_first):
+    table = "Reference;Vendor;Amount\nX7;Acme;{}\n"
+    queue.import_file(save(table.format(9000)))
+    if is_corrected_by_hand_first:
+        queue.find()[0].update(payload={"Reference": "X7", "Vendor": "Acme", "Amount": "90"})
+    queue.import_file(save(table.format(90)), changed="update")
+    with pytest.raises(InvalidInput, match="under another name"):
+        queue.import_file(save(table.format(amount)), name="{Vendor}/{Reference}")

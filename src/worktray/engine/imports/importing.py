@@ -202,8 +202,10 @@ class _Import:
             self._aliases.note_same_row(of_values(row), known.origin)
             if known.fingerprint and not row.name_is_made:
                 self._aliases.note_same_row(alias_of_values(known.fingerprint, row.name), known.origin)
-        if known.origin <= self._recorded_to:
-            self._aliases.note_values(row, known.origin)
+        # The item keeps one fingerprint, but either version of its row may come again under another naming.
+        self._aliases.note_values(fingerprint_of(row), known.origin)
+        if known.fingerprint and known.origin > self._recorded_to:
+            self._aliases.note_values(known.fingerprint, known.origin)
 
     def _pass_the_schema(self, rows: list[ImportedItem]) -> bool:
         """Reports each row that breaks the schema, and returns whether the import can still succeed."""

@@ -1,8 +1,8 @@
 """Recognizes a row that comes under a name which no item has: corrected, or made from other columns.
 
 An alias stands for an item's row, or is one reading of a name whose date has two, or records that a row with certain
-values was named by certain columns (its naming). Values are recorded only once the naming changes, so a queue whose
-rows are named and spelt alike stores none.
+values was named by certain columns (its naming). Values are recorded only for corrected rows, or once the naming
+changes, so a queue whose rows are named and spelt alike stores none.
 """
 
 import re
@@ -153,14 +153,14 @@ class RowAliases:
     def note_same_row(self, alias: str, origin: int) -> None:
         self._to_store.append((alias, SAME_ROW, origin))
 
-    def note_values(self, row: ImportedItem, origin: int) -> None:
-        """Records that a row with these values has had this import's naming."""
-        self._to_store.append((made_name(fingerprint_of(row)), self._naming, origin))
+    def note_values(self, values: str, origin: int) -> None:
+        """Records that a row with this fingerprint has had this import's naming."""
+        self._to_store.append((made_name(values), self._naming, origin))
 
     def note_other_name(self, row: ImportedItem, origin: int) -> None:
         """From now on, the row finds this item under its new name too."""
         self.note_same_row(self._own_values(row) or row.usual_name or row.name or "", origin)
-        self.note_values(row, origin)
+        self.note_values(fingerprint_of(row), origin)
 
     def store(self) -> None:
         if self._to_store:

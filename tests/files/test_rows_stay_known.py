@@ -345,3 +345,12 @@ def test_no_version_of_a_corrected_row_is_new_work_under_another_name(queue, sav
     queue.import_file(save(table.format(90)), changed="update")
     with pytest.raises(InvalidInput, match="under another name"):
         queue.import_file(save(table.format(amount)), name="{Vendor}/{Reference}")
+
+
+@pytest.mark.parametrize("amount", [9000, 90])
+def test_a_row_whose_item_came_from_add_is_no_new_work_under_another_name(queue, save, amount):
+    table = "Reference;Vendor;Amount\nX7;Acme;{}\n"
+    queue.add({"Reference": "X7", "Vendor": "Acme", "Amount": "9000"}, name="X7")
+    queue.import_file(save(table.format(amount)), changed="update")
+    with pytest.raises(InvalidInput, match="under another name"):
+        queue.import_file(save(table.format(9000)), name="{Vendor}/{Reference}")

@@ -137,6 +137,8 @@ class _Import:
 
     def _sort_by_name(self, rows: list[ImportedItem]) -> Sorted:
         new, same, changed = self._known.sort(rows, self._aliases.matched)
+        for values, origin in self._known.of_added_items:
+            self._aliases.note_values(values, origin)
         if not self._op.again:
             new, known_by_values, renamed = self._aliases.match_by_values(new)
             same += known_by_values
@@ -204,8 +206,9 @@ class _Import:
                 self._aliases.note_same_row(alias_of_values(known.fingerprint, row.name), known.origin)
         # The item keeps one fingerprint, but either version of its row may come again under another naming.
         self._aliases.note_values(fingerprint_of(row), known.origin)
-        if known.fingerprint and known.origin > self._recorded_to:
-            self._aliases.note_values(known.fingerprint, known.origin)
+        if known.origin > self._recorded_to or not known.fingerprint:
+            for values in known.fingerprints(row):
+                self._aliases.note_values(values, known.origin)
 
     def _pass_the_schema(self, rows: list[ImportedItem]) -> bool:
         """Reports each row that breaks the schema, and returns whether the import can still succeed."""

@@ -124,6 +124,8 @@ class KnownRows:
         # Where names may repeat, each existing item matches one row of the file. This counts those not matched yet.
         self._unmatched = Counter[tuple[str, str | None]]()
         self._counted_names: set[str] = set()
+        self.of_added_items: list[tuple[str, int]] = []
+        """The fingerprint of each row in the last `sort` whose item has none, with that item's origin."""
         self._ambiguous: dict[tuple[str | None, str], KnownRow] = {}
         """The counted rows that hold a number such as 1,500, by name and content hash."""
 
@@ -132,6 +134,7 @@ class KnownRows:
 
         The items with the origins `matched` have a row in this file already.
         """
+        self.of_added_items = []
         wanted = {row.name for row in rows} | {row.former_name for row in rows}
         taken = names.taken(self._ctx, self._queue, list(filter(None, wanted)))
         if not taken and len({row.name for row in rows}) == len(rows):
@@ -154,6 +157,7 @@ class KnownRows:
                 taken.update(filter(None, [row.name]))
             elif name not in known or any(each.is_like(row) for each in known[name]):
                 same.append(row)
+                self.of_added_items += [(fingerprint_of(row), it.origin) for it in known.get(name, ()) if it.payload]
             else:
                 changed.append((row, known[name][-1]))
         if not self._queue.settings.unique_names:

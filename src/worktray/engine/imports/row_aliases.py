@@ -1,8 +1,8 @@
 """Recognizes a row that comes under a name which no item has: corrected, or made from other columns.
 
 An alias stands for an item's row, or is one reading of a name whose date has two, or records that a row with certain
-values was named by certain columns (its naming). Values are recorded only for corrected rows, or once the naming
-changes, so a queue whose rows are named and spelt alike stores none.
+values was named by certain columns (its naming). Values are recorded only where the item's fingerprint lacks them, or
+once the naming changes, so a queue whose rows are named and spelt alike stores none.
 """
 
 import re
